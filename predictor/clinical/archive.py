@@ -1,0 +1,41 @@
+"""The stored form of cases and models: a NumPy archive of arrays, with a JSON header and a format number.
+
+Nothing is pickled, because pickles break between library versions and loading one runs code.
+"""
+
+import io
+import json
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Arrays = dict[str, NDArray[Any]]
+
+
+class Unreadable(Exception):
+    """Stored bytes that are damaged, or that a newer release wrote."""
+
+
+def pack(format_number: int, header: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> bytes:
+    text = json.dumps({**header, "format": format_number}, allow_nan=False)
+    stored = io.BytesIO()
+    np.savez(stored, allow_pickle=False, header=np.frombuffer(text.encode(), np.uint8), **arrays)
+    return stored.getvalue()
+
+
+def unpack(stored: bytes, newest_format: int) -> tuple[dict[str, Any], Arrays]:
+    try:
+        # The archive is a zip file, so each array is checked against its CRC as it is read.
+        with np.load(io.BytesIO(stored), allow_pickle=False) as members:
+            arrays = dict(members)
+        header = json.loads(arrays.pop("header").tobytes())
+        format_number = header["format"]
+    except Exception as error:  # damage surfaces as any of a dozen types, from zipfile, NumPy or json
+        raise Unreadable("Its stored copy is damaged.") from error
+    if format_number > newest_format:
+        raise Unreadable(
+            f"It is stored in format {format_number}, and this release reads up to format {newest_format}."
+        )
+    return header, arrays

@@ -1,0 +1,99 @@
+"""Past patients with known outcomes, as arrays of codes."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from predictor.clinical import archive
+from predictor.clinical.finding import Finding
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Bools = NDArray[np.bool_]
+
+FORMAT = 1
+
+
+class Incompatible(ValueError):
+    """Two tables give one name to different things."""
+
+
+@dataclass(frozen=True, eq=False)
+class Cases:
+    findings: tuple[Finding, ...]
+    values: Floats  # case by finding, NaN where it was not recorded
+    classes: tuple[str, ...]  # of two classes, the second is the event
+    outcomes: Ints  # positions in `classes`
+
+    def __len__(self) -> int:
+        return len(self.outcomes)
+
+    @property
+    def names(self) -> list[str]:
+        return [finding.name for finding in self.findings]
+
+    @property
+    def levels(self) -> Ints:
+        """The number of options of each finding; 0 for a number."""
+        return np.array([len(finding.options) for finding in self.findings], dtype=np.int64)
+
+    def rows(self, chosen: Ints | Bools) -> Self:
+        return replace(self, values=self.values[chosen], outcomes=self.outcomes[chosen])
+
+    def columns(self, names: Iterable[str]) -> Self:
+        positions = [self.names.index(name) for name in names]
+        findings = tuple(self.findings[position] for position in positions)
+        return replace(self, findings=findings, values=self.values[:, positions])
+
+    def recode(self, findings: Sequence[Finding], classes: Sequence[str]) -> "Cases":
+        """The same cases in other findings' codes. What those cannot express becomes "not recorded"."""
+        values = np.full((len(self), len(findings)), np.nan)
+        own = {finding.name: (finding, self.values[:, at]) for at, finding in enumerate(self.findings)}
+        for position, target in enumerate(findings):
+            if target.name not in own:
+                continue
+            source, column = own[target.name]
+            if source.kind != target.kind or source.unit.casefold() != target.unit.casefold():
+                raise Incompatible(f"“{target.label}” is not recorded in the same way, or in the same unit.")
+            if source.options:
+                codes = {option.name: code for code, option in enumerate(target.options)}
+                lookup = np.array([*(codes.get(option.name, np.nan) for option in source.options), np.nan])
+                column = lookup[np.nan_to_num(column, nan=-1).astype(int)]
+            values[:, position] = column
+        if unknown := [name for name in self.classes if name not in classes]:
+            raise Incompatible(f"The outcome “{unknown[0]}” is not one of: {', '.join(classes)}.")
+        outcomes = np.array([classes.index(name) for name in self.classes])[self.outcomes]
+        return Cases(tuple(findings), values, tuple(classes), outcomes)
+
+    def to_bytes(self) -> bytes:
+        header = {"findings": [finding.to_json() for finding in self.findings], "classes": self.classes}
+        return archive.pack(FORMAT, header, {"values": self.values, "outcomes": self.outcomes})
+
+    @classmethod
+    def from_bytes(cls, stored: bytes) -> Self:
+        header, arrays = archive.unpack(stored, FORMAT)
+        findings = tuple(Finding.from_json(finding) for finding in header["findings"])
+        return cls(findings, arrays["values"], tuple(header["classes"]), arrays["outcomes"])
+
+
+def combine(parts: Sequence[Cases]) -> Cases:
+    """One table of every part's cases, findings and options. A finding that a part lacks is "not recorded"."""
+    if len(parts) == 1:
+        return parts[0]
+    findings: dict[str, Finding] = {}
+    for finding in (finding for part in parts for finding in part.findings):
+        first = findings.setdefault(finding.name, finding)
+        names = {option.name for option in first.options}
+        added = tuple(option for option in finding.options if option.name not in names)
+        findings[finding.name] = replace(first, options=first.options + added)
+    classes = tuple(dict.fromkeys(name for part in parts for name in part.classes))
+    recoded = [part.recode(list(findings.values()), classes) for part in parts]
+    return Cases(
+        recoded[0].findings,
+        np.concatenate([part.values for part in recoded]),
+        classes,
+        np.concatenate([part.outcomes for part in recoded]),
+    )
