@@ -1,0 +1,58 @@
+"""What a trained model says about patients. Values are codes, in the order of the model's findings."""
+
+from dataclasses import dataclass
+
+from predictor.clinical.cases import Bools, Floats, Ints
+
+MOST_NEIGHBOURS_SHOWN = 50
+
+
+@dataclass(frozen=True)
+class Scores:
+    """The answer for each of several patients."""
+
+    probabilities: Floats  # patient by class
+    low: Floats  # patient by class: the 95% interval
+    high: Floats
+    far: Bools  # by patient: no stored case is close
+    out_of_range: Bools  # patient by finding: scored as the nearest value in the training range
+    outlying: Bools  # patient by finding: beyond the IQR filter's fences
+    rare: Bools  # patient by finding: a category with very few stored cases
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """Where one test that is not yet done could lead, judged from similar cases' results."""
+
+    test: str  # Finding.test, or the name of a finding that belongs to no test
+    findings: Ints  # positions of the findings that it would add
+    values: Floats  # result by finding: this patient, completed with each possible result
+    chances: Floats  # by result; they sum to 1
+    probabilities: Floats  # result by class
+    far: Bools  # by result
+    information: float  # expected, in bits
+
+
+@dataclass(frozen=True)
+class Performance:
+    """Cross-validated figures for patients with one pattern of missing findings."""
+
+    accuracy: float
+    auc: float
+    brier: float
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """The answer for one patient, with its reasons."""
+
+    scores: Scores  # one row
+    vote: Ints  # by class: every neighbour that voted
+    weighted_vote: Floats  # by class: shares of the voting weight
+    cases: Ints  # rows of the model's cases, nearest first, at most MOST_NEIGHBOURS_SHOWN
+    distances: Floats
+    weights: Floats  # each one's share of the voting weight
+    nearest_by_class: Ints  # the nearest case of each class, whether or not it voted; -1 if there is none
+    distance_by_class: Floats
+    without: Floats  # finding by class: the probabilities had it not been recorded; NaN if it was not
+    outlooks: tuple[Outlook, ...]  # most informative first

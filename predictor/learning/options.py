@@ -1,0 +1,55 @@
+"""What an admin can choose about a training run. The form and the API derive their fields from this."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+
+class TrainingError(ValueError):
+    """Cases or options that no model can be trained from. The message is for the admin."""
+
+
+def _choice(default: str, label: str, **choices: str) -> Any:
+    return field(default=default, metadata={"label": label, "choices": choices})
+
+
+def _number(default: float | None, label: str, low: float, high: float, hint: str = "") -> Any:
+    return field(default=default, metadata={"label": label, "range": (low, high), "hint": hint})
+
+
+@dataclass(frozen=True)
+class TrainingOptions:
+    required: tuple[str, ...] = ()
+    excluded: tuple[str, ...] = ()
+    search: str = _choice(
+        "pso",
+        "Search for findings",
+        pso="Geometric PSO",
+        velocity_pso="Velocity PSO",
+        genetic="Genetic search",
+        none="None: use every finding",
+    )
+    fitness: str = _choice("cfs", "Fitness", cfs="Correlation (CFS)", knn="Cross-validated KNN")
+    particles: int = _number(100, "Particles", 2, 1000)
+    generations: int = _number(50, "Generations", 1, 1000)
+    v_max: float = _number(4.0, "Largest velocity", 0.1, 20, "For velocity PSO.")
+    classifier: str = _choice(
+        "case_knn",
+        "Classifier",
+        case_knn="Clinical KNN",
+        ensemble="Ensemble over the best subsets",
+        paper_knn="The paper's KNN",
+    )
+    k: int | None = _number(None, "Neighbours", 1, 1000, "Leave empty to choose by leave-one-out.")
+    distance: str = _choice(
+        "euclidean", "Distance in the paper's KNN", euclidean="Euclidean", cosine="Cosine"
+    )
+    scaling: str = _choice(
+        "normalise",
+        "Numbers in the paper's KNN",
+        normalise="Normalise to 0 to 1",
+        equal_width="Ten equal-width bins",
+        mdl="MDL bins",
+    )
+    outliers: str = _choice("flag", "Outlying cases (IQR filter)", flag="Flag them", drop="Leave them out")
+    folds: int = _number(10, "Validation folds", 2, 20)
+    seed: int = _number(1, "Random seed", 0, 2**31 - 1)
