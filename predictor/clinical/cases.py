@@ -80,7 +80,7 @@ class Cases:
 
 
 def combine(parts: Sequence[Cases]) -> Cases:
-    """One table of every part's cases, findings and options. A finding that a part lacks is "not recorded"."""
+    """One table of all the cases, findings and options. A finding that a part lacks is "not recorded"."""
     if len(parts) == 1:
         return parts[0]
     findings: dict[str, Finding] = {}

@@ -1,0 +1,115 @@
+"""Line and bar charts in the product's style. Series differ in line, marker or hatch, never in colour alone."""
+
+import io
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+COLOURS = ("#0f5c78", "#b4432f", "#5d7a2e", "#7a4f9e", "#9a6a00")
+MARKERS = "os^Dv"
+HATCHES = ("", "///", "...", "xx", "\\\\")
+REFERENCE_COLOUR = "#66757f"
+
+STYLE: Any = {
+    "svg.fonttype": "none",  # the browser sets the text, so any script is shown
+    "svg.hashsalt": "heartdss",
+    "text.parse_math": False,  # a "$" in a column's name is text
+    "font.family": "sans-serif",
+    "font.size": 11,
+    "text.color": "#1c2b33",
+    "axes.edgecolor": "#9aa8b0",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "grid.color": "#e4eaed",
+    "legend.frameon": False,
+}
+# The style is global state in matplotlib, and the web server is threaded.
+_drawing = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Series:
+    name: str
+    y: Sequence[float]
+    x: Sequence[float] = ()  # for a line
+    low: Sequence[float] = ()  # an interval around each point of a line
+    high: Sequence[float] = ()
+    markers: bool = False
+    reference: bool = False  # drawn dashed and grey, like the diagonal of an ROC plot
+
+
+def line_chart(
+    lines: Sequence[Series],
+    *,
+    x_label: str,
+    y_label: str,
+    x_range: tuple[float, float] | None = None,
+    y_range: tuple[float, float] | None = None,
+    size: tuple[float, float] = (4.8, 3.9),
+) -> bytes:
+    svg = io.BytesIO()
+    with _axes(svg, size) as axes:
+        for number, line in enumerate(lines):
+            colour = REFERENCE_COLOUR if line.reference else COLOURS[number % len(COLOURS)]
+            axes.plot(
+                line.x,
+                line.y,
+                label=line.name,
+                color=colour,
+                linewidth=1.2 if line.reference else 2,
+                linestyle=("--", ":")[number % 2] if line.reference else "-",
+                marker=MARKERS[number % len(MARKERS)] if line.markers else "",
+            )
+            if len(line.low):
+                axes.vlines(line.x, line.low, line.high, color=colour, linewidth=1)
+        axes.set(xlabel=x_label, ylabel=y_label, xlim=x_range, ylim=y_range)
+        axes.grid()
+    return svg.getvalue()
+
+
+def bar_chart(
+    categories: Sequence[str],
+    bars: Sequence[Series],
+    *,
+    value_label: str,
+    value_range: tuple[float, float] | None = None,
+) -> bytes:
+    """Horizontal bars, one of each series beside each category."""
+    svg = io.BytesIO()
+    thickness = 0.8 / len(bars)
+    with _axes(svg, (6, 1.2 + 0.28 * len(categories) * len(bars))) as axes:
+        positions = np.arange(len(categories))
+        for number, bar in enumerate(bars):
+            axes.barh(
+                positions + thickness * (number - (len(bars) - 1) / 2),
+                bar.y,
+                thickness,
+                label=bar.name,
+                color=COLOURS[number % len(COLOURS)],
+                hatch=HATCHES[number % len(HATCHES)],
+                edgecolor="white",
+            )
+        axes.set_yticks(positions, categories)
+        axes.set(xlabel=value_label, xlim=value_range)
+        axes.invert_yaxis()
+        axes.grid(axis="x")
+    return svg.getvalue()
+
+
+@contextmanager
+def _axes(svg: io.BytesIO, size: tuple[float, float]) -> Iterator[Axes]:
+    with _drawing, matplotlib.rc_context(STYLE):
+        figure = Figure(figsize=size, layout="constrained")
+        axes = figure.subplots()
+        yield axes
+        if len(axes.get_legend_handles_labels()[1]) > 1:
+            figure.legend(loc="outside lower center", ncols=2)
+        figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
