@@ -1,0 +1,162 @@
+"""Everything that the admin has decided about a file. As JSON, with every key optional:
+
+{"label": "target",
+ "coronary": true,
+ "columns": {"HR": {"finding": "max_heart_rate"},
+             "LDL": {"label": "LDL cholesterol", "unit": "mg/dL"},
+             "Ward": {"role": "ignored"},
+             "Smoker": {"kind": "category", "values": {"1": "Never", "2": "Former", "9": "missing"}}},
+ "replies": {"repeats": "drop", "classes:target": {"0": "present", "1": "absent"}}}
+
+Columns go by their `source` in the reading, and replies by their question's `id`.
+"""
+
+from collections.abc import Collection, Mapping
+from dataclasses import asdict, dataclass, field, fields, replace
+from typing import TYPE_CHECKING, Any, Self
+
+from predictor.clinical.known import KNOWN
+from predictor.tables.limits import LONGEST_NAME, MOST_COLUMNS
+
+if TYPE_CHECKING:
+    from predictor.tables.table import Table
+
+ORDINARY = "ordinary"  # as a column's finding: none of the known ones
+MISSING = "missing"  # as a value's meaning: not recorded
+ROLES = ("feature", "ignored")
+KINDS = ("number", "category")
+# The topic of questions that let the admin overrule one file's evidence. Their replies do not carry over.
+OVERRULE = "overrule"
+
+Reply = str | Mapping[str, str]
+
+
+class InvalidAnswers(ValueError):
+    """`field` is the path to what is wrong, such as "columns.HR.finding"."""
+
+    def __init__(self, field: str, message: str) -> None:
+        super().__init__(field, message)
+        self.field = field
+        self.message = message
+
+    def __str__(self) -> str:
+        return self.message
+
+
+@dataclass(frozen=True)
+class ColumnAnswers:
+    """What the admin says of one column. None leaves the matter to the reader."""
+
+    role: str | None = None  # one of ROLES
+    finding: str | None = None  # a known finding's name, or ORDINARY
+    label: str | None = None  # of an ordinary column
+    unit: str | None = None  # an ordinary number's, or the one that the file gives a known finding in
+    kind: str | None = None  # of an ordinary column: one of KINDS
+    values: Mapping[str, str] = field(default_factory=dict)  # to an option or MISSING; outranks a reply
+
+    @classmethod
+    def from_json(cls, given: object, path: str) -> Self:
+        column = _object(given, path, [each.name for each in fields(cls)])
+        return cls(
+            role=_choice(column.get("role"), f"{path}.role", ROLES),
+            finding=_choice(column.get("finding"), f"{path}.finding", [*KNOWN, ORDINARY]),
+            label=_text(column.get("label"), f"{path}.label") or None,
+            unit=_text(column.get("unit"), f"{path}.unit"),
+            kind=_choice(column.get("kind"), f"{path}.kind", KINDS),
+            values=_meanings(column.get("values"), f"{path}.values"),
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        return {key: value for key, value in asdict(self).items() if value not in (None, {})}
+
+
+@dataclass(frozen=True)
+class Answers:
+    label: str | None = None  # the column that holds the outcome
+    coronary: bool | None = None  # whether that outcome is narrowing on angiography
+    columns: Mapping[str, ColumnAnswers] = field(default_factory=dict)
+    replies: Mapping[str, Reply] = field(default_factory=dict)
+
+    @classmethod
+    def from_json(cls, given: object) -> Self:
+        """Checks the shape of untrusted JSON. `review` checks it against the table."""
+        answers = _object(given, "", [each.name for each in fields(cls)])
+        if not isinstance(coronary := answers.get("coronary"), bool | None):
+            raise InvalidAnswers("coronary", "Must be true or false.")
+        columns = {
+            source: ColumnAnswers.from_json(column, f"columns.{source}")
+            for source, column in _object(answers.get("columns"), "columns").items()
+        }
+        replies = {
+            id: (_meanings if isinstance(reply, Mapping) else _text)(reply, f"replies.{id}")
+            for id, reply in _object(answers.get("replies"), "replies").items()
+        }
+        given_replies = {id: reply for id, reply in replies.items() if reply}
+        return cls(_text(answers.get("label"), "label") or None, coronary, columns, given_replies)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "label": self.label,
+            "coronary": self.coronary,
+            "columns": {source: column.to_json() for source, column in self.columns.items()},
+            "replies": {
+                id: reply if isinstance(reply, str) else dict(reply) for id, reply in self.replies.items()
+            },
+        }
+
+    def fitting(self, table: "Table") -> Self:
+        """Answers given for an earlier file, without whatever this one has no column or value for."""
+        columns = {column.source: column for column in table.columns}
+
+        def present(source: str, meanings: Mapping[str, str]) -> dict[str, str]:
+            return {value: meaning for value, meaning in meanings.items() if columns[source].holds(value)}
+
+        replies: dict[str, Reply] = {}
+        for id, reply in self.replies.items():
+            topic, _, source = id.partition(":")
+            if source in columns and topic != OVERRULE:
+                replies[id] = reply if isinstance(reply, str) else present(source, reply)
+            elif not source and (topic != "label" or reply in list(columns)):
+                replies[id] = reply
+        return replace(
+            self,
+            label=self.label if self.label in columns else None,
+            columns={
+                source: replace(said, values=present(source, said.values))
+                for source, said in self.columns.items()
+                if source in columns
+            },
+            replies=replies,
+        )
+
+
+def _object(given: object, path: str, keys: Collection[str] = ()) -> Mapping[str, Any]:
+    if given is None:
+        return {}
+    if not isinstance(given, Mapping) or len(given) > 10 * MOST_COLUMNS:
+        raise InvalidAnswers(path or "answers", "Must be an object.")
+    for key in given:
+        _text(key, path or "answers")
+        if keys and key not in keys:
+            raise InvalidAnswers(f"{path}.{key}".lstrip("."), f"Not known. Use: {', '.join(keys)}.")
+    return given
+
+
+def _text(given: object, path: str) -> str | None:
+    if given is None:
+        return None
+    # Room is left for what an id or a repeated header adds to a name.
+    if not isinstance(given, str) or len(given) > LONGEST_NAME + 50 or not given.isprintable():
+        raise InvalidAnswers(path, f"Must be one line of text, of at most {LONGEST_NAME} characters.")
+    return given.strip()
+
+
+def _choice(given: object, path: str, choices: Collection[str]) -> str | None:
+    if (text := _text(given, path)) and text not in choices:
+        raise InvalidAnswers(path, f"Must be one of: {', '.join(choices)}.")
+    return text or None
+
+
+def _meanings(given: object, path: str) -> dict[str, str]:
+    meanings = {value: _text(meaning, f"{path}.{value}") for value, meaning in _object(given, path).items()}
+    return {value: meaning for value, meaning in meanings.items() if meaning}

@@ -1,0 +1,7 @@
+"""How large a file may be."""
+
+MOST_BYTES = 200 * 1024 * 1024  # of the file, and of a workbook once unpacked
+MOST_ROWS = 1_000_000
+MOST_COLUMNS = 1_000
+MOST_OPTIONS = 100  # different values of a category, or classes of an outcome
+LONGEST_NAME = 200  # characters of a header, a label or a category
