@@ -1,0 +1,43 @@
+"""Splits of the cases that keep each class's share, and never part a row from its copies."""
+
+import numpy as np
+
+from predictor.clinical.cases import Floats, Ints
+
+
+def duplicate_groups(values: Floats) -> Ints:
+    """A number from 0 for each row, shared by identical rows. Gaps equal one another."""
+    # A 64-bit digest sorts many times faster than whole rows. Two of a million rows share one by chance
+    # once in 30 million tables, and are then merely kept in the same fold.
+    digest = np.zeros(len(values), np.uint64)
+    for column in values.T:
+        # Adding zero makes -0.0 into 0.0. The mixing steps are SplitMix64's.
+        digest += np.where(np.isnan(column), np.inf, column.astype(np.float64) + 0.0).view(np.uint64)
+        digest += np.uint64(0x9E3779B97F4A7C15)
+        for shift, multiplier in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
+            digest ^= digest >> np.uint64(shift)
+            digest *= np.uint64(multiplier)
+    return np.unique(digest, return_inverse=True)[1]
+
+
+def stratified_folds(outcomes: Ints, groups: Ints, count: int, seed: int) -> Ints:
+    """Each row's fold, from 0. With at least `count` groups no fold is empty, however rare a class is."""
+    _, first, members, sizes = np.unique(groups, return_index=True, return_inverse=True, return_counts=True)
+    shuffled = np.random.default_rng(seed).permutation(len(first))
+    # Dealt out like cards: class by class, and within a class the largest groups first.
+    order = shuffled[np.lexsort((-sizes[shuffled], outcomes[first][shuffled]))]
+    folds = np.empty(len(first), np.int64)
+    folds[order] = np.arange(len(first)) % count
+    return folds[members]
+
+
+def stratified_sample(outcomes: Ints, size: int, seed: int, *, least: int = 1) -> Ints:
+    """About `size` rows in their own order, with each class's share but at least `least` of its cases."""
+    if len(outcomes) <= size:
+        return np.arange(len(outcomes))
+    random = np.random.default_rng(seed)
+    parts = []
+    for outcome, count in enumerate(np.bincount(outcomes).tolist()):
+        wanted = min(max(round(count * size / len(outcomes)), least), count)
+        parts.append(random.choice(np.flatnonzero(outcomes == outcome), wanted, replace=False))
+    return np.sort(np.concatenate(parts))
