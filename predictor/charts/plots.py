@@ -1,4 +1,4 @@
-"""Line and bar charts in the product's style. Series differ in line, marker or hatch, never in colour alone."""
+"""Line and bar charts in the house style. Series differ in line, marker or hatch, never in colour alone."""
 
 import io
 import threading

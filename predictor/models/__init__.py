@@ -1,0 +1,37 @@
+"""The tables. Only the services write to them."""
+
+from predictor.models.activation import Activation
+from predictor.models.audit_event import AuditEvent
+from predictor.models.batch import Batch
+from predictor.models.blob import Blob
+from predictor.models.confirmed_outcome import ConfirmedOutcome
+from predictor.models.dataset import Dataset
+from predictor.models.diagnostic_model import DiagnosticModel
+from predictor.models.external_test import ExternalTest
+from predictor.models.job import Job
+from predictor.models.prediction import Prediction
+from predictor.models.step import Step
+from predictor.models.token import Token
+from predictor.models.training_run import TrainingRun
+from predictor.models.user import User
+from predictor.models.version import Version
+from predictor.models.worker import Worker
+
+__all__ = [
+    "Activation",
+    "AuditEvent",
+    "Batch",
+    "Blob",
+    "ConfirmedOutcome",
+    "Dataset",
+    "DiagnosticModel",
+    "ExternalTest",
+    "Job",
+    "Prediction",
+    "Step",
+    "Token",
+    "TrainingRun",
+    "User",
+    "Version",
+    "Worker",
+]

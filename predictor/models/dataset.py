@@ -1,0 +1,56 @@
+from django.db import models
+from django.utils import timezone
+
+from predictor.models.described_cases import DescribedCases
+
+
+class Dataset(DescribedCases):
+    """An upload under review and, once confirmed, a table of cases that only withdrawal changes."""
+
+    class Status(models.TextChoices):
+        READING = "reading"
+        NEEDS_REVIEW = "needs_review", "Needs review"
+        REFUSED = "refused"
+        READY = "ready"
+        WITHDRAWN = "withdrawn"
+
+    name = models.CharField(max_length=100)
+    source = models.CharField(max_length=255)
+    created_by = models.ForeignKey("User", models.PROTECT, null=True, related_name="+")  # None if bundled
+    created_at = models.DateTimeField(default=timezone.now)
+
+    # The review
+    upload = models.ForeignKey("Blob", models.SET_NULL, null=True, related_name="+")
+    job = models.OneToOneField("Job", models.PROTECT, null=True)  # the latest reading
+    request = models.JSONField(default=dict)  # what that reading was asked to do
+    signature = models.CharField(max_length=128, blank=True, db_index=True)
+    answers = models.JSONField(default=dict)
+    answers_from = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
+    reading = models.JSONField(null=True)
+    aliases = models.JSONField(default=dict)  # the name that each header was read as
+
+    # What was confirmed
+    population = models.CharField(max_length=500, blank=True)
+    cases = models.ForeignKey("Blob", models.SET_NULL, null=True, related_name="+")
+    confirmed_at = models.DateTimeField(null=True)
+    withdrawn_at = models.DateTimeField(null=True)
+
+    class Meta:
+        ordering = ["-id"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def status(self) -> Status:
+        if self.withdrawn_at:
+            return self.Status.WITHDRAWN
+        if self.confirmed_at:
+            return self.Status.READY
+        if self.job and not self.job.finished:
+            return self.Status.READING
+        return self.Status.NEEDS_REVIEW if self.signature else self.Status.REFUSED
+
+    @property
+    def bundled(self) -> bool:
+        return self.created_by_id is None

@@ -1,0 +1,38 @@
+from functools import cached_property
+
+import numpy as np
+from django.db import models
+
+from predictor.clinical.cases import Cases
+from predictor.clinical.diagnosis import Outcome
+from predictor.clinical.finding import Finding
+
+
+class DescribedCases(models.Model):
+    """What a dataset and a version both say about their cases, which outlasts the cases' withdrawal."""
+
+    coronary = models.BooleanField(default=False)
+    outcome_name = models.CharField(max_length=100, blank=True)
+    counts = models.JSONField(default=list)  # [class, cases] pairs, in the classes' order
+    columns = models.JSONField(default=list)
+    missing = models.JSONField(default=dict)  # by finding, the cases without it
+
+    class Meta:
+        abstract = True
+
+    def describe(self, cases: Cases) -> None:
+        self.counts = [[name, int((cases.outcomes == at).sum())] for at, name in enumerate(cases.classes)]
+        self.columns = [finding.to_json() for finding in cases.findings]
+        self.missing = dict(zip(cases.names, np.isnan(cases.values).sum(axis=0).tolist(), strict=True))
+
+    @property
+    def rows(self) -> int:
+        return sum(count for _, count in self.counts)
+
+    @cached_property
+    def outcome(self) -> Outcome:
+        return Outcome(self.coronary, self.outcome_name, tuple(name for name, _ in self.counts))
+
+    @cached_property
+    def findings(self) -> tuple[Finding, ...]:
+        return tuple(map(Finding.from_json, self.columns))

@@ -1,0 +1,54 @@
+from datetime import timedelta
+
+from django.db import models
+from django.utils import timezone
+
+
+class Status(models.TextChoices):
+    QUEUED = "queued"
+    RUNNING = "running"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+UNFINISHED = (Status.QUEUED, Status.RUNNING)
+
+
+class Job(models.Model):
+    """Work that is done in steps. This row is the truth; the broker only wakes a worker."""
+
+    class Kind(models.TextChoices):
+        TRAINING = "training"
+        READING = "reading"
+        BATCH = "batch"
+        EXTERNAL_TEST = "external_test"
+
+    kind = models.CharField(max_length=16, choices=Kind)
+    user = models.ForeignKey("User", models.PROTECT, related_name="+")
+    status = models.CharField(max_length=16, choices=Status, default=Status.QUEUED, db_index=True)
+    error = models.TextField(blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    started_at = models.DateTimeField(null=True)
+    finished_at = models.DateTimeField(null=True)
+
+    def __str__(self) -> str:
+        return f"{self.kind} job {self.pk}"
+
+    @property
+    def finished(self) -> bool:
+        return self.status not in UNFINISHED
+
+    @property
+    def progress(self) -> float:
+        if self.status == Status.SUCCEEDED:
+            return 1.0
+        steps = self.steps.all()
+        return sum(step.progress for step in steps) / len(steps)
+
+    @property
+    def time_left(self) -> timedelta | None:
+        """None until there is enough progress to judge by."""
+        if self.finished or not self.started_at or (progress := self.progress) < 0.02:
+            return None
+        return (timezone.now() - self.started_at) * (1 - progress) / progress

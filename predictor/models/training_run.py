@@ -1,0 +1,35 @@
+from django.db import models
+
+from predictor.models.job import Status
+
+
+class TrainingRun(models.Model):
+    """Its first step searches all the cases, the next are the folds, and the last stores the version."""
+
+    job = models.OneToOneField("Job", models.PROTECT)
+    model = models.ForeignKey("DiagnosticModel", models.PROTECT, related_name="runs")
+    datasets = models.ManyToManyField("Dataset", related_name="runs")
+    options = models.JSONField()
+    submission = models.UUIDField(null=True, unique=True)  # of the form that started it
+    version = models.OneToOneField("Version", models.PROTECT, null=True, related_name="run")
+
+    class Meta:
+        ordering = ["-id"]
+
+    def __str__(self) -> str:
+        return f"training run {self.pk}"
+
+    @property
+    def history(self) -> list[dict[str, float]]:
+        """The best and mean fitness of each generation so far, in the search on all the cases."""
+        return self.job.steps.all()[0].history
+
+    @property
+    def stage(self) -> str:
+        if self.job.status != Status.RUNNING:
+            return self.job.get_status_display()
+        search, *folds, _ = self.job.steps.all()
+        if search.status != Status.SUCCEEDED:
+            return "Choosing findings"
+        done = sum(fold.status == Status.SUCCEEDED for fold in folds)
+        return f"Validating, fold {done + 1} of {len(folds)}" if done < len(folds) else "Storing the version"

@@ -1,0 +1,11 @@
+from django.db import models
+
+
+class Worker(models.Model):
+    """A worker process, as last heard from."""
+
+    name = models.CharField(max_length=255, primary_key=True)
+    seen_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return self.name

@@ -1,0 +1,32 @@
+"""Why a service said no. Each message is written for the user."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class FieldError:
+    field: str | None
+    message: str
+
+
+class Refused(Exception):
+    def __init__(self, message: str = "", *, field: str | None = None, errors: Iterable[FieldError] = ()):
+        self.errors = list(errors) or [FieldError(field, message)]
+        super().__init__(" ".join(error.message for error in self.errors))
+
+
+class Invalid(Refused):
+    """The request itself is wrong."""
+
+
+class NotFound(Refused):
+    """There is no such thing, or none that this user may see."""
+
+
+class Conflict(Refused):
+    """The request does not fit the present state of things."""
+
+
+class Unavailable(Refused):
+    """The server cannot give a right answer now."""

@@ -1,0 +1,179 @@
+"""Submitting, claiming and finishing the steps of a job.
+
+The rows are the truth. A broker message only wakes a worker, which then takes the most urgent step there is.
+So a lost or repeated message does no harm, and an upload never waits behind the folds of a long run.
+
+Claiming a step raises its attempt number, and every later write is conditional on that number. A worker that
+was frozen, and whose step went to another, therefore writes nothing.
+"""
+
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import timedelta
+from typing import Any
+
+from django.conf import settings
+from django.db import DatabaseError, connection, transaction
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.utils import timezone
+from django.utils.module_loading import import_string
+
+from heartdss.celery import wake_workers
+from predictor.models import Blob, Job, Step, User
+from predictor.models.job import UNFINISHED, Status
+from predictor.services.errors import Refused
+
+logger = logging.getLogger(__name__)
+
+MOST_ATTEMPTS = 3
+HEARTBEAT_SECONDS = 0.5
+
+# Each is `work(claim) -> store`. It calculates outside any transaction, and `store()` then makes its writes.
+WORK = {
+    Job.Kind.TRAINING: "predictor.services.training.work",
+    Job.Kind.READING: "predictor.services.uploads.work",
+    Job.Kind.BATCH: "predictor.services.batches.work",
+    Job.Kind.EXTERNAL_TEST: "predictor.services.external_tests.work",
+}
+Store = Callable[[], None]
+
+
+class Superseded(Exception):
+    """The step was cancelled, or given to another worker."""
+
+
+class Claim:
+    """One attempt at one step."""
+
+    def __init__(self, step: Step) -> None:
+        self.step = step
+        self._progress: dict[str, Any] = {}
+        self._lost = False
+
+    def report(self, fraction: float, history: list[dict[str, float]] | None = None) -> None:
+        """The work calls this often. It costs no query, and raises once the work is no longer wanted."""
+        if self._lost:
+            raise Superseded
+        self._progress = {"progress": fraction, "history": list(history or ())}
+
+    def write(self, **changes: Any) -> bool:
+        mine = Step.objects.filter(pk=self.step.pk, attempt=self.step.attempt, status=Status.RUNNING)
+        return bool(mine.update(**self._progress | changes))
+
+    @contextmanager
+    def beating(self) -> Iterator[None]:
+        done = threading.Event()
+
+        def beat() -> None:
+            while not self._lost and not done.wait(HEARTBEAT_SECONDS):
+                try:
+                    self._lost = not self.write(heartbeat_at=timezone.now())
+                except DatabaseError:
+                    connection.close()
+            connection.close()
+
+        threading.Thread(target=beat, daemon=True).start()
+        try:
+            yield
+        finally:
+            done.set()
+
+
+def submit(*, user: User, kind: Job.Kind, steps: int = 1, here: bool = False) -> Job:
+    """Call inside a transaction. Work so small that the user may as well wait is left to `run_here`."""
+    job = Job.objects.create(user=user, kind=kind)
+    not_before = timezone.now() + (settings.STALE_AFTER if here else timedelta())
+    Step.objects.bulk_create(
+        Step(job=job, number=number, last=number == steps - 1, not_before=not_before)
+        for number in range(steps)
+    )
+    if not here:
+        transaction.on_commit(lambda: wake_workers(steps))
+    return job
+
+
+def run_here(job: Job) -> None:
+    while claim := _claim(job.steps.filter(status=Status.QUEUED, attempt=0)):
+        _run(claim)
+    job.refresh_from_db()
+
+
+def run_due() -> None:
+    """What a woken worker does."""
+    while claim := _claim(due_steps()):
+        _run(claim)
+
+
+def due_steps() -> QuerySet[Step]:
+    """Most urgent first: someone is waiting at a page for anything but a training run."""
+    earlier = Step.objects.filter(job=OuterRef("job"), last=False).exclude(status=Status.SUCCEEDED)
+    return (
+        Step.objects.filter(status=Status.QUEUED, not_before__lte=timezone.now())
+        .exclude(Q(last=True) & Exists(earlier))
+        .order_by(Q(job__kind=Job.Kind.TRAINING), "job_id", "number")  # type: ignore[arg-type]
+    )
+
+
+@transaction.atomic
+def end(job: Job, status: Status, error: str = "") -> bool:
+    """False if it had already ended. Its running steps notice at their next heartbeat."""
+    unfinished = Job.objects.filter(pk=job.pk, status__in=UNFINISHED)
+    if not unfinished.update(status=status, error=error, finished_at=timezone.now()):
+        return False
+    job.steps.filter(status__in=UNFINISHED).update(status=Status.CANCELLED)
+    Blob.erase(*job.steps.values_list("result_id", flat=True))
+    job.refresh_from_db()
+    return True
+
+
+def retry_or_fail(claim: Claim, reason: str) -> None:
+    step = claim.step
+    with _locked(step.job):
+        pause = timedelta(seconds=2 ** (step.attempt - 1))
+        requeued = claim.write(status=Status.QUEUED, progress=0, not_before=timezone.now() + pause)
+        if requeued and step.attempt >= MOST_ATTEMPTS:
+            end(step.job, Status.FAILED, f"A step failed {MOST_ATTEMPTS} times. The last time, {reason}.")
+
+
+def _claim(candidates: QuerySet[Step]) -> Claim | None:
+    while step := candidates.select_related("job").first():
+        now = timezone.now()
+        with _locked(step.job):
+            unclaimed = Step.objects.filter(pk=step.pk, status=Status.QUEUED, attempt=step.attempt)
+            step.attempt += 1
+            if unclaimed.update(
+                status=Status.RUNNING, attempt=step.attempt, started_at=now, heartbeat_at=now
+            ):
+                queued = Job.objects.filter(pk=step.job_id, status=Status.QUEUED)
+                queued.update(status=Status.RUNNING, started_at=now)
+                return Claim(step)
+    return None
+
+
+def _run(claim: Claim) -> None:
+    step = claim.step
+    try:
+        with suppress(Superseded), claim.beating():
+            store = import_string(WORK[Job.Kind(step.job.kind)])(claim)
+            with _locked(step.job):
+                if claim.write(status=Status.SUCCEEDED, progress=1):
+                    store()
+                    if step.last:
+                        end(step.job, Status.SUCCEEDED)
+    except Refused as refusal:
+        with _locked(step.job):
+            if claim.write(status=Status.FAILED):
+                end(step.job, Status.FAILED, str(refusal))
+    except Exception as error:
+        logger.exception("%s crashed", step)
+        retry_or_fail(claim, f"it crashed with {type(error).__name__}; the server's log has the details")
+
+
+@contextmanager
+def _locked(job: Job) -> Iterator[None]:
+    """A transaction that takes the job's row before any step's, so that two of them cannot deadlock."""
+    with transaction.atomic():
+        Job.objects.select_for_update().filter(pk=job.pk).exists()
+        yield

@@ -1,0 +1,134 @@
+"""The opened versions that a process holds in memory.
+
+Each request asks the database which version is live, so every process follows an activation at once.
+"""
+
+import threading
+import time
+from collections import OrderedDict
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any
+
+from django.db import DatabaseError, connection
+
+from predictor.clinical.archive import Unreadable
+from predictor.clinical.finding import Finding
+from predictor.clinical.known import KNOWN
+from predictor.learning.stored import StoredModel
+from predictor.models import Blob, DiagnosticModel, Version
+from predictor.services.errors import Invalid, Refused, Unavailable
+
+MOST_OPENED = 12
+WATCH_SECONDS = 1
+
+
+class Opened:
+    """A version with its stored model. An answer takes everything from one of these."""
+
+    def __init__(self, version: Version, stored: StoredModel) -> None:
+        self.version = version
+        self.stored = stored
+        self.findings = version.findings
+        self.outcome = version.outcome
+        self.case = lru_cache(maxsize=4096)(self._case)
+
+    @cached_property
+    def accepted(self) -> dict[str, Finding]:
+        """What a patient may be sent with: the version's own findings, then those that are only stored."""
+        others = [*KNOWN.values(), *map(Finding.from_json, self.version.model.columns)]
+        own = {finding.name: finding for finding in self.findings}
+        return own | {finding.name: finding for finding in others if finding.name not in own}
+
+    def _case(self, row: int) -> dict[str, Any]:
+        """All that may be disclosed about a stored case."""
+        cases = self.stored.classifier.cases
+        codes = zip(self.findings, cases.values[row].tolist(), strict=True)
+        return {
+            "outcome": cases.classes[cases.outcomes[row]],
+            "findings": {finding.name: finding.disclose(code) for finding, code in codes},
+        }
+
+
+@dataclass(frozen=True)
+class _Key:
+    version: int
+    stored: int | None
+    latest_number: int  # a later version may add to the findings that are accepted
+
+
+_opened: OrderedDict[_Key, Opened] = OrderedDict()
+_opening = threading.Lock()
+
+
+def live(model_name: str) -> Opened:
+    # This runs for every prediction, and building it with the ORM takes ten times as long as running it.
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT v.id, v.stored_id, m.latest_number FROM predictor_diagnosticmodel m "
+            "JOIN predictor_version v ON v.id = m.live_version_id WHERE m.name = %s",
+            [model_name],
+        )
+        row = cursor.fetchone()
+    if row is None:
+        raise Invalid("No model of that name has a live version.", field="model")
+    return _open(_Key(*row))
+
+
+def opened(version: Version) -> Opened:
+    return _open(_Key(version.pk, version.stored_id, version.model.latest_number))
+
+
+def watch() -> None:
+    """Opens each live version ahead of its first patient, and forgets erased ones. It never returns."""
+    while True:
+        try:
+            refresh()
+        except DatabaseError:
+            connection.close()
+        time.sleep(WATCH_SECONDS)
+
+
+def refresh() -> None:
+    kept = set(Version.objects.filter(stored__isnull=False).values_list("pk", flat=True))
+    with _opening:
+        for key in [key for key in _opened if key.version not in kept]:
+            del _opened[key]
+    names = DiagnosticModel.objects.filter(live_version__isnull=False).values_list("name", flat=True)
+    for name in names[: MOST_OPENED // 2]:
+        try:
+            live(name)
+        except Refused:
+            continue  # its users get the reason
+
+
+def forget() -> None:
+    with _opening:
+        _opened.clear()
+
+
+def _open(key: _Key) -> Opened:
+    if found := _opened.get(key):
+        return found
+    with _opening:
+        if key not in _opened:
+            version = Version.objects.select_related("model").get(pk=key.version)
+            same = [old for old in _opened if (old.version, old.stored) == (key.version, key.stored)]
+            _opened[key] = Opened(version, _opened.pop(same[0]).stored if same else _load(version))
+            if len(_opened) > MOST_OPENED:
+                _opened.popitem(last=False)
+        return _opened[key]
+
+
+def _load(version: Version) -> StoredModel:
+    content = Blob.read(version.stored_id)
+    try:
+        if content is None:
+            raise Unreadable("Its cases were withdrawn.")
+        stored = StoredModel.from_bytes(content)
+    except Unreadable as error:
+        raise Unavailable(
+            f"{version} cannot be opened. {error} An admin can make another version live."
+        ) from error
+    stored.classifier.warm_up()
+    return stored
