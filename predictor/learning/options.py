@@ -1,6 +1,8 @@
 """What an admin can choose about a training run. The form and the API derive their fields from this."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields
+from numbers import Integral, Real
 from typing import Any
 
 
@@ -53,3 +55,22 @@ class TrainingOptions:
     outliers: str = _choice("flag", "Outlying cases (IQR filter)", flag="Flag them", drop="Leave them out")
     folds: int = _number(10, "Validation folds", 2, 20)
     seed: int = _number(1, "Random seed", 0, 2**31 - 1)
+
+    def check(self, names: Sequence[str] = ()) -> None:
+        """Raises TrainingError unless every option is possible for cases with findings of these names."""
+        for option in fields(self):
+            value, about = getattr(self, option.name), option.metadata
+            if "choices" in about and value not in list(about["choices"]):
+                raise TrainingError(f"{about['label']}: must be one of {', '.join(about['choices'])}.")
+            if "range" in about and not (value is None and option.default is None):
+                kind, words = (Real, "a number") if option.type is float else (Integral, "a whole number")
+                low, high = about["range"]
+                if isinstance(value, bool) or not isinstance(value, kind) or not low <= value <= high:
+                    raise TrainingError(f"{about['label']}: must be {words} from {low:,} to {high:,}.")
+        for name in (*self.required, *self.excluded):
+            if name not in names:
+                raise TrainingError(f"These cases have no finding named “{name}”.")
+            if name in self.required and name in self.excluded:
+                raise TrainingError(f"“{name}” cannot be both required and excluded.")
+        if self.classifier == "ensemble" and self.search == "none":
+            raise TrainingError("An ensemble is built on a search's best subsets, so it needs a search.")

@@ -1,0 +1,120 @@
+"""A training run with nested validation, as steps that any worker can take in any order.
+
+Step 0 trains the model itself. Each later step repeats all of that without one fold, and then scores the fold.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from predictor.clinical import archive
+from predictor.clinical.cases import Bools, Cases, Floats
+from predictor.clinical.known import KNOWN
+from predictor.learning import baselines, metrics
+from predictor.learning.classifier import Classifier
+from predictor.learning.options import TrainingError, TrainingOptions
+from predictor.learning.rehearsal import Rehearsal
+from predictor.learning.selection import History, OnGeneration, fitness_of, select
+from predictor.learning.stored import StoredModel
+from predictor.learning.study import Study
+
+FORMAT = 1
+BASELINES = ("paper_knn", "logistic")
+AGE_BANDS = {"Under 50": (0, 50), "50 to 64": (50, 65), "65 and over": (65, np.inf)}
+
+
+def plan(cases: Cases, options: TrainingOptions) -> int:
+    """The number of validation folds. Raises TrainingError if no model can be trained."""
+    return Study.design(cases, options).fold_count
+
+
+def run_step(cases: Cases, options: TrainingOptions, step: int, on_generation: OnGeneration) -> bytes:
+    study = Study.design(cases, options)
+    held_out = study.folds == step - 1
+    known, unseen = study.candidates.rows(~held_out), study.candidates.rows(held_out)
+    subsets, history = _search(known, study.required, options, on_generation)
+    used = subsets.any(axis=0)
+    names = [name for name, chosen in zip(known.names, used, strict=True) if chosen]
+    members = subsets[:, used] if options.classifier == "ensemble" and names else None
+
+    if step == 0:
+        if not names:
+            raise TrainingError(
+                "The search found no finding that is related to the outcome. Check that the right column "
+                "is the outcome, or add more cases."
+            )
+        state, arrays = Classifier.fit(cases.columns(names), options, members).state()
+        return archive.pack(FORMAT, {"names": names, "history": history, "state": state}, arrays)
+
+    chosen, patients = known.columns(names), unseen.values[:, used]
+    predictions = {
+        "model": Classifier.fit(chosen, options, members).probabilities(patients),
+        "paper_knn": baselines.paper_knn(chosen, patients),
+        "logistic": baselines.logistic(known, unseen.values),
+    }
+    return archive.pack(FORMAT, {"names": names}, predictions)
+
+
+def finish(
+    cases: Cases, options: TrainingOptions, results: Sequence[bytes]
+) -> tuple[StoredModel, dict[str, Any]]:
+    """The model and its report, from each step's result in the steps' order."""
+    study = Study.design(cases, options)
+    (final, arrays), *folds = (archive.unpack(result, FORMAT) for result in results)
+    classifier = Classifier.from_state(cases.columns(final["names"]), final["state"], arrays)
+    outcomes = study.candidates.outcomes
+    predicted = {name: np.empty((len(outcomes), len(cases.classes))) for name in ("model", *BASELINES)}
+    for fold, (_, predictions) in zip(range(study.fold_count), folds, strict=True):
+        for name, probabilities in predictions.items():
+            predicted[name][study.folds == fold] = probabilities
+
+    selections = [header["names"] for header, _ in folds]
+    report = metrics.evaluate(outcomes, predicted["model"]) | {
+        "baselines": {name: metrics.summarise(outcomes, predicted[name]) for name in BASELINES},
+        "subgroups": [
+            {"name": name, **metrics.summarise(outcomes[members], predicted["model"][members])}
+            for name, members in _subgroups(cases.rows(study.rows))
+            if members.any()
+        ],
+        "chosen": {name: sum(name in names for names in selections) for name in study.candidates.names},
+        "folds": study.fold_count,
+        "history": final["history"],
+        "k": classifier.k,
+        "outliers": classifier.outliers,
+        "sample": len(study.rows) if len(study.rows) < len(cases) else None,
+    }
+    rehearsal = Rehearsal.prepare(
+        study.candidates.columns(final["names"]), study.folds, selections, options, report["metrics"]
+    )
+    return StoredModel(classifier, rehearsal), report
+
+
+def train(cases: Cases, options: TrainingOptions) -> tuple[StoredModel, dict[str, Any]]:
+    """The whole run, in this process."""
+    steps = range(plan(cases, options) + 1)
+    return finish(cases, options, [run_step(cases, options, step, lambda *_: None) for step in steps])
+
+
+def _search(
+    cases: Cases, required: Bools, options: TrainingOptions, on_generation: OnGeneration
+) -> tuple[Bools, History]:
+    """The best subset; or for an ensemble, the best few."""
+    if options.search == "none":
+        on_generation(1, [])
+        return np.ones((1, len(required)), bool), []
+    fitness = fitness_of(options.fitness, cases.values, cases.levels, cases.outcomes, options.seed)
+    selection = select(fitness, required, options, on_generation)
+    subsets = selection.subsets
+    if options.classifier == "ensemble" and subsets[0].any():
+        return subsets[subsets.any(axis=1)], selection.history
+    return subsets[:1], selection.history
+
+
+def _subgroups(cases: Cases) -> Iterator[tuple[str, Bools]]:
+    column: Floats
+    for finding, column in zip(cases.findings, cases.values.T, strict=True):
+        if finding.name == "sex":
+            yield from ((option.label, column == code) for code, option in enumerate(finding.options))
+        elif finding.name == "age" and finding.unit == KNOWN["age"].unit:
+            yield from ((name, (column >= low) & (column < high)) for name, (low, high) in AGE_BANDS.items())
