@@ -4,8 +4,21 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from predictor.tables.answers import Answers, InvalidAnswers, Reply
+from predictor.clinical.known import KNOWN
+from predictor.tables.answers import OVERRULE, Answers, InvalidAnswers, Reply
 from predictor.tables.problems import Problem
+
+TOPICS = (
+    *("order", "label", "identity", "blanks"),
+    *("decimal_mark", "unit", "unreadable", "impossible", "bounds", "outliers"),
+    *(
+        "classes",
+        "unlabelled",
+        *(f"meaning.{name}" for name, each in KNOWN.items() if each.options),
+        OVERRULE,
+    ),
+    *("direction", "leak", "repeats", "same_patient"),
+)
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,7 @@ class ColumnReading:
     ignored_because: str | None = None
     range: Mapping[str, float] | None = None  # of a number, once converted: minimum, median and maximum
     values: tuple[ValueCount, ...] = ()  # of a category, a boolean or the label
+    more_values: int = 0  # left out of `values`, in a table with thousands of them
     options: tuple[Choice, ...] = ()  # what each of `values` can mean
     units: tuple[str, ...] = ()  # those that a known finding can be converted from
 

@@ -1,0 +1,67 @@
+"""Records from text whose cells are parted by a separator."""
+
+import csv
+import re
+from collections.abc import Iterator
+from itertools import chain
+
+from clevercsv.consistency import ConsistencyDetector
+from clevercsv.dialect import SimpleDialect
+
+from predictor.tables.layout import Record
+from predictor.tables.problems import Refusal
+
+_SEPARATORS = ("\t", ";", ",", "|", " ")  # the first wins a tie
+_EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE)
+_QUOTED = re.compile(r'"[^"]*"')
+_SAMPLE_LINES = 60
+_SAMPLE_CHARACTERS = 6_000
+
+
+def delimited_records(lines: Iterator[str]) -> Iterator[Record]:
+    sample: list[str] = []
+    written = []
+    for line in lines:
+        sample.append(line)
+        if line.strip(' \t\r\n,;|"'):
+            written.append(line)
+        if len(written) == _SAMPLE_LINES:
+            break
+    if sample and (hint := _EXCEL_HINT.fullmatch(sample[0])) and hint[1] in _SEPARATORS:
+        separator, sample[0] = hint[1], ""
+    else:
+        separator = _separator(written)
+    text: Iterator[str] = chain(sample, lines)
+    if separator == " ":
+        text = (line.strip().replace("\t", " ") + "\n" for line in text)
+    reader = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=True)
+    start = 1
+    try:
+        for cells in reader:
+            yield start, cells
+            start = reader.line_num + 1
+    except csv.Error:
+        raise Refusal.because(
+            "A cell starts with a quotation mark but does not end with one, or is far too long.", start
+        ) from None
+
+
+def _separator(lines: list[str]) -> str:
+    """The one that gives the most regular table. It is judged on the last lines, which are past any title."""
+    # What is in quotation marks says nothing of the separator, and may span lines.
+    lines = _QUOTED.sub("x", "".join(lines)).replace('"', "").splitlines()
+    lines = [line.strip(" ") for line in lines[len(lines) // 3 :]]
+    common = [mark for mark in _SEPARATORS if 2 * sum(mark in line for line in lines) >= len(lines)]
+    if len(common) > 1 and common[-1] == " " and not _only_decimal_commas(common, lines):
+        common.pop()
+    if len(common) > 1:
+        sample = re.sub(" +", " ", "\n".join(lines)[:_SAMPLE_CHARACTERS])
+        dialects = {mark: SimpleDialect(mark, "", "") for mark in common}
+        scores = ConsistencyDetector().compute_consistency_scores(sample, list(dialects.values()))
+        return max(common, key=lambda mark: scores[dialects[mark]].Q or 0)
+    return common[0] if common else ","
+
+
+def _only_decimal_commas(marks: list[str], lines: list[str]) -> bool:
+    """Spaces are usually within cells, so they are the separator only if nothing else can be."""
+    return marks == [",", " "] and not any(re.search(r"(?<!\d),|,(?!\d)|,\d+,", line) for line in lines)

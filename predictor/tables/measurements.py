@@ -1,0 +1,76 @@
+"""A column of numbers as one finding's values: in its unit, and within its limits."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from predictor.clinical.cases import Bools, Floats
+from predictor.clinical.finding import Finding
+from predictor.clinical.known import KNOWN
+from predictor.tables.headers import split_unit
+from predictor.tables.numerals import Numbers
+from predictor.tables.units import FACTORS, unit_key
+
+NOT_RECORDED = -9  # UCI's marker, which no known finding can equal
+# The units that files use without saying so, and where their numbers then lie.
+_UNSTATED = {
+    "age": {"days": (6_500, 41_000), "months": (216, 1_320)},
+    "cholesterol": {"mmol/L": (3.3, 26), "g/L": (0.5, 3.3)},
+}
+
+
+@dataclass(frozen=True)
+class Measured:
+    """Each array has an entry for each of the column's spellings."""
+
+    values: Floats  # NaN where it is missing, a marker or unreadable
+    markers: Bools  # -9, or a zero that cannot be one
+    unreadable: Bools
+    bounds: Bools  # such as "<5"; `values` holds the 5
+    impossible: Bools
+
+
+def is_known(finding: Finding) -> bool:
+    return finding.name in KNOWN
+
+
+def factors(finding: Finding) -> dict[str, float]:
+    return FACTORS.get(finding.name) or {unit_key(finding.unit): 1}
+
+
+def stated_unit(numbers: Numbers) -> str:
+    """The unit of a column's bare numbers, if its header gives one."""
+    return unit_key(split_unit(numbers.column.source)[1])
+
+
+def apparent_unit(finding: Finding, numbers: Numbers) -> str | None:
+    """The other unit that a column's bare numbers seem to be in."""
+    bare = numbers.values > 0
+    for spellings in numbers.units.values():
+        bare[spellings] = False
+    values = numbers.values[bare]
+    if not len(values) or (values.max() <= 5 and not (values % 1).any()):  # grades, not measurements
+        return None
+    for unit, (low, high) in _UNSTATED.get(finding.name, {}).items():
+        if 2 * numbers.rows(bare & (low <= numbers.values) & (numbers.values < high)) > numbers.rows(bare):
+            return unit
+    return None
+
+
+def measure(finding: Finding, numbers: Numbers, decimal_mark: str, unit: str) -> Measured:
+    """`unit` is that of the cells that give none; empty for the finding's own."""
+    written = numbers.read(decimal_mark)
+    known = factors(finding)
+    factor = np.full(len(written), known.get(unit, np.nan) if unit else 1.0)
+    for cell_unit, spellings in numbers.units.items():
+        factor[spellings] = known.get(cell_unit, np.nan)
+    values = np.where(factor == 1, written, (written * factor).round(4)) + 0.0
+    if finding.name != "resting_bp":
+        values[numbers.pairs] = np.nan
+    markers = np.zeros(len(values), dtype=bool)
+    if is_known(finding):
+        markers = (written == NOT_RECORDED) | ((written == 0) & (finding.minimum > 0))
+    unreadable = np.isnan(values) & ~numbers.missing & ~markers
+    values[markers] = np.nan
+    impossible = (values < finding.minimum) | (values > finding.maximum) | (finding.whole & (values % 1 > 0))
+    return Measured(values, markers, unreadable, numbers.bounds & ~np.isnan(values) & ~impossible, impossible)

@@ -1,0 +1,71 @@
+"""One column of a table of patients, as one finding's codes."""
+
+import numpy as np
+
+from predictor.clinical.cases import Floats
+from predictor.clinical.finding import Finding
+from predictor.tables import words
+from predictor.tables.answers import MISSING
+from predictor.tables.measurements import apparent_unit, factors, is_known, measure, stated_unit
+from predictor.tables.numerals import Numbers
+from predictor.tables.problems import quoted
+from predictor.tables.vocabulary import is_asymptomatic, spelt_meanings
+
+
+def read_cells(
+    finding: Finding, numbers: Numbers, marks: set[str], typed: bool
+) -> tuple[Floats, dict[int, str], str]:
+    """Each spelling's code, what is wrong with those that have none, and a note of any conversion."""
+    if finding.options:
+        coded, faults, note = *_options(finding, numbers), ""
+    else:
+        coded, faults, note = _quantities(finding, numbers, numbers.decimal_mark(marks, typed))
+    coded[list(faults)] = np.nan
+    spellings = numbers.column.spellings
+    return coded, {at: f"{quoted(words.tidy(spellings[at]))} {fault}" for at, fault in faults.items()}, note
+
+
+def _quantities(finding: Finding, numbers: Numbers, mark: str | None) -> tuple[Floats, dict[int, str], str]:
+    stated, apparent = stated_unit(numbers), apparent_unit(finding, numbers)
+    unit = stated or ("mmol/L" if apparent == "mmol/L" else "")
+    measured = measure(finding, numbers, mark or ".", unit)
+    expected = f"a {'whole ' * finding.whole}number"
+    expected += f" {finding.limits}" if is_known(finding) else f" in {finding.unit}" * bool(finding.unit)
+    fault = f"is not {expected}."
+    if apparent and not unit:
+        fault += f" If the column is in {apparent}, name it “{finding.name} ({apparent})”."
+    wrong = measured.unreadable | measured.impossible | measured.bounds
+    faults = dict.fromkeys(np.flatnonzero(wrong).tolist(), fault)
+    if mark is None:
+        for at, other in numbers.with_comma.items():
+            faults[at] = (
+                f"could be {numbers.values[at]:.10g} or {other:.10g}. Write it without a separator, or with fewer decimals."
+            )
+    converted = factors(finding).get(unit, 1) != 1
+    return measured.values, faults, f"Converted from {unit} to {finding.unit}." if converted else ""
+
+
+def _options(finding: Finding, numbers: Numbers) -> tuple[Floats, dict[int, str]]:
+    column = numbers.column
+    keys = [None if words.is_missing(cell) else words.key(cell) for cell in column.spellings.tolist()]
+    present = {key for key in keys if key is not None}
+    positions = {option.name: float(at) for at, option in enumerate(finding.options)}
+    if is_known(finding) or finding.kind == "boolean":
+        meanings = spelt_meanings(finding, column.source, present)
+    else:
+        meanings = {words.key(option.label): option.name for option in finding.options}
+        meanings |= {name: name for name in positions}
+    fault = (
+        "is not one of the accepted words, and codes are never guessed."
+        if is_known(finding)
+        else "is not known."
+    )
+    if finding.name == "chest_pain" and any(map(is_asymptomatic, present)):
+        fault = "is in doubt: files that say “asymptomatic” use the chest-pain words in two opposite ways."
+        if any(key not in (name, "-9") for key, name in meanings.items()):
+            meanings = {key: name for key, name in meanings.items() if name == MISSING}
+    elif finding.kind == "boolean" and "2" in present and "0" not in present:
+        meanings.pop("1", None)  # coded 1 and 2, either of which may be yes
+    fault += f" Write one of: {', '.join(list(positions)[:20])}."
+    coded = np.array([positions.get(meanings.get(key or "", MISSING), np.nan) for key in keys])
+    return coded, {at: fault for at, key in enumerate(keys) if key is not None and key not in meanings}

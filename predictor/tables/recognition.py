@@ -1,0 +1,51 @@
+"""Whether a column's cells bear out what its header says."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from predictor.clinical.finding import Finding
+from predictor.clinical.known import KNOWN
+from predictor.tables import words
+from predictor.tables.measurements import NOT_RECORDED, apparent_unit, measure, stated_unit
+from predictor.tables.numerals import Numbers
+from predictor.tables.vocabulary import plain_meaning
+
+ENOUGH_TO_JUDGE = 10  # cells
+_MOST_WORDS = 15  # different ones in a known category, with its misspellings
+
+
+def has_own_name(finding: Finding, header: str) -> bool:
+    return header.casefold() == finding.name
+
+
+def fits(finding: Finding, numbers: Numbers) -> bool:
+    """Whether most of a column's cells could be a known finding's values."""
+    column = numbers.column
+    recorded = numbers.rows(~numbers.missing)
+    keys = [key for key in column.values.keys if key != str(NOT_RECORDED)] if column.values else None
+    if not recorded:
+        return True
+    only_yes_no = keys and all(map(words.yes_or_no, keys)) and not has_own_name(finding, column.source)
+    if only_yes_no and len(finding.options) != 2 and recorded >= ENOUGH_TO_JUDGE:
+        return False  # a sign that is there or not, such as ST depression on a resting ECG
+    if not finding.options:
+        measured = measure(
+            finding, numbers, ".", stated_unit(numbers) or apparent_unit(finding, numbers) or ""
+        )
+        if numbers.with_comma:
+            return numbers.share > 0.5
+        possible = numbers.rows(~np.isnan(measured.values) & ~measured.impossible)
+        return 2 * possible >= recorded - numbers.rows(measured.markers)
+    if keys is None or len(keys) > _MOST_WORDS:
+        return False
+    unexplained = [key for key in keys if not plain_meaning(finding.name, column.source, key)]
+    codes = [key for key in unexplained if key.lstrip("-").replace(".", "").isdecimal()]
+    return len(codes) <= len(finding.options) + 2 and all(
+        len(code) < 3 or set(code) == {"9"} for code in codes
+    )
+
+
+def in_template_order(columns: Sequence[Numbers]) -> bool:
+    """Whether columns without a header could be the known findings in their order, and perhaps an outcome."""
+    return len(columns) - len(KNOWN) in (0, 1) and all(map(fits, KNOWN.values(), columns))

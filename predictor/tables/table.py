@@ -1,0 +1,90 @@
+"""A file's cells, as text, before any meaning is given to them."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from predictor.clinical.cases import Ints
+from predictor.tables import words
+from predictor.tables.problems import Problem
+
+# A column with more spellings than this cannot be a category, so they are never compared with each other.
+MOST_SPELLINGS = 1_000
+
+
+@dataclass(frozen=True)
+class Values:
+    """A column's different values, with spellings of one value merged and missing markers set aside."""
+
+    keys: list[str]
+    shown: list[str]  # the commonest spelling of each
+    counts: list[int]
+    of_spelling: Ints  # each spelling's position in `keys`; -1 if it is missing
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """Each spelling is stored once, so work on a column costs little more than a look-up per row."""
+
+    source: str  # the header, made unique
+    named: bool  # False if the file gives it no header
+    spellings: NDArray[Any]  # of strings; in a column of very many, one may be listed more than once
+    codes: NDArray[np.unsignedinteger]  # each row's position in `spellings`
+    declared_category: bool = False  # by the file's format, whatever its cells look like
+
+    def cell(self, row: int) -> str:
+        return words.tidy(self.spellings[self.codes[row]])
+
+    def cells(self) -> list[str]:
+        spellings = [words.tidy(spelling) for spelling in self.spellings.tolist()]
+        return [spellings[code] for code in self.codes.tolist()]
+
+    def holds(self, value: str) -> bool:
+        return self.values is not None and words.key(value) in self.values.keys
+
+    @cached_property
+    def counts(self) -> Ints:
+        return np.bincount(self.codes, minlength=len(self.spellings))
+
+    @cached_property
+    def values(self) -> Values | None:
+        if len(self.spellings) > MOST_SPELLINGS:
+            return None
+        found: dict[str, list[int]] = {}
+        for position in np.argsort(-self.counts, kind="stable").tolist():
+            if not words.is_missing(spelling := self.spellings[position]):
+                found.setdefault(words.key(spelling), []).append(position)
+        keys = sorted(found, key=lambda key: (len(key) if key.isdecimal() else np.inf, key))
+        of_spelling = np.full(len(self.spellings), -1)
+        for position, key in enumerate(keys):
+            of_spelling[found[key]] = position
+        shown = [key if key.isdecimal() else words.tidy(self.spellings[found[key][0]]) for key in keys]
+        counts = self.counts.tolist()
+        return Values(keys, shown, [sum(counts[at] for at in found[key]) for key in keys], of_spelling)
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    columns: tuple[Column, ...]
+    lines: Ints  # where each row starts in the file
+    notes: tuple[Problem, ...] = ()  # what was passed over: titles, totals, other sheets
+    typed: bool = False  # the format stores numbers as numbers, so a point is always a decimal point
+    damaged: Mapping[int, Problem] = field(default_factory=dict)  # by row; their cells are left empty
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    @property
+    def has_header(self) -> bool:
+        return any(column.named for column in self.columns)
+
+    @property
+    def signature(self) -> str:
+        """Equal for files with the same columns."""
+        return hashlib.sha256(json.dumps(sorted(each.source for each in self.columns)).encode()).hexdigest()

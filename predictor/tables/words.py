@@ -1,0 +1,57 @@
+"""What a cell's text says in any column: that it is missing, or yes, or no."""
+
+import re
+import unicodedata
+
+_MISSING = frozenset(
+    """|?|??|???|.|..|...|-|--|---|\u2013|\u2014|_|na|n/a|n.a.|n.a|n\\a|<na>|(na)|nan|nat|null|(null)|<null>|[null]|\\n
+    |missing|unknown|unk|(blank)|blank|nd|n/d|n.d.|nk|n/k|not done|not_done|not known|not_known|not recorded
+    |not available|not applicable|not performed|not measured|not tested|no data|k.a.|k. a.|k.a|unbekannt
+    |inconnu|desconocido|onbekend|#n/a|#na|#nv|#n/d|#null!|#div/0!|#value!|#ref!|#name?|#num!""".replace(
+        "\n    ", ""
+    ).split("|")
+)
+_YES = "yes y true t 1 ja j oui si sim tak da evet wahr vrai verdadero present positive pos"
+_NO = "no n false f 0 nein nee nej nei non nao nie ne falsch faux falso absent negative neg nil"
+YES_NO = dict.fromkeys(_YES.split(), "yes") | dict.fromkeys(_NO.split(), "no")
+_WHOLE_NUMBER = re.compile(r"\+?(-?\d+)[.,]0{1,2}|\+(\d+)", re.ASCII)
+_DECIMAL_COMMA = re.compile(r"-?\d+,\d+", re.ASCII)
+
+
+def tidy(cell: str) -> str:
+    """The text as it is seen: on one line, without padding or invisible characters."""
+    text = " ".join(cell.split())
+    if text.isascii() and text.isprintable():
+        return text
+    return " ".join("".join(filter(str.isprintable, unicodedata.normalize("NFC", text))).split())
+
+
+def key(cell: str) -> str:
+    """Equal for spellings of one value, such as "Male" and "male ", or "1.0" and "1"."""
+    text = tidy(cell).casefold()
+    if whole := _WHOLE_NUMBER.fullmatch(text):
+        return whole[1] or whole[2]
+    return text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) else text
+
+
+def is_missing(cell: str) -> bool:
+    return tidy(cell).casefold() in _MISSING
+
+
+def unaccented(text: str) -> str:
+    decomposed = unicodedata.normalize("NFKD", text.casefold())
+    return "".join(letter for letter in decomposed if not unicodedata.combining(letter))
+
+
+def squeezed(text: str) -> str:
+    """Only the letters, digits and comparisons: "Max. HR" and "max_hr" are both "maxhr"."""
+    return re.sub(r"[^\w<>]|_", "", unaccented(text))
+
+
+def tokens(header: str) -> list[str]:
+    """The words of a header, however they are joined: "PatientID" gives "patient" and "id"."""
+    return re.findall(r"[^\W_]+", unaccented(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header)))
+
+
+def yes_or_no(value: str) -> str | None:
+    return YES_NO.get(unaccented(value).rstrip("."))
