@@ -1,0 +1,100 @@
+"""Everything that is asked about one patient, as a single call of the kernel, and the reading of its answer."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from predictor.clinical.cases import Bools, Floats, Ints
+from predictor.learning import kernel
+from predictor.learning.answers import MOST_NEIGHBOURS_SHOWN
+from predictor.learning.casebook import Casebook
+from predictor.learning.cautions import likeness
+from predictor.learning.outlooks import MOST_SIMILAR_CASES, SIMILAR_CASES
+from predictor.learning.search import OUTCOME, Found, distances_of, first_of, queries, rows_of
+from predictor.learning.voting import Voting
+
+
+class Neighbours(NamedTuple):
+    vote: Ints
+    weighted_vote: Floats
+    ranks: Ints
+    distances: Floats
+    weights: Floats
+
+
+class Inquiry:
+    """The queries for any patient with one pattern of recorded findings."""
+
+    def __init__(self, book: Casebook, voting: Voting, columns: Ints, key: bytes) -> None:
+        recorded, members = np.frombuffer(key, bool), voting.members
+        self._book, self._members = book, members
+        # The patient, and then the patient without each recorded finding in turn.
+        variants = np.vstack([recorded, recorded & ~np.eye(len(recorded), dtype=bool)[recorded]])
+        self.blanks = np.where(variants, 0, np.nan)
+        self.variant_without = np.where(recorded, recorded.cumsum(), 0)
+        self.unrecorded = np.where(recorded, 0, np.nan)[:, None]
+        self.likeness = likeness(recorded[None], columns)
+        lacking = {name: book.tests[name][~recorded[book.tests[name]]] for name in book.test_tags}
+        self.tests = [(name, findings) for name, findings in lacking.items() if len(findings)]
+
+        ballot = voting.ballot(variants, np.arange(len(variants)))
+        tags = np.array([book.test_tags[name] for name, _ in self.tests], np.int64)
+        own, classes = np.arange(members)[:, None], np.arange(book.class_count)
+        parts = [
+            ballot.asked[ballot.ballots[0]],
+            queries(0, 0, SIMILAR_CASES, euclidean=voting.euclidean, tag=tags, value=1),
+            queries(0, own, 1, euclidean=voting.euclidean, tag=OUTCOME, value=classes),
+            ballot.asked[ballot.ballots[1:].ravel()],
+        ]
+        self.listed = members + len(tags)
+        self._by_class = slice(self.listed, self.listed + len(parts[2]))
+        asked = np.concatenate(parts)
+        ballots = np.concatenate([own[:, 0], np.arange(self._by_class.stop, len(asked))]).reshape(-1, members)
+        self.ballot = replace(ballot, asked=asked, ballots=ballots)
+
+    def nearest_by_class(self, found: Found) -> Ints:
+        """As voters."""
+        nearest = found.nearest[self._by_class]
+        return nearest if self._members == 1 else nearest.reshape(self._members, -1).min(axis=0)
+
+    def similar_results(self, found: Found) -> list[tuple[str, Ints, Floats]]:
+        """For each test that is lacking, its results in the nearest cases that had it."""
+        results = []
+        for query, (name, findings) in enumerate(self.tests, self._members):
+            rows = self._book.shuffle.rows.take(rows_of(first_of(found.voters(query), MOST_SIMILAR_CASES)))
+            seen = self._book.cases.values[rows[:, None], findings]
+            if not np.isnan(seen).all():
+                results.append((name, findings, seen))
+        return results
+
+
+def neighbours(book: Casebook, found: Found, members: int) -> Neighbours:
+    """The voters of the first `members` queries."""
+    if members > 1:
+        return _pooled(book, found, members)
+    voters = found.voters(0)
+    vote = np.bincount(book.outcomes.take(rows_of(voters)), minlength=book.class_count)
+    shown = first_of(voters, MOST_NEIGHBOURS_SHOWN)
+    distances, summary = distances_of(shown), found.summary[0].tolist()
+    weights = (1 - distances * summary[kernel.FALL]) / summary[kernel.WEIGHT]
+    return Neighbours(vote, found.votes[0] / summary[kernel.WEIGHT], rows_of(shown), distances, weights)
+
+
+def _pooled(book: Casebook, found: Found, members: int) -> Neighbours:
+    """A case counts once, at the least of its distances and with the mean of its weights."""
+    lists, summary = [found.voters(member) for member in range(members)], found.summary[:members]
+    voters, member = np.concatenate(lists), np.repeat(np.arange(members), [len(each) for each in lists])
+    weights = (
+        (1 - distances_of(voters) * summary[member, kernel.FALL]) / summary[member, kernel.WEIGHT] / members
+    )
+    order = voters.argsort()
+    ranks, first, each = np.unique(rows_of(voters)[order], return_index=True, return_inverse=True)
+    pooled, shown = np.bincount(each, weights[order]), first.argsort()[:MOST_NEIGHBOURS_SHOWN]
+    return Neighbours(
+        np.bincount(book.outcomes[ranks], minlength=book.class_count),
+        np.bincount(book.outcomes[ranks], pooled, book.class_count),
+        ranks[shown],
+        distances_of(voters[order[first[shown]]]),
+        pooled[shown],
+    )

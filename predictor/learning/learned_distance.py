@@ -1,0 +1,99 @@
+"""The clinical model's distance, learned from a ridge regression of the outcome on the coordinates.
+
+Two cases are as far apart as the sum of the differences in what each finding adds to the regression's score,
+plus a multiple of the difference in the whole score. The regression is least squares, so the one for any
+pattern of recorded findings follows exactly from stored moments, without another look at the cases.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from predictor.clinical.cases import Bools, Floats, Ints
+from predictor.learning import kernel
+from predictor.learning.casebook import Casebook
+from predictor.learning.coordinates import SAMPLE
+from predictor.learning.search import Singles
+
+WHOLE_SCORE_WEIGHT = 4.0
+RIDGES = np.array([0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3])
+# The strongest ridge is taken whose leave-one-out error is within this many average cases' of the least.
+RIDGE_TOLERANCE = 2.5
+
+
+@dataclass(frozen=True)
+class LearnedDistance:
+    moments: Floats  # column by column, with the ridge
+    inverse: Floats
+    signal: Floats  # column by score: moments with each class, or with the second of two
+
+    def coefficients(self, recorded: Bools) -> Floats:
+        """Column by score, for the regression on the recorded columns alone."""
+        kept, lost = np.flatnonzero(recorded), np.flatnonzero(~recorded)
+        if len(kept) <= len(lost):
+            coefficients = np.zeros_like(self.signal)
+            coefficients[kept] = np.linalg.solve(self.moments[kept[:, None], kept], self.signal[kept])
+            return coefficients
+        # With few columns lost, it is far less work to take them out of the full solution.
+        full = self.inverse @ self.signal
+        coefficients = full - self.inverse[:, lost] @ np.linalg.solve(
+            self.inverse[lost[:, None], lost], full[lost]
+        )
+        coefficients[lost] = 0
+        return coefficients
+
+    def importance(self) -> Floats:
+        """By column, for arranging the cases. None is nothing, as it may matter once others are missing."""
+        weights = np.abs(self.inverse @ self.signal).sum(axis=1)
+        return weights + weights.sum() / max(len(weights), 1) / 5
+
+    def view(self, recorded: Bools) -> tuple[Singles, float]:
+        """The kernel's view for these columns, and how much of the outcome's variance they explain."""
+        coefficients = self.coefficients(recorded)
+        view = np.zeros((kernel.SCORES + coefficients.shape[1], len(recorded)), np.float32)
+        view[kernel.WEIGHTS] = np.abs(coefficients).sum(axis=1)
+        view[kernel.SCORES :] = WHOLE_SCORE_WEIGHT * coefficients.T
+        return view, float(np.vdot(coefficients, self.signal))
+
+
+class Learned(NamedTuple):
+    distance: LearnedDistance
+    shifts: Singles  # left-out case by score: how its score would differ had the regression not seen it
+    strength: float  # the share of the outcome's variance that is explained in cases left out
+
+
+def learn(book: Casebook, points: Singles) -> Learned:
+    """A gap counts as the mean here, so that a case with gaps still informs its other findings."""
+    known = np.nan_to_num(points[:SAMPLE]).astype(np.float64)
+    count, left_out = len(known), book.left_out
+    targets = np.eye(book.class_count)[book.outcomes[:count], int(book.class_count == 2) :]
+    targets -= targets.mean(axis=0)
+    moments, signal = known.T @ known / count, known.T @ targets / count
+    spectrum, axes = np.linalg.eigh(moments)
+
+    # Leaving a case and its copies out has a closed form, given their leverage. These are ridge by case.
+    damping = 1 / (spectrum + RIDGES[:, None])
+    turned = known[:left_out] @ axes
+    fitted = turned @ (damping[:, :, None] * (axes.T @ signal))
+    copies, copies_targets = _copies(book.shuffle.groups[:count], targets, left_out)
+    leverage = np.minimum((damping @ (turned**2).T + 1) * copies / count, 0.99)[:, :, None]
+    shifts = (fitted - copies_targets) * leverage / (1 - leverage)
+
+    # Distances ignore the scale of the score, so each ridge is judged at its best scale.
+    unseen, truth = fitted + shifts, targets[:left_out]
+    agreement = np.maximum((unseen * truth).sum(axis=(1, 2)), 0)
+    strengths = agreement**2 / np.maximum((unseen**2).sum(axis=(1, 2)) * (truth**2).sum(), 1e-300)
+    errors = 1 - np.minimum(strengths, 1)
+    best = np.flatnonzero(errors <= errors.min() * (1 + RIDGE_TOLERANCE / left_out))[-1]
+    distance = LearnedDistance(
+        moments + RIDGES[best] * np.eye(len(moments)), axes * damping[best] @ axes.T, signal
+    )
+    return Learned(distance, (WHOLE_SCORE_WEIGHT * shifts[best]).astype(np.float32), float(strengths[best]))
+
+
+def _copies(groups: Ints, targets: Floats, first: int) -> tuple[Ints, Floats]:
+    """For each of the first cases, the size of its group of identical cases and their mean target."""
+    sizes = np.bincount(groups)[groups[:first]]
+    sums = np.column_stack([np.bincount(groups, target)[groups[:first]] for target in targets.T])
+    return sizes, sums / sizes[:, None]

@@ -1,0 +1,111 @@
+"""What the clinical model and the paper's KNN have in common, and how patients are put to either."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from predictor.clinical.cases import Bools, Floats, Ints
+from predictor.learning import kernel
+from predictor.learning.calibration import calibrate
+from predictor.learning.search import Found, Index, Singles, queries
+
+# For the patterns that a model remembers, and for those that a batch holds at once.
+PATTERN_BYTES = 16 * 2**20
+MOST_PATTERNS = 4096
+
+
+class Pattern(NamedTuple):
+    """How patients with one set of recorded findings are judged."""
+
+    views: Singles  # one for each member of an ensemble
+    settings: Floats  # for calibration.py
+
+
+@dataclass(frozen=True)
+class Ballot:
+    """The queries that give some patients' votes."""
+
+    views: Singles
+    asked: Ints
+    ballots: Ints  # patient by member: positions in `asked`
+    patterns: Ints  # by patient: a row of `settings`
+    settings: Floats
+
+
+class Voting:
+    def __init__(
+        self,
+        index: Index,
+        place: Callable[[Floats], Singles],
+        solve: Callable[[Bools], Pattern],
+        rates: Floats,
+        k: int,
+        *,
+        findings: int,
+        euclidean: bool,
+    ) -> None:
+        self.index, self.place, self.rates, self.k, self.euclidean = index, place, rates, k, euclidean
+        views = solve(np.ones(findings, bool)).views
+        self.members = len(views)
+        self.patterns_held = min(max(PATTERN_BYTES // max(views.nbytes, 1), 1), MOST_PATTERNS)
+        self._pattern = lru_cache(self.patterns_held)(lambda key: solve(np.frombuffer(key, bool)))
+
+    def ballot(self, recorded: Bools, patterns: Ints) -> Ballot:
+        """For patients that each have one of the patterns in `recorded`. Member by member, so views adjoin."""
+        solved = [self._pattern(row.tobytes()) for row in recorded]
+        views = patterns * self.members + np.arange(self.members)[:, None]
+        asked = queries(np.arange(len(patterns)), views, self.k, euclidean=self.euclidean)
+        return Ballot(
+            np.concatenate([pattern.views for pattern in solved]),
+            asked,
+            np.arange(len(asked)).reshape(self.members, -1).T.copy(),
+            patterns,
+            np.array([pattern.settings for pattern in solved]),
+        )
+
+    def count(self, ballot: Ballot, found: Found, *, interval: bool) -> Floats:
+        return calibrate(
+            found,
+            ballot.ballots,
+            ballot.patterns,
+            ballot.settings,
+            self.rates,
+            self.index.size,
+            interval=interval,
+        )
+
+    def nearest(self, values: Floats, recorded: Bools, patterns: Ints, count: int) -> Ints:
+        """Patient by neighbour: the nearest cases, as voters."""
+        views, points = self.ballot(recorded, patterns).views, self.place(values)
+        asked = queries(np.arange(len(values)), patterns * self.members, count, euclidean=self.euclidean)
+        voters = np.empty((len(values), count), np.int64)
+        at_once = max(PATTERN_BYTES // 8 // self.index.size, 16)  # as every case may tie
+        for start in range(0, len(values), at_once):
+            part = asked[start : start + at_once]
+            found = self.index.search(points, views, part, listed=len(part))
+            sizes = found.summary[:, kernel.VOTERS, None]
+            listing = found.listing[:, : int(sizes.max())]
+            listing = np.where(np.arange(listing.shape[1]) < sizes, listing, np.iinfo(np.int64).max)
+            voters[start : start + at_once] = np.sort(listing, axis=1)[:, :count]
+        return voters
+
+    def batches(self, values: Floats, size: int) -> Iterator[tuple[Ints, Bools, Ints]]:
+        """Patients sorted by pattern: their rows, the distinct patterns, and the one that each patient has."""
+        recorded = ~np.isnan(values)
+        if recorded.all():
+            order, patterns = np.arange(len(values)), np.zeros(len(values), np.int64)
+        else:
+            packed = np.packbits(recorded, axis=1)
+            order = np.lexsort(packed.T)
+            packed = packed[order]
+            patterns = np.concatenate([[0], (packed[1:] != packed[:-1]).any(axis=1).cumsum()])
+        start = 0
+        while start < len(order):
+            first = patterns[start]
+            end = min(start + size, int(patterns.searchsorted(first + self.patterns_held)))
+            rows, own = order[start:end], patterns[start:end] - first
+            yield rows, recorded[rows[own.searchsorted(np.arange(own[-1] + 1))]], own
+            start = end
