@@ -1,0 +1,29 @@
+"""What every form shares. templates/django/forms/ lays out the fields."""
+
+from typing import Any
+
+from django import forms
+from django.http import HttpRequest, QueryDict
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+
+
+class Form(forms.Form):
+    # The server's messages are clearer than the browser's, and screen readers find them.
+    use_required_attribute = False
+
+
+class DayField(forms.DateField):
+    def __init__(self, label: str, **options: Any) -> None:
+        widget = forms.DateInput({"type": "date"}, format="%Y-%m-%d")
+        super().__init__(label=label, required=False, widget=widget, **options)
+
+
+def hinted(label: str, hint: str) -> SafeString:
+    """A radio's or checkbox's label with a line of explanation."""
+    return format_html('{} <span class="hint">{}</span>' if hint else "{}", label, hint)
+
+
+def posted(request: HttpRequest) -> QueryDict | None:
+    """A form's data. Unlike `request.POST or None`, it binds a form that was sent empty."""
+    return request.POST if request.method == "POST" else None

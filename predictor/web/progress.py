@@ -1,0 +1,21 @@
+"""Pages that follow a job. templates/parts/progress.html is the other half."""
+
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django_htmx.http import reselect, reswap, retarget
+
+from predictor.models import Job
+
+
+def is_poll(request: HttpRequest) -> bool:
+    return "HX-Request" in request.headers
+
+
+def render_job(request: HttpRequest, job: Job | None, template: str, context: dict[str, Any]) -> HttpResponse:
+    """The poll that finds the job finished replaces the whole content: a reload would count as activity."""
+    response = render(request, template, {"job": job, **context})
+    if is_poll(request) and (job is None or job.finished):
+        return reswap(reselect(retarget(response, "#main"), "#main"), "outerHTML")
+    return response

@@ -1,0 +1,40 @@
+"""A service's refusal, shown on the form that caused it or else on a page of its own."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.forms import BaseForm
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.utils.deprecation import MiddlewareMixin
+
+from predictor.services.errors import Conflict, Invalid, Refused
+
+TITLES = {
+    400: "That cannot be done",
+    404: "Not found",
+    409: "That cannot be done now",
+    503: "HeartDSS cannot answer now",
+}
+
+
+@contextmanager
+def shown_on(form: BaseForm, **renamed: str) -> Iterator[None]:
+    """Return from inside the block; after it, the form holds the reasons.
+
+    `renamed` gives the form's name for a field that the service calls something else.
+    """
+    try:
+        yield
+    except (Invalid, Conflict) as refusal:
+        for error in refusal.errors:
+            field = renamed.get(error.field or "", error.field)
+            form.add_error(field if field in form.fields else None, error.message)
+
+
+class RefusalPages(MiddlewareMixin):
+    def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
+        if not isinstance(exception, Refused):
+            return None
+        words = {"title": TITLES[exception.status], "message": exception}
+        return render(request, "errors/error.html", words, status=exception.status)

@@ -1,0 +1,45 @@
+// Conveniences only: every page works without this file.
+
+const on = (type, selector, act) =>
+  document.addEventListener(type, (event) => {
+    const element = event.target.closest?.(selector);
+    if (element) act(element, event);
+  });
+
+const reveal = () => document.querySelectorAll("[data-needs-script]").forEach((element) => (element.hidden = false));
+reveal();
+document.addEventListener("htmx:afterSwap", reveal);
+
+on("click", "[data-print]", () => print());
+
+// <button data-copy="ID"> copies that element's text, and says so in the role="status" element beside it.
+on("click", "[data-copy]", async (button) => {
+  const source = document.getElementById(button.dataset.copy);
+  const status = button.parentElement.querySelector("[role=status]");
+  try {
+    await navigator.clipboard.writeText(source.textContent);
+    status.textContent = "Copied.";
+  } catch {
+    // Browsers keep the clipboard from pages that are served without TLS.
+    source.closest("details")?.setAttribute("open", "");
+    getSelection().selectAllChildren(source);
+    status.textContent = "Selected. Press Ctrl+C to copy it.";
+  }
+});
+
+// The browser's own jump would leave the field's label and error above the top of the window.
+on("click", ".error-summary a", (link, event) => {
+  const input = document.getElementById(link.hash.slice(1));
+  if (!input) return;
+  event.preventDefault();
+  input.closest("details")?.setAttribute("open", "");
+  (input.closest(".field") ?? input).scrollIntoView();
+  input.focus({ preventScroll: true });
+});
+
+// A poll that was redirected, as after a sign-out elsewhere, has no fragment to swap in.
+document.addEventListener("htmx:beforeSwap", ({ detail }) => {
+  if (new URL(detail.xhr.responseURL).pathname === location.pathname) return;
+  detail.shouldSwap = false;
+  location.assign(detail.xhr.responseURL);
+});

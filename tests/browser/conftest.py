@@ -1,0 +1,94 @@
+"""A browser that objects to anything a user's would complain about."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import sync_playwright
+
+DESKTOP = {"width": 1280, "height": 900}
+PHONE = {"width": 320, "height": 640}
+IMAGES = Path(__file__).parents[2] / "docs" / "images"
+QUIET = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-domain-reliability",
+    "--disable-sync",
+    "--no-pings",
+    "--no-proxy-server",
+]
+# Chromium logs the status of an error page as a console error.
+STATUS_NOTE = "Failed to load resource: the server responded with a status of"
+
+
+# Playwright's event loop must not outlive the module: Django refuses to run queries beside one.
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not chromium:
+        pytest.skip("Chromium is not on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
+
+
+@pytest.fixture
+def new_page(browser):
+    """Opens a page with its own cookies. A CSP violation, script error or missing file fails the test."""
+    contexts, complaints = [], []
+
+    def open_page(**options):
+        contexts.append(browser.new_context(**{"viewport": DESKTOP, "locale": "en-GB"} | options))
+        page = contexts[-1].new_page()
+
+        def on_console(message):
+            if message.type == "error" and not message.text.startswith(STATUS_NOTE):
+                complaints.append(message.text)
+
+        def on_response(response):
+            if response.status >= 400 and not response.request.is_navigation_request():
+                complaints.append(f"{response.status} from {response.url}")
+
+        page.on("console", on_console)
+        page.on("response", on_response)
+        page.on("pageerror", lambda error: complaints.append(str(error)))
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert complaints == []
+
+
+@pytest.fixture
+def page(new_page):
+    return new_page()
+
+
+@pytest.fixture
+def check():
+    """`check(page)` runs axe at desktop and phone width, and objects to sideways scrolling."""
+    axe = Axe()
+    options = {"resultTypes": ["violations"], "rules": {"target-size": {"enabled": 1}}, "preload": 0}
+
+    def check_page(page):
+        for viewport in (PHONE, DESKTOP):
+            page.set_viewport_size(viewport)
+            where = f"{page.url} at {viewport['width']} px"
+            assert page.evaluate("document.documentElement.scrollWidth") <= viewport["width"], where
+            results = axe.run(page, options=options)
+            assert not results.violations_count, f"{where}\n{results.generate_report()}"
+
+    return check_page
+
+
+@pytest.fixture
+def illustrate():
+    """`illustrate(page or locator, name)` renews docs/images/NAME.png when HEARTDSS_SCREENSHOTS is set."""
+
+    def save(subject, name, **options):
+        if os.environ.get("HEARTDSS_SCREENSHOTS"):
+            subject.screenshot(path=IMAGES / f"{name}.png", **options)
+
+    return save
