@@ -10,7 +10,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from predictor.clinical.archive import Arrays
 from predictor.clinical.cases import Bools, Cases, Ints
 from predictor.learning.answers import Performance
 from predictor.learning.classifier import Classifier
@@ -18,7 +17,8 @@ from predictor.learning.folds import stratified_sample
 from predictor.learning.metrics import headline
 from predictor.learning.options import TrainingOptions
 
-MOST_CASES = 1000
+# A new pattern is rehearsed while a clinician waits, so the cases are bounded, and further if they are wide.
+MOST_CASES, MOST_VALUES = 1000, 50_000
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,9 @@ class Rehearsal:
         options: TrainingOptions,
         figures: Mapping[str, Any],
     ) -> Self:
-        rows = stratified_sample(cases.outcomes, MOST_CASES, options.seed, least=2)
+        size = min(MOST_CASES, MOST_VALUES // len(cases.findings))
+        one_of_each_fold = np.unique(folds, return_index=True)[1]
+        rows = np.union1d(stratified_sample(cases.outcomes, size, options.seed, least=2), one_of_each_fold)
         cases, folds = cases.rows(rows), folds[rows]
         classifiers = tuple(
             Classifier.fit(cases.rows(folds != fold).columns(n for n in cases.names if n in chosen), options)
@@ -60,34 +62,3 @@ class Rehearsal:
         # have no such bias, and knowing less is never claimed to beat them.
         best = self.complete
         return Performance(min(accuracy, best.accuracy), min(auc, best.auc), max(brier, best.brier))
-
-    def state(self) -> tuple[dict[str, Any], Arrays]:
-        arrays: Arrays = {"values": self.cases.values, "outcomes": self.cases.outcomes, "folds": self.folds}
-        headers = []
-        for fold, classifier in enumerate(self.classifiers):
-            header, own = classifier.state()
-            headers.append({"names": classifier.cases.names, "state": header})
-            arrays |= in_folder(str(fold), own)
-        return {"folds": headers, "complete": vars(self.complete)}, arrays
-
-    @classmethod
-    def from_state(cls, like: Cases, header: Mapping[str, Any], arrays: Arrays) -> Self:
-        cases, folds = (
-            Cases(like.findings, arrays["values"], like.classes, arrays["outcomes"]),
-            arrays["folds"],
-        )
-        classifiers = tuple(
-            Classifier.from_state(
-                cases.rows(folds != fold).columns(own["names"]), own["state"], from_folder(str(fold), arrays)
-            )
-            for fold, own in enumerate(header["folds"])
-        )
-        return cls(cases, folds, classifiers, Performance(**header["complete"]))
-
-
-def in_folder(folder: str, arrays: Arrays) -> Arrays:
-    return {f"{folder}/{name}": array for name, array in arrays.items()}
-
-
-def from_folder(folder: str, arrays: Arrays) -> Arrays:
-    return {name.partition("/")[2]: array for name, array in arrays.items() if name.startswith(f"{folder}/")}

@@ -12,6 +12,7 @@ from predictor.clinical.cases import Bools, Floats, Ints
 from predictor.learning import swarms
 from predictor.learning.cfs import CFS
 from predictor.learning.folds import duplicate_groups, stratified_folds
+from predictor.learning.knn_fitness import KNNFitness
 from predictor.learning.options import TrainingOptions
 
 Fitness = Callable[[Bools], Floats]
@@ -45,7 +46,6 @@ def fitness_of(
     """`folds`, for the KNN fitness, is their number or each row's own."""
     if name == "cfs":
         return CFS(values, levels, outcomes)
-    from predictor.learning.knn_fitness import KNNFitness
 
     if isinstance(folds, int):
         folds = stratified_folds(outcomes, duplicate_groups(values), folds, seed)

@@ -16,7 +16,7 @@ from predictor.learning.classifier import Classifier
 from predictor.learning.options import TrainingError, TrainingOptions
 from predictor.learning.rehearsal import Rehearsal
 from predictor.learning.selection import History, OnGeneration, fitness_of, select
-from predictor.learning.stored import StoredModel
+from predictor.learning.stored import StoredModel, packed, unpacked
 from predictor.learning.study import Study
 
 FORMAT = 1
@@ -44,8 +44,8 @@ def run_step(cases: Cases, options: TrainingOptions, step: int, on_generation: O
                 "The search found no finding that is related to the outcome. Check that the right column "
                 "is the outcome, or add more cases."
             )
-        state, arrays = Classifier.fit(cases.columns(names), options, members).state()
-        return archive.pack(FORMAT, {"names": names, "history": history, "state": state}, arrays)
+        classifier = Classifier.fit(cases.columns(names), options, members)
+        return archive.pack(FORMAT, {"names": names, "history": history}, {"classifier": packed(classifier)})
 
     chosen, patients = known.columns(names), unseen.values[:, used]
     predictions = {
@@ -62,7 +62,7 @@ def finish(
     """The model and its report, from each step's result in the steps' order."""
     study = Study.design(cases, options)
     (final, arrays), *folds = (archive.unpack(result, FORMAT) for result in results)
-    classifier = Classifier.from_state(cases.columns(final["names"]), final["state"], arrays)
+    classifier = unpacked(arrays["classifier"])
     outcomes = study.candidates.outcomes
     predicted = {name: np.empty((len(outcomes), len(cases.classes))) for name in ("model", *BASELINES)}
     for fold, (_, predictions) in zip(range(study.fold_count), folds, strict=True):

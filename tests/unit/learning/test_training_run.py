@@ -1,0 +1,186 @@
+import json
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from predictor.clinical import archive, statlog
+from predictor.learning import study
+from predictor.learning.options import TrainingError, TrainingOptions
+from predictor.learning.stored import FORMAT, StoredModel
+from predictor.learning.training import finish, plan, run_step, train
+from tests.real_cases import PAPER_SEVEN, from_frame
+
+STATLOG = statlog.load()
+QUICK = TrainingOptions(folds=3, particles=20, generations=5)
+
+
+@cache
+def bundled():
+    return train(STATLOG, TrainingOptions(fitness="cfs"))
+
+
+def ignore(*_):
+    pass
+
+
+def lacking(model, *names):
+    return model.performance(np.isin(model.classifier.cases.names, names))
+
+
+def test_the_bundled_model_has_the_papers_seven_and_an_honest_report():
+    model, report = bundled()
+    assert model.classifier.cases.names == PAPER_SEVEN
+    assert json.loads(json.dumps(report, allow_nan=False)) == report
+    assert (report["cases"], report["folds"], report["sample"], len(report["history"])) == (270, 10, None, 50)
+    assert report["baselines"]["paper_knn"]["metrics"]["auc"] < report["metrics"]["auc"] < 0.92
+    assert report["baselines"]["logistic"]["metrics"]["auc"] == pytest.approx(0.90, abs=0.015)
+    assert report["chosen"]["thallium"] == 10
+    assert 0 < report["chosen"]["resting_ecg"] < 10
+    groups = {group["name"]: group["cases"] for group in report["subgroups"]}
+    assert groups == {"Under 50": 79, "50 to 64": 153, "65 and over": 38, "Female": 87, "Male": 183}
+
+
+@pytest.mark.parametrize("fitness", ["cfs", "knn"])
+def test_a_folds_predictions_do_not_depend_on_its_own_outcomes(fitness, monkeypatch):
+    options = replace(QUICK, fitness=fitness)
+    folds = study.Study.design(STATLOG, options).folds
+    monkeypatch.setattr(study, "stratified_folds", lambda *_: folds)
+    flipped = replace(STATLOG, outcomes=np.where(folds == 0, 1 - STATLOG.outcomes, STATLOG.outcomes))
+
+    def result(cases, step):
+        return archive.unpack(run_step(cases, options, step, ignore), 1)
+
+    np.testing.assert_equal(result(flipped, 1), result(STATLOG, 1))
+    assert not np.allclose(result(flipped, 2)[1]["model"], result(STATLOG, 2)[1]["model"])
+
+
+def test_steps_give_the_same_report_in_any_order():
+    results = {step: run_step(STATLOG, QUICK, step, ignore) for step in (2, 0, 3, 1)}
+    assert finish(STATLOG, QUICK, [results[step] for step in range(4)])[1] == train(STATLOG, QUICK)[1]
+
+
+def test_progress_is_reported_each_generation_and_raising_cancels():
+    seen = []
+
+    def cancel_at_the_third(fraction, history):
+        seen.append((fraction, len(history)))
+        if len(history) == 3:
+            raise InterruptedError
+
+    with pytest.raises(InterruptedError):
+        run_step(STATLOG, QUICK, 1, cancel_at_the_third)
+    assert seen == [(0.2, 1), (0.4, 2), (0.6, 3)]
+
+
+@pytest.mark.parametrize(
+    "choice",
+    [
+        {},
+        {"search": "velocity_pso", "fitness": "knn"},
+        {"search": "genetic", "classifier": "ensemble"},
+        {"search": "none", "outliers": "drop", "k": 15},
+        {"classifier": "paper_knn", "distance": "cosine", "scaling": "equal_width"},
+        {"classifier": "paper_knn", "scaling": "mdl", "outliers": "drop"},
+    ],
+    ids=str,
+)
+def test_each_option_trains_a_model_that_answers_identically_once_stored(choice):
+    model, report = train(STATLOG, replace(QUICK, **choice))
+    assert report["cases"] == 270
+    assert 0.75 < report["metrics"]["auc"] < 0.93
+    loaded = StoredModel.from_bytes(model.to_bytes())
+    patients = STATLOG.columns(model.classifier.cases.names).values
+    patients[np.random.default_rng(0).random(patients.shape) < 0.2] = np.nan
+    np.testing.assert_equal(vars(loaded.classifier.score(patients)), vars(model.classifier.score(patients)))
+    assert lacking(loaded, "thallium", "vessels") == lacking(model, "thallium", "vessels")
+
+
+def test_required_findings_are_in_every_fold_and_excluded_ones_in_none():
+    model, report = train(STATLOG, replace(QUICK, required=("cholesterol",), excluded=("thallium", "sex")))
+    assert "cholesterol" in model.classifier.cases.names
+    assert report["chosen"]["cholesterol"] == 3
+    assert not {"thallium", "sex"} & {*model.classifier.cases.names, *report["chosen"]}
+    assert "Female" in [group["name"] for group in report["subgroups"]]
+
+
+def test_large_data_is_validated_on_a_sample_but_the_model_keeps_every_case(monkeypatch):
+    monkeypatch.setitem(study.MOST_CASES, "cfs", 90)
+    model, report = train(STATLOG, QUICK)
+    assert (report["sample"], report["cases"], len(model.classifier.cases)) == (90, 90, 270)
+
+
+def test_performance_falls_with_what_is_missing_down_to_chance():
+    model, report = bundled()
+    some, most = lacking(model, "vessels", "thallium"), lacking(model, *PAPER_SEVEN[1:])
+    assert lacking(model) is None
+    assert report["metrics"]["auc"] > some.auc > most.auc > 0.65
+    assert report["metrics"]["brier"] < some.brier < most.brier
+    assert lacking(model, *PAPER_SEVEN).auc == pytest.approx(0.5, abs=0.03)
+
+
+def test_bytes_that_are_not_this_releases_model_are_unreadable():
+    stored = bundled()[0].to_bytes()
+    for wrong in (b"", stored[:-100], STATLOG.to_bytes(), archive.pack(FORMAT + 1, {}, {})):
+        with pytest.raises(archive.Unreadable):
+            StoredModel.from_bytes(wrong)
+
+
+@pytest.mark.parametrize(
+    ("cases", "choice", "message"),
+    [
+        (STATLOG.rows(np.arange(19)), {}, "at least 20 cases, and there are 19"),
+        (STATLOG.rows(STATLOG.outcomes == 1), {}, "Every case has the outcome “present”"),
+        (STATLOG.rows(np.arange(50) % 5), {}, "only 5 different rows"),
+        (replace(STATLOG, values=STATLOG.values * np.nan), {}, "No finding is usable"),
+        (STATLOG, {"excluded": tuple(STATLOG.names)}, "No finding is usable"),
+        (STATLOG.rows(STATLOG.values[:, 1] == 1), {"required": ("sex",)}, "“Sex” is required"),
+        (STATLOG, {"required": ("height",)}, "no finding named “height”"),
+        (STATLOG, {"required": ("age",), "excluded": ("age",)}, "both required and excluded"),
+        (STATLOG, {"folds": 1}, "Validation folds: must be a whole number from 2 to 20"),
+        (STATLOG, {"v_max": np.nan}, "Largest velocity"),
+        (STATLOG, {"search": "annealing"}, "must be one of pso"),
+        (STATLOG, {"search": "none", "classifier": "ensemble"}, "needs a search"),
+    ],
+)
+def test_what_cannot_be_trained_is_refused_with_the_reason(cases, choice, message):
+    with pytest.raises(TrainingError, match=message):
+        plan(cases, TrainingOptions(**choice))
+
+
+def test_a_fold_that_selects_nothing_predicts_the_prevalence_and_only_the_final_search_fails():
+    cases = from_frame(pd.DataFrame({"turn": np.arange(60.0)}), pd.Series(np.arange(60) % 4 == 0))
+    header, predictions = archive.unpack(run_step(cases, QUICK, 1, ignore), 1)
+    assert header["names"] == []
+    assert predictions["model"][:, 1] == pytest.approx(0.25, abs=0.015)
+    with pytest.raises(TrainingError, match="found no finding"):
+        run_step(cases, QUICK, 0, ignore)
+
+
+@settings(derandomize=True, deadline=None, max_examples=40)
+@given(
+    seed=st.integers(0, 10**6),
+    sizes=st.lists(st.sampled_from([0, 1, 2, 15]), min_size=1, max_size=3),
+    gaps=st.sampled_from([0, 0.3, 0.9]),
+    classifier=st.sampled_from(["case_knn", "ensemble", "paper_knn"]),
+    fitness=st.sampled_from(["cfs", "knn"]),
+    k=st.sampled_from([None, 1, 1000]),
+)
+def test_rare_classes_and_gaps_give_a_model_or_a_reason(seed, sizes, gaps, classifier, fitness, k):
+    random = np.random.default_rng(seed)
+    outcomes = np.repeat(np.arange(len(sizes) + 1), [20, *sizes])
+    frame = pd.DataFrame(random.normal(outcomes[:, None] * 2, size=(len(outcomes), 3)) * [1, 1e12, 1e-9])
+    frame = frame.assign(word=random.choice(list("abc"), len(frame)), same=1.0)
+    cases = from_frame(frame.mask(random.random(frame.shape) < gaps), pd.Series(outcomes))
+    cases = replace(cases, classes=tuple("wxyz"[: len(sizes) + 1]), outcomes=outcomes)
+    try:
+        model, report = train(cases, replace(QUICK, classifier=classifier, fitness=fitness, k=k))
+    except TrainingError:
+        return
+    json.dumps(report, allow_nan=False)
+    assert np.sum(report["confusion"]) == len(cases)
+    assert 0 <= lacking(model, model.classifier.cases.names[0]).brier <= 1
