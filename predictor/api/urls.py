@@ -1,1 +1,57 @@
-urlpatterns: list = []
+from django.urls import include, path, re_path
+from drf_spectacular.utils import extend_schema
+from rest_framework.decorators import api_view, permission_classes
+from rest_framework.permissions import IsAuthenticated
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from predictor.api import docs
+from predictor.api.batches import Batches
+from predictor.api.datasets import Datasets, OneDataset
+from predictor.api.models import ModelCare, Models
+from predictor.api.predictions import Predictions
+from predictor.api.training_runs import TrainingRuns
+from predictor.services.errors import NotFound
+
+
+@extend_schema(exclude=True)
+@api_view(["GET", "POST", "PUT", "PATCH", "DELETE"])
+@permission_classes([IsAuthenticated])
+def unknown(request: Request) -> Response:
+    raise NotFound("There is nothing at this address. Addresses end with a slash.")
+
+
+VERSION = "models/<slug:name>/versions/<int:number>/"
+
+v1 = [
+    path("predictions/", Predictions.as_view({"get": "list", "post": "create"})),
+    path("predictions/batch/", Predictions.as_view({"post": "batch"})),
+    path("predictions/search/", Predictions.as_view({"post": "search"})),
+    path("predictions/<uuid:id>/", Predictions.as_view({"get": "retrieve"})),
+    path("predictions/<uuid:id>/amend/", Predictions.as_view({"post": "amend"})),
+    path("predictions/<uuid:id>/note/", Predictions.as_view({"get": "note"})),
+    path("predictions/<uuid:id>/outcome/", Predictions.as_view({"put": "outcome"})),
+    path("batches/", Batches.as_view({"post": "create"})),
+    path("batches/<uuid:id>/", Batches.as_view({"get": "retrieve"})),
+    path("batches/<uuid:id>/results/", Batches.as_view({"get": "results"})),
+    path("datasets/", Datasets.as_view({"get": "list", "post": "create"})),
+    path("datasets/template/", Datasets.as_view({"get": "template"})),
+    path("datasets/<int:id>/", OneDataset.as_view({"get": "retrieve", "delete": "destroy"})),
+    path("datasets/<int:id>/answers/", OneDataset.as_view({"put": "answer"})),
+    path("datasets/<int:id>/confirm/", OneDataset.as_view({"post": "confirm"})),
+    path("training-runs/", TrainingRuns.as_view({"get": "list", "post": "create"})),
+    path("training-runs/<int:id>/", TrainingRuns.as_view({"get": "retrieve"})),
+    path("training-runs/<int:id>/cancel/", TrainingRuns.as_view({"post": "cancel"})),
+    path("models/", Models.as_view({"get": "list"})),
+    path("models/<slug:name>/", Models.as_view({"get": "retrieve"})),
+    path("models/<slug:name>/confirmed-cases/", ModelCare.as_view({"post": "confirmed_cases"})),
+    path("models/<slug:name>/versions/", Models.as_view({"get": "versions"})),
+    path(VERSION, Models.as_view({"get": "version"})),
+    path(f"{VERSION}activate/", ModelCare.as_view({"post": "activate"})),
+    path(f"{VERSION}monitoring/", ModelCare.as_view({"get": "monitoring"})),
+    path(f"{VERSION}tests/", ModelCare.as_view({"post": "test"})),
+    path("schema/", docs.schema, name="api_schema"),
+    re_path("", unknown),
+]
+
+urlpatterns = [path("v1/", include(v1)), path("docs/", docs.page, name="api_docs")]

@@ -5,6 +5,7 @@ Nothing is pickled, because pickles break between library versions and loading o
 
 import io
 import json
+import zipfile
 from collections.abc import Mapping
 from typing import Any
 
@@ -19,7 +20,7 @@ class Unreadable(Exception):
 
 
 def pack(format_number: int, header: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> bytes:
-    text = json.dumps({**header, "format": format_number}, allow_nan=False)
+    text = json.dumps({**header, "format": format_number, "arrays": list(arrays)}, allow_nan=False)
     stored = io.BytesIO()
     np.savez(stored, allow_pickle=False, header=np.frombuffer(text.encode(), np.uint8), **arrays)
     return stored.getvalue()
@@ -27,10 +28,14 @@ def pack(format_number: int, header: Mapping[str, Any], arrays: Mapping[str, NDA
 
 def unpack(stored: bytes, newest_format: int) -> tuple[dict[str, Any], Arrays]:
     try:
-        # The archive is a zip file, so each array is checked against its CRC as it is read.
-        with np.load(io.BytesIO(stored), allow_pickle=False) as members:
-            arrays = dict(members)
-        header = json.loads(arrays.pop("header").tobytes())
+        # Reading each member of the zip file whole checks its CRC, and the header's list that none is lost.
+        with zipfile.ZipFile(io.BytesIO(stored)) as members:
+
+            def array(name: str) -> NDArray[Any]:
+                return np.load(io.BytesIO(members.read(f"{name}.npy")), allow_pickle=False)
+
+            header = json.loads(array("header").tobytes())
+            arrays = {name: array(name) for name in header.pop("arrays")}
         format_number = header["format"]
     except Exception as error:  # damage surfaces as any of a dozen types, from zipfile, NumPy or json
         raise Unreadable("Its stored copy is damaged.") from error

@@ -26,12 +26,20 @@ class DescribedCases(models.Model):
         self.missing = dict(zip(cases.names, np.isnan(cases.values).sum(axis=0).tolist(), strict=True))
 
     @property
+    def class_counts(self) -> dict[str, int]:
+        return dict(self.counts)
+
+    @property
     def rows(self) -> int:
-        return sum(count for _, count in self.counts)
+        return sum(self.class_counts.values())
+
+    @property
+    def features(self) -> list[str]:
+        return [column["name"] for column in self.columns]
 
     @cached_property
     def outcome(self) -> Outcome:
-        return Outcome(self.coronary, self.outcome_name, tuple(name for name, _ in self.counts))
+        return Outcome(self.coronary, self.outcome_name, tuple(self.class_counts))
 
     @cached_property
     def findings(self) -> tuple[Finding, ...]:

@@ -24,6 +24,10 @@ class Version(DescribedCases):
         return f"{self.model.name} version {self.number}"
 
     @property
+    def identity(self) -> dict[str, str | int]:
+        return {"name": self.model.name, "version": self.number}
+
+    @property
     def is_live(self) -> bool:
         return self.model.live_version_id == self.pk
 

@@ -31,11 +31,13 @@ RESULT_COLUMNS = ("diagnosis", "probability", "low", "high", "missing", "warning
 @dataclass(frozen=True)
 class ScoredFile:
     csv: bytes
-    summary: dict[str, Any]  # rows, unscored, and ignored_columns
+    summary: dict[str, Any]  # rows, unscored, ignored_columns, and notes on how it was read
 
 
 def score_patients(*, user: User, model: Opened, patients: Sequence[object]) -> list[dict[str, Any]]:
     """A result for each patient's findings, in order. One that cannot be scored holds its `errors`."""
+    if len(patients) > MOST_PATIENTS:
+        raise Invalid(f"Send at most {MOST_PATIENTS:,} patients at a time, or a file.", field="patients")
     results: dict[int, dict[str, Any]] = {}
     codes = {}
     for row, findings in enumerate(patients):
@@ -56,7 +58,7 @@ def score_file(
     sources = Dataset.objects.filter(versions=model.version).values_list("aliases", flat=True)
     aliases = {header: name for source in sources for header, name in source.items()}
     try:
-        table = tables.read_table(content, lambda fraction: on_progress(0.3 * fraction))
+        table = tables.read_table(content, lambda fraction: on_progress(0.3 * fraction), keep_damaged=True)
         patients = tables.read_patients(table, list(model.accepted.values()), aliases)
     except Refusal as refusal:
         raise received_files.refused(refusal) from refusal
@@ -80,12 +82,18 @@ def score_file(
     scored = csv_bytes((*identity, *RESULT_COLUMNS), rows())
     audit.record(user, Action.BATCH_SCORED, f"{total:,} patients with {model.version}")
     return ScoredFile(
-        scored, {"rows": total, "unscored": len(errors), "ignored_columns": list(patients.ignored)}
+        scored,
+        {
+            "rows": total,
+            "unscored": len(errors),
+            "ignored_columns": list(patients.ignored),
+            "notes": list(map(str, patients.notes)),
+        },
     )
 
 
 def submit(*, user: User, model: Opened, file: File) -> Batch:
-    """A small file is scored on return, and a large one by a worker. The batch's job says which, or why not."""
+    """A small file is scored on return, and a large one by a worker. Its job says which, or why not."""
     content = received_files.content_of(file)
     here = len(content) <= received_files.MOST_BYTES_HERE
     with transaction.atomic():

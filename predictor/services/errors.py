@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from http import HTTPStatus
 
 
 @dataclass(frozen=True)
@@ -11,6 +12,8 @@ class FieldError:
 
 
 class Refused(Exception):
+    status: HTTPStatus
+
     def __init__(self, message: str = "", *, field: str | None = None, errors: Iterable[FieldError] = ()):
         self.errors = list(errors) or [FieldError(field, message)]
         super().__init__(" ".join(error.message for error in self.errors))
@@ -19,14 +22,22 @@ class Refused(Exception):
 class Invalid(Refused):
     """The request itself is wrong."""
 
+    status = HTTPStatus.BAD_REQUEST
+
 
 class NotFound(Refused):
     """There is no such thing, or none that this user may see."""
+
+    status = HTTPStatus.NOT_FOUND
 
 
 class Conflict(Refused):
     """The request does not fit the present state of things."""
 
+    status = HTTPStatus.CONFLICT
+
 
 class Unavailable(Refused):
     """The server cannot give a right answer now."""
+
+    status = HTTPStatus.SERVICE_UNAVAILABLE

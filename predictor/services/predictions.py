@@ -96,7 +96,7 @@ def summary(prediction: Prediction) -> dict[str, Any]:
     version = prediction.version
     return {
         "id": prediction.id,
-        "model": {"name": version.model.name, "version": version.number},
+        "model": version.identity,
         "created_at": prediction.created_at,
         "user": prediction.user.username,
         "reference": prediction.reference,

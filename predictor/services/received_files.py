@@ -15,7 +15,7 @@ MOST_BYTES_HERE = 2**18
 def content_of(file: File | IO[bytes]) -> bytes:
     content = file.read(MOST_BYTES + 1)
     if len(content) > MOST_BYTES:
-        raise Invalid(f"The file is larger than the limit of {MOST_BYTES // 10**6} MB.", field="file")
+        raise Invalid(f"The file is larger than the limit of {MOST_BYTES // 2**20} MB.", field="file")
     return content
 
 

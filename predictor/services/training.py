@@ -1,6 +1,6 @@
 """Training runs, and the first version that a new site starts with."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from functools import lru_cache
 from typing import Any
@@ -28,6 +28,13 @@ def runs() -> QuerySet[TrainingRun]:
     )
 
 
+def options_from(stored: Mapping[str, Any]) -> TrainingOptions:
+    """From JSON, in which the lists of findings are not tuples."""
+    return TrainingOptions(
+        **{**stored, **{key: tuple(stored.get(key, ())) for key in ("required", "excluded")}}
+    )
+
+
 def start(
     *,
     user: User,
@@ -37,6 +44,8 @@ def start(
     submission: UUID | None = None,
 ) -> TrainingRun:
     """Asking again, with the same `submission` or while the same run is unfinished, gives that run."""
+    if not chosen:
+        raise Invalid("Choose a dataset.", field="dataset")
     chosen = sorted(set(chosen), key=lambda dataset: dataset.pk)
     model_name = _checked_name(model_name)
     try:
@@ -47,7 +56,7 @@ def start(
         model, _ = DiagnosticModel.objects.select_for_update().get_or_create(name=model_name)
         repeat = Q(submission=submission) if submission else Q(pk=None)
         for run in runs().filter(repeat | Q(job__status__in=UNFINISHED), model=model):
-            if _options(run) == options and set(run.datasets.all()) == set(chosen):
+            if options_from(run.options) == options and set(run.datasets.all()) == set(chosen):
                 return run
             if submission and run.submission == submission:  # the form was changed and sent again
                 submission = None
@@ -70,7 +79,7 @@ def work(claim: jobs.Claim) -> jobs.Store:
     step = claim.step
     run = TrainingRun.objects.get(job=step.job)
     chosen = tuple(run.datasets.order_by("pk"))
-    cases, options = _cases(chosen), _options(run)
+    cases, options = _cases(chosen), options_from(run.options)
     try:
         if not step.last:
             result = pipeline.run_step(cases, options, step.number, claim.report)
@@ -99,10 +108,8 @@ def work(claim: jobs.Claim) -> jobs.Store:
 
 def train_bundled() -> None:
     """Gives a new site its first live version, trained from the bundled patients as the paper did."""
-    cases, options = statlog.load(), TrainingOptions(search="pso", fitness="cfs")
-    steps = range(pipeline.plan(cases, options) + 1)
-    results = [pipeline.run_step(cases, options, step, lambda *_: None) for step in steps]
-    trained, report = pipeline.finish(cases, options, results)
+    options = TrainingOptions(search="pso", fitness="cfs")
+    trained, report = pipeline.train(statlog.load(), options)
     with transaction.atomic():
         model = DiagnosticModel.objects.create(name=DEFAULT_MODEL)
         chosen = [datasets.add_bundled()]
@@ -120,11 +127,6 @@ def _cases(chosen: tuple[Dataset, ...]) -> Cases:
 def _keep_result(step: Step, result: bytes) -> None:
     step.result = Blob.objects.create(content=result)
     step.save(update_fields=["result"])
-
-
-def _options(run: TrainingRun) -> TrainingOptions:
-    stored: dict[str, Any] = run.options
-    return TrainingOptions(**stored | {key: tuple(stored[key]) for key in ("required", "excluded")})
 
 
 def _checked_name(name: str) -> str:

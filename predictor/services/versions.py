@@ -21,12 +21,14 @@ def models_for(user: User) -> QuerySet[DiagnosticModel]:
     return trained if user.is_admin else trained.filter(live_version__isnull=False)
 
 
-def find(*, user: User, model_name: str, number: int) -> Version:
+def visible_to(user: User) -> QuerySet[Version]:
     """A clinician sees the versions that are or were live, since their own results name those."""
-    visible = Version.objects.select_related("model", "trained_by")
-    if not user.is_admin:
-        visible = visible.filter(activations__isnull=False)
-    if version := visible.filter(model__name=model_name, number=number).first():
+    stored = Version.objects.select_related("model", "trained_by")
+    return stored if user.is_admin else stored.filter(pk__in=Activation.objects.values("version"))
+
+
+def find(*, user: User, model_name: str, number: int) -> Version:
+    if version := visible_to(user).filter(model__name=model_name, number=number).first():
         return version
     raise NotFound("There is no such version.")
 

@@ -1,0 +1,139 @@
+"""datasets/"""
+
+from typing import Any
+
+from django.db.models import QuerySet
+from django.http import HttpResponse
+from drf_spectacular.utils import extend_schema, extend_schema_field
+from rest_framework import serializers
+from rest_framework.mixins import ListModelMixin, RetrieveModelMixin
+from rest_framework.parsers import MultiPartParser
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.viewsets import GenericViewSet
+
+from predictor import tables
+from predictor.api import strict
+from predictor.api.access import caller
+from predictor.api.formats import JSONParser
+from predictor.api.shapes import Document, OutcomeSerializer, Progress
+from predictor.models import Dataset
+from predictor.services import datasets, uploads
+from predictor.services.errors import Invalid
+from predictor.tables.answers import Answers, InvalidAnswers
+
+CORONARY = "coronary"
+
+
+@extend_schema_field(
+    {"type": "object", "description": "`label`, `columns` and `replies`; see docs/files.md."}
+)
+class AnswersField(strict.Object):
+    def convert(self, data: Any) -> Answers:
+        try:
+            return Answers.from_json(data)
+        except InvalidAnswers as error:
+            raise Invalid(error.message, field=f"answers.{error.field}") from error
+
+
+class UploadSerializer(strict.Input):
+    file = serializers.FileField()
+    name = strict.Text(default="", allow_blank=True, max_length=100, help_text="By default, the file's.")
+
+
+class ReviewSerializer(strict.Input):
+    answers = AnswersField(required=False)
+    accept_proposals = strict.Flag(default=False, help_text="Reply to each open question as it proposes.")
+
+
+class ConfirmationSerializer(ReviewSerializer):
+    outcome = strict.Text(
+        max_length=100,
+        help_text=f"`{CORONARY}` for narrowing on angiography, or the name of another outcome.",
+    )
+    population = strict.Text(max_length=500, help_text="Who these patients are.")
+    name = strict.Text(default="", allow_blank=True, max_length=100)
+
+
+class DatasetSummarySerializer(Progress):
+    id = serializers.IntegerField()
+    name = serializers.CharField()
+    status = serializers.ChoiceField(Dataset.Status.values)
+    source = serializers.CharField()  # type: ignore[assignment]
+    created_at = serializers.DateTimeField()
+    outcome = OutcomeSerializer()
+    population = serializers.CharField(allow_blank=True)
+    rows = serializers.IntegerField(help_text="Of confirmed cases.")
+    counts = serializers.DictField(source="class_counts", child=serializers.IntegerField())
+    features = serializers.ListField(child=serializers.CharField())
+
+
+class DatasetSerializer(DatasetSummarySerializer):
+    reading = Document(help_text="How the file was understood, with its open `questions` and `problems`.")
+    answers = Document()
+
+
+class DatasetView(GenericViewSet):
+    serializer_class: type[serializers.Serializer] = DatasetSerializer
+    lookup_field = "id"
+
+    def get_queryset(self) -> QuerySet[Dataset]:
+        return uploads.listed()
+
+    def shown(self, dataset: Dataset, status: int = 200) -> Response:
+        reading = dataset.status == Dataset.Status.READING
+        return Response(DatasetSerializer(dataset).data, 202 if reading else status)
+
+
+class Datasets(ListModelMixin, DatasetView):
+    """The datasets and unconfirmed uploads, newest first."""
+
+    parser_classes = [MultiPartParser]
+    serializer_class = DatasetSummarySerializer
+
+    def get_queryset(self) -> QuerySet[Dataset]:
+        return super().get_queryset().defer("reading", "answers")
+
+    @extend_schema(request=UploadSerializer, responses={201: DatasetSerializer, 202: DatasetSerializer})
+    def create(self, request: Request) -> Response:
+        """Upload a file for review. A large one answers 202, with `status` `reading` until it is read."""
+        return self.shown(uploads.upload(user=caller(request), **UploadSerializer.read(request.data)), 201)
+
+    @extend_schema(responses={(200, "text/csv"): str}, operation_id="datasets_template")
+    def template(self, request: Request) -> HttpResponse:
+        """The header of a file in the product's own names."""
+        return HttpResponse(tables.template(), content_type="text/csv; charset=utf-8")
+
+
+class OneDataset(RetrieveModelMixin, DatasetView):
+    """A dataset, with how its file was read."""
+
+    parser_classes = [JSONParser]
+
+    @extend_schema(request=ReviewSerializer, responses={200: DatasetSerializer, 202: DatasetSerializer})
+    def answer(self, request: Request, id: int) -> Response:
+        """Read the file again with these answers, which replace the earlier ones."""
+        dataset = self.get_object()
+        given = {"answers": Answers.from_json(dataset.answers)} | ReviewSerializer.read(request.data)
+        return self.shown(uploads.answer(user=caller(request), dataset=dataset, **given))
+
+    @extend_schema(request=ConfirmationSerializer, responses={200: DatasetSerializer, 202: DatasetSerializer})
+    def confirm(self, request: Request, id: int) -> Response:
+        """State its outcome and population. It becomes `ready`, unless a question is still open."""
+        dataset = self.get_object()
+        given = {"answers": Answers.from_json(dataset.answers)} | ConfirmationSerializer.read(request.data)
+        outcome = given.pop("outcome")
+        coronary = outcome.casefold() == CORONARY
+        return self.shown(
+            uploads.confirm(
+                user=caller(request), dataset=dataset, coronary=coronary, outcome_name=outcome, **given
+            )
+        )
+
+    def destroy(self, request: Request, id: int) -> Response:
+        """Discard an upload, or withdraw a dataset. Withdrawal erases its cases from every version too."""
+        dataset = self.get_object()
+        (datasets.withdraw if dataset.confirmed_at else uploads.discard)(
+            user=caller(request), dataset=dataset
+        )
+        return Response(status=204)

@@ -1,0 +1,146 @@
+"""models/, and their versions."""
+
+from typing import Any
+
+from django.db.models import QuerySet
+from drf_spectacular.utils import extend_schema, extend_schema_field
+from rest_framework import serializers
+from rest_framework.mixins import ListModelMixin, RetrieveModelMixin
+from rest_framework.permissions import IsAuthenticated
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.viewsets import GenericViewSet
+
+from predictor.api import strict
+from predictor.api.access import caller
+from predictor.api.datasets import DatasetSerializer
+from predictor.api.shapes import DatasetId, Document, OutcomeSerializer, Progress, finding_schema
+from predictor.models import DiagnosticModel, Version
+from predictor.services import external_tests, monitoring, outcomes, versions
+
+
+class ModelSerializer(serializers.Serializer):
+    name = serializers.CharField()
+    live_version = serializers.IntegerField(source="live_version.number", allow_null=True)
+    latest_version = serializers.IntegerField(source="latest_number")
+    outcome = OutcomeSerializer(source="live_version.outcome", allow_null=True)
+    findings = serializers.SerializerMethodField(help_text="The live version's, each with its JSON Schema.")
+
+    @extend_schema_field({"type": "array", "items": {"type": "object", "additionalProperties": True}})
+    def get_findings(self, model: DiagnosticModel) -> list[dict[str, Any]]:
+        return [
+            {"name": finding.name, "unit": finding.unit, "test": finding.test, **finding_schema(finding)}
+            for finding in (model.live_version.findings if model.live_version else ())
+        ]
+
+
+class ActivationSerializer(serializers.Serializer):
+    at = serializers.DateTimeField()
+    user = serializers.CharField(source="user.username", allow_null=True)
+    reason = serializers.CharField(allow_blank=True)
+
+
+class ExternalTestSerializer(Progress):
+    id = serializers.IntegerField()
+    dataset = serializers.IntegerField(source="dataset_id")
+    trained_on = serializers.IntegerField(
+        help_text="Patients left out because the version was trained on them."
+    )
+    unscorable = serializers.IntegerField(help_text="Patients left out for having none of its findings.")
+    report = Document()
+
+
+class VersionSummarySerializer(serializers.Serializer):
+    model = serializers.CharField(source="model.name")
+    version = serializers.IntegerField(source="number")
+    live = serializers.BooleanField(source="is_live")
+    withdrawn = serializers.BooleanField()
+    created_at = serializers.DateTimeField()
+    trained_by = serializers.CharField(source="trained_by.username", allow_null=True)
+    rows = serializers.IntegerField()
+    features = serializers.ListField(child=serializers.CharField())
+    metrics = Document(source="report.metrics", help_text="From nested cross-validation.")
+
+
+class VersionSerializer(VersionSummarySerializer):
+    outcome = OutcomeSerializer()
+    datasets = serializers.PrimaryKeyRelatedField(
+        many=True, read_only=True, pk_field=serializers.IntegerField()
+    )
+    options = Document()
+    report = Document(
+        help_text="Intervals, curves, baselines, subgroups, and how often each finding was chosen."
+    )
+    concerns = serializers.SerializerMethodField(help_text="Why making it live needs a reason.")
+    activations = ActivationSerializer(many=True)
+    tests = ExternalTestSerializer(source="external_tests", many=True)
+
+    def get_concerns(self, version: Version) -> list[str]:
+        return versions.concerns(version)
+
+
+class ReasonSerializer(strict.Input):
+    reason = strict.Text(default="", allow_blank=True, max_length=500)
+
+
+class NewTestSerializer(strict.Input):
+    dataset = DatasetId()
+
+
+class ModelView(GenericViewSet):
+    serializer_class = ModelSerializer
+    lookup_field = "name"
+
+    def get_queryset(self) -> QuerySet[DiagnosticModel]:
+        if getattr(self, "swagger_fake_view", False):
+            return DiagnosticModel.objects.none()
+        return versions.models_for(caller(self.request))
+
+    def find(self, name: str, number: int) -> Version:
+        return versions.find(user=caller(self.request), model_name=name, number=number)
+
+
+class Models(ListModelMixin, RetrieveModelMixin, ModelView):
+    """The models, each with its live version's findings."""
+
+    permission_classes = [IsAuthenticated]
+
+    @extend_schema(responses=VersionSummarySerializer(many=True), operation_id="models_versions_list")
+    def versions(self, request: Request, name: str) -> Response:
+        """Its versions, newest first. A clinician sees those that are or were live."""
+        page = self.paginate_queryset(versions.visible_to(caller(request)).filter(model=self.get_object()))
+        return self.get_paginated_response(VersionSummarySerializer(page, many=True).data)
+
+    @extend_schema(responses=VersionSerializer)
+    def version(self, request: Request, name: str, number: int) -> Response:
+        """A version's facts."""
+        return Response(VersionSerializer(self.find(name, number)).data)
+
+
+class ModelCare(ModelView):
+    @extend_schema(request=ReasonSerializer, responses=VersionSerializer)
+    def activate(self, request: Request, name: str, number: int) -> Response:
+        """Make a version live. One with `concerns` needs a reason."""
+        version = self.find(name, number)
+        versions.activate(user=caller(request), version=version, **ReasonSerializer.read(request.data))
+        return Response(VersionSerializer(version).data)
+
+    @extend_schema(request=NewTestSerializer, responses={202: ExternalTestSerializer})
+    def test(self, request: Request, name: str, number: int) -> Response:
+        """Test a version on another dataset. The result is among the version's `tests`."""
+        version = self.find(name, number)
+        test = external_tests.start(
+            user=caller(request), version=version, **NewTestSerializer.read(request.data)
+        )
+        return Response(ExternalTestSerializer(test).data, 202)
+
+    @extend_schema(responses=dict)
+    def monitoring(self, request: Request, name: str, number: int) -> Response:
+        """Use, missing findings, drift, and accuracy on confirmed outcomes. Null is “too few to tell”."""
+        return Response(monitoring.overview(self.find(name, number)))
+
+    @extend_schema(request=None, responses={201: DatasetSerializer})
+    def confirmed_cases(self, request: Request, name: str) -> Response:
+        """Make a dataset of the assessments whose outcome has been confirmed."""
+        dataset = outcomes.make_dataset(user=caller(request), model=self.get_object())
+        return Response(DatasetSerializer(dataset).data, 201)

@@ -1,0 +1,77 @@
+"""The parts that several resources' answers share."""
+
+from typing import Any
+
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import serializers
+
+from predictor.api import strict
+from predictor.clinical.finding import LARGEST_NUMBER, Finding
+from predictor.models import Dataset
+from predictor.models.job import Status
+from predictor.services import health
+
+
+class FieldErrorSerializer(serializers.Serializer):
+    field = serializers.CharField(allow_null=True, help_text="A path, such as `findings.max_heart_rate`.")
+    message = serializers.CharField()
+
+
+class ErrorsSerializer(serializers.Serializer):
+    errors = FieldErrorSerializer(many=True)  # type: ignore[assignment]
+
+
+class DatasetId(strict.Whole):
+    def convert(self, data: Any) -> Dataset:
+        if dataset := Dataset.objects.filter(pk=super().convert(data)).first():
+            return dataset
+        raise serializers.ValidationError("There is no such dataset.")
+
+
+class OutcomeSerializer(serializers.Serializer):
+    name = serializers.CharField(allow_blank=True)
+    coronary = serializers.BooleanField(help_text="Whether it is narrowing on angiography.")
+    classes = serializers.ListField(child=serializers.CharField())
+
+
+class Progress(serializers.Serializer):
+    """For a row that has a job."""
+
+    status = serializers.ChoiceField(Status.values, source="job.status")
+    progress = serializers.FloatField(source="job.progress", default=1.0, min_value=0, max_value=1)
+    seconds_left = serializers.FloatField(source="job.time_left.total_seconds", allow_null=True)
+    waiting_for_worker = serializers.SerializerMethodField()
+    error = serializers.CharField(
+        source="job.error", default="", allow_blank=True, help_text="Why it failed."
+    )
+
+    def get_waiting_for_worker(self, row: Any) -> bool:
+        return bool(row.job) and health.waiting_for_worker(row.job)
+
+
+@extend_schema_field({"type": ["object", "null"], "additionalProperties": True})
+class Document(serializers.Field):
+    """JSON that is shown as it is stored."""
+
+    def to_representation(self, value: Any) -> Any:
+        return value
+
+
+def pair(**options: Any) -> serializers.ListField:
+    return serializers.ListField(child=serializers.FloatField(), min_length=2, max_length=2, **options)
+
+
+def finding_schema(finding: Finding) -> dict[str, Any]:
+    """The JSON Schema of a finding's values."""
+    schema: dict[str, Any] = {"title": finding.label}
+    if finding.kind == "category":
+        schema |= {"type": ["string", "null"], "enum": [*(option.name for option in finding.options), None]}
+    elif finding.kind == "boolean":
+        schema["type"] = ["boolean", "null"]
+    else:
+        schema["type"] = ["integer" if finding.whole else "number", "null"]
+        if finding.maximum < LARGEST_NUMBER:
+            schema |= {"minimum": finding.minimum, "maximum": finding.maximum}
+    meanings = [f"`{option.name}`: {option.hint}." for option in finding.options if option.hint]
+    description = " ".join(filter(None, [finding.unit and f"In {finding.unit}.", finding.hint, *meanings]))
+    return schema | ({"description": description} if description else {})

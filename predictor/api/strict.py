@@ -1,0 +1,60 @@
+"""Request fields that coerce nothing. DRF's own take `true` for a number, and pass over a misspelt key."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from rest_framework import serializers
+
+
+class Input(serializers.Serializer):
+    @classmethod
+    def read(cls, data: Any) -> dict[str, Any]:
+        given = cls(data=data)
+        given.is_valid(raise_exception=True)
+        return given.validated_data
+
+    def to_internal_value(self, data: Any) -> Any:
+        if isinstance(data, Mapping) and (unknown := [key for key in data if key not in self.fields]):
+            message = f"Not known. Use: {', '.join(self.fields) or 'nothing'}."
+            raise serializers.ValidationError(dict.fromkeys(unknown[:20], message))
+        return super().to_internal_value(data)
+
+
+class Typed(serializers.Field):
+    types: tuple[type, ...]
+    expected: str
+
+    def to_internal_value(self, data: Any) -> Any:
+        if type(data) not in self.types:
+            raise serializers.ValidationError(f"Must be {self.expected}.")
+        return self.convert(data)
+
+    def convert(self, data: Any) -> Any:
+        return super().to_internal_value(data)
+
+
+class Text(Typed, serializers.CharField):
+    types, expected = (str,), "text"
+
+
+class Whole(Typed, serializers.IntegerField):
+    types, expected = (int, float), "a whole number"
+
+
+class Number(Typed, serializers.FloatField):
+    types, expected = (int, float), "a number"
+
+
+class Flag(Typed, serializers.BooleanField):
+    types, expected = (bool,), "true or false"
+
+
+class Unread(Typed):
+    """Its contents are left to the service that knows what they mean."""
+
+    def convert(self, data: Any) -> Any:
+        return data
+
+
+class Object(Unread):
+    types, expected = (dict,), "an object"

@@ -1,0 +1,98 @@
+"""training-runs/"""
+
+from dataclasses import Field, fields
+from typing import Any
+
+from django.db.models import QuerySet
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.mixins import ListModelMixin, RetrieveModelMixin
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.viewsets import GenericViewSet
+
+from predictor.api import strict
+from predictor.api.access import caller
+from predictor.api.prediction_shapes import ForModel
+from predictor.api.shapes import DatasetId, Document, Progress
+from predictor.learning.options import TrainingOptions
+from predictor.models import TrainingRun
+from predictor.services import training
+from predictor.tables.limits import MOST_COLUMNS
+
+
+class OptionsSerializer(strict.Input):
+    def get_fields(self) -> dict[str, serializers.Field]:
+        return {option.name: self._field(option) for option in fields(TrainingOptions)}
+
+    @staticmethod
+    def _field(option: Field) -> serializers.Field:
+        about = option.metadata
+        common: dict[str, Any] = {"default": option.default, "help_text": about.get("label")}
+        if "choices" in about:
+            return serializers.ChoiceField(list(about["choices"].items()), **common)
+        if "range" in about:
+            kind = strict.Number if isinstance(option.default, float) else strict.Whole
+            low, high = about["range"]
+            return kind(min_value=low, max_value=high, allow_null=option.default is None, **common)
+        return serializers.ListField(
+            child=strict.Text(), default=list, max_length=MOST_COLUMNS, help_text="Names of findings."
+        )
+
+
+class NewRunSerializer(ForModel):
+    dataset = DatasetId(required=False)
+    datasets = serializers.ListField(
+        child=DatasetId(),
+        required=False,
+        max_length=100,
+        help_text="Several to combine, in place of `dataset`.",
+    )
+    options = OptionsSerializer(required=False)
+
+
+class GenerationSerializer(serializers.Serializer):
+    best = serializers.FloatField()
+    mean = serializers.FloatField()
+
+
+class TrainingRunSerializer(Progress):
+    id = serializers.IntegerField()
+    model = serializers.CharField(source="model.name")
+    datasets = serializers.PrimaryKeyRelatedField(
+        many=True, read_only=True, pk_field=serializers.IntegerField()
+    )
+    options = Document()
+    stage = serializers.CharField()
+    history = GenerationSerializer(many=True, help_text="The search's fitness, by generation.")
+    version = serializers.IntegerField(source="version.number", allow_null=True, help_text="Once it is done.")
+    created_at = serializers.DateTimeField(source="job.created_at")
+    finished_at = serializers.DateTimeField(source="job.finished_at", allow_null=True)
+
+
+class TrainingRuns(ListModelMixin, RetrieveModelMixin, GenericViewSet):
+    """Training runs, newest first."""
+
+    serializer_class = TrainingRunSerializer
+    lookup_field = "id"
+
+    def get_queryset(self) -> QuerySet[TrainingRun]:
+        return training.runs()
+
+    @extend_schema(request=NewRunSerializer, responses={202: TrainingRunSerializer})
+    def create(self, request: Request) -> Response:
+        """Train the next version of a new or existing model. It does not go live by itself."""
+        given = NewRunSerializer.read(request.data)
+        run = training.start(
+            user=caller(request),
+            chosen=given.get("datasets", []) + ([given["dataset"]] if "dataset" in given else []),
+            model_name=given["model"],
+            options=training.options_from(given.get("options", {})),
+        )
+        return Response(TrainingRunSerializer(run).data, 202)
+
+    @extend_schema(request=None)
+    def cancel(self, request: Request, id: int) -> Response:
+        """Stop a run that has not ended. It makes no version."""
+        training.cancel(user=caller(request), run=self.get_object())
+        return self.retrieve(request)

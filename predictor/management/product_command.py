@@ -1,0 +1,29 @@
+"""What the product's commands have in common."""
+
+from pathlib import Path
+from typing import Any
+
+from django.core.management import BaseCommand, CommandError
+
+from predictor.services import received_files
+from predictor.services.errors import Refused
+
+
+class ProductCommand(BaseCommand):
+    """A service's refusal becomes its message on standard error, and exit status 1."""
+
+    requires_system_checks = []  # they import every view, which takes longer than most commands do
+
+    def execute(self, *args: Any, **options: Any) -> Any:
+        try:
+            return super().execute(*args, **options)
+        except Refused as refusal:
+            raise CommandError("\n".join(error.message for error in refusal.errors)) from refusal
+
+
+def read_file(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            return received_files.content_of(file)
+    except OSError as error:
+        raise CommandError(f"Cannot read {path}: {error.strerror}.") from error

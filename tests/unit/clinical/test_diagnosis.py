@@ -1,0 +1,31 @@
+import numpy as np
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from predictor.clinical.diagnosis import BANDS, band, in_100
+
+
+def diagnosis(probability, barred=False):
+    return BANDS[band(np.array([probability]), np.array([barred]))[0]]
+
+
+def test_each_band_includes_its_upper_edge():
+    assert list(map(diagnosis, [0.15, 0.1501, 0.5, 0.5001])) == [
+        "unlikely",
+        "not_excluded",
+        "not_excluded",
+        "likely",
+    ]
+
+
+def test_a_bar_to_ruling_out_changes_only_unlikely():
+    assert [diagnosis(p, barred=True) for p in (0.01, 0.3, 0.9)] == ["not_excluded", "not_excluded", "likely"]
+
+
+@settings(derandomize=True, database=None)
+@given(st.floats(0, 1) | st.floats(0.14, 0.16) | st.floats(0.49, 0.51))
+def test_the_number_shown_is_never_certain_and_agrees_with_its_band(probability):
+    shown = in_100(probability)
+    assert 1 <= shown <= 99
+    assert abs(shown - 100 * probability) <= 1
+    assert diagnosis(shown / 100) == diagnosis(probability)
