@@ -19,6 +19,7 @@ class CFS:
         )
         self.relevance = np.zeros(len(levels))
         self.relevance[varied] = correlations[-1, :-1]
+        self.candidates = self.relevance > 0  # any other can only lower a subset's merit
         self.redundancy = np.eye(len(levels))
         self.redundancy[np.ix_(varied, varied)] = correlations[:-1, :-1]
 
@@ -31,8 +32,8 @@ class CFS:
         """Adds each finding that is at least as close to the outcome as it is to any already chosen."""
         subset = subset.copy()
         for column in np.argsort(-self.relevance, kind="stable"):
-            relevance = self.relevance[column]
-            if relevance > 0 and relevance >= self.redundancy[column, subset].max(initial=0):
+            closest = self.redundancy[column, subset].max(initial=0)
+            if self.candidates[column] and self.relevance[column] >= closest:
                 subset[column] = True
         return subset
 

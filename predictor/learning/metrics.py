@@ -97,7 +97,7 @@ def _brier(outcomes: Ints, probabilities: Floats) -> Estimate:
 
 
 def _auc(outcomes: Ints, probabilities: Floats) -> Estimate:
-    """With DeLong's variance. For many classes, the mean of each one's AUC against the rest."""
+    """With DeLong's variance. For many classes, each one's AUC against the rest, weighted by its cases."""
     sizes = np.bincount(outcomes) if len(outcomes) else np.zeros(0, np.int64)
     present = np.flatnonzero(sizes)
     if len(present) < 2:
@@ -115,9 +115,10 @@ def _auc(outcomes: Ints, probabilities: Floats) -> Estimate:
             events, (others.cumsum() - others / 2)[places], 1 - (own.cumsum() - own / 2)[places]
         )
         area = float(rightly[events].mean())
-        auc += area / len(scored)
-        influences += (rightly - area) / np.where(events, events.sum(), (~events).sum()) / len(scored)
-    auc, variance = min(round(auc, 12), 1.0), float((influences**2).sum())
+        weight = sizes[outcome] / sizes[scored].sum()
+        auc += weight * area
+        influences += weight * (rightly - area) / np.where(events, events.sum(), (~events).sum())
+    auc, variance = min(round(float(auc), 12), 1.0), float((influences**2).sum())
     # As a share of so many cases. Where there is no spread to go by, only the smaller side's count is trusted.
     return auc, _as_share(auc, auc * (1 - auc) / variance if variance > 1e-20 else sizes[present].min())
 

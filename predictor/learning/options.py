@@ -30,7 +30,13 @@ class TrainingOptions:
         genetic="Genetic search",
         none="None: use every finding",
     )
-    fitness: str = _choice("cfs", "Fitness", cfs="Correlation (CFS)", knn="Cross-validated KNN")
+    fitness: str = _choice(
+        "regression",
+        "Fitness",
+        regression="Regression fit (AIC)",
+        cfs="Correlation (CFS), as in the paper",
+        knn="Cross-validated KNN",
+    )
     particles: int = _number(100, "Particles", 2, 1000)
     generations: int = _number(50, "Generations", 1, 1000)
     v_max: float = _number(4.0, "Largest velocity", 0.1, 20, "For velocity PSO.")

@@ -14,7 +14,9 @@ from predictor.learning.cfs import CFS
 from predictor.learning.folds import duplicate_groups, stratified_folds
 from predictor.learning.knn_fitness import KNNFitness
 from predictor.learning.options import TrainingOptions
+from predictor.learning.regression_fitness import RegressionFitness
 
+# Subset by finding, to merits. One with `candidates` names the only findings that are worth searching.
 Fitness = Callable[[Bools], Floats]
 History = list[dict[str, float]]
 # Told the share of the search that is done, and its history so far. It may raise to stop the search.
@@ -42,10 +44,15 @@ def fitness_of(
     *,
     k: int = FITNESS_NEIGHBOURS,
     folds: int | Ints = FITNESS_FOLDS,
+    required: Bools | None = None,
 ) -> Fitness:
     """`folds`, for the KNN fitness, is their number or each row's own."""
     if name == "cfs":
         return CFS(values, levels, outcomes)
+    if name == "regression":
+        return RegressionFitness(
+            values, levels, outcomes, np.zeros(len(levels), bool) if required is None else required
+        )
 
     if isinstance(folds, int):
         folds = stratified_folds(outcomes, duplicate_groups(values), folds, seed)
@@ -53,16 +60,17 @@ def fitness_of(
 
 
 class _Scorer:
-    """Scores positions, which are subsets of the findings that are not required."""
+    """Scores positions, which are subsets of the `free` findings: those that are in question."""
 
     def __init__(self, fitness: Fitness, required: Bools) -> None:
         self._fitness, self._required = fitness, required
+        self.free = getattr(fitness, "candidates", True) & ~required
         self.ranks: dict[bytes, float] = {}
         self.latest = np.empty(0)
 
     def subsets(self, positions: Bools) -> Bools:
-        subsets = np.ones((len(positions), len(self._required)), bool)
-        subsets[:, ~self._required] = positions
+        subsets = np.tile(self._required, (len(positions), 1))
+        subsets[:, self.free] = positions
         return subsets
 
     def __call__(self, positions: Bools) -> Floats:
@@ -79,22 +87,22 @@ class _Scorer:
     def best(self, count: int) -> Bools:
         keys = heapq.nlargest(count, self.ranks, key=self.ranks.__getitem__)
         packed = np.frombuffer(b"".join(keys), np.uint8).reshape(len(keys), -1)
-        return self.subsets(np.unpackbits(packed, axis=1, count=int((~self._required).sum())).view(bool))
+        return self.subsets(np.unpackbits(packed, axis=1, count=int(self.free.sum())).view(bool))
 
 
 def select(
     fitness: Fitness, required: Bools, options: TrainingOptions, on_generation: OnGeneration | None = None
 ) -> Selection:
-    if required.all():
+    scorer = _Scorer(fitness, required)
+    if not scorer.free.any():
         return Selection(required[None], float(fitness(required[None])[0]), [], 1)
     random = np.random.default_rng(options.seed)
-    scorer = _Scorer(fitness, required)
     searches: dict[str, Callable] = {
         "pso": swarms.geometric_pso,
         "velocity_pso": partial(swarms.velocity_pso, v_max=options.v_max),
         "genetic": swarms.genetic,
     }
-    first = swarms.scatter(random, options.particles, int((~required).sum()))
+    first = swarms.scatter(random, options.particles, int(scorer.free.sum()))
     first[0] = False  # so that no subset is chosen unless it does better than none
     generations = searches[options.search](first, scorer, random)
     next(generations)

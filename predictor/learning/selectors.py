@@ -88,8 +88,9 @@ class _Selector(SelectorMixin, BaseEstimator):
 class PSOSelector(_Selector):
     """Feature selection by particle swarm optimisation. The defaults are the paper's.
 
-    `fitness` is "cfs", or "knn" for the accuracy of `n_neighbors`-NN under `cv`, which is a number of folds
-    or a splitter. Giving `v_max` chooses the velocity form of PSO in place of the geometric one.
+    `fitness` is "cfs"; "regression", which suits `CaseKNN` best; or "knn" for the accuracy of
+    `n_neighbors`-NN under `cv`, which is a number of folds or a splitter. Giving `v_max` chooses the
+    velocity form of PSO in place of the geometric one.
 
     Fitting sets `support_`, `subsets_` (the best distinct ones), `best_score_`, `history_` (each
     generation's best and mean score) and `n_evaluations_` (distinct subsets scored).

@@ -14,7 +14,7 @@ from predictor.learning.options import TrainingError, TrainingOptions
 
 LEAST_CASES = 20
 # The most cases that the search and the validation use. The KNN fitness costs their square.
-MOST_CASES = {"cfs": 30_000, "knn": 3_000}
+MOST_CASES, MOST_WITH_KNN_FITNESS = 100_000, 3_000
 # A wide table is sampled further, to this many values.
 MOST_VALUES = 3_000_000
 # A rare class keeps this many of its cases in a sample, if it has them.
@@ -42,7 +42,7 @@ class Study:
                 f"Every case has the outcome “{cases.classes[cases.outcomes[0]]}”. "
                 "Training needs cases of at least two outcomes."
             )
-        size = MOST_CASES["cfs" if options.search == "none" else options.fitness]
+        size = MOST_WITH_KNN_FITNESS if options.fitness == "knn" and options.search != "none" else MOST_CASES
         size = min(size, MOST_VALUES // max(len(cases.findings), 1))
         rows = stratified_sample(cases.outcomes, size, options.seed, least=LEAST_OF_A_CLASS)
         sample = cases.rows(rows)

@@ -1,6 +1,6 @@
 """A training run with nested validation, as steps that any worker can take in any order.
 
-Step 0 trains the model itself. Each later step repeats all of that without one fold, and then scores the fold.
+Step 0 trains the model itself. Each later step repeats all of that without one fold, and scores the fold.
 """
 
 from collections.abc import Iterator, Sequence
@@ -103,7 +103,9 @@ def _search(
     if options.search == "none":
         on_generation(1, [])
         return np.ones((1, len(required)), bool), []
-    fitness = fitness_of(options.fitness, cases.values, cases.levels, cases.outcomes, options.seed)
+    fitness = fitness_of(
+        options.fitness, cases.values, cases.levels, cases.outcomes, options.seed, required=required
+    )
     selection = select(fitness, required, options, on_generation)
     subsets = selection.subsets
     if options.classifier == "ensemble" and subsets[0].any():

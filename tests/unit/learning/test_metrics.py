@@ -51,7 +51,7 @@ def test_many_classes_get_the_mean_auc_against_the_rest_and_no_two_class_curves(
     outcomes, probabilities = random.integers(4, size=200), random.dirichlet(np.ones(4), 200)
     report = evaluate(outcomes, probabilities)
     assert report["metrics"]["auc"] == pytest.approx(
-        reference.roc_auc_score(outcomes, probabilities, multi_class="ovr")
+        reference.roc_auc_score(outcomes, probabilities, multi_class="ovr", average="weighted")
     )
     assert set(report["metrics"]) == {"accuracy", "auc", "brier"}
     assert report["roc"] == report["decision_curve"] == []

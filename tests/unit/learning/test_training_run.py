@@ -45,7 +45,7 @@ def test_the_bundled_model_has_the_papers_seven_and_an_honest_report():
     assert groups == {"Under 50": 79, "50 to 64": 153, "65 and over": 38, "Female": 87, "Male": 183}
 
 
-@pytest.mark.parametrize("fitness", ["cfs", "knn"])
+@pytest.mark.parametrize("fitness", ["regression", "cfs", "knn"])
 def test_a_folds_predictions_do_not_depend_on_its_own_outcomes(fitness, monkeypatch):
     options = replace(QUICK, fitness=fitness)
     folds = study.Study.design(STATLOG, options).folds
@@ -109,7 +109,7 @@ def test_required_findings_are_in_every_fold_and_excluded_ones_in_none():
 
 
 def test_large_data_is_validated_on_a_sample_but_the_model_keeps_every_case(monkeypatch):
-    monkeypatch.setitem(study.MOST_CASES, "cfs", 90)
+    monkeypatch.setattr(study, "MOST_CASES", 90)
     model, report = train(STATLOG, QUICK)
     assert (report["sample"], report["cases"], len(model.classifier.cases)) == (90, 90, 270)
 
@@ -167,7 +167,7 @@ def test_a_fold_that_selects_nothing_predicts_the_prevalence_and_only_the_final_
     sizes=st.lists(st.sampled_from([0, 1, 2, 15]), min_size=1, max_size=3),
     gaps=st.sampled_from([0, 0.3, 0.9]),
     classifier=st.sampled_from(["case_knn", "ensemble", "paper_knn"]),
-    fitness=st.sampled_from(["cfs", "knn"]),
+    fitness=st.sampled_from(["regression", "cfs", "knn"]),
     k=st.sampled_from([None, 1, 1000]),
 )
 def test_rare_classes_and_gaps_give_a_model_or_a_reason(seed, sizes, gaps, classifier, fitness, k):
