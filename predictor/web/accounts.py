@@ -11,13 +11,13 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
-from django.views.decorators.http import require_http_methods, require_POST
+from django.views.decorators.http import require_POST
 
 from predictor.models import User
 from predictor.services import accounts, audit
 from predictor.services.audit import Action
 from predictor.web.access import SignedIn, keep_session
-from predictor.web.forms import Form, posted
+from predictor.web.forms import Form, form_page, posted
 from predictor.web.refusals import shown_on
 
 PASSWORD_BACKEND = "django.contrib.auth.backends.ModelBackend"
@@ -109,7 +109,7 @@ class SignIn(LoginView):
 
 
 @login_not_required
-@require_http_methods(["GET", "HEAD", "POST"])
+@form_page
 def set_up(request: HttpRequest, key: str) -> HttpResponse:
     accounts.check_set_up_key(key)
     form = SetUpForm(posted(request))
@@ -131,7 +131,7 @@ def sign_out(request: SignedIn) -> HttpResponse:
     return redirect("sign_in")
 
 
-@require_http_methods(["GET", "HEAD", "POST"])
+@form_page
 def password(request: SignedIn) -> HttpResponse:
     form, user = ChangePasswordForm(posted(request)), request.user
     if form.is_valid():
@@ -147,7 +147,7 @@ def password(request: SignedIn) -> HttpResponse:
     return render(request, "accounts/password.html", {"form": form})
 
 
-@require_http_methods(["GET", "POST"])
+@form_page
 def session(request: SignedIn) -> HttpResponse:
     """For the idle warning. Asking is not activity; posting is."""
     if request.method == "POST":

@@ -8,4 +8,4 @@ ROWS_A_PAGE = 25
 
 
 def paginate(request: HttpRequest, rows: QuerySet, size: int = ROWS_A_PAGE) -> Page:
-    return Paginator(rows, size).get_page(request.POST.get("page") or request.GET.get("page"))
+    return Paginator(rows, size).get_page(request.GET.get("page"))

@@ -1,0 +1,10 @@
+"""The clinic's words for probabilities, diagnoses and outcomes."""
+
+from django import template
+
+from predictor.clinical.diagnosis import Outcome, in_100
+
+register = template.Library()
+
+register.filter(in_100)
+register.filter("words", Outcome.words)

@@ -1,0 +1,21 @@
+"""Which of the live models a page is about."""
+
+from predictor.models import DiagnosticModel, User
+from predictor.models.diagnostic_model import DEFAULT_MODEL
+from predictor.services import serving, versions
+from predictor.services.errors import NotFound
+from predictor.services.serving import Opened
+from predictor.web.access import SignedIn
+
+
+def live_models(user: User) -> list[DiagnosticModel]:
+    """The default one comes first."""
+    live = versions.models_for(user).filter(live_version__isnull=False)
+    return sorted(live, key=lambda model: model.name != DEFAULT_MODEL)
+
+
+def chosen_model(request: SignedIn, live: list[DiagnosticModel]) -> Opened:
+    name = request.GET.get("model") or live[0].name
+    if name not in [model.name for model in live]:
+        raise NotFound("No model of that name has a live version.")
+    return serving.live(name)

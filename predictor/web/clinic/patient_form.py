@@ -1,0 +1,140 @@
+"""The form for one patient, made from a version's findings."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from django import forms
+from django.http import QueryDict
+
+from predictor.clinical.finding import Finding, InvalidValue, Value
+from predictor.clinical.known import KNOWN, TESTS
+from predictor.services.serving import Opened
+from predictor.web.forms import Form, hinted
+
+MOST_RADIOS = 8
+PREFIX = "findings."  # as the services name a finding in their errors
+
+
+class UnchosenRadios(forms.RadioSelect):
+    """Django would start with "Not done" chosen, since its value is empty."""
+
+    def format_value(self, value: Any) -> Any:
+        return [] if value is None else super().format_value(value)
+
+
+class FindingField(forms.Field):
+    def __init__(self, finding: Finding) -> None:
+        self.finding = finding
+        label = f"{finding.label} ({finding.unit})" if finding.unit else finding.label
+        super().__init__(required=False, label=label, help_text=finding.hint, widget=_widget(finding))
+
+    def to_python(self, value: Any) -> Value:
+        try:
+            return self.finding.parse(value or "")
+        except InvalidValue as error:
+            raise forms.ValidationError(str(error)) from None
+
+    def as_typed(self, value: Value) -> str:
+        code = self.finding.encode(value)
+        if self.finding.options:
+            return self.finding.options[int(code)].name
+        return np.format_float_positional(code, trim="-")
+
+
+def _widget(finding: Finding) -> forms.Widget:
+    choices = [(option.name, hinted(option.label, option.hint)) for option in finding.options]
+    if finding.whole and finding.maximum - finding.minimum < MOST_RADIOS:
+        counts = map(str, range(int(finding.minimum), int(finding.maximum) + 1))
+        choices = [(count, hinted(count, "")) for count in counts]
+    if len(choices) > MOST_RADIOS:
+        return forms.Select(choices=[("", finding.unrecorded), *choices])
+    if choices:
+        return UnchosenRadios({"class": "inline"}, [*choices, ("", finding.unrecorded)])
+    # A phone's decimal keypad may have no minus sign, and ST elevation is typed with one.
+    return forms.TextInput({"class": "short", "inputmode": "decimal" if finding.minimum >= 0 else "text"})
+
+
+@dataclass(frozen=True)
+class Group:
+    title: str
+    fields: list[forms.BoundField]
+
+    @property
+    def named_by_its_field(self) -> bool:
+        return [field.label for field in self.fields] == [self.title]
+
+
+class PatientForm(Form):
+    version = forms.CharField(required=False, widget=forms.HiddenInput)
+    reference = forms.CharField(
+        label="Patient reference (optional)",
+        help_text="For finding this assessment again. Use a record number, not a name.",
+        required=False,
+        max_length=100,
+    )
+
+    def __init__(
+        self, model: Opened, data: QueryDict | None, findings: Mapping[str, Value], reference: str = ""
+    ) -> None:
+        """`findings` and `reference` are what the form starts with."""
+        self.model = model
+        version = str(model.version.pk)
+        self._overtaken = data is not None and data.get("version") != version
+        if data is not None:
+            data = data.copy()
+            data["version"] = version
+        super().__init__(data, initial={"version": version, "reference": reference})
+
+        trained_from = {column["name"] for column in model.version.model.columns}
+        self._fields = {
+            name: FindingField(finding)
+            for name, finding in model.accepted.items()
+            if model.outcome.coronary or name in trained_from or name in findings
+        }
+        self.not_carried_over: list[str] = []
+        for name, field in self._fields.items():
+            self.fields[PREFIX + name] = field
+            try:
+                field.initial = field.as_typed(findings[name]) if name in findings else None
+            except InvalidValue:
+                self.not_carried_over.append(field.finding.label)
+
+    def clean(self) -> None:
+        if self._overtaken:
+            raise forms.ValidationError(
+                f"Version {self.model.version.number} of the model went live while this form was open. "
+                "It may ask for other findings. Check them, and send the form again."
+            )
+
+    @property
+    def findings(self) -> dict[str, Value]:
+        return {name: self.cleaned_data[PREFIX + name] for name in self._fields}
+
+    @property
+    def used(self) -> list[Group]:
+        return self._groups(self.model.findings)
+
+    @property
+    def optional(self) -> list[Group]:
+        return self._groups(self._unused())
+
+    @property
+    def optional_in_use(self) -> bool:
+        return any(self[PREFIX + finding.name].value() for finding in self._unused())
+
+    def _unused(self) -> list[Finding]:
+        return [field.finding for field in self._fields.values()][len(self.model.findings) :]
+
+    def _groups(self, findings: Iterable[Finding]) -> list[Group]:
+        by_test: dict[str, list[Finding]] = {test: [] for test in ("", *TESTS)}
+        for finding in findings:
+            by_test[finding.test].append(finding)
+        bedside = all(finding.name in KNOWN for finding in by_test[""])
+        titles = {"": "History and examination" if bedside else "Findings"} | TESTS
+        return [
+            Group(titles[test], [self[PREFIX + finding.name] for finding in group])
+            for test, group in by_test.items()
+            if group
+        ]

@@ -1,0 +1,59 @@
+"""One assessment: its result, all its neighbours, and its confirmed outcome."""
+
+from uuid import UUID
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse, QueryDict
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_safe
+
+from predictor.clinical.diagnosis import Outcome
+from predictor.services import outcomes, predictions
+from predictor.web.access import SignedIn
+from predictor.web.clinic.linked import linked_assessments
+from predictor.web.clinic.neighbours import Neighbours
+from predictor.web.clinic.verdict import Verdict
+from predictor.web.forms import Form, form_page, posted
+from predictor.web.refusals import shown_on
+
+
+class OutcomeForm(Form):
+    def __init__(self, data: QueryDict | None, outcome: Outcome, confirmed: str | None) -> None:
+        super().__init__(data)
+        self.fields["outcome"] = forms.ChoiceField(
+            label="What did angiography show?" if outcome.coronary else outcome.name,
+            help_text="Disease is more than 50% narrowing of a major artery." if outcome.coronary else "",
+            choices=[(name, outcome.words(name)) for name in outcome.classes],
+            initial=confirmed,
+            widget=forms.RadioSelect({"class": "inline"}),
+            error_messages=dict.fromkeys(["required", "invalid_choice"], "Choose the confirmed outcome."),
+        )
+
+
+@form_page
+def result(request: SignedIn, key: UUID) -> HttpResponse:
+    prediction = predictions.view(user=request.user, key=key)
+    document = predictions.document(prediction)
+    form = OutcomeForm(posted(request), prediction.version.outcome, document["outcome"])
+    if form.is_valid():
+        with shown_on(form):
+            outcomes.record(user=request.user, prediction=prediction, outcome=form.cleaned_data["outcome"])
+            messages.success(request, "The outcome is recorded.")
+            return redirect("result", key)
+    context = {
+        "prediction": prediction,
+        "version": prediction.version,
+        "verdict": Verdict(prediction, document),
+        "neighbours": Neighbours(prediction.version, document),
+        "linked": linked_assessments(request.user, prediction),
+        "form": form,
+    }
+    return render(request, "clinic/result.html", context)
+
+
+@require_safe
+def cases(request: SignedIn, key: UUID) -> HttpResponse:
+    prediction = predictions.view(user=request.user, key=key)
+    neighbours = Neighbours(prediction.version, predictions.document(prediction))
+    return render(request, "clinic/cases.html", {"prediction": prediction, "neighbours": neighbours})
