@@ -11,8 +11,8 @@ from numpy.dtypes import StringDType
 from numpy.typing import NDArray
 
 from predictor.tables import words
-from predictor.tables.layout import Record, filled, find_layout, is_footer, unique_names
-from predictor.tables.limits import MOST_COLUMNS, MOST_ROWS
+from predictor.tables.layout import Record, find_layout, is_footer, unique_names
+from predictor.tables.limits import MOST_BYTES, MOST_COLUMNS, MOST_ROWS, TOO_MANY_ROWS
 from predictor.tables.problems import MOST_PROBLEMS, Problem, Refusal, counted, on_lines
 from predictor.tables.table import Column, Table
 
@@ -76,7 +76,7 @@ def assemble(records: Iterable[Record], header: list[str] | None = None, *, keep
                 repeated.append(line)
                 continue
             if len(cells) != width:
-                if len(cells) < needed or _used(cells) > (needed if len(cells) > width else width):
+                if len(cells) < needed or (len(cells) > width and _has_text(cells[needed:])):
                     damaged[len(lines)] = _misfit(line, len(cells), needed)
                     cells = []
                 cells = (cells + [""] * width)[:width]
@@ -84,8 +84,8 @@ def assemble(records: Iterable[Record], header: list[str] | None = None, *, keep
             lines.append(line)
         if len(damaged) >= MOST_PROBLEMS and (not keep_damaged or 2 * len(damaged) > len(lines)):
             raise Refusal(damaged.values())
-        if len(lines) > MOST_ROWS:
-            raise Refusal.because(f"The file has more than {MOST_ROWS:,} rows. Split it, or use a sample.")
+        if len(lines) > MOST_ROWS or len(lines) * width > MOST_BYTES:
+            raise Refusal.because(TOO_MANY_ROWS)
         for builder, column in zip(builders, zip(*rows, strict=True), strict=False):
             builder.add(column)
     if damaged and (not keep_damaged or len(damaged) == len(lines)):
@@ -107,7 +107,7 @@ def assemble(records: Iterable[Record], header: list[str] | None = None, *, keep
 
 
 def _has_text(cells: list[str]) -> bool:
-    return bool(cells) and (cells[0].isalnum() or any(map(words.tidy, cells)))
+    return bool(cells) and (cells[0].isalnum() or bool(words.tidy("".join(cells))))
 
 
 def _used(cells: list[str]) -> int:
@@ -116,7 +116,7 @@ def _used(cells: list[str]) -> int:
 
 
 def _within_limit(line: int, cells: list[str]) -> list[str]:
-    if _used(cells) > MOST_COLUMNS:
+    if _has_text(cells[MOST_COLUMNS:]):
         raise Refusal.because(
             f"There are more than {MOST_COLUMNS:,} columns. Remove those that are not needed.", line
         )
@@ -145,5 +145,5 @@ def _batches(records: Iterator[Record], width: int, footer: list[int]) -> Iterat
     gaps = [at for at in range(1, end) if held[at][0] > held[at - 1][0] + 1]
     while end > 1 and is_footer(held[end - 1][1], width, bool(gaps) and gaps[-1] < end):
         end -= 1
-    footer += [line for line, cells in held[end:] if filled(cells)]
+    footer += [line for line, _ in held[end:]]
     yield held[:end]

@@ -9,6 +9,7 @@ from predictor.tables import evidence, words
 from predictor.tables.answers import MISSING
 from predictor.tables.draft import NOT_RECORDED_OPTION, Draft, Study
 from predictor.tables.evidence import Match
+from predictor.tables.headers import split_unit
 from predictor.tables.measurements import is_known
 from predictor.tables.problems import listed, quoted
 from predictor.tables.vocabulary import AS_UCI_MEANT, is_asymptomatic, likely_meaning, spelt_meanings
@@ -104,7 +105,7 @@ def _weigh(
         )
     known = plain | matched
     if unclear := [quoted(draft.shown(key)) for key in keys if key not in known]:
-        doubt = f"The file does not say what {listed(unclear)} stands for."
+        doubt = f"The file does not explain {listed(unclear)}."
         if matched or any(name != MISSING for name in plain.values()):
             return _with_strays(draft, finding, known), doubt
         guess = _with_strays(draft, finding, known | _convention(study, draft, finding))
@@ -121,8 +122,7 @@ def _weigh(
 
 
 def _rare(draft: Draft, keys: set[str]) -> bool:
-    counts = dict(zip(draft.values.keys, draft.values.counts, strict=True))
-    return sum(counts[key] for key in keys) < _RARE * sum(counts.values())
+    return draft.column.rows_with(keys) < _RARE * sum(draft.values.counts)
 
 
 def _with_strays(draft: Draft, finding: Finding, known: dict[str, str]) -> dict[str, str]:
@@ -132,6 +132,9 @@ def _with_strays(draft: Draft, finding: Finding, known: dict[str, str]) -> dict[
         if key not in guess and (name := likely_meaning(finding.name, key)):
             guess[key] = name
     rest = set(draft.values.keys) - set(guess)
+    unused = set(_names(finding)) - set(guess.values())
+    if len(rest) == len(unused) == 1 and all(key.isdecimal() and key != "9" for key in draft.values.keys):
+        return guess | {rest.pop(): unused.pop()}
     return guess | dict.fromkeys(rest, MISSING) if _rare(draft, rest) else guess
 
 
@@ -162,7 +165,7 @@ def _convention(study: Study, draft: Draft, finding: Finding) -> dict[str, str]:
 def _height_trend(study: Study, draft: Draft, finding: Finding, meanings: Mapping[str, str]) -> float:
     """Men are the taller, which tells the sexes' codes apart better than disease does."""
     for other, _ in study.features if finding.name == "sex" else ():
-        if {"height", "length", "grosse"} & set(words.tokens(other.source)[:1]):
+        if words.squeezed(split_unit(other.source)[0]) in ("height", "heightcm", "length", "grosse"):
             male = draft.coding(meanings, _names(finding))[draft.column.codes[study.sample]]
             return evidence.trend(other.by_row(study.sample), male)
     return 0

@@ -99,7 +99,7 @@ class Study:
         return tuple(map(ValueCount, values.shown, values.counts, rates, map(meanings.get, values.keys)))
 
     def given_meanings(self, draft: Draft, topic: str = "", *, any_name: bool = False) -> dict[str, str]:
-        """What the admin says that the values mean: in reply to a question, or in the column's own answers."""
+        """What the admin says that the values mean: in reply to a question, or for the column."""
         id = f"{topic}:{draft.source}"
         given = {}
         for path, meanings in (

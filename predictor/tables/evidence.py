@@ -61,7 +61,7 @@ def matched_meanings(
     if votes.max(axis=1).sum() < _AGREEMENT * votes.sum() or (votes.sum(axis=0) > 0).sum() < 2:
         return {}
     return {
-        key: names[row.argmax()]
+        key: names[int(row.argmax())]
         for key, row in zip(draft.values.keys, votes, strict=True)
         if row.max() >= max(2, _AGREEMENT * row.sum())
     }
@@ -91,6 +91,6 @@ def ask_to_overrule(study: Study, draft: Draft, grounds: str) -> None:
     study.interview.choose(
         OVERRULE,
         draft.source,
-        f"The meanings given for {quoted(draft.source)} {grounds}. Change them, or confirm that they are right.",
+        f"The meanings given for {quoted(draft.source)} {grounds}. Change them, or confirm them.",
         {"keep": "They are right"},
     )

@@ -8,7 +8,7 @@ from charset_normalizer import CharsetMatch, from_bytes
 
 from predictor.tables.assembly import assemble
 from predictor.tables.delimited import delimited_records
-from predictor.tables.limits import MOST_BYTES, MOST_COLUMNS, MOST_ROWS
+from predictor.tables.limits import MOST_BYTES, MOST_COLUMNS, MOST_ROWS, TOO_MANY_ROWS
 from predictor.tables.problems import Problem, Refusal
 from predictor.tables.table import Table
 from predictor.tables.weka import is_arff, read_arff
@@ -16,7 +16,7 @@ from predictor.tables.workbook import is_workbook, read_workbook
 
 # The likeliest first. A table has too little prose for the detector to choose well among all that it knows.
 _ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252", "cp1250", "cp1251", "gb18030", "cp932", "utf_16_le"]
-_LONGEST_LINE = 1_000_000
+_LONGEST_LINE = 300_000
 _MOST_LINES = 3 * MOST_ROWS  # leaves room for blank lines, and for cells of several lines
 _BLOCK = 1 << 18  # characters
 _NOT_A_TABLE = "This is not a table that can be read. Save it as CSV or as an Excel workbook (.xlsx)."
@@ -57,7 +57,7 @@ def _inspect(data: bytes) -> tuple[str, str]:
     if _OTHER_FORMAT.match(start) or len(_CONTROL.findall(start)) > len(start) / 100:
         raise Refusal.because(_NOT_A_TABLE)
     if max(text.count("\n"), text.count("\r")) > _MOST_LINES:
-        raise Refusal.because(f"The file has more than {MOST_ROWS:,} rows. Split it, or use a sample.")
+        raise Refusal.because(TOO_MANY_ROWS)
     if "<<<<<<<" in text:
         message = "This marks a merge conflict: two versions of the file are mixed. Keep one of them."
         lines = enumerate(_lines(data, match.encoding, lambda share: None), 1)

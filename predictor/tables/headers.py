@@ -9,29 +9,31 @@ from predictor.clinical.known import KNOWN
 from predictor.tables import words
 from predictor.tables.units import is_unit, unit_key
 
-# Beside each finding's own name and label. A bare "heart rate" or "pulse" is a resting one, so it is not here.
+# Beside each finding's own name and label. A bare "heart rate" or "pulse" is a resting one, so is not here.
 _USUAL_NAMES = {
-    "age": """patientage ptage ageatadmission ageattest ageatvisit ageatangiography ageatcath alter edad idade
-        eta leeftijd wiek""",
-    "sex": "gender patientsex patientgender ptsex male female ismale geschlecht sexe sexo sesso geslacht mf",
+    "age": """ageyears ageyrs patientage ptage ageatadmission ageattest ageatvisit ageatangiography ageatcath
+        alter edad idade eta leeftijd wiek""",
+    "sex": """gender patientsex patientgender ptsex male female ismale mf geschlecht sexe sexo sesso
+        geslacht""",
     "chest_pain": "cp chest chestpaintype cptype typeofchestpain anginatype paintype brustschmerz",
-    "resting_bp": """trestbps trestbp restbp restbps restingbps restingbloodpressure bp bloodpressure sbp sysbp
-        bpsys systolic systolicbp bpsystolic systolicpressure systolicbloodpressure bloodpressuresystolic
-        restingsbp restingsystolicbp restingsystolicbloodpressure aphi trtbps blutdruck rrsys""",
+    "resting_bp": """trestbps trestbp trtbps restbp restbps restingbps restingbloodpressure bp bloodpressure
+        sbp sysbp bpsys systolic systolicbp bpsystolic systolicpressure systolicbloodpressure aphi
+        bloodpressuresystolic restingsbp restingsystolicbp restingsystolicbloodpressure blutdruck rrsys""",
     "cholesterol": """chol totchol totalchol choltotal tchol tc serumcholesterol serumcholestoral serumchol
         cholestoral cholestrol serumcholestrol cholesteroltotal cholesterin gesamtcholesterin colesterol""",
     "high_fasting_glucose": """fbs fastingbs fastingbloodsugar fastingglucose fastingbloodglucose fbsover120
         fbs>120 fastingbloodsugar>120 fastingglucose>120 highfastingbloodsugar""",
     "resting_ecg": """restecg restekg restingekg ecg ekg ekgresults ecgresults ecgresult restingecgresults
         ecgatrest restingelectrocardiographicresults restingelectrocardiogram restingelectro ruheekg""",
-    "max_heart_rate": """thalach thalch thalachh maxhr hrmax maximumhr peakhr hrpeak peakheartrate heartratemax
-        maxheartrateachieved maximumheartrateachieved maxhrachieved peakexerciseheartrate maxpulse hfmax""",
+    "max_heart_rate": """thalach thalch thalachh maxhr hrmax maximumhr peakhr hrpeak peakheartrate maxpulse
+        heartratemax maxheartrateachieved maximumheartrateachieved maxhrachieved peakexerciseheartrate
+        hfmax maxherzfrequenz maximaleherzfrequenz fcmax""",
     "exercise_angina": "exang exng exangina exerciseinducedangina anginaduringexercise belastungsangina",
     "st_depression": """oldpeak stdep stdepr stsegmentdepression exercisestdepression
         stdepressioninducedbyexercise stsenkung""",
     "st_slope": "slope slp slopeofst stsegmentslope peakstslope slopeofpeakexercisestsegment",
-    "vessels": """ca caa majorvessels nummajorvessels numberofmajorvessels noofmajorvessels numberofvesselsfluro
-        fluoroscopy fluoroscopyvessels vesselsfluoroscopy vesselscoloredbyflourosopy""",
+    "vessels": """ca caa majorvessels nummajorvessels numberofmajorvessels noofmajorvessels fluoroscopy
+        numberofvesselsfluro fluoroscopyvessels vesselsfluoroscopy vesselscoloredbyflourosopy""",
     "thallium": "thal thall thalium thalliumtest thalliumresult thalliumstresstest thalassemia",
 }
 _FINDING_OF = {
@@ -43,11 +45,9 @@ _FINDING_OF = {
         *_USUAL_NAMES[finding.name].split(),
     )
 }
-_LABEL_NAMES = frozenset(
-    """outcome target class label diagnosis disease heartdisease cad chd ahd khk num condition cath cardio
-    coronaryarterydisease coronarydisease angiography angiogram angiographyresult angiogramresult angioresult
-    cathresult significantcad obstructivecad output diagnose diagnostico""".split()
-)
+_LABEL_NAMES = """outcome target class label diagnosis disease heartdisease cad chd ahd khk num condition cath
+    cardio coronaryarterydisease coronarydisease angiography angiogram angiographyresult angiogramresult
+    angioresult cathresult significantcad obstructivecad output diagnose diagnostico"""
 # Names that the product's own forms and result files use for something else.
 _RESERVED = (*KNOWN, "outcome", "reference", "model", "version", "diagnosis", "probability", "line", "errors")
 _ASIDE = re.compile(r"(.+?)\s*[(\[]([^(\[]*)[)\]]")
@@ -57,7 +57,7 @@ _LEGEND = re.compile(r"(-?\d+)\s*[=:]\s*([^,;=]+?)\s*(?=[,;/]|$|\d+\s*[=:])")
 
 @lru_cache(maxsize=4096)
 def split_unit(header: str) -> tuple[str, str]:
-    """ "Chol (mmol/L)" and "chol_mmol_l" give "Chol" and the unit. Only what is surely a unit is split off."""
+    """The name and unit in a header such as "Chol (mmol/L)". Only what is surely a unit is split off."""
     if (aside := _ASIDE.fullmatch(header)) and is_unit(unit := aside[2].removeprefix("in ")):
         return aside[1], unit
     if last := _LAST_WORD.fullmatch(header):
@@ -72,7 +72,7 @@ def usual_finding(header: str) -> str | None:
 
 
 def names_label(header: str) -> bool:
-    return _bare(header) in _LABEL_NAMES
+    return _bare(header) in _LABEL_NAMES.split()
 
 
 def legend(header: str) -> dict[str, str]:
@@ -101,6 +101,6 @@ def safe_name(label: str, taken: Container[str]) -> str:
 def _bare(header: str) -> str:
     """Without its unit, or an aside that lists its values. Any other, such as "(diastolic)", matters."""
     aside = _ASIDE.fullmatch(header)
-    if aside and (legend(header) or re.fullmatch(r"\w+ ?/ ?\w+|\d ?- ?\d", aside[2])):
+    if aside and (legend(header) or re.fullmatch(r"\w+ ?/ ?\w+|\d ?- ?\d|> ?120.*", aside[2])):
         header = aside[1]
-    return words.squeezed(split_unit(header)[0])
+    return words.squeezed(split_unit(re.sub(r"(?i) (y/n|yes/no|m/f)$", "", header))[0])

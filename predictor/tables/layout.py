@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain, repeat
 
 from predictor.tables import words
 from predictor.tables.headers import usual_finding
@@ -17,9 +18,10 @@ Record = tuple[int, list[str]]  # a line number and that line's cells
 _DEEPEST_HEADER = 40
 _RULE = re.compile(r"[-=+_|: ]*[-=_]{3}[-=+_|: ]*")
 _SUMMARY = re.compile(
-    r"((grand|sub) ?)?totals?|totale|sum|summe|gesamt|mean|average|avg|mittelwert|moyenne|media|median|count"
-    r"|min|max|minimum|maximum|sd|std|st\.? ?dev|n ?= ?\d+"
+    r"((grand|sub) ?)?totals?|totale|sum|summe|gesamt|mean|average|avg|mittelwert|moyenne|median|count"
+    r"|minimum|maximum|std|st\.? ?dev|n ?= ?\d+"
 )
+_SUMMARY_OR_NAME = ("min", "max", "sd")
 _REMARK = re.compile(
     r"[*#†©]|\(?\d+ (rows?|records?|patients?)\b|(totals?|source|notes?|key|legend|generated|exported|printed"
     r"|created|report|end of|page|confidential|data)\b"
@@ -46,6 +48,11 @@ def find_layout(records: Sequence[Record]) -> Layout:
         start = next(at for at, row in enumerate(rows) if not _is_title(row, width))
         return Layout(None, [line for line, _ in records[:start]], start)
     header, start = [words.tidy(cell) for cell in records[at][1]], at + 1
+    if at and len(filled(above := records[at - 1][1])) > 1 and records[at - 1][0] + 1 == records[at][0]:
+        # In a header of two rows, a name that spans both is in the upper one.
+        header = [
+            name or words.tidy(upper) for name, upper in zip(header, chain(above, repeat("")), strict=False)
+        ]
     if max(map(len, header)) > LONGEST_NAME:
         raise Refusal.because(
             f"A header has more than {LONGEST_NAME} characters. Shorten it.", records[at][0]
@@ -54,8 +61,10 @@ def find_layout(records: Sequence[Record]) -> Layout:
     if _RULE.fullmatch("".join(below)) and any(len(cell) > 2 for cell in below):
         start += 1
     elif _gives_units(below):
-        units = [cell.strip("()[]") for cell in below] + [""] * len(header)
-        header = [f"{name} ({unit})" if is_unit(unit) else name for name, unit in zip(header, units)]  # noqa: B905
+        units = chain((cell.strip("()[]") for cell in below), repeat(""))
+        header = [
+            f"{name} ({unit})" if is_unit(unit) else name for name, unit in zip(header, units, strict=False)
+        ]
         start += 1
     body = [row[0] for row in rows[start:] if len(row) == len(header) + 1 and row[-1]]
     if len(body) > 2 and body[:3] == ["1", "2", "3"]:  # R gives its column of row numbers no header
@@ -66,22 +75,24 @@ def find_layout(records: Sequence[Record]) -> Layout:
 def is_footer(cells: Sequence[str], width: int, set_apart: bool) -> bool:
     """Whether one of the last records is a total or a remark. `set_apart`: a blank line is above it."""
     texts = [text.casefold() for text in filled(cells)]
-    if not texts or _SUMMARY.fullmatch(texts[0].rstrip(":")):
+    if _SUMMARY.fullmatch(texts[0].rstrip(":")):
         return True
+    if texts[0] in _SUMMARY_OR_NAME:
+        return len(texts) < width and all(map(is_number, texts[1:]))
     if len(texts) > 2 or 2 * len(texts) > width or is_number(texts[0]) or words.is_missing(texts[0]):
         return False
     alone = len(cells) == 1 or (set_apart and len(texts) == 1)
-    return bool(_REMARK.match(texts[0]) or _RULE.fullmatch(texts[0]) or (alone and " " in texts[0]))
+    return bool(_REMARK.match(texts[0]) or _RULE.fullmatch(texts[0]) or (alone and not texts[0].isalnum()))
 
 
 def unique_names(header: Sequence[str]) -> list[str]:
     names: dict[str, None] = {}
     for position, given in enumerate(header, 1):
         name = base = given or f"column_{position}"
-        repeat = 1
+        copy = 1
         while name in names:
-            repeat += 1
-            name = f"{base} ({repeat})"
+            copy += 1
+            name = f"{base} ({copy})"
         names[name] = None
     return list(names)
 
@@ -103,8 +114,8 @@ def _header_position(rows: list[list[str]]) -> int | None:
     if width > 3 and filled(rows[0]) == [str(at) for at in range(len(filled(rows[0])))]:
         return 0  # as pandas writes a table without names
     columns: list[Counter[str]] = [Counter() for _ in range(max(map(len, rows)))]
-    for row in {tuple(row) for row in rows}:  # so a header that is printed on every page counts once
-        for column, cell in zip(columns, row, strict=False):
+    for distinct in {tuple(row) for row in rows}:  # so a header that is printed on every page counts once
+        for column, cell in zip(columns, distinct, strict=False):
             column[cell] += 1
     numeric = [
         2 * sum(count for cell, count in column.items() if is_number(cell))

@@ -5,3 +5,5 @@ MOST_ROWS = 1_000_000
 MOST_COLUMNS = 1_000
 MOST_OPTIONS = 100  # different values of a category, or classes of an outcome
 LONGEST_NAME = 200  # characters of a header, a label or a category
+
+TOO_MANY_ROWS = f"The file has too many rows: the limit is {MOST_ROWS:,}. Split it, or use a sample."

@@ -12,10 +12,11 @@ from predictor.tables.numerals import Numbers
 from predictor.tables.units import FACTORS, unit_key
 
 NOT_RECORDED = -9  # UCI's marker, which no known finding can equal
+_MARKERS = (-9, -99, -999, -9999, 99, 999, 9999, 99999)
 # The units that files use without saying so, and where their numbers then lie.
-_UNSTATED = {
+_UNSTATED: dict[str, dict[str, tuple[float, float]]] = {
     "age": {"days": (6_500, 41_000), "months": (216, 1_320)},
-    "cholesterol": {"mmol/L": (3.3, 26), "g/L": (0.5, 3.3)},
+    "cholesterol": {"mmol/L": (3.3, 13), "g/L": (0.5, 3.3)},
 }
 
 
@@ -55,6 +56,15 @@ def apparent_unit(finding: Finding, numbers: Numbers) -> str | None:
         if 2 * numbers.rows(bare & (low <= numbers.values) & (numbers.values < high)) > numbers.rows(bare):
             return unit
     return None
+
+
+def lone_markers(values: Floats) -> Bools:
+    """Numbers such as -9 or 999 in an ordinary column, where they stand far from all the others."""
+    marked = np.isin(values, _MARKERS)
+    rest = values[~marked & ~np.isnan(values)]
+    if not len(rest):
+        return np.zeros(len(values), dtype=bool)
+    return marked & (((values < 0) & (rest.min() >= 0)) | (values > max(3 * rest.max(), 0)))
 
 
 def measure(finding: Finding, numbers: Numbers, decimal_mark: str, unit: str) -> Measured:

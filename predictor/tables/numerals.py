@@ -15,8 +15,9 @@ from predictor.tables.table import Column
 from predictor.tables.units import is_unit, unit_key
 
 _PARTS = re.compile(
-    r"'?(?P<bound>[<>]=?|[≤≥])? ?(?P<sign>[+\-\u2212\u2013]?)(?P<digits>[.,]?[0-9](?:[0-9.,'\u2019 ]*[0-9])?)\.?"
-    r"(?P<power>[eE][+-]?[0-9]{1,3})?(?P<second> ?/ ?[0-9]{2,3})? ?(?P<unit>.*)"
+    r"'?(?P<bound>[<>]=?|[≤≥])? ?(?P<sign>[+\-\u2212\u2013]?)"
+    r"(?P<digits>[.,]?[0-9](?:[0-9.,'\u2019 ]*[0-9])?)\.?"
+    r"(?P<power>[eE][+-]?[0-9]{1,3})?(?P<second> ?/ ?[0-9]{2,3})?(?P<plus>\+)? ?(?P<unit>.*)"
 )
 # Nearly every cell is like this, and needs none of the slower reading.
 _PLAIN = re.compile(r"-?(?![1-9]\d{0,2}[.,]\d{3}$)\d{1,15}(?:([.,])\d+)?", re.ASCII).fullmatch
@@ -24,6 +25,9 @@ _WITH_MARK = {
     mark: re.compile(rf"(\d*|[1-9]\d{{0,2}}([{groups}'\u2019 ]\d{{3}})+)([{mark}]\d+)?")
     for mark, groups in (".,", ",.")
 }
+# Full-width, Arabic and Persian digits, and the signs that go with them.
+_OTHER_DIGITS = {zero + digit: str(digit) for zero in (0xFF10, 0x660, 0x6F0) for digit in range(10)}
+_OTHER_DIGITS |= {0xFF0E: ".", 0xFF0D: "-", 0x66B: "."}
 _BLOCK = 2_000
 _LONGEST_NUMBER = 60
 
@@ -31,12 +35,13 @@ _LONGEST_NUMBER = 60
 class Numeral(NamedTuple):
     readings: dict[str, float]  # by the decimal mark that is assumed; one that cannot be so is left out
     unit: str
-    bound: bool  # as in "<5"
+    bound: bool  # as in "<5" or "90+"
     pair: bool  # as in "120/80", of which the first is read
 
 
 def numeral(cell: str) -> Numeral | None:
-    parts = _PARTS.fullmatch(words.tidy(cell)) if len(cell) < _LONGEST_NUMBER else None
+    text = words.tidy(cell).translate(_OTHER_DIGITS)
+    parts = _PARTS.fullmatch(text) if len(text) < _LONGEST_NUMBER else None
     if not parts or (parts["unit"] and not is_unit(parts["unit"])):
         return None
     sign = "" if parts["sign"] in ("", "+") else "-"
@@ -49,7 +54,7 @@ def numeral(cell: str) -> Numeral | None:
     }
     if not readings or max(map(abs, readings.values())) > LARGEST_NUMBER:
         return None
-    return Numeral(readings, parts["unit"], bool(parts["bound"]), bool(parts["second"]))
+    return Numeral(readings, parts["unit"], bool(parts["bound"] or parts["plus"]), bool(parts["second"]))
 
 
 def is_number(cell: str) -> bool:
@@ -90,8 +95,12 @@ class Numbers:
 
     def decimal_mark(self, marks_in_file: set[str], typed: bool) -> str | None:
         """None if a cell such as "1,250" could be either number, and nothing in the file says which."""
+        if not self.with_comma:
+            return "."
         commas = any("," in self.column.spellings[at] for at in self.with_comma)
-        if not self.with_comma or (not commas and (typed or "." in self.marks or "," not in marks_in_file)):
+        # 1.250 beside 950 is likelier to be a thousand than a fraction.
+        suspect = "," in marks_in_file or (self.values[self.values % 1 == 0] >= 100).any()
+        if not commas and (typed or "." in self.marks or not suspect):
             return "."
         marks = self.marks or (marks_in_file if commas and not typed else set())
         return next(iter(marks)) if len(marks) == 1 else None

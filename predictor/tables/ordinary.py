@@ -54,7 +54,7 @@ def _define_category(study: Study, draft: Draft, finding: Finding) -> None:
     values = draft.values
     labels = dict(zip(values.keys, values.shown, strict=True))
     given = study.given_meanings(draft, any_name=True)
-    labels |= {key: meaning for key, meaning in given.items() if meaning != key}
+    labels |= {key: labels.get(meaning, meaning) for key, meaning in given.items()}
     names = {key: words.key(label) for key, label in labels.items()}
     used = set(names.values()) - {MISSING}
     answers = {name: words.yes_or_no(name) for name in used}

@@ -83,15 +83,14 @@ def _guess(study: Study, label: Draft) -> tuple[dict[str, str] | None, str]:
     if len(plain) == len(keys):
         return plain | unknown, ""
     unclear = [key for key in keys if key not in plain]
-    doubt = f"The file does not say what {listed([quoted(label.shown(key)) for key in unclear])} stands for."
+    doubt = f"The file does not explain {listed([quoted(label.shown(key)) for key in unclear])}."
     codes = {key: found.readings["."] for key in keys if (found := numeral(key)) and "." in found.readings}
     of_the_heart = coronary or (coronary is None and sum(bool(each.test) for _, each in study.features) >= 3)
     if len(codes) == len(keys) and (len(keys) == 2 or of_the_heart):
         top = _NARROWED if len(keys) > 2 and max(codes.values()) > _NARROWED else min(codes.values())
         doubt = "The outcome is in codes, and the file does not say which of them mean disease."
         return {key: PRESENT if code > top else ABSENT for key, code in codes.items()} | unknown, doubt
-    strays = sum(count for key, count in zip(values.keys, values.counts, strict=True) if key in unclear)
-    if len(set(plain.values())) == 2 and strays < _RARE * len(study.table):
+    if len(set(plain.values())) == 2 and label.column.rows_with(unclear) < _RARE * len(study.table):
         return plain | unknown | dict.fromkeys(unclear, MISSING), doubt
     if len(set(plain.values())) == 1 and (coronary or (of_the_heart and len(keys) == 2)):
         return plain | unknown | dict.fromkeys(unclear, _OPPOSITE[next(iter(plain.values()))]), doubt

@@ -1,14 +1,18 @@
 """One column of a table of patients, as one finding's codes."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from predictor.clinical.cases import Floats
 from predictor.clinical.finding import Finding
 from predictor.tables import words
 from predictor.tables.answers import MISSING
-from predictor.tables.measurements import apparent_unit, factors, is_known, measure, stated_unit
+from predictor.tables.measurements import apparent_unit, factors, is_known, lone_markers, measure, stated_unit
 from predictor.tables.numerals import Numbers
 from predictor.tables.problems import quoted
+from predictor.tables.recognition import ENOUGH_TO_JUDGE
+from predictor.tables.units import is_unit
 from predictor.tables.vocabulary import is_asymptomatic, spelt_meanings
 
 
@@ -27,6 +31,8 @@ def read_cells(
 
 def _quantities(finding: Finding, numbers: Numbers, mark: str | None) -> tuple[Floats, dict[int, str], str]:
     stated, apparent = stated_unit(numbers), apparent_unit(finding, numbers)
+    if not is_known(finding) and not is_unit(finding.unit):  # there is nothing for the file's to contradict
+        finding = replace(finding, unit=stated or numbers.commonest_unit)
     unit = stated or ("mmol/L" if apparent == "mmol/L" else "")
     measured = measure(finding, numbers, mark or ".", unit)
     expected = f"a {'whole ' * finding.whole}number"
@@ -36,10 +42,13 @@ def _quantities(finding: Finding, numbers: Numbers, mark: str | None) -> tuple[F
         fault += f" If the column is in {apparent}, name it “{finding.name} ({apparent})”."
     wrong = measured.unreadable | measured.impossible | measured.bounds
     faults = dict.fromkeys(np.flatnonzero(wrong).tolist(), fault)
+    if not is_known(finding) and numbers.rows(~numbers.missing) >= ENOUGH_TO_JUDGE:
+        markers = np.flatnonzero(lone_markers(measured.values)).tolist()
+        faults |= dict.fromkeys(markers, "looks like a code for “not recorded”. If it is, empty the cell.")
     if mark is None:
         for at, other in numbers.with_comma.items():
             faults[at] = (
-                f"could be {numbers.values[at]:.10g} or {other:.10g}. Write it without a separator, or with fewer decimals."
+                f"could be {numbers.values[at]:.10g} or {other:.10g}. Write it in a way that is clear."
             )
     converted = factors(finding).get(unit, 1) != 1
     return measured.values, faults, f"Converted from {unit} to {finding.unit}." if converted else ""

@@ -84,8 +84,8 @@ def _choose_columns(
     if not table.has_header and in_template_order(columns) and accepted & KNOWN.keys():
         notes.append(Problem(None, None, "There is no header. The columns are read in the template's order."))
         return {name: numbers for name, numbers in zip(KNOWN, columns, strict=False) if name in accepted}
-    if not table.has_header and len(columns) - len(aliases or accepted - KNOWN.keys()) < 0:
-        return {}
+    if not table.has_header and len(columns) < len(aliases or accepted - KNOWN.keys()):
+        return {}  # the model's columns go by position, and nothing says which of them are left out
     ordinary = [finding for finding in findings if not is_known(finding)]
     own = {finding.name: finding.name for finding in ordinary}
     exact = {words.key(header): name for header, name in aliases.items()}

@@ -12,57 +12,54 @@ IDENTIFIER = "It looks like an identifier."
 DATE = "It looks like a date or a time."
 FREE_TEXT = "It looks like free text."
 
-_RECORD_WORDS = frozenset(
-    "id pid uid uuid guid mrn urn ssn nhs chi identifier reference ref accession".split()
-)
+_RECORD_WORDS = "id pid uid uuid guid mrn urn ssn nhs chi identifier reference ref accession"
 _RECORD_HEADER = re.compile(
     r"(patient(en)?|pat|pt|subject|participant|case|fall|record|medicalrecord|hospital|hosp|study|chart|file"
     r"|encounter|visit|admission|account|serial|row|sl|s|lfd|insurance)(id|no|nr|num|number|nummer|code|key)"
-    r"|patient|pt|subject|participant|case|record|index|row|no|nr|seqn?|unnamed0|"
+    r"|patient|pt|subject|participant|case|record|index|row|no|nr|seqn?|unnamed0"
 )
-_PERSON_WORDS = frozenset(
-    """name surname forename firstname lastname fullname patientname initials vorname nachname nom prenom nombre
-    apellido naam address street postcode postal zip zipcode plz phone telephone tel mobile email passport
-    consultant physician doctor cardiologist clinician operator""".split()
-)
-_DATE_WORDS = frozenset(
-    "date dob yob dod birthdate birthday born datum geburtsdatum fecha timestamp datetime".split()
-)
-_TEXT_WORDS = frozenset(
-    "note notes comment comments remark remarks narrative freetext bemerkung kommentar".split()
-)
+_PERSON_WORDS = """name surname forename firstname lastname fullname patientname initials vorname nachname nom
+    prenom nombre apellido naam address street postcode postal zip zipcode plz phone telephone tel mobile
+    email passport consultant physician doctor cardiologist clinician operator"""
+_DATE_WORDS = "date dob yob dod birth birthdate birthday born datum geburtsdatum fecha timestamp datetime"
+_TEXT_WORDS = "note notes comment comments remark remarks narrative freetext bemerkung kommentar"
 _MONTH = r"(jan|feb|m[aä]r|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\.?"
 _DATE = re.compile(
-    rf"(\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.] ?\d\d?[-/.] ?\d\d(\d\d)?|\d\d?\w{{0,2}}[-/. ]*{_MONTH}[-/, ]*\d+"
-    rf"|{_MONTH}[- ]\d\d?\w{{0,2}},?[- ]?\d{{2,4}}|(19|20)\d\d-\d\d|\d\d?/(19|20)\d\d|\d\d?:\d\d)([t :].*)?"
+    r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.] ?\d\d?[-/.] ?\d\d(\d\d)?|\d\d?:\d\d"
+    r"|(19|20)\d\d(-\d\d|[01]\d[0-3]\d)|\d\d?/(19|20)\d\d"
+    rf"|\d\d?\w{{0,2}}[-/. ]*{_MONTH}[-/, ]*\d+|{_MONTH}[- ]\d\d?\w{{0,2}},?[- ]?\d{{2,4}})([t :].*)?"
 )
+_SERIAL_DATES = (40_000, 50_000)  # 2009 to 2036, as a spreadsheet counts days
 _SAMPLE = 200
 
 
 def identifies_records(header: str) -> bool:
-    bare = words.squeezed(header)
-    if not bare and header != "#":
-        return False
-    return bool(_RECORD_WORDS & set(words.tokens(header)) or _RECORD_HEADER.fullmatch(bare))
+    return (
+        header == "#"
+        or _mentions(header, _RECORD_WORDS)
+        or bool(_RECORD_HEADER.fullmatch(words.squeezed(header)))
+    )
 
 
 def why_personal(numbers: Numbers) -> str | None:
-    column = numbers.column
-    header = set(words.tokens(column.source))
-    sample = [words.key(cell) for cell in column.spellings[~numbers.missing][:_SAMPLE].tolist()]
-    if not sample or all(map(words.yes_or_no, sample)) and len(column.codes) > 2:
+    column, header = numbers.column, numbers.column.source
+    sample = [words.key(column.spellings[at]) for at in np.flatnonzero(~numbers.missing)[:_SAMPLE]]
+    if not sample or all(map(words.yes_or_no, sample)):
         return None
     if 2 * sum(bool(_DATE.fullmatch(cell[:60])) for cell in sample) >= len(sample):
         return DATE
     if column.declared_category:
         return None
-    if header & _DATE_WORDS or {"birth", "year"} <= header:
-        if any(letter.isdigit() for cell in sample for letter in cell):
-            return DATE
-    if identifies_records(column.source) or header & _PERSON_WORDS:
+    dated = _mentions(header, _DATE_WORDS) and not _mentions(header, "weight age")
+    if dated and re.search(r"\d", "".join(sample)):
+        return DATE
+    if identifies_records(header) or _mentions(header, _PERSON_WORDS):
         return IDENTIFIER
-    if header & _TEXT_WORDS:
+    if _mentions(header, _TEXT_WORDS):
         return FREE_TEXT
+    values = numbers.values[~numbers.missing]
+    if len(values) >= 5 and _SERIAL_DATES[0] < values.min() and values.max() < _SERIAL_DATES[1]:
+        return DATE
     recorded = numbers.rows(~numbers.missing)
     different = len(column.values.keys) if column.values else int((~numbers.missing).sum())
     if numbers.share > 0.5:
@@ -71,6 +68,10 @@ def why_personal(numbers: Numbers) -> str | None:
     if long or different > MOST_OPTIONS or different > max(5, recorded / 2):
         return FREE_TEXT if 2 * sum(cell.count(" ") > 1 for cell in sample) > len(sample) else IDENTIFIER
     return None
+
+
+def _mentions(header: str, any_of: str) -> bool:
+    return not set(any_of.split()).isdisjoint(words.tokens(header))
 
 
 def _numbers_rows(numbers: Numbers) -> bool:

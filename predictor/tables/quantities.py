@@ -9,13 +9,12 @@ from predictor.clinical.finding import Finding
 from predictor.tables import words
 from predictor.tables.answers import MISSING, InvalidAnswers
 from predictor.tables.draft import NOT_RECORDED_OPTION, Draft, Study
-from predictor.tables.measurements import apparent_unit, factors, is_known, measure, stated_unit
+from predictor.tables.measurements import apparent_unit, factors, is_known, lone_markers, measure, stated_unit
 from predictor.tables.numerals import marks_in
 from predictor.tables.problems import counted, listed, on_lines
 from predictor.tables.units import unit_key
 
 _FAULT_CHOICES = {MISSING: "Treat them as not recorded", "leave_out": "Leave their rows out"}
-_MARKERS = (-9, -99, -999, -9999, 99, 999, 9999, 99999)
 
 
 def read_quantities(study: Study) -> None:
@@ -98,30 +97,26 @@ def _unit(study: Study, draft: Draft, finding: Finding) -> str:
 
 def _outliers(study: Study, draft: Draft) -> Bools:
     values, sample = draft.coded, draft.by_row(study.sample)
-    marked = np.isin(values, _MARKERS)
-    rest = values[~marked & ~np.isnan(values)]
-    if not len(rest):
-        return np.zeros(len(values), dtype=bool)
-    far = marked & (((values < 0) & (rest.min() >= 0)) | (values > 3 * rest.max()))
+    far = lone_markers(values)
     sample = sample[sample > 0]
-    if len(rest) > 10 and len(sample) >= 50:
+    if len(values) > 10 and len(sample) >= 50:
         low, high = np.quantile(sample, [0.05, 0.95])
-        # Only of a measurement that varies little, such as weight. An enzyme may really be a hundred times up.
+        # Only of what varies little, such as weight. An enzyme may really be a hundred times up.
         if high < 2 * low and 10 * draft.numbers.rows(values <= 0) < len(study.table):
             far |= (values <= 0) | (values > 8 * high)
     return far
 
 
-def _describe(study: Study, draft: Draft, spellings: Bools) -> tuple[str, str]:
+def _describe(study: Study, draft: Draft, spellings: Bools, what: str, *, quote: bool = True) -> str:
     lines = study.table.lines[spellings[draft.column.codes]]
-    cells = dict.fromkeys(example.message for example in study.examples(draft, spellings))
-    return counted(len(lines), "cell"), f"{', '.join(list(cells)[:5])}, on {on_lines(lines)}"
+    cells = list(dict.fromkeys(example.message for example in study.examples(draft, spellings)))[:5]
+    which = f"{', '.join(cells)}, on " if quote else ""
+    return f"{counted(len(lines), 'cell')} {what}: {which}{on_lines(lines)}."
 
 
-def _note(study: Study, draft: Draft, spellings: Bools, what: str) -> None:
+def _note(study: Study, draft: Draft, spellings: Bools, what: str, *, quote: bool = True) -> None:
     if spellings.any():
-        count, which = _describe(study, draft, spellings)
-        study.interview.note(draft.source, f"{count} {what}: {which}.")
+        study.interview.note(draft.source, _describe(study, draft, spellings, what, quote=quote))
 
 
 def _ask(
@@ -135,15 +130,19 @@ def _ask(
 ) -> None:
     if not spellings.any():
         return
-    count, which = _describe(study, draft, spellings)
-    message = f"{count} {fault}: {which}. Correct the file and upload it again, or say what to do."
-    choices = _FAULT_CHOICES | ({"keep": keep} if keep else {})
+    # Stray text could be anything, so it is quoted only until the question is answered, and is never kept.
+    quote = topic != "unreadable" or f"{topic}:{draft.source}" not in study.interview.answers.replies
     reply = study.interview.choose(
-        topic, draft.source, message, choices, proposed, study.examples(draft, spellings)
+        topic,
+        draft.source,
+        f"{_describe(study, draft, spellings, fault, quote=quote)} Correct the file, or say what to do.",
+        _FAULT_CHOICES | ({"keep": keep} if keep else {}),
+        proposed,
+        study.examples(draft, spellings) if quote else (),
     )
     if reply == "leave_out":
         study.leave_out(spellings[draft.column.codes], draft.source, "for this column's value")
     elif reply == MISSING:
-        _note(study, draft, spellings, "read as not recorded")
+        _note(study, draft, spellings, "read as not recorded", quote=quote)
     if (reply or proposed) != "keep":
         draft.coded[spellings] = np.nan

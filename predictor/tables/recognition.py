@@ -8,8 +8,8 @@ from predictor.clinical.finding import Finding
 from predictor.clinical.known import KNOWN
 from predictor.tables import words
 from predictor.tables.measurements import NOT_RECORDED, apparent_unit, measure, stated_unit
-from predictor.tables.numerals import Numbers
-from predictor.tables.vocabulary import plain_meaning
+from predictor.tables.numerals import Numbers, is_number
+from predictor.tables.vocabulary import is_asymptomatic, likely_meaning, plain_meaning
 
 ENOUGH_TO_JUDGE = 10  # cells
 _MOST_WORDS = 15  # different ones in a known category, with its misspellings
@@ -30,20 +30,28 @@ def fits(finding: Finding, numbers: Numbers) -> bool:
     if only_yes_no and len(finding.options) != 2 and recorded >= ENOUGH_TO_JUDGE:
         return False  # a sign that is there or not, such as ST depression on a resting ECG
     if not finding.options:
-        measured = measure(
-            finding, numbers, ".", stated_unit(numbers) or apparent_unit(finding, numbers) or ""
-        )
-        if numbers.with_comma:
-            return numbers.share > 0.5
-        possible = numbers.rows(~np.isnan(measured.values) & ~measured.impossible)
-        return 2 * possible >= recorded - numbers.rows(measured.markers)
+        return any(_mostly_possible(finding, numbers, mark) for mark in (".," if numbers.with_comma else "."))
     if keys is None or len(keys) > _MOST_WORDS:
         return False
     unexplained = [key for key in keys if not plain_meaning(finding.name, column.source, key)]
-    codes = [key for key in unexplained if key.lstrip("-").replace(".", "").isdecimal()]
-    return len(codes) <= len(finding.options) + 2 and all(
-        len(code) < 3 or set(code) == {"9"} for code in codes
-    )
+    codes = [key for key in unexplained if is_number(key)]
+    if len(codes) > len(finding.options) + 2 or any(len(code) > 2 and set(code) != {"9"} for code in codes):
+        return False
+    if has_own_name(finding, column.source) or len(keys) <= len(finding.options) == 2:
+        return True
+    # An "ECG" of rhythms, or of normal and abnormal, is not the known finding.
+    foreign = [
+        key
+        for key in unexplained
+        if key not in (*codes, "none") and not is_asymptomatic(key) and not likely_meaning(finding.name, key)
+    ]
+    return 5 * column.rows_with(foreign) <= recorded
+
+
+def _mostly_possible(finding: Finding, numbers: Numbers, mark: str) -> bool:
+    measured = measure(finding, numbers, mark, stated_unit(numbers) or apparent_unit(finding, numbers) or "")
+    possible = numbers.rows(~np.isnan(measured.values) & ~measured.impossible)
+    return 2 * possible >= numbers.rows(~numbers.missing & ~measured.markers)
 
 
 def in_template_order(columns: Sequence[Numbers]) -> bool:

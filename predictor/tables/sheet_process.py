@@ -24,7 +24,7 @@ def text(cell: object) -> str:
     return str(cell)
 
 
-def send(message: object) -> None:
+def send(message: list) -> None:
     packed = marshal.dumps(message)
     sys.stdout.buffer.write(len(packed).to_bytes(8) + packed)
 

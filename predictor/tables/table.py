@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -47,6 +47,10 @@ class Column:
 
     def holds(self, value: str) -> bool:
         return self.values is not None and words.key(value) in self.values.keys
+
+    def rows_with(self, keys: Container[str]) -> int:
+        pairs = zip(self.values.keys, self.values.counts, strict=True) if self.values else ()
+        return sum(count for key, count in pairs if key in keys)
 
     @cached_property
     def counts(self) -> Ints:

@@ -14,7 +14,7 @@ _WORDS = {
         "male": "male m man men mannlich maennlich mann homme masculin masculino hombre",
     },
     "chest_pain": {
-        "none": "none nopain nochestpain nil keine",
+        "none": "none no nopain nochestpain nil keine",
         "non_anginal": "nonanginal nonanginalpain nonanginalchestpain nonangina nonanginapain nap notang",
         "atypical_angina": "atypicalangina atypical atypangina atyp ata nontypical abnang atypisch",
         "typical_angina": "typicalangina typical typangina typ ta typisch",
@@ -35,10 +35,10 @@ _WORDS = {
         "reversible_defect": "reversibledefect reversible reversabledefect reversable rev",
     },
     "outcome": {
-        "absent": """absence normal healthy nodisease noheartdisease nocad nochd noncad nonobstructive <50 <50%
-            gesund""",
-        "present": """presence disease diseased heartdisease sick cad chd khk obstructive stenotic abnormal >50
-            >501 >502 >503 >504 krank""",
+        "absent": """absence normal healthy nodisease noheartdisease nocad nochd noncad nonobstructive gesund
+            <50""",
+        "present": """presence disease diseased heartdisease sick cad chd khk obstructive stenotic abnormal
+            krank >50 >501 >502 >503 >504""",
     },
 }
 _OPTION_OF = {
@@ -86,4 +86,6 @@ def likely_meaning(name: str, value: str) -> str | None:
 def spelt_meanings(finding: Finding, header: str, keys: Iterable[str]) -> dict[str, str]:
     """Of a known category's values, those that say what they mean, or that they were not recorded."""
     meanings = {key: plain_meaning(finding.name, header, key) for key in keys}
+    if "h" in meanings and "f" not in meanings:  # hombre and mujer
+        meanings.pop("m", None)
     return {key: meaning or MISSING for key, meaning in meanings.items() if meaning or key in ("-9", "none")}

@@ -3,18 +3,23 @@
 import re
 import unicodedata
 
+_MARKERS = """? ?? ??? . .. ... - -- --- \u2013 \u2014 _ na n/a n.a. n.a n\\a <na> (na) nan nat null (null)
+    <null> [null] \\n missing unknown unk blank (blank) nd n/d n.d. nk n/k k.a. k.a unbekannt inconnu
+    desconocido onbekend #n/a #na #nv #n/d #null! #div/0! #value! #ref! #name? #num!"""
+_NOT = "done known recorded available applicable performed measured tested stated"
 _MISSING = frozenset(
-    """|?|??|???|.|..|...|-|--|---|\u2013|\u2014|_|na|n/a|n.a.|n.a|n\\a|<na>|(na)|nan|nat|null|(null)|<null>|[null]|\\n
-    |missing|unknown|unk|(blank)|blank|nd|n/d|n.d.|nk|n/k|not done|not_done|not known|not_known|not recorded
-    |not available|not applicable|not performed|not measured|not tested|no data|k.a.|k. a.|k.a|unbekannt
-    |inconnu|desconocido|onbekend|#n/a|#na|#nv|#n/d|#null!|#div/0!|#value!|#ref!|#name?|#num!""".replace(
-        "\n    ", ""
-    ).split("|")
+    [
+        "",
+        "no data",
+        "k. a.",
+        *_MARKERS.split(),
+        *(f"not{gap}{word}" for word in _NOT.split() for gap in " _-"),
+    ]
 )
 _YES = "yes y true t 1 ja j oui si sim tak da evet wahr vrai verdadero present positive pos"
 _NO = "no n false f 0 nein nee nej nei non nao nie ne falsch faux falso absent negative neg nil"
 YES_NO = dict.fromkeys(_YES.split(), "yes") | dict.fromkeys(_NO.split(), "no")
-_WHOLE_NUMBER = re.compile(r"\+?(-?\d+)[.,]0{1,2}|\+(\d+)", re.ASCII)
+_WHOLE_NUMBER = re.compile(r"\+?(-?\d+)[.,]0+|\+(\d+)", re.ASCII)
 _DECIMAL_COMMA = re.compile(r"-?\d+,\d+", re.ASCII)
 
 
