@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 
-from predictor.clinical.diagnosis import CORONARY_CLASSES
 from predictor.clinical.finding import Finding
 from predictor.clinical.known import UCI_CODES
 from predictor.tables import evidence, words
@@ -172,7 +171,7 @@ def _height_trend(study: Study, draft: Draft, finding: Finding, meanings: Mappin
 
 
 def _trend(study: Study, draft: Draft, finding: Finding, meanings: Mapping[str, str]) -> float:
-    if not study.label or study.classes != CORONARY_CLASSES or finding.name not in evidence.RISKS:
+    if (disease := study.disease) is None or finding.name not in evidence.RISKS:
         return 0
     codes = draft.coding(meanings, _names(finding))[draft.column.codes[study.sample]]
-    return evidence.trend(evidence.risk_of(finding.name, codes), study.label.by_row(study.sample))
+    return evidence.trend(evidence.risk_of(finding.name, codes), disease)

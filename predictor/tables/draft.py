@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from predictor.clinical.cases import Bools, Floats, Ints
+from predictor.clinical.diagnosis import CORONARY_CLASSES
 from predictor.clinical.finding import Finding
 from predictor.tables import words
 from predictor.tables.answers import MISSING, ColumnAnswers, InvalidAnswers
@@ -60,6 +61,7 @@ class Study:
     drafts: list[Draft]
     label: Draft | None = None
     classes: tuple[str, ...] = ()  # empty until there is at least a proposal
+    overruled: bool = False  # the outcome is given against the evidence, so it is no check on other columns
     kept: Bools = field(init=False)
 
     def __post_init__(self) -> None:
@@ -68,6 +70,13 @@ class Study:
     @property
     def features(self) -> list[tuple[Draft, Finding]]:
         return [(each, each.finding) for each in self.drafts if each.finding and not each.ignored_because]
+
+    @property
+    def disease(self) -> Floats | None:
+        """Of the sampled rows, which have the event; None unless the outcome can bear witness."""
+        if not self.label or self.classes != CORONARY_CLASSES or self.overruled:
+            return None
+        return self.label.by_row(self.sample)
 
     @cached_property
     def sample(self) -> Ints:

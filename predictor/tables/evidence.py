@@ -88,6 +88,7 @@ def disagree(first: Mapping[str, str], second: Mapping[str, str]) -> bool:
 
 def ask_to_overrule(study: Study, draft: Draft, grounds: str) -> None:
     """Last month's answers, or a slip, would otherwise give a confident and wrong model."""
+    study.overruled |= draft is study.label
     study.interview.choose(
         OVERRULE,
         draft.source,

@@ -49,8 +49,8 @@ def read_table(
 
 def _inspect(data: bytes) -> tuple[str, str]:
     """The encoding and the start of a text file that is worth parsing."""
-    match = min(from_bytes(data, cp_isolation=_ENCODINGS, threshold=1), key=_unlikeliness, default=None)
-    if match is None:
+    match = min(from_bytes(data, cp_isolation=_ENCODINGS, threshold=100), key=_unlikeliness, default=None)
+    if match is None or (_unlikeliness(match)[0] and match.chaos > 1):
         raise Refusal.because(_NOT_A_TABLE)
     text = str(match)
     start = text[:_BLOCK].lstrip("\ufeff")
@@ -67,11 +67,10 @@ def _inspect(data: bytes) -> tuple[str, str]:
 
 
 def _unlikeliness(match: CharsetMatch) -> tuple[bool, int]:
-    rank = min(
-        _ENCODINGS.index(name) for name in [*match.could_be_from_charset, "utf_16_le"] if name in _ENCODINGS
-    )
+    rank = min(_ENCODINGS.index(name) for name in match.could_be_from_charset if name in _ENCODINGS)
     # Bytes are seldom valid UTF-8 by chance, so only another encoding's text has to look like words.
-    return rank > 0 and not match.bom and match.chaos > 0.2, rank
+    sure = match.bom or (rank == 0 and b"\0" not in match.raw[:8])
+    return not sure and match.chaos > 0.2, rank
 
 
 def _lines(data: bytes, encoding: str, report: Callable[[float], None]) -> Iterator[str]:

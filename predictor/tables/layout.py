@@ -129,15 +129,25 @@ def _header_position(rows: list[list[str]]) -> int | None:
             position
             for position, cell in enumerate(row)
             if columns[position][cell] == 1
-            and cell
             and not is_number(cell)
             and (cell == "na" or not words.is_missing(cell))  # sodium
         ]
-        over_numbers = sum(numeric[position] for position in names)
+        over_numbers = [position for position in names if numeric[position]]
         recognised = sum(usual_finding(row[position]) is not None for position in names)
-        score = len(names) + over_numbers + recognised
-        if 2 * len(names) > len(texts) or over_numbers > 1 or recognised > 1:
-            if score > 1.2 * most and (recognised or 2 * len(texts) >= width):
+        score = len(names) + len(over_numbers) + recognised
+        only_text = not any(map(is_number, texts))
+        if (
+            len(over_numbers) > 1
+            or recognised > 1
+            or (2 * len(names) > len(texts) and (only_text or over_numbers))
+        ):
+            # In a header of two rows, the lower names columns that the upper leaves blank.
+            lower = (
+                best == at - 1
+                and only_text
+                and any(not filled(rows[at - 1][n : n + 1]) for n in over_numbers)
+            )
+            if lower or (score > 1.2 * most and (recognised or 2 * len(texts) >= width)):
                 best, most = at, score
         elif 4 * len(texts) >= 3 * width and len(texts) > 2:
             break  # a row of data, so no header comes later

@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from predictor.clinical.cases import Floats, Ints
-from predictor.clinical.diagnosis import CORONARY_CLASSES
 from predictor.clinical.finding import Finding
 from predictor.tables import evidence
 from predictor.tables.draft import Draft, Study
@@ -35,11 +34,10 @@ def question_leaks(study: Study, label: Draft) -> None:
                 draft.ignored_because = "It gives the outcome away."
 
 
-def question_directions(study: Study, label: Draft) -> None:
+def question_directions(study: Study) -> None:
     """A number that runs the wrong way, when the outcome as a whole does not."""
-    if study.classes != CORONARY_CLASSES:
+    if (event := study.disease) is None:
         return
-    event = label.by_row(study.sample)
     for draft, finding in study.features:
         if finding.name not in ("st_depression", "max_heart_rate", "vessels"):
             continue

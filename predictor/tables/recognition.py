@@ -26,8 +26,9 @@ def fits(finding: Finding, numbers: Numbers) -> bool:
     keys = [key for key in column.values.keys if key != str(NOT_RECORDED)] if column.values else None
     if not recorded:
         return True
-    only_yes_no = keys and all(map(words.yes_or_no, keys)) and not has_own_name(finding, column.source)
-    if only_yes_no and len(finding.options) != 2 and recorded >= ENOUGH_TO_JUDGE:
+    by_usual_name = column.named and not has_own_name(finding, column.source)
+    only_yes_no = keys and all(map(words.yes_or_no, keys))
+    if by_usual_name and only_yes_no and len(finding.options) != 2 and recorded >= ENOUGH_TO_JUDGE:
         return False  # a sign that is there or not, such as ST depression on a resting ECG
     if not finding.options:
         return any(_mostly_possible(finding, numbers, mark) for mark in (".," if numbers.with_comma else "."))

@@ -41,7 +41,7 @@ def review(table: Table, answers: Answers, stored: Sequence[tuple[str, Cases]] =
         read_outcome(study, study.label, matches)
     codings.settle_codings(study, matches)
     if study.label and study.classes:
-        leaks.question_directions(study, study.label)
+        leaks.question_directions(study)
         leaks.question_leaks(study, study.label)
         question_repeats(study, study.label)
         outcomes = study.label.by_row()[study.kept]

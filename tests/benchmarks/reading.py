@@ -1,0 +1,90 @@
+"""Reading and checking a file, beside pandas reading it as text and checking nothing."""
+
+import io
+import tracemalloc
+
+import numpy as np
+import openpyxl
+import pandas as pd
+
+from predictor.clinical import statlog
+from predictor.clinical.known import KNOWN
+from predictor.tables import Answers, read_patients, read_table, review
+from predictor.tables.limits import MOST_ROWS
+from predictor.tables.matching import shared_patients
+from tests.benchmarks.timing import duration, medians, row, within
+from tests.real_data import FOLDER
+
+STATLOG = statlog.load()
+WORKBOOK_ROWS = 50_000
+
+
+def check(data):
+    return review(read_table(data), Answers(), [(statlog.NAME, STATLOG)])
+
+
+def made_up(count):
+    """In the template's names, with an identifier. Each finding is drawn from Statlog's on its own."""
+    random = np.random.default_rng(0)
+    columns = {"id": np.arange(count)}
+    for finding, codes in zip(STATLOG.findings, STATLOG.values.T, strict=True):
+        columns[finding.name] = random.choice([finding.decode(code) for code in codes], count)
+    return pd.DataFrame({**columns, "outcome": random.choice(STATLOG.classes, count)})
+
+
+def cardio():
+    work = "Reading and checking cardio_train.csv"
+    path = FOLDER / "other" / "cardio_train.csv"
+    if not path.exists():
+        row(work, "skipped: set HEARTDSS_TEST_DATA")
+        return
+    data = path.read_bytes()
+    within(
+        work,
+        *medians(lambda: check(data), lambda: pd.read_csv(io.BytesIO(data), sep=";", dtype=str)),
+        times=10,
+    )
+
+
+def largest():
+    data = made_up(MOST_ROWS).to_csv(index=False).encode()
+    table = read_table(data)
+    cases = review(table, Answers()).build_cases()
+    ours, peer, scoring, matching = medians(
+        lambda: check(data),
+        lambda: pd.read_csv(io.BytesIO(data), dtype=str),
+        lambda: read_patients(read_table(data), list(KNOWN.values())),
+        lambda: shared_patients(cases, cases),
+        least=1,
+        warm=False,
+    )
+    within(f"Reading and checking {MOST_ROWS:,} rows ({len(data) >> 20} MB)", ours, peer, times=10)
+    row("Reading them as patients to score", duration(scoring))
+    row("Matching them against as many", duration(matching))
+    tracemalloc.start()
+    review(table, Answers(), [(statlog.NAME, STATLOG)])
+    row("Peak memory of checking them", f"{tracemalloc.get_traced_memory()[1] >> 20} MB")
+    tracemalloc.stop()
+
+
+def workbook():
+    frame, book, file = made_up(WORKBOOK_ROWS), openpyxl.Workbook(write_only=True), io.BytesIO()
+    sheet = book.create_sheet()
+    for cells in [frame.columns, *frame.itertuples(index=False)]:
+        sheet.append(list(cells))
+    book.save(file)
+    data = file.getvalue()
+    ours, peer = medians(
+        lambda: check(data), lambda: pd.read_excel(io.BytesIO(data), dtype=str, engine="calamine"), warm=False
+    )
+    within(f"Reading and checking an xlsx of {WORKBOOK_ROWS:,} rows", ours, peer, times=10)
+
+
+def main():
+    cardio()
+    workbook()
+    largest()
+
+
+if __name__ == "__main__":
+    main()

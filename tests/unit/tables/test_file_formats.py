@@ -1,0 +1,184 @@
+import csv
+import datetime
+import gzip
+import io
+import zipfile
+
+import openpyxl
+import pytest
+
+from predictor.tables import read_table
+from predictor.tables.limits import MOST_BYTES, MOST_COLUMNS, MOST_ROWS
+from predictor.tables.problems import Refusal
+from tests.unit.tables.made_up import as_csv, as_ods, as_xls, as_xlsx, saved
+
+ROWS = [["age", "ward", "ldl"], [61, "East wing", 3.5], [47, "Süd", 2.25], [55, "East wing", 4]]
+CELLS = {"age": ["61", "47", "55"], "ward": ["East wing", "Süd", "East wing"], "ldl": ["3.5", "2.25", "4"]}
+PLAIN = as_csv(ROWS, lineterminator="\n")
+
+
+def cells(data, **options):
+    return {column.source: column.cells() for column in read_table(data, **options).columns}
+
+
+def refusal(data):
+    with pytest.raises(Refusal) as refused:
+        read_table(data)
+    return refused.value
+
+
+WAYS = {
+    **{f"separator {mark!r}": as_csv(ROWS, delimiter=mark) for mark in ",;\t| "},
+    **{name: as_csv(ROWS, name) for name in ("utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252")},
+    "bare carriage returns": as_csv(ROWS, lineterminator="\r"),
+    "all quoted": as_csv(ROWS, quoting=csv.QUOTE_ALL),
+    "padded": PLAIN.replace(b",", b" , "),
+    "Excel's hint": b"sep=;\r\n" + as_csv(ROWS, delimiter=";"),
+    "trailing separators": PLAIN.replace(b"\n", b",,\n"),
+    "trailing separators on rows only": PLAIN.replace(b"\n", b",\n").replace(b"ldl,", b"ldl"),
+    "blank rows": b"\n\n" + PLAIN.replace(b"\n", b"\n,,\n\n"),
+    "titles": b"Cath lab audit, 2024\nPrinted:,3 May\n\n" + PLAIN,
+    "totals": PLAIN + b"Mean,,3.25\n\n(3 rows affected)\n",
+    "a rule under the header": PLAIN.replace(b"ldl\n", b"ldl\n---,----,---\n"),
+    "a header on every page": PLAIN.replace(b"55,", b"age,ward,ldl\n55,"),
+    "a fenced block": b"```csv\n" + PLAIN + b"```\n",
+    "an end-of-file mark": PLAIN + b"\x1a",
+    "xlsx": as_xlsx(ROWS),
+    "xlsx, away from the corner": as_xlsx([[], [None, "Audit"], [], *([None, *row] for row in ROWS)]),
+    "xlsx, behind a cover sheet": as_xlsx([["Read me"]], ROWS),
+    "xlsx, with a header of two rows": as_xlsx([["age", "Stay"], [None, "ward", "ldl"], *ROWS[1:]]),
+    "xls": as_xls(ROWS),
+    "ods": as_ods(ROWS),
+}
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_a_table_reads_the_same_however_it_is_saved(way):
+    assert cells(WAYS[way]) == CELLS
+
+
+@pytest.mark.parametrize(
+    ("encoding", "header", "word"),
+    [
+        ("cp1251", "возраст", "мужской"),
+        ("gb18030", "年龄", "男性"),
+        ("cp1252", "Año", "señal"),
+        ("utf-8", "±", "≥"),
+    ],
+)
+def test_other_alphabets_survive(encoding, header, word):
+    assert cells(as_csv([[header, "x"], *([n, word] for n in range(30))], encoding))["x"] == [word] * 30
+
+
+def test_what_is_passed_over_is_noted_by_its_line():
+    table = read_table(b"Audit of 2024\n\n" + PLAIN + b"Total,,9.75\n")
+    assert table.lines.tolist() == [4, 5, 6]
+    assert [note.message.rpartition(": ")[2] for note in table.notes] == ["line 1.", "line 7."]
+
+
+def test_lines_are_counted_as_a_spreadsheet_or_an_editor_shows_them():
+    assert read_table(WAYS["xlsx, away from the corner"]).lines.tolist() == [5, 6, 7]
+    assert read_table(b'age,notes\n61,"two\nlines"\n47,one\n').lines.tolist() == [2, 4]
+
+
+def test_a_last_patient_called_max_is_no_total():
+    assert cells(b"name,age,sex\nAnn,61,F\nMax,47,\n" + b"Max,50,M\n")["age"] == ["61", "47", "50"]
+
+
+@pytest.mark.parametrize(
+    "data", [b"61;1,5;2\n47;0,2;1\n", b"61 1,5 2\n47   0,2  1\n", b"61\t1,5\t2\n47\t0,2\t1"]
+)
+def test_decimal_commas_are_not_separators_even_without_a_header(data):
+    assert cells(data) == {"column_1": ["61", "47"], "column_2": ["1,5", "0,2"], "column_3": ["2", "1"]}
+
+
+def test_a_table_of_words_without_a_header_keeps_its_first_row():
+    assert len(read_table(b"red,yes,a\nblue,no,b\nred,no,b\nblue,yes,a\n")) == 4
+
+
+def test_empty_and_repeated_headers_are_told_apart():
+    assert list(cells(b",bp,bp,Na\n1,120,80,140\n2,130,85,138\n")) == ["column_1", "bp", "bp (2)", "Na"]
+
+
+def test_row_numbers_without_a_header_do_not_shift_the_columns():
+    assert cells(b'"age" "bp"\n"1" 61 120\n"2" 47 130\n"3" 55 140\n')["age"] == ["61", "47", "55"]
+
+
+def test_a_row_of_units_joins_the_header():
+    assert list(cells(b"age,sex,chol\nyears,,mmol/L\n61,F,5.2\n")) == ["age (years)", "sex", "chol (mmol/L)"]
+
+
+def test_spreadsheet_dates_booleans_and_sums_read_as_they_are_shown():
+    data = as_xlsx([["seen", "smoker", "ldl"], [datetime.date(2024, 5, 3), True, 0.1 + 0.2]])
+    assert cells(data) == {"seen": ["2024-05-03"], "smoker": ["True"], "ldl": ["0.3"]}
+
+
+def test_arff_keeps_dates_decimals_and_line_numbers():
+    table = read_table(
+        b"% made up\n@RELATION r\n@attribute\t'a b' integer\n@attribute seen date 'yyyy-MM-dd'\n"
+        b"@attribute grade {1, 2}\n@data\n1.5,2024-05-03,2\n\n?,2024-05-04, 1\n"
+    )
+    assert [column.cells() for column in table.columns] == [
+        ["1.5", "?"],
+        ["2024-05-03", "2024-05-04"],
+        ["2", "1"],
+    ]
+    assert [column.declared_category for column in table.columns] == [False, False, True]
+    assert table.lines.tolist() == [7, 9]
+
+
+@pytest.mark.parametrize(
+    ("data", "lines", "cause"),
+    [
+        (PLAIN + b"60,Ward,3,5\n61,Ward\n62,Ward,4\n", [5, 6], "4 cells"),
+        (PLAIN + b'60,Ward,"3\n61,Ward,4\n', [5], "quotation mark"),
+        (b"<<<<<<< HEAD\n" + PLAIN + b"=======\n" + PLAIN + b">>>>>>> b\n", [1, 6, 11], "merge conflict"),
+        (b"@relation r\n@attribute a {x}\n@data\nx\ny\n", [5], "not one of those"),
+    ],
+)
+def test_damage_is_refused_with_its_lines(data, lines, cause):
+    refused = refusal(data)
+    assert [problem.line for problem in refused.problems] == lines
+    assert cause in str(refused)
+
+
+def zipped(name, content):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.writestr(name, content)
+    return file.getvalue()
+
+
+def far_corner():
+    workbook = openpyxl.Workbook()
+    workbook.active["A1"] = workbook.active["XFD1048576"] = 1
+    return saved(workbook.save)
+
+
+REFUSED = {
+    "no rows.": lambda: b" \n",
+    "no rows below": lambda: b"age,sex\n",
+    "not a table": lambda: gzip.compress(PLAIN),
+    "Save it as CSV": lambda: b"<html><table><tr><td>1</td></tr></table>",
+    "zip archive": lambda: zipped("patients.csv", PLAIN),
+    "may be damaged": lambda: as_xlsx(ROWS)[:-100],
+    "stray cell": far_corner,
+    "same columns": lambda: as_xlsx(ROWS, ROWS[:3]),
+    "larger than 200 MB": lambda: bytes(MOST_BYTES + 1),
+    "Unpacked": lambda: zipped("xl/worksheets/sheet1.xml", bytes(MOST_BYTES + 1)),
+    "too many rows": lambda: b"a,b\n" + b"1,2\n" * (MOST_ROWS + 1),
+    "1,000 columns": lambda: as_csv([range(MOST_COLUMNS + 1)] * 2),
+}
+
+
+@pytest.mark.parametrize("cause", REFUSED)
+def test_a_refusal_names_its_cause(cause):
+    assert cause in str(refusal(REFUSED[cause]()))
+
+
+def test_progress_rises_to_the_end():
+    shares = []
+    read_table(b"age,bp\n" + b"61,120\n" * 100_000, shares.append)
+    assert len(shares) > 1
+    assert shares == sorted(shares)
+    assert shares[-1] == 1

@@ -1,0 +1,195 @@
+import pytest
+
+from predictor.clinical.known import KNOWN
+from predictor.tables import Answers, read_table, review, template
+from predictor.tables.answers import InvalidAnswers
+from predictor.tables.problems import Refusal
+from tests.unit.tables.made_up import (
+    accepted,
+    as_csv,
+    column_of,
+    decoded,
+    patients,
+    questions,
+    recoded,
+    renamed,
+    reviewed,
+    rows_of,
+    table_of,
+    with_cells,
+)
+
+CLEAN = patients()
+READING = reviewed(CLEAN)
+STORED = [("last year", READING.cases())]
+PAIN = [option.name for option in KNOWN["chest_pain"].options]
+LITERAL = dict(zip(PAIN, ["ASY", "NAP", "ATA", "TA"], strict=True))
+AS_UCI = dict(zip(PAIN, ["TA", "ATA", "NAP", "ASY"], strict=True))
+INVERTED = recoded(CLEAN, "outcome", {"absent": 1, "present": 0})
+
+
+def test_a_filled_in_template_raises_no_question():
+    header = template().decode().strip().split(",")
+    rows = rows_of({name: CLEAN.get(name, [""] * 200) for name in header})[1:]
+    reading = review(read_table(template() + as_csv(rows)), Answers(coronary=True))
+    cases = reading.cases()
+    assert reading.counts == {"absent": 100, "present": 100}
+    assert all(finding == KNOWN[finding.name] for finding in cases.findings)
+    assert decoded(cases, "chest_pain") == CLEAN["chest_pain"]
+
+
+@pytest.mark.parametrize(
+    ("name", "header", "codes"),
+    [
+        ("sex", "Gender", {"female": "F", "male": "m"}),
+        ("sex", "Geschlecht", {"female": "weiblich", "male": "männlich"}),
+        ("sex", "Sex (1=male, 2=female)", {"female": 2, "male": 1}),
+        ("sex", "female", {"female": 1, "male": 0}),
+        ("exercise_angina", "Exercise angina Y/N", {"no": "N", "yes": "Y"}),
+        ("exercise_angina", "exang", {"no": "nein", "yes": "JA"}),
+        ("exercise_angina", "ExAng?", {"no": False, "yes": True}),
+        (
+            "chest_pain",
+            "CP",
+            dict(zip(PAIN, ["None", "Non-anginal", "Atypical", "Typical angina"], strict=True)),
+        ),
+        ("outcome", "CAD", {"absent": "negative", "present": "positive"}),
+        ("outcome", "Cath", {"absent": "Normal", "present": "CAD"}),
+    ],
+)
+def test_usual_names_and_words_read_as_the_products_own(name, header, codes):
+    reading = reviewed(renamed(recoded(CLEAN, name, codes), **{name: header}))
+    assert reading.ready
+    assert reading.fingerprint == READING.fingerprint
+
+
+def test_codes_are_asked_about_with_counts_and_disease_rates():
+    columns = recoded(CLEAN, "sex", {"female": 2, "male": 1})
+    reading = reviewed(columns)
+    men = [outcome for sex, outcome in zip(CLEAN["sex"], CLEAN["outcome"], strict=True) if sex == "male"]
+    first = questions(reading)["meaning.sex:sex"].values[0]
+    assert (first.value, first.count, first.rate) == (
+        "1",
+        len(men),
+        round(men.count("present") / len(men), 4),
+    )
+    with pytest.raises(Refusal, match="does not explain"):
+        reading.cases()
+    answered = accepted(columns)
+    assert decoded(answered.cases(), "sex") == CLEAN["sex"]
+    assert [question.answer for question in answered.answered] == [{"1": "male", "2": "female"}]
+
+
+def test_a_partial_reply_leaves_the_question_open():
+    columns = recoded(CLEAN, "sex", {"female": 0, "male": 1})
+    assert not reviewed(columns, replies={"meaning.sex:sex": {"0": "female"}}).ready
+
+
+def test_no_coding_is_proposed_against_the_data():
+    columns = recoded(CLEAN, "chest_pain", dict(zip(PAIN, [4, 3, 2, 1], strict=True)))
+    assert questions(reviewed(columns))["meaning.chest_pain:chest_pain"].proposed is None
+
+
+def test_codes_are_derived_from_patients_who_are_already_stored():
+    columns = recoded(CLEAN, "chest_pain", dict(zip(PAIN, [3, 1, 2, 0], strict=True)))
+    reading = reviewed(recoded(columns, "outcome", {"absent": 1, "present": 2}), STORED)
+    assert reading.ready
+    assert reading.fingerprint == READING.fingerprint
+    assert reading.to_json()["overlaps"] == [{"dataset": "last year", "rows": 200}]
+
+
+@pytest.mark.parametrize("words", [LITERAL, AS_UCI], ids=["meant literally", "as UCI has them"])
+def test_asymptomatic_is_questioned_and_the_disease_rates_propose_its_reading(words):
+    columns = recoded(CLEAN, "chest_pain", words)
+    assert "two readings" in questions(reviewed(columns))["meaning.chest_pain:chest_pain"].message
+    assert decoded(accepted(columns).cases(), "chest_pain") == CLEAN["chest_pain"]
+    assert decoded(reviewed(columns, STORED).cases(), "chest_pain") == CLEAN["chest_pain"]
+
+
+def test_an_outcome_that_runs_against_the_findings_is_questioned():
+    reading = reviewed(INVERTED)
+    assert "inverted" in questions(reading)["classes:outcome"].message
+    assert reading.counts == {"0": 100, "1": 100}
+    assert accepted(INVERTED).fingerprint == READING.fingerprint
+
+
+def test_a_finding_that_runs_against_the_outcome_is_questioned():
+    columns = recoded(CLEAN, "exercise_angina", {"no": 1, "yes": 0})
+    assert list(questions(reviewed(columns))) == ["meaning.exercise_angina:exercise_angina"]
+    assert accepted(columns).fingerprint == READING.fingerprint
+
+
+def test_last_months_answers_fit_a_file_with_the_same_columns():
+    def month(seed, stray):
+        return with_cells(recoded(patients(seed=seed), "sex", {"female": 2, "male": 1}), "sex", stray)
+
+    last, table = accepted(month(1, {5: 9})), table_of(month(2, {}))
+    assert last.signature == table.signature
+    assert review(table, last.answers.fitting(table)).ready
+
+
+def test_last_months_answers_are_challenged_when_the_coding_has_changed():
+    table = table_of(recoded(patients(seed=2), "outcome", {"absent": 0, "present": 1}))
+    answers = accepted(INVERTED).answers.fitting(table)
+    assert list(questions(review(table, answers))) == ["overrule:outcome"]
+    overruled = Answers(replies={**answers.replies, "overrule:outcome": "keep"})
+    assert review(table, overruled).ready
+    assert not review(table, overruled.fitting(table)).ready
+
+
+def test_grades_of_narrowing_become_two_classes_only_for_a_coronary_outcome():
+    grades = [0 if outcome == "absent" else 1 + row % 3 for row, outcome in enumerate(CLEAN["outcome"])]
+    columns = {**CLEAN, "outcome": grades}
+    assert accepted(columns, coronary=True).fingerprint == READING.fingerprint
+    assert reviewed(columns, coronary=False).cases().classes == ("0", "1", "2", "3")
+
+
+def test_other_words_are_classes_unless_the_outcome_is_coronary():
+    columns = {**CLEAN, "outcome": ["Stent" if row % 4 == 1 else "Tablets" for row in range(200)]}
+    assert reviewed(columns, coronary=False).cases().classes == ("Tablets", "Stent")
+    assert questions(reviewed(columns, coronary=True))["classes:outcome"].proposed is None
+
+
+def test_rows_without_an_outcome_are_left_out_only_once_that_is_agreed():
+    columns = with_cells(CLEAN, "outcome", {3: "", 9: "pending"})
+    assert reviewed(columns).rows == 200
+    reading = accepted(columns)
+    assert len(reading.cases()) == 198
+    assert "lines 3 and 9" in reading.notes[-1].message
+
+
+def test_one_outcome_is_not_enough():
+    assert "two different outcomes" in reviewed({**CLEAN, "outcome": ["yes"] * 200}).problems[0].message
+
+
+def test_the_admin_can_say_which_finding_a_column_is():
+    columns = renamed(CLEAN, max_heart_rate="heartRate")
+    assert column_of(reviewed(columns), "heartRate").finding == "ordinary"
+    assert (
+        reviewed(columns, columns={"heartRate": {"finding": "max_heart_rate"}}).fingerprint
+        == READING.fingerprint
+    )
+
+
+@pytest.mark.parametrize(
+    ("answers", "field"),
+    [
+        ({"lable": "x"}, "lable"),
+        ({"coronary": "yes"}, "coronary"),
+        ({"label": "nothing"}, "label"),
+        ({"columns": {"nothing": {}}}, "columns.nothing"),
+        ({"columns": {"age": {"unit": "kg"}}}, "columns.age.unit"),
+        ({"columns": {"sex": {"values": {"male": "boy"}}}}, "columns.sex.values.male"),
+        ({"columns": {"age": {"finding": "vessels"}, "sex": {"finding": "vessels"}}}, "columns.sex.finding"),
+        ({"replies": {"anything": "yes"}}, "replies.anything"),
+        ({"replies": {"classes:outcome": "yes"}}, "replies.classes:outcome"),
+        (
+            {"coronary": True, "replies": {"classes:outcome": {"absent": "well"}}},
+            "replies.classes:outcome.absent",
+        ),
+    ],
+)
+def test_faulty_answers_name_their_field(answers, field):
+    with pytest.raises(InvalidAnswers) as invalid:
+        reviewed(CLEAN, **answers)
+    assert invalid.value.field == field

@@ -1,0 +1,178 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from predictor.clinical.known import KNOWN
+from predictor.tables import Answers, read_table, review
+from tests.unit.tables.made_up import (
+    accepted,
+    as_csv,
+    column_of,
+    decoded,
+    patients,
+    questions,
+    renamed,
+    reviewed,
+    rows_of,
+)
+
+CLEAN = patients()
+ROWS = range(200)
+ILL = [outcome == "present" for outcome in CLEAN["outcome"]]
+PERSONAL = {
+    "Pt ID": [70_001 + row * 37 % 1000 for row in ROWS],
+    "MRN": [f"00{48_211 + row}" for row in ROWS],
+    "PatientName": ["Okafor", "Lindqvist"] * 100,
+    "Kennung": [f"K-{row:04}x" for row in ROWS],
+    "Versicherung": [4_857_773_456 + row * 7919 % 100_003 for row in ROWS],
+    "DOB": [19_000 + row * 13 for row in ROWS],
+    "Seen": ["03/05/2024", "2024-05-04 10:30", "5 May 2024", "6.5.24"] * 50,
+    "Admitted": [45_301 + row * 7 % 90 for row in ROWS],
+    "History": [f"tight chest on hill number {row}" for row in ROWS],
+    "Comments": ["sister of a nurse", ""] * 100,
+}
+
+
+@pytest.mark.parametrize("header", PERSONAL)
+def test_identifiers_dates_and_free_text_are_left_out_and_never_shown(header):
+    reading = reviewed({header: PERSONAL[header], **CLEAN})
+    assert column_of(reading, header).role == "ignored"
+    assert len(reading.cases().findings) == len(CLEAN) - 1
+    kept = json.dumps([reading.to_json(), reading.answers.to_json()])
+    assert not [cell for cell in PERSONAL[header] if cell and str(cell) in kept]
+
+
+def test_answers_lose_the_values_of_a_column_that_is_left_out():
+    said = {"PatientName": {"role": "ignored", "values": {"Okafor": "missing"}}}
+    assert "Okafor" not in str(reviewed({**PERSONAL, **CLEAN}, columns=said).answers)
+
+
+def test_an_identifier_chosen_as_the_outcome_is_not_shown():
+    reading = reviewed({**PERSONAL, **CLEAN}, label="Kennung")
+    assert "too many different values" in reading.problems[0].message
+    assert "K-0001x" not in str(reading.to_json())
+
+
+def test_measurements_that_are_all_different_are_no_identifiers():
+    random = np.random.default_rng(0)
+    columns = {"Platelets": random.integers(90_000, 450_000, 200), "BMI": random.normal(27, 3, 200), **CLEAN}
+    assert reviewed(columns).cases().names[:2] == ["platelets", "bmi"]
+
+
+def test_the_admin_can_bring_back_a_column_that_was_left_out():
+    columns = {"Drug name": ["aspirin", "aspirin", "statin", "statin"] * 50, **CLEAN}
+    assert column_of(reviewed(columns), "Drug name").role == "ignored"
+    assert "drug_name" in reviewed(columns, columns={"Drug name": {"role": "feature"}}).cases().names
+
+
+def test_ordinary_names_are_safe_and_never_collide():
+    headers = ["<script>", "=1+1", "a b", "a-b", "年龄", "体重", "reference ", "St Depression", "model"]
+    columns = {header: ["<b>", "=2+2", "=2+2", "<b>"] * 50 for header in headers if header != "reference "}
+    findings = reviewed({**columns, **CLEAN}).cases().findings[: len(columns)]
+    names = [finding.name for finding in findings]
+    assert all(name.isidentifier() and name.isascii() and name not in (*KNOWN, "model") for name in names)
+    assert len(set(names)) == len(names)
+    assert [finding.label for finding in findings] == list(columns)
+    assert [option.label for option in findings[0].options] == ["<b>", "=2+2"]
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "kind"),
+    [
+        ("St Depression", [0, 0, 1, 1], "boolean"),
+        ("Ca", [9.1, 9.4, 8.8, 10], "number"),
+        ("FBS", [90, 131, 104, 88], "number"),
+        ("ECG", ["normal", "AF", "paced", "normal"], "category"),
+    ],
+)
+def test_a_namesake_of_a_known_finding_is_an_ordinary_column(header, cells, kind):
+    columns = {header: cells * 50, "age": CLEAN["age"], "outcome": CLEAN["outcome"]}
+    column = column_of(reviewed(columns), header)
+    assert (column.finding, column.kind) == ("ordinary", kind)
+
+
+def test_graded_cholesterol_is_not_taken_for_mmol():
+    columns = {**CLEAN, "cholesterol": [1 + row % 3 for row in ROWS]}
+    assert list(questions(reviewed(columns))) == ["identity:cholesterol"]
+    assert decoded(accepted(columns).cases(), "cholesterol_other")[:3] == [1, 2, 3]
+
+
+def test_codes_in_an_ordinary_column_can_be_named():
+    said = {"Smoking": {"values": {"1": "Never", "2": "Former", "9": "missing"}}}
+    cases = reviewed({"Smoking": [1, 2, 9, 1, 2] * 40, **CLEAN}, columns=said).cases()
+    assert decoded(cases, "smoking")[:3] == ["never", "former", None]
+
+
+def test_a_column_of_ticks_is_yes_or_no():
+    assert decoded(accepted({"Diabetic": ["x", "", "", "x"] * 50, **CLEAN}).cases(), "diabetic")[:2] == [
+        True,
+        False,
+    ]
+
+
+def test_an_outcome_without_a_usual_name_is_asked_for():
+    columns = renamed(CLEAN, outcome="Finding at follow-up")
+    assert questions(reviewed(columns))["label"].proposed == "Finding at follow-up"
+    assert reviewed(columns, label="Finding at follow-up").ready
+
+
+def test_a_file_without_a_header_is_offered_the_templates_order():
+    others = {"high_fasting_glucose": "no", "resting_ecg": "normal", "st_slope": "flat", "vessels": 1}
+    columns = {name: CLEAN.get(name) or [others[name]] * 200 for name in [*KNOWN, "outcome"]}
+    table = read_table(as_csv(rows_of(columns)[1:]))
+    assert list(questions(review(table, Answers()))) == ["order"]
+    assert accepted(table).cases().names == list(KNOWN)
+    assert accepted(table, replies={"order": "ordinary"}).cases().names[0] == "column_1"
+
+
+LEAKS = {
+    "Report": ["diseased" if ill else "clear" for ill in ILL],
+    "LAD": ["stenotic" if ill and row % 4 == 1 else "open" for row, ill in enumerate(ILL)],
+    "Worst lesion": [55 + row % 45 if ill else row % 50 for row, ill in enumerate(ILL)],
+    "Stent length": [12 + row % 20 if ill and row % 5 else "" for row, ill in enumerate(ILL)],
+    "vessels": [1 + row % 3 if ill else 0 for row, ill in enumerate(ILL)],
+}
+
+
+@pytest.mark.parametrize("header", LEAKS)
+def test_a_column_that_gives_the_outcome_away_is_questioned(header):
+    columns = {header: LEAKS[header], **CLEAN}
+    assert list(questions(reviewed(columns))) == [f"leak:{header}"]
+    assert column_of(accepted(columns), header).role == "ignored"
+    assert column_of(reviewed(columns, replies={f"leak:{header}": "keep"}), header).role == "feature"
+
+
+def test_repeated_rows_are_questioned_and_one_of_each_is_kept():
+    columns = {name: values + values[:50] for name, values in CLEAN.items()}
+    assert "50 rows" in questions(reviewed(columns))["repeats"].message
+    assert accepted(columns).fingerprint == reviewed(CLEAN).fingerprint
+
+
+def test_rows_that_are_alike_by_chance_are_not_questioned():
+    assert reviewed({name: CLEAN[name] for name in ("sex", "chest_pain", "outcome")}).ready
+
+
+@pytest.mark.parametrize(("reply", "kept"), [("first", slice(0, 150)), ("last", slice(50, 200))])
+def test_a_patient_with_several_visits_is_questioned(reply, kept):
+    columns = {"MRN": [f"A{row % 150}" for row in ROWS], **CLEAN}
+    assert list(questions(reviewed(columns))) == ["same_patient:MRN"]
+    assert (
+        decoded(reviewed(columns, replies={"same_patient:MRN": reply}).cases(), "age") == CLEAN["age"][kept]
+    )
+
+
+def test_a_wide_table_of_categories_has_a_reading_of_bounded_size():
+    columns = {
+        f"c{at}": [f"v{(row * 7 + at) % 90 // 2 * 2 + row // 100}" for row in ROWS] for at in range(200)
+    }
+    reading = reviewed({**columns, "outcome": CLEAN["outcome"]})
+    assert sum(len(column.values) for column in reading.columns) <= 5_002
+    assert len(reading.columns[0].values) + reading.columns[0].more_values == 90
+
+
+def test_answers_and_problems_load_without_the_readers():
+    code = "import sys, predictor.tables.answers, predictor.tables.problems; sys.exit('numpy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
