@@ -1,5 +1,5 @@
 """Numbers to SVG."""
 
-from predictor.charts.plots import Series, bar_chart, line_chart
+from predictor.charts.plots import Series, bar_chart, column_chart, line_chart
 
-__all__ = ["Series", "bar_chart", "line_chart"]
+__all__ = ["Series", "bar_chart", "column_chart", "line_chart"]

@@ -1,0 +1,51 @@
+"""The audit trail."""
+
+from django import forms
+from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.shortcuts import render
+from django.utils import timezone
+from django.utils.http import content_disposition_header
+from django.views.decorators.http import require_GET, require_safe
+
+from predictor.models import AuditEvent
+from predictor.services import audit
+from predictor.tables.export import csv_stream
+from predictor.web.access import SignedIn
+from predictor.web.forms import DayField, Form
+from predictor.web.pagination import paginate
+
+EVENTS_A_PAGE = 50
+
+
+class FilterForm(Form):
+    actor = forms.CharField(label="User", required=False, max_length=150)
+    action = forms.ChoiceField(label="Action", required=False, choices=[("", "Any"), *audit.Action.choices])
+    subject = forms.CharField(label="Subject contains", required=False, max_length=200)
+    since = DayField("From")
+    until = DayField("To")
+
+
+@require_safe
+def trail(request: SignedIn) -> HttpResponse:
+    return _page(request, FilterForm(request.GET))
+
+
+@require_GET
+def export(request: SignedIn) -> HttpResponseBase:
+    form = FilterForm(request.GET)
+    if not form.is_valid():
+        return _page(request, form)
+    rows = audit.export(user=request.user, chosen=audit.events(**form.cleaned_data))
+    disposition = content_disposition_header(True, f"audit-trail-{timezone.localdate()}.csv")
+    return StreamingHttpResponse(
+        csv_stream(audit.EXPORT_HEADER, rows),
+        content_type="text/csv; charset=utf-8",
+        headers={"Content-Disposition": disposition},
+    )
+
+
+def _page(request: SignedIn, form: FilterForm) -> HttpResponse:
+    events = audit.events(**form.cleaned_data) if form.is_valid() else AuditEvent.objects.none()
+    return render(
+        request, "admin/audit.html", {"form": form, "page": paginate(request, events, EVENTS_A_PAGE)}
+    )

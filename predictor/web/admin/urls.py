@@ -1,0 +1,44 @@
+"""Every address here is for admins alone: the guard is put on once, at the end."""
+
+from django.urls import path
+
+from predictor.web.access import View, admin_only
+from predictor.web.admin import audit, datasets, models, monitoring, overview, runs, users
+
+MODEL = "models/<slug:model>/"
+VERSION = f"{MODEL}versions/<int:number>/"
+
+_ROUTES: dict[str, tuple[str, View]] = {
+    "overview": ("", overview.overview),
+    "datasets": ("datasets/", datasets.index),
+    "upload": ("datasets/upload/", datasets.upload),
+    "dataset": ("datasets/<int:pk>/", datasets.detail),
+    "discard": ("datasets/<int:pk>/discard/", datasets.discard),
+    "withdraw": ("datasets/<int:pk>/withdraw/", datasets.withdraw),
+    "runs": ("runs/", runs.index),
+    "train": ("runs/new/", runs.new),
+    "run": ("runs/<int:pk>/", runs.detail),
+    "cancel": ("runs/<int:pk>/cancel/", runs.cancel),
+    "run_chart": ("runs/<int:pk>/<slug:name>.svg", runs.chart),
+    "models": ("models/", models.index),
+    "model": (MODEL, models.detail),
+    "confirmed_cases": (f"{MODEL}confirmed-cases/", monitoring.make_dataset),
+    "version": (VERSION, models.version),
+    "test": (f"{VERSION}tests/", models.start_test),
+    "test_result": (f"{VERSION}tests/<int:pk>/", models.test_result),
+    "test_chart": (f"{VERSION}tests/<int:pk>/<slug:name>.svg", models.test_chart),
+    "monitoring": (f"{VERSION}monitoring/", monitoring.dashboard),
+    "monitoring_chart": (f"{VERSION}monitoring/<slug:name>.svg", monitoring.chart),
+    "users": ("users/", users.index),
+    "add_user": ("users/new/", users.add),
+    "user": ("users/<int:pk>/", users.detail),
+    "set_active": ("users/<int:pk>/active/", users.set_active),
+    "reset_password": ("users/<int:pk>/password/", users.reset_password),
+    "issue_token": ("users/<int:pk>/tokens/", users.issue_token),
+    "revoke_token": ("users/<int:pk>/tokens/<slug:prefix>/revoke/", users.revoke_token),
+    "audit": ("audit/", audit.trail),
+    "audit_export": ("audit/export/", audit.export),
+}
+
+app_name = "admin"
+urlpatterns = [path(route, admin_only(view), name=name) for name, (route, view) in _ROUTES.items()]

@@ -1,0 +1,138 @@
+"""Users and their API tokens."""
+
+from datetime import datetime, time
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.db.models import Count, Q
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils import timezone
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST, require_safe
+
+from predictor.models import Token, User
+from predictor.services import accounts
+from predictor.web.access import SignedIn
+from predictor.web.accounts import NewPasswordForm
+from predictor.web.forms import DayField, Form, hinted, posted
+from predictor.web.pagination import paginate
+from predictor.web.refusals import shown_on
+
+ROLES = [
+    (User.Role.CLINICIAN, hinted("Clinician", "Assesses patients, and sees their own assessments.")),
+    (User.Role.ADMIN, hinted("Admin", "Also sees every assessment, and manages data, models and users.")),
+]
+
+
+class UserForm(NewPasswordForm):
+    username = forms.CharField(
+        label="Username",
+        help_text="Letters, digits and @ . + - _",
+        widget=forms.TextInput({"autocomplete": "off", "autocapitalize": "none", "spellcheck": "false"}),
+        error_messages={"required": "Enter a username."},
+    )
+    role = forms.ChoiceField(
+        label="Role", choices=ROLES, widget=forms.RadioSelect, error_messages={"required": "Choose a role."}
+    )
+    api_only = forms.BooleanField(
+        label="This is another system",
+        help_text="It has no password, and uses the API with a token.",
+        required=False,
+    )
+    field_order = ["username", "role", "api_only"]
+
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        if self["api_only"].data:
+            self.fields["password"].required = self.fields["again"].required = False
+
+
+class TokenForm(Form):
+    name = forms.CharField(
+        label="What it is for",
+        help_text="Such as “Cardiology record system”.",
+        max_length=Token._meta.get_field("name").max_length,
+        error_messages={"required": "Say what the token is for."},
+    )
+    last_day = DayField("Last day (optional)", help_text="Without one, it works until it is revoked.")
+
+    def clean_last_day(self) -> datetime | None:
+        day = self.cleaned_data["last_day"]
+        if day and day.year == datetime.max.year:  # noqa: DTZ901  # its end overflows on the way to UTC
+            raise forms.ValidationError("For a token that never expires, leave this empty.")
+        return day and timezone.make_aware(datetime.combine(day, time.max))
+
+
+@require_safe
+def index(request: SignedIn) -> HttpResponse:
+    unexpired = Q(tokens__expiry_date=None) | Q(tokens__expiry_date__gt=timezone.now())
+    users = User.objects.annotate(working_tokens=Count("tokens", Q(tokens__revoked=False) & unexpired))
+    page = paginate(request, users.order_by("-is_active", "username"))
+    return render(request, "admin/users.html", {"page": page})
+
+
+def add(request: SignedIn) -> HttpResponse:
+    form = UserForm(posted(request))
+    if form.is_valid():
+        with shown_on(form):
+            typed = form.cleaned_data
+            account = accounts.add_user(
+                user=request.user,
+                username=typed["username"],
+                role=typed["role"],
+                password=None if typed["api_only"] else typed["password"],
+            )
+            messages.success(request, f"{account.username} is added.")
+            return redirect("admin:user", account.pk)
+    return render(request, "admin/user_add.html", {"form": form})
+
+
+@require_safe
+def detail(request: SignedIn, pk: int) -> HttpResponse:
+    account = get_object_or_404(User, pk=pk)
+    tokens = account.tokens.order_by("revoked", "-created")
+    return render(request, "admin/user.html", {"account": account, "page": paginate(request, tokens)})
+
+
+@require_POST
+def set_active(request: SignedIn, pk: int) -> HttpResponse:
+    account, active = get_object_or_404(User, pk=pk), "reactivate" in request.POST
+    accounts.set_active(user=request.user, account=account, active=active)
+    state = "is active again" if active else "is deactivated, and can neither sign in nor use a token"
+    messages.success(request, f"{account.username} {state}.")
+    return redirect("admin:user", pk)
+
+
+def reset_password(request: SignedIn, pk: int) -> HttpResponse:
+    account, form = get_object_or_404(User, pk=pk), NewPasswordForm(posted(request))
+    if account == request.user:  # one's own needs the current one, in case the screen was left unattended
+        return redirect("password")
+    if form.is_valid():
+        with shown_on(form):
+            accounts.set_password(user=request.user, account=account, password=form.cleaned_data["password"])
+            messages.success(request, f"{account.username} has a new password, and is signed out everywhere.")
+            return redirect("admin:user", pk)
+    return render(request, "admin/user_password.html", {"account": account, "form": form})
+
+
+@never_cache
+def issue_token(request: SignedIn, pk: int) -> HttpResponse:
+    """The token is in this one response. A redirect would have to carry it in the session."""
+    account, form, secret = get_object_or_404(User, pk=pk), TokenForm(posted(request)), None
+    if form.is_valid():
+        with shown_on(form, expires_at="last_day"):
+            typed = form.cleaned_data
+            secret = accounts.issue_token(
+                user=request.user, account=account, name=typed["name"], expires_at=typed["last_day"]
+            )
+    return render(request, "admin/token.html", {"account": account, "form": form, "secret": secret})
+
+
+@require_POST
+def revoke_token(request: SignedIn, pk: int, prefix: str) -> HttpResponse:
+    token = get_object_or_404(Token, user=pk, prefix=prefix)
+    accounts.revoke_token(user=request.user, token=token)
+    messages.success(request, f"The token “{token.name}” is revoked.")
+    return redirect("admin:user", pk)

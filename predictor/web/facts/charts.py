@@ -1,0 +1,169 @@
+"""A report's charts. Each is an image with its numbers as a table, and is drawn only when it is asked for."""
+
+import hashlib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+from csp.constants import NONE, UNSAFE_INLINE
+from csp.decorators import csp
+from django.core.cache import cache
+from django.http import Http404, HttpResponse
+
+from predictor.charts import Series, bar_chart, line_chart
+from predictor.clinical.diagnosis import Outcome
+from predictor.web.facts.figures import Cell, Report, Table, estimate
+
+SIZE = (4.8, 3.9)  # inches; one shape for all, so that they line up and a page does not jump as they load
+UNIT_RANGE = (-0.02, 1.02)
+MOST_ROC_ROWS = 12
+MOST_BARS = 13
+
+# For a view that answers with `image`. matplotlib styles each shape inline, which the pages' policy forbids.
+svg_policy = csp({"default-src": [NONE], "style-src": [UNSAFE_INLINE], "frame-ancestors": [NONE]})
+
+
+@dataclass(frozen=True)
+class Chart:
+    name: str
+    explanation: str
+    numbers: Table
+    draw: partial[bytes]
+
+    @cached_property
+    def key(self) -> str:
+        """It changes with the numbers, and is part of the image's address."""
+        return hashlib.sha256(repr((self.draw.args, self.draw.keywords)).encode()).hexdigest()[:20]
+
+
+def image(charts: Iterable[Chart], name: str) -> HttpResponse:
+    chart = next((chart for chart in charts if chart.name == name), None)
+    if chart is None:
+        raise Http404
+    svg = cache.get_or_set(f"chart:{chart.key}", chart.draw, timeout=None)
+    return HttpResponse(svg, "image/svg+xml", headers={"Cache-Control": "private, max-age=86400"})
+
+
+def of_report(report: Report, outcome: Outcome) -> list[Chart]:
+    event = None
+    if len(outcome.classes) == 2:
+        event = "disease" if outcome.coronary else f"“{outcome.classes[1]}”"
+    makers = {"roc": _roc, "calibration": _calibration, "decision_curve": _decision_curve}
+    return [make(report, event) for key, make in makers.items() if report.get(key)]
+
+
+def chosen(report: Report, labels: Mapping[str, str]) -> Chart:
+    ranked = sorted(report["chosen"].items(), key=lambda item: -item[1])
+    counts = [(labels.get(name, name), folds) for name, folds in ranked if folds]
+    shown = counts[:MOST_BARS]
+    return Chart(
+        "chosen",
+        "Each fold chose its own findings. One that every fold chose does not depend on a few patients."
+        + (f" The chart has the {MOST_BARS} chosen most often." if len(counts) > MOST_BARS else ""),
+        Table(
+            "How often each finding was chosen",
+            ["Finding", f"Folds, of {report['folds']}"],
+            [[Cell(label), Cell(str(folds))] for label, folds in counts],
+        ),
+        partial(
+            bar_chart,
+            [label for label, _ in shown],
+            [Series("Folds", [folds for _, folds in shown])],
+            value_label=f"Folds, of {report['folds']}",
+            value_range=(0, report["folds"]),
+            size=SIZE,
+        ),
+    )
+
+
+def _roc(report: Report, event: str | None) -> Chart:
+    points = report["roc"]
+    false_alarms, found = zip(*points, strict=True)
+    header = ["False-alarm rate", "Sensitivity"]
+    # The highest point at each false-alarm rate: the curve's corners.
+    corners = list({f"{x:.0%}": f"{y:.0%}" for x, y in points}.items())
+    listed = corners[: -1 : -(-len(corners) // MOST_ROC_ROWS)] + corners[-1:]
+    return Chart(
+        "roc",
+        f"Patients with {event or 'an outcome'} who are found, against false alarms, at every threshold. "
+        "Nearer the top left is better.",
+        Table("ROC curve", header, [[Cell(x), Cell(y)] for x, y in listed]),
+        partial(
+            line_chart,
+            [Series("This version", found, false_alarms), _diagonal("Chance")],
+            x_label=header[0],
+            y_label=header[1],
+            x_range=UNIT_RANGE,
+            y_range=UNIT_RANGE,
+            size=SIZE,
+        ),
+    )
+
+
+def _calibration(report: Report, event: str | None) -> Chart:
+    groups = report["calibration"]
+    predicted, observed, low, high = (
+        [group[key] for group in groups] for key in ("predicted", "observed", "low", "high")
+    )
+    rows = [
+        [
+            Cell(f"{group['predicted']:.0%}"),
+            estimate(group["observed"], (group["low"], group["high"])),
+            Cell(f"{group['cases']:,}"),
+        ]
+        for group in groups
+    ]
+    happened = f"had {event}" if event else "had the outcome that was put first"
+    return Chart(
+        "calibration",
+        f"Of patients given each probability, the share who {happened}. Nearer the diagonal is better.",
+        Table("Calibration", ["Predicted", "Observed", "Patients"], rows),
+        partial(
+            line_chart,
+            [Series("This version", observed, predicted, low, high, markers=True), _diagonal("Ideal")],
+            x_label="Predicted probability",
+            y_label="Observed share",
+            x_range=UNIT_RANGE,
+            y_range=UNIT_RANGE,
+            size=SIZE,
+        ),
+    )
+
+
+def _decision_curve(report: Report, event: str | None) -> Chart:
+    points = report["decision_curve"]
+    thresholds, model, everyone = (
+        [point[key] for point in points] for key in ("threshold", "model", "treat_all")
+    )
+    top = max(*model, *everyone, 0.01)
+    rows = [
+        [
+            Cell(f"{point['threshold']:.0%}"),
+            Cell(f"{point['model']:z.3f}"),
+            Cell(f"{point['treat_all']:z.3f}"),
+        ]
+        for point in points
+        if round(point["threshold"] * 100) % 5 == 0
+    ]
+    return Chart(
+        "decision",
+        f"The net benefit of acting when the probability of {event} passes a threshold. "
+        "The version helps where its line is above both others.",
+        Table("Decision curve", ["Threshold", "This version", "Act for everyone"], rows),
+        partial(
+            line_chart,
+            [
+                Series("This version", model, thresholds),
+                Series("Act for everyone", everyone, thresholds),
+                Series("Act for no one", [0, 0], [thresholds[0], thresholds[-1]], reference=True),
+            ],
+            x_label="Threshold probability",
+            y_label="Net benefit",
+            y_range=(-0.15 * top, 1.1 * top),
+            size=SIZE,
+        ),
+    )
+
+
+def _diagonal(name: str) -> Series:
+    return Series(name, [0, 1], [0, 1], reference=True)
