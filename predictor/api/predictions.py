@@ -20,7 +20,10 @@ BATCH_RESULTS = inline_serializer(
     {
         "model": shapes.ModelUsedSerializer(),
         "results": PolymorphicProxySerializer(
-            "BatchResult", [shapes.ScoreSerializer, shapes.UnscoredSerializer], None, many=True
+            component_name="BatchResult",
+            serializers=[shapes.ScoreSerializer, shapes.UnscoredSerializer],
+            resource_type_field_name=None,
+            many=True,
         ),
     },
 )
