@@ -1,31 +1,32 @@
 """Settings, from the environment. docs/operators.md lists each one."""
 
+import os
 from datetime import timedelta
 from pathlib import Path
-from typing import Any
+from urllib.parse import urlsplit
 
-import environ
 import platformdirs
 from csp.constants import NONE, SELF
 
-env = environ.Env()
+from heartdss import environment as env
 
 # A wheel holds templates and static files inside the package; a checkout holds them beside it.
 PACKAGE_DIR = Path(__file__).resolve().parent
 ASSETS_DIR = PACKAGE_DIR if (PACKAGE_DIR / "templates").is_dir() else PACKAGE_DIR.parent
 
-DATA_DIR = Path(env.str("HEARTDSS_DATA_DIR", "") or platformdirs.user_data_dir("heartdss")).resolve()
+env.place_caches(PACKAGE_DIR.parent / "predictor" / "learning")
+
+DATA_DIR = Path(env.text("HEARTDSS_DATA_DIR", platformdirs.user_data_dir("heartdss"))).expanduser().absolute()
+FILE_UPLOAD_TEMP_DIR = DATA_DIR / "incoming"
 SECRET_KEY_FILE = DATA_DIR / "secret_key"
-SECRET_KEY = env.str("HEARTDSS_SECRET_KEY", "") or (
-    SECRET_KEY_FILE.read_text() if SECRET_KEY_FILE.exists() else ""
-)
+GIVEN_SECRET_KEY = env.text("HEARTDSS_SECRET_KEY")
+SECRET_KEY = GIVEN_SECRET_KEY or (SECRET_KEY_FILE.read_text() if os.access(SECRET_KEY_FILE, os.R_OK) else "")
 
 DEBUG = False
-ALLOWED_HOSTS = env.list("HEARTDSS_HOSTS", default=["localhost", "127.0.0.1", "[::1]"])
 ROOT_URLCONF = "heartdss.urls"
 LANGUAGE_CODE = "en-gb"
 USE_I18N = False
-TIME_ZONE = env.str("HEARTDSS_TIME_ZONE", "UTC")
+TIME_ZONE = env.time_zone("HEARTDSS_TIME_ZONE")
 
 INSTALLED_APPS = [
     "predictor",
@@ -48,6 +49,7 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
+    "heartdss.front_door.front_door",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -60,29 +62,50 @@ MIDDLEWARE = [
     "predictor.web.refusals.RefusalPages",
 ]
 
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"discreet": {"()": "heartdss.logs.DiscreetFormatter"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "discreet"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    # A 4xx is the caller's to read, and its address is whatever they typed.
+    "loggers": {"django": {"handlers": [], "level": "ERROR"}},
+}
+
+# The web server
+
+WEB_PROCESSES = env.count("HEARTDSS_WEB_PROCESSES", min(os.cpu_count() or 1, 4))
+PUBLIC_URL = env.address("HEARTDSS_URL", "https", "http").rstrip("/")
+NAMED_HOSTS = env.text("HEARTDSS_HOSTS").replace(",", " ").split()
+if public_host := urlsplit(PUBLIC_URL).hostname:
+    NAMED_HOSTS.append(public_host)
+    CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+ALLOWED_HOSTS = [*NAMED_HOSTS, "localhost", "127.0.0.1", "[::1]"]
+
+# HeartDSS does not speak TLS itself, so an https address means that a proxy stands in front.
+PROXIES = env.count("HEARTDSS_PROXIES", 1) if PUBLIC_URL.startswith("https:") else 0
+if PROXIES:
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_SSL_HOST = urlsplit(PUBLIC_URL).netloc
+    SECURE_REDIRECT_EXEMPT = [r"^healthz$"]
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+
 # Database
 
-DATABASES: dict[str, dict[str, Any]] = {
-    "default": env.db_url_config(env.str("DATABASE_URL"))
-    if env.str("DATABASE_URL", "")
-    else {"ENGINE": "django.db.backends.sqlite3", "NAME": DATA_DIR / "heartdss.sqlite3"}
-}
-DATABASES["default"]["CONN_MAX_AGE"] = None
-if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
-    DATABASES["default"]["OPTIONS"] = {
-        "transaction_mode": "IMMEDIATE",
-        "timeout": 20,
-        # secure_delete overwrites erased uploads and cases, which would otherwise stay in free pages.
-        "init_command": "PRAGMA synchronous=FULL; PRAGMA secure_delete=ON",
-    }
+DATABASE_FILE = DATA_DIR / "heartdss.sqlite3"  # where there is no PostgreSQL
+DATABASES = {"default": env.database(DATABASE_FILE)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 # Jobs
 
-REDIS_URL = env.str("REDIS_URL", "")
-STALE_AFTER = timedelta(seconds=env.float("HEARTDSS_STALE_SECONDS", 30))
-STEP_DEADLINE = timedelta(minutes=env.float("HEARTDSS_STEP_MINUTES", 240))
-KEEP_UPLOADS = timedelta(hours=env.float("HEARTDSS_KEEP_UPLOADS_HOURS", 24))
+REDIS_URL = env.address("REDIS_URL", "redis", "rediss")
+QUEUE_FILE = DATA_DIR / "queue.sqlite3"  # the broker, where there is no Redis
+env.count("HEARTDSS_THREADS", 1)  # the kernel reads it for itself, but a wrong one should stop the start
+STALE_AFTER = timedelta(seconds=env.number("HEARTDSS_STALE_SECONDS", 30))
+STEP_DEADLINE = timedelta(minutes=env.number("HEARTDSS_STEP_MINUTES", 240))
+KEEP_UPLOADS = timedelta(hours=env.number("HEARTDSS_KEEP_UPLOADS_HOURS", 24))
 
 # Access
 
@@ -98,12 +121,13 @@ AUTH_PASSWORD_VALIDATORS = [
 LOGIN_URL = "sign_in"
 LOGIN_REDIRECT_URL = "home"
 LOGOUT_REDIRECT_URL = "sign_in"
-SESSION_COOKIE_AGE = int(env.float("HEARTDSS_IDLE_MINUTES", 15) * 60)
+SESSION_COOKIE_AGE = int(env.number("HEARTDSS_IDLE_MINUTES", 15) * 60)
 MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
 
 # One name from one address is locked, so a stranger shuts out neither a ward nor that user elsewhere.
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
 AXES_USERNAME_CALLABLE = "predictor.web.accounts.lockout_name"
+AXES_CLIENT_IP_CALLABLE = "heartdss.front_door.client_address"
 AXES_FAILURE_LIMIT = 5
 AXES_COOLOFF_TIME = timedelta(minutes=15)
 AXES_RESET_ON_SUCCESS = True
@@ -126,7 +150,7 @@ CONTENT_SECURITY_POLICY = {
     }
 }
 
-REQUESTS_PER_MINUTE = env.int("HEARTDSS_REQUESTS_PER_MINUTE", 60_000)
+REQUESTS_PER_MINUTE = env.count("HEARTDSS_REQUESTS_PER_MINUTE", 60_000)
 DATA_UPLOAD_MAX_MEMORY_SIZE = 32 * 2**20  # a batch of 10,000 patients with a hundred findings each
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000  # the review form of a file with 1,000 columns
 DATA_UPLOAD_MAX_NUMBER_FILES = 1

@@ -1,6 +1,22 @@
+from django.contrib.auth.decorators import login_not_required
+from django.http import HttpRequest, JsonResponse
 from django.urls import include, path
+from django.views.decorators.http import require_safe
+
+from predictor.services import health
+
+
+@login_not_required
+@require_safe
+def healthz(request: HttpRequest) -> JsonResponse:
+    report = health.report()
+    return JsonResponse(report, status=200 if report["status"] == health.OK else 503)
+
 
 urlpatterns = [
     path("api/", include("predictor.api.urls")),
+    path("healthz", healthz, name="healthz"),
     path("", include("predictor.web.urls")),
 ]
+handler400 = "heartdss.failures.bad_request"
+handler500 = "heartdss.failures.server_error"

@@ -15,7 +15,7 @@ from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
-from django.db import DatabaseError, connection, transaction
+from django.db import Error, connection, transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 from django.utils.module_loading import import_string
@@ -63,17 +63,19 @@ class Claim:
         return bool(mine.update(**self._progress | changes))
 
     @contextmanager
-    def beating(self) -> Iterator[None]:
+    def beating(self, on_beat: Callable[[], None]) -> Iterator[None]:
         done = threading.Event()
 
         def beat() -> None:
             while not self._lost and not done.wait(HEARTBEAT_SECONDS):
+                on_beat()
                 try:
                     self._lost = not self.write(heartbeat_at=timezone.now())
-                except DatabaseError:
+                except Error:
                     connection.close()
             connection.close()
 
+        on_beat()
         threading.Thread(target=beat, daemon=True).start()
         try:
             yield
@@ -100,10 +102,10 @@ def run_here(job: Job) -> None:
     job.refresh_from_db()
 
 
-def run_due() -> None:
-    """What a woken worker does."""
+def run_due(on_beat: Callable[[], None] = lambda: None) -> None:
+    """What a woken worker does. `on_beat` is called for as long as a step is alive and still wanted."""
     while claim := _claim(due_steps()):
-        _run(claim)
+        _run(claim, on_beat)
 
 
 def due_steps() -> QuerySet[Step]:
@@ -112,7 +114,8 @@ def due_steps() -> QuerySet[Step]:
     return (
         Step.objects.filter(status=Status.QUEUED, not_before__lte=timezone.now())
         .exclude(Q(last=True) & Exists(earlier))
-        .order_by(Q(job__kind=Job.Kind.TRAINING), "job_id", "number")  # type: ignore[arg-type]
+        .alias(can_wait=Q(job__kind=Job.Kind.TRAINING))
+        .order_by("can_wait", "job_id", "number")
     )
 
 
@@ -152,10 +155,10 @@ def _claim(candidates: QuerySet[Step]) -> Claim | None:
     return None
 
 
-def _run(claim: Claim) -> None:
+def _run(claim: Claim, on_beat: Callable[[], None] = lambda: None) -> None:
     step = claim.step
     try:
-        with suppress(Superseded), claim.beating():
+        with suppress(Superseded), claim.beating(on_beat):
             store = import_string(WORK[Job.Kind(step.job.kind)])(claim)
             with _locked(step.job):
                 if claim.write(status=Status.SUCCEEDED, progress=1):

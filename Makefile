@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# --inexact keeps what another target installed. uv itself lives in .venv, so that only Python is needed.
+SYNC := $(BIN)/uv sync --frozen --inexact --quiet --python $(BIN)/python
+
+.PHONY: run setup test check bench
+
+run: setup
+	@exec $(BIN)/heartdss serve $(ARGS)
+
+setup: .venv/synced-product
+
+test: .venv/synced-test
+	$(BIN)/pytest $(ARGS)
+
+check: .venv/synced-test .venv/synced-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/synced-test .venv/synced-bench
+	$(BIN)/python -m tests.benchmarks $(ARGS)
+
+$(BIN)/uv:
+	@$(PYTHON) -c 'import sys; sys.exit(None if (3, 11) <= sys.version_info < (3, 14) else \
+		"HeartDSS needs Python 3.11 to 3.13. Name one, as in: make PYTHON=python3.13 $(MAKECMDGOALS)")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
+
+.venv/synced-%: pyproject.toml uv.lock | $(BIN)/uv
+	@echo "Installing the $* packages into .venv" >&2
+	@$(SYNC) $(if $(filter product,$*),,--group $*)
+	@touch $@

@@ -1,0 +1,103 @@
+"""Granian, and the address that it listens on."""
+
+import ipaddress
+import os
+import socket
+import sys
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+from django.conf import settings
+from granian.constants import HTTPModes, Interfaces
+from granian.log import LogLevels
+from granian.server import Server
+
+from heartdss.processes import RESTART_SECONDS, STOP_SECONDS, load_in_child
+from predictor.services.errors import Unavailable
+
+THREADS = 8  # of each process: enough that a few slow uploads leave room for predictions
+
+
+class WebServer:
+    """Creating one takes the port, so that a taken one is refused before any slow work."""
+
+    def __init__(self, host: str, port: int) -> None:
+        try:
+            family, *_, place = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)[0]
+            if host == "localhost":  # IPv6 may come first, and clients that try only IPv4 are common
+                family, place = socket.AF_INET, ("127.0.0.1", 0)
+            self._hold = _hold(family, str(place[0]), port)
+        except (OSError, OverflowError, UnicodeError) as error:
+            reason = getattr(error, "strerror", None) or error
+            raise Unavailable(
+                f"Cannot listen on {host} port {port}: {reason}. Choose another with --host or --port."
+            ) from error
+        ip, self.port = self._hold.getsockname()[:2]
+        self.ip = ipaddress.ip_address(ip)
+        self._name = "localhost" if self.ip.is_unspecified else f"[{host}]" if ":" in host else host
+        if sys.platform != "linux":
+            self._hold.close()
+
+    @property
+    def url(self) -> str:
+        return settings.PUBLIC_URL or f"http://{self._name}:{self.port}"
+
+    def run(self, on_ready: Callable[[], None]) -> None:
+        """Returns after Ctrl-C or SIGTERM."""
+        if not settings.NAMED_HOSTS:
+            # On every interface, there is no knowing by which name the machine will be called.
+            os.environ["HEARTDSS_HOSTS"] = "*" if self.ip.is_unspecified else self._name
+        threading.Thread(target=self._await_first_process, args=[on_ready], daemon=True).start()
+        while True:
+            server = Server(
+                "heartdss.wsgi.application",
+                address=str(self.ip),
+                port=self.port,
+                interface=Interfaces.WSGI,
+                http=HTTPModes.http1,
+                websockets=False,
+                workers=settings.WEB_PROCESSES,
+                blocking_threads=THREADS,
+                respawn_failed_workers=True,
+                workers_kill_timeout=STOP_SECONDS,
+                log_level=LogLevels.error,
+                log_dictconfig=_logging(),
+            )
+            try:
+                server.serve(target_loader=load_in_child)
+                return
+            except SystemExit:  # Granian gives up on a process that dies twice in quick succession
+                if server.interrupt_signal:
+                    return
+                time.sleep(RESTART_SECONDS)
+
+    def _await_first_process(self, on_ready: Callable[[], None]) -> None:
+        loopback = "127.0.0.1" if self.ip.version == 4 else "::1"
+        while True:
+            try:
+                socket.create_connection(
+                    (loopback if self.ip.is_unspecified else str(self.ip), self.port)
+                ).close()
+            except OSError:
+                time.sleep(0.05)
+            else:
+                return on_ready()
+
+
+def _hold(family: socket.AddressFamily, ip: str, port: int) -> socket.socket:
+    hold = socket.socket(family)
+    hold.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, os.name == "posix")
+    hold.bind((ip, port))
+    if sys.platform == "linux":
+        # Granian's processes share the port by SO_REUSEPORT, as would a second site's, which would then get
+        # half the patients. This lets them in, and makes the second site's own hold fail.
+        hold.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, False)
+        hold.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, True)
+    return hold
+
+
+def _logging() -> dict[str, Any]:
+    """Granian replaces the logging settings with these, and writes its own level into them."""
+    return {**settings.LOGGING, "loggers": {**settings.LOGGING["loggers"], "_granian": {}}}  # type: ignore[dict-item]

@@ -1,0 +1,63 @@
+"""A worker process: Celery, taking one step at a time, and a thread that says it is alive."""
+
+import os
+import signal
+import socket
+import threading
+from contextlib import suppress
+from importlib import import_module
+
+from celery import signals
+from django.db import Error, connection
+from kombu.transport import sqlalchemy as embedded_broker
+
+from heartdss.celery import app, wake_workers
+from predictor.services import health, jobs
+
+POLLING_SECONDS = 0.2
+NICENESS = 5  # a clinician's request goes before a training run
+
+
+def work() -> None:
+    """Never returns. A step that is cut short by a stop is repeated, like one cut short by a crash."""
+    for path in jobs.WORK.values():
+        import_module(path.rpartition(".")[0])
+    if hasattr(os, "nice"):
+        os.nice(NICENESS)
+    embedded_broker.Transport.polling_interval = POLLING_SECONDS  # as an option it would reach SQLAlchemy
+    name = f"{socket.gethostname()}:{os.getpid()}"
+    stopping = threading.Event()
+
+    @signals.setup_logging.connect(weak=False)
+    def keep_the_logging_settings(**_: object) -> None:
+        """Celery leaves logging alone if this signal has a receiver."""
+
+    # Celery's own handlers would wait for the end of the run.
+    worker = app.Worker(
+        pool="solo",
+        concurrency=1,
+        quiet=True,
+        without_gossip=True,
+        without_mingle=True,
+        without_heartbeat=True,
+    )
+    worker.install_platform_tweaks = lambda _: None
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        if signal.getsignal(stop) != signal.SIG_IGN:  # under `serve`, Ctrl-C is the parent's to act on
+            signal.signal(stop, lambda *_: stopping.set())
+    threading.Thread(target=_be_present, args=[name, stopping], daemon=True).start()
+    wake_workers(1)
+    worker.start()
+    raise SystemExit(1)
+
+
+def _be_present(name: str, stopping: threading.Event) -> None:
+    while not stopping.is_set():
+        try:
+            health.worker_seen(name)
+        except Error:
+            connection.close()
+        stopping.wait(health.PRESENCE.total_seconds())
+    with suppress(Error):
+        health.worker_left(name)
+    os._exit(0)

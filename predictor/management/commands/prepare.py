@@ -1,0 +1,11 @@
+from typing import Any
+
+from predictor.management.product_command import ProductCommand
+from predictor.services import installation
+
+
+class Command(ProductCommand):
+    help = "Creates or upgrades the database, and trains the first model if there is none."
+
+    def handle(self, **_: Any) -> None:
+        installation.prepare()

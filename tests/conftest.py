@@ -1,0 +1,96 @@
+"""Fixtures for tests in this process (`prepared`, `admin`, `clinician`) and on a real site (`site`)."""
+
+import os
+
+import pytest
+from django.conf import settings
+
+from tests import servers
+from tests.site import PASSWORD, Site
+
+
+def _forbid_skip(report):
+    if report.skipped and os.environ.get("CI") == "true" and not hasattr(report, "wasxfail"):
+        report.outcome, report.longrepr = "failed", f"CI allows no skip. {report.longrepr[2]}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _forbid_skip((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _forbid_skip((yield))
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings():
+    if servers.EVERYWHERE:
+        settings.DATABASES["default"]["PORT"] = servers.shared_postgres().port
+
+
+@pytest.fixture(scope="session")
+def django_db_setup(django_db_setup, django_db_blocker):
+    """Every test that uses the database starts from a new site's, whatever ran before it."""
+    from predictor.services import installation
+
+    with django_db_blocker.unblock():
+        installation.prepare()
+
+
+@pytest.fixture
+def prepared(db, monkeypatch):
+    """The bundled model is live. There is no worker: call `jobs.run_due()` to do its work."""
+    from django.core.cache import cache
+
+    from predictor.services import jobs, serving, training
+
+    # A heartbeat comes from another connection, which cannot see into the test's transaction.
+    monkeypatch.setattr(jobs, "HEARTBEAT_SECONDS", 3600)
+    yield
+    # The next test's rows may get the same ids.
+    serving.forget()
+    training._cases.cache_clear()
+    cache.clear()
+
+
+def _user(role):
+    from predictor.services import accounts
+
+    return accounts.add_user(user=None, username=role, role=role, password=PASSWORD)
+
+
+@pytest.fixture
+def admin(prepared):
+    return _user("admin")
+
+
+@pytest.fixture
+def clinician(prepared):
+    return _user("clinician")
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    """A running site with no users yet, shared by the tests of one file."""
+    site = Site(tmp_path_factory.mktemp("site"))
+    try:
+        yield site.start()
+    finally:
+        site.close()
+
+
+@pytest.fixture
+def new_site(tmp_path_factory):
+    """`new_site(HEARTDSS_IDLE_MINUTES=1)` gives a running site, and `start=False` an empty one."""
+    made = []
+
+    def make(start=True, **env):
+        made.append(Site(tmp_path_factory.mktemp("site"), env))
+        return made[-1].start() if start else made[-1]
+
+    yield make
+    for site in made:
+        site.close()

@@ -1,0 +1,162 @@
+"""A real site: the `heartdss` command, in processes of its own, with its own data folder and port."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+import httpx
+import psutil
+
+from tests import servers
+from tests.servers import wait_until
+
+ROOT = Path(__file__).parents[1]
+PASSWORD = "a quiet ward at dawn"
+SITE_VARIABLES = ("HEARTDSS_", "DATABASE_URL", "REDIS_URL", "DJANGO_SETTINGS_MODULE")
+
+
+class Running:
+    """A command that keeps running, with all that it and its children have printed."""
+
+    def __init__(self, command, **options):
+        self.process = subprocess.Popen(
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            start_new_session=True,
+            **options,
+        )
+        self.pid = self.process.pid
+        self.lines = []
+        self._reader = threading.Thread(target=self._read, daemon=True)
+        self._reader.start()
+
+    def _read(self):
+        with self.process.stdout as output:
+            for line in output:
+                self.lines.append(line)
+
+    @property
+    def log(self):
+        return "".join(self.lines)
+
+    def family(self):
+        """Every live process of its group, including any whose parent has died."""
+        found = []
+        for process in psutil.process_iter():
+            with suppress(OSError, psutil.Error):
+                if os.getpgid(process.pid) == self.pid and process.status() != psutil.STATUS_ZOMBIE:
+                    found.append(process)
+        return found
+
+    def stop(self):
+        """As by Ctrl-C. Whatever ignores that is killed."""
+        with suppress(ProcessLookupError):
+            os.killpg(self.pid, signal.SIGCONT)
+            os.killpg(self.pid, signal.SIGINT)
+            self._reader.join(20)
+            os.killpg(self.pid, signal.SIGKILL)
+        self.process.wait()
+
+
+class Site:
+    """`env` holds its settings, such as HEARTDSS_IDLE_MINUTES."""
+
+    def __init__(self, folder, env=None, program=(sys.executable, ROOT / "manage.py")):
+        self.folder = Path(folder)
+        self.data_dir = self.folder / "data"
+        self.program = program
+        self.port = servers.free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.server = self.redis = None
+        self._started, self._tokens, self._clients = [], {}, []
+        self.env = {name: value for name, value in os.environ.items() if not name.startswith(SITE_VARIABLES)}
+        self.env |= {"HEARTDSS_DATA_DIR": str(self.data_dir), "HEARTDSS_WEB_PROCESSES": "1"}
+        self.env |= {name: str(value) for name, value in (env or {}).items()}
+        if servers.EVERYWHERE and "DATABASE_URL" not in self.env:
+            self.env["DATABASE_URL"] = servers.shared_postgres().new_database()
+        if servers.EVERYWHERE and "REDIS_URL" not in self.env:
+            self.redis = servers.Redis().start()
+            self.env["REDIS_URL"] = self.redis.url
+
+    def command(self, *arguments, input="", check=True):
+        """Runs `heartdss` to its end, and gives the CompletedProcess, in text."""
+        done = subprocess.run(
+            [*self.program, *map(str, arguments)],
+            input=input,
+            env=self.env,
+            cwd=self.folder,
+            capture_output=True,
+            encoding="utf-8",
+            timeout=600,
+        )
+        assert not (check and done.returncode), done.stderr
+        return done
+
+    def spawn(self, *arguments):
+        running = Running([*self.program, *map(str, arguments)], env=self.env, cwd=self.folder)
+        self._started.append(running)
+        return running
+
+    def start(self, command="serve", *options):
+        server = self.server = self.spawn(command, "--port", self.port, *options)
+        wait_until(lambda: "HeartDSS is at" in server.log or server.process.poll(), 300, lambda: server.log)
+        assert server.process.poll() is None, server.log
+        wait_until(self._answers, explain=lambda: server.log)
+        return self
+
+    def _answers(self):
+        with suppress(httpx.TransportError):
+            return self.health()
+
+    def stop(self):
+        """Stops every process. The data stays, for another `start`."""
+        for running in self._started:
+            if running.family():
+                running.stop()
+
+    def close(self):
+        for client in self._clients:
+            client.close()
+        self.stop()
+        if self.redis:
+            self.redis.stop()
+
+    @property
+    def log(self):
+        return "".join(running.log for running in self._started)
+
+    @property
+    def set_up_link(self):
+        return re.search(r"http\S+/set-up/\S+", self.server.log).group()
+
+    def add_user(self, name, role, password=None):
+        """With no password, the user can only use tokens."""
+        options = [] if password else ["--no-password"]
+        self.command("add_user", name, "--role", role, *options, input=f"{password}\n")
+
+    def token(self, role):
+        """Of a user named api-admin or api-clinician, who is added on first use."""
+        if role not in self._tokens:
+            self.add_user(f"api-{role}", role)
+            self._tokens[role] = self.command("create_token", f"api-{role}").stdout.strip()
+        return self._tokens[role]
+
+    def client(self, role):
+        return self.browser(f"{self.url}/api/v1/", headers={"Authorization": f"Bearer {self.token(role)}"})
+
+    def browser(self, base_url=None, **options):
+        """A client with no token."""
+        client = httpx.Client(base_url=base_url or self.url, timeout=120, trust_env=False, **options)
+        self._clients.append(client)
+        return client
+
+    def health(self):
+        return httpx.get(f"{self.url}/healthz", timeout=120, trust_env=False, verify=False)
