@@ -9,7 +9,7 @@ from django.forms import BoundField
 from django.template import RequestContext
 from django.urls import reverse
 
-from predictor.models import Job
+from predictor.services import health
 
 register = template.Library()
 
@@ -75,8 +75,4 @@ def roughly(time: timedelta) -> str:
     return f"about {minutes} minutes" if minutes < 90 else f"about {round(minutes / 60)} hours"
 
 
-@register.filter
-def waiting_for_worker(job: Job) -> bool:
-    from predictor.services import health
-
-    return health.waiting_for_worker(job)
+register.filter(health.waiting_for_worker)

@@ -15,7 +15,8 @@ import numpy as np
 
 # In the picture's units. The inner ring is a distance of nought, and leaves room for the patient.
 INNER, OUTER, EDGE = 44, 138, 150
-DIRECTIONS_TRIED = 48
+ROOM_FOR_A_DOT = 15
+DIRECTIONS_TRIED = 120
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Map:
     sectors: list[Sector]
     dots: list[Dot]  # furthest first, so that the nearest are drawn on top
     tied: bool
-    rings = (INNER, (INNER + OUTER) // 2, OUTER)
+    rings: tuple[int, ...]
 
 
 def draw(distances: Sequence[float], marks: Sequence[int], numbered: int) -> Map:
@@ -46,11 +47,12 @@ def draw(distances: Sequence[float], marks: Sequence[int], numbered: int) -> Map
     edges = [math.tau * (cases / len(marks) - 0.25) for cases in accumulate(counts.values(), initial=0)]
     sectors = dict(zip(counts, pairwise(edges), strict=True))
     furthest = max(distances)
+    # With few findings many cases tie for nearest, and the inner ring widens to hold them.
+    inner = max(INNER, round(distances.count(distances[0]) * ROOM_FOR_A_DOT / math.tau))
     steps = (np.arange(DIRECTIONS_TRIED) + 0.5) / DIRECTIONS_TRIED
     placed: list[complex] = []
     for distance, mark in zip(distances, marks, strict=True):
-        # Cases that all tie take the outer ring, which has room for them.
-        radius = INNER + (OUTER - INNER) * (distance / furthest if furthest else 1)
+        radius = inner + (OUTER - inner) * distance / (furthest or 1)
         start, end = sectors[mark]
         angles = start + (end - start) * steps
         spots = radius * np.exp(1j * angles)
@@ -61,11 +63,8 @@ def draw(distances: Sequence[float], marks: Sequence[int], numbered: int) -> Map
         Dot(round(spot.real, 1), round(spot.imag, 1), mark, rank if rank <= numbered else None)
         for rank, (spot, mark) in enumerate(zip(placed, marks, strict=True), 1)
     ]
-    return Map(
-        [Sector(_wedge(*angles), mark) for mark, angles in sectors.items()],
-        dots[::-1],
-        min(distances) == furthest,
-    )
+    wedges = [Sector(_wedge(*angles), mark) for mark, angles in sectors.items()]
+    return Map(wedges, dots[::-1], distances[0] == furthest, (inner, (inner + OUTER) // 2, OUTER))
 
 
 def _wedge(start: float, end: float) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 from predictor.clinical.finding import Finding, Value
 from predictor.models import Version
 from predictor.web.clinic import neighbour_map
+from predictor.web.clinic.patient_form import with_unit
 
 NEAREST_SHOWN = 5
 MARKS = 5  # shapes in clinic/result/marks.html; the last stands for any further class
@@ -50,6 +51,7 @@ class Neighbours:
         vote, classes = document["vote"], list(version.outcome.classes)
         self.voters = sum(vote.values())
         self.two_outcomes = len(classes) == 2
+        self.some_uncompared = bool(document["missing"])
         self.listed = len(document["neighbours"])
         if len(classes) > MARKS:
             classes.sort(key=lambda name: -vote[name])
@@ -74,7 +76,7 @@ class Neighbours:
     def patient(self) -> list[Cell]:
         values = [self._document["findings"].get(finding.name) for finding in self.findings]
         return [
-            Cell(finding.label, finding.words(value, unit=False), compared=value is not None)
+            Cell(with_unit(finding), finding.words(value, unit=False), compared=value is not None)
             for finding, value in zip(self.findings, values, strict=True)
         ]
 
@@ -85,6 +87,12 @@ class Neighbours:
     @cached_property
     def nearest(self) -> list[Case]:
         return [self._case(case) for case in self._document["neighbours"][:NEAREST_SHOWN]]
+
+    @property
+    def more_are_as_near(self) -> bool:
+        """Whether the cut after the nearest few falls among equally near cases."""
+        across = self._document["neighbours"][NEAREST_SHOWN - 1 : NEAREST_SHOWN + 1]
+        return len(across) == 2 and across[0]["distance"] == across[1]["distance"]
 
     @cached_property
     def other(self) -> Case | None:
@@ -118,9 +126,9 @@ class Neighbours:
 
 def _beside(finding: Finding, value: Value, patients: Value) -> Cell:
     """Two measurements are hardly ever equal, so they get a gap where other findings are flagged."""
-    words = finding.words(value, unit=False)
+    label, words = with_unit(finding), finding.words(value, unit=False)
     if patients is None or value == patients:
-        return Cell(finding.label, words, compared=patients is not None)
+        return Cell(label, words, compared=patients is not None)
     if (
         finding.options
         or finding.whole
@@ -128,7 +136,6 @@ def _beside(finding: Finding, value: Value, patients: Value) -> Cell:
         or isinstance(value, str)
         or isinstance(patients, str)
     ):
-        return Cell(finding.label, words, differs=True)
-    return Cell(
-        finding.label, words, gap=f"{value - patients:+.6g}".replace("-", "\N{MINUS SIGN}", value < patients)
-    )
+        return Cell(label, words, differs=True)
+    sign = "+" if value > patients else "\N{MINUS SIGN}"
+    return Cell(label, words, gap=f"{sign}{abs(value - patients):.6g}")

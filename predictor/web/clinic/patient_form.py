@@ -24,11 +24,16 @@ class UnchosenRadios(forms.RadioSelect):
         return [] if value is None else super().format_value(value)
 
 
+def with_unit(finding: Finding) -> str:
+    return f"{finding.label} ({finding.unit})" if finding.unit else finding.label
+
+
 class FindingField(forms.Field):
     def __init__(self, finding: Finding) -> None:
         self.finding = finding
-        label = f"{finding.label} ({finding.unit})" if finding.unit else finding.label
-        super().__init__(required=False, label=label, help_text=finding.hint, widget=_widget(finding))
+        super().__init__(
+            required=False, label=with_unit(finding), help_text=finding.hint, widget=_widget(finding)
+        )
 
     def to_python(self, value: Any) -> Value:
         try:
@@ -121,8 +126,12 @@ class PatientForm(Form):
         return self._groups(self._unused())
 
     @property
-    def optional_in_use(self) -> bool:
-        return any(self[PREFIX + finding.name].value() for finding in self._unused())
+    def optional_filled(self) -> int:
+        return sum(bool(self[PREFIX + finding.name].value()) for finding in self._unused())
+
+    @property
+    def optional_is_wrong(self) -> bool:
+        return any(self[PREFIX + finding.name].errors for finding in self._unused())
 
     def _unused(self) -> list[Finding]:
         return [field.finding for field in self._fields.values()][len(self.model.findings) :]

@@ -41,12 +41,15 @@ def result(request: SignedIn, key: UUID) -> HttpResponse:
             outcomes.record(user=request.user, prediction=prediction, outcome=form.cleaned_data["outcome"])
             messages.success(request, "The outcome is recorded.")
             return redirect("result", key)
+    linked = linked_assessments(request.user, prediction)
+    chain = {each.prediction.pk: each.prediction for each in linked}
     context = {
         "prediction": prediction,
         "version": prediction.version,
         "verdict": Verdict(prediction, document),
         "neighbours": Neighbours(prediction.version, document),
-        "linked": linked_assessments(request.user, prediction),
+        "linked": linked,
+        "amended": prediction.previous_id and chain.get(prediction.previous_id),
         "form": form,
     }
     return render(request, "clinic/result.html", context)

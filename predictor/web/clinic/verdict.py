@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from predictor.clinical.diagnosis import BAND_EDGES, BANDS, INTENDED_USE, in_100
+from predictor.clinical.diagnosis import BAND_EDGES, BANDS, INTENDED_USE, NOT_EXCLUDED, in_100
 from predictor.clinical.finding import Finding, InvalidValue, Value
 from predictor.clinical.known import KNOWN
 from predictor.models import Prediction
@@ -44,6 +44,7 @@ class NextTest:
     first_finding: str
     span: Span
     chance_of_change: int | None  # None if no similar case's result would change the diagnosis
+    cannot_rule_out: bool  # it could give a low figure, but something else bars "unlikely"
 
 
 class Verdict:
@@ -57,7 +58,9 @@ class Verdict:
         self.interval = Span.of(document["interval"])
         self.missing = [self._findings[name].label for name in document["missing"]]
         self.performance = document["performance"]
-        self.warnings = [warning for warning in document["warnings"] if warning["code"] != "not_used"]
+        warnings = [(warning["code"], warning["message"]) for warning in document["warnings"]]
+        self.red_flags = [message for code, message in warnings if code == "st_elevation"]
+        self.cautions = [message for code, message in warnings if code not in ("st_elevation", "not_used")]
         self.note = note(prediction)
 
     @property
@@ -73,6 +76,11 @@ class Verdict:
             (band, Span(low, high), (low + high) / 2)
             for band, low, high in zip(BANDS, edges, edges[1:], strict=False)
         ]
+
+    @cached_property
+    def populations(self) -> list[str]:
+        stated = self._prediction.version.datasets.exclude(population="").order_by("pk")
+        return list(dict.fromkeys(stated.values_list("population", flat=True)))
 
     @property
     def used(self) -> list[tuple[str, str]]:
@@ -108,12 +116,14 @@ class Verdict:
 
     @cached_property
     def next_tests(self) -> list[NextTest]:
+        not_excluded = self._prediction.version.coronary and self._prediction.diagnosis == BANDS[NOT_EXCLUDED]
         return [
             NextTest(
                 test["label"],
                 test["findings"][0],
                 Span.of(test["range"]),
                 in_100(test["chance_of_change"]) if test["chance_of_change"] else None,
+                not_excluded and not test["chance_of_change"] and test["range"][0] <= BAND_EDGES[0],
             )
             for test in self._document["next_tests"]
         ]
