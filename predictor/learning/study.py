@@ -35,13 +35,7 @@ class Study:
     @classmethod
     def design(cls, cases: Cases, options: TrainingOptions) -> Self:
         options.check(cases.names)
-        if len(cases) < LEAST_CASES:
-            raise TrainingError(f"Training needs at least {LEAST_CASES} cases, and there are {len(cases)}.")
-        if cases.outcomes.min() == cases.outcomes.max():
-            raise TrainingError(
-                f"Every case has the outcome “{cases.classes[cases.outcomes[0]]}”. "
-                "Training needs cases of at least two outcomes."
-            )
+        check_trainable(cases)
         size = MOST_WITH_KNN_FITNESS if options.fitness == "knn" and options.search != "none" else MOST_CASES
         size = min(size, MOST_VALUES // max(len(cases.findings), 1))
         rows = stratified_sample(cases.outcomes, size, options.seed, least=LEAST_OF_A_CLASS)
@@ -55,6 +49,16 @@ class Study:
             )
         folds = stratified_folds(sample.outcomes, groups, options.folds, options.seed)
         return cls(rows, sample.columns(names), np.isin(names, options.required), folds)
+
+
+def check_trainable(cases: Cases) -> None:
+    if len(cases) < LEAST_CASES:
+        raise TrainingError(f"Training needs at least {LEAST_CASES} cases, and there are {len(cases)}.")
+    if cases.outcomes.min() == cases.outcomes.max():
+        raise TrainingError(
+            f"Every case has the outcome “{cases.classes[cases.outcomes[0]]}”. "
+            "Training needs cases of at least two outcomes."
+        )
 
 
 def _usable(cases: Cases, sample: Cases, options: TrainingOptions) -> list[str]:

@@ -93,3 +93,25 @@ def test_a_small_v_max_keeps_the_swarm_from_settling():
         select(cfs, NONE_REQUIRED, replace(OPTIONS, search="velocity_pso", v_max=v)) for v in (0.1, 6)
     )
     assert slow.evaluations > 3 * fast.evaluations
+
+
+def regression_choice(values, outcomes, required):
+    fitness = fitness_of("regression", values, np.zeros(values.shape[1], int), outcomes, 1, required=required)
+    return set(np.flatnonzero(select(fitness, required, OPTIONS).subsets[0]))
+
+
+def test_the_regression_fitness_keeps_a_finding_that_matters_only_beside_another():
+    random = np.random.default_rng(0)
+    outcomes, build = np.arange(2000) % 2, random.normal(size=2000)
+    values = np.column_stack([build, outcomes + 2 * build + random.normal(size=2000), np.ones(2000)])
+    assert regression_choice(values, outcomes, np.zeros(3, bool)) == {0, 1}
+    assert not CFS(values, np.zeros(3, int), outcomes).candidates[0]
+
+
+def test_a_wide_table_keeps_its_few_useful_findings_and_the_required_one():
+    outcomes = np.arange(400) % 2
+    values = np.random.default_rng(0).normal(size=(400, 500))
+    values[:, [7, 250, 499]] += outcomes[:, None]
+    chosen = regression_choice(values, outcomes, np.arange(500) == 300)
+    assert chosen >= {7, 250, 300, 499}
+    assert len(chosen) < 60

@@ -1,0 +1,193 @@
+"""Every accuracy figure in docs/evidence.md, each beside its baseline."""
+
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+import pandas as pd
+from sklearn.model_selection import RepeatedStratifiedKFold
+
+from predictor.clinical import archive, statlog
+from predictor.clinical.diagnosis import BAND_EDGES
+from predictor.learning import baselines, metrics, training
+from predictor.learning.classifier import Classifier
+from predictor.learning.options import TrainingOptions
+from predictor.learning.paper_experiments import PAPER, cross_validated, statlog_as_numbers
+from predictor.learning.selection import fitness_of, select
+from predictor.learning.study import Study
+from tests import real_cases
+from tests.benchmarks.timing import row
+from tests.real_cases import PAPER_SEVEN
+from tests.real_data import real_file
+
+DEFAULT = TrainingOptions()
+BUNDLED = TrainingOptions(fitness="cfs")
+CANDIDATES = {
+    "Regression fit": TrainingOptions(fitness="regression"),
+    "CFS": TrainingOptions(fitness="cfs"),
+    "KNN accuracy": TrainingOptions(fitness="knn"),
+    "Regression fit, ensemble": TrainingOptions(fitness="regression", classifier="ensemble"),
+    "No search": TrainingOptions(search="none"),
+}
+DATASETS = {
+    "Statlog": statlog.load,
+    "Z-Alizadeh Sani": real_cases.z_alizadeh,
+    "Framingham": real_cases.framingham,
+    "Labor": real_cases.labor,
+    "Soybean": real_cases.soybean,
+    "Arrhythmia": real_cases.arrhythmia,
+}
+
+
+def clinical_knn(cases, patients):
+    return Classifier.fit(cases, DEFAULT).probabilities(patients)
+
+
+def logistic_on_recorded(cases, patients):
+    """Refitted for each pattern of missing findings."""
+    probabilities = np.empty((len(patients), len(cases.classes)))
+    for recorded in np.unique(~np.isnan(patients), axis=0):
+        alike = (np.isnan(patients) != recorded).all(axis=1)
+        known = cases.columns(np.array(cases.names)[recorded])
+        probabilities[alike] = baselines.logistic(known, patients[np.ix_(alike, recorded)])
+    return probabilities
+
+
+MODELS = {"clinical KNN": clinical_knn, "logistic": logistic_on_recorded, "paper's KNN": baselines.paper_knn}
+
+
+def three(figures):
+    return f"AUC {figures['auc']:.3f}, Brier {figures['brier']:.3f}, accuracy {figures['accuracy']:.1%}"
+
+
+def the_papers_parts():
+    numbers, weka = statlog_as_numbers(), pd.read_csv(real_file("weka/statlog-ibk-predictions.csv"))
+    same = [
+        (cross_validated(cases, k, replace(PAPER, k=k)).argmax(axis=1) == weka[f"{name}_k{k}"]).sum()
+        for name, cases in (("all", numbers), ("seven", numbers.columns(PAPER_SEVEN)))
+        for k in (1, 3, 5)
+    ]
+    work = "Same as WEKA, of 270: k = 1, 3, 5 on 13 findings, then on 7"
+    row(work, ", ".join(map(str, same)), "at least 268", min(same) >= 268)
+
+    cases, every = statlog.load(), np.array(list(product([False, True], repeat=13)))
+    table, none = (cases.values, cases.levels, cases.outcomes), np.zeros(13, bool)
+    cfs, seven = fitness_of("cfs", *table, seed=1), np.isin(cases.names, PAPER_SEVEN)
+    for form, fitness, theirs in (
+        ("numbers", fitness_of("cfs", numbers.values, numbers.levels, numbers.outcomes, seed=1), 0.336281),
+        ("categories", cfs, 0.316330),
+    ):
+        merit = fitness(every).max()
+        row(
+            f"Best CFS merit, codes as {form}",
+            f"{merit:.6f}",
+            f"WEKA's {theirs:.6f}",
+            round(merit, 6) == theirs,
+        )
+    for search in ("pso", "velocity_pso", "genetic"):
+        found = [
+            select(cfs, none, replace(DEFAULT, search=search, seed=seed)).subsets[0] for seed in range(100)
+        ]
+        count = (np.array(found) == seven).all(axis=1).sum()
+        row(f"Seeds of 100 on which {search} finds the paper's seven", str(count), "at least 90", count >= 90)
+    knn = fitness_of("knn", *table, seed=1)
+    best = knn(every).max()
+    mean = np.mean([select(knn, none, replace(DEFAULT, seed=seed)).merit for seed in range(10)])
+    figure = f"{mean:.2%} against {best:.2%} by trying all"
+    row("PSO with the KNN fitness, mean of 10 seeds", figure, "within 1 point", mean >= best - 0.01)
+
+
+def statlog_seven():
+    cases = statlog.load().columns(PAPER_SEVEN)
+    splits = RepeatedStratifiedKFold(n_splits=10, n_repeats=5, random_state=0)
+    for name, model in MODELS.items():
+        predicted = np.empty((5, len(cases), 2))
+        for at, (known, unseen) in enumerate(splits.split(cases.values, cases.outcomes)):
+            predicted[at // 10, unseen] = model(cases.rows(known), cases.values[unseen])
+        mean = pd.DataFrame([metrics.summarise(cases.outcomes, each)["metrics"] for each in predicted]).mean()
+        met = mean["auc"] >= 0.895 and mean["brier"] <= 0.121 and mean["accuracy"] >= 0.84
+        target = ("0.895 0.121 84%", met) if model is clinical_knn else ()
+        row(f"Statlog, the seven, 5 x 10 folds: {name}", three(mean), *target)
+
+
+def hungary():
+    known, unseen = statlog.load().columns(PAPER_SEVEN), real_cases.hungary().columns(PAPER_SEVEN)
+    for name, model in MODELS.items():
+        predicted = model(known, unseen.values)
+        report = metrics.evaluate(unseen.outcomes, predicted)
+        (_, alarms), (missed, _) = report["confusion"]
+        low = (predicted[unseen.outcomes == 1, 1] <= BAND_EDGES[0]).sum()
+        met = missed <= 35 and low <= 6 and report["metrics"]["brier"] <= 0.126
+        figure = f"{missed} missed, {low} at 15% or less, {alarms} false alarms"
+        row(
+            f"Statlog to Hungary: {name}",
+            figure,
+            *(("35, 6, Brier .126", met) if model is clinical_knn else ()),
+        )
+        row("", three(report["metrics"]))
+
+
+def shuffled_aucs(cases, options):
+    """Only the folds are run, because a final search that finds nothing would rightly refuse the run."""
+    for seed in range(10):
+        shuffled = replace(cases, outcomes=np.random.default_rng(seed).permutation(cases.outcomes))
+        folds, predicted = Study.design(shuffled, options).folds, np.empty((len(cases), 2))
+        for fold in range(options.folds):
+            result = training.run_step(shuffled, options, fold + 1, lambda *_: None)
+            predicted[folds == fold] = archive.unpack(result, training.FORMAT)[1]["model"]
+        yield metrics.summarise(shuffled.outcomes, predicted)["metrics"]["auc"]
+
+
+def nested():
+    runs = {
+        "Statlog, the bundled model": (statlog.load(), BUNDLED),
+        "Z-Alizadeh Sani": (real_cases.z_alizadeh(), DEFAULT),
+        "Framingham": (real_cases.framingham(), DEFAULT),
+        "Cardiovascular, 70,000": (real_cases.cardio(), DEFAULT),
+        "kaggle1025, repeats kept": (real_cases.kaggle1025(), DEFAULT),
+    }
+    for name, (cases, options) in runs.items():
+        _, report = training.train(cases, options)
+        own, (low, high) = report["metrics"], report["intervals"]["auc"]
+        target = ("AUC within 0.02", own["auc"] >= report["baselines"]["logistic"]["metrics"]["auc"] - 0.02)
+        if name.startswith("kaggle"):
+            target = ("below 90%", own["accuracy"] < 0.9)
+        row(f"Nested: {name}", three(own), *target)
+        row(
+            "  its AUC's interval and calibration slope",
+            f"{low:.3f} to {high:.3f}; {own['calibration_slope']:.2f}",
+        )
+        for baseline, figures in report["baselines"].items():
+            row(f"  {baseline}", three(figures["metrics"]))
+    for name in ("Statlog", "Z-Alizadeh Sani"):
+        auc = np.mean(list(shuffled_aucs(DATASETS[name](), DEFAULT)))
+        row(f"Nested: {name}, mean of 10 shuffles", f"AUC {auc:.3f}", "0.45 to 0.55", 0.45 <= auc <= 0.55)
+
+
+def choice_of_defaults():
+    """A KNN-fitness run on a large or wide table takes minutes, so those get one seed and the rest three."""
+    print("\nNested AUC / Brier (findings in the final model)", *DATASETS, "Mean", sep=" | ")
+    for name, options in CANDIDATES.items():
+        means = []
+        for load in DATASETS.values():
+            cases = load()
+            seeds = (1, 2, 3) if cases.values.size < 20_000 else (1,)
+            runs = (training.train(cases, replace(options, seed=seed)) for seed in seeds)
+            figures = [
+                (r["metrics"]["auc"], r["metrics"]["brier"], len(m.classifier.cases.names)) for m, r in runs
+            ]
+            means.append(np.mean(figures, axis=0))
+        cells = ("{:.3f} / {:.3f} ({:.0f})".format(*each) for each in (*means, np.mean(means, axis=0)))
+        print(name, *cells, sep=" | ", flush=True)
+
+
+def main():
+    the_papers_parts()
+    statlog_seven()
+    hungary()
+    nested()
+    choice_of_defaults()
+
+
+if __name__ == "__main__":
+    main()

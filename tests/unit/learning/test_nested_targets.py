@@ -1,0 +1,35 @@
+"""What a default run must reach on public data, and what it must not."""
+
+import numpy as np
+import pytest
+
+from predictor.clinical import statlog
+from predictor.learning.options import TrainingOptions
+from predictor.learning.training import train
+from tests import real_cases
+from tests.benchmarks.accuracy import shuffled_aucs
+
+
+@pytest.mark.parametrize("load", [real_cases.z_alizadeh, real_cases.framingham])
+def test_auc_is_within_002_of_logistic_regression_on_every_column(load):
+    _, report = train(load(), TrainingOptions())
+    assert report["metrics"]["auc"] >= report["baselines"]["logistic"]["metrics"]["auc"] - 0.02
+
+
+@pytest.mark.parametrize(
+    "options", [TrainingOptions(), TrainingOptions(fitness="knn", particles=20, folds=5)]
+)
+def test_shuffled_outcomes_cannot_be_predicted(options):
+    assert 0.45 < np.mean(list(shuffled_aucs(statlog.load(), options))) < 0.55
+
+
+@pytest.mark.parametrize("choice", [{}, {"classifier": "paper_knn", "k": 1, "search": "none"}])
+def test_repeated_patients_do_not_inflate_accuracy(choice):
+    _, report = train(real_cases.kaggle1025(), TrainingOptions(**choice))
+    assert 0.7 < report["metrics"]["accuracy"] < 0.9
+
+
+@pytest.mark.parametrize(("load", "least"), [(real_cases.soybean, 0.85), (real_cases.arrhythmia, 0.62)])
+def test_many_classes_with_rare_ones_are_learned(load, least):
+    _, report = train(load(), TrainingOptions(folds=3))
+    assert report["metrics"]["accuracy"] > least
