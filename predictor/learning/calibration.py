@@ -13,7 +13,7 @@ from predictor.learning.search import Found
 # The columns of a pattern's settings.
 PRIOR = 0  # how many imaginary voters share their votes as the classes' base rates do
 SLOPE = 1  # the power to which the vote's odds against the base rates are raised
-ALLOWANCE = 2  # in log-odds: what the missing findings add to each side of the interval
+ALLOWANCE = 2  # in log-odds: each side of the interval, for the errors that are not the vote's own
 
 Z_95 = 1.96
 # No probability, and no end of an interval, comes nearer than this to 0 or 1.

@@ -9,7 +9,7 @@ import numpy as np
 
 from predictor.clinical.cases import Bools, Floats, Ints
 from predictor.learning.answers import MOST_NEIGHBOURS_SHOWN
-from predictor.learning.calibration import base_rates, calibrate, fit_slope
+from predictor.learning.calibration import Z_95, base_rates, calibrate, fit_slope
 from predictor.learning.casebook import Casebook
 from predictor.learning.coordinates import Coordinates
 from predictor.learning.learned_distance import Learned, LearnedDistance
@@ -33,6 +33,7 @@ STRENGTHS = (0.005, 0.9)
 @dataclass(frozen=True)
 class ClinicalKNN:
     k: int
+    cases: int
     subsets: Bools  # member by finding; one member unless it is an ensemble
     plain: bool  # every finding counts alike, because the outcome is no sum of their effects
     rates: Floats
@@ -52,7 +53,7 @@ class ClinicalKNN:
     ) -> Self:
         """Chooses k, the kind of distance and the slope by leaving cases out. `columns` are Coordinates.findings."""
         rates = base_rates(np.bincount(book.outcomes, minlength=book.class_count).astype(np.float64))
-        first = cls(1, subsets, False, rates, learned.strength, 1.0)
+        first = cls(1, index.size, subsets, False, rates, learned.strength, 1.0)
         ks = [k] if k else _ks(len(book.outcomes), learned.strength)
         trials = [replace(first, k=k) for k in ks]
         trials.append(replace(first, k=k or min(ks[0], 20), plain=True, strength=0.5))
@@ -85,13 +86,15 @@ class ClinicalKNN:
         views, explained = self._views(distance, columns, recorded)
         kept = min(explained / full, 1) if full else 1
         whole, part = (min(max(self.strength * share, STRENGTHS[0]), STRENGTHS[1]) for share in (1, kept))
-        # The variance of the log-odds, as in discriminant analysis, less the part that is recorded.
-        unseen = (whole / (1 - whole) - part / (1 - part)) / max((1 - self.rates @ self.rates) / 2, 0.01)
+        # Variances of the log-odds, by discriminant analysis: of what the missing findings would add, and of
+        # the error in the learned distance's direction. An error in its scale is the vote's to correct.
+        spread = max((1 - self.rates @ self.rates) / 2, 0.01)
+        unseen = (whole / (1 - whole) - part / (1 - part)) / spread
+        learning = max(distance.freedom(recorded[columns]) - 1, 0) / (self.cases * spread * (1 - part))
+        allowance = math.sqrt(UNSEEN_SHIFT**2 * unseen + Z_95**2 * learning)
         # Risks whose variance is that share of the outcome's follow a beta distribution of this weight.
         prior = (1 - part) / part
-        return Pattern(
-            views, np.array([prior, 1 + (self.slope - 1) * kept, UNSEEN_SHIFT * math.sqrt(unseen)])
-        )
+        return Pattern(views, np.array([prior, 1 + (self.slope - 1) * kept, allowance]))
 
     def _views(self, distance: LearnedDistance, columns: Ints, recorded: Bools) -> tuple[Singles, float]:
         # A member with none of its own findings recorded uses those that are.

@@ -10,8 +10,8 @@ from predictor.clinical.cases import Floats, Ints
 from predictor.learning import preparation
 from predictor.learning.search import Singles
 
-# Two different options lie two standard deviations apart, as the values of an even yes-or-no finding do.
-OPTIONS_APART = 2.0
+# Two different options lie as far apart as two cases' numbers do, in the root mean square.
+OPTIONS_APART = 2**0.5
 # Beyond this many, a category's rarer options share one point, which keeps the table narrow.
 MOST_OPTIONS = 64
 # Means and spreads come from at most this many cases.

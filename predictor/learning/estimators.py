@@ -100,3 +100,9 @@ class PaperKNN(_NeighbourClassifier):
             outliers=self.outliers,
         )
         return self._fit(X, y, options, most_k=self.n_neighbors)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        # Direction alone cannot part the checks' two-column clusters.
+        tags.classifier_tags.poor_score = self.distance == "cosine"
+        return tags

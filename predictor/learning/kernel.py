@@ -1,9 +1,9 @@
 """The neighbour kernel: for each query, the k nearest stored cases, with all that tie, and their vote.
 
-Cases lie in blocks of WIDTH, which are measured at once. Above the blocks stands a tree of bounding boxes, so
-that most of a large table is never read. search.py builds these arrays and says what they hold.
+Cases lie in leaves, column by column, and are measured WIDTH at a time. A small table is one leaf. Above a
+large one's leaves stands a tree of bounding boxes, so that most are never read. search.py builds the arrays.
 
-It is all in one file because Numba renews its cache only when the file of the cached function changes.
+Numba renews its cache only when this file changes, so touch it after editing lanes.py or picking.py.
 """
 
 from typing import Any
@@ -23,12 +23,12 @@ from predictor.learning.lanes import (
     lesser,
     load,
     magnitude,
-    most,
     multiply_add,
     spread,
+    step,
     store,
-    total,
 )
+from predictor.learning.picking import FINITE, INF, LANE_NUMBERS, TIE, first_limit, gather, narrow
 
 # The columns of a query. Only cases whose TAG equals VALUE take part or, with EQUAL off, only the others.
 POINT, VIEW, K, EUCLIDEAN, TAG, VALUE, EQUAL = range(7)
@@ -39,169 +39,92 @@ CATEGORY, GAPS = 1, 2
 # The columns of a query's summary. A voter's weight is 1 less FALL times its distance.
 VOTERS, FALL, WEIGHT, SQUARED_WEIGHT = range(4)
 
-# Distances this close are tied. It covers single precision's rounding, on scales of about 1.
-TIE = 1e-6
 
-INF = np.float32(np.inf)
-FINITE = np.finfo(np.float32).max
-_LANE_NUMBERS = np.arange(WIDTH, dtype=np.float32)
-
-# These allocate nothing, so they go without reference counts, which would cost more than their work.
-_step = njit(
-    _nrt=False, error_model="numpy", forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True
-)
-
-
-@_step
-def _block_distances(
-    blocks: Any, block: int, kinds: Any, used: Any, count: int, terms: Any, euclidean: bool, doubt: float
-) -> Any:
-    """The findings' part of the distance to each case of a block; its square if Euclidean."""
-    sums = spread(0)
-    for at in range(count):
-        column = np.uint64(used[at])
-        own, weight = terms[column, 0], terms[column, 1]
-        stored = load(blocks, block * blocks.shape[1] + used[at])
-        if kinds[column] & CATEGORY:
-            if kinds[column] & GAPS:
-                stored = if_equal(stored, stored, stored, terms[column, 2])
-            sums = sums + if_equal(stored, own, 0, weight * weight if euclidean else weight)
-            continue
-        apart = stored - own
-        if kinds[column] & GAPS:
-            apart = if_equal(stored, stored, apart, abs(terms[column, 2] - own) + doubt)
-        if euclidean:
-            apart = apart * weight
-            sums = multiply_add(apart, apart, sums)
-        else:
-            sums = multiply_add(magnitude(apart), weight, sums)
-    return sums
-
-
-@_step
-def _block_score(blocks: Any, block: int, used: Any, count: int, views: Any, view: int, score: int) -> Any:
-    sums = spread(0)
-    for at in range(count):
-        column = np.uint64(used[at])
-        stored = load(blocks, block * blocks.shape[1] + used[at])
-        stored = if_equal(stored, stored, stored, views[view, FILLS, column])
-        sums = multiply_add(stored, views[view, SCORES + score, column], sums)
-    return sums
+@step
+def _add_column(
+    sums: Any,
+    leaves: Any,
+    start: int,
+    kind: int,
+    own: float,
+    weight: float,
+    fill: float,
+    doubt: float,
+    euclidean: bool,
+) -> None:
+    """Adds one column's part of the distance, or of its square if Euclidean, for each case of a leaf."""
+    rows = leaves.shape[2]
+    if kind & CATEGORY:
+        weight = weight * weight if euclidean else weight
+        gap = np.float32(0) if fill == own else weight
+        for row in range(rows):
+            stored = load(leaves, start + row)
+            apart = if_equal(stored, own, 0, weight)
+            store(
+                sums, row, load(sums, row) + (if_equal(stored, stored, apart, gap) if kind & GAPS else apart)
+            )
+    elif kind & GAPS:
+        for row in range(rows):
+            stored = load(leaves, start + row)
+            apart = if_equal(stored, stored, magnitude(stored - own), abs(fill - own) + doubt) * weight
+            store(sums, row, multiply_add(apart, apart if euclidean else spread(1), load(sums, row)))
+    elif euclidean:
+        for row in range(rows):
+            apart = (load(leaves, start + row) - own) * weight
+            store(sums, row, multiply_add(apart, apart, load(sums, row)))
+    else:
+        for row in range(rows):
+            store(
+                sums, row, multiply_add(magnitude(load(leaves, start + row) - own), weight, load(sums, row))
+            )
 
 
-@_step
+@step
+def _score_leaf(
+    scored: Any, leaves: Any, leaf: int, kinds: Any, used: Any, count: int, views: Any, view: int
+) -> None:
+    """Each case's linear scores, two at a time, which the processor manages as quickly as one."""
+    columns, rows, scores = leaves.shape[1], leaves.shape[2], views.shape[1] - SCORES
+    for row in range(rows):
+        for score in range(0, scores, 2):
+            other = min(score + 1, scores - 1)
+            first = second = spread(0)
+            for at in range(count):
+                column = np.uint64(used[at])
+                stored = load(leaves, (leaf * columns + used[at]) * rows + row)
+                if kinds[column] & GAPS:
+                    stored = if_equal(stored, stored, stored, views[view, FILLS, column])
+                first = multiply_add(stored, views[view, SCORES + score, column], first)
+                second = multiply_add(stored, views[view, SCORES + other, column], second)
+            store(scored, (leaf * scores + score) * rows + row, first)
+            store(scored, (leaf * scores + other) * rows + row, second)
+
+
+@step
 def _box_distances(
-    boxes: Any, node: int, kinds: Any, used: Any, count: int, terms: Any, euclidean: bool
+    boxes: Any, node: int, kinds: Any, used: Any, count: int, views: Any, view: int, own: Any, euclidean: bool
 ) -> Any:
-    """The least that `_block_distances` can be in each of a node's boxes."""
-    sums = spread(0)
+    """For each of a node's boxes, a distance that no case in it is nearer than."""
+    columns, sums = boxes.shape[1], spread(0)
     for at in range(count):
         column = used[at]
-        row, own = 2 * (node * boxes.shape[1] + column), terms[column, 0]
-        apart = greater(greater(load(boxes, row) - own, spread(own) - load(boxes, row + 1)), 0)
-        apart = (lesser(apart, 1) if kinds[column] & CATEGORY else apart) * terms[column, 1]
+        row = 2 * (node * columns + column)
+        apart = greater(greater(load(boxes, row) - own[at], spread(own[at]) - load(boxes, row + 1)), 0)
+        apart = (lesser(apart, 1) if kinds[column] & CATEGORY else apart) * views[view, WEIGHTS, column]
         sums = multiply_add(apart, apart if euclidean else spread(1), sums)
-    return sums
-
-
-@_step
-def _box_score_gap(
-    boxes: Any, node: int, used: Any, count: int, views: Any, view: int, score: int, own: float
-) -> Any:
-    """The least difference in one score between the query and any case in each of a node's boxes."""
-    low = high = spread(-own)
-    for at in range(count):
-        row, coefficient = 2 * (node * boxes.shape[1] + used[at]), views[view, SCORES + score, used[at]]
-        low = multiply_add(load(boxes, row + (coefficient < 0)), coefficient, low)
-        high = multiply_add(load(boxes, row + (coefficient >= 0)), coefficient, high)
-    return greater(greater(low, high * -1) - 10 * TIE, 0)
-
-
-@_step
-def _kth_of_few(near: Any, row: int, found: int, k: int) -> float:
-    """The k-th smallest of at most WIDTH distances, by counting those at or below each."""
-    lanes, ranks = load(near, row), spread(0)
-    for at in range(found):
-        ranks = ranks + if_at_most(near[np.uint64(row * WIDTH + at)], lanes, 1, 0)
-    return least(if_at_most(k, ranks, lanes, INF))
-
-
-@_step
-def _kth_of_many(near: Any, found: int, k: int) -> float:
-    """The k-th smallest distance, by closing in on it from both sides. With fewer than k, the largest."""
-    low, high, below, within, pivot = INF, INF, np.float32(0), np.float32(0), FINITE
-    while True:
-        counts, under, over, smallest = spread(0), spread(0), spread(INF), spread(INF)
-        for row in range((found + WIDTH - 1) // WIDTH):
-            lanes = load(near, row)
-            counts = counts + if_at_most(lanes, pivot, 1, 0)
-            under = greater(under, if_at_most(lanes, pivot, lanes, 0))
-            over = lesser(over, if_at_most(lanes, pivot, INF, lanes))
-            if pivot == FINITE:
-                smallest = lesser(smallest, lanes)
-        count = total(counts)
-        if count == k or (count < k and pivot == FINITE):
-            return most(under)
-        if pivot == FINITE:
-            low = least(smallest)
-        if count > k:
-            high, within = most(under), count
-        else:
-            low, below = least(over), count
-        if low >= high:
-            return high
-        share = min(max((np.float32(k) - below) / (within - below), np.float32(0.15)), np.float32(0.85))
-        pivot = low + (high - low) * share
-        if pivot >= high:
-            pivot = low
-
-
-@_step
-def _keep(near: Any, places: Any, found: int, limit: float) -> int:
-    """Drops the candidates beyond a limit, and says how many are left."""
-    kept = 0
-    for row in range((found + WIDTH - 1) // WIDTH):
-        bits = bits_at_most(load(near, row), limit)
-        while bits:
-            at = np.uint64(row * WIDTH + first_bit(bits))
-            near[np.uint64(kept)], places[np.uint64(kept)] = near[at], places[at]
-            kept += 1
-            bits &= bits - 1
-    _pad(near, kept)
-    return kept
-
-
-@_step
-def _pad(near: Any, found: int) -> None:
-    row = found // WIDTH
-    store(near, row, if_at_most(found % WIDTH, load(_LANE_NUMBERS, 0), INF, load(near, row)))
-
-
-@_step
-def _with_ties(distance: float, euclidean: bool) -> float:
-    return min(np.float32((np.sqrt(distance) + TIE) ** 2 if euclidean else distance + TIE), FINITE)
-
-
-@_step
-def _narrow(near: Any, places: Any, found: int, k: int, euclidean: bool) -> tuple[int, float]:
-    """Keeps the k nearest candidates and their ties. Gives their number, and the distance that they are in."""
-    _pad(near, found)
-    if 2 * k <= WIDTH < found:
-        # The k-th smallest of the lanes' minima is seldom much beyond the k-th smallest of all.
-        minima, spare = spread(INF), found // WIDTH + 1
-        for row in range(spare):
-            minima = lesser(minima, load(near, row))
-        store(near, spare, minima)
-        found = _keep(near, places, found, _with_ties(_kth_of_few(near, spare, WIDTH, k), euclidean))
-    kth = _kth_of_few(near, 0, found, k) if found <= WIDTH else _kth_of_many(near, found, k)
-    limit = _with_ties(kth, euclidean)
-    found = _keep(near, places, found, limit)
-    return found, limit if found >= k else FINITE
+    for score in range(0 if euclidean else views.shape[1] - SCORES):
+        low = high = spread(-own[columns + score])
+        for at in range(count):
+            row, coefficient = 2 * (node * columns + used[at]), views[view, SCORES + score, used[at]]
+            low = multiply_add(load(boxes, row + (coefficient < 0)), coefficient, low)
+            high = multiply_add(load(boxes, row + (coefficient >= 0)), coefficient, high)
+        sums = sums + greater(greater(low, high * -1) - 10 * TIE, 0)
+    return sums * 0.9999  # for rounding
 
 
 @njit(nogil=True, cache=True, error_model="numpy", no_cfunc_wrapper=True)
 def find(
-    blocks: Any,
+    leaves: Any,
     kinds: Any,
     boxes: Any,
     tiers: Any,
@@ -218,17 +141,20 @@ def find(
     listing: Any,
 ) -> None:
     """Fills `votes`, `summary` and `nearest` for every query, and `listing` as far as it has room."""
-    block_count, columns, scores, depth = len(blocks), blocks.shape[1], views.shape[1] - SCORES, len(tiers)
-    near = np.empty((block_count + 2) * WIDTH, np.float32)  # candidates' distances
-    places = np.empty((block_count + 2) * WIDTH, np.float32)  # and their places in the blocks
-    used = np.empty(columns, np.int64)
-    terms = np.empty((columns + scores, 3), np.float32)  # the query's value, the weight and the fill
-    block_scores = np.empty(block_count * scores * WIDTH, np.float32)
-    scored_for = np.empty(block_count, np.int64)  # the view whose scores a block has
-    bounds = np.empty((depth + 1) * WIDTH, np.float32)  # by tier: the boxes still to visit
+    leaf_count, columns, rows, _ = leaves.shape
+    scores, depth = views.shape[1] - SCORES, len(tiers)
+    sums = np.empty((rows + 1) * WIDTH, np.float32)  # one leaf's distances
+    near = np.empty((leaf_count * rows + 2) * WIDTH, np.float32)  # the candidates' distances
+    places = np.empty(len(near), np.int64)  # and their places in the leaves
+    marks = np.empty(rows + 1, np.int64)
+    used = np.empty(columns, np.int64)  # the columns that the view weighs
+    own = np.empty(columns + scores, np.float32)  # the query's values in those, and its scores
+    scored = np.empty(leaf_count * scores * rows * WIDTH, np.float32)
+    scored_for = np.empty(leaf_count, np.int64)  # the view whose scores a leaf has
+    bounds = np.empty(depth * WIDTH, np.float32)  # by tier: the boxes still to visit
     path = np.empty(depth + 1, np.int64)
-    for block in range(block_count):
-        scored_for[block] = -1
+    for leaf in range(leaf_count):
+        scored_for[leaf] = -1
     view, count = -1, 0
 
     for query in range(len(queries)):
@@ -237,95 +163,78 @@ def find(
         if queries[query, VIEW] != view:
             view, count = queries[query, VIEW], 0
             for column in range(columns):
-                terms[column, 1], terms[column, 2] = views[view, WEIGHTS, column], views[view, FILLS, column]
                 used[count] = column
-                count += terms[column, 1] != 0
+                count += views[view, WEIGHTS, column] != 0
         for at in range(count):
-            own = points[point, used[at]]
-            terms[used[at], 0] = own if own == own else terms[used[at], 2]
-        counted_scores = 0 if euclidean else scores
-        for score in range(counted_scores):
-            sums = spread(0)  # in lanes, so that it rounds exactly as an identical stored case's does
+            given = points[point, np.uint64(used[at])]
+            own[at] = given if given == given else views[view, FILLS, used[at]]
+        for score in range(0 if euclidean else scores):
+            whole = spread(0)  # in lanes, so that it rounds exactly as an identical stored case's does
             for at in range(count):
-                sums = multiply_add(terms[used[at], 0], views[view, SCORES + score, used[at]], sums)
-            terms[columns + score, 0] = least(sums) + (shifts[point, score] if len(shifts) else np.float32(0))
+                whole = multiply_add(own[at], views[view, SCORES + score, np.uint64(used[at])], whole)
+            own[columns + score] = least(whole) + (shifts[point, score] if len(shifts) else np.float32(0))
 
-        found, limit, room = 0, FINITE, max(2 * k, 2 * WIDTH if depth else 10 * WIDTH)
-        tier, block, entering = 0, -1, True
+        # Depth first, and the nearest box first. Without a tree, the root is the one leaf.
+        found, limit, room, tier, entering = 0, FINITE, k + k // 2, 0, True
         path[0] = 0
-        while True:
-            # The next block: each in turn without a tree, or else depth first, nearest box first.
-            if not depth:
-                block += 1
-            else:
-                block = block_count
-                while tier >= 0:
-                    if entering:
-                        node = tiers[tier, 0] + path[tier]
-                        sums = _box_distances(boxes, node, kinds, used, count, terms, euclidean)
-                        for score in range(counted_scores):
-                            own = terms[columns + score, 0]
-                            sums = sums + _box_score_gap(boxes, node, used, count, views, view, score, own)
-                        children = tiers[tier, 1] - path[tier] * WIDTH
-                        store(bounds, tier, if_at_most(children, load(_LANE_NUMBERS, 0), INF, sums * 0.9999))
-                    closest = least(load(bounds, tier))
-                    entering = closest <= limit
-                    if not entering:
-                        tier -= 1
-                        continue
+        while tier >= 0:
+            if tier < depth:
+                if entering:
+                    node = tiers[tier, 0] + path[tier]
+                    apart = _box_distances(boxes, node, kinds, used, count, views, view, own, euclidean)
+                    children = tiers[tier, 1] - path[tier] * WIDTH
+                    store(bounds, tier, if_at_most(children, load(LANE_NUMBERS, 0), INF, apart))
+                closest = least(load(bounds, tier))
+                entering = closest <= limit
+                if entering:
                     lane = first_bit(bits_at_most(load(bounds, tier), closest))
-                    store(bounds, tier, if_equal(lane, load(_LANE_NUMBERS, 0), INF, load(bounds, tier)))
+                    store(bounds, tier, if_equal(lane, load(LANE_NUMBERS, 0), INF, load(bounds, tier)))
                     path[tier + 1] = path[tier] * WIDTH + lane
-                    if tier + 1 == depth:
-                        block, entering = path[depth], False
-                        break
-                    tier += 1
+                tier += 1 if entering else -1
+                continue
 
-            if block < block_count:
-                sums = _block_distances(blocks, block, kinds, used, count, terms, euclidean, doubt)
-                for score in range(counted_scores):
-                    row = block * scores + score
-                    if scored_for[block] != view:
-                        store(block_scores, row, _block_score(blocks, block, used, count, views, view, score))
-                    sums = sums + magnitude(load(block_scores, row) - terms[columns + score, 0])
-                if counted_scores:
-                    scored_for[block] = view
-                marks = load(tags, tag * block_count + block)
-                sums = if_equal(marks, value, sums, INF) if equal else if_unequal(marks, value, sums, INF)
-                if limit == FINITE and found % WIDTH == 0:
-                    store(near, found // WIDTH, sums)
-                    store(places, found // WIDTH, load(_LANE_NUMBERS, 0) + block * WIDTH)
-                    found += WIDTH
-                else:
-                    bits = bits_at_most(sums, limit)
-                    store(bounds, depth, sums)
-                    while bits:
-                        lane = first_bit(bits)
-                        near[np.uint64(found)] = bounds[np.uint64(depth * WIDTH + lane)]
-                        places[np.uint64(found)] = block * WIDTH + lane
-                        found += 1
-                        bits &= bits - 1
-                if found < room:
-                    continue
-            found, limit = _narrow(near, places, found, k, euclidean)
-            if block == block_count:
-                break
-            room = max(2 * found, WIDTH - 8)
+            leaf, tier, entering = path[tier], tier - 1, False
+            for row in range(rows):
+                mark = load(tags, (tag * leaf_count + leaf) * rows + row)
+                store(sums, row, if_equal(mark, value, 0, INF) if equal else if_unequal(mark, value, 0, INF))
+            for at in range(count):
+                column = np.uint64(used[at])
+                start, weight = (leaf * columns + used[at]) * rows, views[view, WEIGHTS, column]
+                fill = views[view, FILLS, column]
+                _add_column(sums, leaves, start, kinds[column], own[at], weight, fill, doubt, euclidean)
+            if scores and not euclidean:
+                if scored_for[leaf] != view:
+                    _score_leaf(scored, leaves, leaf, kinds, used, count, views, view)
+                    scored_for[leaf] = view
+                for score in range(scores):
+                    for row in range(rows):
+                        apart = load(scored, (leaf * scores + score) * rows + row) - own[columns + score]
+                        store(sums, row, load(sums, row) + magnitude(apart))
+            if limit == FINITE:
+                limit = first_limit(sums, rows, k, euclidean)
+            found = gather(sums, rows, limit, leaf * rows * WIDTH, marks, near, places, found)
+            if found > room and depth:
+                found, limit = narrow(near, places, found, k, euclidean)
+                room = found + found // 2
+        if found > k:
+            found, limit = narrow(near, places, found, k, euclidean)
 
-        reach = np.float32(0)
-        for at in range(found):
-            near[at] = np.sqrt(near[at]) if euclidean else near[at]
-            reach = max(reach, near[at])
         # Euclidean votes are equal. Others fall linearly with distance, to nothing just beyond the k-th.
-        fall = 0.0 if euclidean else 1 / (reach * (1 + 1 / k) + TIE)
+        fall = 0.0
+        if not euclidean:
+            reach = np.float32(0)
+            for at in range(found):
+                reach = near[at] if near[at] > reach else reach
+            fall = 1 / (reach * (1 + 1 / k) + TIE)
         weights = squares = 0.0
         first = np.uint64(-1)
         for at in range(found):
-            place, weight = np.uint64(places[at]), 1 - near[at] * fall
-            votes[query, np.uint64(labels[place, 0])] += weight
-            weights += weight
-            squares += weight * weight
-            voter = np.int64(np.float32(near[at]).view(np.int32)) << 32 | labels[place, 1]
+            place, distance = np.uint64(places[at]), np.sqrt(near[at]) if euclidean else near[at]
+            say = 1 - distance * fall
+            votes[query, np.uint64(labels[place, 0])] += say
+            weights += say
+            squares += say * say
+            voter = np.int64(np.float32(distance).view(np.int32)) << 32 | labels[place, 1]
             first = min(first, np.uint64(voter))
             if query < len(listing) and at < listing.shape[1]:
                 listing[query, at] = voter

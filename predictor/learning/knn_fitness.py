@@ -6,8 +6,8 @@ from predictor.clinical.cases import Bools, Floats, Ints
 from predictor.learning import preparation
 from predictor.learning.search import OWN_TAGS, Index, arrange, plain_views, queries
 
-# Queries in one call of the kernel: enough to hide the call, and few enough to stay in the cache.
-QUERIES_AT_ONCE = 4096
+# Queries in one call of the kernel: enough to hide the waking of threads, and few enough to stay cached.
+QUERIES_AT_ONCE = 16_384
 
 
 class KNNFitness:

@@ -10,11 +10,14 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import njit, types
 from numba.core.cgutils import get_or_insert_function
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 WIDTH = 32
+
+# Compiles one step of the kernel. It allocates nothing, so it goes without reference counts.
+step = njit(_nrt=False, error_model="numpy", forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 _FLOAT, _INT = ir.FloatType(), ir.IntType(32)
 _VECTOR = ir.VectorType(_FLOAT, WIDTH)
@@ -60,7 +63,7 @@ def _lowering(emit: Callable[..., Any]) -> Callable[..., Any]:
 
 def _llvm(builder: Any, name: str, returns: Any, *values: Any, flags: tuple[str, ...] = ()) -> Any:
     shape = ir.FunctionType(returns, [value.type for value in values])
-    function = get_or_insert_function(builder.module, shape, f"llvm.{name}.v{WIDTH}f32")
+    function = get_or_insert_function(builder.module, shape, f"llvm.{name}.v{values[-1].type.count}f32")
     return builder.call(function, values, fastmath=flags)
 
 
@@ -99,6 +102,27 @@ bits_at_most = _operation(
     lambda ir_, a, b: ir_.zext(ir_.bitcast(ir_.fcmp_ordered("<=", a, b), ir.IntType(WIDTH)), ir.IntType(64)),
     types.int64,
 )
+
+
+def _kth_of_pairs(builder: Any, lanes: Any, k: Any) -> Any:
+    half = WIDTH // 2
+
+    def pick(vector: Any, chosen: Any) -> Any:
+        return builder.shuffle_vector(vector, vector, ir.VectorType(_INT, half)(list(chosen)))
+
+    left, right = pick(lanes, range(half)), pick(lanes, range(half, WIDTH))
+    minima = builder.select(builder.fcmp_ordered("<", left, right), left, right)
+    ranks = ir.VectorType(_INT, half)(None)
+    for lane in range(half):
+        below = builder.fcmp_ordered("<=", pick(minima, [lane] * half), minima)
+        ranks = builder.add(ranks, builder.zext(below, ranks.type))
+    enough = builder.fcmp_ordered("<=", pick(k, range(half)), builder.sitofp(ranks, minima.type))
+    candidates = builder.select(enough, minima, minima.type([float("inf")] * half))
+    return _llvm(builder, "vector.reduce.fmin", _FLOAT, candidates, flags=("nnan",))
+
+
+# kth_of_pairs(lanes, k): the k-th smallest, after each pair of lanes gives way to its lesser.
+kth_of_pairs = _operation(_kth_of_pairs, types.float32)
 
 
 def _address(context: Any, builder: Any, kind: Any, array: Any, row: Any) -> Any:

@@ -16,14 +16,16 @@ from predictor.learning.casebook import Casebook
 from predictor.learning.coordinates import SAMPLE
 from predictor.learning.search import Singles
 
-WHOLE_SCORE_WEIGHT = 4.0
-RIDGES = np.array([0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3])
-# The strongest ridge is taken whose leave-one-out error is within this many average cases' of the least.
-RIDGE_TOLERANCE = 2.5
+WHOLE_SCORE_WEIGHT = 8.0
+# The ridge, as a number of imaginary cases in which no finding matters. Leave-one-out error alone chooses it
+# erratically, so each step from the usual one, a factor of e, must earn its cost as under a normal prior.
+USUAL_RIDGE = 50.0
+RIDGE_STEPS = np.linspace(-3, 3, 13)
 
 
 @dataclass(frozen=True)
 class LearnedDistance:
+    ridge: float
     moments: Floats  # column by column, with the ridge
     inverse: Floats
     signal: Floats  # column by score: moments with each class, or with the second of two
@@ -48,13 +50,20 @@ class LearnedDistance:
         weights = np.abs(self.inverse @ self.signal).sum(axis=1)
         return weights + weights.sum() / max(len(weights), 1) / 5
 
+    def freedom(self, recorded: Bools) -> float:
+        """About how many coefficients are really estimated for these columns, given the ridge."""
+        return float((1 - self.ridge * self.inverse.diagonal()) @ recorded)
+
     def view(self, recorded: Bools) -> tuple[Singles, float]:
         """The kernel's view for these columns, and how much of the outcome's variance they explain."""
         coefficients = self.coefficients(recorded)
         view = np.zeros((kernel.SCORES + coefficients.shape[1], len(recorded)), np.float32)
         view[kernel.WEIGHTS] = np.abs(coefficients).sum(axis=1)
         view[kernel.SCORES :] = WHOLE_SCORE_WEIGHT * coefficients.T
-        return view, float(np.vdot(coefficients, self.signal))
+        # The score's covariance with the outcome, squared, over its own variance.
+        shared = float(np.vdot(coefficients, self.signal))
+        variance = shared - self.ridge * float(np.vdot(coefficients, coefficients))
+        return view, shared**2 / variance if variance > 0 else 0.0
 
 
 class Learned(NamedTuple):
@@ -73,21 +82,24 @@ def learn(book: Casebook, points: Singles) -> Learned:
     spectrum, axes = np.linalg.eigh(moments)
 
     # Leaving a case and its copies out has a closed form, given their leverage. These are ridge by case.
-    damping = 1 / (spectrum + RIDGES[:, None])
+    ridges = USUAL_RIDGE * np.exp(RIDGE_STEPS) / count
+    damping = 1 / (spectrum + ridges[:, None])
     turned = known[:left_out] @ axes
     fitted = turned @ (damping[:, :, None] * (axes.T @ signal))
     copies, copies_targets = _copies(book.shuffle.groups[:count], targets, left_out)
-    leverage = np.minimum((damping @ (turned**2).T + 1) * copies / count, 0.99)[:, :, None]
-    shifts = (fitted - copies_targets) * leverage / (1 - leverage)
+    # The intercept's leverage moves every case's score alike, so it is no part of a case's own shift.
+    own, intercept = (damping @ (turned**2).T * copies / count)[:, :, None], (copies / count)[:, None]
+    shifts = (fitted - copies_targets) * own / np.maximum(1 - own - intercept, 0.01)
 
     # Distances ignore the scale of the score, so each ridge is judged at its best scale.
     unseen, truth = fitted + shifts, targets[:left_out]
     agreement = np.maximum((unseen * truth).sum(axis=(1, 2)), 0)
     strengths = agreement**2 / np.maximum((unseen**2).sum(axis=(1, 2)) * (truth**2).sum(), 1e-300)
-    errors = 1 - np.minimum(strengths, 1)
-    best = np.flatnonzero(errors <= errors.min() * (1 + RIDGE_TOLERANCE / left_out))[-1]
+    misfit = left_out * np.log(np.maximum(1 - strengths, 1e-9))
+    best = (misfit + RIDGE_STEPS**2).argmin()
+    ridge = float(ridges[best])
     distance = LearnedDistance(
-        moments + RIDGES[best] * np.eye(len(moments)), axes * damping[best] @ axes.T, signal
+        ridge, moments + ridge * np.eye(len(moments)), axes * damping[best] @ axes.T, signal
     )
     return Learned(distance, (WHOLE_SCORE_WEIGHT * shifts[best]).astype(np.float32), float(strengths[best]))
 

@@ -34,7 +34,9 @@ class PaperKNN:
         cls, book: Casebook, values: Floats, options: TrainingOptions, most_k: int
     ) -> tuple[Self, Voting]:
         """`values` are the book's, by rank."""
-        fills = preparation.fill_values(values, book.levels)
+        low, high = preparation.ranges(values)
+        # A constant's mean may round to another number, and that sliver would be scaled up to the whole range.
+        fills = preparation.fill_values(values, book.levels).clip(low, high)
         filled = preparation.fill(values, fills)
         cuts = [np.empty(0)] * len(book.levels)
         if options.scaling == "mdl":
@@ -47,7 +49,8 @@ class PaperKNN:
             options.scaling != "normalise",
             book.levels,
             fills,
-            *preparation.ranges(filled),
+            low,
+            high,
             np.concatenate([np.empty(0), *cuts]),
             np.array([len(own) for own in cuts], np.int64),
         )

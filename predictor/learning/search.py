@@ -19,7 +19,8 @@ from predictor.learning.threads import WORTH_A_THREAD, share
 Singles = NDArray[np.float32]
 
 # Up to this many cases, reading them all is quicker than walking a tree.
-SCANNED_WHOLE = 1024
+SCANNED_WHOLE = 4096
+LEAF = 8 * WIDTH
 # Room for a query's voters. When ties bring more, it is asked again.
 USUAL_VOTERS = 2048
 # The first two tags of every index. The caller's own follow.
@@ -87,17 +88,17 @@ def plain_views(weights: ArrayLike, fills: ArrayLike = 0) -> Singles:
 
 
 def arrange(points: Singles, importance: Floats) -> Ints:
-    """An order of the rows in which each block, and each node above it, is compact: that of a k-d tree."""
+    """An order of the rows in which each leaf, and each node above it, is compact: that of a k-d tree."""
     order = np.arange(len(points))
     if len(points) <= SCANNED_WHOLE or not points.shape[1]:
         return order
     points = np.nan_to_num(points * importance.astype(np.float32), copy=False)
     size = 1 << (len(points) - 1).bit_length()
-    while size > WIDTH:
+    while size > LEAF:
         whole = len(order) - len(order) % size
         for nodes in (order[:whole].reshape(-1, size), order[whole:].reshape(1, -1)):
             if len(nodes) and nodes.shape[1] > size // 2:
-                sample = points[nodes[:, :: max(size // 64, 4)].T]
+                sample = points[nodes[:, :: max(size // 64, 8)].T]
                 widest = np.abs(sample - sample.mean(axis=0)).sum(axis=0).argmax(axis=1)
                 halves = points[nodes, widest[:, None]].argpartition(size // 2, axis=1)
                 nodes[:] = np.take_along_axis(nodes, halves, axis=1)
@@ -105,24 +106,29 @@ def arrange(points: Singles, importance: Floats) -> Ints:
     return order
 
 
-def _in_lanes(rows: Singles) -> Singles:
-    """Row by column becomes block by column by lane. The last row repeats to fill the last block."""
-    padded = np.concatenate([rows, np.repeat(rows[-1:], -len(rows) % WIDTH, axis=0)])
-    return np.ascontiguousarray(padded.reshape(len(padded) // WIDTH, WIDTH, rows.shape[1]).transpose(0, 2, 1))
+def _grouped(rows: Singles, size: int) -> Singles:
+    """Row by column becomes group by column by member. The last row repeats to fill the last group."""
+    padded = np.concatenate([rows, np.repeat(rows[-1:], -len(rows) % size, axis=0)])
+    groups = padded.reshape(len(padded) // size, size, rows.shape[1]).transpose(0, 2, 1)
+    # A load that straddles two cache lines takes twice as long.
+    room = np.empty(groups.size + WIDTH, np.float32)
+    aligned = room[-room.ctypes.data % 64 // 4 :][: groups.size].reshape(groups.shape)
+    aligned[:] = groups
+    return aligned
 
 
-def _tree(blocks: Singles, fills: Singles) -> tuple[Singles, Ints]:
+def _tree(leaves: Singles, fills: Singles) -> tuple[Singles, Ints]:
     """Each node's boxes, root first; and for each tier, its first node and its number of boxes."""
-    if len(blocks) * WIDTH <= SCANNED_WHOLE:
-        return np.empty((0, blocks.shape[1], 2, WIDTH), np.float32), np.empty((0, 2), np.int64)
-    gaps = np.isnan(blocks).any(axis=2)
-    low = np.fmin(np.fmin.reduce(blocks, axis=2), np.where(gaps, fills.min(axis=0), np.nan))
-    high = np.fmax(np.fmax.reduce(blocks, axis=2), np.where(gaps, fills.max(axis=0), np.nan))
+    if len(leaves) == 1:
+        return np.empty((0, leaves.shape[1], 2, WIDTH), np.float32), np.empty((0, 2), np.int64)
+    gaps = np.isnan(leaves).any(axis=2)
+    low = np.fmin(np.fmin.reduce(leaves, axis=2), np.where(gaps, fills.min(axis=0), np.nan))
+    high = np.fmax(np.fmax.reduce(leaves, axis=2), np.where(gaps, fills.max(axis=0), np.nan))
     tiers: list[Singles] = []
     counts: list[int] = []
     while len(low) > 1:
         counts.insert(0, len(low))
-        tiers.insert(0, np.stack([_in_lanes(low), _in_lanes(high)], axis=2))
+        tiers.insert(0, np.stack([_grouped(low, WIDTH), _grouped(high, WIDTH)], axis=2))
         low, high = tiers[0][:, :, 0].min(axis=2), tiers[0][:, :, 1].max(axis=2)
     firsts = np.cumsum([0, *map(len, tiers[:-1])])
     return np.concatenate(tiers), np.column_stack([firsts, counts])
@@ -148,16 +154,18 @@ class Index:
         """
         self.class_count = class_count
         self.size, self.columns = points.shape
-        blocks = _in_lanes(points[order])
+        leaf = LEAF if self.size > SCANNED_WHOLE else self.size + -self.size % WIDTH
+        leaves = _grouped(points[order], leaf)
         kinds = categories * kernel.CATEGORY + np.isnan(points).any(axis=0) * kernel.GAPS
-        boxes, tiers = _tree(blocks, np.zeros((1, 1), np.float32) if fills is None else fills)
+        boxes, tiers = _tree(leaves, np.zeros((1, 1), np.float32) if fills is None else fills)
         # The padding's tags are NaN, which no query accepts.
-        marks = np.full((OWN_TAGS + len(tags), len(blocks) * WIDTH), np.nan, np.float32)
+        marks = np.full((OWN_TAGS + len(tags), len(leaves) * leaf), np.nan, np.float32)
         for row, tag in zip(marks, (np.zeros_like(outcomes), outcomes, *tags), strict=True):
             row[: self.size] = tag[order]
         labels = np.column_stack([outcomes[order], order]).astype(np.int32)
-        self._arrays = (blocks, kinds.astype(np.int64), boxes, tiers, marks, labels, np.float32(doubt))
-        self._cost = min(self.size, 32 * SCANNED_WHOLE) * (points.shape[1] + 4)
+        leaves = leaves.reshape(len(leaves), self.columns, leaf // WIDTH, WIDTH)
+        self._arrays = (leaves, kinds.astype(np.int64), boxes, tiers, marks, labels, np.float32(doubt))
+        self._cost = min(self.size, 8 * SCANNED_WHOLE) * (points.shape[1] + 4)
 
     def search(
         self, points: Singles, views: Singles, asked: Ints, *, listed: int = 0, shifts: Singles = _NO_SHIFTS
