@@ -1,5 +1,6 @@
 """From a stream of records to a table, a few thousand rows at a time."""
 
+import re
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -101,6 +102,10 @@ def assemble(records: Iterable[Record], header: list[str] | None = None, *, keep
         for builder, source, name in zip(builders, unique_names(names), names, strict=True)
     ]
     columns = tuple(column for column in built if column.named or _has_text(column.spellings.tolist()))
+    if len(columns) == 1 and re.search(r"[,;].*[,;]", columns[0].source):
+        raise Refusal.because(
+            "Each row is in a single cell. Split it with the spreadsheet's Text to Columns."
+        )
     return Table(
         columns, np.array(lines), tuple(Problem(None, None, note) for note in notes), damaged=damaged
     )

@@ -52,8 +52,8 @@ def _separator(lines: list[str]) -> str:
     lines = _QUOTED.sub("x", "".join(lines)).replace('"', "").splitlines()
     lines = [line.strip(" ") for line in lines[len(lines) // 3 :]]
     common = [mark for mark in _SEPARATORS if 2 * sum(mark in line for line in lines) >= len(lines)]
-    if len(common) > 1 and common[-1] == " " and not _only_decimal_commas(common, lines):
-        common.pop()
+    if " " in common and not _may_be_spaces(common, lines):
+        common.remove(" ")
     if len(common) > 1:
         sample = re.sub(" +", " ", "\n".join(lines)[:_SAMPLE_CHARACTERS])
         dialects = {mark: SimpleDialect(mark, "", "") for mark in common}
@@ -62,6 +62,9 @@ def _separator(lines: list[str]) -> str:
     return common[0] if common else ","
 
 
-def _only_decimal_commas(marks: list[str], lines: list[str]) -> bool:
+def _may_be_spaces(marks: list[str], lines: list[str]) -> bool:
     """Spaces are usually within cells, so they are the separator only if nothing else can be."""
-    return marks == [",", " "] and not any(re.search(r"(?<!\d),|,(?!\d)|,\d+,", line) for line in lines)
+    if marks == [" "]:
+        return 4 * sum(" " in line for line in lines) >= 3 * len(lines)
+    not_a_decimal_comma = re.compile(r"(?<!\d),|,(?!\d)|,\d+,")
+    return marks == [",", " "] and not any(map(not_a_decimal_comma.search, lines))

@@ -21,7 +21,7 @@ _MOST_LINES = 3 * MOST_ROWS  # leaves room for blank lines, and for cells of sev
 _BLOCK = 1 << 18  # characters
 _NOT_A_TABLE = "This is not a table that can be read. Save it as CSV or as an Excel workbook (.xlsx)."
 _OTHER_FORMAT = re.compile(
-    r'\s*(%PDF|\{\\rtf|<(\?xml|!doctype|html|table|head|meta)|\[?\s*\{\s*"|\[\s*\[)', re.IGNORECASE
+    r'(%PDF|\{\\rtf|<(\?xml|!doctype|html|table|head|meta)|\[?\s*\{\s*"|\[\s*\[)', re.IGNORECASE
 )
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
 _CONFLICT = re.compile(r"(<{7}|={7}|>{7})(\s|$)")
@@ -54,7 +54,7 @@ def _inspect(data: bytes) -> tuple[str, str]:
         raise Refusal.because(_NOT_A_TABLE)
     text = str(match)
     start = text[:_BLOCK].lstrip("\ufeff")
-    if _OTHER_FORMAT.match(start) or len(_CONTROL.findall(start)) > len(start) / 100:
+    if _OTHER_FORMAT.match(start.lstrip()) or len(_CONTROL.findall(start)) > len(start) / 100:
         raise Refusal.because(_NOT_A_TABLE)
     if max(text.count("\n"), text.count("\r")) > _MOST_LINES:
         raise Refusal.because(TOO_MANY_ROWS)

@@ -16,7 +16,7 @@ from predictor.tables.units import is_unit
 Record = tuple[int, list[str]]  # a line number and that line's cells
 
 _DEEPEST_HEADER = 40
-_RULE = re.compile(r"[-=+_|: ]*[-=_]{3}[-=+_|: ]*")
+_RULE = re.compile(r"(?=.*[-=_]{3})[-=+_|: ]+")
 _SUMMARY = re.compile(
     r"((grand|sub) ?)?totals?|totale|sum|summe|gesamt|mean|average|avg|mittelwert|moyenne|median|count"
     r"|minimum|maximum|std|st\.? ?dev|n ?= ?\d+"
@@ -136,10 +136,8 @@ def _header_position(rows: list[list[str]]) -> int | None:
         recognised = sum(usual_finding(row[position]) is not None for position in names)
         score = len(names) + len(over_numbers) + recognised
         only_text = not any(map(is_number, texts))
-        if (
-            len(over_numbers) > 1
-            or recognised > 1
-            or (2 * len(names) > len(texts) and (only_text or over_numbers))
+        if len(over_numbers) + recognised > 1 or (
+            2 * len(names) > len(texts) and (only_text or over_numbers)
         ):
             # In a header of two rows, the lower names columns that the upper leaves blank.
             lower = (

@@ -25,6 +25,7 @@ _WITH_MARK = {
     mark: re.compile(rf"(\d*|[1-9]\d{{0,2}}([{groups}'\u2019 ]\d{{3}})+)([{mark}]\d+)?")
     for mark, groups in (".,", ",.")
 }
+_ALL_PLAIN = re.compile(r"(?:-?\d{1,15}+(?:\.\d++)?(?:\|(?!$)|\Z))++", re.ASCII).fullmatch
 # Full-width, Arabic and Persian digits, and the signs that go with them.
 _OTHER_DIGITS = {zero + digit: str(digit) for zero in (0xFF10, 0x660, 0x6F0) for digit in range(10)}
 _OTHER_DIGITS |= {0xFF0E: ".", 0xFF0D: "-", 0x66B: "."}
@@ -102,7 +103,7 @@ class Numbers:
         suspect = "," in marks_in_file or (self.values[self.values % 1 == 0] >= 100).any()
         if not commas and (typed or "." in self.marks or not suspect):
             return "."
-        marks = self.marks or (marks_in_file if commas and not typed else set())
+        marks = self.marks or (set() if typed else marks_in_file)
         return next(iter(marks)) if len(marks) == 1 else None
 
 
@@ -121,6 +122,10 @@ def marks_in(columns: Iterable[Numbers]) -> set[str]:
 
 def _read_block(numbers: Numbers, start: int, block: list[str]) -> None:
     values = numbers.values
+    joined = "|".join(block)
+    if _ALL_PLAIN(joined) and joined.count("|") < len(block) and ("." in numbers.marks or "." not in joined):
+        values[start : start + len(block)] = list(map(float, block))
+        return
     for at, cell in enumerate(block, start):
         if plain := _PLAIN(cell):
             values[at] = float(cell.replace(",", "."))
@@ -128,7 +133,7 @@ def _read_block(numbers: Numbers, start: int, block: list[str]) -> None:
                 numbers.marks.add(mark)
         elif words.is_missing(cell) or cell.strip().casefold() == "none":
             numbers.missing[at] = True
-        elif found := numeral(cell):
+        elif not cell[0].isalpha() and (found := numeral(cell)):
             first, *other = set(found.readings.values())
             values[at] = found.readings.get(".", first)
             numbers.bounds[at], numbers.pairs[at] = found.bound, found.pair

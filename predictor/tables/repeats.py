@@ -40,7 +40,7 @@ def question_repeats(study: Study, label: Draft) -> None:
 def _question_identifier(study: Study, draft: Draft, rows: Ints) -> None:
     rows = rows[~draft.numbers.missing[draft.column.codes[rows]]]
     spellings = draft.column.spellings
-    hashes = np.fromiter((hash(cell.strip()) for cell in spellings.tolist()), np.int64, len(spellings))
+    hashes = np.fromiter(map(hash, map(str.strip, spellings.tolist())), np.int64, len(spellings))
     keys = hashes[draft.column.codes[rows]]
     again = _later(study, rows, keys)
     # An identifier that most rows share is a ward's or a site's.

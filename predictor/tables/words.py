@@ -19,6 +19,8 @@ _MISSING = frozenset(
 _YES = "yes y true t 1 ja j oui si sim tak da evet wahr vrai verdadero present positive pos"
 _NO = "no n false f 0 nein nee nej nei non nao nie ne falsch faux falso absent negative neg nil"
 YES_NO = dict.fromkeys(_YES.split(), "yes") | dict.fromkeys(_NO.split(), "no")
+# As ="007", which keeps a spreadsheet from dropping the zeros, or in single quotation marks.
+_WRAPPED = re.compile(r"""="([^"']*)"|'([^"']*)'""")
 _WHOLE_NUMBER = re.compile(r"\+?(-?\d+)[.,]0+|\+(\d+)", re.ASCII)
 _DECIMAL_COMMA = re.compile(r"-?\d+,\d+", re.ASCII)
 
@@ -26,6 +28,8 @@ _DECIMAL_COMMA = re.compile(r"-?\d+,\d+", re.ASCII)
 def tidy(cell: str) -> str:
     """The text as it is seen: on one line, without padding or invisible characters."""
     text = " ".join(cell.split())
+    if text.endswith(('"', "'")) and (wrapped := _WRAPPED.fullmatch(text)):
+        text = (wrapped[1] or wrapped[2] or "").strip()
     if text.isascii() and text.isprintable():
         return text
     return " ".join("".join(filter(str.isprintable, unicodedata.normalize("NFC", text))).split())

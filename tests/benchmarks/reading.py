@@ -3,7 +3,6 @@
 import io
 import tracemalloc
 
-import numpy as np
 import openpyxl
 import pandas as pd
 
@@ -13,6 +12,7 @@ from predictor.tables import Answers, read_patients, read_table, review
 from predictor.tables.limits import MOST_ROWS
 from predictor.tables.matching import shared_patients
 from tests.benchmarks.timing import duration, medians, row, within
+from tests.made_up import hospital
 from tests.real_data import FOLDER
 
 STATLOG = statlog.load()
@@ -24,12 +24,7 @@ def check(data):
 
 
 def made_up(count):
-    """In the template's names, with an identifier. Each finding is drawn from Statlog's on its own."""
-    random = np.random.default_rng(0)
-    columns = {"id": np.arange(count)}
-    for finding, codes in zip(STATLOG.findings, STATLOG.values.T, strict=True):
-        columns[finding.name] = random.choice([finding.decode(code) for code in codes], count)
-    return pd.DataFrame({**columns, "outcome": random.choice(STATLOG.classes, count)})
+    return hospital(count).reset_index(names="id")
 
 
 def cardio():

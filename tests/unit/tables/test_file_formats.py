@@ -10,7 +10,7 @@ import pytest
 from predictor.tables import read_table
 from predictor.tables.limits import MOST_BYTES, MOST_COLUMNS, MOST_ROWS
 from predictor.tables.problems import Refusal
-from tests.unit.tables.made_up import as_csv, as_ods, as_xls, as_xlsx, saved
+from tests.unit.tables.samples import as_csv, as_ods, as_xls, as_xlsx, saved
 
 ROWS = [["age", "ward", "ldl"], [61, "East wing", 3.5], [47, "Süd", 2.25], [55, "East wing", 4]]
 CELLS = {"age": ["61", "47", "55"], "ward": ["East wing", "Süd", "East wing"], "ldl": ["3.5", "2.25", "4"]}
@@ -33,6 +33,8 @@ WAYS = {
     "bare carriage returns": as_csv(ROWS, lineterminator="\r"),
     "all quoted": as_csv(ROWS, quoting=csv.QUOTE_ALL),
     "padded": PLAIN.replace(b",", b" , "),
+    "single quotation marks": as_csv(ROWS, quotechar="'", quoting=csv.QUOTE_ALL),
+    "text kept from Excel": PLAIN.replace(b"61", b'="61"'),
     "Excel's hint": b"sep=;\r\n" + as_csv(ROWS, delimiter=";"),
     "trailing separators": PLAIN.replace(b"\n", b",,\n"),
     "trailing separators on rows only": PLAIN.replace(b"\n", b",\n").replace(b"ldl,", b"ldl"),
@@ -96,6 +98,14 @@ def test_a_table_of_words_without_a_header_keeps_its_first_row():
     assert len(read_table(b"red,yes,a\nblue,no,b\nred,no,b\nblue,yes,a\n")) == 4
 
 
+def test_a_header_may_have_numbers_in_it():
+    assert list(cells(b"age,2019,2020,2021\n61,1,2,3\n50,2,3,4\n")) == ["age", "2019", "2020", "2021"]
+
+
+def test_a_single_column_of_phrases_is_not_split():
+    assert len(cells(b"chest_pain\ntypical angina\nnone\natypical angina\n")) == 1
+
+
 def test_empty_and_repeated_headers_are_told_apart():
     assert list(cells(b",bp,bp,Na\n1,120,80,140\n2,130,85,138\n")) == ["column_1", "bp", "bp (2)", "Na"]
 
@@ -156,13 +166,14 @@ def far_corner():
 
 
 REFUSED = {
-    "no rows.": lambda: b" \n",
+    "The file holds no rows": lambda: b"\n" * 300_000,
     "no rows below": lambda: b"age,sex\n",
     "not a table": lambda: gzip.compress(PLAIN),
     "Save it as CSV": lambda: b"<html><table><tr><td>1</td></tr></table>",
     "zip archive": lambda: zipped("patients.csv", PLAIN),
     "may be damaged": lambda: as_xlsx(ROWS)[:-100],
     "stray cell": far_corner,
+    "Text to Columns": lambda: as_xlsx([["age,sex,ldl"], ["61,F,3.5"]]),
     "same columns": lambda: as_xlsx(ROWS, ROWS[:3]),
     "larger than 200 MB": lambda: bytes(MOST_BYTES + 1),
     "Unpacked": lambda: zipped("xl/worksheets/sheet1.xml", bytes(MOST_BYTES + 1)),

@@ -9,7 +9,7 @@ from predictor.tables import Answers, read_patients, read_table, review
 from predictor.tables.matching import matching_rows, shared_patients
 from predictor.tables.problems import Refusal
 from tests.real_data import real_file
-from tests.unit.tables.made_up import accepted, column_of, questions
+from tests.unit.tables.samples import accepted, column_of, questions
 
 STATLOG = statlog.load()
 STORED = [("statlog", STATLOG)]

@@ -9,7 +9,7 @@ from predictor.clinical.known import KNOWN
 from predictor.tables import Answers, read_patients, read_table, review
 from predictor.tables.answers import InvalidAnswers
 from predictor.tables.problems import Refusal
-from tests.unit.tables.made_up import (
+from tests.unit.tables.samples import (
     accepted,
     as_csv,
     as_ods,

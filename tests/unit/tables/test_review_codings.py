@@ -4,7 +4,7 @@ from predictor.clinical.known import KNOWN
 from predictor.tables import Answers, read_table, review, template
 from predictor.tables.answers import InvalidAnswers
 from predictor.tables.problems import Refusal
-from tests.unit.tables.made_up import (
+from tests.unit.tables.samples import (
     accepted,
     as_csv,
     column_of,
@@ -20,6 +20,7 @@ from tests.unit.tables.made_up import (
 )
 
 CLEAN = patients()
+ILL = CLEAN["outcome"].count("present")
 READING = reviewed(CLEAN)
 STORED = [("last year", READING.cases())]
 PAIN = [option.name for option in KNOWN["chest_pain"].options]
@@ -30,10 +31,10 @@ INVERTED = recoded(CLEAN, "outcome", {"absent": 1, "present": 0})
 
 def test_a_filled_in_template_raises_no_question():
     header = template().decode().strip().split(",")
-    rows = rows_of({name: CLEAN.get(name, [""] * 200) for name in header})[1:]
+    rows = rows_of({name: CLEAN[name] for name in header})[1:]
     reading = review(read_table(template() + as_csv(rows)), Answers(coronary=True))
     cases = reading.cases()
-    assert reading.counts == {"absent": 100, "present": 100}
+    assert reading.counts == {"absent": 200 - ILL, "present": ILL}
     assert all(finding == KNOWN[finding.name] for finding in cases.findings)
     assert decoded(cases, "chest_pain") == CLEAN["chest_pain"]
 
@@ -109,7 +110,7 @@ def test_asymptomatic_is_questioned_and_the_disease_rates_propose_its_reading(wo
 def test_an_outcome_that_runs_against_the_findings_is_questioned():
     reading = reviewed(INVERTED)
     assert "inverted" in questions(reading)["classes:outcome"].message
-    assert reading.counts == {"0": 100, "1": 100}
+    assert reading.counts == {"0": ILL, "1": 200 - ILL}
     assert accepted(INVERTED).fingerprint == READING.fingerprint
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from predictor.clinical.known import KNOWN
 from predictor.tables import Answers, read_table, review
-from tests.unit.tables.made_up import (
+from tests.unit.tables.samples import (
     accepted,
     as_csv,
     column_of,
@@ -120,9 +120,7 @@ def test_an_outcome_without_a_usual_name_is_asked_for():
 
 
 def test_a_file_without_a_header_is_offered_the_templates_order():
-    others = {"high_fasting_glucose": "no", "resting_ecg": "normal", "st_slope": "flat", "vessels": 1}
-    columns = {name: CLEAN.get(name) or [others[name]] * 200 for name in [*KNOWN, "outcome"]}
-    table = read_table(as_csv(rows_of(columns)[1:]))
+    table = read_table(as_csv(rows_of(CLEAN)[1:]))
     assert list(questions(review(table, Answers()))) == ["order"]
     assert accepted(table).cases().names == list(KNOWN)
     assert accepted(table, replies={"order": "ordinary"}).cases().names[0] == "column_1"
@@ -130,7 +128,7 @@ def test_a_file_without_a_header_is_offered_the_templates_order():
 
 LEAKS = {
     "Report": ["diseased" if ill else "clear" for ill in ILL],
-    "LAD": ["stenotic" if ill and row % 4 == 1 else "open" for row, ill in enumerate(ILL)],
+    "LAD": ["stenotic" if ill and row % 2 else "open" for row, ill in enumerate(ILL)],
     "Worst lesion": [55 + row % 45 if ill else row % 50 for row, ill in enumerate(ILL)],
     "Stent length": [12 + row % 20 if ill and row % 5 else "" for row, ill in enumerate(ILL)],
     "vessels": [1 + row % 3 if ill else 0 for row, ill in enumerate(ILL)],
@@ -139,7 +137,7 @@ LEAKS = {
 
 @pytest.mark.parametrize("header", LEAKS)
 def test_a_column_that_gives_the_outcome_away_is_questioned(header):
-    columns = {header: LEAKS[header], **CLEAN}
+    columns = {**CLEAN, header: LEAKS[header]}
     assert list(questions(reviewed(columns))) == [f"leak:{header}"]
     assert column_of(accepted(columns), header).role == "ignored"
     assert column_of(reviewed(columns, replies={f"leak:{header}": "keep"}), header).role == "feature"

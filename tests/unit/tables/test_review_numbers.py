@@ -1,6 +1,6 @@
 import pytest
 
-from tests.unit.tables.made_up import (
+from tests.unit.tables.samples import (
     accepted,
     column_of,
     decoded,

@@ -1,43 +1,18 @@
-"""Made-up patients, and the ways in which a table can be saved."""
+"""Ways to alter a made-up table, save it and review it."""
 
 import csv
 import io
 
-import numpy as np
 import openpyxl
 import xlwt
 from odf import opendocument, table, text
 
 from predictor.tables import Answers, read_table, review
+from tests.made_up import hospital
 
 
 def patients(count=200, seed=0):
-    """Columns in the product's own names, in which disease goes with the findings as it should."""
-    random = np.random.default_rng(seed)
-    ill = np.arange(count) % 2
-
-    def number(centre, shift, spread):
-        return (centre + shift * ill + random.normal(0, spread, count)).round().astype(int)
-
-    def option(names, well, unwell):
-        return [names[random.choice(len(names), p=unwell if each else well)] for each in ill]
-
-    return {
-        "age": number(52, 5, 8).clip(20, 90).tolist(),
-        "sex": option(["female", "male"], [0.5, 0.5], [0.2, 0.8]),
-        "chest_pain": option(
-            ["none", "non_anginal", "atypical_angina", "typical_angina"],
-            [0.2, 0.3, 0.3, 0.2],
-            [0.1, 0.1, 0.1, 0.7],
-        ),
-        "resting_bp": number(128, 5, 16).tolist(),
-        "cholesterol": number(240, 10, 35).tolist(),
-        "max_heart_rate": number(158, -20, 18).tolist(),
-        "exercise_angina": option(["no", "yes"], [0.85, 0.15], [0.4, 0.6]),
-        "st_depression": (number(6, 10, 9).clip(0) / 10).tolist(),
-        "thallium": option(["normal", "fixed_defect", "reversible_defect"], [0.7, 0.1, 0.2], [0.2, 0.2, 0.6]),
-        "outcome": [("absent", "present")[each] for each in ill],
-    }
+    return hospital(count, seed).to_dict("list")
 
 
 def recoded(columns, name, codes):
