@@ -1,4 +1,4 @@
-"""What the scikit-learn estimators accept: an array, or a DataFrame with category columns. Both may have gaps."""
+"""What the scikit-learn estimators accept: arrays, or DataFrames with category columns, and gaps."""
 
 from dataclasses import dataclass
 from typing import Any

@@ -119,7 +119,7 @@ def _auc(outcomes: Ints, probabilities: Floats) -> Estimate:
         auc += weight * area
         influences += weight * (rightly - area) / np.where(events, events.sum(), (~events).sum())
     auc, variance = min(round(float(auc), 12), 1.0), float((influences**2).sum())
-    # As a share of so many cases. Where there is no spread to go by, only the smaller side's count is trusted.
+    # As a share of so many cases. With no spread to go by, only the smaller side's count is trusted.
     return auc, _as_share(auc, auc * (1 - auc) / variance if variance > 1e-20 else sizes[present].min())
 
 
@@ -186,7 +186,7 @@ def _calibration(events: Bools, risks: Floats) -> list[dict[str, float]]:
 
 
 def _decision_curve(events: Bools, risks: Floats) -> list[dict[str, float]]:
-    """Net benefit (Vickers and Elkin, 2006): true alarms per patient, less false ones at the threshold's odds."""
+    """Net benefit (Vickers and Elkin, 2006): true alarms, less false ones at the threshold's odds."""
     odds = THRESHOLDS / (1 - THRESHOLDS)
     model = (_at_least(risks[events], THRESHOLDS) - odds * _at_least(risks[~events], THRESHOLDS)) / len(risks)
     treat_all = events.mean() - odds * (1 - events.mean())

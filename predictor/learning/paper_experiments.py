@@ -1,4 +1,4 @@
-"""The experiments of Jabbar (2017), run as the paper ran them: on WEKA's folds, after one selection on all rows."""
+"""The experiments of Jabbar (2017), run its way: on WEKA's folds, after one selection on all rows."""
 
 from dataclasses import replace
 
@@ -48,20 +48,20 @@ def selected(cases: Cases, search: str = "pso") -> Cases:
 
 
 def with_flag_as_class(cases: Cases, flag: str = "ExtremeValue") -> Cases:
-    """The table that the IQR filter leaves, with one of its flags as the class. The real class is a finding."""
+    """What the IQR filter leaves, with one of its flags as the class. The real class is a finding."""
     flags = {
         name: preparation.beyond(
             cases.values, preparation.iqr_fences(cases.values, cases.levels, factor)
         ).any(axis=1)
         for name, factor in FLAGS.items()
     }
-    outcomes = flags.pop(flag).astype(np.int64)
+    outcomes = np.array(flags.pop(flag), np.int64)
     findings = (
         *cases.findings,
         Finding("class", "Class", "category", tuple(Option(name, name) for name in cases.classes)),
         *(Finding(name, name, "boolean", NO_YES) for name in flags),
     )
-    values = np.column_stack([cases.values, cases.outcomes, *flags.values()])
+    values = np.column_stack([cases.values, cases.outcomes, *flags.values()]).astype(np.float64)
     return Cases(findings, values, tuple(option.name for option in NO_YES), outcomes)
 
 

@@ -148,7 +148,7 @@ class Reproduction:
         return Table(f"Table 7. PSO + IQR on Statlog (%), K={PAPERS_K}", [header, *rows])
 
     def _table_8(self) -> Table:
-        rows = [("Approach", "Paper", "Measured, K=1", f"K={PAPERS_K}", "Features")]
+        rows: list[Sequence[str]] = [("Approach", "Paper", "Measured, K=1", f"K={PAPERS_K}", "Features")]
         for search, (name, published) in PUBLISHED_TABLE_8.items():
             cases = selected(self.cases, search)
             features = "those of Table 4" if cases.names == self.chosen.names else ", ".join(cases.names)

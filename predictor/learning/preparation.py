@@ -55,7 +55,7 @@ def equal_width_cuts(values: Floats, levels: Ints, bins: int = EQUAL_WIDTH_BINS)
 def mdl_cuts(values: Floats, levels: Ints, outcomes: Ints) -> Cuts:
     """Fayyad and Irani's cuts (1993): split for the least class entropy while that shortens the message."""
     classes = int(outcomes.max(initial=0)) + 1
-    counts = np.arange(len(outcomes) + 1)
+    counts = np.arange(len(outcomes) + 1.0)
     n_log_n = counts * np.log2(np.maximum(counts, 1))
     return [
         np.empty(0) if level else _column_cuts(column, outcomes, classes, n_log_n)
@@ -98,7 +98,7 @@ def _column_cuts(column: Floats, outcomes: Ints, classes: int, n_log_n: Floats) 
 def discretise(values: Floats, levels: Ints, cuts: Sequence[Floats]) -> tuple[Floats, Ints]:
     """Every column as a category, and the new levels. A value on a cut falls below it; a gap stays a gap."""
     binned, counts = values.copy(), levels.copy()
-    for column in np.flatnonzero(levels == 0):
+    for column in np.flatnonzero(levels == 0).tolist():
         binned[:, column] = np.searchsorted(cuts[column], values[:, column])
         counts[column] = len(cuts[column]) + 1
     binned[np.isnan(values)] = np.nan

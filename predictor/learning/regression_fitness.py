@@ -1,7 +1,7 @@
 """A fitness for the clinical model, whose distance comes from a regression: how well a subset's own one fits.
 
 CFS judges findings in pairs, so it drops one that is weak alone but adds to the rest, as sex does to age.
-Here the merit is the gain per case in the corrected Akaike criterion (Hurvich and Tsai, 1989) over no findings.
+Here the merit is the gain per case, over no findings, in Akaike's criterion corrected for small samples.
 """
 
 import numpy as np

@@ -29,7 +29,7 @@ class StoredModel:
 
     def to_bytes(self) -> bytes:
         rehearsal = self._rehearsal
-        arrays = {
+        arrays: archive.Arrays = {
             "classifier": packed(self.classifier),
             "rehearsed": np.frombuffer(rehearsal.cases.to_bytes(), np.uint8),
             "folds": rehearsal.folds,

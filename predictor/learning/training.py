@@ -4,12 +4,16 @@ Step 0 trains the model itself. Each later step repeats all of that without one 
 """
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from importlib import import_module
 from typing import Any
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from predictor.clinical import archive
-from predictor.clinical.cases import Bools, Cases, Floats
+from predictor.clinical.cases import Bools, Cases
 from predictor.clinical.known import KNOWN
 from predictor.learning import baselines, metrics
 from predictor.learning.classifier import Classifier
@@ -24,18 +28,32 @@ BASELINES = ("paper_knn", "logistic")
 AGE_BANDS = {"Under 50": (0, 50), "50 to 64": (50, 65), "65 and over": (65, np.inf)}
 
 
+@cache
+def _thread_pools() -> ThreadpoolController:
+    import_module("sklearn.linear_model")  # only libraries that are already loaded are found
+    return ThreadpoolController()
+
+
+@contextmanager
+def _algebra_on_one_thread() -> Iterator[None]:
+    """The matrices are small, and BLAS's spinning threads make them far slower on a busy machine."""
+    with _thread_pools().limit(limits=1):
+        yield
+
+
 def plan(cases: Cases, options: TrainingOptions) -> int:
     """The number of validation folds. Raises TrainingError if no model can be trained."""
     return Study.design(cases, options).fold_count
 
 
+@_algebra_on_one_thread()
 def run_step(cases: Cases, options: TrainingOptions, step: int, on_generation: OnGeneration) -> bytes:
     study = Study.design(cases, options)
     held_out = study.folds == step - 1
     known, unseen = study.candidates.rows(~held_out), study.candidates.rows(held_out)
     subsets, history = _search(known, study.required, options, on_generation)
-    used = subsets.any(axis=0)
-    names = [name for name, chosen in zip(known.names, used, strict=True) if chosen]
+    used = np.flatnonzero(subsets.any(axis=0))
+    names = [known.findings[at].name for at in used]
     members = subsets[:, used] if options.classifier == "ensemble" and names else None
 
     if step == 0:
@@ -56,6 +74,7 @@ def run_step(cases: Cases, options: TrainingOptions, step: int, on_generation: O
     return archive.pack(FORMAT, {"names": names}, predictions)
 
 
+@_algebra_on_one_thread()
 def finish(
     cases: Cases, options: TrainingOptions, results: Sequence[bytes]
 ) -> tuple[StoredModel, dict[str, Any]]:
@@ -70,7 +89,7 @@ def finish(
             predicted[name][study.folds == fold] = probabilities
 
     selections = [header["names"] for header, _ in folds]
-    report = metrics.evaluate(outcomes, predicted["model"]) | {
+    report: dict[str, Any] = metrics.evaluate(outcomes, predicted["model"]) | {
         "baselines": {name: metrics.summarise(outcomes, predicted[name]) for name in BASELINES},
         "subgroups": [
             {"name": name, **metrics.summarise(outcomes[members], predicted["model"][members])}
@@ -114,7 +133,6 @@ def _search(
 
 
 def _subgroups(cases: Cases) -> Iterator[tuple[str, Bools]]:
-    column: Floats
     for finding, column in zip(cases.findings, cases.values.T, strict=True):
         if finding.name == "sex":
             yield from ((option.label, column == code) for code, option in enumerate(finding.options))

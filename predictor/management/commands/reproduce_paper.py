@@ -23,7 +23,7 @@ class Command(ProductCommand):
             nargs="*",
             type=Path,
             metavar="FILE",
-            help="Data for Table 6, such as WEKA's labor.arff and soybean.arff. The last column is the class.",
+            help="Data for Table 6, such as labor.arff and soybean.arff. The last column is the class.",
         )
         parser.add_argument(
             "--figures", type=Path, default=Path(), metavar="DIR", help="Default: the current folder."
