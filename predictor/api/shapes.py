@@ -39,11 +39,15 @@ class Progress(serializers.Serializer):
 
     status = serializers.ChoiceField(Status.values, source="job.status")
     progress = serializers.FloatField(source="job.progress", default=1.0, min_value=0, max_value=1)
-    seconds_left = serializers.FloatField(source="job.time_left.total_seconds", allow_null=True)
+    seconds_left = serializers.SerializerMethodField()
     waiting_for_worker = serializers.SerializerMethodField()
     error = serializers.CharField(
         source="job.error", default="", allow_blank=True, help_text="Why it failed."
     )
+
+    def get_seconds_left(self, row: Any) -> float | None:
+        left = row.job and row.job.time_left
+        return left.total_seconds() if left else None
 
     def get_waiting_for_worker(self, row: Any) -> bool:
         return bool(row.job) and health.waiting_for_worker(row.job)

@@ -27,7 +27,7 @@ DRIFT_EDGES = {"stable": 0.1, "some": 0.25, "marked": np.inf}
 def overview(version: Version) -> dict[str, Any]:
     """A figure with too few patients behind it is None."""
     made = version.predictions.order_by()
-    by_diagnosis = dict(made.values_list("diagnosis").annotate(Count("*")))
+    by_diagnosis = dict(made.values_list("diagnosis").annotate(count=Count("*")))
     total = sum(by_diagnosis.values())
     recent = list(made.order_by("-created_at").values_list("findings", flat=True)[:RECENT])
     stored = None if version.withdrawn else serving.opened(version).stored.classifier.cases.values
