@@ -82,7 +82,7 @@ def calibrate(
 
 
 def fit_slope(shares: Floats, outcomes: Ints, rates: Floats) -> tuple[float, Floats]:
-    """The likeliest slope for left-out cases' probabilities at slope 1, and each case's squared error with it."""
+    """From left-out cases' probabilities at slope 1: the likeliest slope, and their squared errors."""
     evidence = np.log(shares / rates).T.copy()
     cases = np.arange(len(outcomes))
     observed, slope = evidence[outcomes, cases].sum(), 1.0

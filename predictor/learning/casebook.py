@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -30,6 +30,12 @@ class Shuffle:
         return cls(rows, groups[rows])
 
 
+class Test(NamedTuple):
+    name: str  # Finding.test, or the name of a finding that belongs to none
+    findings: Ints
+    tag: int  # it is 1 for the cases that had the test
+
+
 class Casebook:
     """Indexes know a case by its rank."""
 
@@ -39,29 +45,28 @@ class Casebook:
         self.class_count = len(cases.classes)
         self.outcomes = cases.outcomes[shuffle.rows]
         self.left_out = min(len(cases), LEFT_OUT)
-        tests: dict[str, list[int]] = {}
-        for position, finding in enumerate(cases.findings):
-            tests.setdefault(finding.test or finding.name, []).append(position)
-        self.tests = {name: np.array(findings) for name, findings in tests.items()}
-        # For each test that some case had: the tag that is 1 for the cases with its fullest results.
-        self.test_tags: dict[str, int] = {}
+        self.tests: list[Test] = []  # those that some case had
         self._tags: list[Ints | Bools] = [shuffle.groups, np.ones(len(cases), bool)]
-        for name, had in self._had_tests():
-            self.test_tags[name] = _GROUP + (1 if had.all() else len(self._tags))
-            self._tags += [] if had.all() else [had[shuffle.rows]]
+        for name, findings, had in self._tests_had():
+            self.tests.append(Test(name, findings, _GROUP + (1 if had.all() else len(self._tags))))
+            self._tags += [] if had.all() else [had]
 
-    def _had_tests(self) -> Iterator[tuple[str, Bools]]:
-        recorded = np.ascontiguousarray(~np.isnan(self.cases.values).T)
-        for name, findings in self.tests.items():
-            counts = recorded[findings].sum(axis=0, dtype=np.int16)
-            if most := counts.max():
-                yield name, counts == most
+    def _tests_had(self) -> Iterator[tuple[str, Ints, Bools]]:
+        """Each test, the findings in its fullest stored result, and the cases that have all of those."""
+        positions: dict[str, list[int]] = {}
+        for position, finding in enumerate(self.cases.findings):
+            positions.setdefault(finding.test or finding.name, []).append(position)
+        recorded = np.ascontiguousarray((~np.isnan(self.cases.values)).take(self.shuffle.rows, axis=0).T)
+        for name, findings in positions.items():
+            fullest = recorded[findings].sum(axis=0, dtype=np.int16).argmax()
+            if given := [finding for finding in findings if recorded[finding, fullest]]:
+                yield name, np.array(given), recorded[given].all(axis=0)
 
     def index(self, points: Singles, order: Ints, **options: Any) -> Index:
         return Index(points, self.outcomes, self.class_count, order, tags=self._tags, **options)
 
     def leaving_out(self, k: int, *, euclidean: bool, views: int = 1) -> Ints:
-        """Queries, view by view, for the first `left_out` cases among those that are not identical to them."""
+        """Queries, view by view, for the first `left_out` cases. Identical cases are left out together."""
         ranks = np.arange(self.left_out)
         return queries(
             ranks,

@@ -8,7 +8,6 @@ import numpy as np
 from predictor.clinical.cases import Bools, Floats, Ints
 from predictor.learning import preparation
 from predictor.learning.casebook import Casebook
-from predictor.learning.coordinates import Coordinates
 from predictor.learning.search import Index, Singles, distances_of, plain_views, queries
 
 # An option with fewer stored cases than this is rare.
@@ -59,12 +58,6 @@ class Cautions:
         if len(patients):
             rare[patients, self.rare_findings[options]] = True
         return outside[0], outside[1], rare
-
-    def far(
-        self, index: Index, coordinates: Coordinates, values: Floats, views: Singles, asked: Ints
-    ) -> Bools:
-        nearest = index.search(coordinates.place(values, beyond_range=True), views, asked).nearest
-        return distances_of(nearest) > self.close
 
 
 def likeness(recorded: Bools, columns: Ints) -> Singles:

@@ -1,4 +1,4 @@
-"""A trained nearest-neighbour model: the clinical one, its ensemble, or the paper's. Threads may share one."""
+"""A trained KNN: the clinical model, its ensemble, or the paper's. Threads may share one."""
 
 from dataclasses import dataclass, fields
 from functools import lru_cache, partial
@@ -9,7 +9,7 @@ import numpy as np
 from predictor.clinical.archive import Arrays
 from predictor.clinical.cases import Bools, Cases, Floats, Ints
 from predictor.learning import preparation
-from predictor.learning.answers import Evidence, Scores
+from predictor.learning.answers import Evidence, Outlook, Scores
 from predictor.learning.casebook import Casebook, Shuffle
 from predictor.learning.cautions import Cautions, likeness, nearest_case_queries
 from predictor.learning.clinical_knn import ClinicalKNN
@@ -20,7 +20,7 @@ from predictor.learning.learned_distance import LearnedDistance, learn
 from predictor.learning.options import TrainingError, TrainingOptions
 from predictor.learning.outlooks import outlooks
 from predictor.learning.paper_knn import MOST_K, PaperKNN
-from predictor.learning.search import SCANNED_WHOLE, Index, arrange, distances_of, rows_of
+from predictor.learning.search import SCANNED_WHOLE, Found, Index, Singles, arrange, distances_of, rows_of
 from predictor.learning.voting import Voting
 
 # In standard deviations: how much further from a patient a stored case's gap is than the mean would be.
@@ -63,7 +63,7 @@ class Classifier:
     def fit(
         cls, cases: Cases, options: TrainingOptions, subsets: Bools | None = None, *, most_k: int = MOST_K
     ) -> Self:
-        """`subsets` are the ensemble's. The paper's KNN chooses k up to `most_k` unless the options fix it."""
+        """`subsets` are the ensemble's. The paper's KNN chooses k up to `most_k` unless it is given."""
         if not len(cases):
             raise TrainingError("There are no cases to learn from.")
         fences = preparation.iqr_fences(cases.values, cases.levels)
@@ -146,13 +146,11 @@ class Classifier:
     def assess(self, values: Floats) -> Evidence:
         values, voting = _floats(values), self._voting
         inquiry = self._inquiry((values == values).tobytes())
-        ballot, patient = inquiry.ballot, values[None]
-        points = voting.place(values + inquiry.blanks)
-        found = voting.index.search(points, ballot.views, ballot.asked, listed=inquiry.listed)
-        answers = voting.count(ballot, found, interval=True)
-        far = self._cautions.far(self._index, self._coordinates, patient, inquiry.likeness, _ONE_NEAREST_CASE)
+        patient, points = values[None], voting.place(values + inquiry.blanks)
+        found = voting.index.search(points, inquiry.solved.views, inquiry.asked, listed=inquiry.listed)
+        answers = voting.count(found, inquiry.ballots, inquiry.patterns, inquiry.solved, interval=True)
+        far = self._far(patient, inquiry.likeness, _ONE_NEAREST_CASE)
         near, nearest = neighbours(self._book, found, voting.members), inquiry.nearest_by_class(found)
-        tests = inquiry.similar_results(found)
         return Evidence(
             Scores(answers[0, :1], answers[1, :1], answers[2, :1], far, *self._cautions.flags(patient)),
             near.vote,
@@ -163,11 +161,11 @@ class Classifier:
             self._rows.take(rows_of(nearest)),
             self._shown(distances_of(nearest)),
             answers[0].take(inquiry.variant_without, axis=0) + inquiry.unrecorded,
-            outlooks(values, tests, self._outcomes) if tests else (),
+            self._outlooks(values, inquiry, found) if inquiry.tests else (),
         )
 
     def nearest(self, values: Floats, count: int) -> tuple[Floats, Ints]:
-        """Patient by neighbour, nearest first: distances, and rows of `cases`. An ensemble's first member's."""
+        """Patient by neighbour: distances, and rows of `cases`. An ensemble gives its first member's."""
         values, voting = _floats(values), self._voting
         voters = np.empty((len(values), count), np.int64)
         for rows, recorded, patterns in voting.batches(values, PATIENTS_AT_ONCE):
@@ -177,9 +175,16 @@ class Classifier:
     def _shown(self, distances: Floats) -> Floats:
         return distances**2 / 2 if self._cosine else distances
 
-    def _outcomes(self, values: Floats) -> tuple[Floats, Bools]:
-        answers, far = self._answers(values, interval=False, far=True)
-        return answers[0], far
+    def _outlooks(self, values: Floats, inquiry: Inquiry, found: Found) -> tuple[Outlook, ...]:
+        def score(completed: Floats, tests: Ints) -> tuple[Floats, Bools]:
+            answers = self._voting.answers(completed, tests, inquiry.solved_tested, interval=False)
+            return answers[0], self._far(completed, inquiry.likeness_tested, nearest_case_queries(tests))
+
+        return outlooks(values, inquiry.tests, inquiry.similar_results(found), score)
+
+    def _far(self, values: Floats, views: Singles, asked: Ints) -> Bools:
+        points = self._coordinates.place(values, beyond_range=True)
+        return distances_of(self._index.search(points, views, asked).nearest) > self._cautions.close
 
     def _answers(self, values: Floats, *, interval: bool, far: bool) -> tuple[Floats, Bools]:
         voting, copies = self._voting, None
@@ -190,12 +195,11 @@ class Classifier:
         answers = np.empty((3 if interval else 1, len(values), self._book.class_count))
         unlike = np.zeros(len(values), bool)
         for rows, recorded, patterns in voting.batches(values, PATIENTS_AT_ONCE // voting.members):
-            ballot, patients = voting.ballot(recorded, patterns), values.take(rows, axis=0)
-            found = voting.index.search(voting.place(patients), ballot.views, ballot.asked)
-            answers[:, rows] = voting.count(ballot, found, interval=interval)
+            patients = values.take(rows, axis=0)
+            answers[:, rows] = voting.answers(patients, patterns, voting.solved(recorded), interval=interval)
             if far:
-                views, asked = likeness(recorded, self._coordinates.findings), nearest_case_queries(patterns)
-                unlike[rows] = self._cautions.far(self._index, self._coordinates, patients, views, asked)
+                views = likeness(recorded, self._coordinates.findings)
+                unlike[rows] = self._far(patients, views, nearest_case_queries(patterns))
         return (answers, unlike) if copies is None else (answers[:, copies], unlike[copies])
 
 

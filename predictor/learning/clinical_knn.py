@@ -51,7 +51,7 @@ class ClinicalKNN:
         subsets: Bools,
         k: int | None,
     ) -> Self:
-        """Chooses k, the kind of distance and the slope by leaving cases out. `columns` are Coordinates.findings."""
+        """Chooses k, the distance and the slope by leave-one-out. `columns` are Coordinates.findings."""
         rates = base_rates(np.bincount(book.outcomes, minlength=book.class_count).astype(np.float64))
         first = cls(1, index.size, subsets, False, rates, learned.strength, 1.0)
         ks = [k] if k else _ks(len(book.outcomes), learned.strength)

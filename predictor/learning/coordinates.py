@@ -8,14 +8,15 @@ from numba import njit
 
 from predictor.clinical.cases import Floats, Ints
 from predictor.learning import preparation
+from predictor.learning.casebook import LEFT_OUT
 from predictor.learning.search import Singles
 
 # Two different options lie as far apart as two cases' numbers do, in the root mean square.
 OPTIONS_APART = 2**0.5
 # Beyond this many, a category's rarer options share one point, which keeps the table narrow.
 MOST_OPTIONS = 64
-# Means and spreads come from at most this many cases.
-SAMPLE = 100_000
+# Means, spreads and moments come from at most this many cases, and fewer if they would fill more cells.
+SAMPLE_CASES, SAMPLE_CELLS = 100_000, 10_000_000
 
 _A_NUMBER = -1
 _LOW, _HIGH, _LOW_FENCE, _HIGH_FENCE, _MEAN, _FACTOR = range(6)
@@ -49,7 +50,7 @@ class Coordinates:
     @classmethod
     def fit(cls, values: Floats, levels: Ints, fences: tuple[Floats, Floats]) -> Self:
         low, high = preparation.ranges(values)
-        sample = values[:SAMPLE]
+        sample = values[: sample_size(int(levels.clip(1, MOST_OPTIONS).sum()))]
         shown = [_options(column, level) for column, level in zip(sample.T, levels.tolist(), strict=True)]
         widths = np.array([len(options) for options in shown], np.int64)
         findings = np.repeat(np.arange(len(levels)), widths)
@@ -72,6 +73,10 @@ class Coordinates:
         points = np.empty((len(values), len(self.findings)), np.float32)
         _place(values, self.findings, self.options, self.scales, beyond_range, points)
         return points
+
+
+def sample_size(columns: int) -> int:
+    return max(min(SAMPLE_CASES, SAMPLE_CELLS // max(columns, 1)), LEFT_OUT)
 
 
 def _options(column: Floats, level: int) -> list[int]:

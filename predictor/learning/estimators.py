@@ -58,8 +58,8 @@ class _NeighbourClassifier(ClassifierMixin, BaseEstimator):
 class CaseKNN(_NeighbourClassifier):
     """The clinical model: a learned distance on the recorded findings alone, and a calibrated vote.
 
-    `n_neighbors` is chosen by leave-one-out unless it is given. `outliers="drop"` leaves out the training rows
-    that the IQR filter flags.
+    `n_neighbors` is chosen by leave-one-out unless it is given. `outliers="drop"` leaves out the training
+    rows that the IQR filter flags.
     """
 
     def __init__(self, n_neighbors: int | None = None, *, outliers: str = "flag") -> None:
@@ -71,8 +71,9 @@ class CaseKNN(_NeighbourClassifier):
 
 
 class PaperKNN(_NeighbourClassifier):
-    """The paper's KNN, which is WEKA's IBk. With `choose_k`, k is the best by leave-one-out up to `n_neighbors`.
+    """The paper's KNN, which is WEKA's IBk.
 
+    With `choose_k`, k is the best by leave-one-out, up to `n_neighbors`.
     `distance` is "euclidean" or "cosine". `scaling` is "normalise", "equal_width" or "mdl".
     """
 

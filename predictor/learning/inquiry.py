@@ -1,11 +1,10 @@
-"""Everything that is asked about one patient, as a single call of the kernel, and the reading of its answer."""
+"""The queries that explain one patient, as a single call of the kernel, and the reading of its answer."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from predictor.clinical.cases import Bools, Floats, Ints
+from predictor.clinical.cases import Floats, Ints
 from predictor.learning import kernel
 from predictor.learning.answers import MOST_NEIGHBOURS_SHOWN
 from predictor.learning.casebook import Casebook
@@ -35,37 +34,40 @@ class Inquiry:
         self.variant_without = np.where(recorded, recorded.cumsum(), 0)
         self.unrecorded = np.where(recorded, 0, np.nan)[:, None]
         self.likeness = likeness(recorded[None], columns)
-        lacking = {name: book.tests[name][~recorded[book.tests[name]]] for name in book.test_tags}
-        self.tests = [(name, findings) for name, findings in lacking.items() if len(findings)]
+        lacking = [test._replace(findings=test.findings[~recorded[test.findings]]) for test in book.tests]
+        self.tests = [test for test in lacking if len(test.findings)]
+        if self.tests:
+            tested = recorded[None].repeat(len(self.tests), axis=0)
+            for row, test in zip(tested, self.tests, strict=True):
+                row[test.findings] = True
+            self.solved_tested, self.likeness_tested = voting.solved(tested), likeness(tested, columns)
 
-        ballot = voting.ballot(variants, np.arange(len(variants)))
-        tags = np.array([book.test_tags[name] for name, _ in self.tests], np.int64)
+        self.solved, self.patterns = voting.solved(variants), np.arange(len(variants))
+        votes, ballots = voting.ask(self.patterns)
+        tags = np.array([test.tag for test in self.tests], np.int64)
         own, classes = np.arange(members)[:, None], np.arange(book.class_count)
         parts = [
-            ballot.asked[ballot.ballots[0]],
+            votes[ballots[0]],
             queries(0, 0, SIMILAR_CASES, euclidean=voting.euclidean, tag=tags, value=1),
             queries(0, own, 1, euclidean=voting.euclidean, tag=OUTCOME, value=classes),
-            ballot.asked[ballot.ballots[1:].ravel()],
+            votes[ballots[1:].ravel()],
         ]
         self.listed = members + len(tags)
         self._by_class = slice(self.listed, self.listed + len(parts[2]))
-        asked = np.concatenate(parts)
-        ballots = np.concatenate([own[:, 0], np.arange(self._by_class.stop, len(asked))]).reshape(-1, members)
-        self.ballot = replace(ballot, asked=asked, ballots=ballots)
+        self.asked = np.concatenate(parts)
+        self.ballots = np.r_[:members, self._by_class.stop : len(self.asked)].reshape(-1, members)
 
     def nearest_by_class(self, found: Found) -> Ints:
         """As voters."""
         nearest = found.nearest[self._by_class]
         return nearest if self._members == 1 else nearest.reshape(self._members, -1).min(axis=0)
 
-    def similar_results(self, found: Found) -> list[tuple[str, Ints, Floats]]:
+    def similar_results(self, found: Found) -> list[Floats]:
         """For each test that is lacking, its results in the nearest cases that had it."""
         results = []
-        for query, (name, findings) in enumerate(self.tests, self._members):
+        for query, test in enumerate(self.tests, self._members):
             rows = self._book.shuffle.rows.take(rows_of(first_of(found.voters(query), MOST_SIMILAR_CASES)))
-            seen = self._book.cases.values[rows[:, None], findings]
-            if not np.isnan(seen).all():
-                results.append((name, findings, seen))
+            results.append(self._book.cases.values[rows[:, None], test.findings])
         return results
 
 

@@ -8,6 +8,8 @@ from predictor.learning.search import OWN_TAGS, Index, arrange, plain_views, que
 
 # Queries in one call of the kernel: enough to hide the waking of threads, and few enough to stay cached.
 QUERIES_AT_ONCE = 16_384
+# As a share of the column's largest value. The inverse of much less would overflow.
+NO_RANGE = 1e-30
 
 
 class KNNFitness:
@@ -19,11 +21,7 @@ class KNNFitness:
         names, folds = np.unique(folds[order], return_inverse=True)
         if len(names) < 2:
             raise ValueError("Cross-validation needs at least two folds.")
-        # Single precision keeps most digits near zero, so numbers are measured from a value in their midst.
-        middles = [
-            np.median(column[~np.isnan(column)]) if np.isfinite(column).any() else 0 for column in values.T
-        ]
-        values = values - np.where(levels > 0, 0, middles)
+        values = np.column_stack([_centred(*each) for each in zip(values.T, levels, strict=True)] or [values])
 
         points = np.empty(values.shape, np.float32)
         fills, weights = np.empty((2, len(names), len(levels)), np.float32)
@@ -31,7 +29,7 @@ class KNNFitness:
             training, tested = values[folds != fold], values[folds == fold]
             low, high = preparation.ranges(training)
             fills[fold] = preparation.fill_values(training, levels)
-            weights[fold] = np.where(levels > 0, 1, 1 / np.where(high > low, high - low, np.inf))
+            weights[fold] = np.where(levels > 0, 1, 1 / np.where(high - low > NO_RANGE, high - low, np.inf))
             points[folds == fold] = np.where(levels > 0, tested, tested.clip(low, high))
         self._points, self._fills, self._weights = points, fills, weights
 
@@ -64,3 +62,12 @@ class KNNFitness:
         )
         found = self._index.search(self._points, views, self._asked[: len(subsets) * len(self._points)])
         return (found.winners().reshape(len(subsets), -1) == self._outcomes).mean(axis=1)
+
+
+def _centred(column: Floats, level: int) -> Floats:
+    """A number about its median, where single precision keeps most digits, and within -1 to 1."""
+    recorded = column[~np.isnan(column)]
+    if level or not len(recorded):
+        return column
+    middle = np.median(recorded)
+    return (column - middle) / (np.abs(recorded - middle).max() or 1)

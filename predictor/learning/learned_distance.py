@@ -13,7 +13,7 @@ import numpy as np
 from predictor.clinical.cases import Bools, Floats, Ints
 from predictor.learning import kernel
 from predictor.learning.casebook import Casebook
-from predictor.learning.coordinates import SAMPLE
+from predictor.learning.coordinates import sample_size
 from predictor.learning.search import Singles
 
 WHOLE_SCORE_WEIGHT = 8.0
@@ -28,26 +28,25 @@ class LearnedDistance:
     ridge: float
     moments: Floats  # column by column, with the ridge
     inverse: Floats
-    signal: Floats  # column by score: moments with each class, or with the second of two
+    signal: Floats  # score by column: moments with each class, or with the second of two
+    solution: Floats  # score by column
 
     def coefficients(self, recorded: Bools) -> Floats:
-        """Column by score, for the regression on the recorded columns alone."""
-        kept, lost = np.flatnonzero(recorded), np.flatnonzero(~recorded)
+        """Score by column, for the regression on the recorded columns alone."""
+        (kept,), (lost,) = recorded.nonzero(), (~recorded).nonzero()
         if len(kept) <= len(lost):
-            coefficients = np.zeros_like(self.signal)
-            coefficients[kept] = np.linalg.solve(self.moments[kept[:, None], kept], self.signal[kept])
+            coefficients = np.zeros_like(self.solution)
+            moments = self.moments.take(kept, axis=0).take(kept, axis=1)
+            coefficients[:, kept] = np.linalg.solve(moments, self.signal.take(kept, axis=1).T).T
             return coefficients
         # With few columns lost, it is far less work to take them out of the full solution.
-        full = self.inverse @ self.signal
-        coefficients = full - self.inverse[:, lost] @ np.linalg.solve(
-            self.inverse[lost[:, None], lost], full[lost]
-        )
-        coefficients[lost] = 0
-        return coefficients
+        rows = self.inverse.take(lost, axis=0)
+        amounts = np.linalg.solve(rows.take(lost, axis=1), self.solution.take(lost, axis=1).T)
+        return (self.solution - amounts.T @ rows) * recorded
 
     def importance(self) -> Floats:
         """By column, for arranging the cases. None is nothing, as it may matter once others are missing."""
-        weights = np.abs(self.inverse @ self.signal).sum(axis=1)
+        weights = np.abs(self.solution).sum(axis=0)
         return weights + weights.sum() / max(len(weights), 1) / 5
 
     def freedom(self, recorded: Bools) -> float:
@@ -57,9 +56,9 @@ class LearnedDistance:
     def view(self, recorded: Bools) -> tuple[Singles, float]:
         """The kernel's view for these columns, and how much of the outcome's variance they explain."""
         coefficients = self.coefficients(recorded)
-        view = np.zeros((kernel.SCORES + coefficients.shape[1], len(recorded)), np.float32)
-        view[kernel.WEIGHTS] = np.abs(coefficients).sum(axis=1)
-        view[kernel.SCORES :] = WHOLE_SCORE_WEIGHT * coefficients.T
+        view = np.zeros((kernel.SCORES + len(coefficients), len(recorded)), np.float32)
+        view[kernel.WEIGHTS] = np.abs(coefficients).sum(axis=0)
+        view[kernel.SCORES :] = WHOLE_SCORE_WEIGHT * coefficients
         # The score's covariance with the outcome, squared, over its own variance.
         shared = float(np.vdot(coefficients, self.signal))
         variance = shared - self.ridge * float(np.vdot(coefficients, coefficients))
@@ -74,7 +73,7 @@ class Learned(NamedTuple):
 
 def learn(book: Casebook, points: Singles) -> Learned:
     """A gap counts as the mean here, so that a case with gaps still informs its other findings."""
-    known = np.nan_to_num(points[:SAMPLE]).astype(np.float64)
+    known = np.nan_to_num(points[: sample_size(points.shape[1])]).astype(np.float64)
     count, left_out = len(known), book.left_out
     targets = np.eye(book.class_count)[book.outcomes[:count], int(book.class_count == 2) :]
     targets -= targets.mean(axis=0)
@@ -97,10 +96,9 @@ def learn(book: Casebook, points: Singles) -> Learned:
     strengths = agreement**2 / np.maximum((unseen**2).sum(axis=(1, 2)) * (truth**2).sum(), 1e-300)
     misfit = left_out * np.log(np.maximum(1 - strengths, 1e-9))
     best = (misfit + RIDGE_STEPS**2).argmin()
-    ridge = float(ridges[best])
-    distance = LearnedDistance(
-        ridge, moments + ridge * np.eye(len(moments)), axes * damping[best] @ axes.T, signal
-    )
+    ridge, inverse = float(ridges[best]), axes * damping[best] @ axes.T
+    moments += ridge * np.eye(len(moments))
+    distance = LearnedDistance(ridge, moments, inverse, signal.T.copy(), signal.T @ inverse)
     return Learned(distance, (WHOLE_SCORE_WEIGHT * shifts[best]).astype(np.float32), float(strengths[best]))
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from predictor.clinical.cases import Bools, Floats, Ints
 from predictor.learning.answers import Outlook
+from predictor.learning.casebook import Test
 
 SIMILAR_CASES = 50
 # Of the similar cases and those tied with them.
@@ -17,20 +18,20 @@ MOST_RESULTS = 20
 
 def outlooks(
     patient: Floats,
-    tests: Sequence[tuple[str, Ints, Floats]],
-    score: Callable[[Floats], tuple[Floats, Bools]],
+    tests: Sequence[Test],
+    seen: Sequence[Floats],
+    score: Callable[[Floats, Ints], tuple[Floats, Bools]],
 ) -> tuple[Outlook, ...]:
-    """`tests` hold a name, the findings that it would add, and similar cases' values of those."""
-    results = [_results(seen) for _, _, seen in tests]
-    ends = [0, *accumulate(map(len, results))]
+    """`seen` are similar cases' results in each test. `score` is told which test completed each patient."""
+    results = [_results(own) for own in seen]
+    sizes = [len(own) for own in results]
+    ends = [0, *accumulate(sizes)]
     spans = [slice(*span) for span in pairwise(ends)]
-    completed = np.repeat(patient[None], ends[-1], axis=0)
-    chances = np.empty(ends[-1])
-    for (_, findings, _), own, span in zip(tests, results, spans, strict=True):
-        completed[span, findings] = list(own)
-        chances[span] = list(own.values())
-    completed[completed == np.inf] = np.nan
-    probabilities, far = score(completed)
+    completed = patient[None].repeat(ends[-1], axis=0)
+    for test, own, span in zip(tests, results, spans, strict=True):
+        completed[span, test.findings] = list(own)
+    chances = np.array([chance for own in results for chance in own.values()])
+    probabilities, far = score(completed, np.arange(len(tests)).repeat(sizes))
 
     # The mutual information between result and outcome: the entropy now, less that expected afterwards.
     weighted = chances[:, None] * probabilities
@@ -47,10 +48,11 @@ def outlooks(
 
 
 def _results(seen: Floats) -> dict[tuple[float, ...], float]:
-    """The distinct results in order, with their chances. A gap is infinite, so that it sorts and compares."""
-    results = sorted(map(tuple, np.fmin(seen, np.inf).tolist()))
+    """The distinct results in order, with their chances. Too many are thinned to evenly spaced ones."""
+    results = list(zip(*seen.T.tolist(), strict=True))
     counts = Counter(results)
     if len(counts) > MOST_RESULTS:
+        results.sort()
         results = [results[(2 * at + 1) * len(results) // (2 * MOST_RESULTS)] for at in range(MOST_RESULTS)]
         counts = Counter(results)
-    return {result: count / len(results) for result, count in counts.items()}
+    return {result: counts[result] / len(results) for result in sorted(counts)}

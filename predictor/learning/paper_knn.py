@@ -35,7 +35,7 @@ class PaperKNN:
     ) -> tuple[Self, Voting]:
         """`values` are the book's, by rank."""
         low, high = preparation.ranges(values)
-        # A constant's mean may round to another number, and that sliver would be scaled up to the whole range.
+        # A constant's mean may round to another number, and scaling would blow that sliver up.
         fills = preparation.fill_values(values, book.levels).clip(low, high)
         filled = preparation.fill(values, fills)
         cuts = [np.empty(0)] * len(book.levels)

@@ -1,4 +1,4 @@
-"""The kernel's steps for picking the k smallest distances, with their ties.
+"""Picks the k smallest distances, with their ties. These are steps that numba compiles into the kernel.
 
 They count and compare in lanes where a heap would branch, since a mispredicted branch costs as much as
 measuring several hundred cases in one column.
@@ -118,7 +118,7 @@ def gather(
 
 @step
 def narrow(near: Any, places: Any, found: int, k: int, euclidean: bool) -> tuple[int, float]:
-    """Keeps the k nearest candidates and their ties. Gives their number, and the limit that they are within."""
+    """Keeps the k nearest candidates and their ties. Gives their number, and the new limit."""
     last = found // WIDTH
     lanes = if_at_most(found % WIDTH, load(LANE_NUMBERS, 0), INF, load(near, last))
     if last:

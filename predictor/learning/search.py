@@ -75,7 +75,7 @@ def queries(
     value: ArrayLike = 0,
     equal: bool = True,
 ) -> Ints:
-    """One query for each combination that the arguments broadcast to. Those that share a view should adjoin."""
+    """One query for each combination that the arguments broadcast to. Keep each view's together."""
     asked = np.empty((*np.broadcast(points, views, tag, value).shape, 7), np.int64)
     for column, part in enumerate((points, views, k, euclidean, tag, value, equal)):
         asked[..., column] = part
@@ -84,7 +84,10 @@ def queries(
 
 def plain_views(weights: ArrayLike, fills: ArrayLike = 0) -> Singles:
     """Views without scores."""
-    return np.stack(np.broadcast_arrays(np.atleast_2d(weights), fills), axis=-2).astype(np.float32, order="C")
+    weights = np.atleast_2d(weights)
+    views = np.empty((*weights.shape[:-1], kernel.SCORES, weights.shape[-1]), np.float32)
+    views[..., kernel.WEIGHTS, :], views[..., kernel.FILLS, :] = weights, fills
+    return views
 
 
 def arrange(points: Singles, importance: Floats) -> Ints:
@@ -170,7 +173,7 @@ class Index:
     def search(
         self, points: Singles, views: Singles, asked: Ints, *, listed: int = 0, shifts: Singles = _NO_SHIFTS
     ) -> Found:
-        """Answers `asked`, listing the voters of the first `listed`. `shifts` move each point's own scores."""
+        """Lists the voters of the first `listed` queries. `shifts` move each point's own scores."""
         found = self._search(points, shifts, views, asked, (listed, min(self.size, USUAL_VOTERS)))
         if listed and self.size > USUAL_VOTERS:
             voters = int(found.summary[:listed, kernel.VOTERS].max())

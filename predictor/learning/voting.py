@@ -1,7 +1,6 @@
 """What the clinical model and the paper's KNN have in common, and how patients are put to either."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -24,14 +23,10 @@ class Pattern(NamedTuple):
     settings: Floats  # for calibration.py
 
 
-@dataclass(frozen=True)
-class Ballot:
-    """The queries that give some patients' votes."""
+class Patterns(NamedTuple):
+    """Several patterns, end to end."""
 
     views: Singles
-    asked: Ints
-    ballots: Ints  # patient by member: positions in `asked`
-    patterns: Ints  # by patient: a row of `settings`
     settings: Floats
 
 
@@ -53,33 +48,35 @@ class Voting:
         self.patterns_held = min(max(PATTERN_BYTES // max(views.nbytes, 1), 1), MOST_PATTERNS)
         self._pattern = lru_cache(self.patterns_held)(lambda key: solve(np.frombuffer(key, bool)))
 
-    def ballot(self, recorded: Bools, patterns: Ints) -> Ballot:
-        """For patients that each have one of the patterns in `recorded`. Member by member, so views adjoin."""
+    def solved(self, recorded: Bools) -> Patterns:
         solved = [self._pattern(row.tobytes()) for row in recorded]
-        views = patterns * self.members + np.arange(self.members)[:, None]
-        asked = queries(np.arange(len(patterns)), views, self.k, euclidean=self.euclidean)
-        return Ballot(
-            np.concatenate([pattern.views for pattern in solved]),
-            asked,
-            np.arange(len(asked)).reshape(self.members, -1).T.copy(),
-            patterns,
-            np.array([pattern.settings for pattern in solved]),
+        return Patterns(
+            np.concatenate([each.views for each in solved]), np.array([each.settings for each in solved])
         )
 
-    def count(self, ballot: Ballot, found: Found, *, interval: bool) -> Floats:
-        return calibrate(
-            found,
-            ballot.ballots,
-            ballot.patterns,
-            ballot.settings,
-            self.rates,
-            self.index.size,
-            interval=interval,
+    def ask(self, patterns: Ints) -> tuple[Ints, Ints]:
+        """The queries for patients who have these patterns, and their positions, patient by member."""
+        patients, members = np.arange(len(patterns)), np.arange(self.members)
+        asked = queries(
+            patients, patterns * self.members + members[:, None], self.k, euclidean=self.euclidean
         )
+        return asked, patients[:, None] + members * len(patterns)
+
+    def count(
+        self, found: Found, ballots: Ints, patterns: Ints, solved: Patterns, *, interval: bool
+    ) -> Floats:
+        return calibrate(
+            found, ballots, patterns, solved.settings, self.rates, self.index.size, interval=interval
+        )
+
+    def answers(self, values: Floats, patterns: Ints, solved: Patterns, *, interval: bool) -> Floats:
+        asked, ballots = self.ask(patterns)
+        found = self.index.search(self.place(values), solved.views, asked)
+        return self.count(found, ballots, patterns, solved, interval=interval)
 
     def nearest(self, values: Floats, recorded: Bools, patterns: Ints, count: int) -> Ints:
         """Patient by neighbour: the nearest cases, as voters."""
-        views, points = self.ballot(recorded, patterns).views, self.place(values)
+        views, points = self.solved(recorded).views, self.place(values)
         asked = queries(np.arange(len(values)), patterns * self.members, count, euclidean=self.euclidean)
         voters = np.empty((len(values), count), np.int64)
         at_once = max(PATTERN_BYTES // 8 // self.index.size, 16)  # as every case may tie
@@ -93,15 +90,17 @@ class Voting:
         return voters
 
     def batches(self, values: Floats, size: int) -> Iterator[tuple[Ints, Bools, Ints]]:
-        """Patients sorted by pattern: their rows, the distinct patterns, and the one that each patient has."""
+        """Patients sorted by pattern: their rows, the distinct patterns, and each patient's."""
         recorded = ~np.isnan(values)
-        if recorded.all():
-            order, patterns = np.arange(len(values)), np.zeros(len(values), np.int64)
-        else:
-            packed = np.packbits(recorded, axis=1)
-            order = np.lexsort(packed.T)
-            packed = packed[order]
-            patterns = np.concatenate([[0], (packed[1:] != packed[:-1]).any(axis=1).cumsum()])
+        if len(values) <= size and (recorded == recorded[:1]).all():
+            if len(values):
+                yield np.arange(len(values)), recorded[:1], np.zeros(len(values), np.int64)
+            return
+        # A leading column of ones gives lexsort a key even when there are no findings.
+        packed = np.packbits(np.column_stack([np.ones(len(values), bool), recorded]), axis=1)
+        order = np.lexsort(packed.T)
+        packed = packed[order]
+        patterns = np.concatenate([[0], (packed[1:] != packed[:-1]).any(axis=1).cumsum()])
         start = 0
         while start < len(order):
             first = patterns[start]

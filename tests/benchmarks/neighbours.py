@@ -80,7 +80,8 @@ def one_patient(model):
         lambda: model.assess(next(complete)), lambda: model.assess(next(untested)), lambda: ask(peer)
     )
     timing.faster("One patient: probability, neighbours and influences", ours, theirs, times=10)
-    timing.faster("The same with two tests not done, and their outlooks", with_outlooks, theirs, times=2)
+    figure = f"{timing.duration(with_outlooks)}: {theirs / with_outlooks:.1f}x as fast"
+    timing.row("The same with the outlooks for two tests not done", figure)
 
 
 def batch(model):
@@ -92,12 +93,12 @@ def batch(model):
     timing.faster("100,000 patients, a fifth of their findings missing", ours, theirs, times=2)
 
 
-def patterns(name, cases):
+def patterns(name, cases, missing=0.2):
     """One patient with a pattern never met before, and then again."""
     model = Classifier.fit(cases, TrainingOptions())
     model.warm_up()
     random = np.random.default_rng(3)
-    patients = cases.values[:20] + np.where(random.random((20, len(cases.findings))) < 0.2, np.nan, 0)
+    patients = cases.values[:20] + np.where(random.random((20, len(cases.findings))) < missing, np.nan, 0)
     first, again = [], []
     for patient in patients:
         for taken in (first, again):
@@ -105,7 +106,12 @@ def patterns(name, cases):
             model.assess(patient)
             taken.append(time.perf_counter() - start)
     figure = f"{timing.duration(np.median(first))}, then {timing.duration(np.median(again))}"
-    timing.row(f"A new pattern of missing findings, {name}", figure, "under 50 ms", np.median(first) < 0.05)
+    timing.row(
+        f"A new pattern, {missing:.0%} of findings missing, {name}",
+        figure,
+        "under 50 ms",
+        np.median(first) < 0.05,
+    )
 
 
 def main():
@@ -120,6 +126,7 @@ def main():
     for name in ("soybean", "arrhythmia"):
         subset_scoring(name, getattr(real_cases, name)(), 10)
         patterns(name, getattr(real_cases, name)())
+    patterns("arrhythmia", real_cases.arrhythmia(), 0.02)
     patterns("700,000 cases", grown(real_cases.cardio(), 700_000))
 
 

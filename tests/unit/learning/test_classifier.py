@@ -212,14 +212,34 @@ def test_no_form_of_input_sets_the_compiler_going_again(kind):
     model, frozen = fit(SEVEN, kind), SEVEN.values.copy()
     frozen.flags.writeable = False
     model.warm_up()
+    compiled = kernel.find, coordinates._place, calibration._calibrate
+    before = [len(each.signatures) for each in compiled]
 
+    model = Classifier.from_state(SEVEN, *archive.unpack(archive.pack(1, *model.state()), 1))
     for values in frozen, np.asfortranarray(frozen), frozen.astype(np.float32), frozen[::2], frozen[:0]:
         model.score(values)
     model.assess(frozen[0])
+    model.assess(np.full(7, np.nan))
 
-    assert [len(each.signatures) for each in (kernel.find, coordinates._place, calibration._calibrate)] == [
-        1
-    ] * 3
+    assert [len(each.signatures) for each in compiled] == before
+
+
+@every_kind
+@pytest.mark.parametrize(("unit", "zero"), [(2.0**-150, 0), (2.0**40, 0), (1, 1e12)])
+def test_a_numbers_unit_changes_nothing(kind, unit, zero):
+    values = SEVEN.values.copy()
+    values[:, 2] = values[:, 2] * unit + zero
+
+    moved = fit(cases_of(values, SEVEN.outcomes, SEVEN.levels), kind).probabilities(values)
+
+    assert moved == pytest.approx(fit(SEVEN, kind).probabilities(SEVEN.values), abs=1e-4)
+
+
+def test_a_category_may_have_hundreds_of_options():
+    options = np.random.default_rng(0).zipf(1.5, 3000) % 500
+    model = fit(cases_of(options[:, None], options % 2, [500]))
+
+    assert model.probabilities(np.array([[1.0], [2], [3]])).argmax(axis=1).tolist() == [1, 0, 1]
 
 
 def test_serving_loads_neither_scikit_learn_nor_pandas():

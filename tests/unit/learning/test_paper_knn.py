@@ -71,16 +71,17 @@ def test_the_fitness_is_exact_on_a_table_large_enough_for_a_tree():
     assert accuracy == (plain == cases.outcomes).mean()
 
 
-def test_the_fitness_keeps_the_digits_of_large_numbers():
+@pytest.mark.parametrize(("unit", "zero"), [(1e-60, 0), (1, 1e10)])
+def test_a_numbers_unit_does_not_change_the_fitness(unit, zero):
     cases, folds, every = untidy(3, 200), np.arange(200) % 5, np.ones((1, 5), bool)
     whole = (cases.values * np.where(cases.levels, 1, 10)).round()
 
-    small, large = (
-        KNNFitness(whole + np.where(cases.levels, 0, offset), cases.levels, cases.outcomes, folds, 3)(every)
-        for offset in (0, 1e10)
+    usual, moved = (
+        KNNFitness(values, cases.levels, cases.outcomes, folds, 3)(every)
+        for values in (whole, np.where(cases.levels, whole, whole * unit + zero))
     )
 
-    assert small == large
+    assert usual == moved
 
 
 @pytest.mark.parametrize("k", [1, 3, 5])
