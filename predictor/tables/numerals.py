@@ -94,16 +94,16 @@ class Numbers:
             values[list(self.with_comma)] = list(self.with_comma.values())
         return values
 
-    def decimal_mark(self, marks_in_file: set[str], typed: bool) -> str | None:
+    def decimal_mark(self, marks_in_file: set[str]) -> str | None:
         """None if a cell such as "1,250" could be either number, and nothing in the file says which."""
         if not self.with_comma:
             return "."
         commas = any("," in self.column.spellings[at] for at in self.with_comma)
         # 1.250 beside 950 is likelier to be a thousand than a fraction.
         suspect = "," in marks_in_file or (self.values[self.values % 1 == 0] >= 100).any()
-        if not commas and (typed or "." in self.marks or not suspect):
+        if not commas and ("." in self.marks or not suspect):
             return "."
-        marks = self.marks or (set() if typed else marks_in_file)
+        marks = self.marks or marks_in_file
         return next(iter(marks)) if len(marks) == 1 else None
 
 

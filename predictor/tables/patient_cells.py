@@ -16,14 +16,12 @@ from predictor.tables.units import is_unit
 from predictor.tables.vocabulary import is_asymptomatic, spelt_meanings
 
 
-def read_cells(
-    finding: Finding, numbers: Numbers, marks: set[str], typed: bool
-) -> tuple[Floats, dict[int, str], str]:
+def read_cells(finding: Finding, numbers: Numbers, marks: set[str]) -> tuple[Floats, dict[int, str], str]:
     """Each spelling's code, what is wrong with those that have none, and a note of any conversion."""
     if finding.options:
         coded, faults, note = *_options(finding, numbers), ""
     else:
-        coded, faults, note = _quantities(finding, numbers, numbers.decimal_mark(marks, typed))
+        coded, faults, note = _quantities(finding, numbers, numbers.decimal_mark(marks))
     coded[list(faults)] = np.nan
     spellings = numbers.column.spellings
     return coded, {at: f"{quoted(words.tidy(spellings[at]))} {fault}" for at, fault in faults.items()}, note

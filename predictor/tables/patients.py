@@ -50,7 +50,7 @@ def read_patients(
     for position, finding in enumerate(findings):
         if numbers := chosen.get(finding.name):
             column = numbers.column
-            coded, faults, note = read_cells(finding, numbers, marks, table.typed)
+            coded, faults, note = read_cells(finding, numbers, marks)
             values[:, position] = coded[column.codes]
             notes += [Problem(None, column.source, note)] if note else []
             rows = np.flatnonzero(np.isin(column.codes, list(faults)))

@@ -66,7 +66,7 @@ def _decimal_mark(study: Study, draft: Draft, marks: set[str]) -> str:
     at = next(iter(numbers.with_comma))
     cell = words.tidy(draft.column.spellings[at])
     readings = {".": f"{numbers.values[at]:.10g}", ",": f"{numbers.with_comma[at]:.10g}"}
-    if mark := numbers.decimal_mark(marks, study.table.typed):
+    if mark := numbers.decimal_mark(marks):
         if readings[mark] != cell and (mark == "," or "," in cell):
             study.interview.note(draft.source, f"Numbers such as “{cell}” are read as {readings[mark]}.")
         return mark

@@ -20,7 +20,9 @@ _TOP_ROWS = 20
 
 def text(cell: object) -> str:
     if isinstance(cell, float):
-        return f"{cell:.15g}"  # the digits that a spreadsheet shows
+        shown = f"{cell:.15g}"  # the digits that a spreadsheet shows
+        # A stored 1.234 must not look like text that has a thousands separator.
+        return f"{shown}0" if shown[-4:-3] == "." and "e" not in shown else shown
     return str(cell)
 
 

@@ -78,7 +78,6 @@ class Table:
     columns: tuple[Column, ...]
     lines: Ints  # where each row starts in the file
     notes: tuple[Problem, ...] = ()  # what was passed over: titles, totals, other sheets
-    typed: bool = False  # the format stores numbers as numbers, so a point is always a decimal point
     damaged: Mapping[int, Problem] = field(default_factory=dict)  # by row; their cells are left empty
 
     def __len__(self) -> int:

@@ -54,7 +54,7 @@ def read_arff(lines: Iterator[str]) -> Table:
         replace(column, declared_category=isinstance(kind, list))
         for column, (_, kind) in zip(table.columns, decoded["attributes"], strict=False)
     )
-    return replace(table, columns=columns, typed=True)
+    return replace(table, columns=columns)
 
 
 def _supported_type(declared: re.Match[str]) -> str:

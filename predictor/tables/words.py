@@ -21,8 +21,7 @@ _NO = "no n false f 0 nein nee nej nei non nao nie ne falsch faux falso absent n
 YES_NO = dict.fromkeys(_YES.split(), "yes") | dict.fromkeys(_NO.split(), "no")
 # As ="007", which keeps a spreadsheet from dropping the zeros, or in single quotation marks.
 _WRAPPED = re.compile(r"""="([^"']*)"|'([^"']*)'""")
-_WHOLE_NUMBER = re.compile(r"\+?(-?\d+)[.,]0+|\+(\d+)", re.ASCII)
-_DECIMAL_COMMA = re.compile(r"-?\d+,\d+", re.ASCII)
+_NUMBER = re.compile(r"\+?(-?\d+)(?:[.,](\d+))?", re.ASCII)
 
 
 def tidy(cell: str) -> str:
@@ -38,9 +37,9 @@ def tidy(cell: str) -> str:
 def key(cell: str) -> str:
     """Equal for spellings of one value, such as "Male" and "male ", or "1.0" and "1"."""
     text = tidy(cell).casefold()
-    if whole := _WHOLE_NUMBER.fullmatch(text):
-        return whole[1] or whole[2]
-    return text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) else text
+    if number := _NUMBER.fullmatch(text):
+        return f"{number[1]}.{(number[2] or '').rstrip('0')}".rstrip(".")
+    return text
 
 
 def is_missing(cell: str) -> bool:

@@ -48,7 +48,7 @@ def read_workbook(data: bytes, on_progress: Callable[[float], None]) -> Table:
 
         table = assemble(records(), keep_damaged=False)
     if not others:
-        return replace(table, typed=True)
+        return table
     header = {words.key(column.source) for column in table.columns}
     for other, _, top in others:
         if len(top) > 1 and any({words.key(cell) for cell in filled(row)} == header for row in top):
@@ -58,7 +58,7 @@ def read_workbook(data: bytes, on_progress: Callable[[float], None]) -> Table:
             )
     unread = listed([quoted(other) for other, _, _ in others])
     note = Problem(None, None, f"The fullest sheet, {quoted(name)}, was read. Not read: {unread}.")
-    return replace(table, typed=True, notes=(note, *table.notes))
+    return replace(table, notes=(note, *table.notes))
 
 
 def _check_archive(data: bytes) -> None:

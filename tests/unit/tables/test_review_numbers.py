@@ -1,7 +1,9 @@
 import pytest
 
+from predictor.tables import read_table
 from tests.unit.tables.samples import (
     accepted,
+    as_xlsx,
     column_of,
     decoded,
     patients,
@@ -114,3 +116,8 @@ def test_an_ordinary_number_takes_its_unit_from_the_header_or_the_admin():
     assert column.range == {"minimum": 2.1, "median": 3.4, "maximum": 5}
     finding = reviewed(columns, columns={"LDL (mmol/L)": {"label": "Low", "unit": "mM"}}).cases().findings[0]
     assert (finding.name, finding.label, finding.unit) == ("ldl", "Low", "mM")
+
+
+def test_a_workbooks_stored_numbers_are_told_from_text_with_a_thousands_separator():
+    rows = [["stored", "text", "outcome"], [1.025, "1.025", "yes"], [1.125, "2,5", "no"]]
+    assert accepted(read_table(as_xlsx(rows))).cases().values[0].tolist() == [1.025, 1025]

@@ -5,6 +5,7 @@ import numpy as np
 from predictor.clinical import statlog
 from predictor.clinical.cases import combine
 from predictor.tables.matching import shared_patients
+from tests.real_cases import PAPER_SEVEN
 
 STATLOG = statlog.load()
 
@@ -31,16 +32,7 @@ def test_chance_matches_in_a_large_table_do_not_count():
 
 
 def test_coarse_findings_alone_prove_nothing():
-    seven = [
-        "chest_pain",
-        "resting_ecg",
-        "max_heart_rate",
-        "exercise_angina",
-        "st_depression",
-        "vessels",
-        "thallium",
-    ]
-    assert not shared_patients(STATLOG.columns(seven), STATLOG).any()
+    assert not shared_patients(STATLOG.columns(PAPER_SEVEN), STATLOG).any()
 
 
 def test_a_rounded_conversion_or_a_missing_test_does_not_hide_a_patient():
