@@ -61,7 +61,9 @@ def time_zone(name: str) -> str:
 def database(embedded: Path) -> dict[str, Any]:
     if url := address("DATABASE_URL", "postgres", "postgresql"):
         server = environ.Env.db_url_config(url)
-        options = {"connect_timeout": 3, **server.get("OPTIONS", {})}
+        # A process that froze inside a transaction would otherwise hold its rows for ever.
+        options = {"connect_timeout": 3, "options": "-c idle_in_transaction_session_timeout=60s"}
+        options |= server.get("OPTIONS", {})
         return {**server, "OPTIONS": options, "CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}
     pragmas = {
         "journal_mode": "WAL" if sqlite3.sqlite_version_info >= FIRST_SQLITE_WITH_SAFE_WAL else "TRUNCATE",

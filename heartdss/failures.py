@@ -11,12 +11,13 @@ from django.template.loader import render_to_string
 
 from heartdss.logs import causes
 
+API = "/api/v1/"
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def failure(request: HttpRequest, status: HTTPStatus, title: str, message: str) -> HttpResponse:
     headers = {"Cache-Control": "no-store"}
-    if request.path.startswith("/api/v1/"):
+    if request.path.startswith(API):
         return JsonResponse({"errors": [{"field": None, "message": message}]}, status=status, headers=headers)
     page = render_to_string("errors/error.html", {"title": title, "message": message})
     return HttpResponse(page, status=status, headers=headers)

@@ -2,12 +2,14 @@
 
 import ipaddress
 from collections.abc import Callable
+from contextlib import suppress
 from http import HTTPStatus
 
 from django.conf import settings
+from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponseBase
 
-from heartdss.failures import failure
+from heartdss.failures import API, failure
 from predictor.tables.limits import MOST_BYTES
 
 Respond = Callable[[HttpRequest], HttpResponseBase]
@@ -25,7 +27,8 @@ def front_door(get_response: Respond) -> Respond:
 
     def respond(request: HttpRequest) -> HttpResponseBase:
         length = str(request.META.get("CONTENT_LENGTH", ""))
-        if length.isdecimal() and int(length) > most_bytes(request.content_type or ""):
+        size = int(length) if length.isdecimal() else 0
+        if size > most_bytes(request.content_type or ""):
             return failure(
                 request,
                 HTTPStatus.REQUEST_ENTITY_TOO_LARGE,
@@ -33,19 +36,28 @@ def front_door(get_response: Respond) -> Respond:
                 f"A file may be up to {MOST_BYTES // 2**20} MB, "
                 f"and any other request up to {most_bytes('') // 2**20} MB.",
             )
-        response = get_response(request)
+        if size > BESIDE_THE_FILE and _is_a_strangers_upload(request):
+            response: HttpResponseBase = redirect_to_login(request.path)
+        else:
+            response = get_response(request)
         response["Cache-Control"] = "no-store"
         return response
 
     return respond
 
 
+def _is_a_strangers_upload(request: HttpRequest) -> bool:
+    """The CSRF check would write it all to disk before asking who it is from. The API asks first."""
+    is_upload = request.content_type == "multipart/form-data" and not request.path.startswith(API)
+    return is_upload and not request.user.is_authenticated
+
+
 def client_address(request: HttpRequest) -> str:
     """Each proxy appends the address that it heard from. Anything before those, the client wrote itself."""
     forwarded = request.META.get("HTTP_X_FORWARDED_FOR", "").split(",")
     if 0 < settings.PROXIES <= len(forwarded):
-        try:
-            return str(ipaddress.ip_address(forwarded[-settings.PROXIES].strip()))
-        except ValueError:
-            pass
-    return request.META["REMOTE_ADDR"]
+        heard = forwarded[-settings.PROXIES].strip()
+        for address in (heard, heard.rpartition(":")[0].strip("[]")):  # IIS adds the client's port
+            with suppress(ValueError):
+                return str(ipaddress.ip_address(address))
+    return request.META.get("REMOTE_ADDR", "")

@@ -6,6 +6,7 @@ import socket
 import threading
 from contextlib import suppress
 from importlib import import_module
+from pathlib import Path
 
 from celery import signals
 from django.db import Error, connection
@@ -18,7 +19,7 @@ POLLING_SECONDS = 0.2
 NICENESS = 5  # a clinician's request goes before a training run
 
 
-def work() -> None:
+def work(pulse: Path | None = None) -> None:
     """Never returns. A step that is cut short by a stop is repeated, like one cut short by a crash."""
     for path in jobs.WORK.values():
         import_module(path.rpartition(".")[0])
@@ -45,17 +46,19 @@ def work() -> None:
     for stop in (signal.SIGINT, signal.SIGTERM):
         if signal.getsignal(stop) != signal.SIG_IGN:  # under `serve`, Ctrl-C is the parent's to act on
             signal.signal(stop, lambda *_: stopping.set())
-    threading.Thread(target=_be_present, args=[name, stopping], daemon=True).start()
+    threading.Thread(target=_be_present, args=[name, pulse, stopping], daemon=True).start()
     wake_workers(1)
     worker.start()
     raise SystemExit(1)
 
 
-def _be_present(name: str, stopping: threading.Event) -> None:
+def _be_present(name: str, pulse: Path | None, stopping: threading.Event) -> None:
     while not stopping.is_set():
         try:
             health.worker_seen(name)
-        except Error:
+            if pulse:
+                pulse.touch()
+        except (Error, OSError):
             connection.close()
         stopping.wait(health.PRESENCE.total_seconds())
     with suppress(Error):

@@ -4,10 +4,8 @@ import os
 import threading
 from collections.abc import Iterable
 from contextlib import suppress
-from tempfile import SpooledTemporaryFile
 from wsgiref.types import StartResponse, WSGIEnvironment
 
-from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 from django.db import Error, connection
 from django.urls import reverse
@@ -26,13 +24,8 @@ threading.Thread(target=serving.watch, daemon=True).start()
 
 
 def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-    if "HTTP_TRANSFER_ENCODING" not in environ:
-        return _django(environ, start_response)
     # Many clients send a body in chunks, without its length, and Django would take that for no body.
-    most = most_bytes(environ.get("CONTENT_TYPE", ""))
-    with SpooledTemporaryFile(2**20, dir=settings.FILE_UPLOAD_TEMP_DIR) as body:
-        while body.tell() <= most and (chunk := environ["wsgi.input"].read(2**16)):
-            body.write(chunk)
-        measured = {"CONTENT_LENGTH": str(body.tell()), "wsgi.input": body}
-        body.seek(0)
-        return _django(environ | measured, start_response)
+    # With the limit as its length, it is read to its end, or cut off and refused.
+    if "HTTP_TRANSFER_ENCODING" in environ:
+        environ["CONTENT_LENGTH"] = str(most_bytes(environ.get("CONTENT_TYPE", "")))
+    return _django(environ, start_response)

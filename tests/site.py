@@ -17,6 +17,7 @@ from tests.servers import wait_until
 
 ROOT = Path(__file__).parents[1]
 PASSWORD = "a quiet ward at dawn"
+PLAIN_HTTP = {"timeout": 120, "trust_env": False, "verify": False}  # loading certificates is slow
 SITE_VARIABLES = ("HEARTDSS_", "DATABASE_URL", "REDIS_URL", "DJANGO_SETTINGS_MODULE")
 
 
@@ -76,7 +77,7 @@ class Site:
         self.port = servers.free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.server = self.redis = None
-        self._started, self._tokens, self._clients = [], {}, []
+        self.started, self._tokens, self._clients = [], {}, []
         self.env = {name: value for name, value in os.environ.items() if not name.startswith(SITE_VARIABLES)}
         self.env |= {"HEARTDSS_DATA_DIR": str(self.data_dir), "HEARTDSS_WEB_PROCESSES": "1"}
         self.env |= {name: str(value) for name, value in (env or {}).items()}
@@ -102,7 +103,7 @@ class Site:
 
     def spawn(self, *arguments):
         running = Running([*self.program, *map(str, arguments)], env=self.env, cwd=self.folder)
-        self._started.append(running)
+        self.started.append(running)
         return running
 
     def start(self, command="serve", *options):
@@ -118,7 +119,7 @@ class Site:
 
     def stop(self):
         """Stops every process. The data stays, for another `start`."""
-        for running in self._started:
+        for running in self.started:
             if running.family():
                 running.stop()
 
@@ -131,7 +132,7 @@ class Site:
 
     @property
     def log(self):
-        return "".join(running.log for running in self._started)
+        return "".join(running.log for running in self.started)
 
     @property
     def set_up_link(self):
@@ -154,9 +155,9 @@ class Site:
 
     def browser(self, base_url=None, **options):
         """A client with no token."""
-        client = httpx.Client(base_url=base_url or self.url, timeout=120, trust_env=False, **options)
+        client = httpx.Client(base_url=base_url or self.url, **PLAIN_HTTP, **options)
         self._clients.append(client)
         return client
 
     def health(self):
-        return httpx.get(f"{self.url}/healthz", timeout=120, trust_env=False, verify=False)
+        return httpx.get(f"{self.url}/healthz", **PLAIN_HTTP)

@@ -1,7 +1,6 @@
 """Whether the site can answer, and whether any worker is alive."""
 
 import tempfile
-from datetime import timedelta
 
 from django.conf import settings
 from django.db import Error

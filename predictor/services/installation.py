@@ -1,5 +1,6 @@
 """Making a site ready to use: its data folder, secret key, tables and first model."""
 
+import os
 import secrets
 import sys
 from collections.abc import Iterator
@@ -19,13 +20,8 @@ ADVISORY_LOCK = 0x4845415254  # any number that all of a site's processes agree 
 def prepare() -> None:
     """Does whatever is still to be done. Any number of processes may call it at once."""
     with alone():
-        executor = MigrationExecutor(connection)
-        if unknown := unknown_migrations(executor):
-            raise Unavailable(
-                f"The database was written by a newer release of HeartDSS ({unknown[-1]}). Upgrade to open it."
-            )
-        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-            _say(f"{'Upgrading' if executor.loader.applied_migrations else 'Creating'} the database.")
+        if _behind():
+            _say(f"{'Upgrading' if installed() else 'Creating'} the database.")
             with changing_tables():
                 migrate()
         if not DiagnosticModel.objects.exists():
@@ -33,6 +29,22 @@ def prepare() -> None:
             from predictor.services import training  # slow to import, and needed only this once
 
             training.train_bundled()
+
+
+def require_current() -> None:
+    """For a backup, which must not make a site where there is none, nor upgrade the one it is to keep."""
+    absent = connection.vendor == "sqlite" and not os.access(settings.DATABASE_FILE, os.R_OK)
+    with database_errors():
+        if absent or not installed():
+            raise Unavailable("There is no site here. Check HEARTDSS_DATA_DIR and DATABASE_URL.")
+        if _behind():
+            raise Unavailable(
+                "The database is from an earlier release. Use that one, or run: heartdss prepare"
+            )
+
+
+def installed() -> bool:
+    return DiagnosticModel._meta.db_table in connection.introspection.table_names()
 
 
 @contextmanager
@@ -46,14 +58,12 @@ def alone() -> Iterator[None]:
             folder.chmod(0o700)
         with FileLock(folder / "prepare.lock", mode=0o600):
             _furnish()
-            with _database_lock():
+            with database_errors(), _database_lock():
                 yield
     except OSError as error:
         raise Unavailable(
             f"Cannot write to the data folder {folder}: {error.strerror}. Set HEARTDSS_DATA_DIR to another."
         ) from error
-    except DatabaseError as error:
-        raise Unavailable(f"Cannot use the database: {str(error).partition(chr(10))[0]}") from error
 
 
 @contextmanager
@@ -68,9 +78,21 @@ def migrate(targets: list[tuple[str, str]] | None = None) -> None:
     executor.migrate(targets or executor.loader.graph.leaf_nodes())
 
 
-def unknown_migrations(executor: MigrationExecutor) -> list[str]:
-    applied, known = executor.loader.applied_migrations, executor.loader.graph.nodes
-    return sorted(name for app, name in applied if app == "predictor" and (app, name) not in known)
+def _behind() -> bool:
+    executor = MigrationExecutor(connection)
+    applied, graph = executor.loader.applied_migrations, executor.loader.graph
+    if any(app == "predictor" and (app, name) not in graph.nodes for app, name in applied):
+        raise Unavailable("The database is from a newer release of HeartDSS. Upgrade to open it.")
+    return bool(executor.migration_plan(graph.leaf_nodes()))
+
+
+@contextmanager
+def database_errors() -> Iterator[None]:
+    try:
+        yield
+    except DatabaseError as error:
+        first_line, *_ = str(error).split("\n")
+        raise Unavailable(f"Cannot use the database: {first_line}") from error
 
 
 def _furnish() -> None:

@@ -7,6 +7,7 @@ import logging
 import time
 from collections.abc import Callable
 from datetime import timedelta
+from pathlib import Path
 
 from axes.models import AccessAttempt
 from django.conf import settings
@@ -27,7 +28,7 @@ FIRST_TIDYING = 10  # it imports the file readers, which would slow the web serv
 ABANDONED_AFTER = timedelta(hours=1)  # an upload's temporary file that has not grown since
 
 
-def run() -> None:
+def run(pulse: Path | None = None) -> None:
     """Never returns."""
     sweeps, failing = 0, set[Callable[[], None]]()
     while True:
@@ -36,6 +37,8 @@ def run() -> None:
             try:
                 chore()
                 failing.discard(chore)
+                if pulse:
+                    pulse.touch()
             except Exception as error:
                 if chore not in failing:
                     logger.exception("The sweeper could not %s, and will keep trying", chore.__name__)

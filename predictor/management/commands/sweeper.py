@@ -1,4 +1,7 @@
+from pathlib import Path
 from typing import Any
+
+from django.core.management import CommandParser
 
 from predictor.management.product_command import ProductCommand
 from predictor.services import installation, sweeping
@@ -7,6 +10,9 @@ from predictor.services import installation, sweeping
 class Command(ProductCommand):
     help = "Starts the sweeper, which takes steps back from dead workers and erases what has expired."
 
-    def handle(self, **_: Any) -> None:
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--pulse", type=Path, help="A file to touch after each sweep that succeeds.")
+
+    def handle(self, *, pulse: Path | None, **_: Any) -> None:
         installation.prepare()
-        sweeping.run()
+        sweeping.run(pulse)

@@ -1,4 +1,7 @@
+from pathlib import Path
 from typing import Any
+
+from django.core.management import CommandParser
 
 from heartdss import worker
 from heartdss.logs import log_uncaught_errors
@@ -9,7 +12,10 @@ from predictor.services import installation
 class Command(ProductCommand):
     help = "Starts one Celery worker. Any number of them share the steps of a run."
 
-    def handle(self, **_: Any) -> None:
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--pulse", type=Path, help="A file to touch whenever it reports itself alive.")
+
+    def handle(self, *, pulse: Path | None, **_: Any) -> None:
         installation.prepare()
         log_uncaught_errors()
-        worker.work()
+        worker.work(pulse)
