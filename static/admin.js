@@ -12,6 +12,15 @@ document.addEventListener("keydown", (event) => {
   if (event.key === "Enter" && event.target.dataset.finds) event.preventDefault();
 });
 
+// Accepting a question's suggestions shows them in its empty boxes, as the server will read them.
+document.addEventListener("change", ({ target }) => {
+  if (target.type !== "checkbox") return;
+  for (const select of target.closest(".question")?.querySelectorAll("[data-suggested]") ?? []) {
+    if (target.checked) select.value ||= select.dataset.suggested;
+    else if (select.value === select.dataset.suggested) select.value = "";
+  }
+});
+
 // A poll renews a run's chart. Leave it alone while it is the same, or while its numbers are being read.
 document.addEventListener("htmx:oobBeforeSwap", (event) => {
   const { target, fragment } = event.detail;

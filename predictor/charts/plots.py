@@ -27,7 +27,10 @@ STYLE: Any = {
     "text.parse_math": False,  # a "$" in a column's name is text
     "font.family": "sans-serif",
     "font.sans-serif": ["Helvetica Neue", "Segoe UI", "Arial", "DejaVu Sans"],
-    "font.size": 11,
+    "font.size": 11.5,
+    "axes.labelcolor": "#1c2b33",
+    "xtick.color": "#52626c",
+    "ytick.color": "#52626c",
     "text.color": "#1c2b33",
     "axes.edgecolor": "#9aa8b0",
     "axes.spines.top": False,
@@ -129,6 +132,7 @@ def column_chart(
 
 
 def _shortened(label: str) -> str:
+    label = "".join(filter(str.isprintable, " ".join(label.split())))  # XML cannot hold a control character
     return label if len(label) <= LONGEST_LABEL else f"{label[: LONGEST_LABEL - 1]}…"
 
 

@@ -21,7 +21,7 @@ from predictor.web.access import SignedIn
 from predictor.web.admin.review_form import STATEMENT, ReviewForm
 from predictor.web.facts import figures
 from predictor.web.facts.figures import Cell, Table
-from predictor.web.forms import Form, posted
+from predictor.web.forms import Form, form_page, posted
 from predictor.web.pagination import paginate
 from predictor.web.progress import is_poll, render_job
 from predictor.web.refusals import shown_on
@@ -52,6 +52,7 @@ def index(request: SignedIn) -> HttpResponse:
     return render(request, "admin/datasets.html", {"page": paginate(request, listing)})
 
 
+@form_page
 def upload(request: SignedIn) -> HttpResponse:
     form, problems = UploadForm(posted(request), request.FILES or None), []
     if form.is_valid():
@@ -64,6 +65,7 @@ def upload(request: SignedIn) -> HttpResponse:
     return render(request, "admin/upload.html", context)
 
 
+@form_page
 def detail(request: SignedIn, pk: int) -> HttpResponse:
     """One address for a dataset's whole life, so that the page which follows a reading ends on its result."""
     dataset = get_object_or_404(uploads.listed(), pk=pk)
@@ -90,6 +92,7 @@ def discard(request: SignedIn, pk: int) -> HttpResponse:
     return redirect("admin:datasets")
 
 
+@form_page
 def withdraw(request: SignedIn, pk: int) -> HttpResponse:
     dataset, form = get_object_or_404(Dataset, pk=pk), WithdrawalForm(posted(request))
     if dataset.status != Dataset.Status.READY:
@@ -157,14 +160,9 @@ def _described(dataset: Dataset) -> dict[str, Any]:
     headers = {name: header for header, name in dataset.aliases.items()}
     rows = [
         [
-            Cell(
-                each.label,
-                f"from “{header}”" if (header := headers.get(each.name, each.label)) != each.label else "",
-            ),
-            Cell(
-                listed([option.label for option in each.options])
-                or ", ".join(filter(None, ["Number", each.unit]))
-            ),
+            Cell(each.label),
+            Cell(headers.get(each.name, each.name)),
+            Cell(listed([option.label for option in each.options]) or each.unit or "Numbers"),
             Cell(figures.share(dataset.missing[each.name], dataset.rows)),
         ]
         for each in dataset.findings
@@ -172,7 +170,7 @@ def _described(dataset: Dataset) -> dict[str, Any]:
     reading = dataset.reading or {}
     return {
         "classes": figures.classes(dataset),
-        "findings": Table("Findings", ["Finding", "Values", "Missing"], rows),
+        "findings": Table("Findings", ["Finding", "Column", "Values or unit", "Missing"], rows),
         "left_out": [column for column in reading.get("columns", ()) if column["role"] == "ignored"],
         "notes": [Problem(**note) for note in reading.get("notes", ())],
         "versions": dataset.versions.select_related("model")

@@ -12,7 +12,7 @@ from predictor.web.access import SignedIn
 from predictor.web.admin import training_form
 from predictor.web.admin.comparison import Comparison
 from predictor.web.facts import charts, figures, sheet
-from predictor.web.forms import Form, hinted, posted
+from predictor.web.forms import Form, form_page, hinted, posted
 from predictor.web.pagination import paginate
 from predictor.web.progress import render_job
 from predictor.web.refusals import shown_on
@@ -70,6 +70,7 @@ def detail(request: SignedIn, model: str) -> HttpResponse:
     return render(request, "admin/model.html", context)
 
 
+@form_page
 def version(request: SignedIn, model: str, number: int) -> HttpResponse:
     """Posting makes it live."""
     found = versions.find(user=request.user, model_name=model, number=number)
@@ -98,6 +99,7 @@ def version(request: SignedIn, model: str, number: int) -> HttpResponse:
     return render(request, "admin/version.html", context)
 
 
+@form_page
 def start_test(request: SignedIn, model: str, number: int) -> HttpResponse:
     found = versions.find(user=request.user, model_name=model, number=number)
     form = ExternalTestForm(posted(request))

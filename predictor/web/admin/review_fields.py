@@ -22,6 +22,7 @@ Json = Mapping[str, Any]
 
 MOST_RADIOS = 8
 IGNORED, LABEL = "ignored", "label"
+TITLES = {"label": "The outcome", "order": "The columns", "repeats": "Repeated rows"}
 MEANINGS = [
     (IGNORED, "Leave it out"),
     (LABEL, "The outcome"),
@@ -55,6 +56,15 @@ class ValueRow:
     rate: str
     meaning: str  # as it is read or proposed, in words
     field: forms.BoundField | None
+
+    @property
+    def reading(self) -> str:
+        same = self.meaning.casefold() in ("", self.value.casefold().replace("_", " "))
+        return (
+            (self.meaning or self.value)
+            if same
+            else f"{self.value}\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}{self.meaning}"
+        )
 
 
 @dataclass
@@ -108,7 +118,9 @@ class QuestionPart(Part):
     def __init__(self, form: forms.Form, question: Json) -> None:
         super().__init__(form, question, f"q{key_of(question['id'])}")
         path, answer = f"replies.{question['id']}", question["answer"]
-        self.title = f"Column {quoted(question['column'])}" if question["column"] else "The whole file"
+        column = question["column"]
+        self.title = f"Column {quoted(column)}" if column else TITLES.get(question["id"], "The whole file")
+        self.column_key = ColumnPart.key_for(column or "")
         if not question["values"]:
             self.add("reply", self._choice_field(), path)
             return
@@ -118,6 +130,8 @@ class QuestionPart(Part):
                 f"Meaning of {quoted(each['value'])} in {quoted(question['column'])}",
             )
             made = _select(label, _choices(question["options"]), (answer or {}).get(value))
+            if question["proposed"]:
+                made.widget.attrs["data-suggested"] = question["proposed"][value]
             self.add(key_of(value), made, f"{path}.{value}")
         if question["proposed"]:
             accept = forms.BooleanField(label="I have checked the suggestions: use them", required=False)
@@ -169,13 +183,17 @@ class QuestionPart(Part):
 class ColumnPart(Part):
     def __init__(self, form: forms.Form, column: Json, said: ColumnAnswers, *, questioned: bool) -> None:
         """`questioned` says that its values get their meanings in a question, and not here."""
-        super().__init__(form, column, f"c{key_of(column['source'])}")
+        super().__init__(form, column, self.key_for(column["source"]))
         self.said, self.questioned = said, questioned
         self.source: str = column["source"]
         self.ordinary = column["finding"] == ORDINARY
         self.meaning: str = column["finding"] or column["role"]
         if self.ordinary:
             self.meaning = "number" if column["kind"] == "number" else "category"
+
+    @staticmethod
+    def key_for(source: str) -> str:
+        return f"c{key_of(source)}"
 
     def add_fields(self) -> None:
         column, path = self.read, f"columns.{self.source}"
@@ -216,7 +234,7 @@ class ColumnPart(Part):
             low, median, high = (f"{extent[part]:,.6g}" for part in ("minimum", "median", "maximum"))
             held = f"{low} to {high} {column['unit']}".strip() + f", median {median}"
         else:
-            held = listed([row.meaning or row.value for row in self.values], 4)
+            held = listed([row.reading for row in self.values], 4)
         return f"{held}; {column['missing']:,} missing" if column["missing"] else held
 
     def answers(self) -> ColumnAnswers:

@@ -27,6 +27,11 @@ def _longest(field: str) -> int | None:
     return getattr(Dataset._meta.get_field(field), "max_length", None)
 
 
+def _outcome_first(question: Mapping[str, Any]) -> bool:
+    """The disease rates beside the other questions rest on these answers."""
+    return question["id"].partition(":")[0] not in ("order", "label", "classes")
+
+
 class ReviewForm(Form):
     outcome = forms.ChoiceField(
         label="What is the outcome?",
@@ -77,8 +82,10 @@ class ReviewForm(Form):
             self.fields[name].required = self.confirming
         self.fields["outcome_name"].required &= self.data.get("outcome") == "other"
 
-        self.questions = [QuestionPart(self, question) for question in self.reading["questions"]]
-        self.answered = [QuestionPart(self, question) for question in self.reading["answered"]]
+        self.questions, self.answered = (
+            [QuestionPart(self, question) for question in sorted(self.reading[state], key=_outcome_first)]
+            for state in ("questions", "answered")
+        )
         questioned = {part.read["column"] for part in self.questions + self.answered if part.read["values"]}
         self.columns = [
             ColumnPart(

@@ -16,7 +16,7 @@ from predictor.web.admin import training_form
 from predictor.web.admin.training_form import NEW_MODEL, TrainingForm
 from predictor.web.facts import charts, figures, sheet
 from predictor.web.facts.figures import Cell, Table
-from predictor.web.forms import posted
+from predictor.web.forms import form_page, posted
 from predictor.web.pagination import paginate
 from predictor.web.progress import render_job
 from predictor.web.refusals import shown_on
@@ -32,6 +32,7 @@ def index(request: SignedIn) -> HttpResponse:
     return render(request, "admin/runs.html", {"page": paginate(request, runs)})
 
 
+@form_page
 def new(request: SignedIn) -> HttpResponse:
     form = TrainingForm(posted(request), request.GET, list(versions.models_for(request.user)))
     if form.is_valid():

@@ -9,14 +9,13 @@ from django.db.models import Count, Q
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
-from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
 from predictor.models import Token, User
 from predictor.services import accounts
 from predictor.web.access import SignedIn
 from predictor.web.accounts import NewPasswordForm
-from predictor.web.forms import DayField, Form, hinted, posted
+from predictor.web.forms import DayField, Form, form_page, hinted, posted
 from predictor.web.pagination import paginate
 from predictor.web.refusals import shown_on
 
@@ -48,6 +47,9 @@ class UserForm(NewPasswordForm):
         if self["api_only"].data:
             self.fields["password"].required = self.fields["again"].required = False
 
+    def clean_again(self) -> str:
+        return "" if self["api_only"].data else super().clean_again()
+
 
 class TokenForm(Form):
     name = forms.CharField(
@@ -73,6 +75,7 @@ def index(request: SignedIn) -> HttpResponse:
     return render(request, "admin/users.html", {"page": page})
 
 
+@form_page
 def add(request: SignedIn) -> HttpResponse:
     form = UserForm(posted(request))
     if form.is_valid():
@@ -105,6 +108,7 @@ def set_active(request: SignedIn, pk: int) -> HttpResponse:
     return redirect("admin:user", pk)
 
 
+@form_page
 def reset_password(request: SignedIn, pk: int) -> HttpResponse:
     account, form = get_object_or_404(User, pk=pk), NewPasswordForm(posted(request))
     if account == request.user:  # one's own needs the current one, in case the screen was left unattended
@@ -117,7 +121,7 @@ def reset_password(request: SignedIn, pk: int) -> HttpResponse:
     return render(request, "admin/user_password.html", {"account": account, "form": form})
 
 
-@never_cache
+@form_page
 def issue_token(request: SignedIn, pk: int) -> HttpResponse:
     """The token is in this one response. A redirect would have to carry it in the session."""
     account, form, secret = get_object_or_404(User, pk=pk), TokenForm(posted(request)), None

@@ -32,7 +32,7 @@ class Chart:
 
     @cached_property
     def key(self) -> str:
-        """It changes with the numbers, and is part of the image's address."""
+        """It changes with the numbers. It names the cached drawing, and is part of the image's address."""
         return hashlib.sha256(repr((self.draw.args, self.draw.keywords)).encode()).hexdigest()[:20]
 
 
@@ -41,7 +41,7 @@ def image(charts: Iterable[Chart], name: str) -> HttpResponse:
     if chart is None:
         raise Http404
     svg = cache.get_or_set(f"chart:{chart.key}", chart.draw, timeout=None)
-    return HttpResponse(svg, "image/svg+xml", headers={"Cache-Control": "private, max-age=86400"})
+    return HttpResponse(svg, "image/svg+xml")
 
 
 def of_report(report: Report, outcome: Outcome) -> list[Chart]:

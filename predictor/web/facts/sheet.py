@@ -129,6 +129,6 @@ class Sheet:
 
 
 def left_out(trained_on: int, unscorable: int) -> str:
-    reasons = {"it was trained on": trained_on, "with none of its findings": unscorable}
+    reasons = {"that it was trained on": trained_on, "with none of its findings": unscorable}
     said = [f"{count:,} {reason}" for reason, count in reasons.items() if count]
     return f"Left out: {' and '.join(said)}" if said else "None left out"

@@ -1,0 +1,189 @@
+import numpy as np
+import pandas as pd
+import pytest
+from django.contrib.sessions.models import Session
+from django.core.files.uploadedfile import SimpleUploadedFile
+
+from predictor.models import Dataset
+from predictor.services import datasets, jobs, received_files
+from tests import made_up
+from tests.integration.admin_pages.admin_browser import CORONARY, Screen
+
+MARKUP = "<script>alert(1)</script>"
+
+
+def ward(seed=0):
+    """Its outcome and its thallium scan are in codes, and it has columns of its own."""
+    table, rng = made_up.hospital(120, seed), np.random.default_rng(seed)
+    return table.assign(
+        thallium=table["thallium"].map({"normal": 3, "fixed_defect": 6, "reversible_defect": 7}),
+        ldl=rng.normal(120, 25, len(table)).round(),
+        smoking=rng.choice(["never", "ex", "current", "declined"], len(table)),
+        outcome=table.pop("outcome").map({"absent": 1, "present": 2}),
+    )
+
+
+def accepted(screen):
+    return {box["name"]: "on" for box in screen.inputs(type="checkbox")}
+
+
+def latest():
+    return Dataset.objects.latest("pk")
+
+
+@pytest.fixture(params=["while the admin waits", "by a worker"])
+def read(request, desk, monkeypatch):
+    """Gives the page that a reading ends on, wherever the file is read."""
+    if request.param == "by a worker":
+        monkeypatch.setattr(received_files, "MOST_BYTES_HERE", 0)
+
+    def finish(screen):
+        assert ("Waiting for a worker" in screen.text) == (request.param == "by a worker")
+        jobs.run_due()
+        return desk.open(screen.address)
+
+    return finish
+
+
+def test_a_clean_file_needs_only_its_outcome_and_population(desk):
+    review = desk.upload(made_up.hospital(60))
+    assert "Nothing in this file is in doubt" in review.text
+    refused = desk.send(review, confirm="")
+    assert "Say what the outcome is" in refused.text
+    assert "Say who the patients are" in refused.text
+    assert "60 patients, 13 findings" in desk.send(refused, CORONARY, confirm="").text
+
+
+def test_a_form_sent_back_untouched_answers_nothing_and_changes_nothing(desk, read):
+    review = read(desk.upload(ward()))
+    asked = latest().reading["questions"]
+    assert len(asked) == 2
+    assert all(question["proposed"] for question in asked)
+    after = read(desk.send(review, CORONARY, confirm=""))
+    assert latest().answers == {"label": None, "coronary": True, "columns": {}, "replies": {}}
+    assert after.text.count("Error: Answer this before you confirm") == 2
+    assert after.value("population") == CORONARY["population"]
+
+
+def test_each_value_is_shown_with_its_count_and_disease_rate(desk):
+    table = ward()
+    normal = table[table["thallium"] == 3]
+    assert f"3 {len(normal)} {(normal['outcome'] == 2).mean():.0%} Normal" in desk.upload(table).text
+
+
+def test_a_chosen_meaning_outranks_the_accepted_suggestions(desk, read):
+    table = ward()
+    review = read(desk.upload(table))
+    read(
+        desk.send(
+            review, CORONARY | accepted(review) | {"Meaning of “6” in “thallium”": "missing"}, confirm=""
+        )
+    )
+    assert latest().class_counts["present"] == (table["outcome"] == 2).sum()
+    assert latest().missing["thallium"] == (table["thallium"] == 6).sum()
+
+
+def test_only_what_was_changed_is_kept_as_a_columns_answer(desk):
+    review = desk.send(
+        desk.upload(ward()),
+        {
+            "Label of “ldl”": "LDL cholesterol",
+            "Meaning of “ex” in “smoking”": "Former smoker",
+            "Meaning of “declined” in “smoking”": "",
+            "Read “resting_bp” as": "ignored",
+        },
+    )
+    expected = {
+        "ldl": {"label": "LDL cholesterol"},
+        "smoking": {"values": {"ex": "Former smoker", "declined": "missing"}},
+        "resting_bp": {"role": "ignored"},
+    }
+    assert latest().answers["columns"] == expected
+    desk.send(review, {"Unit of “ldl”": "mg/dL"})
+    assert latest().answers["columns"] == expected | {"ldl": {"label": "LDL cholesterol", "unit": "mg/dL"}}
+
+
+def test_saving_keeps_the_outcome_and_population_and_confirms_nothing(desk, read):
+    review = read(desk.upload(made_up.hospital(60)))
+    stated = {"outcome": "other", "outcome_name": "Infarct", "population": "Ward 7", "name": "Autumn"}
+    saved = read(desk.send(review, stated))
+    assert {name: saved.value(name) for name in stated} == stated
+    assert latest().status == "needs_review"
+
+
+def test_a_refused_answer_is_shown_at_its_field_with_everything_that_was_typed(desk, read):
+    review = read(desk.upload(ward()))
+    typed = {"Read “cholesterol” as": "age", "Read “ldl” as": "age"}
+    typed |= {"Label of “smoking”": "Smoker", "population": "Ward 7"}
+    refused = read(desk.send(review, typed | {"Meaning of “1” in “outcome”": "absent"}))
+    assert "Read “ldl” as: The column “cholesterol” is already this finding" in refused.text
+    assert {label: refused.value(label) for label in typed} == typed
+    read(desk.send(refused, {"Read “cholesterol” as": "cholesterol", "Read “ldl” as": "number"}))
+    assert latest().answers["columns"] == {"smoking": {"label": "Smoker"}}
+    assert latest().answers["replies"] == {"classes:outcome": {"1": "absent"}}
+
+
+def test_a_columns_new_meaning_forgets_the_replies_about_its_old_one(desk):
+    review = desk.upload(ward())
+    review = desk.send(review, accepted(review))
+    desk.send(review, {"Read “thallium” as": "category"})
+    assert list(latest().answers["replies"]) == ["classes:outcome"]
+    assert latest().job.error == ""
+
+
+def test_another_column_can_be_made_the_outcome_but_not_two(desk):
+    review = desk.upload(ward())
+    both = desk.send(review, {"Read “smoking” as": "label", "Read “sex” as": "label"})
+    assert "Only one column can be the outcome" in both.text
+    desk.send(both, {"Read “sex” as": "sex", "Read “outcome” as": "ignored"})
+    assert latest().reading["label"]["column"] == "smoking"
+
+
+def test_last_months_answers_are_offered_and_can_be_forgotten(desk):
+    review = desk.upload(ward(), "march.csv")
+    desk.send(review, CORONARY | accepted(review), confirm="")
+    review = desk.upload(ward(seed=1), "april.csv")
+    assert "the same columns as “march”" in review.text
+    assert review.value("Meaning of “2” in “outcome”") == "present"
+    assert review.value("population") == CORONARY["population"]
+    afresh = desk.send(review, afresh="")
+    assert afresh.value("Meaning of “2” in “outcome”") == ""
+    assert "the same columns as" not in afresh.text
+
+
+def test_a_thousand_columns_get_their_fields_one_at_a_time(desk, monkeypatch):
+    monkeypatch.setattr(received_files, "MOST_BYTES_HERE", 2**20)
+    numbers = np.random.default_rng(0).normal(50, 5, (30, 999)).round(1)
+    table = pd.DataFrame(numbers).add_prefix("m").assign(outcome=["absent", "present"] * 15)
+    review = desk.upload(table)
+    assert len(review.sent) < 20
+    link = [given["href"] for tag, given in review.tags if given.get("href", "").startswith("?column=")][700]
+    opened = Screen(desk.client.get(review.address + link))
+    fragment = Screen(desk.client.get(review.address + link, headers={"HX-Request": "true"}))
+    assert fragment.name_of("Label of “m700”") == opened.name_of("Label of “m700”")
+    desk.send(opened, {"Label of “m700”": "QT interval"})
+    assert latest().answers["columns"] == {"m700": {"label": "QT interval"}}
+
+
+def test_confirming_twice_makes_one_dataset_and_leaves_nothing_in_the_session(desk):
+    review = desk.upload(made_up.hospital(60))
+    first, second = (desk.send(review, CORONARY, confirm="") for _ in range(2))
+    assert first.text == second.text
+    assert datasets.ready().count() == 2
+    assert "review" not in Session.objects.get().get_decoded()
+
+
+def test_a_damaged_file_is_refused_with_its_lines(desk, read):
+    table = pd.DataFrame({"age": [50, 60, 70], "outcome": ["absent", "present", "absent"]})
+    file = made_up.as_csv(table) + b"1,2,3\n"
+    screen = desk.post("/admin/datasets/upload/", {"file": SimpleUploadedFile("cut.csv", file)})
+    if "could not be read" not in screen.text:
+        screen = read(screen)
+    assert "The file could not be read Line 5" in screen.text
+
+
+def test_markup_in_a_file_stays_text(desk):
+    table = ward().rename(columns={"ldl": MARKUP}).replace({"ex": MARKUP, "never": "=1+1"})
+    review = desk.upload(table.assign(thallium=table["thallium"].replace(6, MARKUP)))
+    assert MARKUP in review.text
+    assert MARKUP not in review.response.content.decode()
