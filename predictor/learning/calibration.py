@@ -29,7 +29,7 @@ def base_rates(weights: Floats) -> Floats:
     return rates / rates.sum()
 
 
-@njit(nogil=True, cache=True, error_model="numpy", no_cfunc_wrapper=True)
+@njit(nogil=True, cache=True, error_model="numpy")
 def _calibrate(
     votes: Any, summary: Any, ballots: Any, patterns: Any, settings: Any, rates: Any, cases: int, answers: Any
 ) -> None:

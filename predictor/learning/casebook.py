@@ -60,7 +60,7 @@ class Casebook:
         for name, findings in positions.items():
             fullest = recorded[findings].sum(axis=0, dtype=np.int16).argmax()
             if given := [finding for finding in findings if recorded[finding, fullest]]:
-                yield name, np.array(given), recorded[given].all(axis=0)
+                yield name, np.array(given), np.logical_and.reduce(recorded[given])
 
     def index(self, points: Singles, order: Ints, **options: Any) -> Index:
         return Index(points, self.outcomes, self.class_count, order, tags=self._tags, **options)

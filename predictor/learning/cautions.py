@@ -46,7 +46,8 @@ class Cautions:
         return cls(
             np.array([np.where(ranged, low, -np.inf), fences[0]])[:, None],
             np.array([np.where(ranged, high, np.inf), fences[1]])[:, None],
-            *np.array(rare, np.int64).reshape(-1, 2).T,
+            np.array([finding for finding, _ in rare], np.int64),
+            np.array([option for _, option in rare], np.int64),
             max(float(usual) * CLOSE_MARGIN, ALWAYS_CLOSE),
         )
 

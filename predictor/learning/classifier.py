@@ -67,7 +67,7 @@ class Classifier:
         if not len(cases):
             raise TrainingError("There are no cases to learn from.")
         fences = preparation.iqr_fences(cases.values, cases.levels)
-        outlying = preparation.beyond(cases.values, fences).any(axis=1)
+        outlying = np.logical_or.reduce(preparation.beyond(cases.values, fences), axis=1)
         if options.outliers == "drop" and not outlying.all():
             cases = cases.rows(~outlying)
         book = Casebook(cases, Shuffle.of(cases))

@@ -88,7 +88,7 @@ class ClinicalKNN:
         whole, part = (min(max(self.strength * share, STRENGTHS[0]), STRENGTHS[1]) for share in (1, kept))
         # Variances of the log-odds, by discriminant analysis: of what the missing findings would add, and of
         # the error in the learned distance's direction. An error in its scale is the vote's to correct.
-        spread = max((1 - self.rates @ self.rates) / 2, 0.01)
+        spread = max((1 - float(self.rates @ self.rates)) / 2, 0.01)
         unseen = (whole / (1 - whole) - part / (1 - part)) / spread
         learning = max(distance.freedom(recorded[columns]) - 1, 0) / (self.cases * spread * (1 - part))
         allowance = math.sqrt(UNSEEN_SHIFT**2 * unseen + Z_95**2 * learning)

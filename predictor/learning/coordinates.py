@@ -24,7 +24,7 @@ _LOW, _HIGH, _LOW_FENCE, _HIGH_FENCE, _MEAN, _FACTOR = range(6)
 _FURTHEST = 1000.0
 
 
-@njit(nogil=True, cache=True, no_cfunc_wrapper=True)
+@njit(nogil=True, cache=True)
 def _place(values: Any, findings: Any, options: Any, scales: Any, beyond_range: bool, points: Any) -> None:
     for row in range(len(values)):
         for column in range(len(findings)):

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from predictor.clinical.cases import Floats, Ints
 from predictor.learning import kernel
@@ -17,7 +18,7 @@ from predictor.learning.voting import Voting
 class Neighbours(NamedTuple):
     vote: Ints
     weighted_vote: Floats
-    ranks: Ints
+    ranks: NDArray[np.signedinteger]
     distances: Floats
     weights: Floats
 
@@ -92,10 +93,13 @@ def _pooled(book: Casebook, found: Found, members: int) -> Neighbours:
     )
     order = voters.argsort()
     ranks, first, each = np.unique(rows_of(voters)[order], return_index=True, return_inverse=True)
-    pooled, shown = np.bincount(each, weights[order]), first.argsort()[:MOST_NEIGHBOURS_SHOWN]
+    pooled, shown = (
+        np.bincount(each, weights[order]).astype(np.float64),
+        first.argsort()[:MOST_NEIGHBOURS_SHOWN],
+    )
     return Neighbours(
         np.bincount(book.outcomes[ranks], minlength=book.class_count),
-        np.bincount(book.outcomes[ranks], pooled, book.class_count),
+        np.bincount(book.outcomes[ranks], pooled, book.class_count).astype(np.float64),
         ranks[shown],
         distances_of(voters[order[first[shown]]]),
         pooled[shown],

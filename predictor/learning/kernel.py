@@ -3,7 +3,8 @@
 Cases lie in leaves, column by column, and are measured WIDTH at a time. A small table is one leaf. Above a
 large one's leaves stands a tree of bounding boxes, so that most are never read. search.py builds the arrays.
 
-Numba renews its cache only when this file changes, so touch it after editing lanes.py or picking.py.
+Indexes are made unsigned where it counts, which spares Numba's test for a negative one. Numba renews its
+cache only when this file changes, so touch it after editing lanes.py or picking.py.
 """
 
 from typing import Any
@@ -122,7 +123,7 @@ def _box_distances(
     return sums * 0.9999  # for rounding
 
 
-@njit(nogil=True, cache=True, error_model="numpy", no_cfunc_wrapper=True)
+@njit(nogil=True, cache=True, error_model="numpy")
 def find(
     leaves: Any,
     kinds: Any,
@@ -130,7 +131,7 @@ def find(
     tiers: Any,
     tags: Any,
     labels: Any,
-    doubt: float,
+    doubt: Any,
     points: Any,
     shifts: Any,
     views: Any,
@@ -198,10 +199,10 @@ def find(
                 mark = load(tags, (tag * leaf_count + leaf) * rows + row)
                 store(sums, row, if_equal(mark, value, 0, INF) if equal else if_unequal(mark, value, 0, INF))
             for at in range(count):
-                column = np.uint64(used[at])
-                start, weight = (leaf * columns + used[at]) * rows, views[view, WEIGHTS, column]
-                fill = views[view, FILLS, column]
-                _add_column(sums, leaves, start, kinds[column], own[at], weight, fill, doubt, euclidean)
+                taken = np.uint64(used[at])
+                start, weight = (leaf * columns + used[at]) * rows, views[view, WEIGHTS, taken]
+                fill = views[view, FILLS, taken]
+                _add_column(sums, leaves, start, kinds[taken], own[at], weight, fill, doubt, euclidean)
             if scores and not euclidean:
                 if scored_for[leaf] != view:
                     _score_leaf(scored, leaves, leaf, kinds, used, count, views, view)

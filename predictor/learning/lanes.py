@@ -9,15 +9,21 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import ir  # type: ignore[import-untyped]
 from numba import njit, types
 from numba.core.cgutils import get_or_insert_function
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 WIDTH = 32
 
+# Numba's own hints lack the private options below, and mistake an intrinsic's first parameter.
+_njit: Any = njit
+_intrinsic: Any = intrinsic
+
 # Compiles one step of the kernel. It allocates nothing, so it goes without reference counts.
-step = njit(_nrt=False, error_model="numpy", forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+step = _njit(
+    _nrt=False, error_model="numpy", forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True
+)
 
 _FLOAT, _INT = ir.FloatType(), ir.IntType(32)
 _VECTOR = ir.VectorType(_FLOAT, WIDTH)
@@ -134,7 +140,7 @@ def _is_packed(array: Any) -> bool:
     return bool(array.dtype == types.float32 and array.layout == "C")
 
 
-@intrinsic
+@_intrinsic
 def load(_: Any, array: Any, row: Any) -> Any:
     """One row of an array that is taken as rows of WIDTH numbers, whatever its shape."""
 
@@ -144,7 +150,7 @@ def load(_: Any, array: Any, row: Any) -> Any:
     return (_LANES(array, types.int64), lower) if _is_packed(array) else None
 
 
-@intrinsic
+@_intrinsic
 def store(_: Any, array: Any, row: Any, lanes: Any) -> Any:
     def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
         builder.store(values[2], _address(context, builder, array, *values[:2]), align=4)
@@ -152,6 +158,6 @@ def store(_: Any, array: Any, row: Any, lanes: Any) -> Any:
     return (types.void(array, types.int64, _LANES), lower) if _is_packed(array) else None
 
 
-@intrinsic
+@_intrinsic
 def first_bit(_: Any, bits: Any) -> Any:
     return types.int64(types.int64), lambda _, ir_, __, values: ir_.cttz(values[0], ir.IntType(1)(1))

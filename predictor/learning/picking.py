@@ -28,13 +28,13 @@ from predictor.learning.lanes import (
 # Distances this close are tied. It covers single precision's rounding, on scales of about 1.
 TIE = 1e-6
 
-INF = np.float32(np.inf)
-FINITE = np.finfo(np.float32).max
+INF: Any = np.float32(np.inf)
+FINITE: Any = np.finfo(np.float32).max
 LANE_NUMBERS = np.arange(WIDTH, dtype=np.float32)
 
 
 @step
-def _with_ties(distance: float, euclidean: bool) -> float:
+def _with_ties(distance: float, euclidean: bool) -> Any:
     limit = np.float32((np.sqrt(distance) + TIE) ** 2 if euclidean else distance + TIE)
     return limit if limit < FINITE else FINITE
 

@@ -57,7 +57,7 @@ def first_of(voters: Ints, count: int) -> Ints:
     return voters[:count]
 
 
-def rows_of(voters: Ints) -> NDArray[np.int32]:
+def rows_of(voters: Ints) -> NDArray[np.signedinteger]:
     return voters.view(np.int32)[..., ::2]
 
 
