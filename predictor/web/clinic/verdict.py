@@ -14,6 +14,7 @@ from predictor.services.notes import note
 ROWS, ROW_HEIGHT = 5, 1.25
 # A bar is full at no fewer points than this, so that slight pulls look slight.
 LEAST_FULL_PULL = 20
+SLIGHT_PULL = 2
 
 
 @dataclass(frozen=True)
@@ -113,6 +114,10 @@ class Verdict:
                 Pull(finding.label, finding.words(self._prediction.findings[finding.name]), own, bar)
             )
         return sorted(pulls, key=lambda pull: -abs(pull.points))
+
+    @property
+    def rests_on_no_one_finding(self) -> bool:
+        return len(self.pulls) > 1 and abs(self.pulls[0].points) <= SLIGHT_PULL
 
     @cached_property
     def next_tests(self) -> list[NextTest]:

@@ -1,0 +1,171 @@
+from datetime import timedelta
+
+import pytest
+from axes.models import AccessAttempt
+from django.contrib.sessions.models import Session
+from django.core import serializers
+from django.template.loader import render_to_string
+from django.test import Client
+from django.utils import timezone
+
+from predictor.models import AuditEvent, User
+from predictor.services import accounts
+from tests.integration.pages.reading import Page
+from tests.site import PASSWORD
+
+NEW_PASSWORD = "seven herons in a row"
+
+
+def sign_in(client, username="clinician", password=PASSWORD, **options):
+    return client.post("/sign-in/", {"username": username, "password": password}, **options)
+
+
+def is_signed_in(client):
+    return client.get("/").status_code == 200
+
+
+def trail():
+    events = AuditEvent.objects.filter(action__startswith="sign").reverse()
+    return list(events.values_list("actor", "action"))
+
+
+@pytest.fixture
+def wait(monkeypatch):
+    def wait_minutes(minutes):
+        later = timezone.now() + timedelta(minutes=minutes)
+        monkeypatch.setattr(timezone, "now", lambda: later)
+
+    return wait_minutes
+
+
+def test_the_set_up_link_makes_one_admin_and_signs_them_in(prepared, client):
+    link = f"/set-up/{accounts.set_up_key()}/"
+    assert "no admin yet" in Page(client.get("/sign-in/")).text
+    assert client.get("/set-up/wrong/").status_code == 404
+    client.post(link, {"username": "first", "password": PASSWORD, "again": PASSWORD})
+    assert is_signed_in(client)
+    assert (
+        Client().post(link, {"username": "second", "password": PASSWORD, "again": PASSWORD}).status_code
+        == 404
+    )
+    assert [(user.username, user.role) for user in User.objects.all()] == [("first", "admin")]
+
+
+@pytest.mark.parametrize(
+    ("typed", "message"),
+    [
+        ({"password": "short", "again": "short"}, "at least 12 characters"),
+        ({"again": NEW_PASSWORD}, "The two passwords differ."),
+        ({"username": "two words"}, "Enter a valid username"),
+    ],
+)
+def test_set_up_explains_what_is_wrong(prepared, client, typed, message):
+    form = {"username": "first", "password": PASSWORD, "again": PASSWORD} | typed
+    assert message in Page(client.post(f"/set-up/{accounts.set_up_key()}/", form)).text
+    assert not User.objects.exists()
+
+
+def test_signing_in_failing_and_signing_out_are_audited(clinician, client):
+    sign_in(client, password="wrong")
+    sign_in(client, "Clinician")
+    assert is_signed_in(client)
+    client.post("/sign-out/")
+    assert not is_signed_in(client)
+    assert trail() == [("clinician", action) for action in ("sign_in_failed", "signed_in", "signed_out")]
+
+
+def test_a_password_typed_as_the_name_is_stored_nowhere(clinician, client, caplog):
+    sign_in(client, PASSWORD, "wrong")
+    stored = serializers.serialize("json", [*AuditEvent.objects.all(), AccessAttempt.objects.get()])
+    assert trail() == [("", "sign_in_failed")]
+    assert "quiet" not in stored + caplog.text
+
+
+def test_signing_in_returns_to_the_page_but_never_leaves_the_site(clinician):
+    for wanted, reached in [("/assessments/", "/assessments/"), ("https://elsewhere.invalid/", "/")]:
+        assert sign_in(Client(), query_params={"next": wanted}).url == reached
+
+
+def test_five_failures_in_any_spelling_lock_that_name_at_that_address_for_a_while(clinician, admin):
+    for spelling in (
+        "clinician",
+        "Clinician",
+        "CLINICIAN",
+        " clinician ",
+        "\N{FULLWIDTH LATIN SMALL LETTER C}linician",
+    ):
+        sign_in(Client(), spelling, "wrong")
+    locked = sign_in(Client(), "cliniciaN")
+    assert locked.status_code == 429
+    assert "cannot sign in from this computer for 15 minutes" in Page(locked).text
+    assert sign_in(Client(), "admin").status_code == 302
+    assert sign_in(Client(REMOTE_ADDR="127.0.0.2")).status_code == 302
+    AccessAttempt.objects.update(attempt_time=timezone.now() - timedelta(minutes=16))
+    assert sign_in(Client()).status_code == 302
+
+
+def test_a_lockout_does_not_tell_which_names_exist(clinician):
+    def statuses(name):
+        return [sign_in(Client(), spelling, "wrong").status_code for spelling in [name, name.upper()] * 3]
+
+    assert statuses("nobody") == statuses("clinician") == [200] * 4 + [429] * 2
+
+
+def test_a_new_password_from_an_admin_lifts_the_lockout(clinician, admin):
+    for _ in range(5):
+        sign_in(Client(), "CLINICIAN", "wrong")
+    accounts.set_password(user=admin, account=clinician, password=NEW_PASSWORD)
+    assert sign_in(Client(), password=NEW_PASSWORD).status_code == 302
+
+
+def test_changing_a_password_needs_the_old_one_and_ends_other_sessions(signed_in, client):
+    sign_in(client)
+    new = {"password": NEW_PASSWORD, "again": NEW_PASSWORD}
+    assert "not your current password" in Page(signed_in.post("/password/", new | {"current": "wrong"})).text
+    assert is_signed_in(client)
+    signed_in.post("/password/", new | {"current": PASSWORD})
+    assert is_signed_in(signed_in)
+    assert not is_signed_in(client)
+    assert sign_in(client, password=NEW_PASSWORD).status_code == 302
+
+
+@pytest.mark.parametrize(
+    ("method", "address", "headers", "keeps"),
+    [
+        ("get", "/assessments/", {}, True),
+        ("post", "/session/", {}, True),
+        ("get", "/session/", {}, False),
+        ("get", "/assessments/", {"HX-Request": "true"}, False),
+        ("get", "/models/coronary/versions/1/roc.svg", {}, False),
+    ],
+)
+def test_only_the_users_own_activity_puts_off_the_sign_out(
+    clinician, client, wait, method, address, headers, keeps
+):
+    sign_in(client)
+    wait(14)
+    assert getattr(client, method)(address, headers=headers).status_code == 200
+    wait(2)
+    assert is_signed_in(client) == keeps
+
+
+def test_a_stranger_is_given_no_session(prepared, client):
+    client.get("/", follow=True)
+    assert not Session.objects.exists()
+
+
+def test_a_stale_form_gets_its_own_page(clinician):
+    response = sign_in(Client(enforce_csrf_checks=True))
+    assert response.status_code == 403
+    assert "That form has expired" in Page(response).text
+
+
+def test_a_clinician_is_neither_offered_nor_given_the_admin_pages(signed_in):
+    assert "Admin" not in Page(signed_in.get("/")).text
+    refused = signed_in.get("/admin/")
+    assert refused.status_code == 403
+    assert "This page is for admins" in Page(refused).text
+
+
+def test_an_error_page_needs_no_request_or_database():
+    assert "<h1>Out of order</h1>" in render_to_string("errors/error.html", {"title": "Out of order"})
