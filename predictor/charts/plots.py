@@ -20,6 +20,7 @@ LINE_STYLES = ("-", (0, (5, 1.5)), (0, (5, 1.5, 1, 1.5)), (0, (1, 1)))
 REFERENCE_COLOUR = "#66757f"
 LONGEST_LABEL = 26  # characters; a longer one would leave the bars no room
 MOST_COLUMN_LABELS = 5
+LEAST_BARS = 7
 
 STYLE: Any = {
     "svg.fonttype": "none",  # the browser sets the text, so any script is shown
@@ -111,7 +112,8 @@ def bar_chart(
             )
         axes.set_yticks(positions, [_shortened(category) for category in categories])
         axes.set(xlabel=value_label, xlim=value_range)
-        axes.invert_yaxis()
+        # In a chart of a set size, a few bars keep their thickness and leave the rest empty.
+        axes.set_ylim(max(len(categories), LEAST_BARS if size else 0) - 0.4, -0.6)
         axes.grid(axis="x")
     return svg.getvalue()
 

@@ -1,4 +1,4 @@
-"""Models and their versions: comparing, making live, rolling back and testing."""
+"""Models and their versions: comparing them, making one live, and rolling back."""
 
 from django import forms
 from django.contrib import messages
@@ -6,15 +6,14 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_safe
 
-from predictor.models import Activation, DiagnosticModel, ExternalTest, Version
-from predictor.services import datasets, external_tests, outcomes, versions
+from predictor.models import Activation, DiagnosticModel
+from predictor.services import datasets, outcomes, versions
 from predictor.web.access import SignedIn
 from predictor.web.admin import training_form
 from predictor.web.admin.comparison import Comparison
-from predictor.web.facts import charts, figures, sheet
-from predictor.web.forms import Form, form_page, hinted, posted
+from predictor.web.facts import figures, sheet
+from predictor.web.forms import Form, form_page, posted
 from predictor.web.pagination import paginate
-from predictor.web.progress import render_job
 from predictor.web.refusals import shown_on
 
 
@@ -25,23 +24,6 @@ class ActivationForm(Form):
         required=False,
         max_length=Activation._meta.get_field("reason").max_length,
     )
-
-
-class ExternalTestForm(Form):
-    dataset = forms.ModelChoiceField(
-        None,
-        label="Dataset",
-        widget=forms.RadioSelect,
-        error_messages={"required": "Choose a dataset.", "invalid_choice": "Choose one of these datasets."},
-    )
-
-    def offer(self, version: Version) -> None:
-        same_outcome = datasets.ready().filter(
-            coronary=version.coronary, outcome_name__iexact=version.outcome_name
-        )
-        field: forms.ModelChoiceField = self.fields["dataset"]  # type: ignore[assignment]
-        field.queryset = same_outcome.exclude(versions=version)
-        field.label_from_instance = lambda obj: hinted(obj.name, f"{obj.rows:,} patients · {obj.population}")  # type: ignore[method-assign]
 
 
 @require_safe
@@ -97,52 +79,6 @@ def version(request: SignedIn, model: str, number: int) -> HttpResponse:
         ],
     }
     return render(request, "admin/version.html", context)
-
-
-@form_page
-def start_test(request: SignedIn, model: str, number: int) -> HttpResponse:
-    found = versions.find(user=request.user, model_name=model, number=number)
-    form = ExternalTestForm(posted(request))
-    form.offer(found)
-    if form.is_valid():
-        with shown_on(form):
-            test = external_tests.start(
-                user=request.user, version=found, dataset=form.cleaned_data["dataset"]
-            )
-            return redirect("admin:test_result", model, number, test.pk)
-    return render(request, "admin/test_start.html", {"version": found, "form": form})
-
-
-@require_safe
-def test_result(request: SignedIn, model: str, number: int, pk: int) -> HttpResponse:
-    test = _test(model, number, pk)
-    context = {"test": test, "version": test.version}
-    if report := test.report:
-        outcome, compared = (
-            test.version.outcome,
-            {"This test": report, "Its own validation": test.version.report},
-        )
-        context |= {
-            "leak": figures.likely_leak(report, outcome),
-            "headline": figures.headline(report),
-            "left_out": sheet.left_out(test.trained_on, test.unscorable),
-            "measures": figures.by_metric("Every measure", compared),
-            "confusion": figures.confusion(report, outcome),
-            "charts": charts.of_report(report, outcome),
-        }
-    return render_job(request, test.job, "admin/test_result.html", context)
-
-
-@require_safe
-@charts.svg_policy
-def test_chart(request: SignedIn, model: str, number: int, pk: int, name: str) -> HttpResponse:
-    test = _test(model, number, pk)
-    return charts.image(charts.of_report(test.report or {}, test.version.outcome), name)
-
-
-def _test(model: str, number: int, pk: int) -> ExternalTest:
-    tests = ExternalTest.objects.select_related("job", "dataset", "version__model")
-    return get_object_or_404(tests, pk=pk, version__model__name=model, version__number=number)
 
 
 def _retrain(model: DiagnosticModel) -> str:

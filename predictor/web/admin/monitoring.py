@@ -47,12 +47,11 @@ def dashboard(request: SignedIn, model: str, number: int) -> HttpResponse:
     return render(request, "admin/monitoring.html", context)
 
 
-@require_safe
-@charts.svg_policy
-def chart(request: SignedIn, model: str, number: int, name: str) -> HttpResponse:
+@charts.images
+def chart(request: SignedIn, model: str, number: int) -> list[charts.Chart]:
     version = versions.find(user=request.user, model_name=model, number=number)
     seen = monitoring.overview(version)
-    return charts.image(_use(seen) + _calibration(version, seen), name)
+    return _use(seen) + _calibration(version, seen)
 
 
 @require_POST

@@ -74,11 +74,10 @@ def cancel(request: SignedIn, pk: int) -> HttpResponse:
     return redirect("admin:run", pk)
 
 
-@require_safe
-@charts.svg_policy
-def chart(request: SignedIn, pk: int, name: str) -> HttpResponse:
+@charts.images
+def chart(request: SignedIn, pk: int) -> list[charts.Chart]:
     run = get_object_or_404(training.runs(), pk=pk)
-    return charts.image([_convergence(run)], name)
+    return [_convergence(run)]
 
 
 def _stage(run: TrainingRun) -> str:

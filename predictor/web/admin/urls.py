@@ -3,7 +3,7 @@
 from django.urls import path
 
 from predictor.web.access import View, admin_only
-from predictor.web.admin import audit, datasets, models, monitoring, overview, runs, users
+from predictor.web.admin import audit, datasets, external_tests, models, monitoring, overview, runs, users
 
 MODEL = "models/<slug:model>/"
 VERSION = f"{MODEL}versions/<int:number>/"
@@ -24,9 +24,9 @@ _ROUTES: dict[str, tuple[str, View]] = {
     "model": (MODEL, models.detail),
     "confirmed_cases": (f"{MODEL}confirmed-cases/", monitoring.make_dataset),
     "version": (VERSION, models.version),
-    "test": (f"{VERSION}tests/", models.start_test),
-    "test_result": (f"{VERSION}tests/<int:pk>/", models.test_result),
-    "test_chart": (f"{VERSION}tests/<int:pk>/<slug:name>.svg", models.test_chart),
+    "test": (f"{VERSION}tests/", external_tests.start),
+    "test_result": (f"{VERSION}tests/<int:pk>/", external_tests.result),
+    "test_chart": (f"{VERSION}tests/<int:pk>/<slug:name>.svg", external_tests.chart),
     "monitoring": (f"{VERSION}monitoring/", monitoring.dashboard),
     "monitoring_chart": (f"{VERSION}monitoring/<slug:name>.svg", monitoring.chart),
     "users": ("users/", users.index),

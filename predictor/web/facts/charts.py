@@ -1,26 +1,26 @@
 """A report's charts. Each is an image with its numbers as a table, and is drawn only when it is asked for."""
 
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import Any
 
 from csp.constants import NONE, UNSAFE_INLINE
 from csp.decorators import csp
 from django.core.cache import cache
-from django.http import Http404, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
+from django.views.decorators.http import require_safe
 
 from predictor.charts import Series, bar_chart, line_chart
 from predictor.clinical.diagnosis import Outcome
+from predictor.web.access import View
 from predictor.web.facts.figures import Cell, Report, Table, estimate
 
 SIZE = (4.8, 3.9)  # inches; one shape for all, so that they line up and a page does not jump as they load
 UNIT_RANGE = (-0.02, 1.02)
 MOST_ROC_ROWS = 12
 MOST_BARS = 13
-
-# For a view that answers with `image`. matplotlib styles each shape inline, which the pages' policy forbids.
-svg_policy = csp({"default-src": [NONE], "style-src": [UNSAFE_INLINE], "frame-ancestors": [NONE]})
 
 
 @dataclass(frozen=True)
@@ -36,12 +36,20 @@ class Chart:
         return hashlib.sha256(repr((self.draw.args, self.draw.keywords)).encode()).hexdigest()[:20]
 
 
-def image(charts: Iterable[Chart], name: str) -> HttpResponse:
-    chart = next((chart for chart in charts if chart.name == name), None)
-    if chart is None:
+def images(charts_of: Callable[..., Iterable[Chart]]) -> View:
+    """Turns a function that gives a page's charts into the view that serves each by its name."""
+
+    @require_safe
+    # matplotlib styles each shape inline, which the pages' own policy forbids.
+    @csp({"default-src": [NONE], "style-src": [UNSAFE_INLINE], "frame-ancestors": [NONE]})
+    def image(request: HttpRequest, **address: Any) -> HttpResponse:
+        name = address.pop("name")
+        for chart in charts_of(request, **address):
+            if chart.name == name:
+                return HttpResponse(cache.get_or_set(f"chart:{chart.key}", chart.draw, None), "image/svg+xml")
         raise Http404
-    svg = cache.get_or_set(f"chart:{chart.key}", chart.draw, timeout=None)
-    return HttpResponse(svg, "image/svg+xml")
+
+    return image
 
 
 def of_report(report: Report, outcome: Outcome) -> list[Chart]:

@@ -84,7 +84,7 @@ class Sheet:
         version, report = self.version, self.version.report
         rows = [
             [
-                Cell(finding.label, ", ".join(filter(None, [TESTS.get(finding.test), finding.unit]))),
+                Cell(finding.label, test if (test := TESTS.get(finding.test, "")) != finding.label else ""),
                 Cell(f"{report['chosen'].get(finding.name, 0)} of {report['folds']}"),
                 Cell(figures.share(version.missing[finding.name], version.rows)),
             ]

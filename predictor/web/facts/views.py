@@ -30,8 +30,7 @@ def facts(request: SignedIn, model: str, number: int) -> HttpResponse:
     return render(request, "facts/facts.html", context)
 
 
-@require_safe
-@charts.svg_policy
-def chart(request: SignedIn, model: str, number: int, name: str) -> HttpResponse:
+@charts.images
+def chart(request: SignedIn, model: str, number: int) -> list[charts.Chart]:
     version = versions.find(user=request.user, model_name=model, number=number)
-    return charts.image(Sheet(version).charts, name)
+    return Sheet(version).charts

@@ -1,4 +1,4 @@
-"""The review of an upload: from its reading to a form, and from the form to the admin's answers."""
+"""From an upload's reading to a form, and from the form to the admin's answers."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -11,7 +11,8 @@ from predictor.clinical.diagnosis import CORONARY, CORONARY_MEANING, CORONARY_NA
 from predictor.models import Dataset
 from predictor.tables.answers import Answers, ColumnAnswers
 from predictor.tables.problems import Problem, quoted
-from predictor.web.admin.review_fields import LABEL, ColumnPart, QuestionPart
+from predictor.web.admin.review.columns import LABEL, ColumnPart
+from predictor.web.admin.review.questions import QuestionPart
 from predictor.web.forms import Form, hinted
 
 STATEMENT = ("outcome", "outcome_name", "population", "name")

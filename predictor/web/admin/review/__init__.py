@@ -1,0 +1,1 @@
+"""The review of an upload, in which the admin says what its columns and values mean."""
