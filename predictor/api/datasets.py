@@ -114,14 +114,18 @@ class OneDataset(RetrieveModelMixin, DatasetView):
     def answer(self, request: Request, id: int) -> Response:
         """Read the file again with these answers, which replace the earlier ones."""
         dataset = self.get_object()
-        given = {"answers": Answers.from_json(dataset.answers)} | ReviewSerializer.read(request.data)
+        given: dict[str, Any] = {"answers": Answers.from_json(dataset.answers)} | ReviewSerializer.read(
+            request.data
+        )
         return self.shown(uploads.answer(user=caller(request), dataset=dataset, **given))
 
     @extend_schema(request=ConfirmationSerializer, responses={200: DatasetSerializer, 202: DatasetSerializer})
     def confirm(self, request: Request, id: int) -> Response:
         """State its outcome and population. It becomes `ready`, unless a question is still open."""
         dataset = self.get_object()
-        given = {"answers": Answers.from_json(dataset.answers)} | ConfirmationSerializer.read(request.data)
+        given: dict[str, Any] = {"answers": Answers.from_json(dataset.answers)} | ConfirmationSerializer.read(
+            request.data
+        )
         outcome = given.pop("outcome")
         coronary = outcome.casefold() == CORONARY
         return self.shown(

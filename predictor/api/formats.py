@@ -4,10 +4,14 @@ from collections.abc import Mapping
 from typing import Any
 
 import orjson
+from rest_framework import serializers
 from rest_framework.exceptions import ParseError
 from rest_framework.pagination import PageNumberPagination
 from rest_framework.parsers import BaseParser
 from rest_framework.renderers import BaseRenderer
+from rest_framework.request import Request
+
+from predictor.api import strict
 
 
 class JSONParser(BaseParser):
@@ -33,7 +37,17 @@ class JSONRenderer(BaseRenderer):
         return b"" if data is None else orjson.dumps(data, default=str, option=orjson.OPT_UTC_Z)
 
 
+class PageSerializer(strict.Input):
+    page = serializers.IntegerField(min_value=1, default=1)
+    page_size = serializers.IntegerField(min_value=1, max_value=1000, default=50)
+
+
 class Pages(PageNumberPagination):
-    page_size = 50
     page_size_query_param = "page_size"
-    max_page_size = 1000
+
+    def __init__(self, query: type[PageSerializer] = PageSerializer) -> None:
+        """`query` is all that the address may hold."""
+        self.query = query
+
+    def get_page_size(self, request: Request) -> int:
+        return self.query.read(request.query_params)["page_size"]

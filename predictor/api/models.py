@@ -64,7 +64,7 @@ class VersionSummarySerializer(serializers.Serializer):
 
 class VersionSerializer(VersionSummarySerializer):
     outcome = OutcomeSerializer()
-    datasets = serializers.PrimaryKeyRelatedField(
+    datasets: serializers.Field = serializers.PrimaryKeyRelatedField(
         many=True, read_only=True, pk_field=serializers.IntegerField()
     )
     options = Document()

@@ -7,6 +7,7 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from predictor.api import strict
+from predictor.api.formats import PageSerializer
 from predictor.api.shapes import FieldErrorSerializer, finding_schema, pair
 from predictor.clinical.examples import EXAMPLES
 from predictor.clinical.known import KNOWN
@@ -27,7 +28,15 @@ class Findings(strict.Object):
     pass
 
 
-@extend_schema_field({"type": "array", "items": FINDINGS_SCHEMA, "maxItems": MOST_PATIENTS})
+@extend_schema_field(
+    {
+        "type": "array",
+        "description": "Each is a patient's `findings`. Anything else gets `errors` in its place among the results.",
+        "items": {},
+        "maxItems": MOST_PATIENTS,
+        "examples": [list(EXAMPLES.values())],
+    }
+)
 class Patients(strict.Unread):
     types, expected = (list,), "a list"
 
@@ -53,13 +62,17 @@ class ConfirmedOutcomeSerializer(strict.Input):
     outcome = strict.Text(help_text="One of the model's classes, such as `present` or `absent`.")
 
 
-class HistoryFilterSerializer(serializers.Serializer):
-    since = serializers.DateField(required=False)
-    until = serializers.DateField(required=False)
+class HistoryFilter(strict.Input):
+    since = strict.Day(required=False)
+    until = strict.Day(required=False)
     diagnosis = strict.Text(required=False, allow_blank=True)
 
 
-class SearchSerializer(strict.Input, HistoryFilterSerializer):
+class HistoryQuerySerializer(HistoryFilter, PageSerializer):
+    pass
+
+
+class SearchSerializer(HistoryFilter):
     reference = strict.Text(max_length=100, help_text="Any part of it, in any case.")
 
 

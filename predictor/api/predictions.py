@@ -45,17 +45,17 @@ class Predictions(GenericViewSet):
         )
         return Response(predictions.document(prediction), 201)
 
-    @extend_schema(parameters=[shapes.HistoryFilterSerializer], responses=shapes.PredictionSummarySerializer)
+    @extend_schema(parameters=[shapes.HistoryQuerySerializer], responses=shapes.PredictionSummarySerializer)
     def list(self, request: Request) -> Response:
         """Your own assessments, newest first. An admin sees everyone's."""
-        filters = shapes.HistoryFilterSerializer(data=request.query_params)
-        filters.is_valid(raise_exception=True)
-        return self._history(request, filters.validated_data)
+        filters = shapes.HistoryQuerySerializer.read(request.query_params)
+        del filters["page"], filters["page_size"]
+        return self._history(request, filters, Pages(shapes.HistoryQuerySerializer))
 
     @extend_schema(request=shapes.SearchSerializer, responses=shapes.PredictionSummarySerializer(many=True))
     def search(self, request: Request) -> Response:
         """Find assessments by patient reference. It is a POST so that the reference stays out of URLs."""
-        return self._history(request, shapes.SearchSerializer.read(request.data))
+        return self._history(request, shapes.SearchSerializer.read(request.data), Pages())
 
     def retrieve(self, request: Request, id: UUID) -> Response:
         """An assessment as it was given, whichever version is live now."""
@@ -98,7 +98,6 @@ class Predictions(GenericViewSet):
         results = batches.score_patients(user=caller(request), model=model, patients=given["patients"])
         return Response({"model": model.version.identity, "results": results})
 
-    def _history(self, request: Request, filters: dict[str, Any]) -> Response:
-        pages = Pages()
+    def _history(self, request: Request, filters: dict[str, Any], pages: Pages) -> Response:
         page = pages.paginate_queryset(predictions.history(user=caller(request), **filters), request) or []
         return pages.get_paginated_response([predictions.summary(prediction) for prediction in page])

@@ -3,12 +3,15 @@
 from collections.abc import Mapping
 from typing import Any
 
+from django.utils.datastructures import MultiValueDict
 from rest_framework import serializers
 
 
 class Input(serializers.Serializer):
     @classmethod
     def read(cls, data: Any) -> dict[str, Any]:
+        if isinstance(data, MultiValueDict):  # as it stands, DRF would pass over empty and repeated values
+            data = {key: values[0] if len(values) == 1 else values for key, values in data.lists()}
         given = cls(data=data)
         given.is_valid(raise_exception=True)
         return given.validated_data
@@ -47,6 +50,10 @@ class Number(Typed, serializers.FloatField):
 
 class Flag(Typed, serializers.BooleanField):
     types, expected = (bool,), "true or false"
+
+
+class Day(Typed, serializers.DateField):
+    types, expected = (str,), "a date, such as 2027-01-31"
 
 
 class Unread(Typed):

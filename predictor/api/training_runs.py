@@ -59,7 +59,7 @@ class GenerationSerializer(serializers.Serializer):
 class TrainingRunSerializer(Progress):
     id = serializers.IntegerField()
     model = serializers.CharField(source="model.name")
-    datasets = serializers.PrimaryKeyRelatedField(
+    datasets: serializers.Field = serializers.PrimaryKeyRelatedField(
         many=True, read_only=True, pk_field=serializers.IntegerField()
     )
     options = Document()

@@ -69,7 +69,7 @@ def bars_to_ruling_out(
     return {
         "st_elevation": st_depression < 0,
         "no_close_case": far,
-        "key_finding_missing": np.isnan(values[:, key]).any(axis=1),
+        "key_finding_missing": np.logical_or.reduce(np.isnan(values[:, key]), axis=1),
     }
 
 

@@ -1,5 +1,6 @@
 from django.db import models
 
+from predictor.models.dataset import Dataset
 from predictor.models.job import Status
 
 
@@ -8,7 +9,7 @@ class TrainingRun(models.Model):
 
     job = models.OneToOneField("Job", models.PROTECT)
     model = models.ForeignKey("DiagnosticModel", models.PROTECT, related_name="runs")
-    datasets = models.ManyToManyField("Dataset", related_name="runs")
+    datasets = models.ManyToManyField(Dataset, related_name="runs")
     options = models.JSONField()
     submission = models.UUIDField(null=True, unique=True)  # of the form that started it
     version = models.OneToOneField("Version", models.PROTECT, null=True, related_name="run")

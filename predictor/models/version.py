@@ -1,6 +1,7 @@
 from django.db import models
 from django.utils import timezone
 
+from predictor.models.dataset import Dataset
 from predictor.models.described_cases import DescribedCases
 
 
@@ -9,7 +10,7 @@ class Version(DescribedCases):
 
     model = models.ForeignKey("DiagnosticModel", models.PROTECT, related_name="versions")
     number = models.PositiveIntegerField()
-    datasets = models.ManyToManyField("Dataset", related_name="versions")
+    datasets = models.ManyToManyField(Dataset, related_name="versions")
     options = models.JSONField()
     trained_by = models.ForeignKey("User", models.PROTECT, null=True, related_name="+")  # None if bundled
     created_at = models.DateTimeField(default=timezone.now)

@@ -63,7 +63,7 @@ def score_file(
     except Refusal as refusal:
         raise received_files.refused(refusal) from refusal
     errors = {row: " ".join(map(str, problems)) for row, problems in patients.errors.items()}
-    for row in np.isnan(scoring.used(model, patients.values)).all(axis=1).nonzero()[0].tolist():
+    for row in scoring.unscorable(scoring.used(model, patients.values)).nonzero()[0].tolist():
         errors.setdefault(row, scoring.NO_FINDING)
     total = len(patients.values)
     identity = {"line": patients.lines} | (

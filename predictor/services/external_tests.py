@@ -6,7 +6,7 @@ from django.db import transaction
 from predictor.clinical.cases import Incompatible
 from predictor.learning import metrics
 from predictor.models import Dataset, ExternalTest, Job, User, Version
-from predictor.services import audit, datasets, jobs, serving
+from predictor.services import audit, datasets, jobs, scoring, serving
 from predictor.services.audit import Action
 from predictor.services.errors import Conflict, Invalid
 from predictor.tables.matching import shared_patients
@@ -43,7 +43,7 @@ def work(claim: jobs.Claim) -> jobs.Store:
         cases = cases.rows(~known).recode(model.findings, model.outcome.classes)
     except Incompatible as error:
         raise Invalid(str(error)) from error
-    scorable = ~np.isnan(cases.values).all(axis=1)
+    scorable = ~scoring.unscorable(cases.values)
     test.trained_on, test.unscorable = int(known.sum()), int((~scorable).sum())
     cases = cases.rows(scorable)
     if not len(cases):

@@ -40,6 +40,11 @@ def encode(model: Opened, findings: Mapping[str, object]) -> list[float]:
     return list(codes.values())
 
 
+def unscorable(used_values: Floats) -> Bools:
+    """The patients who have none of the version's findings."""
+    return np.logical_and.reduce(np.isnan(used_values), axis=1)
+
+
 def used(model: Opened, patients: Floats) -> Floats:
     """The columns that the version is asked about."""
     return np.ascontiguousarray(patients[:, : len(model.findings)])
@@ -102,9 +107,9 @@ def _warnings(
     yield "no_close_case", "No stored case is close to this patient, so the result is uncertain.", scores.far
     for code, message in FINDING_WARNINGS.items():
         flags = getattr(scores, code)
-        for position in flags.any(axis=0).nonzero()[0]:
+        for position in np.flatnonzero(flags.any(axis=0)):
             yield code, message.format(f"“{model.findings[position].label}”"), flags[:, position]
     unused = list(model.accepted.values())[len(model.findings) :]
     given = ~np.isnan(patients[:, len(model.findings) :])
-    for position in given.any(axis=0).nonzero()[0]:
+    for position in np.flatnonzero(given.any(axis=0)):
         yield "not_used", f"This version does not use “{unused[position].label}”.", given[:, position]

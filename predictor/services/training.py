@@ -84,10 +84,7 @@ def work(claim: jobs.Claim) -> jobs.Store:
         if not step.last:
             result = pipeline.run_step(cases, options, step.number, claim.report)
             return lambda: _keep_result(step, result)
-        results = step.job.steps.filter(last=False).values_list("result__content", flat=True)
-        if None in results:
-            raise jobs.Superseded
-        trained, report = pipeline.finish(cases, options, list(map(bytes, results)))
+        trained, report = pipeline.finish(cases, options, _results(step.job))
     except TrainingError as error:
         raise Invalid(str(error)) from error
     _cases.cache_clear()
@@ -127,6 +124,13 @@ def _cases(chosen: tuple[Dataset, ...]) -> Cases:
 def _keep_result(step: Step, result: bytes) -> None:
     step.result = Blob.objects.create(content=result)
     step.save(update_fields=["result"])
+
+
+def _results(job: Job) -> list[bytes]:
+    kept = [Blob.read(step.result_id) for step in job.steps.filter(last=False)]
+    if not all(kept):  # cancelling the run erased them
+        raise jobs.Superseded
+    return list(filter(None, kept))
 
 
 def _checked_name(name: str) -> str:

@@ -1,4 +1,4 @@
-"""Every command, page and endpoint on a real site: first new, then with much stored. No peer does the same."""
+"""Every command, page and endpoint on a real site: first new, then with much stored."""
 
 import itertools
 import statistics

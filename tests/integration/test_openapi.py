@@ -28,7 +28,7 @@ def test_schemathesis_finds_no_server_error_and_no_mismatch(site):
     known = {"predictions": prediction, "datasets": dataset, "batches": batch, "training-runs": run}
     # Real ids, so that the answers are checked too and not only the 404s.
     config = '[parameters]\n"path.name" = "coronary"\n"path.number" = 1\n' + "".join(
-        f'[[operations]]\ninclude-path-regex = "/{path}/.id"\nparameters = {{ "path.id" = "{row["id"]}" }}\n'
+        f'[[operations]]\ninclude-path-regex = "/{path}/.id"\nparameters = {{ "path.id" = {row["id"]!r} }}\n'
         for path, row in known.items()
     )
     (site.folder / "schemathesis.toml").write_text(config)

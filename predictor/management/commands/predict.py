@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,7 @@ class Command(ProductCommand):
         content = read_file(file)
         installation.prepare()
         scored = batches.score_file(user=None, model=serving.live(model), content=content)
-        self.stdout.buffer.write(scored.csv)  # bytes, so that it is UTF-8 whatever the terminal's encoding
+        sys.stdout.buffer.write(scored.csv)  # bytes, so that it is UTF-8 whatever the terminal's encoding
         for note in scored.summary["notes"]:
             self.stderr.write(note, style_func=str)
         if ignored := scored.summary["ignored_columns"]:
