@@ -31,7 +31,7 @@ class Findings(strict.Object):
 @extend_schema_field(
     {
         "type": "array",
-        "description": "Each is a patient's `findings`. Anything else gets `errors` in its place among the results.",
+        "description": "Each is a patient's `findings`. Anything else gets `errors` as its result.",
         "items": {},
         "maxItems": MOST_PATIENTS,
         "examples": [list(EXAMPLES.values())],

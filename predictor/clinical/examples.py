@@ -11,6 +11,7 @@ EXAMPLES: dict[str, dict[str, Value]] = {
         "max_heart_rate": 128,
         "exercise_angina": True,
         "st_depression": 1.8,
+        "st_slope": "flat",
     },
     "Normal work-up": {
         "age": 47,
@@ -20,6 +21,7 @@ EXAMPLES: dict[str, dict[str, Value]] = {
         "max_heart_rate": 171,
         "exercise_angina": False,
         "st_depression": 0.2,
+        "st_slope": "upsloping",
         "vessels": 0,
         "thallium": "normal",
     },

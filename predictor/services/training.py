@@ -82,7 +82,9 @@ def work(claim: jobs.Claim) -> jobs.Store:
     cases, options = _cases(chosen), options_from(run.options)
     try:
         if not step.last:
-            result = pipeline.run_step(cases, options, step.number, claim.report)
+            # Only the search on all the cases is plotted, so a fold's history is not kept.
+            on_generation = claim.report if step.number == 0 else lambda done, _: claim.report(done)
+            result = pipeline.run_step(cases, options, step.number, on_generation)
             return lambda: _keep_result(step, result)
         trained, report = pipeline.finish(cases, options, _results(step.job))
     except TrainingError as error:

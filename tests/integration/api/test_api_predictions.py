@@ -81,9 +81,8 @@ def test_a_low_probability_alone_rules_nothing_out(api, change, reason):
 
 def test_st_elevation_is_a_red_flag_even_for_a_version_that_does_not_use_it(admin_api):
     admin_api.go_live(admin_api.statlog(), excluded=["st_depression"])
-    patient = NORMAL | {"st_slope": "upsloping"}
-    assert admin_api.assess(patient)["diagnosis"] == "unlikely"
-    assert admin_api.assess(patient | {"st_depression": -2})["diagnosis"] == "not_excluded"
+    assert admin_api.assess(NORMAL)["diagnosis"] == "unlikely"
+    assert admin_api.assess(NORMAL | {"st_depression": -2})["diagnosis"] == "not_excluded"
 
 
 def test_a_value_beyond_the_stored_range_is_scored_as_the_nearest_in_it(api):
