@@ -24,7 +24,7 @@ PAPERS_K = 2  # its Table 2
 # As published, and only ever shown: nothing is calculated from these.
 PUBLISHED_TABLE_4 = (3, 7, 8, 9, 10, 12, 13)  # columns of its file, from 1
 PUBLISHED_TABLE_5 = {
-    "All 13 features": (75.18, 77.03, 78, 78, 78.14),
+    "All 13": (75.18, 77.03, 78, 78, 78.14),
     "Normalised": (77.7, 78.8, 81.1, 81.4, 81.4),
     "Discretised": (79.2, 79.25, 81.1, 81.1, 80.3),
     "PSO": (78.8, 81.1, 81.4, 81.4, 81.4),
@@ -69,7 +69,7 @@ class Reproduction:
         self.chosen = selected(self.cases)
         self.flagged = with_flag_as_class(self.chosen)
         experiments = {
-            "All 13 features": (self.cases, PAPER),
+            "All 13": (self.cases, PAPER),
             "Normalised": (normalised(self.cases), PAPER),
             "Discretised": (self.cases, replace(PAPER, scaling="equal_width")),
             "PSO": (self.chosen, PAPER),
@@ -86,15 +86,14 @@ class Reproduction:
 
     def figures(self) -> Mapping[str, bytes]:
         """SVG, by file name."""
-        by_k = [
-            Series(name, measured, KS, markers=True)
-            for name, measured in self.accuracies.items()
-            if name != FLAG_ROW
-        ]
+        alike: dict[tuple[float, ...], list[str]] = {}  # one line would hide the other
+        for name in PUBLISHED_TABLE_5:
+            alike.setdefault(tuple(self.accuracies[name]), []).append(name)
+        by_k = [Series(" = ".join(names), measured, KS, markers=True) for measured, names in alike.items()]
         by_k.append(Series("PSO + IQR, as published", PUBLISHED_TABLE_5["PSO + IQR"], KS, reference=True))
         compared = {f"{name}, as published": value for name, value in PUBLISHED_TABLE_9.items()} | {
-            "Measured, flag as class": self.accuracies[FLAG_ROW][KS.index(PAPERS_K)],
-            "Measured, diagnosis as class": self.accuracies["PSO + IQR"][KS.index(PAPERS_K)],
+            "Measured: the IQR flag": self.accuracies[FLAG_ROW][KS.index(PAPERS_K)],
+            "Measured: the diagnosis": self.accuracies["PSO + IQR"][KS.index(PAPERS_K)],
         }
         return {
             "figure-2.svg": line_chart(by_k, x_label="K", y_label="Accuracy (%)", size=(6, 4.8)),

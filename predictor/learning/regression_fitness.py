@@ -44,7 +44,8 @@ class RegressionFitness:
         return self._merits(np.array(explained), subsets @ self._terms)
 
     def _merits(self, explained: Floats, terms: Ints) -> Floats:
-        return -np.log1p(-explained) - 2 * terms / np.maximum(self._cases - terms - 1, 1)
+        freedom = terms * self._cases / (self._cases + SCEPTICAL_CASES)  # the ridge holds each term back
+        return -np.log1p(-explained) - 2 * freedom / np.maximum(self._cases - freedom - 1, 1)
 
 
 def _moments(values: Floats, levels: Ints, targets: Floats) -> tuple[Floats, Floats, Ints]:

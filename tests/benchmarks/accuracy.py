@@ -1,4 +1,4 @@
-"""Every accuracy figure in docs/evidence.md, each beside its baseline."""
+"""The accuracy figures of docs/evidence.md, each beside its baseline."""
 
 from dataclasses import replace
 from itertools import product
@@ -22,21 +22,6 @@ from tests.real_data import real_file
 
 DEFAULT = TrainingOptions()
 BUNDLED = TrainingOptions(fitness="cfs")
-CANDIDATES = {
-    "Regression fit": TrainingOptions(fitness="regression"),
-    "CFS": TrainingOptions(fitness="cfs"),
-    "KNN accuracy": TrainingOptions(fitness="knn"),
-    "Regression fit, ensemble": TrainingOptions(fitness="regression", classifier="ensemble"),
-    "No search": TrainingOptions(search="none"),
-}
-DATASETS = {
-    "Statlog": statlog.load,
-    "Z-Alizadeh Sani": real_cases.z_alizadeh,
-    "Framingham": real_cases.framingham,
-    "Labor": real_cases.labor,
-    "Soybean": real_cases.soybean,
-    "Arrhythmia": real_cases.arrhythmia,
-}
 
 
 def clinical_knn(cases, patients):
@@ -57,7 +42,7 @@ MODELS = {"clinical KNN": clinical_knn, "logistic": logistic_on_recorded, "paper
 
 
 def three(figures):
-    return f"AUC {figures['auc']:.3f}, Brier {figures['brier']:.3f}, accuracy {figures['accuracy']:.1%}"
+    return f"AUC {figures['auc']:.3f}, Brier {figures['brier']:.4f}, accuracy {figures['accuracy']:.1%}"
 
 
 def the_papers_parts():
@@ -159,26 +144,9 @@ def nested():
         )
         for baseline, figures in report["baselines"].items():
             row(f"  {baseline}", three(figures["metrics"]))
-    for name in ("Statlog", "Z-Alizadeh Sani"):
-        auc = np.mean(list(shuffled_aucs(DATASETS[name](), DEFAULT)))
+    for name, cases in (("Statlog", statlog.load()), ("Z-Alizadeh Sani", real_cases.z_alizadeh())):
+        auc = np.mean(list(shuffled_aucs(cases, DEFAULT)))
         row(f"Nested: {name}, mean of 10 shuffles", f"AUC {auc:.3f}", "0.45 to 0.55", 0.45 <= auc <= 0.55)
-
-
-def choice_of_defaults():
-    """A KNN-fitness run on a large or wide table takes minutes, so those get one seed and the rest three."""
-    print("\nNested AUC / Brier (findings in the final model)", *DATASETS, "Mean", sep=" | ")
-    for name, options in CANDIDATES.items():
-        means = []
-        for load in DATASETS.values():
-            cases = load()
-            seeds = (1, 2, 3) if cases.values.size < 20_000 else (1,)
-            runs = (training.train(cases, replace(options, seed=seed)) for seed in seeds)
-            figures = [
-                (r["metrics"]["auc"], r["metrics"]["brier"], len(m.classifier.cases.names)) for m, r in runs
-            ]
-            means.append(np.mean(figures, axis=0))
-        cells = ("{:.3f} / {:.3f} ({:.0f})".format(*each) for each in (*means, np.mean(means, axis=0)))
-        print(name, *cells, sep=" | ", flush=True)
 
 
 def main():
@@ -186,7 +154,6 @@ def main():
     statlog_seven()
     hungary()
     nested()
-    choice_of_defaults()
 
 
 if __name__ == "__main__":

@@ -55,6 +55,10 @@ def test_table_6_comes_from_the_files_given_with_every_row_and_column(tmp_path):
         ("", "table.csv: "),
         ("a,b,class\n1,2,x\n2,1,y\n3,3,x\n", "at least 20 cases"),
         ("a,class\n" + "".join(f"{n if n != 7 else 'seven'},{'xy'[n % 2]}\n" for n in range(30)), "line 9"),
+        (
+            "a,class\n0,x.\n" + "".join(f"{n},{'xy'[n % 2]}\n" for n in range(30)),
+            "one row has the class “x.”",
+        ),
     ],
 )
 def test_a_file_that_cannot_be_used_is_refused_with_the_reason(tmp_path, content, message):

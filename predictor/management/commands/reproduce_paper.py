@@ -62,5 +62,9 @@ def _as_it_stands(table: tables.Table) -> Cases:
                 replies[question.id] = question.proposed
         if replies.keys() <= answers.replies.keys():
             check_trainable(cases := reading.cases())
+            if lone := [name for name, count in reading.counts.items() if count == 1]:
+                raise Refusal.because(
+                    f"Only one row has the class “{lone[0]}”. Correct it, or remove the row."
+                )
             return cases
         answers = replace(answers, replies={**answers.replies, **replies})
