@@ -11,7 +11,6 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
-from django.views.decorators.http import require_POST
 
 from predictor.models import User
 from predictor.services import accounts, audit
@@ -36,6 +35,7 @@ def _password(label: str, autocomplete: str, hint: str = "") -> forms.CharField:
 def _username() -> forms.CharField:
     return forms.CharField(
         label="Username",
+        max_length=User._meta.get_field("username").max_length,
         widget=forms.TextInput({"autocomplete": "username", "autocapitalize": "none", "spellcheck": "false"}),
         error_messages={"required": "Enter a username."},
     )
@@ -124,8 +124,10 @@ def set_up(request: HttpRequest, key: str) -> HttpResponse:
     return render(request, "accounts/set_up.html", {"form": form})
 
 
-@require_POST
+@form_page
 def sign_out(request: SignedIn) -> HttpResponse:
+    if request.method != "POST":  # it was pressed after the session ended, and the user has signed in again
+        return redirect("home")
     audit.record(request.user, Action.SIGNED_OUT)
     auth.logout(request)
     return redirect("sign_in")

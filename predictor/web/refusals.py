@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from django.forms import BaseForm
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed
 from django.shortcuts import render
+from django.template.loader import render_to_string
 from django.utils.deprecation import MiddlewareMixin
 
 from predictor.services.errors import Conflict, Invalid, Refused
@@ -38,3 +39,10 @@ class RefusalPages(MiddlewareMixin):
             return None
         words = {"title": TITLES[exception.status], "message": exception}
         return render(request, "errors/error.html", words, status=exception.status)
+
+    def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
+        """A button pressed after the session ended leads, by way of signing in, to a blank 405."""
+        if isinstance(response, HttpResponseNotAllowed):
+            words = {"title": "Nothing was done", "message": "Go back to the page, and try again from there."}
+            response.content = render_to_string("errors/error.html", words, request)
+        return response

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from django.db.models import Exists, OuterRef
+
 from predictor.clinical.known import KNOWN
 from predictor.models import Prediction, User
 from predictor.services import predictions
@@ -15,8 +17,10 @@ class Linked:
 
 def linked_assessments(user: User, prediction: Prediction) -> list[Linked]:
     """Oldest first, and with `prediction` itself."""
-    chain = predictions.visible_to(user).filter(chain=prediction.chain).defer("answer").reverse()
-    by_key = {each.pk: each for each in chain}
+    # Given the user and the chain in one condition, SQLite would walk the user's whole history.
+    visible = Exists(predictions.visible_to(user).filter(pk=OuterRef("pk")))
+    chain = Prediction.objects.filter(visible, chain=prediction.chain).defer("answer").order_by("created_at")
+    by_key = {each.pk: each for each in chain.prefetch_related("version")}
     labels = {name: finding.label for name, finding in KNOWN.items()}
     labels |= {column["name"]: column["label"] for column in prediction.version.model.columns}
 

@@ -154,6 +154,20 @@ def test_a_stranger_is_given_no_session(prepared, client):
     assert not Session.objects.exists()
 
 
+def test_a_button_pressed_after_the_session_ended_does_nothing_and_leads_to_no_blank_page(admin):
+    for button, shown in [("/sign-out/", "Assess a patient"), ("/admin/runs/1/cancel/", "Nothing was done")]:
+        client = Client()
+        answer = client.post(
+            client.post(button).url, {"username": "admin", "password": PASSWORD}, follow=True
+        )
+        assert shown in Page(answer).text
+
+
+@pytest.mark.parametrize("name", ["n" * 100_000, "clinician\0"], ids=["long", "NUL"])
+def test_an_impossible_name_is_a_form_error(clinician, client, name):
+    assert "There is a problem" in Page(sign_in(client, name)).text
+
+
 def test_a_stale_form_gets_its_own_page(clinician):
     response = sign_in(Client(enforce_csrf_checks=True))
     assert response.status_code == 403

@@ -179,3 +179,10 @@ def test_markup_from_a_file_or_a_reference_stays_text(signed_in, clinician):
         response = signed_in.get(address)
         assert MARKUP in Page(response).text
         assert MARKUP not in response.content.decode()
+
+
+def test_an_admins_amendment_is_not_listed_for_the_clinician(signed_in, admin):
+    first, _ = assess(signed_in)
+    second, page = assess(client_of(admin), ILL, f"/assessments/{first.pk}/amend/")
+    assert "This patient's assessments" in page.text
+    assert str(second.pk) not in signed_in.get(f"/assessments/{first.pk}/").content.decode()

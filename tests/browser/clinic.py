@@ -1,0 +1,40 @@
+"""Steps that the clinician's browser tests share."""
+
+import re
+
+from playwright.sync_api import expect
+
+from tests.site import PASSWORD
+
+expect.set_options(timeout=60_000)
+
+
+def press(page, name):
+    with page.expect_navigation():
+        page.get_by_role("button", name=name, exact=True).click()
+
+
+def follow(page, name):
+    with page.expect_navigation():
+        page.get_by_role("link", name=name).first.click()
+
+
+def shows(page, text):
+    expect(page.locator("main")).to_contain_text(text)
+
+
+def sign_in(page, name, password=PASSWORD):
+    page.goto("/sign-in/")
+    page.get_by_label("Username").fill(name)
+    page.get_by_label("Password", exact=True).fill(password)
+    press(page, "Sign in")
+    return page
+
+
+def enter(page, findings):
+    """By label: text for a box, or the start of an option's label for radios."""
+    for label, value in findings.items():
+        if (radios := page.get_by_role("group", name=label)).count():
+            radios.get_by_role("radio", name=re.compile(f"^{value}")).first.check()
+        else:
+            page.get_by_label(label).fill(value)

@@ -1,0 +1,168 @@
+"""A clinician's pages, in a real browser, on a real site with its worker."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tests import made_up
+from tests.browser.clinic import enter, follow, press, shows, sign_in
+from tests.site import PASSWORD
+
+UNCERTAIN = {
+    "Chest pain": "Typical angina",
+    "Resting ECG": "Normal",
+    "Maximum heart rate": "152",
+    "Angina on exercise": "No",
+    "ST depression": "1.0",
+}
+ALARMING = {
+    "Chest pain": "None",
+    "Resting ECG": "ST-T",
+    "Maximum heart rate": "245",
+    "Angina on exercise": "No",
+    "ST depression": "-4",
+    "Thallium scan": "Normal",
+    "Patient reference": "W" * 100,
+}
+MORE_MODELS = """
+from predictor.models import Dataset, User
+from tests.integration.pages.other_models import make_live, rhythm_model
+make_live("every-finding", Dataset.objects.get())
+rhythm_model(User.objects.first())
+"""
+
+
+@pytest.fixture(scope="module")
+def staffed(site):
+    site.add_user("clinician", "clinician", PASSWORD)
+    return site
+
+
+@pytest.fixture
+def visit(staffed, new_page):
+    return lambda **options: sign_in(new_page(base_url=staffed.url, **options), "clinician")
+
+
+def assess(page, findings, address="/"):
+    page.goto(address)
+    enter(page, findings)
+    press(page, "Assess")
+    shows(page, "patients like this one")
+
+
+def printed_pages(page):
+    return [len(re.findall(rb"/Type /Page\b", page.pdf(format=paper))) for paper in ("A4", "Letter")]
+
+
+def test_a_result_leads_on_to_its_cases_its_note_and_the_history(visit, check, illustrate):
+    page = visit(permissions=["clipboard-read", "clipboard-write"])
+    enter(page, UNCERTAIN | {"Patient reference": "Example 1042"})
+    press(page, "Assess")
+    illustrate(
+        page,
+        "result",
+        clip={"x": 0, "y": 0, "width": 1280, "height": page.locator(".evidence").bounding_box()["y"]},
+    )
+    illustrate(page.locator(".evidence"), "neighbours")
+    check(page)
+    assert printed_pages(page) == [1, 1]
+
+    page.get_by_role("button", name="Copy the note").click()
+    shows(page, "Copied.")
+    note = page.evaluate("navigator.clipboard.readText()")
+    assert page.get_by_role("heading", level=1).inner_text() in note
+    assert re.search(r"Example 1042.*coronary version 1, \d{4}-\d\d-\d\d \d\d:\d\d", note, re.DOTALL)
+
+    follow(page, "Show the nearest 50")
+    check(page)
+    follow(page, "History")
+    page.get_by_label("Patient reference").fill("example 1042")
+    press(page, "Search")
+    check(page)
+    assert "example" not in page.url
+    page.locator("tbody").get_by_role("link").click()
+    shows(page, "patients like this one")
+    page.go_back()
+    expect(page.locator("tbody tr")).to_have_count(1)
+
+
+def test_an_error_takes_the_focus_and_leads_to_its_field(visit, check):
+    page = visit()
+    enter(page, {"Chest pain": "Atypical", "ST depression": "40"})
+    press(page, "Assess")
+    expect(page.get_by_role("alert")).to_be_focused()
+    assert page.title().startswith("Error:")
+    check(page)
+    page.get_by_role("alert").get_by_role("link").click()
+    expect(page.get_by_label("ST depression")).to_be_focused()
+    expect(page.get_by_label("ST depression")).to_have_value("40")
+    expect(page.get_by_text("Enter elevation as a negative number")).to_be_in_viewport()
+
+
+def test_the_whole_job_can_be_done_without_javascript(visit):
+    page = visit(java_script_enabled=False)
+    press(page, "Assess")
+    expect(page.get_by_role("alert")).to_be_focused()
+    enter(page, UNCERTAIN)
+    press(page, "Assess")
+    expect(page.get_by_role("button", name=re.compile("Print|Copy"))).to_have_count(0)
+    page.get_by_text("Show the note").click()
+    expect(page.locator("#note")).to_be_visible()
+    follow(page, "Add result of Thallium scan")
+    enter(page, {"Thallium scan": "Reversible"})
+    press(page, "Assess again")
+    shows(page, "Changed: Thallium scan")
+    enter(page, {"What did angiography show?": "Disease"})
+    press(page, "Record the outcome")
+    shows(page, "Confirmed outcome: Disease.")
+
+
+def test_the_fullest_and_emptiest_results_stay_accessible_and_print_on_one_page(staffed, visit, check):
+    staffed.command("shell", "-c", MORE_MODELS)
+    page = visit()
+    for model in ("coronary", "every-finding"):
+        for findings in ({"Chest pain": "Non-anginal"}, ALARMING):
+            assess(page, findings, f"/?model={model}")
+            check(page)
+            assert printed_pages(page) == [1, 1]
+    follow(page, "Change or add findings")
+    check(page)
+
+    follow(page, "Assess")
+    follow(page, "rhythm")
+    check(page)
+    assess(page, {"Ventricular rate": "140", "Axis": "<script>"}, page.url)
+    check(page)
+    follow(page, "History")
+    check(page)
+
+
+def test_a_large_batch_goes_through_the_worker_to_a_download(visit, check):
+    page = visit()
+    follow(page, "Batch")
+    check(page)
+    patients = made_up.as_csv(made_up.hospital(20_000))
+    page.get_by_label("File").set_input_files(
+        {"name": "ward.csv", "mimeType": "text/csv", "buffer": patients}
+    )
+    press(page, "Score the patients")
+    shows(page, "The results are ready")
+    check(page)
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download the results").click()
+    assert len(download.value.path().read_bytes().splitlines()) == 20_001
+
+
+def test_the_account_and_error_pages_are_accessible(staffed, visit, check):
+    page = visit()
+    for address, status in {"/nowhere/": 404, "/admin/": 403, "/password/": 200}.items():
+        assert page.goto(address).status == status
+        check(page)
+    press(page, "Sign out")
+    sign_in(page, "nobody", "wrong")
+    check(page)
+    for _ in range(4):
+        sign_in(page, "nobody", "wrong")
+    shows(page, "Too many wrong passwords")
+    check(page)

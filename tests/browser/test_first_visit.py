@@ -1,0 +1,35 @@
+"""A new site, from the link that it prints to a first result."""
+
+from tests.browser.clinic import follow, press, shows
+from tests.site import PASSWORD
+
+
+def test_the_set_up_link_leads_to_a_result(site, page, check):
+    page.goto(site.url)
+    shows(page, "no admin yet")
+    check(page)
+
+    page.goto(site.set_up_link)
+    check(page)
+    page.get_by_label("Username").fill("admin")
+    for label in ("New password", "New password again"):
+        page.get_by_label(label, exact=True).fill(PASSWORD)
+    press(page, "Create the admin")
+    shows(page, "HeartDSS is ready")
+    check(page)
+
+    follow(page, "History")
+    shows(page, "No assessments yet")
+    check(page)
+    follow(page, "Assess a patient")
+    follow(page, "Exertional angina")
+    check(page)
+    press(page, "See the result")
+    shows(page, "Coronary artery disease is likely")
+    check(page)
+    shown = page.locator("main").inner_text()
+    page.reload()
+    assert page.locator("main").inner_text() == shown
+
+    assert page.goto(site.set_up_link).status == 404
+    shows(page, "This set-up link has been used")

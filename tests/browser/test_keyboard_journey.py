@@ -1,0 +1,96 @@
+"""From a first assessment to a model that has learned from it, with no pointer."""
+
+import re
+
+from playwright.sync_api import expect
+
+from tests.browser.clinic import shows
+from tests.site import PASSWORD
+
+MOST_TABS = 80
+IS_UNCOVERED = """element => {
+    const box = element.getClientRects()[0];
+    const top = document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2);
+    return element.contains(top) && getComputedStyle(element).outlineStyle != 'none';
+}"""
+
+
+class Keyboard:
+    def __init__(self, page):
+        self.page, self.press = page, page.keyboard.press
+
+    def reach(self, target):
+        """Tabs to it, and requires that its focus can be seen."""
+        for _ in range(MOST_TABS):
+            if target.evaluate("element => element == document.activeElement"):
+                assert target.evaluate(IS_UNCOVERED), target
+                return
+            self.press("Tab")
+        raise AssertionError(f"Tab never reaches {target}")
+
+    def type(self, label, text):
+        self.reach(self.page.get_by_role("textbox", name=label))
+        self.page.keyboard.type(text)
+
+    def choose(self, group, position):
+        self.reach(self.page.get_by_role("group", name=group).get_by_role("radio").first)
+        for key in ["Space", *["ArrowDown"] * position]:
+            self.press(key)
+
+    def tick(self, name):
+        box = self.page.get_by_role("checkbox", name=name)
+        self.reach(box)
+        if not box.is_checked():
+            self.press("Space")
+
+    def go(self, role, name):
+        self.reach(self.page.get_by_role(role, name=name).first)
+        with self.page.expect_navigation():
+            self.press("Enter")
+
+
+def test_a_patient_is_assessed_tested_confirmed_and_learned_from_by_keyboard(site, page):
+    site.add_user("admin", "admin", PASSWORD)
+    keys = Keyboard(page)
+    page.goto(site.url)
+    keys.type("Username", "admin")
+    keys.type("Password", PASSWORD)
+    keys.go("button", "Sign in")
+
+    keys.reach(page.get_by_role("link", name="Skip to the content"))
+    keys.press("Enter")
+    expect(page.locator("main")).to_be_focused()
+    keys.choose("Chest pain", 3)
+    keys.choose("Resting ECG", 0)
+    keys.type("Maximum heart rate", "152 bpm")
+    keys.choose("Angina on exercise", 0)
+    keys.type("ST depression", "1,1")
+    keys.go("button", "Assess")
+    shows(page, "Not recorded: Calcified vessels, Thallium scan.")
+
+    suggested = page.locator(".next-tests h3").first.inner_text()
+    finding = {"Fluoroscopy": "Calcified vessels", "Thallium scan": "Thallium scan"}[suggested]
+    keys.go("link", "Add result")
+    keys.press("Tab")
+    expect(page.get_by_role("group", name=finding).get_by_role("radio").first).to_be_focused()
+    keys.choose(finding, 2)
+    keys.go("button", "Assess again")
+    shows(page, f"Changed: {finding}")
+
+    keys.choose("What did angiography show?", 1)
+    keys.go("button", "Record the outcome")
+    shows(page, "Confirmed outcome: Disease.")
+
+    keys.go("link", re.compile("^Admin$"))
+    keys.go("link", re.compile("^Models$"))
+    keys.go("link", re.compile("^coronary$"))
+    keys.go("button", "Make a dataset of the confirmed cases")
+    shows(page, "with 1 confirmed case")
+    keys.go("link", "Train from this dataset")
+    keys.tick("Confirmed coronary cases")
+    keys.tick("statlog")
+    keys.choose(re.compile("^Model$"), 0)
+    keys.go("button", "Start training")
+    expect(page.locator("main")).to_contain_text("Version 2 is trained", timeout=240_000)
+    keys.go("link", "Review it before it goes live")
+    shows(page, "271")
