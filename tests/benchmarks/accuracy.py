@@ -42,7 +42,7 @@ MODELS = {"clinical KNN": clinical_knn, "logistic": logistic_on_recorded, "paper
 
 
 def three(figures):
-    return f"AUC {figures['auc']:.3f}, Brier {figures['brier']:.4f}, accuracy {figures['accuracy']:.1%}"
+    return f"AUC {figures['auc']:.3f}, Brier {figures['brier']:.5f}, accuracy {figures['accuracy']:.1%}"
 
 
 def the_papers_parts():

@@ -154,11 +154,13 @@ def test_what_cannot_be_trained_is_refused_with_the_reason(cases, choice, messag
 
 def test_a_fold_that_selects_nothing_predicts_the_prevalence_and_only_the_final_search_fails():
     cases = from_frame(pd.DataFrame({"turn": np.arange(60.0)}), pd.Series(np.arange(60) % 4 == 0))
-    header, predictions = archive.unpack(run_step(cases, QUICK, 1, ignore), 1)
+    by_cfs = replace(QUICK, fitness="cfs")
+    header, predictions = archive.unpack(run_step(cases, by_cfs, 1, ignore), 1)
     assert header["names"] == []
     assert predictions["model"][:, 1] == pytest.approx(0.25, abs=0.015)
-    with pytest.raises(TrainingError, match="found no finding"):
-        run_step(cases, QUICK, 0, ignore)
+    for options in (QUICK, by_cfs):
+        with pytest.raises(TrainingError, match="found no finding"):
+            run_step(cases, options, 0, ignore)
 
 
 @settings(derandomize=True, deadline=None, max_examples=40)
