@@ -12,6 +12,11 @@ document.addEventListener("keydown", (event) => {
   if (event.key === "Enter" && event.target.dataset.finds) event.preventDefault();
 });
 
+// The second half of a double click would upload a second copy, or issue a second token.
+document.addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("form button")) event.preventDefault();
+});
+
 // Accepting a question's suggestions shows them in its empty boxes, as the server will read them.
 document.addEventListener("change", ({ target }) => {
   if (target.type !== "checkbox") return;

@@ -171,6 +171,7 @@ def test_kaggles_inverted_file_goes_from_upload_to_the_right_result(page, sign_i
     check(page)
 
     take_suggestions(page)
+    expect(page.get_by_label("Meaning of “1” in “target”")).to_have_value("absent")
     press(page, "Save and check again")
     shows(page, "No question is open")
     shows(page, "of these patients are also in “statlog”")
@@ -220,12 +221,13 @@ def test_a_workbook_with_other_columns_goes_from_upload_to_a_result(page, sign_i
 def test_a_wide_files_columns_are_edited_one_at_a_time(page, check):
     upload(page, real_file("other/arrhythmia.data"))
     shows(page, "280 columns")
+    page.get_by_role("group", name="columns with the same question").get_by_label("Keep them").check()
     page.get_by_label("Find a column").fill("column_15")
     page.locator("#columns summary:visible").first.click()
     page.get_by_label("Label of “column_15”").fill("Heart rate")
     with page.expect_navigation():
         page.get_by_label("Unit of “column_15”").press_sequentially("beats/min\n")
-    shows(page, "Your answers are saved")
+    shows(page, "Your answers are saved. 1 question is open.")
     expect(page.locator("#columns summary", has_text="Heart rate")).to_contain_text("163 beats/min")
     check(page)
     page.goto("/admin/datasets/")
@@ -298,7 +300,7 @@ def test_a_large_file_is_read_by_the_worker_tested_on_and_withdrawn(page, check)
     shows(page, "Only this description remains")
 
 
-def test_confirmed_outcomes_are_monitored_and_become_a_dataset(page, staffed, check, illustrate):
+def test_confirmed_outcomes_are_monitored_and_become_a_dataset(page, staffed, check):
     page.goto("/admin/models/coronary/versions/1/monitoring/")
     check(page)
     api = staffed.client("clinician")
@@ -308,11 +310,13 @@ def test_confirmed_outcomes_are_monitored_and_become_a_dataset(page, staffed, ch
         made = api.post("predictions/", json={"findings": findings}).raise_for_status().json()
         api.put(f"predictions/{made['id']}/outcome/", json={"outcome": outcome}).raise_for_status()
     page.reload()
-    shows(page, "60 confirmed outcomes")
+    shows(page, "confirmed the outcome of 60 patients")
     charts_are_drawn(page, 2)
     check(page)
-    press(page, "Make a dataset of the confirmed cases")
+    page.get_by_role("button", name="Make a dataset of the confirmed cases").dblclick()
     shows(page, "60 patients, 13 findings")
+    page.goto("/admin/datasets/")
+    expect(page.get_by_role("link", name="Confirmed coronary cases")).to_have_count(1)
 
 
 def test_a_user_is_added_given_a_token_and_shut_out_and_the_trail_shows_it(page, staffed, sign_in, check):

@@ -19,7 +19,11 @@ from predictor.web.access import SignedIn
 from predictor.web.facts import charts, figures
 from predictor.web.facts.figures import TOO_FEW, Cell, Table
 
-DRIFT = {"stable": "Stable", "some": "Some drift", "marked": "Marked drift"}
+DRIFT = {
+    "stable": ("Stable", "success"),
+    "some": ("Some drift", "warning"),
+    "marked": ("Marked drift", "danger"),
+}
 Seen = Mapping[str, Any]  # from monitoring.overview
 
 
@@ -71,7 +75,7 @@ def _use(seen: Seen) -> list[charts.Chart]:
     if not (periods := seen["use"]):
         return []
     days = periods[0]["days"]
-    each = "each day" if days == 1 else f"each {days} days"
+    each = "each day" if days == 1 else f"in each {days} days"
     long_ago = periods[-1]["since"] - periods[0]["since"] > timedelta(days=300)
     rows = [[Cell(format_date(period["since"], "j M Y")), Cell(f"{period['count']:,}")] for period in periods]
     draw = partial(
@@ -82,11 +86,16 @@ def _use(seen: Seen) -> list[charts.Chart]:
         size=charts.SIZE,
     )
     numbers = Table("Use over time", ["Day" if days == 1 else "From", "Assessments"], rows)
-    return [charts.Chart("use", f"Assessments made in {each}.", numbers, draw)]
+    return [charts.Chart("use", f"Assessments made {each}.", numbers, draw)]
 
 
 def _share(part: Mapping[str, Any]) -> Cell:
     return Cell(TOO_FEW) if part["share"] is None else figures.estimate(part["share"], part["interval"])
+
+
+def _drift(drift: Mapping[str, Any]) -> Cell:
+    words, tone = DRIFT[drift["level"]]
+    return Cell(words, f"index {drift['index']:.2f}", tone)
 
 
 def _diagnoses(version: Version, seen: Seen) -> Table:
@@ -104,9 +113,7 @@ def _findings(version: Version, seen: Seen) -> Table:
             Cell(finding.label),
             _share(part["missing"]),
             Cell(figures.share(part["missing_in_training"])),
-            Cell(DRIFT[drift["level"]], f"index {drift['index']:.2f}")
-            if (drift := part["drift"])
-            else no_drift,
+            _drift(part["drift"]) if part["drift"] else no_drift,
         ]
         for finding, part in zip(version.findings, seen["findings"], strict=True)
     ]

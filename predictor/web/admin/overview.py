@@ -98,7 +98,9 @@ def _matters(live: Sequence[Live], workers: int) -> Iterator[Matter]:
     newest = Version.objects.filter(number=F("model__latest_number"), created_at__gt=since)
     for version in newest.filter(activations=None, stored__isnull=False).select_related("model"):
         url = reverse("admin:version", args=[version.model.name, version.number])
-        yield Matter(f"{version} is trained, and is not live.", "Decide", url)
+        yield Matter(
+            f"Version {version.number} of {version.model} is trained, and is not live.", "Decide", url
+        )
     later = TrainingRun.objects.filter(model=OuterRef("model"), pk__gt=OuterRef("pk"))
     failed = TrainingRun.objects.filter(~Exists(later), job__status=Status.FAILED, job__finished_at__gt=since)
     for run in failed.select_related("model"):

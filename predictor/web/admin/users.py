@@ -36,7 +36,7 @@ class UserForm(NewPasswordForm):
         label="Role", choices=ROLES, widget=forms.RadioSelect, error_messages={"required": "Choose a role."}
     )
     api_only = forms.BooleanField(
-        label="This is another system",
+        label="This is a system, not a person",
         help_text="It has no password, and uses the API with a token.",
         required=False,
     )

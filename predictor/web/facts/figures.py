@@ -12,7 +12,7 @@ Report = Mapping[str, Any]
 
 TOO_FEW = "Too few to tell"
 # Honest models of narrowing on angiography reach an AUC of 0.90 to 0.93 on the public datasets.
-CORONARY_AUC_TOO_GOOD = 0.97
+BEST_HONEST_AUC = 0.93
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,7 @@ class Cell:
 
     text: str
     detail: str = ""
+    tone: str = ""  # shows the text as a tag of this kind
 
 
 @dataclass(frozen=True)
@@ -75,10 +76,10 @@ def headline(report: Report) -> list[tuple[Metric, Cell]]:
 
 
 def likely_leak(report: Report, outcome: Outcome) -> bool:
-    metrics = report["metrics"]
-    return _perfect(metrics["accuracy"]) or (
-        outcome.coronary and (metrics["auc"] or 0) >= CORONARY_AUC_TOO_GOOD
-    )
+    """The AUC's whole interval must be too good, or a few lucky patients would raise the alarm."""
+    interval = report["intervals"]["auc"]
+    too_good = outcome.coronary and bool(interval) and interval[0] > BEST_HONEST_AUC
+    return too_good or _perfect(report["metrics"]["accuracy"])
 
 
 def by_metric(caption: str, reports: Mapping[str, Report]) -> Table:

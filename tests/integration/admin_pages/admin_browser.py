@@ -17,6 +17,7 @@ class Screen(Page):
 
     def __init__(self, response):
         self.response, self.sent, self.labelled = response, defaultdict(list), {}
+        self.choices = defaultdict(list)
         self._names, self._label, self._control = {}, None, None
         super().__init__(response)
         self.address = response.request["PATH_INFO"]
@@ -26,10 +27,14 @@ class Screen(Page):
         self.tags.append((tag, given))
         if tag == "label":
             self._label = given.get("for")
-        elif tag == "option" and "selected" in given:
-            self.sent[self._control] = [given["value"]]
+        elif tag == "option":
+            self.choices[self._control].append(given["value"])
+            if "selected" in given:
+                self.sent[self._control] = [given["value"]]
         elif tag in ("input", "select", "textarea") and "name" in given:
             self._names[given.get("id")] = self._control = given["name"]
+            if given.get("type") == "radio":
+                self.choices[given["name"]].append(given["value"])
             if tag != "input" or "checked" in given or given["type"] not in ("radio", "checkbox"):
                 self.sent[given["name"]].append(given.get("value", "on" if "checked" in given else ""))
 

@@ -82,6 +82,14 @@ def test_a_perfect_score_is_called_a_likely_leak_wherever_it_is_shown(desk):
     assert statlog.CHEST_PAIN_NOTE not in facts
 
 
+@pytest.mark.parametrize(("low", "flagged"), [(0.85, False), (0.96, True)])
+def test_a_coronary_auc_is_a_likely_leak_only_if_chance_cannot_explain_it(ward, low, flagged):
+    report = Version.objects.get().report
+    report["metrics"]["auc"], report["intervals"]["auc"] = 0.98, [low, 0.99]
+    Version.objects.update(report=report)
+    assert ("likely a leak" in ward.open(FACTS).text) == flagged
+
+
 def test_a_sample_is_declared(desk, bundled, monkeypatch):
     monkeypatch.setattr(study, "MOST_VALUES", 13 * 100)
     desk.train(bundled)

@@ -1,3 +1,6 @@
+import random
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -163,6 +166,31 @@ def test_a_thousand_columns_get_their_fields_one_at_a_time(desk, monkeypatch):
     assert fragment.name_of("Label of “m700”") == opened.name_of("Label of “m700”")
     desk.send(opened, {"Label of “m700”": "QT interval"})
     assert latest().answers["columns"] == {"m700": {"label": "QT interval"}}
+
+
+def test_columns_with_the_same_question_take_one_answer_unless_given_their_own(desk):
+    table = made_up.hospital(100)[["age", "resting_bp", "cholesterol", "max_heart_rate", "outcome"]]
+    table.iloc[0, :4] = 5000
+    refused = desk.send(desk.upload(table), CORONARY, confirm="")
+    assert "4 columns with the same question: Answer this" in refused.text
+    assert refused.text.count("Error: Answer this") == 1
+    for_all, for_age, *_ = (radio["name"] for radio in refused.inputs(type="radio", value="missing"))
+    desk.send(refused, {for_all: "missing", for_age: "leave_out"})
+    replies = latest().answers["replies"]
+    assert replies.pop("impossible:age") == "leave_out"
+    assert list(replies.values()) == ["missing"] * 3
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_any_choices_are_saved_or_refused_in_words_and_saving_again_changes_nothing(desk, seed):
+    rng, review = random.Random(seed), desk.upload(ward())
+    for _ in range(6):
+        names = rng.sample(sorted(review.choices), 3)
+        review = desk.send(review, {name: rng.choice(review.choices[name]) for name in names})
+        assert not re.search(r"(columns|replies)\.\w", review.text)
+        saved = latest().reading
+        desk.send(review)
+        assert latest().reading == saved
 
 
 def test_confirming_twice_makes_one_dataset_and_leaves_nothing_in_the_session(desk):

@@ -12,7 +12,7 @@ from predictor.models import Dataset
 from predictor.tables.answers import Answers, ColumnAnswers
 from predictor.tables.problems import Problem, quoted
 from predictor.web.admin.review.columns import LABEL, ColumnPart
-from predictor.web.admin.review.questions import QuestionPart
+from predictor.web.admin.review.questions import QuestionPart, gathered
 from predictor.web.forms import Form, hinted
 
 STATEMENT = ("outcome", "outcome_name", "population", "name")
@@ -87,6 +87,7 @@ class ReviewForm(Form):
             [QuestionPart(self, question) for question in sorted(self.reading[state], key=_outcome_first)]
             for state in ("questions", "answered")
         )
+        self.asked = list(gathered(self, self.questions))
         questioned = {part.read["column"] for part in self.questions + self.answered if part.read["values"]}
         self.columns = [
             ColumnPart(
@@ -132,10 +133,6 @@ class ReviewForm(Form):
         return [Problem(**note) for note in self.reading["notes"]]
 
     @property
-    def has_answers(self) -> bool:
-        return bool(self.before.replies or self.before.columns or self.before.label)
-
-    @property
     def answers_matter(self) -> bool:
         """Whether an earlier answer is wrong, or may be what an open question is about."""
         asked = {part.read["column"] for part in self.questions}
@@ -150,6 +147,9 @@ class ReviewForm(Form):
     def answers(self) -> Answers:
         label, replies = self.before.label, dict(self.before.replies)
         columns = {part.source: part.answers() for part in self.columns}
+        for question in self.asked:
+            if question.members and (for_all := question.reply()):
+                replies |= {member.read["id"]: for_all for member in question.members}
         for question in self.questions + self.answered:
             if (reply := question.reply()) is not None:
                 replies[question.read["id"]] = reply
@@ -187,7 +187,7 @@ class ReviewForm(Form):
             path = max((path for path in paths if fault.startswith(f"{path}: ")), key=len, default=None)
             self.add_error(paths[path] if path else None, fault.removeprefix(f"{path}: "))
         elif unconfirmed:
-            for question in self.questions:
+            for question in self.asked:
                 self.add_error(question.first_unanswered, "Answer this before you confirm.")
             for problem in self.problems:
                 self.add_error(None, str(problem))

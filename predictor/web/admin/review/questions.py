@@ -1,18 +1,24 @@
 """A question that the data cannot settle, as fields."""
 
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
 from django import forms
 from django.utils.html import format_html
 
-from predictor.tables.answers import Reply
-from predictor.tables.problems import quoted
+from predictor.tables.answers import OVERRULE, Reply
+from predictor.tables.problems import listed, quoted
 from predictor.web.admin.review.parts import Json, Part, ValueRow, column_key, key_of, labels_of, select
 
 MOST_RADIOS = 8
+FEWEST_ALIKE = 4
 TITLES = {"label": "The outcome", "order": "The columns", "repeats": "Repeated rows"}
 
 
 class QuestionPart(Part):
     """A proposal is marked, and is never chosen for the admin."""
+
+    members: Sequence["QuestionPart"] = ()  # the questions that it stands for
 
     def __init__(self, form: forms.Form, question: Json) -> None:
         super().__init__(form, question, f"q{key_of(question['id'])}")
@@ -77,3 +83,33 @@ class QuestionPart(Part):
             required=False,
             widget=forms.RadioSelect,
         )
+
+
+class AlikePart(QuestionPart):
+    """One answer for many columns that raise the same question, any of which may still have its own."""
+
+    def __init__(self, form: forms.Form, members: Sequence[QuestionPart]) -> None:
+        first = members[0].read
+        columns = [quoted(member.read["column"]) for member in members]
+        agreed = all(member.read["proposed"] == first["proposed"] for member in members)
+        question = {
+            **first,
+            "id": f"like {first['id']}",
+            "column": None,
+            "message": f"They are {listed(columns)}. In the first: {first['message']}",
+            "examples": [],
+            "proposed": first["proposed"] if agreed else None,
+        }
+        super().__init__(form, question)
+        self.members = members
+        self.title = self.fields["reply"].label = f"{len(members):,} columns with the same question"
+
+
+def gathered(form: forms.Form, parts: Sequence[QuestionPart]) -> Iterator[QuestionPart]:
+    """A wide file can raise one question hundreds of times."""
+    kinds: dict[object, list[QuestionPart]] = defaultdict(list)
+    for part in parts:
+        topic, choices = part.read["id"].partition(":")[0], tuple(labels_of(part.read["choices"]).items())
+        kinds[(topic, choices) if choices and topic != OVERRULE else part.key].append(part)
+    for alike in kinds.values():
+        yield from [AlikePart(form, alike)] if len(alike) >= FEWEST_ALIKE else alike
