@@ -58,10 +58,10 @@ class Running:
         return found
 
     def stop(self):
-        """As by Ctrl-C. Whatever ignores that is killed."""
+        """Whatever is left some time after being asked to stop is killed."""
         with suppress(ProcessLookupError):
             os.killpg(self.pid, signal.SIGCONT)
-            os.killpg(self.pid, signal.SIGINT)
+            self.process.terminate()
             self._reader.join(20)
             os.killpg(self.pid, signal.SIGKILL)
         self.process.wait()

@@ -73,13 +73,16 @@ def restore(*, path: Path) -> dict[str, int]:
     with file, installation.alone():
         if installation.installed():
             raise Conflict("This site already holds data. Restore into an empty data folder or database.")
-        try:
-            with zipfile.ZipFile(file) as archive, installation.changing_tables():
-                counts = _fill(archive, orjson.loads(archive.read(MANIFEST)))
-                installation.migrate()
-                audit.record(None, Action.RESTORED)
-        except DAMAGE as error:
-            raise Invalid(f"{path} is damaged, or is not a HeartDSS backup. Nothing was restored.") from error
+        with installation.changing_tables():
+            try:
+                with zipfile.ZipFile(file) as archive:
+                    counts = _fill(archive, orjson.loads(archive.read(MANIFEST)))
+            except DAMAGE as error:
+                raise Invalid(
+                    f"{path} is damaged, or is no HeartDSS backup. Nothing was restored."
+                ) from error
+            installation.migrate()
+            audit.record(None, Action.RESTORED)
     return counts
 
 
@@ -133,6 +136,9 @@ def _fill(archive: zipfile.ZipFile, manifest: dict[str, Any]) -> dict[str, int]:
     if manifest["format"] > FORMAT or reached not in loader.graph.nodes:
         raise Invalid("This backup is from a newer release of HeartDSS. Upgrade to restore it.")
     installation.migrate([reached])
+    if connection.vendor == "postgresql":
+        # A model and its live version refer to each other, and a migration leaves that checked row by row.
+        connection.cursor().execute("SET CONSTRAINTS ALL DEFERRED")
     tables = _tables(loader.project_state(reached).apps)
     for name, table in tables.items():
         if name == "blob":

@@ -1,0 +1,43 @@
+"""The `heartdss` command, whose workers misbehave in a run that has one of these seeds."""
+
+import os
+import signal
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from heartdss.cli import main
+
+HELD, RAISES, DIES, HANGS_ONCE = 901, 902, 903, 904
+PRIVATE = "Mrs " + "Quillfeather"  # in two parts, because a traceback may show lines of code
+
+
+def sabotage():
+    from predictor.learning import training
+
+    run_step = training.run_step
+
+    def misbehave(cases, options, step, on_generation):
+        if options.seed == HELD:  # each step works on until the test lets that step, or all, go
+            Path(f"holding-{os.getpid()}").touch()
+            while not (Path("go").exists() or Path(f"go-{step}").exists()):
+                on_generation(0.5, [])
+                time.sleep(0.05)
+        elif options.seed == RAISES:
+            raise ValueError(PRIVATE)
+        elif options.seed == DIES:
+            os.kill(os.getpid(), signal.SIGKILL)
+        elif options.seed == HANGS_ONCE:
+            with suppress(FileExistsError):
+                Path("hung").touch(exist_ok=False)
+                time.sleep(3600)
+        return run_step(cases, options, step, on_generation)
+
+    training.run_step = misbehave
+
+
+if __name__ == "__mp_main__" or (__name__ == "__main__" and sys.argv[1] == "worker"):
+    sabotage()
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,157 @@
+"""`heartdss backup` and `heartdss restore`."""
+
+import json
+import stat
+import zipfile
+
+import numpy as np
+import pytest
+
+from predictor.learning.stored import StoredModel
+from tests.drills import PATIENT, Crowd, answer_of, count, ended, half_written, query, start_run
+from tests.fixtures import make
+from tests.servers import shared_postgres
+
+RELEASES = sorted(backup.parent for backup in make.FOLDER.glob("*/backup.zip"))
+TABLES = "SELECT name FROM sqlite_master", "SELECT tablename FROM pg_tables WHERE schemaname = 'public'"
+
+
+@pytest.fixture(scope="module")
+def assessments(site):
+    return make.furnish(site)
+
+
+@pytest.fixture(scope="module")
+def backup(site, assessments):
+    site.command("backup", "backup.zip")
+    return site.folder / "backup.zip"
+
+
+def members(path):
+    with zipfile.ZipFile(path) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+def rows(path):
+    """PostgreSQL keeps the keys of JSON in an order of its own."""
+    return {
+        name: [json.loads(line) for line in content.splitlines()] if name.startswith("tables/") else content
+        for name, content in members(path).items()
+        if name != "manifest.json"
+    }
+
+
+@pytest.mark.parametrize("database", ["sqlite", "postgresql"])
+def test_a_restore_brings_back_every_row_and_the_same_predictions(
+    site, assessments, backup, new_site, database
+):
+    copy = new_site(
+        start=False, DATABASE_URL=shared_postgres().new_database() if database != "sqlite" else ""
+    )
+    copy.command("restore", backup)
+    copy.command("backup", "again.zip")
+    before, after = rows(backup), rows(copy.folder / "again.zip")
+    assert all(before.values())  # or an empty table would prove nothing
+    assert "restored" in after["tables/auditevent.jsonl"].pop()
+    assert after == before
+    with pytest.raises(Exception, match="append-only"):
+        query(copy, "DELETE FROM predictor_auditevent")
+
+    copy.start()
+    clinician, admin = (
+        copy.browser(f"{copy.url}/api/v1/", headers={"Authorization": f"Bearer {site.token(role)}"})
+        for role in ("clinician", "admin")
+    )
+    for earlier in assessments[1:]:
+        assert clinician.get(f"predictions/{earlier['id']}/").json() == earlier
+        body = {"model": earlier["model"]["name"], **{key: earlier[key] for key in ("findings", "reference")}}
+        assert answer_of(clinician.post("predictions/", json=body).json()) == answer_of(earlier)
+    assert ended(admin, start_run(admin))["version"] == 2  # new rows get new ids
+
+
+def test_a_backup_is_private_and_overwrites_nothing(site, backup):
+    assert stat.S_IMODE(backup.stat().st_mode) == 0o600
+    assert not any((site.data_dir / "secret_key").read_bytes() in each for each in members(backup).values())
+    content, users = backup.read_bytes(), count(site, "user")
+    assert "already exists" in site.command("backup", backup, check=False).stderr
+    assert "already holds data" in site.command("restore", backup, check=False).stderr
+    assert "Cannot write" in site.command("backup", "nowhere/backup.zip", check=False).stderr
+    assert (backup.read_bytes(), count(site, "user")) == (content, users)
+
+
+def test_a_backup_of_the_wrong_folder_is_refused(new_site):
+    empty = new_site(start=False)
+    assert "no site here" in empty.command("backup", "backup.zip", check=False).stderr
+    assert list(empty.folder.iterdir()) == []
+
+
+def test_a_backup_taken_under_load_is_of_one_moment(site, backup, new_site):
+    admin = site.client("admin")
+    with Crowd(site, bodies=[PATIENT]) as crowd:
+        crowd.await_more(600)  # more than one page of rows
+        run, answered = start_run(admin, "meanwhile", fitness="knn", folds=20), len(crowd.answers)
+        site.command("backup", "busy.zip")
+        crowd.await_more()
+    ended(admin, run)
+    copy = new_site(start=False)
+    copy.command("restore", site.folder / "busy.zip")
+    assert set(crowd.statuses) == {201}
+    assert not crowd.lost_by(copy) & {answer["id"].replace("-", "") for answer in crowd.answers[:answered]}
+    assert not half_written(copy)
+
+
+def test_a_damaged_or_newer_backup_is_refused_and_leaves_the_site_empty(backup, new_site):
+    site, content, parts = new_site(start=False), backup.read_bytes(), members(backup)
+    manifest, predictions = json.loads(parts["manifest.json"]), parts["tables/prediction.jsonl"]
+
+    def changed(name, replacement):
+        with zipfile.ZipFile(site.folder / "changed.zip", "w") as archive:
+            for member, kept in (parts | {name: replacement}).items():
+                archive.writestr(member, kept)
+        return (site.folder / "changed.zip").read_bytes()
+
+    middle = len(content) // 2
+    for damaged, reason in [
+        (b"", "damaged"),
+        (content[:-100], "damaged"),
+        (content[:middle] + bytes(64) + content[middle + 64 :], "damaged"),
+        (changed("tables/prediction.jsonl", predictions.split(b"\n", 1)[1]), "damaged"),
+        (changed("manifest.json", json.dumps(manifest | {"format": 2})), "newer release"),
+        (changed("manifest.json", json.dumps(manifest | {"migration": "9999_x"})), "newer release"),
+    ]:
+        (site.folder / "damaged.zip").write_bytes(damaged)
+        done = site.command("restore", "damaged.zip", check=False)
+        assert (done.returncode, done.stderr.count("\n")) == (1, 1), done.stderr
+        assert reason in done.stderr
+        assert query(site, TABLES["DATABASE_URL" in site.env]) == []
+    site.command("restore", backup)
+
+
+def kept_assessments(release):
+    return [json.loads(line) for line in (release / "assessments.jsonl").read_text().splitlines()]
+
+
+@pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
+def test_every_releases_backup_opens_and_predicts_as_it_did(release, new_site):
+    site = new_site(start=False)
+    site.command("restore", release / "backup.zip")
+    token = site.command("create_token", "api-clinician").stdout.strip()
+    api = site.start("web").browser(f"{site.url}/api/v1/", headers={"Authorization": f"Bearer {token}"})
+    for kept in kept_assessments(release):
+        assert api.get(f"predictions/{kept['id']}/").json().items() >= kept.items()
+        now = api.post(
+            "predictions/", json={"model": kept["model"]["name"], "findings": kept["findings"]}
+        ).json()
+        assert (now["diagnosis"], now["vote"]) == (kept["diagnosis"], kept["vote"])
+        assert [now["probability"], *now["interval"]] == pytest.approx(
+            [kept["probability"], *kept["interval"]]
+        )
+
+
+@pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
+def test_every_releases_stored_model_opens_and_predicts_as_it_did(release):
+    classifier = StoredModel.from_bytes((release / "model.npz").read_bytes()).classifier
+    kept = [each for each in kept_assessments(release) if each["model"]["name"] == make.MODEL]
+    codes = [[f.encode(each["findings"].get(f.name)) for f in classifier.cases.findings] for each in kept]
+    expected = [each["probability"] for each in kept]
+    assert classifier.probabilities(np.array(codes))[:, 1] == pytest.approx(expected, abs=1e-4)

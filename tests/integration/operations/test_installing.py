@@ -1,0 +1,73 @@
+"""The product as it is installed outside a checkout, with only the libraries that it declares."""
+
+import re
+import shutil
+import subprocess
+import sys
+import zipfile
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from tests.drills import ended, sign_in, start_run
+from tests.integration.pages.reading import ANGINA, Page
+from tests.site import PASSWORD, ROOT, Site
+
+UV = shutil.which("uv", path=Path(sys.executable).parent)
+pytestmark = pytest.mark.skipif(not UV, reason="needs uv, which `make setup` installs")
+
+
+def uv(*arguments):
+    done = subprocess.run([UV, *arguments], cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    uv("build", "--wheel", "--out-dir", folder)
+    return next(folder.glob("*.whl"))
+
+
+@pytest.fixture(scope="module")
+def install(tmp_path_factory):
+    """Installs from a source, at the locked versions, and gives the command."""
+    folder = tmp_path_factory.mktemp("installed")
+    locked = folder / "locked.txt"
+    locked.write_text(uv("export", "--frozen", "--no-hashes", "--no-emit-project"))
+    uv("venv", "--python", sys.executable, folder / "venv")
+
+    def from_source(source):
+        options = ["--constraint", locked, "--reinstall-package", "heartdss", "--no-compile-bytecode"]
+        uv("pip", "install", "--python", folder / "venv", *options, source)
+        return folder / "venv" / "bin" / "heartdss"
+
+    return from_source
+
+
+def test_the_wheel_holds_only_the_two_packages(wheel):
+    with zipfile.ZipFile(wheel) as archive:
+        tops = {name.split("/")[0] for name in archive.namelist()}
+    assert {top for top in tops if not top.endswith(".dist-info")} == {"heartdss", "predictor"}
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_once_installed_it_gives_a_diagnosis_on_a_styled_page(source, wheel, install, tmp_path):
+    if source == "git" and not (ROOT / ".git").exists():
+        pytest.skip("needs a git checkout")
+    program = install(wheel if source == "wheel" else f"git+{ROOT.as_uri()}")
+    with closing(Site(tmp_path, {"PYTHONPATH": "", "PYTHONDONTWRITEBYTECODE": ""}, [program])) as site:
+        site.env["NUMBA_CACHE_DIR"] = str(tmp_path / "compiled")
+        site.start().add_user("ward", "clinician", PASSWORD)
+        browser = site.browser(follow_redirects=True)
+        sign_in(browser, "ward")
+        result = browser.post("/", data=Page(browser.get("/")).values | ANGINA)
+        assert result.url.path.startswith("/assessments/"), result.text
+        api = site.client("admin")
+        assert api.get("predictions/").json()["results"][0]["headline"] in Page(result).text
+        assets = re.findall(r'(?:href|src)="(/static/[^"]+)"', result.text)
+        assert any(asset.endswith(".css") for asset in assets)
+        assert {browser.get(asset).status_code for asset in assets} == {200}
+        assert ended(api, start_run(api))["status"] == "succeeded"
