@@ -13,7 +13,7 @@ from predictor.learning.preparation import iqr_fences
 # The ridge: as many imagined cases in which no finding has any effect.
 SCEPTICAL_CASES = 75
 # A subset costs the cube of its terms, so of a wider table only the findings that do best alone are searched.
-MOST_TERMS = 120
+MOST_FINDINGS, MOST_TERMS = 120, 400
 
 
 class RegressionFitness:
@@ -25,13 +25,14 @@ class RegressionFitness:
         targets /= np.linalg.norm(targets) or 1
 
         self.candidates = np.ones(len(levels), bool)
-        if self._terms.sum() > MOST_TERMS:
+        if len(levels) > MOST_FINDINGS or self._terms.sum() > MOST_TERMS:
             alone = [
                 _explained(*_moments(values[:, [at]], levels[[at]], targets)[:2]) for at in range(len(levels))
             ]
-            order = np.lexsort((-self._merits(np.array(alone), self._terms), ~required))
-            self.candidates[order] = self._terms[order].cumsum() <= MOST_TERMS
-            self.candidates |= required
+            self.candidates = required.copy()
+            for at in np.argsort(-self._merits(np.array(alone), self._terms), kind="stable"):
+                room = MOST_TERMS - self.candidates @ self._terms
+                self.candidates[at] |= self.candidates.sum() < MOST_FINDINGS and self._terms[at] <= room
         kept = np.flatnonzero(self.candidates)
         self._moments, self._signal, findings = _moments(values[:, kept], levels[kept], targets)
         self._findings = kept[findings]

@@ -115,3 +115,12 @@ def test_a_wide_table_keeps_its_few_useful_findings_and_the_required_one():
     chosen = regression_choice(values, outcomes, np.arange(500) == 300)
     assert chosen >= {7, 250, 300, 499}
     assert len(chosen) < 60
+
+
+def test_categories_of_many_options_leave_room_for_the_numbers():
+    random = np.random.default_rng(0)
+    outcomes, levels = np.arange(2000) % 2, np.array([60] * 8 + [0] * 3)
+    values = random.normal(size=(2000, 11)) + outcomes[:, None] * np.where(levels, 1, 0.3)
+    values[:, :8] = (values[:, :8] * 12 + 24).round().clip(0, 59)
+    candidates = fitness_of("regression", values, levels, outcomes, 1).candidates
+    assert (candidates[:8].sum(), candidates[8:].sum()) == (6, 3)
