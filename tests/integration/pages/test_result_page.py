@@ -186,3 +186,11 @@ def test_an_admins_amendment_is_not_listed_for_the_clinician(signed_in, admin):
     second, page = assess(client_of(admin), ILL, f"/assessments/{first.pk}/amend/")
     assert "This patient's assessments" in page.text
     assert str(second.pk) not in signed_in.get(f"/assessments/{first.pk}/").content.decode()
+
+
+@pytest.mark.parametrize(
+    ("classifier", "method"), [("ensemble", "their weighted vote"), ("paper_knn", "gives them equal weight")]
+)
+def test_each_classifiers_vote_is_described_as_it_was_counted(signed_in, classifier, method):
+    make_live("coronary", Dataset.objects.get(), search="pso", fitness="cfs", classifier=classifier, k=3)
+    assert method in assess(signed_in)[1].text
