@@ -37,9 +37,11 @@ on("click", ".error-summary a", (link, event) => {
   input.focus({ preventScroll: true });
 });
 
-// A poll that was redirected, as after a sign-out elsewhere, has no fragment to swap in.
+// A poll that was redirected has no fragment to swap in. It may be the first to learn that the session ended.
 document.addEventListener("htmx:beforeSwap", ({ detail }) => {
-  if (new URL(detail.xhr.responseURL).pathname === location.pathname) return;
+  const reached = new URL(detail.xhr.responseURL);
+  if (reached.pathname === location.pathname) return;
   detail.shouldSwap = false;
-  location.assign(detail.xhr.responseURL);
+  const signIn = new URL(document.getElementById("idle").dataset.signIn, location);
+  location.replace(reached.pathname === signIn.pathname ? signIn : reached);
 });

@@ -33,8 +33,11 @@ class Keyboard:
         self.page.keyboard.type(text)
 
     def choose(self, group, position):
-        self.reach(self.page.get_by_role("group", name=group).get_by_role("radio").first)
-        for key in ["Space", *["ArrowDown"] * position]:
+        """Tab stops only at a group's chosen radio, or at its first."""
+        radios = self.page.get_by_role("group", name=group).get_by_role("radio").all()
+        start = next((at for at, radio in enumerate(radios) if radio.is_checked()), 0)
+        self.reach(radios[start])
+        for key in ["Space", *["ArrowDown"] * ((position - start) % len(radios))]:
             self.press(key)
 
     def tick(self, name):
