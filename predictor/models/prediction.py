@@ -10,7 +10,7 @@ class Prediction(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     version = models.ForeignKey("Version", models.PROTECT, related_name="predictions", db_index=False)
     user = models.ForeignKey("User", models.PROTECT, related_name="+", db_index=False)
-    created_at = models.DateTimeField(default=timezone.now, db_index=True)
+    created_at = models.DateTimeField(default=timezone.now)
     reference = models.CharField(max_length=100, blank=True)
     previous = models.ForeignKey("self", models.PROTECT, null=True, related_name="+", db_index=False)
     chain = models.UUIDField(db_index=True)  # the id of the chain's first assessment
@@ -22,8 +22,10 @@ class Prediction(models.Model):
 
     class Meta:
         ordering = ["-created_at"]
+        # Each holds what its pages filter by, so that they need not read the long rows themselves.
         indexes = [
-            models.Index(fields=["user", "created_at"], name="prediction_history"),
+            models.Index(fields=["user", "created_at", "diagnosis", "reference"], name="own_history"),
+            models.Index(fields=["created_at", "diagnosis", "reference"], name="whole_history"),
             models.Index(fields=["version", "created_at", "diagnosis"], name="prediction_use"),
         ]
 
