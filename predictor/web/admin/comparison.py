@@ -1,6 +1,6 @@
 """A version beside the live one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from predictor.models import Version
@@ -39,7 +39,7 @@ class Comparison:
             Cell(f"{each.rows:,}", ", ".join(names.values()))
             for each, names in zip(self._columns.values(), self._datasets, strict=True)
         ]
-        return Table(table.caption, table.header, [[Cell("Patients"), *patients], *table.rows])
+        return replace(table, rows=[[Cell("Patients"), *patients], *table.rows])
 
     @property
     def findings(self) -> list[tuple[str, str]]:

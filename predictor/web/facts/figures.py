@@ -52,6 +52,7 @@ class Table:
     caption: str
     header: Sequence[str]
     rows: Sequence[Sequence[Cell]]
+    crowded: bool = False  # too wide for a phone, as is any table of more than three columns
 
     @property
     def labelled(self) -> list[list[tuple[str, Cell]]]:
@@ -89,7 +90,7 @@ def by_metric(caption: str, reports: Mapping[str, Report]) -> Table:
         for key, metric in METRICS.items()
         if any(report["metrics"].get(key) is not None for report in reports.values())
     ]
-    return Table(caption, ["Measure", *reports], rows)
+    return Table(caption, ["Measure", *reports], rows, crowded=len(reports) > 1)
 
 
 def baselines(report: Report) -> Table:

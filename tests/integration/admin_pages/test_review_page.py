@@ -98,7 +98,7 @@ def test_only_what_was_changed_is_kept_as_a_columns_answer(desk):
     )
     expected = {
         "ldl": {"label": "LDL cholesterol"},
-        "smoking": {"values": {"ex": "Former smoker", "declined": "missing"}},
+        "smoking": {"role": "feature", "values": {"ex": "Former smoker", "declined": "missing"}},
         "resting_bp": {"role": "ignored"},
     }
     assert latest().answers["columns"] == expected

@@ -97,4 +97,7 @@ class ColumnPart(Part):
         for each in self.read["values"]:
             if (typed := self.changed(key_of(each["value"]))) is not None:
                 values[each["value"]] = typed or (MISSING if self.ordinary else "")
+        if values != said.values and self.meaning != LABEL:
+            # Otherwise the reader may leave the column out for its new values, and so forget them.
+            said = replace(said, role="feature")
         return replace(said, values={value: meaning for value, meaning in values.items() if meaning})
