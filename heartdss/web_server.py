@@ -2,11 +2,13 @@
 
 import ipaddress
 import os
+import signal
 import socket
 import sys
 import threading
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from django.conf import settings
@@ -46,9 +48,9 @@ class WebServer:
 
     def run(self, on_ready: Callable[[], None]) -> None:
         """Returns after Ctrl-C or SIGTERM."""
-        if not settings.NAMED_HOSTS:
-            # On every interface, there is no knowing by which name the machine will be called.
-            os.environ["HEARTDSS_HOSTS"] = "*" if self.ip.is_unspecified else self._name
+        # On every interface, there is no knowing by which name the machine will be called, unless told.
+        any_name = self.ip.is_unspecified and not settings.NAMED_HOSTS
+        os.environ["HEARTDSS_HOSTS"] = "*" if any_name else ",".join([*settings.NAMED_HOSTS, self._name])
         threading.Thread(target=self._await_first_process, args=[on_ready], daemon=True).start()
         while True:
             server = Server(
@@ -65,6 +67,8 @@ class WebServer:
                 log_level=LogLevels.error,
                 log_dictconfig=_logging(),
             )
+            if os.name == "posix":  # Granian would take a closed terminal for a request to reload
+                server.on_startup(partial(signal.signal, signal.SIGHUP, signal.getsignal(signal.SIGHUP)))
             try:
                 server.serve(target_loader=load_in_child)
                 return

@@ -4,11 +4,13 @@ import os
 import signal
 import socket
 import threading
+import warnings
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
 from celery import signals
+from celery.exceptions import SecurityWarning
 from django.db import Error, connection
 from kombu.transport import sqlalchemy as embedded_broker
 
@@ -26,6 +28,8 @@ def work(pulse: Path | None = None) -> None:
     if hasattr(os, "nice"):
         os.nice(NICENESS)
     embedded_broker.Transport.polling_interval = POLLING_SECONDS  # as an option it would reach SQLAlchemy
+    # As root, it would advise an option that this command lacks, against pickles that it never accepts.
+    warnings.simplefilter("ignore", SecurityWarning)
     name = f"{socket.gethostname()}:{os.getpid()}"
     stopping = threading.Event()
 

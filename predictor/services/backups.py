@@ -21,6 +21,7 @@ from django.core.exceptions import FieldDoesNotExist, ValidationError
 from django.core.management.color import no_style
 from django.db import DataError, IntegrityError, connection, models
 from django.db.migrations.loader import MigrationLoader
+from django.db.models.functions import Cast
 from django.utils import timezone
 
 from predictor.models import Blob
@@ -104,7 +105,7 @@ def _write(path: Path) -> dict[str, int] | None:
     counts = dict.fromkeys(tables, 0)
     with path.open("wb") as file, snapshots.frozen(list(tables.values())) as blobs:
         with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-            for ((key, content),) in _pages(Blob, ["id", "content"], 1):
+            for ((key, content),) in _pages(Blob, 1):
                 archive.writestr(f"blobs/{key}", content)
                 counts["blob"] += 1
             if counts["blob"] != blobs:
@@ -113,7 +114,7 @@ def _write(path: Path) -> dict[str, int] | None:
                 if table is Blob:
                     continue
                 with archive.open(f"tables/{name}.jsonl", "w", force_zip64=True) as member:
-                    for page in _pages(table, columns[name], ROWS_AT_A_TIME):
+                    for page in _pages(table, ROWS_AT_A_TIME):
                         member.write(b"".join(orjson.dumps(row) + b"\n" for row in page))
                         counts[name] += len(page)
             archive.writestr(MANIFEST, orjson.dumps(manifest | {"rows": counts}, option=orjson.OPT_INDENT_2))
@@ -122,10 +123,15 @@ def _write(path: Path) -> dict[str, int] | None:
     return counts
 
 
-def _pages(table: Table, columns: list[str], size: int) -> Iterator[list[tuple[Any, ...]]]:
+def _pages(table: Table, size: int) -> Iterator[list[tuple[Any, ...]]]:
     """Each page is a query of its own, so that no lock is held while it is written out."""
-    key = columns.index(table._meta.pk.attname)
-    left = rows = table._base_manager.order_by("pk").values_list(*columns)
+    fields = table._meta.fields
+    key = fields.index(table._meta.pk)
+    # JSON is copied as its text, which is exact and several times quicker.
+    cells = [
+        Cast(f.name, models.TextField()) if isinstance(f, models.JSONField) else f.attname for f in fields
+    ]
+    left = rows = table._base_manager.order_by("pk").values_list(*cells)
     while page := list(left[:size]):
         yield page
         left = rows.filter(pk__gt=page[-1][key])
@@ -135,7 +141,7 @@ def _fill(archive: zipfile.ZipFile, manifest: dict[str, Any]) -> dict[str, int]:
     loader, reached = MigrationLoader(None), (APP, manifest["migration"])
     if manifest["format"] > FORMAT or reached not in loader.graph.nodes:
         raise Invalid("This backup is from a newer release of HeartDSS. Upgrade to restore it.")
-    installation.migrate([reached])
+    installation.migrate([reached, *(leaf for leaf in loader.graph.leaf_nodes() if leaf[0] != APP)])
     if connection.vendor == "postgresql":
         # A model and its live version refer to each other, and a migration leaves that checked row by row.
         connection.cursor().execute("SET CONSTRAINTS ALL DEFERRED")
@@ -163,13 +169,15 @@ def _insert(table: Table, columns: list[str], rows: Iterable[Iterable[Any]]) -> 
     fields: list[Any] = [table._meta.get_field(column) for column in columns]
     with connection.cursor() as cursor:
         database = cursor.db
+
+        def stored(field: models.Field, cell: Any) -> Any:
+            is_json = isinstance(field, models.JSONField)
+            return cell if is_json else field.get_db_prep_save(field.to_python(cell), database)
+
         names = ", ".join(database.ops.quote_name(field.column) for field in fields)
         cursor.executemany(
             f"INSERT INTO {table._meta.db_table} ({names}) VALUES ({', '.join(['%s'] * len(fields))})",
-            [
-                [f.get_db_prep_save(f.to_python(cell), database) for f, cell in zip(fields, row, strict=True)]
-                for row in rows
-            ],
+            [[stored(field, cell) for field, cell in zip(fields, row, strict=True)] for row in rows],
         )
 
 

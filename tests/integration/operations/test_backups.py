@@ -14,6 +14,20 @@ from tests.servers import shared_postgres
 
 RELEASES = sorted(backup.parent for backup in make.FOLDER.glob("*/backup.zip"))
 TABLES = "SELECT name FROM sqlite_master", "SELECT tablename FROM pg_tables WHERE schemaname = 'public'"
+ERASE_DURING_A_BACKUP = """
+import pathlib, threading, zipfile
+from predictor.models import Batch, Blob
+from predictor.services import backups
+
+def erase_and_write(*given, write=zipfile.ZipFile.writestr):
+    elsewhere = threading.Thread(target=lambda: Blob.erase(Batch.objects.get().results_id))
+    elsewhere.start()
+    elsewhere.join()
+    write(*given)
+
+zipfile.ZipFile.writestr = erase_and_write
+backups.back_up(path=pathlib.Path("erased.zip"))
+"""
 
 
 @pytest.fixture(scope="module")
@@ -34,8 +48,12 @@ def members(path):
 
 def rows(path):
     """PostgreSQL keeps the keys of JSON in an order of its own."""
+
+    def row(line):
+        return [json.loads(cell) if str(cell).startswith(("{", "[")) else cell for cell in json.loads(line)]
+
     return {
-        name: [json.loads(line) for line in content.splitlines()] if name.startswith("tables/") else content
+        name: list(map(row, content.splitlines())) if name.startswith("tables/") else content
         for name, content in members(path).items()
         if name != "manifest.json"
     }
@@ -98,6 +116,12 @@ def test_a_backup_taken_under_load_is_of_one_moment(site, backup, new_site):
     assert set(crowd.statuses) == {201}
     assert not crowd.lost_by(copy) & {answer["id"].replace("-", "") for answer in crowd.answers[:answered]}
     assert not half_written(copy)
+
+
+def test_a_blob_that_is_erased_during_a_backup_leaves_no_hole_in_it(site, backup, new_site):
+    site.command("shell", "-c", ERASE_DURING_A_BACKUP)
+    assert count(site, "batch", "results_id IS NULL") == 1
+    new_site(start=False).command("restore", site.folder / "erased.zip")  # which checks every reference
 
 
 def test_a_damaged_or_newer_backup_is_refused_and_leaves_the_site_empty(backup, new_site):
