@@ -7,10 +7,11 @@ import pytest
 from playwright.sync_api import expect
 
 from tests import made_up
+from tests.browser import clinic
+from tests.browser.clinic import press, shows
 from tests.real_data import real_file
 from tests.site import PASSWORD
 
-TRAINING_MS = 240_000
 MARKUP = "<script>alert(1)</script>"
 
 
@@ -27,11 +28,7 @@ def sign_in(staffed, new_page):
         page = new_page(base_url=staffed.url)
         page.set_default_timeout(60_000)
         page.on("dialog", lambda dialog: pytest.fail(f"A script ran: {dialog.message}"))
-        page.goto("/sign-in/")
-        page.get_by_label("Username").fill(name)
-        page.get_by_label("Password", exact=True).fill(password)
-        press(page, "Sign in")
-        return page
+        return clinic.sign_in(page, name, password)
 
     return as_user
 
@@ -41,18 +38,9 @@ def page(sign_in):
     return sign_in("admin")
 
 
-def press(page, name):
-    with page.expect_navigation():
-        page.get_by_role("button", name=name, exact=True).click()
-
-
 def follow(page, name):
     with page.expect_navigation():
         page.locator("main").get_by_role("link", name=name, exact=True).first.click()
-
-
-def shows(page, text, timeout=60_000):
-    expect(page.locator("main")).to_contain_text(text, timeout=timeout)
 
 
 def charts_are_drawn(page, count):
@@ -89,7 +77,7 @@ def train_new_model(page, name):
     page.get_by_role("radio", name="A new model").check()
     page.get_by_label("Name of the new model").fill(name)
     press(page, "Start training")
-    shows(page, "Version 1 is trained", TRAINING_MS)
+    shows(page, "Version 1 is trained")
     follow(page, "Review it before it goes live")
     press(page, "Make version 1 live")
 
@@ -114,7 +102,7 @@ def test_retraining_is_watched_cancelled_repeated_made_live_and_rolled_back(page
     with page.expect_navigation():
         page.get_by_role("button", name="Start training").dblclick()
     expect(page.get_by_role("heading", name="Training run 1")).to_be_visible()
-    shows(page, "Validating", TRAINING_MS)
+    shows(page, "Validating")
     charts_are_drawn(page, 1)
     illustrate(page, "admin-training")
     check(page)
@@ -129,7 +117,7 @@ def test_retraining_is_watched_cancelled_repeated_made_live_and_rolled_back(page
         page.get_by_label(name).clear()
     press(page, "Start training")
     expect(page.get_by_role("heading", name="Training run 2")).to_be_visible()
-    shows(page, "Version 2 is trained", TRAINING_MS)
+    shows(page, "Version 2 is trained")
     charts_are_drawn(page, 1)
     check(page)
     page.goto("/admin/")
@@ -227,11 +215,11 @@ def test_a_wide_files_columns_are_edited_one_at_a_time(page, check):
     page.get_by_label("Find a column").fill("column_15")
     page.locator("#columns summary:visible").first.click()
     page.get_by_label("Label of “column_15”").fill("Heart rate")
+    check(page)
     with page.expect_navigation():
         page.get_by_label("Unit of “column_15”").press_sequentially("beats/min\n")
     shows(page, "Your answers are saved. 1 question is open.")
     expect(page.locator("#columns summary", has_text="Heart rate")).to_contain_text("163 beats/min")
-    check(page)
     page.goto("/admin/datasets/")
     check(page)
     follow(page, "arrhythmia")
@@ -266,7 +254,13 @@ def test_a_large_file_is_read_by_the_worker_tested_on_and_withdrawn(page, check)
     expect(page.get_by_role("alert")).to_contain_text("Line 3")
     check(page)
 
-    upload(page, made_up_file("registry.csv", made_up.hospital(6000, seed=4)))
+    registry = made_up_file("registry.csv", made_up.hospital(6000, seed=4))
+    upload(page, registry | {"buffer": registry["buffer"] + b"1," * 20 + b"1\n"})
+    shows(page, "Line 6002")
+    check(page)
+    press(page, "Discard this upload")
+
+    upload(page, registry)
     shows(page, "Review registry.csv")
     take_suggestions(page)
     state_outcome(page, "A made-up registry")

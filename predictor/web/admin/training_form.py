@@ -121,15 +121,14 @@ class TrainingForm(Form):
         return name
 
     def _suggest_model(self, dataset: Dataset) -> None:
-        """One whose live version asks for findings that these datasets have, or else a new one."""
-        fitting = (
-            model.name
+        """The one whose live version's findings these datasets have most of, or else a new one."""
+        shares = {
+            model.name: len(self.labels.keys() & live.features) / len(live.features)
             for model in self.models
-            if (live := model.live_version)
-            and live.outcome == dataset.outcome
-            and self.labels.keys() >= set(live.features)
-        )
-        self.initial.setdefault("model", next(fitting, NEW_MODEL))
+            if (live := model.live_version) and live.outcome == dataset.outcome
+        }
+        shares = {NEW_MODEL: 0.5, **shares}
+        self.initial.setdefault("model", max(shares, key=shares.__getitem__))
         self.initial.setdefault("new_name", slugify(dataset.name)[:LONGEST_NAME])
 
 

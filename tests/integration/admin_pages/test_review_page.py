@@ -74,6 +74,15 @@ def test_each_value_is_shown_with_its_count_and_disease_rate(desk):
     assert f"3 {len(normal)} {(normal['outcome'] == 2).mean():.0%} Normal" in desk.upload(table).text
 
 
+@pytest.mark.parametrize("flutters", [40, 60, 80])
+def test_the_rates_of_another_outcome_are_headed_by_the_class_that_they_count(desk, flutters):
+    table = ward().assign(outcome=["flutter"] * flutters + ["sinus"] * (120 - flutters))
+    review = desk.upload(table)
+    event = re.search("Rows Outcome “(.+?)”", review.text)[1]
+    normal = table[table["thallium"] == 3]
+    assert f"3 {len(normal)} {(normal['outcome'] == event).mean():.0%} Normal" in review.text
+
+
 def test_a_chosen_meaning_outranks_the_accepted_suggestions(desk, read):
     table = ward()
     review = read(desk.upload(table))

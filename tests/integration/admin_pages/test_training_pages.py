@@ -59,6 +59,15 @@ def test_a_dataset_of_another_outcome_is_steered_to_a_new_model(desk, bundled):
     assert "is about Infarct" in desk.send(form, dataset=[bundled.pk, other.pk]).text
 
 
+@pytest.mark.parametrize(
+    ("lacking", "model"),
+    [(["vessels", "thallium"], "coronary"), (["vessels", "thallium", "chest_pain", "resting_ecg"], "+")],
+)
+def test_a_dataset_with_most_of_a_models_findings_is_steered_to_it(desk, lacking, model):
+    dataset = desk.add_dataset(made_up.hospital(60).drop(columns=lacking))
+    assert desk.open(NEW, dataset=dataset.pk).value("model") == model
+
+
 def test_a_failed_run_says_why_and_can_be_repeated_with_its_options(desk):
     run = desk.send(desk.open(NEW), required=["age"], excluded=["sex"], k="9", search="genetic")
     chosen = options()

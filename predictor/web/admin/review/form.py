@@ -1,5 +1,6 @@
 """From an upload's reading to a form, and from the form to the admin's answers."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
@@ -9,7 +10,7 @@ from django import forms
 
 from predictor.clinical.diagnosis import CORONARY, CORONARY_MEANING, CORONARY_NAME
 from predictor.models import Dataset
-from predictor.tables.answers import Answers, ColumnAnswers
+from predictor.tables.answers import MISSING, Answers, ColumnAnswers
 from predictor.tables.problems import Problem, quoted
 from predictor.web.admin.review.columns import LABEL, ColumnPart
 from predictor.web.admin.review.questions import QuestionPart, gathered
@@ -115,14 +116,18 @@ class ReviewForm(Form):
 
     @cached_property
     def rate_heading(self) -> str:
-        """The rates are of the second of two classes."""
-        classes = list(self.reading["label"]["counts"])
-        own_names = len(classes) == 2 and not any(
-            part.read["id"].startswith("classes:") for part in self.questions
-        )
+        """The rates are of "present", or of the rarer of two other classes.
+
+        The label's `counts` cannot say which, because PostgreSQL does not keep an object's keys in order.
+        """
         if self.before.coronary:
             return "With disease"
-        return f"Outcome {quoted(classes[1] if own_names else CORONARY.classes[1])}"
+        sizes: Counter[str] = Counter()
+        for each in next(part.read["values"] for part in self.columns if part.meaning == LABEL):
+            if each["meaning"] != MISSING:
+                sizes[each["meaning"]] += each["count"]
+        event = CORONARY.classes[1] if sizes.keys() <= set(CORONARY.classes) else sizes.most_common()[-1][0]
+        return f"Outcome {quoted(event)}"
 
     @property
     def problems(self) -> list[Problem]:

@@ -71,9 +71,12 @@ class QuestionPart(Part):
     def _choice_field(self) -> forms.Field:
         choices, proposed = labels_of(self.read["choices"]), self.read["proposed"]
         if len(choices) > MOST_RADIOS:
+            hint = f"Suggested: {choices[proposed]}" if proposed else ""
             if proposed:  # first, where it can be found among a thousand
-                choices = {proposed: f"{choices.pop(proposed)} (suggested)", **choices}
-            return select(self.title, choices, self.read["answer"])
+                choices = {proposed: choices[proposed], **choices}
+            listing = select(self.title, choices, self.read["answer"])
+            listing.help_text = hint
+            return listing
         if proposed:
             choices[proposed] = format_html('{} <span class="tag info">Suggested</span>', choices[proposed])
         return forms.ChoiceField(
