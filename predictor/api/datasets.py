@@ -22,8 +22,6 @@ from predictor.services import datasets, uploads
 from predictor.services.errors import Invalid
 from predictor.tables.answers import Answers, InvalidAnswers
 
-CORONARY = "coronary"
-
 
 @extend_schema_field(
     {"type": "object", "description": "`label`, `columns` and `replies`; see docs/files.md."}
@@ -49,7 +47,7 @@ class ReviewSerializer(strict.Input):
 class ConfirmationSerializer(ReviewSerializer):
     outcome = strict.Text(
         max_length=100,
-        help_text=f"`{CORONARY}` for narrowing on angiography, or the name of another outcome.",
+        help_text=f"`{uploads.CORONARY_SHORT}` for narrowing on angiography, or the name of another outcome.",
     )
     population = strict.Text(max_length=500, help_text="Who these patients are.")
     name = strict.Text(default="", allow_blank=True, max_length=100)
@@ -127,11 +125,8 @@ class OneDataset(RetrieveModelMixin, DatasetView):
             request.data
         )
         outcome = given.pop("outcome")
-        coronary = outcome.casefold() == CORONARY
         return self.shown(
-            uploads.confirm(
-                user=caller(request), dataset=dataset, coronary=coronary, outcome_name=outcome, **given
-            )
+            uploads.confirm(user=caller(request), dataset=dataset, outcome_name=outcome, **given)
         )
 
     def destroy(self, request: Request, id: int) -> Response:

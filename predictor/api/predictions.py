@@ -90,6 +90,11 @@ class Predictions(GenericViewSet):
         )
         return Response(predictions.summary(predictions.find(user=user, key=id)))
 
+    def remove_outcome(self, request: Request, id: UUID) -> Response:
+        """Take back an outcome that was entered on the wrong patient."""
+        outcomes.remove(user=caller(request), prediction=predictions.find(user=caller(request), key=id))
+        return Response(status=204)
+
     @extend_schema(request=shapes.PatientsSerializer, responses=BATCH_RESULTS)
     def batch(self, request: Request) -> Response:
         """Score up to 10,000 patients, in order. They are not kept as assessments."""

@@ -30,7 +30,9 @@ v1 = [
     path("predictions/<uuid:id>/", Predictions.as_view({"get": "retrieve"})),
     path("predictions/<uuid:id>/amend/", Predictions.as_view({"post": "amend"})),
     path("predictions/<uuid:id>/note/", Predictions.as_view({"get": "note"})),
-    path("predictions/<uuid:id>/outcome/", Predictions.as_view({"put": "outcome"})),
+    path(
+        "predictions/<uuid:id>/outcome/", Predictions.as_view({"put": "outcome", "delete": "remove_outcome"})
+    ),
     path("batches/", Batches.as_view({"post": "create"})),
     path("batches/<uuid:id>/", Batches.as_view({"get": "retrieve"})),
     path("batches/<uuid:id>/results/", Batches.as_view({"get": "results"})),

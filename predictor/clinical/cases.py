@@ -27,6 +27,8 @@ class Cases:
     values: Floats  # case by finding, NaN where it was not recorded
     classes: tuple[str, ...]  # of two classes, the second is the event
     outcomes: Ints  # positions in `classes`
+    # Only for patients who were assessed on this site: a random number that is theirs in every dataset.
+    identities: Ints | None = None
 
     def __len__(self) -> int:
         return len(self.outcomes)
@@ -41,12 +43,15 @@ class Cases:
         return np.array([len(finding.options) for finding in self.findings], dtype=np.int64)
 
     def rows(self, chosen: Ints | Bools) -> Self:
-        return replace(self, values=self.values[chosen], outcomes=self.outcomes[chosen])
+        identities = None if self.identities is None else self.identities[chosen]
+        return replace(
+            self, values=self.values[chosen], outcomes=self.outcomes[chosen], identities=identities
+        )
 
     def columns(self, names: Iterable[str]) -> Self:
         positions = [self.names.index(name) for name in names]
         findings = tuple(self.findings[position] for position in positions)
-        return replace(self, findings=findings, values=self.values[:, positions])
+        return replace(self, findings=findings, values=self.values[:, positions], identities=None)
 
     def recode(self, findings: Sequence[Finding], classes: Sequence[str]) -> "Cases":
         """The same cases in other findings' codes. What those cannot express becomes "not recorded"."""
@@ -56,8 +61,7 @@ class Cases:
             if target.name not in own:
                 continue
             source, column = own[target.name]
-            if source.kind != target.kind or source.unit.casefold() != target.unit.casefold():
-                raise Incompatible(f"“{target.label}” is not recorded in the same way, or in the same unit.")
+            _check_alike(source, target)
             if source.options:
                 codes = {option.name: code for code, option in enumerate(target.options)}
                 lookup = np.array([*(codes.get(option.name, np.nan) for option in source.options), np.nan])
@@ -70,30 +74,46 @@ class Cases:
 
     def to_bytes(self) -> bytes:
         header = {"findings": [finding.to_json() for finding in self.findings], "classes": self.classes}
-        return archive.pack(FORMAT, header, {"values": self.values, "outcomes": self.outcomes})
+        arrays = {"values": self.values, "outcomes": self.outcomes, "identities": self.identities}
+        return archive.pack(FORMAT, header, {name: each for name, each in arrays.items() if each is not None})
 
     @classmethod
     def from_bytes(cls, stored: bytes) -> Self:
         header, arrays = archive.unpack(stored, FORMAT)
         findings = tuple(Finding.from_json(finding) for finding in header["findings"])
-        return cls(findings, arrays["values"], tuple(header["classes"]), arrays["outcomes"])
+        return cls(findings=findings, classes=tuple(header["classes"]), **arrays)
 
 
 def combine(parts: Sequence[Cases]) -> Cases:
     """One table of all the cases, findings and options. A finding that a part lacks is "not recorded"."""
     if len(parts) == 1:
         return parts[0]
-    findings: dict[str, Finding] = {}
-    for finding in (finding for part in parts for finding in part.findings):
-        first = findings.setdefault(finding.name, finding)
-        names = {option.name for option in first.options}
-        added = tuple(option for option in finding.options if option.name not in names)
-        findings[finding.name] = replace(first, options=first.options + added)
+    findings = merged(finding for part in parts for finding in part.findings)
     classes = tuple(dict.fromkeys(name for part in parts for name in part.classes))
-    recoded = [part.recode(list(findings.values()), classes) for part in parts]
+    recoded = [part.recode(findings, classes) for part in parts]
     return Cases(
         recoded[0].findings,
         np.concatenate([part.values for part in recoded]),
         classes,
         np.concatenate([part.outcomes for part in recoded]),
     )
+
+
+def merged(findings: Iterable[Finding]) -> list[Finding]:
+    """One finding for each name: the first, with the options of the later ones added."""
+    by_name: dict[str, Finding] = {}
+    for finding in findings:
+        first = by_name.setdefault(finding.name, finding)
+        _check_alike(finding, first)
+        names = {option.name for option in first.options}
+        added = tuple(option for option in finding.options if option.name not in names)
+        by_name[finding.name] = replace(first, options=first.options + added)
+    return list(by_name.values())
+
+
+def _check_alike(source: Finding, target: Finding) -> None:
+    if source.kind != target.kind or source.unit.casefold() != target.unit.casefold():
+        ways = (
+            f"a {each.kind} in {each.unit}" if each.unit else f"a {each.kind}" for each in (target, source)
+        )
+        raise Incompatible(f"“{target.label}” is {' in one, and '.join(ways)} in the other.")

@@ -27,7 +27,11 @@ BARS_TO_RULING_OUT = {
     "st_elevation": "there is ST elevation",
     "no_close_case": "no stored case is close to this patient",
     "key_finding_missing": "chest pain or an exercise-test finding is not recorded",
+    "finding_missing": "a finding that this model uses is not recorded",
+    "uncalibrated": "this version gives only the share of a few neighbours' votes",
 }
+# A clinician must be told when one of these is recorded and the model passes over it.
+TELLING_FINDINGS = ("chest_pain", "exercise_angina", "st_depression")
 
 
 @dataclass(frozen=True)
@@ -58,7 +62,7 @@ CORONARY = Outcome(True, CORONARY_NAME, CORONARY_CLASSES)
 
 
 def bars_to_ruling_out(
-    findings: Sequence[Finding], values: Floats, st_depression: Floats, far: Bools
+    findings: Sequence[Finding], values: Floats, st_depression: Floats, far: Bools, *, calibrated: bool
 ) -> dict[str, Bools]:
     """Which patients each bar applies to.
 
@@ -66,11 +70,14 @@ def bars_to_ruling_out(
     flag whether or not the model uses it.
     """
     key = [finding.name == "chest_pain" or finding.test == "exercise_test" for finding in findings]
-    return {
+    # A hospital's own columns may hold the symptoms under any name, and then every one could be the key.
+    missing, needed = ("key_finding_missing", values[:, key]) if any(key) else ("finding_missing", values)
+    bars = {
         "st_elevation": st_depression < 0,
         "no_close_case": far,
-        "key_finding_missing": np.logical_or.reduce(np.isnan(values[:, key]), axis=1),
+        missing: np.logical_or.reduce(np.isnan(needed), axis=1),
     }
+    return bars if calibrated else bars | {"uncalibrated": np.ones(len(values), bool)}
 
 
 def band(probability: Floats, barred: Bools) -> Ints:

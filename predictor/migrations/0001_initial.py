@@ -38,6 +38,7 @@ class Migration(migrations.Migration):
                             ("viewed", "Viewed an assessment"),
                             ("listed", "Listed assessments"),
                             ("outcome_recorded", "Recorded an outcome"),
+                            ("outcome_removed", "Removed an outcome"),
                             ("batch_scored", "Scored a batch"),
                             ("batch_downloaded", "Downloaded batch results"),
                             ("uploaded", "Uploaded a file"),

@@ -13,6 +13,7 @@ class AuditEvent(models.Model):
         VIEWED = "viewed", "Viewed an assessment"
         LISTED = "listed", "Listed assessments"
         OUTCOME_RECORDED = "outcome_recorded", "Recorded an outcome"
+        OUTCOME_REMOVED = "outcome_removed", "Removed an outcome"
         BATCH_SCORED = "batch_scored", "Scored a batch"
         BATCH_DOWNLOADED = "batch_downloaded", "Downloaded batch results"
         UPLOADED = "uploaded", "Uploaded a file"

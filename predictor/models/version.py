@@ -33,5 +33,9 @@ class Version(DescribedCases):
         return self.model.live_version_id == self.pk
 
     @property
+    def calibrated(self) -> bool:
+        return self.options["classifier"] != "paper_knn"
+
+    @property
     def withdrawn(self) -> bool:
         return self.stored_id is None

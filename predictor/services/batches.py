@@ -25,7 +25,6 @@ from predictor.tables.problems import Refusal
 
 MOST_PATIENTS = 10_000  # in one request; a file may have more
 ROWS_AT_A_TIME = 20_000
-RESULT_COLUMNS = ("diagnosis", "probability", "low", "high", "missing", "warnings", "error")
 
 
 @dataclass(frozen=True)
@@ -70,16 +69,22 @@ def score_file(
         {} if patients.references is None else {"reference": patients.references}
     )
 
+    # Another outcome's `probability` is of whichever class is likeliest, so it alone cannot rank the risk.
+    classes = () if model.outcome.coronary else model.outcome.classes
+    figures = ("diagnosis", "probability", "low", "high", *(f"probability of {name}" for name in classes))
+    scored_columns = (*figures, "missing", "warnings")
+    unscored = ("",) * len(scored_columns)
+
     def rows() -> Iterator[tuple[object, ...]]:
         for start in range(0, total, ROWS_AT_A_TIME):
             on_progress(0.3 + 0.7 * start / total)
             chunk = range(start, min(start + ROWS_AT_A_TIME, total))
             results = iter(_results(model, patients.values[[row for row in chunk if row not in errors]]))
             for row in chunk:
-                cells = (*[""] * 6, errors[row]) if row in errors else _cells(next(results))
+                cells = (*unscored, errors[row]) if row in errors else (*_cells(next(results), classes), "")
                 yield *(column[row] for column in identity.values()), *cells
 
-    scored = csv_bytes((*identity, *RESULT_COLUMNS), rows())
+    scored = csv_bytes((*identity, *scored_columns, "error"), rows())
     audit.record(user, Action.BATCH_SCORED, f"{total:,} patients with {model.version}")
     return ScoredFile(
         scored,
@@ -152,6 +157,7 @@ def expire() -> None:
             batch.refresh_from_db()
             Blob.erase(batch.upload_id, batch.results_id)
             batch.delete()
+            batch.job.delete()  # its error may quote the file
 
 
 def _results(model: Opened, patients: Floats) -> list[dict[str, Any]]:
@@ -160,14 +166,15 @@ def _results(model: Opened, patients: Floats) -> list[dict[str, Any]]:
     return scoring.results(model, patients, model.stored.classifier.score(scoring.used(model, patients)))
 
 
-def _cells(result: dict[str, Any]) -> tuple[object, ...]:
+def _cells(result: dict[str, Any], classes: Sequence[str]) -> tuple[object, ...]:
     # A whole file of the same unused columns would bury the warnings that matter.
     warnings = " ".join(warning["message"] for warning in result["warnings"] if warning["code"] != "not_used")
+    by_class = (result["probabilities"][name] for name in classes)
     return (
         result["diagnosis"],
         result["probability"],
         *result["interval"],
+        *by_class,
         " ".join(result["missing"]),
         warnings,
-        "",
     )

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from predictor.clinical import statlog
 from predictor.clinical.archive import Unreadable
-from predictor.clinical.cases import Cases, Incompatible, combine
+from predictor.clinical.cases import Bools, Cases, Incompatible, combine
 from predictor.clinical.diagnosis import CORONARY_NAME
 from predictor.models import Blob, Dataset, DiagnosticModel, Job, User
 from predictor.models.described_cases import DescribedCases
@@ -62,6 +63,13 @@ def check_same_outcome(first: DescribedCases, second: DescribedCases) -> None:
         )
 
 
+def also_in(cases: Cases, others: Cases) -> Bools:
+    """Which of `cases` are patients of `others` too."""
+    if cases.identities is not None and others.identities is not None:
+        return np.isin(cases.identities, others.identities)
+    return shared_patients(cases, others)
+
+
 def combined(chosen: Sequence[Dataset]) -> Cases:
     """A patient who is in several of them counts once, or validation would score them against themselves."""
     parts: list[Cases] = []
@@ -71,7 +79,7 @@ def combined(chosen: Sequence[Dataset]) -> Cases:
         if parts:
             _check_compatible(chosen[0], dataset)
         for earlier in parts:
-            cases = cases.rows(~shared_patients(cases, earlier))
+            cases = cases.rows(~also_in(cases, earlier))
         parts.append(cases)
     try:
         return combine(parts)
@@ -104,4 +112,5 @@ def withdraw(*, user: User, dataset: Dataset) -> None:
 
 
 def audit_name(dataset: Dataset) -> str:
-    return f"dataset {dataset.pk}, {dataset.name}"
+    """Without its name, which comes from a file's and could never be taken out of the trail again."""
+    return f"dataset {dataset.pk}"

@@ -82,4 +82,9 @@ def _next_test(model: Opened, patient: Floats, outlook: Outlook, now: scoring.Ve
 def _notes(model: Opened) -> list[str]:
     names = {finding.name for finding in model.findings}
     unused = [name for name in ("age", "sex") if name not in names]
-    return [f"This model does not use {' or '.join(unused)}."] if unused and model.outcome.coronary else []
+    notes = [f"This model does not use {' or '.join(unused)}."] if unused and model.outcome.coronary else []
+    if not model.version.calibrated:
+        notes.append(
+            "This version is the paper's KNN: its figure is a share of votes, not a calibrated chance."
+        )
+    return notes

@@ -9,7 +9,6 @@ from predictor.models import Dataset, ExternalTest, Job, User, Version
 from predictor.services import audit, datasets, jobs, scoring, serving
 from predictor.services.audit import Action
 from predictor.services.errors import Conflict, Invalid
-from predictor.tables.matching import shared_patients
 
 MOST_ROWS_HERE = 5000
 ROWS_AT_A_TIME = 20_000
@@ -38,7 +37,7 @@ def work(claim: jobs.Claim) -> jobs.Store:
     # The version keeps only its own findings, which are too coarse to recognise a patient by.
     known = np.zeros(len(cases), dtype=bool)
     for source in test.version.datasets.all():
-        known |= True if source == test.dataset else shared_patients(cases, datasets.cases_of(source))
+        known |= True if source == test.dataset else datasets.also_in(cases, datasets.cases_of(source))
     try:
         cases = cases.rows(~known).recode(model.findings, model.outcome.classes)
     except Incompatible as error:

@@ -12,9 +12,11 @@ def note(prediction: Prediction) -> str:
     vote = ", ".join(
         f"{version.outcome.words(name)}: {count}" for name, count in answer["vote"].items() if count
     )
+    have = "it" if version.coronary else f"the outcome “{prediction.diagnosis}”"
     lines = [
         f"{version.outcome.headline(prediction.diagnosis)}.",
-        f"About {in_100(prediction.probability)} in 100 patients like this one (95% interval {low} to {high}).",
+        f"About {in_100(prediction.probability)} in 100 patients like this one have {have} "
+        f"(95% interval {low} to {high}).",
         f"Nearest past cases: {sum(answer['vote'].values())} ({vote}).",
         "",
         *(f"{each.label}: {each.words(prediction.findings.get(each.name))}" for each in version.findings),

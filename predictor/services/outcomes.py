@@ -29,26 +29,36 @@ def record(*, user: User, prediction: Prediction, outcome: str) -> None:
     audit.record(user, Action.OUTCOME_RECORDED, prediction.pk)
 
 
+@transaction.atomic
+def remove(*, user: User, prediction: Prediction) -> None:
+    """For an outcome that was entered on the wrong patient. Datasets already made keep it."""
+    if ConfirmedOutcome.objects.filter(chain=prediction.chain).delete()[0]:
+        audit.record(user, Action.OUTCOME_REMOVED, prediction.pk)
+
+
 def confirmed(model: DiagnosticModel) -> QuerySet[ConfirmedOutcome]:
     return ConfirmedOutcome.objects.filter(prediction__version__model=model)
 
 
 def make_dataset(*, user: User, model: DiagnosticModel) -> Dataset:
     """One case for each chain with an outcome, with every finding that was stored for it."""
-    rows = list(confirmed(model).order_by("chain").values_list("prediction__findings", "outcome"))
+    rows = list(confirmed(model).order_by("chain").values_list("chain", "prediction__findings", "outcome"))
     if not rows:
         raise Conflict("No outcome has been recorded for this model yet.")
+    chains, patients, outcomes = zip(*rows, strict=True)
     live = serving.live(model.name)
-    recorded = {name for findings, _ in rows for name in findings}
+    recorded = {name for findings in patients for name in findings}
     columns = tuple(finding for finding in live.accepted.values() if finding.name in recorded)
     values = np.full((len(rows), len(columns)), np.nan)
-    for row, (findings, _) in enumerate(rows):
+    for row, findings in enumerate(patients):
         for position, column in enumerate(columns):
             # An option that only an earlier version had is one that this table cannot express.
             with suppress(InvalidValue):
                 values[row, position] = column.encode(findings.get(column.name))
-    classes = tuple(dict.fromkeys([*live.outcome.classes, *(outcome for _, outcome in rows)]))
-    cases = Cases(columns, values, classes, np.array([classes.index(outcome) for _, outcome in rows]))
+    classes = tuple(dict.fromkeys([*live.outcome.classes, *outcomes]))
+    # Next month's dataset holds these patients again, and their findings are too coarse to tell that by.
+    identities = np.array([chain.int % 2**62 for chain in chains])
+    cases = Cases(columns, values, classes, np.array(list(map(classes.index, outcomes))), identities)
     dataset = Dataset(
         name=f"Confirmed {model.name} cases, {timezone.localdate()}",
         source="Assessments made here",

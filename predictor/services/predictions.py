@@ -40,7 +40,7 @@ def assess(
         previous=previous,
         version=model.version,
         user=user,
-        reference=reference,
+        reference=" ".join(reference.split()),
         findings={name: value for name, value in findings.items() if value is not None},
         diagnosis=answer.pop("diagnosis"),
         probability=answer.pop("probability"),

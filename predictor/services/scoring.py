@@ -57,7 +57,9 @@ class Verdicts:
         self.bars: dict[str, Bools] = {}
         if model.outcome.coronary:
             st_depression = patients[:, list(model.accepted).index("st_depression")]
-            self.bars = wording.bars_to_ruling_out(model.findings, used(model, patients), st_depression, far)
+            self.bars = wording.bars_to_ruling_out(
+                model.findings, used(model, patients), st_depression, far, calibrated=model.version.calibrated
+            )
             self.classes: Ints = np.ones(len(patients), dtype=np.int64)
             self.diagnoses = wording.band(probabilities[:, 1], np.logical_or.reduce(list(self.bars.values())))
         else:
@@ -112,4 +114,8 @@ def _warnings(
     unused = list(model.accepted.values())[len(model.findings) :]
     given = ~np.isnan(patients[:, len(model.findings) :])
     for position in np.flatnonzero(given.any(axis=0)):
-        yield "not_used", f"This version does not use “{unused[position].label}”.", given[:, position]
+        finding, applies = unused[position], given[:, position]
+        if verdicts.bars and finding.name in wording.TELLING_FINDINGS:
+            message = f"“{finding.label}” is recorded, but has no part in this result. Weigh it yourself."
+            yield "telling_finding_not_used", message, applies
+        yield "not_used", f"This version does not use “{finding.label}”.", applies

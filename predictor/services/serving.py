@@ -67,7 +67,7 @@ def live(model_name: str) -> Opened:
         cursor.execute(
             "SELECT v.id, v.stored_id, m.latest_number FROM predictor_diagnosticmodel m "
             "JOIN predictor_version v ON v.id = m.live_version_id WHERE m.name = %s",
-            [model_name],
+            [model_name.lower()],
         )
         row = cursor.fetchone()
     if row is None:

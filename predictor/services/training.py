@@ -1,6 +1,7 @@
 """Training runs, and the first version that a new site starts with."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict
 from functools import lru_cache
 from typing import Any
@@ -48,10 +49,11 @@ def start(
         raise Invalid("Choose a dataset.", field="dataset")
     chosen = sorted(set(chosen), key=lambda dataset: dataset.pk)
     model_name = _checked_name(model_name)
-    try:
-        folds = pipeline.plan(datasets.combined(chosen), options)
-    except TrainingError as error:
-        raise Invalid(str(error), field="dataset") from error
+    cases = datasets.combined(chosen)
+    with _blamed_on("options"):
+        options.check(cases.names)
+    with _blamed_on("dataset"):
+        folds = pipeline.plan(cases, options)
     with transaction.atomic():
         model, _ = DiagnosticModel.objects.select_for_update().get_or_create(name=model_name)
         repeat = Q(submission=submission) if submission else Q(pk=None)
@@ -60,7 +62,7 @@ def start(
                 return run
             if submission and run.submission == submission:  # the form was changed and sent again
                 submission = None
-        versions.check_outcome_fits(model, chosen[0])
+        versions.columns_with(model, chosen)
         job = jobs.submit(user=user, kind=Job.Kind.TRAINING, steps=folds + 2)
         run = TrainingRun.objects.create(job=job, model=model, options=asdict(options), submission=submission)
         run.datasets.set(chosen)
@@ -80,15 +82,13 @@ def work(claim: jobs.Claim) -> jobs.Store:
     run = TrainingRun.objects.get(job=step.job)
     chosen = tuple(run.datasets.order_by("pk"))
     cases, options = _cases(chosen), options_from(run.options)
-    try:
+    with _blamed_on("dataset"):
         if not step.last:
             # Only the search on all the cases is plotted, so a fold's history is not kept.
             on_generation = claim.report if step.number == 0 else lambda done, _: claim.report(done)
             result = pipeline.run_step(cases, options, step.number, on_generation)
             return lambda: _keep_result(step, result)
         trained, report = pipeline.finish(cases, options, _results(step.job))
-    except TrainingError as error:
-        raise Invalid(str(error)) from error
     _cases.cache_clear()
 
     def store() -> None:
@@ -116,6 +116,14 @@ def train_bundled() -> None:
             user=None, model=model, chosen=chosen, options=options, trained=trained, report=report
         )
         versions.activate(user=None, version=version)
+
+
+@contextmanager
+def _blamed_on(field: str) -> Iterator[None]:
+    try:
+        yield
+    except TrainingError as error:
+        raise Invalid(str(error), field=field) from error
 
 
 @lru_cache(maxsize=1)  # a worker takes one step of the same run after another

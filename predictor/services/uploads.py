@@ -28,6 +28,8 @@ from predictor.services.errors import Conflict, FieldError, Invalid
 from predictor.tables.answers import Answers, InvalidAnswers
 from predictor.tables.problems import Problem, Refusal
 
+CORONARY_SHORT = "coronary"
+
 
 def listed() -> QuerySet[Dataset]:
     return Dataset.objects.select_related("job", "created_by").prefetch_related("job__steps")
@@ -66,13 +68,14 @@ def confirm(
     user: User,
     dataset: Dataset,
     answers: Answers,
-    coronary: bool,
     outcome_name: str,
     population: str,
+    coronary: bool = False,
     name: str = "",
     accept_proposals: bool = False,
 ) -> Dataset:
     """The answers are kept even where a question stays open, which raises Invalid."""
+    coronary = coronary or outcome_name.casefold() in (CORONARY_SHORT, CORONARY_NAME.casefold())
     if not coronary and not outcome_name:
         raise Invalid("Name the outcome.", field="outcome")
     statement = {
@@ -93,10 +96,7 @@ def confirm(
 
 @transaction.atomic
 def discard(*, user: User | None, dataset: Dataset) -> None:
-    if dataset.job:
-        jobs.end(dataset.job, Status.CANCELLED)
-    if not Dataset.objects.select_for_update().filter(pk=dataset.pk, confirmed_at=None).exists():
-        raise Conflict("This dataset has been confirmed, so it can only be withdrawn.")
+    dataset = _taken_from_its_job(dataset)
     audit.record(user, Action.DISCARDED, datasets.audit_name(dataset))
     _delete(dataset)
 
@@ -172,16 +172,27 @@ def _stored_patients() -> Iterable[tuple[str, Cases]]:
     return ((dataset.name, datasets.cases_of(dataset)) for dataset in datasets.ready().order_by("pk"))
 
 
+def _taken_from_its_job(dataset: Dataset) -> Dataset:
+    """Call inside a transaction. It locks the row and ends its reading, whatever the caller last saw."""
+    row = Dataset.objects.filter(pk=dataset.pk, confirmed_at=None)
+    job = Job.objects.filter(dataset__pk=dataset.pk).first()
+    if job:
+        jobs.end(job, Status.CANCELLED)
+    if current := row.select_for_update().filter(job=job).first():
+        return current
+    raise Conflict("This dataset has just been confirmed or changed. Open it again.")
+
+
 def _read(user: User, dataset: Dataset, request: dict[str, Any]) -> Dataset:
     with transaction.atomic():
-        if dataset.job:
-            jobs.end(dataset.job, Status.CANCELLED)
-        under_review = Dataset.objects.filter(pk=dataset.pk, upload__isnull=False)
-        size = under_review.values_list(Length("upload__content"), flat=True).first()
-        here = (size or 0) <= received_files.MOST_BYTES_HERE
-        job = jobs.submit(user=user, kind=Job.Kind.READING, here=here)
-        if not under_review.update(job=job, request=request):
-            raise Conflict("This dataset is no longer under review.")
+        dataset = _taken_from_its_job(dataset)
+        size = Blob.objects.filter(pk=dataset.upload_id).values_list(Length("content"), flat=True).first()
+        if size is None:
+            raise Conflict("This file was refused. Correct it, and upload it again.")
+        here = size <= received_files.MOST_BYTES_HERE
+        dataset.job = job = jobs.submit(user=user, kind=Job.Kind.READING, here=here)
+        dataset.request = request
+        dataset.save(update_fields=["job", "request"])
     if here:
         jobs.run_here(job)
     return listed().get(pk=dataset.pk)

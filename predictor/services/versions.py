@@ -7,6 +7,9 @@ from typing import Any
 from django.db import transaction
 from django.db.models import QuerySet
 
+from predictor.clinical.cases import Incompatible, merged
+from predictor.clinical.finding import Finding
+from predictor.clinical.plausibility import likely_leak
 from predictor.learning.options import TrainingOptions
 from predictor.learning.stored import StoredModel
 from predictor.models import Activation, Blob, Dataset, DiagnosticModel, User, Version
@@ -33,9 +36,19 @@ def find(*, user: User, model_name: str, number: int) -> Version:
     raise NotFound("There is no such version.")
 
 
-def check_outcome_fits(model: DiagnosticModel, dataset: Dataset) -> None:
+def columns_with(model: DiagnosticModel, chosen: Sequence[Dataset]) -> list[Finding]:
+    """The model's columns once it is trained from these too. Raises Invalid if they do not fit it."""
     if earlier := model.versions.first():
-        datasets.check_same_outcome(earlier, dataset)
+        datasets.check_same_outcome(earlier, chosen[0])
+    new = [finding for dataset in chosen for finding in dataset.findings]
+    try:
+        return merged([*map(Finding.from_json, model.columns), *new])
+    except Incompatible as error:
+        raise Invalid(
+            f"These cases do not fit the earlier versions of {model}. {error} Clients would send the wrong "
+            "values, so upload the file again with that column changed or left out, or train a new model.",
+            field="dataset",
+        ) from error
 
 
 def add(
@@ -49,11 +62,9 @@ def add(
 ) -> Version:
     """Call inside a transaction. The new version is not live."""
     model = DiagnosticModel.objects.select_for_update().get(pk=model.pk)
-    check_outcome_fits(model, chosen[0])
     if datasets.ready().filter(pk__in=[dataset.pk for dataset in chosen]).count() < len(chosen):
         raise Conflict("One of the datasets was withdrawn.")
-    columns = model.columns + [column for dataset in chosen for column in dataset.columns]
-    model.columns = list({column["name"]: column for column in columns}.values())
+    model.columns = [finding.to_json() for finding in columns_with(model, chosen)]
     model.latest_number += 1
     model.save()
     version = Version(
@@ -80,6 +91,8 @@ def concerns(version: Version) -> list[str]:
     auc, interval = version.report["metrics"]["auc"], version.report["intervals"]["auc"]
     if auc is None or not interval or interval[0] <= 0.5:
         return ["It is no better than chance: the interval of its AUC reaches down to 0.5."]
+    if likely_leak(version.report, version.outcome):
+        return ["Its figures are too good to believe: a column probably gives the outcome away."]
     live = version.model.live_version
     if live and round(auc, 3) < round(live_auc := live.report["metrics"]["auc"] or 0, 3):
         return [f"It is worse than the live version: its AUC is {auc:.3f}, against {live_auc:.3f}."]

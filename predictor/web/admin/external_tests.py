@@ -7,6 +7,7 @@ from django.http import HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_safe
 
+from predictor.clinical.plausibility import likely_leak
 from predictor.models import Dataset, ExternalTest, Version
 from predictor.services import datasets, external_tests, versions
 from predictor.web.access import SignedIn
@@ -64,7 +65,7 @@ def result(request: SignedIn, model: str, number: int, pk: int) -> HttpResponse:
             {"This test": report, "Its own validation": test.version.report},
         )
         context |= {
-            "leak": figures.likely_leak(report, outcome),
+            "leak": likely_leak(report, outcome),
             "headline": figures.headline(report),
             "left_out": sheet.left_out(test.trained_on, test.unscorable),
             "measures": figures.by_metric("Every measure", compared),

@@ -6,6 +6,7 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_safe
 
+from predictor.clinical.plausibility import likely_leak
 from predictor.models import Activation, DiagnosticModel
 from predictor.services import datasets, outcomes, versions
 from predictor.web.access import SignedIn
@@ -68,7 +69,7 @@ def version(request: SignedIn, model: str, number: int) -> HttpResponse:
         "comparison": Comparison(found),
         "concerns": versions.concerns(found),
         "was_live": found.activations.exists(),
-        "leak": figures.likely_leak(found.report, found.outcome),
+        "leak": likely_leak(found.report, found.outcome),
         "tests": [
             (
                 test,

@@ -12,6 +12,7 @@ from django.utils.dateformat import format as format_date
 from django.views.decorators.http import require_POST, require_safe
 
 from predictor.charts import column_chart
+from predictor.clinical.plausibility import likely_leak
 from predictor.models import Version
 from predictor.services import monitoring, outcomes, versions
 from predictor.tables.problems import counted
@@ -44,7 +45,7 @@ def dashboard(request: SignedIn, model: str, number: int) -> HttpResponse:
     if report := seen["report"]:
         compared = {"Confirmed outcomes": report, "Its own validation": version.report}
         context |= {
-            "leak": figures.likely_leak(report, version.outcome),
+            "leak": likely_leak(report, version.outcome),
             "measures": figures.by_metric("Accuracy on confirmed outcomes", compared),
             "charts": _calibration(version, seen),
         }

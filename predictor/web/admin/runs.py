@@ -8,6 +8,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
 from predictor.charts import Series, line_chart
+from predictor.clinical.plausibility import likely_leak
 from predictor.models import TrainingRun
 from predictor.services import training, versions
 from predictor.services.errors import Conflict
@@ -61,7 +62,7 @@ def detail(request: SignedIn, pk: int) -> HttpResponse:
     }
     if run.version:
         context["headline"] = figures.headline(run.version.report)
-        context["leak"] = figures.likely_leak(run.version.report, run.version.outcome)
+        context["leak"] = likely_leak(run.version.report, run.version.outcome)
     return render_job(request, run.job, "admin/run.html", context)
 
 

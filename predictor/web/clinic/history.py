@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from django import forms
+from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -53,6 +54,9 @@ def history(request: SignedIn) -> HttpResponse:
                 request.session["searches"] = dict([*searches.items(), (ticket, reference)][-SEARCHES_KEPT:])
             return redirect(reverse("history", query=query))
     else:
+        if "search" in request.GET and request.GET["search"] not in searches:
+            messages.warning(request, "That search has expired, so every assessment is listed. Search again.")
+            return redirect("history")
         reference = searches.get(request.GET.get("search"), "")
         form = HistoryFilter(request.GET.dict() | {"reference": reference}, diagnoses)
     context: dict[str, Any] = {"form": form, "filtered": form.has_changed()}

@@ -34,6 +34,10 @@ class OutcomeForm(Form):
 @form_page
 def result(request: SignedIn, key: UUID) -> HttpResponse:
     prediction = predictions.view(user=request.user, key=key)
+    if "remove" in request.POST:
+        outcomes.remove(user=request.user, prediction=prediction)
+        messages.success(request, "The outcome is removed.")
+        return redirect("result", key)
     document = predictions.document(prediction)
     form = OutcomeForm(posted(request), prediction.version.outcome, document["outcome"])
     if form.is_valid():

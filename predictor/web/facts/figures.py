@@ -5,14 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from predictor.clinical.diagnosis import Outcome
+from predictor.clinical.plausibility import perfect
 from predictor.models.described_cases import DescribedCases
 from predictor.services.monitoring import FEWEST_TO_TELL
 
 Report = Mapping[str, Any]
 
 TOO_FEW = "Too few to tell"
-# Honest models of narrowing on angiography reach an AUC of 0.90 to 0.93 on the public datasets.
-BEST_HONEST_AUC = 0.93
 
 
 @dataclass(frozen=True)
@@ -69,18 +68,11 @@ def figure(report: Report, key: str) -> Cell:
     if value is None:
         return Cell("Not defined")
     cell = estimate(value, report["intervals"].get(key), METRICS[key].form)
-    return Cell(f"{cell.text}: likely a leak", cell.detail) if key == "accuracy" and _perfect(value) else cell
+    return Cell(f"{cell.text}: likely a leak", cell.detail) if key == "accuracy" and perfect(value) else cell
 
 
 def headline(report: Report) -> list[tuple[Metric, Cell]]:
     return [(METRICS[key], figure(report, key)) for key in HEADLINE]
-
-
-def likely_leak(report: Report, outcome: Outcome) -> bool:
-    """The AUC's whole interval must be too good, or a few lucky patients would raise the alarm."""
-    interval = report["intervals"]["auc"]
-    too_good = outcome.coronary and bool(interval) and interval[0] > BEST_HONEST_AUC
-    return too_good or _perfect(report["metrics"]["accuracy"])
 
 
 def by_metric(caption: str, reports: Mapping[str, Report]) -> Table:
@@ -136,8 +128,3 @@ def share(count: float, total: float = 1) -> str:
     """Only none is 0%, and only all is 100%."""
     rounded = f"{count / total:.0%}"
     return {"0%": "under 1%", "100%": "over 99%"}.get(rounded, rounded) if 0 < count < total else rounded
-
-
-def _perfect(accuracy: float) -> bool:
-    """Whether it would be shown as 100%."""
-    return round(accuracy, 2) == 1

@@ -5,6 +5,7 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from predictor.clinical import diagnosis
+from predictor.clinical.plausibility import likely_leak
 from predictor.services import versions
 from predictor.web.access import SignedIn
 from predictor.web.facts import charts, figures
@@ -20,7 +21,7 @@ def facts(request: SignedIn, model: str, number: int) -> HttpResponse:
         "sheet": Sheet(version),
         "intended_use": diagnosis.INTENDED_USE,
         "headline": figures.headline(report),
-        "leak": figures.likely_leak(report, version.outcome),
+        "leak": likely_leak(report, version.outcome),
         "classes": figures.classes(version),
         "measures": figures.by_metric("Every measure", {"Estimate": report}),
         "confusion": figures.confusion(report, version.outcome),

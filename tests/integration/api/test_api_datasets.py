@@ -5,8 +5,9 @@ import pytest
 from django.core import serializers
 
 from predictor.clinical.examples import EXAMPLES
-from predictor.models import AuditEvent, Blob, Dataset
+from predictor.models import AuditEvent, Blob, Dataset, Job
 from predictor.services import jobs, uploads
+from predictor.tables.answers import Answers
 from tests import made_up
 from tests.real_data import real_file
 
@@ -133,3 +134,21 @@ def test_soybean_goes_from_upload_to_a_result_in_its_own_words(admin_api, api):
     assert result["probability"] == result["probabilities"][result["diagnosis"]]
     assert sum(result["probabilities"].values()) == pytest.approx(1)
     assert result["headline"].startswith("Soybean disease")
+
+
+def test_two_confirmations_from_the_same_page_store_the_cases_once(admin_api):
+    dataset = admin_api.send_file("datasets/", made_up.as_csv(made_up.hospital(5000)), expect=202)
+    jobs.run_due()
+    blobs = Blob.objects.count()
+    for seen in [uploads.listed().get(pk=dataset["id"]) for _ in range(2)]:
+        uploads.confirm(
+            user=admin_api.user, dataset=seen, answers=Answers(), outcome_name="coronary", population="All"
+        )
+    jobs.run_due()
+    assert not Job.objects.filter(status="running").exists()
+    admin_api.call("delete", f"datasets/{dataset['id']}/", expect=204)
+    assert Blob.objects.count() == blobs - 1
+
+
+def test_the_coronary_outcome_may_be_named_in_full(admin_api):
+    assert admin_api.add_dataset(made_up.hospital(), outcome="coronary artery disease")["outcome"]["coronary"]

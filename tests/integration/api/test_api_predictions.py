@@ -219,3 +219,35 @@ def test_the_audit_trail_names_assessments_but_holds_nothing_about_patients(api)
     api.call("post", "predictions/search/", {"reference": "Secret-9"})
     trail = list(AuditEvent.objects.filter(actor=api.user.username).values_list("action", "subject"))
     assert trail == [("listed", ""), ("viewed", result["id"]), ("assessed", result["id"])]
+
+
+def test_a_version_without_the_symptoms_needs_all_its_findings_and_says_what_it_passed_over(admin_api):
+    exercise = ["max_heart_rate", "exercise_angina", "st_depression", "st_slope"]
+    admin_api.go_live(admin_api.statlog(), excluded=["chest_pain", *exercise], required=["resting_bp"])
+    whole = NORMAL | {"resting_bp": 120, "cholesterol": 210, "high_fasting_glucose": False}
+    assert admin_api.assess(whole)["diagnosis"] == "unlikely"
+    result = admin_api.assess(whole | {"resting_bp": None})
+    assert (result["probability"] <= 0.15, result["diagnosis"]) == (True, "not_excluded")
+    assert "“Chest pain” is recorded, but" in admin_api.call("get", f"predictions/{result['id']}/note/")
+
+
+def test_the_papers_vote_share_rules_nothing_out(admin_api):
+    admin_api.go_live(admin_api.statlog(), classifier="paper_knn", fitness="cfs", k=3)
+    result = admin_api.assess(NORMAL)
+    assert (result["probability"] <= 0.15, result["diagnosis"]) == (True, "not_excluded")
+
+
+def test_another_outcomes_figure_always_says_which_class_it_is_of(admin_api):
+    admin_api.go_live(admin_api.add_dataset(made_up.hospital(), outcome="Ten-year risk"), model="risk")
+    result = admin_api.assess(NORMAL, model="risk")
+    assert "have the outcome “absent”" in admin_api.call("get", f"predictions/{result['id']}/note/")
+    batch = admin_api.send_file("batches/", b"chest_pain,vessels\nnone,0\n", model="risk", expect=202)
+    [row] = csv.DictReader(io.StringIO(admin_api.call("get", f"batches/{batch['id']}/results/")))
+    assert float(row["probability of present"]) == pytest.approx(1 - float(row["probability"]))
+
+
+def test_an_outcome_on_the_wrong_patient_can_be_taken_back(api):
+    address = f"predictions/{api.assess(ANGINA)['id']}/"
+    assert api.call("put", address + "outcome/", {"outcome": "absent"})["outcome"] == "absent"
+    api.call("delete", address + "outcome/", expect=204)
+    assert api.call("get", address)["outcome"] is None

@@ -39,7 +39,7 @@ def test_asking_twice_starts_one_run_and_a_cancelled_one_makes_no_version(admin_
         ({"model": "two words"}, "model"),
         ({"options": {"particles": 0}}, "options.particles"),
         ({"options": {"fitnes": "knn"}}, "options.fitnes"),
-        ({"options": {"required": ["nothing"]}}, "dataset"),
+        ({"options": {"required": ["nothing"]}}, "options"),
     ],
 )
 def test_a_run_that_cannot_work_is_refused_at_once(admin_api, change, field):
@@ -145,3 +145,33 @@ def test_monitoring_waits_for_enough_patients_and_then_finds_what_drifted(admin_
     assert findings["max_heart_rate"]["drift"]["level"] == "marked"
     assert findings["st_depression"]["drift"]["level"] == "stable"
     assert findings["vessels"]["missing"]["share"] == 1
+
+
+def test_this_months_confirmed_cases_are_recognised_in_next_months(admin_api):
+    def confirmed_after(table):
+        for row in table.to_dict("records"):
+            result = admin_api.assess(
+                {name: row[name] for name in ("chest_pain", "max_heart_rate", "vessels")}
+            )
+            admin_api.call("put", f"predictions/{result['id']}/outcome/", {"outcome": row["outcome"]})
+        return admin_api.call("post", "models/coronary/confirmed-cases/", expect=201)
+
+    first, second = confirmed_after(made_up.hospital(50)), confirmed_after(made_up.hospital(5, seed=1))
+    admin_api.train(first, search="none")
+    test = admin_api.call("post", V2 + "tests/", {"dataset": second["id"]}, expect=202)
+    assert (test["trained_on"], test["report"]["cases"]) == (50, 5)
+    assert admin_api.go_live(first, second, search="none")["rows"] == 55
+
+
+def test_training_neither_drops_an_option_nor_changes_a_unit_under_a_client(admin_api):
+    def with_wards(*names, ldl="LDL (mg/dL)"):
+        return admin_api.add_dataset(
+            made_up.hospital().assign(kind=names * 150, **{ldl: np.arange(300) % 90 + 70.5})
+        )
+
+    admin_api.go_live(with_wards("red", "blue"), excluded=["kind"])
+    admin_api.train(with_wards("green", "blue"))
+    for kind in ("red", "green"):
+        assert admin_api.assess(ANGINA | {"kind": kind})["findings"]["kind"] == kind
+    other_unit = with_wards("red", "blue", ldl="LDL (mmol/L)")
+    assert "mmol/L" in admin_api.refused("post", "training-runs/", {"dataset": other_unit["id"]})["dataset"]
