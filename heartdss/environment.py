@@ -88,10 +88,9 @@ def database(embedded: Path) -> dict[str, Any]:
 def place_caches(kernel_sources: Path) -> None:
     """Compiled kernels and font lists hold nothing of a site's, so all of a user's sites share them.
 
-    Numba notices a change only in a function's own file, so the folder is named after all that it compiles.
+    Numba notices a change only in a function's own file, so the folder is named after all their contents.
     """
     cache = platformdirs.user_cache_path("heartdss")
-    sources = (path.read_bytes() for path in sorted(kernel_sources.glob("*.py")))
-    digest = hashlib.sha256(b"".join(source for source in sources if b"numba" in source)).hexdigest()
+    digest = hashlib.sha256(b"".join(map(Path.read_bytes, sorted(kernel_sources.glob("*.py"))))).hexdigest()
     os.environ.setdefault("NUMBA_CACHE_DIR", str(cache / "numba" / digest[:16]))
     os.environ.setdefault("MPLCONFIGDIR", str(cache / "matplotlib"))

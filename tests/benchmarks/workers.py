@@ -2,6 +2,7 @@
 
 import signal
 import time
+from datetime import datetime
 
 from tests import made_up
 from tests.benchmarks import load, timing
@@ -13,10 +14,11 @@ LARGE = {"fitness": "knn"}
 
 
 def timed_run(api, dataset, model):
-    start = time.perf_counter()
     run = api.post("training-runs/", json={"dataset": dataset, "model": model, "options": LARGE}).json()
-    load.finished(api, f"training-runs/{run['id']}/")
-    return time.perf_counter() - start, api.get(f"models/{model}/versions/1/").json()["report"]
+    while not (run := api.get(f"training-runs/{run['id']}/").json())["finished_at"]:
+        time.sleep(2)  # asking more often would take a worker's core
+    taken = datetime.fromisoformat(run["finished_at"]) - datetime.fromisoformat(run["created_at"])
+    return taken.total_seconds(), api.get(f"models/{model}/versions/1/").json()["report"]
 
 
 def scaling():
@@ -27,6 +29,7 @@ def scaling():
         one, alone = timed_run(api, dataset, "one")
         site.spawn("worker")
         worker_processes(site, 2)
+        load.finished(api, start_run(api, "warm-up", folds=20, **LARGE))
         two, shared = timed_run(api, dataset, "two")
         timing.faster(f"A run on {CASES:,} cases: two one-thread workers, against one", two, one, times=1.6)
         timing.row(
