@@ -76,11 +76,13 @@ class Claim:
             connection.close()
 
         on_beat()
-        threading.Thread(target=beat, daemon=True).start()
+        heart = threading.Thread(target=beat, daemon=True)
+        heart.start()
         try:
             yield
         finally:
             done.set()
+            heart.join()  # so that no beat comes after the step
 
 
 def submit(*, user: User, kind: Job.Kind, steps: int = 1, here: bool = False) -> Job:
