@@ -1,10 +1,23 @@
 const container = document.getElementById("api");
 
+// Swagger UI's own layout brings a second title and a second <main>.
+const Layout = ({ getComponent, specSelectors }, React) => {
+  const part = (name) => React.createElement(getComponent(name, true));
+  return React.createElement(
+    "div",
+    { className: "swagger-ui" },
+    part("SvgAssets"),
+    React.createElement("div", { className: "card-head" }, React.createElement("h2", null, "Endpoints"), part("AuthorizeBtnContainer")),
+    part("errors"),
+    specSelectors.loadingStatus() === "success" && part("operations"),
+  );
+};
+
 SwaggerUIBundle({
   domNode: container,
   url: container.dataset.schema,
-  defaultModelsExpandDepth: -1,
-  validatorUrl: null, // by default it would send the schema's address to swagger.io
-  // The page has its own heading, and the method and path are plain to select.
-  plugins: [() => ({ components: { InfoContainer: () => null, CopyToClipboardBtn: () => null } })],
+  layout: "Layout",
+  plugins: [({ React }) => ({ components: { Layout: (props) => Layout(props, React), CopyToClipboardBtn: () => null } })],
+  tagsSorter: (first, second) => (second === "predictions") - (first === "predictions"),
+  syntaxHighlight: false, // its colours lack contrast
 });

@@ -37,7 +37,7 @@ def index(request: SignedIn) -> HttpResponse:
 def new(request: SignedIn) -> HttpResponse:
     form = TrainingForm(posted(request), request.GET, list(versions.models_for(request.user)))
     if form.is_valid():
-        # The service names "dataset" for whatever keeps a model from being trained, options included.
+        # What keeps a model from being trained may lie in several fields, so it goes above them all.
         with shown_on(form, dataset="", model="new_name" if form["model"].data == NEW_MODEL else "model"):
             run = training.start(
                 user=request.user,
