@@ -25,6 +25,13 @@ def pytest_make_collect_report():
     return _forbid_skip((yield))
 
 
+@pytest.fixture(autouse=True)
+def array_api(request, monkeypatch):
+    """One of scikit-learn's estimator checks skips itself without this."""
+    if "check_array_api" in request.node.name:
+        monkeypatch.setenv("SCIPY_ARRAY_API", "1")
+
+
 @pytest.fixture(scope="session")
 def django_db_modify_db_settings():
     if servers.EVERYWHERE:
