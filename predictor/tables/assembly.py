@@ -19,6 +19,7 @@ from predictor.tables.table import Column, Table
 
 _SAMPLE = 120  # records, from which the header is found
 _LONGEST_FOOTER = 20  # records
+_ROWS_IN_A_HABIT = 3
 _CELLS_AT_ONCE = 8_000  # few enough to stay in the processor's cache
 _SPELLINGS_IN_MEMORY = 400_000  # as Python strings, over all columns; the rest are packed into arrays
 
@@ -48,7 +49,9 @@ class _ColumnBuilder:
         return Column(source, named, spellings, codes)
 
 
-def assemble(records: Iterable[Record], header: list[str] | None = None, *, keep_damaged: bool) -> Table:
+def assemble(
+    records: Iterable[Record], header: list[str] | None = None, *, keep_damaged: bool, by_commas: bool = False
+) -> Table:
     """`header` is given where the format declares one. Otherwise it is looked for."""
     rest: Iterator[Record] = (record for record in records if _has_text(record[1]))
     notes: list[str] = []
@@ -65,6 +68,10 @@ def assemble(records: Iterable[Record], header: list[str] | None = None, *, keep
     # Separators after the last column add cells to a line, but no columns to the table.
     needed = _used(names) or max(_used(cells[: len(names)]) for _, cells in sample)
     width = len(names)
+    # A decimal comma in a row that ends with an empty cell looks like such a separator, so among commas
+    # one is believed only where every row has it.
+    full = [length for length in lengths if length >= needed]
+    padded = max(width, min(full)) if len(full) >= _ROWS_IN_A_HABIT else width
     builders = [_ColumnBuilder(max(2_000, _SPELLINGS_IN_MEMORY // width)) for _ in names]
     lines = array("q")
     damaged: dict[int, Problem] = {}
@@ -77,7 +84,8 @@ def assemble(records: Iterable[Record], header: list[str] | None = None, *, keep
                 repeated.append(line)
                 continue
             if len(cells) != width:
-                if len(cells) < needed or (len(cells) > width and _has_text(cells[needed:])):
+                split = by_commas and len(cells) > padded and re.search(r"\d,\d", ",".join(cells))
+                if split or len(cells) < needed or (len(cells) > width and _has_text(cells[needed:])):
                     damaged[len(lines)] = _misfit(line, len(cells), needed)
                     cells = []
                 cells = (cells + [""] * width)[:width]
@@ -130,7 +138,7 @@ def _within_limit(line: int, cells: list[str]) -> list[str]:
 
 def _misfit(line: int, found: int, needed: int) -> Problem:
     advice = (
-        "A value that holds the separator, such as a decimal comma, must be in quotation marks."
+        "Remove any separator too many. A value that holds one, such as 1,5, must be in quotation marks."
         if found > needed
         else "Add what is missing, or leave those cells empty but keep their separators."
     )

@@ -1,4 +1,4 @@
-"""Records from text whose cells are parted by a separator."""
+"""Tables in text whose cells are parted by a separator."""
 
 import csv
 import re
@@ -8,8 +8,10 @@ from itertools import chain
 from clevercsv.consistency import ConsistencyDetector
 from clevercsv.dialect import SimpleDialect
 
+from predictor.tables.assembly import assemble
 from predictor.tables.layout import Record
 from predictor.tables.problems import Refusal
+from predictor.tables.table import Table
 
 _SEPARATORS = ("\t", ";", ",", "|", " ")  # the first wins a tie
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE)
@@ -18,7 +20,7 @@ _SAMPLE_LINES = 60
 _SAMPLE_CHARACTERS = 6_000
 
 
-def delimited_records(lines: Iterator[str]) -> Iterator[Record]:
+def read_delimited(lines: Iterator[str], *, keep_damaged: bool) -> Table:
     sample: list[str] = []
     written = []
     for line in lines:
@@ -31,7 +33,11 @@ def delimited_records(lines: Iterator[str]) -> Iterator[Record]:
         separator, sample[0] = hint[1], ""
     else:
         separator = _separator(written)
-    text: Iterator[str] = chain(sample, lines)
+    records = _records(chain(sample, lines), separator)
+    return assemble(records, keep_damaged=keep_damaged, by_commas=separator == ",")
+
+
+def _records(text: Iterator[str], separator: str) -> Iterator[Record]:
     if separator == " ":
         text = (line.strip().replace("\t", " ") + "\n" for line in text)
     reader = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=True)

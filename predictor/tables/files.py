@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterator
 
 from charset_normalizer import CharsetMatch, from_bytes
 
-from predictor.tables.assembly import assemble
-from predictor.tables.delimited import delimited_records
+from predictor.tables.delimited import read_delimited
 from predictor.tables.limits import MOST_BYTES, MOST_COLUMNS, MOST_ROWS, TOO_MANY_ROWS
 from predictor.tables.problems import Problem, Refusal
 from predictor.tables.table import Table
@@ -44,7 +43,7 @@ def read_table(
     lines = _lines(data, encoding, report)
     if is_arff(start):
         return read_arff(lines)
-    return assemble(delimited_records(lines), keep_damaged=keep_damaged)
+    return read_delimited(lines, keep_damaged=keep_damaged)
 
 
 def _inspect(data: bytes) -> tuple[str, str]:

@@ -18,7 +18,8 @@ _USUAL_NAMES = {
     "chest_pain": "cp chest chestpaintype cptype typeofchestpain anginatype paintype brustschmerz",
     "resting_bp": """trestbps trestbp trtbps restbp restbps restingbps restingbloodpressure bp bloodpressure
         sbp sysbp bpsys systolic systolicbp bpsystolic systolicpressure systolicbloodpressure aphi
-        bloodpressuresystolic restingsbp restingsystolicbp restingsystolicbloodpressure blutdruck rrsys""",
+        bloodpressuresystolic restingsbp restingsystolicbp restingsystolicbloodpressure blutdruck rrsys
+        rrsyst rrsystolisch""",
     "cholesterol": """chol totchol totalchol choltotal tchol tc serumcholesterol serumcholestoral serumchol
         cholestoral cholestrol serumcholestrol cholesteroltotal cholesterin gesamtcholesterin colesterol""",
     "high_fasting_glucose": """fbs fastingbs fastingbloodsugar fastingglucose fastingbloodglucose fbsover120
@@ -27,7 +28,7 @@ _USUAL_NAMES = {
         ecgatrest restingelectrocardiographicresults restingelectrocardiogram restingelectro ruheekg""",
     "max_heart_rate": """thalach thalch thalachh maxhr hrmax maximumhr peakhr hrpeak peakheartrate maxpulse
         heartratemax maxheartrateachieved maximumheartrateachieved maxhrachieved peakexerciseheartrate
-        hfmax maxherzfrequenz maximaleherzfrequenz fcmax""",
+        hfmax maxhf maxherzfrequenz maximaleherzfrequenz fcmax""",
     "exercise_angina": "exang exng exangina exerciseinducedangina anginaduringexercise belastungsangina",
     "st_depression": """oldpeak stdep stdepr stsegmentdepression exercisestdepression
         stdepressioninducedbyexercise stsenkung""",
@@ -47,7 +48,7 @@ _FINDING_OF = {
 }
 _LABEL_NAMES = """outcome target class label diagnosis disease heartdisease cad chd ahd khk num condition cath
     cardio coronaryarterydisease coronarydisease angiography angiogram angiographyresult angiogramresult
-    angioresult cathresult significantcad obstructivecad output diagnose diagnostico"""
+    angio angioresult cathresult significantcad obstructivecad output diagnose diagnostico"""
 # Names that the product's own forms and result files use for something else.
 _RESERVED = (*KNOWN, "outcome", "reference", "model", "version", "diagnosis", "probability", "line", "errors")
 _ASIDE = re.compile(r"(.+?)\s*[(\[]([^(\[]*)[)\]]")

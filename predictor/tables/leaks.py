@@ -10,6 +10,7 @@ from predictor.tables import evidence
 from predictor.tables.draft import Draft, Study
 from predictor.tables.measurements import is_known
 from predictor.tables.problems import quoted
+from predictor.tables.recognition import ENOUGH_TO_JUDGE
 
 _BANDS = 20
 _LOG_CHANCE = math.log(1e-7)
@@ -61,6 +62,20 @@ def question_directions(study: Study) -> None:
         elif reply == "negate":
             draft.coded = np.where(-draft.coded >= finding.minimum, 0.0 - draft.coded, np.nan)
             study.interview.note(draft.source, f"Signs changed. Any not {finding.limits} are not recorded.")
+
+
+def question_predicted_heart_rate(study: Study) -> None:
+    """Exercise reports print the maximum that age predicts beside the one achieved, under a like name."""
+    drafts = {finding.name: draft for draft, finding in study.features}
+    if not (age := drafts.get("age")) or not (rate := drafts.get("max_heart_rate")):
+        return
+    gaps = np.abs(age.by_row(study.sample) + rate.by_row(study.sample) - 220)
+    gaps = gaps[~np.isnan(gaps)]
+    if len(gaps) >= ENOUGH_TO_JUDGE and (gaps <= 1).mean() > 0.8:
+        message = "This is 220 less the age: the predicted maximum heart rate, not the one that was achieved."
+        choices = {"ignore": "Leave it out", "keep": "It is the rate that was achieved"}
+        if study.interview.choose("predicted", rate.source, message, choices, "ignore") == "ignore":
+            rate.ignored_because = "It is predicted from age, not measured."
 
 
 def _giveaway(study: Study, finding: Finding, values: Floats, outcomes: Ints) -> str:

@@ -81,6 +81,8 @@ def measure(finding: Finding, numbers: Numbers, decimal_mark: str, unit: str) ->
     if is_known(finding):
         markers = (written == NOT_RECORDED) | ((written == 0) & (finding.minimum > 0))
     unreadable = np.isnan(values) & ~numbers.missing & ~markers
+    if is_known(finding) and finding.minimum <= 0 and not (written == 0).any():
+        unreadable[numbers.nones] = True  # it may be this file's word for 0
     values[markers] = np.nan
     impossible = (values < finding.minimum) | (values > finding.maximum) | (finding.whole & (values % 1 > 0))
     return Measured(values, markers, unreadable, numbers.bounds & ~np.isnan(values) & ~impossible, impossible)

@@ -72,6 +72,7 @@ class Numbers:
     bounds: Bools
     pairs: Bools
     with_comma: dict[int, float] = field(default_factory=dict)  # the other reading of "1,250" or "1.250"
+    nones: list[int] = field(default_factory=list)  # among the missing, "none", which may also mean 0
     marks: set[str] = field(default_factory=set)  # the decimal marks that some cell leaves no doubt of
     units: dict[str, list[int]] = field(default_factory=dict)  # the spellings that carry each unit
 
@@ -131,8 +132,11 @@ def _read_block(numbers: Numbers, start: int, block: list[str]) -> None:
             values[at] = float(cell.replace(",", "."))
             if mark := plain[1]:
                 numbers.marks.add(mark)
-        elif words.is_missing(cell) or cell.strip().casefold() == "none":
+        elif words.is_missing(cell):
             numbers.missing[at] = True
+        elif cell.strip().casefold() == "none":
+            numbers.missing[at] = True
+            numbers.nones.append(at)
         elif not cell[0].isalpha() and (found := numeral(cell)):
             first, *other = set(found.readings.values())
             values[at] = found.readings.get(".", first)

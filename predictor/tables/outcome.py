@@ -92,7 +92,7 @@ def _guess(study: Study, label: Draft) -> tuple[dict[str, str] | None, str]:
         return {key: PRESENT if code > top else ABSENT for key, code in codes.items()} | unknown, doubt
     if len(set(plain.values())) == 2 and label.column.rows_with(unclear) < _RARE * len(study.table):
         return plain | unknown | dict.fromkeys(unclear, MISSING), doubt
-    if len(set(plain.values())) == 1 and (coronary or (of_the_heart and len(keys) == 2)):
+    if len(set(plain.values())) == len(unclear) == 1 and (coronary or (of_the_heart and len(keys) == 2)):
         return plain | unknown | dict.fromkeys(unclear, _OPPOSITE[next(iter(plain.values()))]), doubt
     return (plain | unknown, doubt) if coronary else (None, "")
 

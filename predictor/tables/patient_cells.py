@@ -12,8 +12,11 @@ from predictor.tables.measurements import apparent_unit, factors, is_known, lone
 from predictor.tables.numerals import Numbers
 from predictor.tables.problems import quoted
 from predictor.tables.recognition import ENOUGH_TO_JUDGE
+from predictor.tables.table import Column
 from predictor.tables.units import is_unit
 from predictor.tables.vocabulary import is_asymptomatic, spelt_meanings
+
+_STRAY = 0.1  # of the rows
 
 
 def read_cells(finding: Finding, numbers: Numbers, marks: set[str]) -> tuple[Floats, dict[int, str], str]:
@@ -67,12 +70,21 @@ def _options(finding: Finding, numbers: Numbers) -> tuple[Floats, dict[int, str]
         if is_known(finding)
         else "is not known."
     )
-    if finding.name == "chest_pain" and any(map(is_asymptomatic, present)):
-        fault = "is in doubt: files that say “asymptomatic” use the chest-pain words in two opposite ways."
-        if any(key not in (name, "-9") for key, name in meanings.items()):
+    if finding.name == "chest_pain" and (doubtful := set(filter(is_asymptomatic, present))):
+        fault = "is in doubt: “asymptomatic” means no pain in a hospital, but typical angina in public files."
+        if _may_be_ucis_labels(column, doubtful, meanings):
+            fault += " Their other chest-pain words differ too, so replace every “asymptomatic”."
             meanings = {key: name for key, name in meanings.items() if name == MISSING}
     elif finding.kind == "boolean" and "2" in present and "0" not in present:
         meanings.pop("1", None)  # coded 1 and 2, either of which may be yes
     fault += f" Write one of: {', '.join(list(positions)[:20])}."
     coded = np.array([positions.get(meanings.get(key or "", MISSING), np.nan) for key in keys])
     return coded, {at: fault for at, key in enumerate(keys) if key is not None and key not in meanings}
+
+
+def _may_be_ucis_labels(column: Column, asymptomatic: set[str], meanings: dict[str, str]) -> bool:
+    """They have no other word for no pain, and call about half of all patients asymptomatic."""
+    if "none" in meanings.values():
+        return False
+    own_words = all(name in (key, MISSING) for key, name in meanings.items())
+    return not own_words or column.rows_with(asymptomatic) > max(1, _STRAY * column.rows_with(meanings))

@@ -17,7 +17,7 @@ TOPICS = (
         *(f"meaning.{name}" for name, each in KNOWN.items() if each.options),
         OVERRULE,
     ),
-    *("direction", "leak", "repeats", "same_patient"),
+    *("predicted", "direction", "leak", "repeats", "same_patient"),
 )
 
 

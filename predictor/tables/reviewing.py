@@ -40,6 +40,7 @@ def review(table: Table, answers: Answers, stored: Sequence[tuple[str, Cases]] =
     if study.label:
         read_outcome(study, study.label, matches)
     codings.settle_codings(study, matches)
+    leaks.question_predicted_heart_rate(study)
     if study.label and study.classes:
         leaks.question_directions(study)
         leaks.question_leaks(study, study.label)

@@ -11,11 +11,12 @@ from predictor.tables.headers import legend
 _WORDS = {
     "sex": {
         "female": "female f w woman women weiblich frau femme feminin femenino feminino mujer vrouw",
-        "male": "male m man men mannlich maennlich mann homme masculin masculino hombre",
+        "male": "male m h man men mannlich maennlich mann homme masculin masculino hombre",
     },
     "chest_pain": {
         "none": "none no nopain nochestpain nil keine",
-        "non_anginal": "nonanginal nonanginalpain nonanginalchestpain nonangina nonanginapain nap notang",
+        "non_anginal": """nonanginal nonanginalpain nonanginalchestpain nonangina nonanginapain nap notang
+            noncardiac""",
         "atypical_angina": "atypicalangina atypical atypangina atyp ata nontypical abnang atypisch",
         "typical_angina": "typicalangina typical typangina typ ta typisch",
     },
@@ -36,9 +37,9 @@ _WORDS = {
     },
     "outcome": {
         "absent": """absence normal healthy nodisease noheartdisease nocad nochd noncad nonobstructive gesund
-            <50""",
+            nonobstructivecad <50""",
         "present": """presence disease diseased heartdisease sick cad chd khk obstructive stenotic abnormal
-            krank >50 >501 >502 >503 >504""",
+            obstructivecad significantcad 1vd 2vd 3vd krank >50 >501 >502 >503 >504""",
     },
 }
 _OPTION_OF = {
@@ -86,6 +87,8 @@ def likely_meaning(name: str, value: str) -> str | None:
 def spelt_meanings(finding: Finding, header: str, keys: Iterable[str]) -> dict[str, str]:
     """Of a known category's values, those that say what they mean, or that they were not recorded."""
     meanings = {key: plain_meaning(finding.name, header, key) for key in keys}
-    if "h" in meanings and "f" not in meanings:  # hombre and mujer
+    if {"h", "v"} & meanings.keys() and "f" not in meanings:  # beside hombre or varón, it is mujer
         meanings.pop("m", None)
-    return {key: meaning or MISSING for key, meaning in meanings.items() if meaning or key in ("-9", "none")}
+    # Beside "yes" alone, "none" may well be the word for no.
+    markers = ("-9",) if finding.kind == "boolean" and "no" not in meanings.values() else ("-9", "none")
+    return {key: meaning or MISSING for key, meaning in meanings.items() if meaning or key in markers}

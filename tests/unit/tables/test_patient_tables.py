@@ -123,3 +123,25 @@ def test_a_lone_patient_without_a_header_is_not_taken_for_one():
 def test_a_table_whose_columns_are_unclear_is_refused(text, cause):
     with pytest.raises(Refusal, match=cause):
         read(text)
+
+
+def test_a_decimal_comma_before_an_empty_last_cell_does_not_shift_its_row():
+    rows = "age,st_depression,vessels,thallium\n54,1.5,0,\n60,1,2,,\n61,0.5,1,normal\n"
+    assert list(read(rows).errors) == [1]
+    assert not read(rows.replace(",", ";")).errors
+
+
+def test_ucis_chest_pain_labels_are_told_from_a_stray_asymptomatic():
+    assert list(read("age,cp\n61,asymptomatic\n47,Typical angina\n55,None\n").errors) == [0]
+    assert list(read("age,cp\n61,asymptomatic\n50,asymptomatic\n47,typical_angina\n").errors) == [0, 1, 2]
+
+
+@pytest.mark.parametrize(("name", "other"), [("vessels", "0"), ("st_depression", "0"), ("exang", "no")])
+def test_none_is_not_recorded_only_where_it_cannot_be_the_word_for_nought(name, other):
+    assert list(read(f"age,{name}\n61,none\n47,1\n").errors) == [0]
+    assert recorded(read(f"age,{name}\n61,none\n47,{other}\n"))[0] == {"age": 61}
+
+
+def test_m_is_male_unless_it_may_be_mujer():
+    assert [each["sex"] for each in recorded(read("age,sexe\n61,H\n47,F\n"))] == ["male", "female"]
+    assert list(read("age,sexo\n61,H\n47,M\n").errors) == [1]

@@ -32,6 +32,14 @@ PERSONAL = {
     "Seen": ["03/05/2024", "2024-05-04 10:30", "5 May 2024", "6.5.24"] * 50,
     "Admitted": [45_301 + row * 7 % 90 for row in ROWS],
     "History": [f"tight chest on hill number {row}" for row in ROWS],
+    "Post code": ["Zetland", "Quorn"] * 100,
+    "ZIP5": [44_106, 44_195] * 100,
+    "Familienname": ["Okafor", "Lindqvist"] * 100,
+    "Unit No": [310_007 + row * 7919 % 100_003 for row in ROWS],
+    "Sent by": ["Dr Okafor", "Dr Lindqvist"] * 100,
+    "Reach": ["a@example.org", "b@example.org"] * 100,
+    "Other": ["wife rang twice", "moved to Quorn", *[""] * 198],
+    "Follow up": ["12/03/2021", *["awaited"] * 199],
     "Comments": ["sister of a nurse", ""] * 100,
 }
 
@@ -174,3 +182,20 @@ def test_a_wide_table_of_categories_has_a_reading_of_bounded_size():
 def test_answers_and_problems_load_without_the_readers():
     code = "import sys, predictor.tables.answers, predictor.tables.problems; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_names_are_left_out_of_a_table_of_a_few_patients():
+    assert (
+        column_of(reviewed({"Who": ["Okafor", "Lindqvist", "Abara"], **patients(3)}), "Who").role == "ignored"
+    )
+
+
+def test_a_heart_rate_predicted_from_age_is_questioned():
+    columns = {**CLEAN, "max_heart_rate": [220 - age for age in CLEAN["age"]]}
+    assert questions(reviewed(columns))["predicted:max_heart_rate"].proposed == "ignore"
+    assert "max_heart_rate" not in accepted(columns).cases().names
+
+
+def test_several_unknown_outcome_words_are_not_all_proposed_as_disease():
+    columns = {**CLEAN, "outcome": ["Normal", "Mild", "Severe", "Severe"] * 50}
+    assert questions(reviewed(columns, coronary=True))["classes:outcome"].proposed is None
