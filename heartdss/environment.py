@@ -91,6 +91,6 @@ def place_caches(kernel_sources: Path) -> None:
     Numba notices a change only in a function's own file, so the folder is named after all their contents.
     """
     cache = platformdirs.user_cache_path("heartdss")
-    digest = hashlib.sha256(b"".join(map(Path.read_bytes, sorted(kernel_sources.glob("*.py"))))).hexdigest()
+    digest = hashlib.sha256(b"".join(map(Path.read_bytes, sorted(kernel_sources.rglob("*.py"))))).hexdigest()
     os.environ.setdefault("NUMBA_CACHE_DIR", str(cache / "numba" / digest[:16]))
     os.environ.setdefault("MPLCONFIGDIR", str(cache / "matplotlib"))

@@ -9,8 +9,8 @@ from sklearn.utils import check_scalar
 
 from predictor.clinical.cases import Floats
 from predictor.learning import preparation
-from predictor.learning.classifier import Classifier
 from predictor.learning.frames import read_patients, read_training
+from predictor.learning.neighbours.classifier import Classifier
 from predictor.learning.options import TrainingOptions
 
 

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from predictor.clinical import archive
 from predictor.clinical.cases import Bools, Cases
 from predictor.learning.answers import Performance
-from predictor.learning.classifier import Classifier
-from predictor.learning.rehearsal import Rehearsal
+from predictor.learning.neighbours.classifier import Classifier
+from predictor.learning.validation.rehearsal import Rehearsal
 
 FORMAT = 1
 PATTERNS_KEPT = 4096

@@ -15,13 +15,13 @@ from threadpoolctl import ThreadpoolController
 from predictor.clinical import archive
 from predictor.clinical.cases import Bools, Cases
 from predictor.clinical.known import KNOWN
-from predictor.learning import baselines, metrics
-from predictor.learning.classifier import Classifier
+from predictor.learning.neighbours.classifier import Classifier
 from predictor.learning.options import TrainingError, TrainingOptions
-from predictor.learning.rehearsal import Rehearsal
-from predictor.learning.selection import History, OnGeneration, fitness_of, select
 from predictor.learning.stored import StoredModel, packed, unpacked
-from predictor.learning.study import Study
+from predictor.learning.subsets.selection import History, OnGeneration, fitness_of, select
+from predictor.learning.validation import baselines, metrics
+from predictor.learning.validation.rehearsal import Rehearsal
+from predictor.learning.validation.study import Study
 
 FORMAT = 1
 BASELINES = ("paper_knn", "logistic")

@@ -4,7 +4,7 @@ import numpy as np
 from django.db import transaction
 
 from predictor.clinical.cases import Incompatible
-from predictor.learning import metrics
+from predictor.learning.validation import metrics
 from predictor.models import Dataset, ExternalTest, Job, User, Version
 from predictor.services import audit, datasets, jobs, scoring, serving
 from predictor.services.audit import Action

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from predictor.clinical.cases import Floats
 from predictor.clinical.finding import Finding
-from predictor.learning import metrics
+from predictor.learning.validation import metrics
 from predictor.models import ConfirmedOutcome, Version
 from predictor.services import serving
 

@@ -186,9 +186,9 @@ def _taken_from_its_job(dataset: Dataset) -> Dataset:
 def _read(user: User, dataset: Dataset, request: dict[str, Any]) -> Dataset:
     with transaction.atomic():
         dataset = _taken_from_its_job(dataset)
-        size = Blob.objects.filter(pk=dataset.upload_id).values_list(Length("content"), flat=True).first()
-        if size is None:
+        if dataset.upload_id is None:
             raise Conflict("This file was refused. Correct it, and upload it again.")
+        size = Blob.objects.values_list(Length("content"), flat=True).get(pk=dataset.upload_id)
         here = size <= received_files.MOST_BYTES_HERE
         dataset.job = job = jobs.submit(user=user, kind=Job.Kind.READING, here=here)
         dataset.request = request

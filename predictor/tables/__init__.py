@@ -13,11 +13,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from predictor.tables.answers import Answers
     from predictor.tables.export import template
-    from predictor.tables.files import read_table
+    from predictor.tables.formats.files import read_table
+    from predictor.tables.meaning.reviewing import review
     from predictor.tables.patients import Patients, read_patients
     from predictor.tables.questions import Question
     from predictor.tables.reading import Reading
-    from predictor.tables.reviewing import review
     from predictor.tables.table import Table
 
 __all__ = [
@@ -39,8 +39,8 @@ _MODULES = {
     "Reading": "reading",
     "Table": "table",
     "read_patients": "patients",
-    "read_table": "files",
-    "review": "reviewing",
+    "read_table": "formats.files",
+    "review": "meaning.reviewing",
     "template": "export",
 }
 

@@ -6,15 +6,22 @@ import numpy as np
 
 from predictor.clinical.cases import Floats
 from predictor.clinical.finding import Finding
-from predictor.tables import words
 from predictor.tables.answers import MISSING
-from predictor.tables.measurements import apparent_unit, factors, is_known, lone_markers, measure, stated_unit
-from predictor.tables.numerals import Numbers
+from predictor.tables.cells import words
+from predictor.tables.cells.numerals import Numbers
+from predictor.tables.cells.recognition import ENOUGH_TO_JUDGE
+from predictor.tables.cells.units import is_unit
+from predictor.tables.cells.vocabulary import is_asymptomatic, spelt_meanings
+from predictor.tables.meaning.measurements import (
+    apparent_unit,
+    factors,
+    is_known,
+    lone_markers,
+    measure,
+    stated_unit,
+)
 from predictor.tables.problems import quoted
-from predictor.tables.recognition import ENOUGH_TO_JUDGE
 from predictor.tables.table import Column
-from predictor.tables.units import is_unit
-from predictor.tables.vocabulary import is_asymptomatic, spelt_meanings
 
 _STRAY = 0.1  # of the rows
 

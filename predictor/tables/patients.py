@@ -9,14 +9,14 @@ import numpy as np
 from predictor.clinical.cases import Floats, Ints
 from predictor.clinical.finding import Finding
 from predictor.clinical.known import KNOWN
-from predictor.tables import words
-from predictor.tables.headers import split_unit, usual_finding
-from predictor.tables.measurements import is_known
-from predictor.tables.numerals import Numbers, marks_in, read_numbers
+from predictor.tables.cells import words
+from predictor.tables.cells.headers import split_unit, usual_finding
+from predictor.tables.cells.numerals import Numbers, marks_in, read_numbers
+from predictor.tables.cells.personal import identifies_records
+from predictor.tables.cells.recognition import ENOUGH_TO_JUDGE, fits, has_own_name, in_template_order
+from predictor.tables.meaning.measurements import is_known
 from predictor.tables.patient_cells import read_cells
-from predictor.tables.personal import identifies_records
 from predictor.tables.problems import Problem, Refusal, listed, quoted
-from predictor.tables.recognition import ENOUGH_TO_JUDGE, fits, has_own_name, in_template_order
 from predictor.tables.table import Table
 
 

@@ -9,12 +9,13 @@ from sklearn.model_selection import RepeatedStratifiedKFold
 
 from predictor.clinical import archive, statlog
 from predictor.clinical.diagnosis import BAND_EDGES
-from predictor.learning import baselines, metrics, training
-from predictor.learning.classifier import Classifier
+from predictor.learning import training
+from predictor.learning.neighbours.classifier import Classifier
 from predictor.learning.options import TrainingOptions
-from predictor.learning.paper_experiments import PAPER, cross_validated, statlog_as_numbers
-from predictor.learning.selection import fitness_of, select
-from predictor.learning.study import Study
+from predictor.learning.paper.paper_experiments import PAPER, cross_validated, statlog_as_numbers
+from predictor.learning.subsets.selection import fitness_of, select
+from predictor.learning.validation import baselines, metrics
+from predictor.learning.validation.study import Study
 from tests import real_cases
 from tests.benchmarks.timing import row
 from tests.real_cases import PAPER_SEVEN

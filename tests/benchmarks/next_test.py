@@ -6,9 +6,9 @@ Vessels and thallium are hidden from each Statlog patient inside cross-validatio
 import numpy as np
 
 from predictor.clinical import statlog
-from predictor.learning.classifier import Classifier
-from predictor.learning.folds import duplicate_groups, stratified_folds
+from predictor.learning.neighbours.classifier import Classifier
 from predictor.learning.options import TrainingOptions
+from predictor.learning.validation.folds import duplicate_groups, stratified_folds
 from tests.benchmarks import timing
 from tests.real_cases import PAPER_SEVEN
 

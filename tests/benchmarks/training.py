@@ -19,9 +19,10 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import minmax_scale
 
 from predictor.clinical import archive, statlog
-from predictor.learning import PaperKNN, PSOSelector, study, training
+from predictor.learning import PaperKNN, PSOSelector, training
 from predictor.learning.options import TrainingOptions
 from predictor.learning.stored import unpacked
+from predictor.learning.validation import study
 from tests import real_cases
 from tests.benchmarks.timing import duration, faster, medians, row, within
 

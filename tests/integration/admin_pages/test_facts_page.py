@@ -5,7 +5,7 @@ import pytest
 
 from predictor.clinical import statlog
 from predictor.clinical.diagnosis import INTENDED_USE
-from predictor.learning import study
+from predictor.learning.validation import study
 from predictor.models import Dataset, Version
 from predictor.services import versions
 from predictor.web.facts import charts

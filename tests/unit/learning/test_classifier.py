@@ -10,8 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from predictor.clinical import archive, statlog
-from predictor.learning import calibration, coordinates, kernel, voting
-from predictor.learning.classifier import Classifier
+from predictor.learning.distances import kernel
+from predictor.learning.neighbours import calibration, coordinates, voting
+from predictor.learning.neighbours.classifier import Classifier
 from predictor.learning.options import TrainingError, TrainingOptions
 from tests.made_up_cases import cases_of, untidy
 from tests.real_cases import PAPER_SEVEN
@@ -243,6 +244,6 @@ def test_a_category_may_have_hundreds_of_options():
 
 
 def test_serving_loads_neither_scikit_learn_nor_pandas():
-    code = "import sys, predictor.learning.classifier; print({'sklearn', 'pandas'} & set(sys.modules))"
+    code = "import sys, predictor.learning.stored; print({'sklearn', 'pandas'} & set(sys.modules))"
 
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -3,8 +3,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from predictor.learning import kernel, search
-from predictor.learning.search import OWN_TAGS, Index, arrange, distances_of, plain_views, queries, rows_of
+from predictor.learning.distances import kernel, search
+from predictor.learning.distances.search import (
+    OWN_TAGS,
+    Index,
+    arrange,
+    distances_of,
+    plain_views,
+    queries,
+    rows_of,
+)
 
 
 def plain_distances(stored, point, view, categories, doubt, euclidean):

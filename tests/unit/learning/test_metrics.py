@@ -9,7 +9,7 @@ from scipy.stats import binomtest
 from sklearn import metrics as reference
 from sklearn.linear_model import LogisticRegression
 
-from predictor.learning.metrics import evaluate, wilson
+from predictor.learning.validation.metrics import evaluate, wilson
 
 
 def two_classes(risks):

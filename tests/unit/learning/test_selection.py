@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from predictor.clinical import statlog
-from predictor.learning.cfs import CFS
 from predictor.learning.options import TrainingOptions
-from predictor.learning.selection import fitness_of, select
+from predictor.learning.subsets.cfs import CFS
+from predictor.learning.subsets.selection import fitness_of, select
 from tests import real_cases
 from tests.real_cases import PAPER_SEVEN
 

@@ -9,10 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from predictor.clinical import archive, statlog
-from predictor.learning import study
 from predictor.learning.options import TrainingError, TrainingOptions
 from predictor.learning.stored import FORMAT, StoredModel
 from predictor.learning.training import finish, plan, run_step, train
+from predictor.learning.validation import study
 from tests.real_cases import PAPER_SEVEN, from_frame
 
 STATLOG = statlog.load()

@@ -1,0 +1,1 @@
+"""The one neighbour kernel, and the index that feeds it."""

@@ -1,0 +1,203 @@
+"""Stored cases laid out for the neighbour kernel, and the way to ask it.
+
+The layout is the same for every distance. A *view* gives one distance: a weight for each column, the value
+that fills its gaps, and any linear scores whose differences are added. So a new subset, fold or pattern of
+missing findings costs a few numbers, and never another copy of the cases.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from predictor.clinical.cases import Bools, Floats, Ints
+from predictor.learning.distances import kernel
+from predictor.learning.distances.lanes import WIDTH
+from predictor.learning.distances.threads import WORTH_A_THREAD, share
+
+Singles = NDArray[np.float32]
+
+# Up to this many cases, reading them all is quicker than walking a tree.
+SCANNED_WHOLE = 4096
+LEAF = 8 * WIDTH
+# Room for a query's voters. When ties bring more, it is asked again.
+USUAL_VOTERS = 2048
+# The first two tags of every index. The caller's own follow.
+EVERY_CASE, OUTCOME, OWN_TAGS = range(3)
+
+_NO_SHIFTS = np.empty((0, 0), np.float32)
+
+
+class Found(NamedTuple):
+    """A *voter* is a case's distance and row in one number, which sorts nearest first and then by row."""
+
+    votes: Floats  # query by class: the voting weight
+    summary: Floats  # query by kernel.VOTERS, FALL, WEIGHT and SQUARED_WEIGHT
+    nearest: Ints  # by query: the first voter, or -1
+    listing: Ints
+
+    def winners(self) -> Ints:
+        """By query, the class with most votes. A tie goes to the last of them, so never to "absent"."""
+        if self.votes.shape[1] == 2:  # several times quicker than argmax along so short an axis
+            return (self.votes[:, 1] >= self.votes[:, 0]).astype(np.int64)
+        return self.votes.shape[1] - 1 - self.votes[:, ::-1].argmax(axis=1)
+
+    def voters(self, query: int) -> Ints:
+        """All of a listed query's voters, in no order."""
+        return self.listing[query, : int(self.summary[query, kernel.VOTERS])]
+
+
+def first_of(voters: Ints, count: int) -> Ints:
+    """The nearest of them, in order. Sorts them in place."""
+    if len(voters) > 4 * count:
+        voters.partition(count)
+        voters = voters[:count]
+    voters.sort()
+    return voters[:count]
+
+
+def rows_of(voters: Ints) -> NDArray[np.signedinteger]:
+    return voters.view(np.int32)[..., ::2]
+
+
+def distances_of(voters: Ints) -> Floats:
+    return voters.view(np.float32)[..., 1::2].astype(np.float64)
+
+
+def queries(
+    points: ArrayLike,
+    views: ArrayLike,
+    k: int,
+    *,
+    euclidean: bool,
+    tag: ArrayLike = EVERY_CASE,
+    value: ArrayLike = 0,
+    equal: bool = True,
+) -> Ints:
+    """One query for each combination that the arguments broadcast to. Keep each view's together."""
+    asked = np.empty((*np.broadcast(points, views, tag, value).shape, 7), np.int64)
+    for column, part in enumerate((points, views, k, euclidean, tag, value, equal)):
+        asked[..., column] = part
+    return asked.reshape(-1, 7)
+
+
+def plain_views(weights: ArrayLike, fills: ArrayLike = 0) -> Singles:
+    """Views without scores."""
+    weights = np.atleast_2d(weights)
+    views = np.empty((*weights.shape[:-1], kernel.SCORES, weights.shape[-1]), np.float32)
+    views[..., kernel.WEIGHTS, :], views[..., kernel.FILLS, :] = weights, fills
+    return views
+
+
+def arrange(points: Singles, importance: Floats) -> Ints:
+    """An order of the rows in which each leaf, and each node above it, is compact: that of a k-d tree."""
+    order = np.arange(len(points))
+    if len(points) <= SCANNED_WHOLE or not points.shape[1]:
+        return order
+    points = np.nan_to_num(points * importance.astype(np.float32), copy=False)
+    size = 1 << (len(points) - 1).bit_length()
+    while size > LEAF:
+        whole = len(order) - len(order) % size
+        for nodes in (order[:whole].reshape(-1, size), order[whole:].reshape(1, -1)):
+            if len(nodes) and nodes.shape[1] > size // 2:
+                sample = points[nodes[:, :: max(size // 64, 8)].T]
+                widest = np.abs(sample - sample.mean(axis=0)).sum(axis=0).argmax(axis=1)
+                halves = points[nodes, widest[:, None]].argpartition(size // 2, axis=1)
+                nodes[:] = np.take_along_axis(nodes, halves, axis=1)
+        size //= 2
+    return order
+
+
+def _grouped(rows: Singles, size: int) -> Singles:
+    """Row by column becomes group by column by member. The last row repeats to fill the last group."""
+    padded = np.concatenate([rows, np.repeat(rows[-1:], -len(rows) % size, axis=0)])
+    groups = padded.reshape(len(padded) // size, size, rows.shape[1]).transpose(0, 2, 1)
+    # A load that straddles two cache lines takes twice as long.
+    room = np.empty(groups.size + WIDTH, np.float32)
+    aligned = room[-room.ctypes.data % 64 // 4 :][: groups.size].reshape(groups.shape)
+    aligned[:] = groups
+    return aligned
+
+
+def _tree(leaves: Singles, fills: Singles) -> tuple[Singles, Ints]:
+    """Each node's boxes, root first; and for each tier, its first node and its number of boxes."""
+    if len(leaves) == 1:
+        return np.empty((0, leaves.shape[1], 2, WIDTH), np.float32), np.empty((0, 2), np.int64)
+    gaps = np.isnan(leaves).any(axis=2)
+    low = np.fmin(np.fmin.reduce(leaves, axis=2), np.where(gaps, fills.min(axis=0), np.nan))
+    high = np.fmax(np.fmax.reduce(leaves, axis=2), np.where(gaps, fills.max(axis=0), np.nan))
+    tiers: list[Singles] = []
+    counts: list[int] = []
+    while len(low) > 1:
+        counts.insert(0, len(low))
+        tiers.insert(0, np.stack([_grouped(low, WIDTH), _grouped(high, WIDTH)], axis=2))
+        low, high = tiers[0][:, :, 0].min(axis=2), tiers[0][:, :, 1].max(axis=2)
+    firsts = np.cumsum([0, *map(len, tiers[:-1])])
+    return np.concatenate(tiers), np.column_stack([firsts, counts])
+
+
+class Index:
+    def __init__(
+        self,
+        points: Singles,
+        outcomes: Ints,
+        class_count: int,
+        order: Ints,
+        *,
+        categories: Bools | bool = False,
+        tags: Sequence[Ints | Bools] = (),
+        fills: Singles | None = None,
+        doubt: float = 0,
+    ) -> None:
+        """`order` is from `arrange`. `tags` are whole numbers by which a query may choose among the cases.
+
+        A gap counts as its view's fill, which must be in the range of the rows of `fills` (0 if there are
+        none), and as `doubt` further from every query than that value is.
+        """
+        self.class_count = class_count
+        self.size, self.columns = points.shape
+        leaf = LEAF if self.size > SCANNED_WHOLE else self.size + -self.size % WIDTH
+        leaves = _grouped(points[order], leaf)
+        kinds = categories * kernel.CATEGORY + np.isnan(points).any(axis=0) * kernel.GAPS
+        boxes, tiers = _tree(leaves, np.zeros((1, 1), np.float32) if fills is None else fills)
+        # The padding's tags are NaN, which no query accepts.
+        marks = np.full((OWN_TAGS + len(tags), len(leaves) * leaf), np.nan, np.float32)
+        for row, tag in zip(marks, (np.zeros_like(outcomes), outcomes, *tags), strict=True):
+            row[: self.size] = tag[order]
+        labels = np.column_stack([outcomes[order], order]).astype(np.int32)
+        leaves = leaves.reshape(len(leaves), self.columns, leaf // WIDTH, WIDTH)
+        self._arrays = (leaves, kinds.astype(np.int64), boxes, tiers, marks, labels, np.float32(doubt))
+        self._cost = min(self.size, 8 * SCANNED_WHOLE) * (points.shape[1] + 4)
+
+    def search(
+        self, points: Singles, views: Singles, asked: Ints, *, listed: int = 0, shifts: Singles = _NO_SHIFTS
+    ) -> Found:
+        """Lists the voters of the first `listed` queries. `shifts` move each point's own scores."""
+        found = self._search(points, shifts, views, asked, (listed, min(self.size, USUAL_VOTERS)))
+        if listed and self.size > USUAL_VOTERS:
+            voters = int(found.summary[:listed, kernel.VOTERS].max())
+            if voters > USUAL_VOTERS:
+                listing = self._search(points, shifts, views, asked[:listed], (listed, voters)).listing
+                return found._replace(listing=listing)
+        return found
+
+    def _search(
+        self, points: Singles, shifts: Singles, views: Singles, asked: Ints, listed: tuple[int, int]
+    ) -> Found:
+        count = len(asked)
+        found = Found(
+            np.zeros((count, self.class_count)),
+            np.empty((count, 4)),
+            np.empty(count, np.int64),
+            np.empty(listed, np.int64),
+        )
+        if count * self._cost < WORTH_A_THREAD:
+            kernel.find(*self._arrays, points, shifts, views, asked, *found)
+            return found
+
+        def answer(part: slice) -> None:
+            kernel.find(*self._arrays, points, shifts, views, asked[part], *(each[part] for each in found))
+
+        share(answer, count, self._cost)
+        return found

@@ -1,0 +1,101 @@
+"""From a vote to a probability and its interval."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numba import njit
+
+from predictor.clinical.cases import Floats, Ints
+from predictor.learning.distances.kernel import SQUARED_WEIGHT, WEIGHT
+from predictor.learning.distances.search import Found
+
+# The columns of a pattern's settings.
+PRIOR = 0  # how many imaginary voters share their votes as the classes' base rates do
+SLOPE = 1  # the power to which the vote's odds against the base rates are raised
+ALLOWANCE = 2  # in log-odds: each side of the interval, for the errors that are not the vote's own
+
+Z_95 = 1.96
+# No probability, and no end of an interval, comes nearer than this to 0 or 1.
+FLOOR = 1e-6
+SLOPES = (0.05, 3.0)
+# Holds the slope near 1 until the cases say otherwise: a normal prior with a deviation of about 0.35.
+SLOPE_PRECISION = 8.0
+
+
+def base_rates(weights: Floats) -> Floats:
+    """Shares that are never 0, and lean just enough to give a tied vote to the last class, never "absent"."""
+    rates = (weights / weights.sum() + FLOOR) * (1 + 1e-6 * np.arange(len(weights)))
+    return rates / rates.sum()
+
+
+@njit(nogil=True, cache=True, error_model="numpy")
+def _calibrate(
+    votes: Any, summary: Any, ballots: Any, patterns: Any, settings: Any, rates: Any, cases: int, answers: Any
+) -> None:
+    members, classes = ballots.shape[1], len(rates)
+    for row in range(len(ballots)):
+        prior, slope = settings[patterns[row], PRIOR], settings[patterns[row], SLOPE]
+        voters = whole = 0.0  # Kish's effective number, as the weights are unequal
+        for member in range(members):
+            query = ballots[row, member]
+            if summary[query, WEIGHT] > 0:
+                voters += summary[query, WEIGHT] ** 2 / summary[query, SQUARED_WEIGHT] / members
+                for outcome in range(classes):
+                    answers[0, row, outcome] += votes[query, outcome] / summary[query, WEIGHT] / members
+        for outcome in range(classes):
+            share = (voters * answers[0, row, outcome] + prior * rates[outcome]) / (voters + prior)
+            answers[0, row, outcome] = (
+                share if slope == 1 else rates[outcome] * (share / rates[outcome]) ** slope
+            )
+            whole += answers[0, row, outcome]
+        for outcome in range(classes):
+            p = FLOOR + (1 - classes * FLOOR) * answers[0, row, outcome] / whole
+            answers[0, row, outcome] = p
+            if len(answers) == 1:
+                continue
+            # Wilson's interval is symmetrical in log-odds, where the allowance joins it as a second error.
+            size = min((voters + prior) / max(slope, 1.0) ** 2, cases)
+            sampling = 2 * math.asinh(Z_95 / (2 * math.sqrt(size * p * (1 - p))))
+            odds = math.exp(math.hypot(sampling, settings[patterns[row], ALLOWANCE]))
+            answers[1, row, outcome] = max(p / (p + (1 - p) * odds), FLOOR)
+            answers[2, row, outcome] = min(p * odds / (p * odds + 1 - p), max(1 - FLOOR, p))
+
+
+def calibrate(
+    found: Found,
+    ballots: Ints,
+    patterns: Ints,
+    settings: Floats,
+    rates: Floats,
+    cases: int,
+    *,
+    interval: bool,
+) -> Floats:
+    """The probabilities, patient by class, and after them the interval's two ends if wanted.
+
+    `ballots` are patient by member: the queries whose votes are pooled. `patterns` are rows of `settings`.
+    """
+    answers = np.zeros((3 if interval else 1, len(ballots), len(rates)))
+    _calibrate(found.votes, found.summary, ballots, patterns, settings, rates, cases, answers)
+    return answers
+
+
+def fit_slope(shares: Floats, outcomes: Ints, rates: Floats) -> tuple[float, Floats]:
+    """From left-out cases' probabilities at slope 1: the likeliest slope, and their squared errors."""
+    evidence = np.log(shares / rates).T.copy()
+    cases = np.arange(len(outcomes))
+    observed, slope = evidence[outcomes, cases].sum(), 1.0
+    for _ in range(20):
+        chances = rates[:, None] * np.exp(slope * evidence)
+        chances /= chances.sum(axis=0)
+        weighted = chances * evidence
+        expected = weighted.sum(axis=0)
+        curvature = np.vdot(weighted, evidence) - expected @ expected + SLOPE_PRECISION
+        step = (observed - expected.sum() - SLOPE_PRECISION * (slope - 1)) / curvature
+        moved = min(max(slope + step, slope / 2, SLOPES[0]), SLOPES[1])
+        if abs(moved - slope) < 0.005:
+            break
+        slope = moved
+    chances[outcomes, cases] -= 1
+    return float(slope), (chances**2).sum(axis=0)

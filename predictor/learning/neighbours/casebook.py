@@ -1,0 +1,79 @@
+"""The stored cases in an order of their own, so that nothing depends on the order in which they came."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from predictor.clinical.cases import Bools, Cases, Ints
+from predictor.learning.distances.search import OWN_TAGS, Index, Singles, queries
+from predictor.learning.validation.folds import duplicate_groups
+
+# Leave-one-out choices are made on this many cases, each compared with all the others.
+LEFT_OUT = 1000
+_GROUP = OWN_TAGS
+
+
+@dataclass(frozen=True)
+class Shuffle:
+    """It is as good as random, so the first cases are a fair sample, and so are the first of any that tie."""
+
+    rows: Ints  # by rank: the row among the cases
+    groups: Ints  # by rank: a number that identical cases share
+
+    @classmethod
+    def of(cls, cases: Cases) -> Self:
+        groups = duplicate_groups(cases.values)
+        rows = np.argsort(groups * len(cases.classes) + cases.outcomes, kind="stable")
+        rows = rows[np.random.default_rng(0).permutation(len(rows))]
+        return cls(rows, groups[rows])
+
+
+class Test(NamedTuple):
+    name: str  # Finding.test, or the name of a finding that belongs to none
+    findings: Ints
+    tag: int  # it is 1 for the cases that had the test
+
+
+class Casebook:
+    """Indexes know a case by its rank."""
+
+    def __init__(self, cases: Cases, shuffle: Shuffle) -> None:
+        self.cases, self.shuffle = cases, shuffle
+        self.levels = cases.levels
+        self.class_count = len(cases.classes)
+        self.outcomes = cases.outcomes[shuffle.rows]
+        self.left_out = min(len(cases), LEFT_OUT)
+        self.tests: list[Test] = []  # those that some case had
+        self._tags: list[Ints | Bools] = [shuffle.groups, np.ones(len(cases), bool)]
+        for name, findings, had in self._tests_had():
+            self.tests.append(Test(name, findings, _GROUP + (1 if had.all() else len(self._tags))))
+            self._tags += [] if had.all() else [had]
+
+    def _tests_had(self) -> Iterator[tuple[str, Ints, Bools]]:
+        """Each test, the findings in its fullest stored result, and the cases that have all of those."""
+        positions: dict[str, list[int]] = {}
+        for position, finding in enumerate(self.cases.findings):
+            positions.setdefault(finding.test or finding.name, []).append(position)
+        recorded = np.ascontiguousarray((~np.isnan(self.cases.values)).take(self.shuffle.rows, axis=0).T)
+        for name, findings in positions.items():
+            fullest = recorded[findings].sum(axis=0, dtype=np.int16).argmax()
+            if given := [finding for finding in findings if recorded[finding, fullest]]:
+                yield name, np.array(given), np.logical_and.reduce(recorded[given])
+
+    def index(self, points: Singles, order: Ints, **options: Any) -> Index:
+        return Index(points, self.outcomes, self.class_count, order, tags=self._tags, **options)
+
+    def leaving_out(self, k: int, *, euclidean: bool, views: int = 1) -> Ints:
+        """Queries, view by view, for the first `left_out` cases. Identical cases are left out together."""
+        ranks = np.arange(self.left_out)
+        return queries(
+            ranks,
+            np.arange(views)[:, None],
+            k,
+            euclidean=euclidean,
+            tag=_GROUP,
+            value=self.shuffle.groups[ranks],
+            equal=False,
+        )

@@ -1,0 +1,1 @@
+"""The searches for a subset of findings, and the fitnesses that guide them."""

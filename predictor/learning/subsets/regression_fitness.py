@@ -1,0 +1,66 @@
+"""A fitness for the clinical model, whose distance comes from a regression: how well a subset's own one fits.
+
+CFS judges findings in pairs, so it drops one that is weak alone but adds to the rest, as sex does to age.
+Here the merit is the gain per case, over no findings, in Akaike's criterion corrected for small samples.
+"""
+
+import numpy as np
+
+from predictor.clinical.cases import Bools, Floats, Ints
+from predictor.learning.neighbours.coordinates import MOST_OPTIONS, Coordinates
+from predictor.learning.preparation import iqr_fences
+
+# The ridge: as many imagined cases in which no finding has any effect.
+SCEPTICAL_CASES = 75
+# A subset costs the cube of its terms, so of a wider table only the findings that do best alone are searched.
+MOST_FINDINGS, MOST_TERMS = 120, 400
+
+
+class RegressionFitness:
+    def __init__(self, values: Floats, levels: Ints, outcomes: Ints, required: Bools) -> None:
+        self._cases = len(outcomes)
+        self._terms = np.clip(levels - 1, 1, MOST_OPTIONS)
+        targets = np.eye(outcomes.max() + 1)[outcomes]
+        targets -= targets.mean(axis=0)
+        targets /= np.linalg.norm(targets) or 1
+
+        self.candidates = np.ones(len(levels), bool)
+        if len(levels) > MOST_FINDINGS or self._terms.sum() > MOST_TERMS:
+            alone = [
+                _explained(*_moments(values[:, [at]], levels[[at]], targets)[:2]) for at in range(len(levels))
+            ]
+            self.candidates = required.copy()
+            for at in np.argsort(-self._merits(np.array(alone), self._terms), kind="stable"):
+                room = MOST_TERMS - self.candidates @ self._terms
+                self.candidates[at] |= self.candidates.sum() < MOST_FINDINGS and self._terms[at] <= room
+        kept = np.flatnonzero(self.candidates)
+        self._moments, self._signal, findings = _moments(values[:, kept], levels[kept], targets)
+        self._findings = kept[findings]
+
+    def __call__(self, subsets: Bools) -> Floats:
+        explained = [
+            _explained(self._moments.take(columns, 0).take(columns, 1), self._signal.take(columns, 0))
+            for columns in map(np.flatnonzero, subsets[:, self._findings])
+        ]
+        return self._merits(np.array(explained), subsets @ self._terms)
+
+    def _merits(self, explained: Floats, terms: Ints) -> Floats:
+        freedom = terms * self._cases / (self._cases + SCEPTICAL_CASES)  # the ridge holds each term back
+        return -np.log1p(-explained) - 2 * freedom / np.maximum(self._cases - freedom - 1, 1)
+
+
+def _moments(values: Floats, levels: Ints, targets: Floats) -> tuple[Floats, Floats, Ints]:
+    """Of the coordinates with one another and with the targets; and each one's finding. A gap is the mean."""
+    values = np.ascontiguousarray(values)
+    coordinates = Coordinates.fit(values, levels, iqr_fences(values, levels))
+    points = np.nan_to_num(coordinates.place(values), copy=False).astype(np.float64)
+    return (
+        points.T @ points + SCEPTICAL_CASES * np.eye(points.shape[1]),
+        points.T @ targets,
+        coordinates.findings,
+    )
+
+
+def _explained(moments: Floats, signal: Floats) -> float:
+    """The share of the outcome's variance."""
+    return float(np.vdot(np.linalg.solve(moments, signal), signal))

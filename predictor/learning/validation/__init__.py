@@ -1,0 +1,1 @@
+"""Folds, baselines and figures."""

@@ -1,0 +1,75 @@
+"""The design of a training run: which findings, which cases and which folds.
+
+It follows from the cases and the options alone, so every worker arrives at the same one.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from predictor.clinical.cases import Bools, Cases, Ints
+from predictor.learning.options import TrainingError, TrainingOptions
+from predictor.learning.validation.folds import duplicate_groups, stratified_folds, stratified_sample
+
+LEAST_CASES = 20
+# The most cases that the search and the validation use. The KNN fitness costs their square.
+MOST_CASES, MOST_WITH_KNN_FITNESS = 100_000, 3_000
+# A wide table is sampled further, to this many values.
+MOST_VALUES = 3_000_000
+# A rare class keeps this many of its cases in a sample, if it has them.
+LEAST_OF_A_CLASS = 20
+
+
+@dataclass(frozen=True)
+class Study:
+    rows: Ints  # of the cases that the search and the validation use
+    candidates: Cases  # those rows, with the findings that may be chosen
+    required: Bools  # by candidate finding
+    folds: Ints  # by row
+
+    @property
+    def fold_count(self) -> int:
+        return int(self.folds.max()) + 1
+
+    @classmethod
+    def design(cls, cases: Cases, options: TrainingOptions) -> Self:
+        options.check(cases.names)
+        check_trainable(cases)
+        size = MOST_WITH_KNN_FITNESS if options.fitness == "knn" and options.search != "none" else MOST_CASES
+        size = min(size, MOST_VALUES // max(len(cases.findings), 1))
+        rows = stratified_sample(cases.outcomes, size, options.seed, least=LEAST_OF_A_CLASS)
+        sample = cases.rows(rows)
+        names = _usable(cases, sample, options)
+        groups = duplicate_groups(sample.values)
+        if groups.max() + 1 < (needed := max(options.folds, 4)):
+            raise TrainingError(
+                f"There are only {groups.max() + 1} different rows. Identical rows are validated together, "
+                f"so {options.folds} folds need at least {needed}."
+            )
+        folds = stratified_folds(sample.outcomes, groups, options.folds, options.seed)
+        return cls(rows, sample.columns(names), np.isin(names, options.required), folds)
+
+
+def check_trainable(cases: Cases) -> None:
+    if len(cases) < LEAST_CASES:
+        raise TrainingError(f"Training needs at least {LEAST_CASES} cases, and there are {len(cases)}.")
+    if cases.outcomes.min() == cases.outcomes.max():
+        raise TrainingError(
+            f"Every case has the outcome “{cases.classes[cases.outcomes[0]]}”. "
+            "Training needs cases of at least two outcomes."
+        )
+
+
+def _usable(cases: Cases, sample: Cases, options: TrainingOptions) -> list[str]:
+    names = []
+    for at, finding in enumerate(cases.findings):
+        required = finding.name in options.required
+        column = (cases if required else sample).values[:, at]
+        if np.fmin.reduce(column) < np.fmax.reduce(column):
+            names += [] if finding.name in options.excluded else [finding.name]
+        elif required:
+            raise TrainingError(f"“{finding.label}” is required, but it does not vary among these cases.")
+    if not names:
+        raise TrainingError("No finding is usable: each is excluded, empty, or the same in every case.")
+    return names

@@ -1,0 +1,1 @@
+"""What a header or a cell says, however it is spelt."""

@@ -1,0 +1,107 @@
+"""What a header says: which known finding it names, in what unit, or that it names the outcome."""
+
+import hashlib
+import re
+from collections.abc import Container
+from functools import lru_cache
+
+from predictor.clinical.known import KNOWN
+from predictor.tables.cells import words
+from predictor.tables.cells.units import is_unit, unit_key
+
+# Beside each finding's own name and label. A bare "heart rate" or "pulse" is a resting one, so is not here.
+_USUAL_NAMES = {
+    "age": """ageyears ageyrs patientage ptage ageatadmission ageattest ageatvisit ageatangiography ageatcath
+        alter edad idade eta leeftijd wiek""",
+    "sex": """gender patientsex patientgender ptsex male female ismale mf geschlecht sexe sexo sesso
+        geslacht""",
+    "chest_pain": "cp chest chestpaintype cptype typeofchestpain anginatype paintype brustschmerz",
+    "resting_bp": """trestbps trestbp trtbps restbp restbps restingbps restingbloodpressure bp bloodpressure
+        sbp sysbp bpsys systolic systolicbp bpsystolic systolicpressure systolicbloodpressure aphi
+        bloodpressuresystolic restingsbp restingsystolicbp restingsystolicbloodpressure blutdruck rrsys
+        rrsyst rrsystolisch""",
+    "cholesterol": """chol totchol totalchol choltotal tchol tc serumcholesterol serumcholestoral serumchol
+        cholestoral cholestrol serumcholestrol cholesteroltotal cholesterin gesamtcholesterin colesterol""",
+    "high_fasting_glucose": """fbs fastingbs fastingbloodsugar fastingglucose fastingbloodglucose fbsover120
+        fbs>120 fastingbloodsugar>120 fastingglucose>120 highfastingbloodsugar""",
+    "resting_ecg": """restecg restekg restingekg ecg ekg ekgresults ecgresults ecgresult restingecgresults
+        ecgatrest restingelectrocardiographicresults restingelectrocardiogram restingelectro ruheekg""",
+    "max_heart_rate": """thalach thalch thalachh maxhr hrmax maximumhr peakhr hrpeak peakheartrate maxpulse
+        heartratemax maxheartrateachieved maximumheartrateachieved maxhrachieved peakexerciseheartrate
+        hfmax maxhf maxherzfrequenz maximaleherzfrequenz fcmax""",
+    "exercise_angina": "exang exng exangina exerciseinducedangina anginaduringexercise belastungsangina",
+    "st_depression": """oldpeak stdep stdepr stsegmentdepression exercisestdepression
+        stdepressioninducedbyexercise stsenkung""",
+    "st_slope": "slope slp slopeofst stsegmentslope peakstslope slopeofpeakexercisestsegment",
+    "vessels": """ca caa majorvessels nummajorvessels numberofmajorvessels noofmajorvessels fluoroscopy
+        numberofvesselsfluro fluoroscopyvessels vesselsfluoroscopy vesselscoloredbyflourosopy""",
+    "thallium": "thal thall thalium thalliumtest thalliumresult thalliumstresstest thalassemia",
+}
+_FINDING_OF = {
+    name: finding.name
+    for finding in KNOWN.values()
+    for name in (
+        words.squeezed(finding.name),
+        words.squeezed(finding.label),
+        *_USUAL_NAMES[finding.name].split(),
+    )
+}
+_LABEL_NAMES = """outcome target class label diagnosis disease heartdisease cad chd ahd khk num condition cath
+    cardio coronaryarterydisease coronarydisease angiography angiogram angiographyresult angiogramresult
+    angio angioresult cathresult significantcad obstructivecad output diagnose diagnostico"""
+# Names that the product's own forms and result files use for something else.
+_RESERVED = (*KNOWN, "outcome", "reference", "model", "version", "diagnosis", "probability", "line", "errors")
+_ASIDE = re.compile(r"(.+?)\s*[(\[]([^(\[]*)[)\]]")
+_LAST_WORD = re.compile(r"(.+?)[\s_,]+(?:in[\s_])?([^\s_,]+|(?:mg|mmol|mm)[\s_](?:dl|l|hg))", re.IGNORECASE)
+_LEGEND = re.compile(r"(-?\d+)\s*[=:]\s*([^,;=]+?)\s*(?=[,;/]|$|\d+\s*[=:])")
+
+
+@lru_cache(maxsize=4096)
+def split_unit(header: str) -> tuple[str, str]:
+    """The name and unit in a header such as "Chol (mmol/L)". Only what is surely a unit is split off."""
+    if (aside := _ASIDE.fullmatch(header)) and is_unit(unit := aside[2].removeprefix("in ")):
+        return aside[1], unit
+    if last := _LAST_WORD.fullmatch(header):
+        unit = last[2].replace("_", "")
+        if is_unit(unit) and ("/" in unit or words.squeezed(last[1]) in _FINDING_OF):
+            return last[1], unit if "/" in unit else unit_key(unit)
+    return header, ""
+
+
+def usual_finding(header: str) -> str | None:
+    return _FINDING_OF.get(_bare(header)) or _FINDING_OF.get(words.squeezed(header))
+
+
+def names_label(header: str) -> bool:
+    return _bare(header) in _LABEL_NAMES.split()
+
+
+def legend(header: str) -> dict[str, str]:
+    """The codes that a header such as "Sex (1=male, 2=female)" explains."""
+    aside = _ASIDE.fullmatch(header)
+    return {code: words.key(meaning) for code, meaning in _LEGEND.findall(aside[2])} if aside else {}
+
+
+def safe_name(label: str, taken: Container[str]) -> str:
+    """An ordinary finding's name: the same for the same header in any file, and fit for a form or a URL."""
+    parts = words.tokens(label)
+    name = "_".join(part for part in parts if part.isascii())[:60].rstrip("_")
+    if not all(map(str.isascii, parts)) or not name:
+        name = f"{name or 'column'}_{hashlib.sha256(label.casefold().encode()).hexdigest()[:6]}"
+    if name[0].isdigit():
+        name = f"column_{name}"
+    if name in _RESERVED:
+        name += "_other"
+    unique, repeat = name, 1
+    while unique in taken:
+        repeat += 1
+        unique = f"{name}_{repeat}"
+    return unique
+
+
+def _bare(header: str) -> str:
+    """Without its unit, or an aside that lists its values. Any other, such as "(diastolic)", matters."""
+    aside = _ASIDE.fullmatch(header)
+    if aside and (legend(header) or re.fullmatch(r"\w+ ?/ ?\w+|\d ?- ?\d|> ?120.*", aside[2])):
+        header = aside[1]
+    return words.squeezed(split_unit(re.sub(r"(?i) (y/n|yes/no|m/f)$", "", header))[0])

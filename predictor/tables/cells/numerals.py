@@ -1,0 +1,149 @@
+"""Numbers as people write them: "1,5", "1 250", "150 bpm", "<5"."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from predictor.clinical.cases import Bools, Floats
+from predictor.clinical.finding import LARGEST_NUMBER
+from predictor.tables.cells import words
+from predictor.tables.cells.units import is_unit, unit_key
+from predictor.tables.table import Column
+
+_PARTS = re.compile(
+    r"'?(?P<bound>[<>]=?|[≤≥])? ?(?P<sign>[+\-\u2212\u2013]?)"
+    r"(?P<digits>[.,]?[0-9](?:[0-9.,'\u2019 ]*[0-9])?)\.?"
+    r"(?P<power>[eE][+-]?[0-9]{1,3})?(?P<second> ?/ ?[0-9]{2,3})?(?P<plus>\+)? ?(?P<unit>.*)"
+)
+# Nearly every cell is like this, and needs none of the slower reading.
+_PLAIN = re.compile(r"-?(?![1-9]\d{0,2}[.,]\d{3}$)\d{1,15}(?:([.,])\d+)?", re.ASCII).fullmatch
+_WITH_MARK = {
+    mark: re.compile(rf"(\d*|[1-9]\d{{0,2}}([{groups}'\u2019 ]\d{{3}})+)([{mark}]\d+)?")
+    for mark, groups in (".,", ",.")
+}
+_ALL_PLAIN = re.compile(r"(?:-?\d{1,15}+(?:\.\d++)?(?:\|(?!$)|\Z))++", re.ASCII).fullmatch
+# Full-width, Arabic and Persian digits, and the signs that go with them.
+_OTHER_DIGITS = {zero + digit: str(digit) for zero in (0xFF10, 0x660, 0x6F0) for digit in range(10)}
+_OTHER_DIGITS |= {0xFF0E: ".", 0xFF0D: "-", 0x66B: "."}
+_BLOCK = 2_000
+_LONGEST_NUMBER = 60
+
+
+class Numeral(NamedTuple):
+    readings: dict[str, float]  # by the decimal mark that is assumed; one that cannot be so is left out
+    unit: str
+    bound: bool  # as in "<5" or "90+"
+    pair: bool  # as in "120/80", of which the first is read
+
+
+def numeral(cell: str) -> Numeral | None:
+    text = words.tidy(cell).translate(_OTHER_DIGITS)
+    parts = _PARTS.fullmatch(text) if len(text) < _LONGEST_NUMBER else None
+    if not parts or (parts["unit"] and not is_unit(parts["unit"])):
+        return None
+    sign = "" if parts["sign"] in ("", "+") else "-"
+    readings = {
+        mark: float(
+            sign + re.sub(rf"[^\d{mark}]", "", parts["digits"]).replace(",", ".") + (parts["power"] or "")
+        )
+        for mark, pattern in _WITH_MARK.items()
+        if pattern.fullmatch(parts["digits"])
+    }
+    if not readings or max(map(abs, readings.values())) > LARGEST_NUMBER:
+        return None
+    return Numeral(readings, parts["unit"], bool(parts["bound"] or parts["plus"]), bool(parts["second"]))
+
+
+def is_number(cell: str) -> bool:
+    return cell.isdecimal() or numeral(cell) is not None
+
+
+@dataclass(eq=False)
+class Numbers:
+    """A column read as numbers. Each array has an entry for each of the column's spellings."""
+
+    column: Column
+    values: Floats  # with a point as the decimal mark, where that is in doubt; NaN if it is no number
+    missing: Bools
+    bounds: Bools
+    pairs: Bools
+    with_comma: dict[int, float] = field(default_factory=dict)  # the other reading of "1,250" or "1.250"
+    nones: list[int] = field(default_factory=list)  # among the missing, "none", which may also mean 0
+    marks: set[str] = field(default_factory=set)  # the decimal marks that some cell leaves no doubt of
+    units: dict[str, list[int]] = field(default_factory=dict)  # the spellings that carry each unit
+
+    def rows(self, spellings: Bools) -> int:
+        return int(self.column.counts[spellings].sum())
+
+    @property
+    def share(self) -> float:
+        """Of the cells that hold something, how many are numbers."""
+        return self.rows(~np.isnan(self.values)) / max(1, self.rows(~self.missing))
+
+    @property
+    def commonest_unit(self) -> str:
+        rows = Counter({unit: self.column.counts[at].sum() for unit, at in self.units.items()})
+        return rows.most_common(1)[0][0] if rows else ""
+
+    def read(self, decimal_mark: str) -> Floats:
+        values = self.values.copy()
+        if decimal_mark == ",":
+            values[list(self.with_comma)] = list(self.with_comma.values())
+        return values
+
+    def decimal_mark(self, marks_in_file: set[str]) -> str | None:
+        """None if a cell such as "1,250" could be either number, and nothing in the file says which."""
+        if not self.with_comma:
+            return "."
+        commas = any("," in self.column.spellings[at] for at in self.with_comma)
+        # 1.250 beside 950 is likelier to be a thousand than a fraction.
+        suspect = "," in marks_in_file or (self.values[self.values % 1 == 0] >= 100).any()
+        if not commas and ("." in self.marks or not suspect):
+            return "."
+        marks = self.marks or marks_in_file
+        return next(iter(marks)) if len(marks) == 1 else None
+
+
+def read_numbers(column: Column) -> Numbers:
+    size = len(column.spellings)
+    numbers = Numbers(column, np.full(size, np.nan), *np.zeros((3, size), dtype=bool))
+    for start in range(0, size, _BLOCK):
+        _read_block(numbers, start, column.spellings[start : start + _BLOCK].tolist())
+    return numbers
+
+
+def marks_in(columns: Iterable[Numbers]) -> set[str]:
+    """The decimal marks that a file's number columns use."""
+    return {mark for numbers in columns if numbers.share > 0.5 for mark in numbers.marks}
+
+
+def _read_block(numbers: Numbers, start: int, block: list[str]) -> None:
+    values = numbers.values
+    joined = "|".join(block)
+    if _ALL_PLAIN(joined) and joined.count("|") < len(block) and ("." in numbers.marks or "." not in joined):
+        values[start : start + len(block)] = list(map(float, block))
+        return
+    for at, cell in enumerate(block, start):
+        if plain := _PLAIN(cell):
+            values[at] = float(cell.replace(",", "."))
+            if mark := plain[1]:
+                numbers.marks.add(mark)
+        elif words.is_missing(cell):
+            numbers.missing[at] = True
+        elif cell.strip().casefold() == "none":
+            numbers.missing[at] = True
+            numbers.nones.append(at)
+        elif not cell[0].isalpha() and (found := numeral(cell)):
+            first, *other = set(found.readings.values())
+            values[at] = found.readings.get(".", first)
+            numbers.bounds[at], numbers.pairs[at] = found.bound, found.pair
+            if other:
+                numbers.with_comma[at] = found.readings[","]
+            elif len(found.readings) == 1:
+                numbers.marks.update(found.readings)
+            if found.unit:
+                numbers.units.setdefault(unit_key(found.unit), []).append(at)

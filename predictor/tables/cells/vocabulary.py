@@ -1,0 +1,94 @@
+"""The words that files use for the known findings' options, and for the outcome."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+from predictor.clinical.finding import Finding
+from predictor.tables.answers import MISSING
+from predictor.tables.cells import words
+from predictor.tables.cells.headers import legend
+
+_WORDS = {
+    "sex": {
+        "female": "female f w woman women weiblich frau femme feminin femenino feminino mujer vrouw",
+        "male": "male m h man men mannlich maennlich mann homme masculin masculino hombre",
+    },
+    "chest_pain": {
+        "none": "none no nopain nochestpain nil keine",
+        "non_anginal": """nonanginal nonanginalpain nonanginalchestpain nonangina nonanginapain nap notang
+            noncardiac""",
+        "atypical_angina": "atypicalangina atypical atypangina atyp ata nontypical abnang atypisch",
+        "typical_angina": "typicalangina typical typangina typ ta typisch",
+    },
+    "resting_ecg": {
+        "normal": "normal norm nad wnl",
+        "st_t_abnormality": "sttabnormality sttwaveabnormality sttabnormal sttchanges stt st stabnormality",
+        "lv_hypertrophy": "lvhypertrophy lvh leftventricularhypertrophy leftventhyper hypertrophy",
+    },
+    "st_slope": {
+        "upsloping": "upsloping up upslope upward ascending",
+        "flat": "flat horizontal",
+        "downsloping": "downsloping down downslope downward descending",
+    },
+    "thallium": {
+        "normal": "normal norm nodefect",
+        "fixed_defect": "fixeddefect fixed fix irreversible irreversibledefect",
+        "reversible_defect": "reversibledefect reversible reversabledefect reversable rev",
+    },
+    "outcome": {
+        "absent": """absence normal healthy nodisease noheartdisease nocad nochd noncad nonobstructive gesund
+            nonobstructivecad <50""",
+        "present": """presence disease diseased heartdisease sick cad chd khk obstructive stenotic abnormal
+            obstructivecad significantcad 1vd 2vd 3vd krank >50 >501 >502 >503 >504""",
+    },
+}
+_OPTION_OF = {
+    name: {word: option for option, spellings in options.items() for word in spellings.split()}
+    for name, options in _WORDS.items()
+}
+_ASYMPTOMATIC = ("asymptomatic", "asympt", "asymp", "asym", "asy")
+# What UCI's chest-pain labels stand for, by what they appear to say. See predictor/clinical/known.py.
+AS_UCI_MEANT = {
+    "none": "typical_angina",
+    "typical_angina": "none",
+    "atypical_angina": "non_anginal",
+    "non_anginal": "atypical_angina",
+}
+
+
+def is_asymptomatic(value: str) -> bool:
+    return words.squeezed(value) in _ASYMPTOMATIC
+
+
+def plain_meaning(name: str, header: str, value: str) -> str | None:
+    """The option that a value's key spells out. A code has none, unless the header explains it.
+
+    `name` is a known finding's, or "outcome". Any other is taken for a yes/no finding.
+    """
+    value = legend(header).get(value, value)
+    answer = words.yes_or_no(value)
+    if name not in _WORDS:
+        return answer
+    if answer and name == "outcome":
+        return "present" if answer == "yes" else "absent"
+    asked = words.squeezed(header).removeprefix("is")
+    if answer and name == "sex" and asked in ("male", "female") and value != "f":
+        return "male" if (answer == "yes") == (asked == "male") else "female"
+    return _OPTION_OF[name].get(words.squeezed(value))
+
+
+def likely_meaning(name: str, value: str) -> str | None:
+    """The option that a misspelt word is closest to, for a proposal."""
+    options = _OPTION_OF.get(name, {})
+    close = get_close_matches(words.squeezed(value), options, n=1, cutoff=0.85)
+    return options[close[0]] if close else None
+
+
+def spelt_meanings(finding: Finding, header: str, keys: Iterable[str]) -> dict[str, str]:
+    """Of a known category's values, those that say what they mean, or that they were not recorded."""
+    meanings = {key: plain_meaning(finding.name, header, key) for key in keys}
+    if {"h", "v"} & meanings.keys() and "f" not in meanings:  # beside hombre or varón, it is mujer
+        meanings.pop("m", None)
+    # Beside "yes" alone, "none" may well be the word for no.
+    markers = ("-9",) if finding.kind == "boolean" and "no" not in meanings.values() else ("-9", "none")
+    return {key: meaning or MISSING for key, meaning in meanings.items() if meaning or key in markers}

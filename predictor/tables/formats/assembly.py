@@ -1,0 +1,162 @@
+"""From a stream of records to a table, a few thousand rows at a time."""
+
+import re
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import chain, count, islice
+from typing import Any
+
+import numpy as np
+from numpy.dtypes import StringDType
+from numpy.typing import NDArray
+
+from predictor.tables.cells import words
+from predictor.tables.formats.layout import Record, find_layout, is_footer, unique_names
+from predictor.tables.limits import MOST_BYTES, MOST_COLUMNS, MOST_ROWS, TOO_MANY_ROWS
+from predictor.tables.problems import MOST_PROBLEMS, Problem, Refusal, counted, on_lines
+from predictor.tables.table import Column, Table
+
+_SAMPLE = 120  # records, from which the header is found
+_LONGEST_FOOTER = 20  # records
+_ROWS_IN_A_HABIT = 3
+_CELLS_AT_ONCE = 8_000  # few enough to stay in the processor's cache
+_SPELLINGS_IN_MEMORY = 400_000  # as Python strings, over all columns; the rest are packed into arrays
+
+
+class _ColumnBuilder:
+    def __init__(self, most_spellings: int) -> None:
+        self._most_spellings = most_spellings
+        self._next_code = count().__next__
+        self._known: dict[str, int] = defaultdict(self._next_code)
+        self._spellings: list[NDArray[Any]] = []
+        self._codes = array("I")
+
+    def add(self, cells: Iterable[str]) -> None:
+        self._codes.fromlist(list(map(self._known.__getitem__, cells)))
+        if len(self._known) > self._most_spellings:
+            self._pack()
+
+    def _pack(self) -> None:
+        self._spellings.append(np.array(list(self._known), dtype=StringDType()))
+        self._known.clear()
+
+    def finish(self, source: str, named: bool) -> Column:
+        self._pack()
+        spellings = np.concatenate(self._spellings)
+        codes = np.array(self._codes, dtype=np.min_scalar_type(len(spellings)))
+        self._spellings, self._codes = [], array("I")
+        return Column(source, named, spellings, codes)
+
+
+def assemble(
+    records: Iterable[Record], header: list[str] | None = None, *, keep_damaged: bool, by_commas: bool = False
+) -> Table:
+    """`header` is given where the format declares one. Otherwise it is looked for."""
+    rest: Iterator[Record] = (record for record in records if _has_text(record[1]))
+    notes: list[str] = []
+    sample = [(line, _within_limit(line, cells)) for line, cells in islice(rest, _SAMPLE)]
+    if not sample:
+        raise Refusal.because("The file holds no rows.")
+    if header is None:
+        layout = find_layout(sample)
+        header, sample = layout.header, sample[layout.start :]
+        if layout.titles:
+            notes.append(f"Passed over as a title above the table: {on_lines(layout.titles)}.")
+    lengths = [len(cells) for _, cells in sample]
+    names = header or [""] * max(lengths, key=lengths.count)
+    # Separators after the last column add cells to a line, but no columns to the table.
+    needed = _used(names) or max(_used(cells[: len(names)]) for _, cells in sample)
+    width = len(names)
+    # A decimal comma in a row that ends with an empty cell looks like such a separator, so among commas
+    # one is believed only where every row has it.
+    full = [length for length in lengths if length >= needed]
+    padded = max(width, min(full)) if len(full) >= _ROWS_IN_A_HABIT else width
+    builders = [_ColumnBuilder(max(2_000, _SPELLINGS_IN_MEMORY // width)) for _ in names]
+    lines = array("q")
+    damaged: dict[int, Problem] = {}
+    footer: list[int] = []
+    repeated: list[int] = []
+    for batch in _batches(chain(sample, rest), needed, footer):
+        rows = []
+        for line, cells in batch:
+            if cells == header:
+                repeated.append(line)
+                continue
+            if len(cells) != width:
+                split = by_commas and len(cells) > padded and re.search(r"\d,\d", ",".join(cells))
+                if split or len(cells) < needed or (len(cells) > width and _has_text(cells[needed:])):
+                    damaged[len(lines)] = _misfit(line, len(cells), needed)
+                    cells = []
+                cells = (cells + [""] * width)[:width]
+            rows.append(cells)
+            lines.append(line)
+        if len(damaged) >= MOST_PROBLEMS and (not keep_damaged or 2 * len(damaged) > len(lines)):
+            raise Refusal(damaged.values())
+        if len(lines) > MOST_ROWS or len(lines) * width > MOST_BYTES:
+            raise Refusal.because(TOO_MANY_ROWS)
+        for builder, column in zip(builders, zip(*rows, strict=True), strict=False):
+            builder.add(column)
+    if damaged and (not keep_damaged or len(damaged) == len(lines)):
+        raise Refusal(damaged.values())
+    if not lines:
+        raise Refusal.because("The file has a header, but no rows below it.")
+    if repeated:
+        notes.append(f"Passed over as a repeat of the header: {on_lines(repeated)}.")
+    if footer:
+        notes.append(f"Passed over as a total or a remark below the table: {on_lines(footer)}.")
+    built = [
+        builder.finish(source, bool(name))
+        for builder, source, name in zip(builders, unique_names(names), names, strict=True)
+    ]
+    columns = tuple(column for column in built if column.named or _has_text(column.spellings.tolist()))
+    if len(columns) == 1 and re.search(r"[,;].*[,;]", columns[0].source):
+        raise Refusal.because(
+            "Each row is in a single cell. Split it with the spreadsheet's Text to Columns."
+        )
+    return Table(
+        columns, np.array(lines), tuple(Problem(None, None, note) for note in notes), damaged=damaged
+    )
+
+
+def _has_text(cells: list[str]) -> bool:
+    return bool(cells) and (cells[0].isalnum() or bool(words.tidy("".join(cells))))
+
+
+def _used(cells: list[str]) -> int:
+    """How many cells there are up to the last that holds something."""
+    return next((at for at in range(len(cells), 0, -1) if cells[at - 1].strip()), 0)
+
+
+def _within_limit(line: int, cells: list[str]) -> list[str]:
+    if _has_text(cells[MOST_COLUMNS:]):
+        raise Refusal.because(
+            f"There are more than {MOST_COLUMNS:,} columns. Remove those that are not needed.", line
+        )
+    return cells[:MOST_COLUMNS]
+
+
+def _misfit(line: int, found: int, needed: int) -> Problem:
+    advice = (
+        "Remove any separator too many. A value that holds one, such as 1,5, must be in quotation marks."
+        if found > needed
+        else "Add what is missing, or leave those cells empty but keep their separators."
+    )
+    return Problem(
+        line, None, f"This row has {counted(found, 'cell')}, but the table has {needed} columns. {advice}"
+    )
+
+
+def _batches(records: Iterator[Record], width: int, footer: list[int]) -> Iterator[list[Record]]:
+    """All but the footer, whose lines are put in `footer`."""
+    held: list[Record] = []
+    while more := list(islice(records, max(100, _CELLS_AT_ONCE // width))):
+        held += more
+        yield held[:-_LONGEST_FOOTER]
+        held = held[-_LONGEST_FOOTER:]
+    end = len(held)
+    gaps = [at for at in range(1, end) if held[at][0] > held[at - 1][0] + 1]
+    while end > 1 and is_footer(held[end - 1][1], width, bool(gaps) and gaps[-1] < end):
+        end -= 1
+    footer += [line for line, _ in held[end:]]
+    yield held[:end]

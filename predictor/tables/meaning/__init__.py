@@ -1,0 +1,1 @@
+"""From a table to cases: proposals, checks and questions."""

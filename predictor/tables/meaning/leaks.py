@@ -1,0 +1,125 @@
+"""Columns that would flatter a model, or mislead it."""
+
+import math
+
+import numpy as np
+
+from predictor.clinical.cases import Floats, Ints
+from predictor.clinical.finding import Finding
+from predictor.tables.cells.recognition import ENOUGH_TO_JUDGE
+from predictor.tables.meaning import evidence
+from predictor.tables.meaning.draft import Draft, Study
+from predictor.tables.meaning.measurements import is_known
+from predictor.tables.problems import quoted
+
+_BANDS = 20
+_LOG_CHANCE = math.log(1e-7)
+_PURITY = 20  # a giveaway errs this many times less often than a guess
+
+
+def question_leaks(study: Study, label: Draft) -> None:
+    rows = study.sample[~np.isnan(label.by_row(study.sample))]
+    outcomes = label.by_row(rows).astype(np.int64)
+    if len(np.unique(outcomes)) < 2:
+        return
+    for draft, finding in study.features:
+        if grounds := _giveaway(study, finding, draft.by_row(rows), outcomes):
+            message = (
+                f"This column gives the outcome away: {grounds}. If it is known only once the outcome is, a "
+                "model that uses it looks better than it is."
+            )
+            if finding.name == "vessels":
+                message += " Calcium on fluoroscopy is meant here, not narrowed vessels on the angiogram."
+            choices = {"ignore": "Leave it out", "keep": "Keep it: it is known before the outcome"}
+            if study.interview.choose("leak", draft.source, message, choices, "ignore") == "ignore":
+                draft.ignored_because = "It gives the outcome away."
+
+
+def question_directions(study: Study) -> None:
+    """A number that runs the wrong way, when the outcome as a whole does not."""
+    if (event := study.disease) is None:
+        return
+    for draft, finding in study.features:
+        if finding.name not in ("st_depression", "max_heart_rate", "vessels"):
+            continue
+        values = draft.by_row(study.sample)
+        signed = finding.name == "st_depression" and (values < 0).sum() > max(2, (values > 0).sum())
+        if not signed and evidence.trend(evidence.risk_of(finding.name, values), event) >= evidence.AGAINST:
+            continue
+        usual = "rises" if evidence.DIRECTIONS[finding.name] > 0 else "falls"
+        message = f"Disease usually {usual} as {quoted(finding.label)} rises, but here it does the opposite."
+        choices = {"keep": "The column is right", "ignore": "Leave it out"}
+        if finding.name == "st_depression":
+            choices["negate"] = "Depression is written as a negative number: change the sign"
+            message = (
+                "Most of these numbers are negative, which would mean ST elevation." if signed else message
+            )
+        reply = study.interview.choose(
+            "direction", draft.source, message, choices, "negate" if signed else None
+        )
+        if reply == "ignore":
+            draft.ignored_because = "It runs against what is known."
+        elif reply == "negate":
+            draft.coded = np.where(-draft.coded >= finding.minimum, 0.0 - draft.coded, np.nan)
+            study.interview.note(draft.source, f"Signs changed. Any not {finding.limits} are not recorded.")
+
+
+def question_predicted_heart_rate(study: Study) -> None:
+    """Exercise reports print the maximum that age predicts beside the one achieved, under a like name."""
+    drafts = {finding.name: draft for draft, finding in study.features}
+    if not (age := drafts.get("age")) or not (rate := drafts.get("max_heart_rate")):
+        return
+    gaps = np.abs(age.by_row(study.sample) + rate.by_row(study.sample) - 220)
+    gaps = gaps[~np.isnan(gaps)]
+    if len(gaps) >= ENOUGH_TO_JUDGE and (gaps <= 1).mean() > 0.8:
+        message = "This is 220 less the age: the predicted maximum heart rate, not the one that was achieved."
+        choices = {"ignore": "Leave it out", "keep": "It is the rate that was achieved"}
+        if study.interview.choose("predicted", rate.source, message, choices, "ignore") == "ignore":
+            rate.ignored_because = "It is predicted from age, not measured."
+
+
+def _giveaway(study: Study, finding: Finding, values: Floats, outcomes: Ints) -> str:
+    tally, ordered = _tally(finding, values, outcomes, len(study.classes))
+    sizes = tally.sum(axis=0)
+    total, guess_errors = sizes.sum(), sizes.sum() - sizes.max()
+    right = tally.max(axis=1).sum()
+    rows_per_group = total / (tally.sum(axis=1) > 0).sum()
+    if (
+        total >= 20
+        and guess_errors >= 5
+        and rows_per_group >= 5
+        and _PURITY * (total - right) <= guess_errors
+    ):
+        return f"alone, it tells the outcome of {right:,} of {total:,} rows"
+    # One class may have a true hallmark among many classes, as may a known finding.
+    if len(sizes) > 2 or (is_known(finding) and finding.name != "vessels"):
+        return ""
+    groups = tally
+    if ordered:  # the rows up to, and from, each band; the last row of the tally is the missing ones
+        groups = np.vstack([tally[:-1].cumsum(axis=0), tally[-2::-1].cumsum(axis=0), tally[-1:]])
+    for group in groups[np.argsort(-groups.sum(axis=1))]:
+        for event, (hits, size) in enumerate(zip(group, sizes, strict=True)):
+            count, share = group.sum(), size / total
+            if (
+                hits >= size * (0.5 if ordered else 0.25)
+                and _PURITY * (count - hits) <= count * (1 - share)
+                and hits * math.log(share) < _LOG_CHANCE
+                # Many honest findings rule a rare event out. Few rule it in.
+                and (event == 1 or share <= 0.7)
+            ):
+                which = (
+                    "at one end of its range, or without it" if ordered else "that share one of its values"
+                )
+                return f"of {count:,} rows {which}, {hits:,} are {quoted(study.classes[event])}"
+    return ""
+
+
+def _tally(finding: Finding, values: Floats, outcomes: Ints, classes: int) -> tuple[Ints, bool]:
+    """Rows by value, or by band of a number, and by class. The last row is for missing values."""
+    recorded = values[~np.isnan(values)]
+    edges = np.unique(recorded)
+    if not finding.options and len(edges) > _BANDS:
+        edges = np.unique(np.quantile(recorded, np.linspace(0, 1, _BANDS + 1)[1:], method="lower"))
+    groups = np.searchsorted(edges, values)  # NaN sorts last
+    tally = np.bincount(groups * classes + outcomes, minlength=(len(edges) + 1) * classes)
+    return tally.reshape(-1, classes), not finding.options and len(edges) > 1
