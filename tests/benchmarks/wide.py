@@ -113,7 +113,7 @@ def large_model(site):
         run = api.post("training-runs/", json={"dataset": dataset, "model": "large"}).json()
         load.finished(api, f"training-runs/{run['id']}/")
     with timed("Make that version live"):
-        api.post("models/large/versions/1/activate/").raise_for_status()
+        api.post("models/large/versions/1/activate/", json={"reason": "Made-up data"}).raise_for_status()
     bodies = [body | {"model": "large"} for body in load.patients()]
     with timed("The first prediction after that"):
         load.post_times(site, "predictions/", bodies[:1])

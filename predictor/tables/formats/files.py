@@ -4,7 +4,7 @@ import io
 import re
 from collections.abc import Callable, Iterator
 
-from charset_normalizer import CharsetMatch, from_bytes
+import chardet
 
 from predictor.tables.formats.delimited import read_delimited
 from predictor.tables.formats.weka import is_arff, read_arff
@@ -13,8 +13,10 @@ from predictor.tables.limits import MOST_BYTES, MOST_COLUMNS, MOST_ROWS, TOO_MAN
 from predictor.tables.problems import Problem, Refusal
 from predictor.tables.table import Table
 
-# The likeliest first. A table has too little prose for the detector to choose well among all that it knows.
-_ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252", "cp1250", "cp1251", "gb18030", "cp932", "utf_16_le"]
+# A table has too little prose for the detector to choose well among all the encodings that it knows.
+# Given the East Asian ones, it reads a German "Größe" as Chinese.
+_UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+_ENCODINGS = [*_UNICODE, "cp1252", "cp1251", "mac-roman"]
 _LONGEST_LINE = 300_000
 _MOST_LINES = 3 * MOST_ROWS  # leaves room for blank lines, and for cells of several lines
 _BLOCK = 1 << 18  # characters
@@ -39,6 +41,7 @@ def read_table(
         raise Refusal.because(f"The file is larger than {MOST_BYTES >> 20} MB. Split it, or use a sample.")
     if is_workbook(data):
         return read_workbook(data, report)
+    data = data.removesuffix(b"\x1a")  # the end-of-file mark of DOS programs
     encoding, start = _inspect(data)
     lines = _lines(data, encoding, report)
     if is_arff(start):
@@ -48,10 +51,10 @@ def read_table(
 
 def _inspect(data: bytes) -> tuple[str, str]:
     """The encoding and the start of a text file that is worth parsing."""
-    match = min(from_bytes(data, cp_isolation=_ENCODINGS, threshold=100), key=_unlikeliness, default=None)
-    if match is None or (_unlikeliness(match)[0] and match.chaos > 1):
+    encoding = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=MOST_BYTES)["encoding"]
+    if encoding is None:
         raise Refusal.because(_NOT_A_TABLE)
-    text = str(match)
+    text = data.decode(encoding, "replace")
     start = text[:_BLOCK].lstrip("\ufeff")
     if _OTHER_FORMAT.match(start.lstrip()) or len(_CONTROL.findall(start)) > len(start) / 100:
         raise Refusal.because(_NOT_A_TABLE)
@@ -59,22 +62,15 @@ def _inspect(data: bytes) -> tuple[str, str]:
         raise Refusal.because(TOO_MANY_ROWS)
     if "<<<<<<<" in text:
         message = "This marks a merge conflict: two versions of the file are mixed. Keep one of them."
-        lines = enumerate(_lines(data, match.encoding, lambda share: None), 1)
+        lines = enumerate(_lines(data, encoding, lambda share: None), 1)
         if marks := [Problem(number, None, message) for number, line in lines if _CONFLICT.match(line)]:
             raise Refusal(marks)
-    return match.encoding, start
-
-
-def _unlikeliness(match: CharsetMatch) -> tuple[bool, int]:
-    rank = min(_ENCODINGS.index(name) for name in match.could_be_from_charset if name in _ENCODINGS)
-    # Bytes are seldom valid UTF-8 by chance, so only another encoding's text has to look like words.
-    sure = match.bom or (rank == 0 and b"\0" not in match.raw[:8])
-    return not sure and match.chaos > 0.2, rank
+    return encoding, start
 
 
 def _lines(data: bytes, encoding: str, report: Callable[[float], None]) -> Iterator[str]:
     stream = io.BytesIO(data)
-    text = io.TextIOWrapper(stream, encoding)
+    text = io.TextIOWrapper(stream, encoding, "replace")
     while lines := text.readlines(_BLOCK):
         if max(map(len, lines)) > _LONGEST_LINE:
             raise Refusal.because(f"A line is too long for a table of at most {MOST_COLUMNS:,} columns.")

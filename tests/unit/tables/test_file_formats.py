@@ -63,7 +63,9 @@ def test_a_table_reads_the_same_however_it_is_saved(way):
     ("encoding", "header", "word"),
     [
         ("cp1251", "возраст", "мужской"),
-        ("gb18030", "年龄", "男性"),
+        ("utf-8", "年龄", "男性"),
+        ("mac-roman", "Cholestérol", "sévère"),
+        ("cp1252", "Größe", "groß"),
         ("cp1252", "Año", "señal"),
         ("utf-8", "±", "≥"),
     ],
