@@ -17,6 +17,7 @@ from predictor.services import serving
 
 # Missing findings and drift are about the patients of late, which also bounds the work.
 RECENT = 2000
+MOST_COMPARED = 20_000  # of the training cases
 FEWEST_TO_TELL = 30
 FEWEST_OF_A_CLASS = 5
 MOST_PERIODS = 30
@@ -31,6 +32,8 @@ def overview(version: Version) -> dict[str, Any]:
     total = sum(by_diagnosis.values())
     recent = list(made.order_by("-created_at").values_list("findings", flat=True)[:RECENT])
     stored = None if version.withdrawn else serving.opened(version).stored.classifier.cases.values
+    if stored is not None:
+        stored = stored[:: len(stored) // MOST_COMPARED + 1]
     findings = []
     for position, finding in enumerate(version.findings):
         codes = np.array([finding.encode(given[finding.name]) for given in recent if finding.name in given])

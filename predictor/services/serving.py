@@ -6,20 +6,23 @@ Each request asks the database which version is live, so every process follows a
 import threading
 import time
 from collections import OrderedDict
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
 
 from django.db import DatabaseError, connection
+from django.db.models import F
 
 from predictor.clinical.archive import Unreadable
 from predictor.clinical.finding import Finding
 from predictor.clinical.known import KNOWN
 from predictor.learning.stored import StoredModel
-from predictor.models import Blob, DiagnosticModel, Version
+from predictor.models import Blob, Version
 from predictor.services.errors import Invalid, Refused, Unavailable
 
-MOST_OPENED = 12
+MOST_OPENED = 16
+MOST_WAITING = 2  # new versions that are opened before anyone has made them live
 WATCH_SECONDS = 1
 
 
@@ -80,7 +83,7 @@ def opened(version: Version) -> Opened:
 
 
 def watch() -> None:
-    """Opens each live version ahead of its first patient, and forgets erased ones. It never returns."""
+    """Opens live and new versions ahead of their first patient, and forgets erased ones. It never returns."""
     while True:
         try:
             refresh()
@@ -94,12 +97,12 @@ def refresh() -> None:
     with _opening:
         for key in [key for key in _opened if key.version not in kept]:
             del _opened[key]
-    names = DiagnosticModel.objects.filter(live_version__isnull=False).values_list("name", flat=True)
-    for name in names[: MOST_OPENED // 2]:
-        try:
-            live(name)
-        except Refused:
-            continue  # its users get the reason
+    stored = Version.objects.filter(pk__in=kept).values_list("pk", "stored_id", "model__latest_number")
+    serving = stored.filter(model__live_version=F("pk"))
+    next_to_serve = stored.filter(number=F("model__latest_number"), activations=None).order_by("-pk")
+    for row in [*serving, *next_to_serve[:MOST_WAITING]][: MOST_OPENED // 2]:
+        with suppress(Refused):  # its users get the reason
+            _open(_Key(*row))
 
 
 def forget() -> None:

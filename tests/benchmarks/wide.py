@@ -112,6 +112,7 @@ def large_model(site):
     with timed("Train on them, through the worker"):
         run = api.post("training-runs/", json={"dataset": dataset, "model": "large"}).json()
         load.finished(api, f"training-runs/{run['id']}/")
+    time.sleep(5)  # while the admin looks at its figures
     with timed("Make that version live"):
         api.post("models/large/versions/1/activate/", json={"reason": "Made-up data"}).raise_for_status()
     bodies = [body | {"model": "large"} for body in load.patients()]

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from predictor.clinical.examples import EXAMPLES
+from predictor.learning.stored import StoredModel
 from predictor.models import Version
-from predictor.services import jobs
+from predictor.services import jobs, serving
 from tests import made_up
 from tests.real_data import real_file
 
@@ -175,3 +176,11 @@ def test_training_neither_drops_an_option_nor_changes_a_unit_under_a_client(admi
         assert admin_api.assess(ANGINA | {"kind": kind})["findings"]["kind"] == kind
     other_unit = with_wards("red", "blue", ldl="LDL (mmol/L)")
     assert "mmol/L" in admin_api.refused("post", "training-runs/", {"dataset": other_unit["id"]})["dataset"]
+
+
+def test_a_new_version_is_opened_before_it_goes_live(admin_api, monkeypatch):
+    admin_api.train(admin_api.statlog(), fitness="cfs")
+    serving.refresh()
+    monkeypatch.delattr(StoredModel, "from_bytes")
+    admin_api.call("post", V2 + "activate/")
+    assert admin_api.assess(ANGINA)["model"]["version"] == 2
