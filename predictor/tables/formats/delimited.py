@@ -56,6 +56,8 @@ def _separator(lines: list[str]) -> str:
     """The one that gives the most regular table. It is judged on the last lines, which are past any title."""
     # What is in quotation marks says nothing of the separator, and may span lines.
     lines = _QUOTED.sub("x", "".join(lines)).replace('"', "").splitlines()
+    if _has_spaced_header(lines):
+        return " "
     lines = [line.strip(" ") for line in lines[len(lines) // 3 :]]
     common = [mark for mark in _SEPARATORS if 2 * sum(mark in line for line in lines) >= len(lines)]
     if " " in common and not _may_be_spaces(common, lines):
@@ -66,6 +68,13 @@ def _separator(lines: list[str]) -> str:
         scores = ConsistencyDetector().compute_consistency_scores(sample, list(dialects.values()))
         return max(common, key=lambda mark: scores[dialects[mark]].Q or 0)
     return common[0] if common else ","
+
+
+def _has_spaced_header(lines: list[str]) -> bool:
+    """Whether spaces alone part a line as they do all below it. Other marks there are then within cells."""
+    widths = [len(line.split()) for line in lines]
+    top = next((at for at in range(len(lines), 0, -1) if widths[at - 1] != widths[-1]), 0)
+    return 2 * top < len(lines) and widths[-1] > 2 and not set(lines[top]) & set(_SEPARATORS[:-1])
 
 
 def _may_be_spaces(marks: list[str], lines: list[str]) -> bool:

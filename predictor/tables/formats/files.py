@@ -14,9 +14,9 @@ from predictor.tables.problems import Problem, Refusal
 from predictor.tables.table import Table
 
 # A table has too little prose for the detector to choose well among all the encodings that it knows.
-# Given the East Asian ones, it reads a German "Größe" as Chinese.
+# Offered the East Asian ones or Mac Roman, it misreads a German "Größe".
 _UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
-_ENCODINGS = [*_UNICODE, "cp1252", "cp1251", "mac-roman"]
+_ENCODINGS = [*_UNICODE, "cp1252", "cp1251"]
 _LONGEST_LINE = 300_000
 _MOST_LINES = 3 * MOST_ROWS  # leaves room for blank lines, and for cells of several lines
 _BLOCK = 1 << 18  # characters

@@ -7,18 +7,10 @@ from predictor.clinical.examples import EXAMPLES
 from predictor.models import AuditEvent, Prediction
 from predictor.services import jobs
 from tests import made_up
+from tests.real_cases import PAPER_SEVEN
 
 ANGINA = EXAMPLES["Exertional angina"]
 NORMAL = EXAMPLES["Normal work-up"]
-SEVEN = [
-    "chest_pain",
-    "resting_ecg",
-    "max_heart_rate",
-    "exercise_angina",
-    "st_depression",
-    "vessels",
-    "thallium",
-]
 
 
 def codes(result):
@@ -28,7 +20,7 @@ def codes(result):
 def test_the_first_live_version_uses_the_papers_seven_findings(api):
     model = api.call("get", "models/coronary/")
     assert model["live_version"] == 1
-    assert [finding["name"] for finding in model["findings"]] == SEVEN
+    assert [finding["name"] for finding in model["findings"]] == PAPER_SEVEN
     assert 0.75 < api.call("get", "models/coronary/versions/1/")["metrics"]["accuracy"] < 0.9
 
 
@@ -42,7 +34,7 @@ def test_a_result_holds_its_evidence_and_reads_back_the_same(api):
     distances = [case["distance"] for case in result["neighbours"]]
     assert distances == sorted(distances)
     assert len(distances) == min(sum(result["vote"].values()), 50)
-    assert all(list(case["findings"]) == SEVEN for case in result["neighbours"])
+    assert all(list(case["findings"]) == PAPER_SEVEN for case in result["neighbours"])
     assert result["nearest_other"]["outcome"] == "absent"
     assert {test["test"] for test in result["next_tests"]} == {"fluoroscopy", "thallium_scan"}
     assert api.call("get", f"predictions/{result['id']}/") == result

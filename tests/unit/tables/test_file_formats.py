@@ -64,7 +64,7 @@ def test_a_table_reads_the_same_however_it_is_saved(way):
     [
         ("cp1251", "возраст", "мужской"),
         ("utf-8", "年龄", "男性"),
-        ("mac-roman", "Cholestérol", "sévère"),
+        ("cp1252", "Cholestérol", "sévère"),
         ("cp1252", "Größe", "groß"),
         ("cp1252", "Año", "señal"),
         ("utf-8", "±", "≥"),

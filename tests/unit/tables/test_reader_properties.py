@@ -62,6 +62,11 @@ def text_files(draw, rows):
     )
 
 
+def test_spaces_part_a_table_whose_every_row_holds_another_mark():
+    columns = {"st_depression": [4.6, 0.5], "Ward": ["a;b", "x|y"], "outcome": ["absent", "present"]}
+    assert_reads_as(b"Export\n\nst_depression Ward outcome\n4,6 a;b absent\n0,5 x|y present\n", columns)
+
+
 def as_arff(rows):
     kinds = [(name, "STRING" if name in ("chest_pain", "Ward", "outcome") else "REAL") for name in rows[0]]
     return arff.dumps({"relation": "made_up", "attributes": kinds, "data": rows[1:]}).encode()
