@@ -167,8 +167,7 @@ def _results(model: Opened, patients: Floats) -> list[dict[str, Any]]:
 
 
 def _cells(result: dict[str, Any], classes: Sequence[str]) -> tuple[object, ...]:
-    # A whole file of the same unused columns would bury the warnings that matter.
-    warnings = " ".join(warning["message"] for warning in result["warnings"] if warning["code"] != "not_used")
+    warnings = " ".join(warning["message"] for warning in scoring.worth_reading(result))
     by_class = (result["probabilities"][name] for name in classes)
     return (
         result["diagnosis"],

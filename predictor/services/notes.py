@@ -4,6 +4,7 @@ from django.utils import timezone
 
 from predictor.clinical.diagnosis import INTENDED_USE, in_100
 from predictor.models import Prediction
+from predictor.services.scoring import worth_reading
 
 
 def note(prediction: Prediction) -> str:
@@ -21,7 +22,7 @@ def note(prediction: Prediction) -> str:
         "",
         *(f"{each.label}: {each.words(prediction.findings.get(each.name))}" for each in version.findings),
         "",
-        *(warning["message"] for warning in answer["warnings"] if warning["code"] != "not_used"),
+        *(warning["message"] for warning in worth_reading(answer)),
         *answer["notes"],
         *([INTENDED_USE] if version.coronary else []),
         f"HeartDSS, {version}, {timezone.localtime(prediction.created_at):%Y-%m-%d %H:%M %Z}.",

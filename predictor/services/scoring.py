@@ -91,6 +91,11 @@ def results(model: Opened, patients: Floats, scores: Scores) -> list[dict[str, A
     return answers
 
 
+def worth_reading(result: Mapping[str, Any]) -> list[dict[str, str]]:
+    """A result's warnings for a person. A line for each unused finding would bury those that matter."""
+    return [warning for warning in result["warnings"] if warning["code"] != "not_used"]
+
+
 def _warnings(
     model: Opened, patients: Floats, scores: Scores, verdicts: Verdicts
 ) -> Iterator[tuple[str, str, Bools]]:

@@ -9,6 +9,7 @@ from predictor.clinical.finding import Finding, InvalidValue, Value
 from predictor.clinical.known import KNOWN
 from predictor.models import Prediction
 from predictor.services.notes import note
+from predictor.services.scoring import worth_reading
 
 # Of the icon array, in which a person is one unit wide.
 ROWS, ROW_HEIGHT = 5, 1.25
@@ -59,9 +60,9 @@ class Verdict:
         self.interval = Span.of(document["interval"])
         self.missing = [self._findings[name].label for name in document["missing"]]
         self.performance = document["performance"]
-        warnings = [(warning["code"], warning["message"]) for warning in document["warnings"]]
+        warnings = [(warning["code"], warning["message"]) for warning in worth_reading(document)]
         self.red_flags = [message for code, message in warnings if code == "st_elevation"]
-        self.cautions = [message for code, message in warnings if code not in ("st_elevation", "not_used")]
+        self.cautions = [message for code, message in warnings if code != "st_elevation"]
         self.note = note(prediction)
 
     @property
