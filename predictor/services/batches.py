@@ -19,7 +19,7 @@ from predictor.models.job import Status
 from predictor.services import audit, jobs, received_files, scoring, serving
 from predictor.services.audit import Action
 from predictor.services.errors import Conflict, Invalid, NotFound
-from predictor.services.serving import Opened
+from predictor.services.serving import LoadedVersion
 from predictor.tables.export import csv_bytes
 from predictor.tables.problems import Refusal
 
@@ -33,7 +33,7 @@ class ScoredFile:
     summary: dict[str, Any]  # rows, unscored, ignored_columns, and notes on how it was read
 
 
-def score_patients(*, user: User, model: Opened, patients: Sequence[object]) -> list[dict[str, Any]]:
+def score_patients(*, user: User, model: LoadedVersion, patients: Sequence[object]) -> list[dict[str, Any]]:
     """A result for each patient's findings, in order. One that cannot be scored holds its `errors`."""
     if len(patients) > MOST_PATIENTS:
         raise Invalid(f"Send at most {MOST_PATIENTS:,} patients at a time, or a file.", field="patients")
@@ -52,7 +52,11 @@ def score_patients(*, user: User, model: Opened, patients: Sequence[object]) -> 
 
 
 def score_file(
-    *, user: User | None, model: Opened, content: bytes, on_progress: Callable[[float], None] = lambda _: None
+    *,
+    user: User | None,
+    model: LoadedVersion,
+    content: bytes,
+    on_progress: Callable[[float], None] = lambda _: None,
 ) -> ScoredFile:
     sources = Dataset.objects.filter(versions=model.version).values_list("aliases", flat=True)
     aliases = {header: name for source in sources for header, name in source.items()}
@@ -97,7 +101,7 @@ def score_file(
     )
 
 
-def submit(*, user: User, model: Opened, file: File) -> Batch:
+def submit(*, user: User, model: LoadedVersion, file: File) -> Batch:
     """A small file is scored on return, and a large one by a worker. Its job says which, or why not."""
     content = received_files.content_of(file)
     here = len(content) <= received_files.MOST_BYTES_HERE
@@ -116,7 +120,7 @@ def work(claim: jobs.Claim) -> jobs.Store:
     content = Blob.read(batch.upload_id) if batch else None
     if batch is None or content is None:
         raise jobs.Superseded
-    model = serving.opened(batch.version)
+    model = serving.load(batch.version)
     scored = score_file(user=claim.step.job.user, model=model, content=content, on_progress=claim.report)
 
     def store() -> None:
@@ -160,7 +164,7 @@ def expire() -> None:
             batch.job.delete()  # its error may quote the file
 
 
-def _results(model: Opened, patients: Floats) -> list[dict[str, Any]]:
+def _results(model: LoadedVersion, patients: Floats) -> list[dict[str, Any]]:
     if not len(patients):
         return []
     return scoring.results(model, patients, model.stored.classifier.score(scoring.used(model, patients)))

@@ -10,13 +10,13 @@ from predictor.clinical.cases import Floats
 from predictor.clinical.known import TESTS
 from predictor.learning.answers import Evidence, Outlook
 from predictor.services import scoring
-from predictor.services.serving import Opened
+from predictor.services.serving import LoadedVersion
 
 # A test's range covers this middle share of its likely results.
 RANGE_SHARE = 0.9
 
 
-def explain(model: Opened, patient: Floats, evidence: Evidence) -> dict[str, Any]:
+def explain(model: LoadedVersion, patient: Floats, evidence: Evidence) -> dict[str, Any]:
     """`patient` is one row of codes, in the order of `model.accepted`. Cases are numbered from 1."""
     scores, classes = evidence.scores, model.outcome.classes
     verdict = scoring.Verdicts(model, patient, scores.probabilities, scores.far)
@@ -50,7 +50,7 @@ def _nearest_other(evidence: Evidence, reported: int) -> dict[str, Any] | None:
     return {"case": row + 1, "distance": round(distance, 4)}
 
 
-def _influences(model: Opened, evidence: Evidence, reported: int) -> list[dict[str, Any]]:
+def _influences(model: LoadedVersion, evidence: Evidence, reported: int) -> list[dict[str, Any]]:
     probability = float(evidence.scores.probabilities[0, reported])
     influences: list[dict[str, Any]] = [
         {"finding": finding.name, "effect": probability - without, "probability_without": without}
@@ -60,7 +60,9 @@ def _influences(model: Opened, evidence: Evidence, reported: int) -> list[dict[s
     return sorted(influences, key=lambda influence: -abs(influence["effect"]))
 
 
-def _next_test(model: Opened, patient: Floats, outlook: Outlook, now: scoring.Verdicts) -> dict[str, Any]:
+def _next_test(
+    model: LoadedVersion, patient: Floats, outlook: Outlook, now: scoring.Verdicts
+) -> dict[str, Any]:
     completed = patient.repeat(len(outlook.chances), axis=0)
     completed[:, : len(model.findings)] = outlook.values
     then = scoring.Verdicts(model, completed, outlook.probabilities, outlook.far)
@@ -79,7 +81,7 @@ def _next_test(model: Opened, patient: Floats, outlook: Outlook, now: scoring.Ve
     }
 
 
-def _notes(model: Opened) -> list[str]:
+def _notes(model: LoadedVersion) -> list[str]:
     names = {finding.name for finding in model.findings}
     unused = [name for name in ("age", "sex") if name not in names]
     notes = [f"This model does not use {' or '.join(unused)}."] if unused and model.outcome.coronary else []

@@ -33,7 +33,7 @@ def start(*, user: User, version: Version, dataset: Dataset) -> ExternalTest:
 
 def work(claim: jobs.Claim) -> jobs.Store:
     test = ExternalTest.objects.get(job=claim.step.job)
-    model, cases = serving.opened(test.version), datasets.cases_of(test.dataset)
+    model, cases = serving.load(test.version), datasets.cases_of(test.dataset)
     # The version keeps only its own findings, which are too coarse to recognise a patient by.
     known = np.zeros(len(cases), dtype=bool)
     for source in test.version.datasets.all():

@@ -31,7 +31,7 @@ def overview(version: Version) -> dict[str, Any]:
     by_diagnosis = dict(made.values_list("diagnosis").annotate(count=Count("*")))
     total = sum(by_diagnosis.values())
     recent = list(made.order_by("-created_at").values_list("findings", flat=True)[:RECENT])
-    stored = None if version.withdrawn else serving.opened(version).stored.classifier.cases.values
+    stored = None if version.withdrawn else serving.load(version).stored.classifier.cases.values
     if stored is not None:
         stored = stored[:: len(stored) // MOST_COMPARED + 1]
     findings = []

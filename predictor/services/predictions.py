@@ -14,7 +14,7 @@ from predictor.services import audit, explanations, scoring, serving
 from predictor.services.audit import Action
 from predictor.services.errors import Invalid, NotFound
 from predictor.services.periods import between
-from predictor.services.serving import Opened
+from predictor.services.serving import LoadedVersion
 
 WITHDRAWN_CASE = {"outcome": None, "findings": None}
 
@@ -22,7 +22,7 @@ WITHDRAWN_CASE = {"outcome": None, "findings": None}
 def assess(
     *,
     user: User,
-    model: Opened,
+    model: LoadedVersion,
     findings: Mapping[str, object],
     reference: str = "",
     previous: Prediction | None = None,
@@ -112,7 +112,7 @@ def summary(prediction: Prediction) -> dict[str, Any]:
 def document(prediction: Prediction) -> dict[str, Any]:
     """The whole answer, as REST gives it and the result page shows it. A withdrawn case has no findings."""
     version, answer = prediction.version, prediction.answer
-    case = (lambda row: WITHDRAWN_CASE) if version.withdrawn else serving.opened(version).case
+    case = (lambda row: WITHDRAWN_CASE) if version.withdrawn else serving.load(version).case
     voters, other = answer["neighbours"], answer["nearest_other"]
     neighbours = zip(voters["cases"], voters["distances"], voters["weights"], strict=True)
     return {

@@ -11,7 +11,7 @@ from predictor.clinical.cases import Bools, Floats, Ints
 from predictor.clinical.finding import InvalidValue
 from predictor.learning.answers import Scores
 from predictor.services.errors import FieldError, Invalid
-from predictor.services.serving import Opened
+from predictor.services.serving import LoadedVersion
 
 NO_FINDING = "Record at least one of the findings that this model uses."
 
@@ -22,7 +22,7 @@ FINDING_WARNINGS = {
 }
 
 
-def encode(model: Opened, findings: Mapping[str, object]) -> list[float]:
+def encode(model: LoadedVersion, findings: Mapping[str, object]) -> list[float]:
     """A patient's codes, in the order of `model.accepted`."""
     codes = dict.fromkeys(model.accepted, math.nan)
     errors = []
@@ -45,7 +45,7 @@ def unscorable(used_values: Floats) -> Bools:
     return np.logical_and.reduce(np.isnan(used_values), axis=1)
 
 
-def used(model: Opened, patients: Floats) -> Floats:
+def used(model: LoadedVersion, patients: Floats) -> Floats:
     """The columns that the version is asked about."""
     return np.ascontiguousarray(patients[:, : len(model.findings)])
 
@@ -53,7 +53,7 @@ def used(model: Opened, patients: Floats) -> Floats:
 class Verdicts:
     """The diagnosis of each patient, given their codes in the order of `model.accepted`."""
 
-    def __init__(self, model: Opened, patients: Floats, probabilities: Floats, far: Bools) -> None:
+    def __init__(self, model: LoadedVersion, patients: Floats, probabilities: Floats, far: Bools) -> None:
         self.bars: dict[str, Bools] = {}
         if model.outcome.coronary:
             st_depression = patients[:, list(model.accepted).index("st_depression")]
@@ -67,7 +67,7 @@ class Verdicts:
             self.classes = self.diagnoses = probabilities.shape[1] - 1 - probabilities[:, ::-1].argmax(axis=1)
 
 
-def results(model: Opened, patients: Floats, scores: Scores) -> list[dict[str, Any]]:
+def results(model: LoadedVersion, patients: Floats, scores: Scores) -> list[dict[str, Any]]:
     verdicts = Verdicts(model, patients, scores.probabilities, scores.far)
     diagnoses, classes = model.outcome.diagnoses, model.outcome.classes
     columns = (verdicts.diagnoses, verdicts.classes, scores.probabilities, scores.low, scores.high)
@@ -97,7 +97,7 @@ def worth_reading(result: Mapping[str, Any]) -> list[dict[str, str]]:
 
 
 def _warnings(
-    model: Opened, patients: Floats, scores: Scores, verdicts: Verdicts
+    model: LoadedVersion, patients: Floats, scores: Scores, verdicts: Verdicts
 ) -> Iterator[tuple[str, str, Bools]]:
     """Each warning, gravest first, with the patients that it applies to."""
     if verdicts.bars:

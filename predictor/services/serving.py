@@ -26,7 +26,7 @@ MOST_WAITING = 2  # new versions that are opened before anyone has made them liv
 WATCH_SECONDS = 1
 
 
-class Opened:
+class LoadedVersion:
     """A version with its stored model. An answer takes everything from one of these."""
 
     def __init__(self, version: Version, stored: StoredModel) -> None:
@@ -60,11 +60,11 @@ class _Key:
     latest_number: int  # a later version may add to the findings that are accepted
 
 
-_opened: OrderedDict[_Key, Opened] = OrderedDict()
+_opened: OrderedDict[_Key, LoadedVersion] = OrderedDict()
 _opening = threading.Lock()
 
 
-def live(model_name: str) -> Opened:
+def live(model_name: str) -> LoadedVersion:
     # This runs for every prediction, and building it with the ORM takes ten times as long as running it.
     with connection.cursor() as cursor:
         cursor.execute(
@@ -78,7 +78,7 @@ def live(model_name: str) -> Opened:
     return _open(_Key(*row))
 
 
-def opened(version: Version) -> Opened:
+def load(version: Version) -> LoadedVersion:
     return _open(_Key(version.pk, version.stored_id, version.model.latest_number))
 
 
@@ -110,20 +110,20 @@ def forget() -> None:
         _opened.clear()
 
 
-def _open(key: _Key) -> Opened:
+def _open(key: _Key) -> LoadedVersion:
     if found := _opened.get(key):
         return found
     with _opening:
         if key not in _opened:
             version = Version.objects.select_related("model").get(pk=key.version)
             same = [old for old in _opened if (old.version, old.stored) == (key.version, key.stored)]
-            _opened[key] = Opened(version, _opened.pop(same[0]).stored if same else _load(version))
+            _opened[key] = LoadedVersion(version, _opened.pop(same[0]).stored if same else _read(version))
             if len(_opened) > MOST_OPENED:
                 _opened.popitem(last=False)
         return _opened[key]
 
 
-def _load(version: Version) -> StoredModel:
+def _read(version: Version) -> StoredModel:
     content = Blob.read(version.stored_id)
     try:
         if content is None:

@@ -103,7 +103,7 @@ def activate(*, user: User | None, version: Version, reason: str = "") -> None:
     withdrawn = Conflict(f"{version} holds cases that were withdrawn, so it can never go live again.")
     if version.withdrawn:
         raise withdrawn
-    serving.opened(version)  # a damaged one is refused here, not at the bedside
+    serving.load(version)  # a damaged one is refused here, not at the bedside
     with transaction.atomic():
         version.model = DiagnosticModel.objects.select_for_update().get(pk=version.model_id)
         if not Version.objects.filter(pk=version.pk, stored__isnull=False).exists():

@@ -4,7 +4,7 @@ from predictor.models import DiagnosticModel, User
 from predictor.models.diagnostic_model import DEFAULT_MODEL
 from predictor.services import serving, versions
 from predictor.services.errors import NotFound
-from predictor.services.serving import Opened
+from predictor.services.serving import LoadedVersion
 from predictor.web.access import SignedIn
 
 
@@ -14,7 +14,7 @@ def live_models(user: User) -> list[DiagnosticModel]:
     return sorted(live, key=lambda model: model.name != DEFAULT_MODEL)
 
 
-def chosen_model(request: SignedIn, live: list[DiagnosticModel]) -> Opened:
+def chosen_model(request: SignedIn, live: list[DiagnosticModel]) -> LoadedVersion:
     name = request.GET.get("model") or live[0].name
     if name not in [model.name for model in live]:
         raise NotFound("No model of that name has a live version.")

@@ -10,7 +10,7 @@ from django.http import QueryDict
 
 from predictor.clinical.finding import Finding, InvalidValue, Value
 from predictor.clinical.known import KNOWN, TESTS
-from predictor.services.serving import Opened
+from predictor.services.serving import LoadedVersion
 from predictor.web.forms import Form, hinted
 
 MOST_RADIOS = 8
@@ -81,7 +81,7 @@ class PatientForm(Form):
     )
 
     def __init__(
-        self, model: Opened, data: QueryDict | None, findings: Mapping[str, Value], reference: str = ""
+        self, model: LoadedVersion, data: QueryDict | None, findings: Mapping[str, Value], reference: str = ""
     ) -> None:
         """`findings` and `reference` are what the form starts with."""
         self.model = model
