@@ -1,14 +1,20 @@
 from django.db import models
 from django.utils import timezone
 
+LONGEST_REASON = 500
+
 
 class Activation(models.Model):
-    """A version going live. It stayed live until its model's next activation."""
+    """A version going live. It stayed live until it was retired, or until its model's next activation."""
 
     version = models.ForeignKey("Version", models.PROTECT, related_name="activations")
-    user = models.ForeignKey("User", models.PROTECT, null=True, related_name="+")  # None at the first start
+    # Either user is None where HeartDSS acted by itself, at the first start or in an upgrade.
+    user = models.ForeignKey("User", models.PROTECT, null=True, related_name="+")
     at = models.DateTimeField(default=timezone.now)
-    reason = models.CharField(max_length=500, blank=True)
+    reason = models.CharField(max_length=LONGEST_REASON, blank=True)
+    retired_by = models.ForeignKey("User", models.PROTECT, null=True, related_name="+")
+    retired_at = models.DateTimeField(null=True)
+    retirement_reason = models.TextField(blank=True)
 
     class Meta:
         ordering = ["-id"]

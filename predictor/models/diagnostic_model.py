@@ -1,4 +1,12 @@
+from functools import cached_property
+from typing import Any
+
 from django.db import models
+
+from predictor.clinical.cases import merged
+from predictor.clinical.finding import Finding
+from predictor.models.activation import Activation
+from predictor.models.dataset import Dataset
 
 DEFAULT_MODEL = "coronary"
 
@@ -9,11 +17,30 @@ class DiagnosticModel(models.Model):
     name = models.SlugField(unique=True)
     live_version = models.OneToOneField("Version", models.PROTECT, null=True, related_name="+")
     latest_number = models.PositiveIntegerField(default=0)
-    # Every column that a version was trained from, so that retraining never breaks a client.
-    columns = models.JSONField(default=list)
+    # Raised whenever `findings` may have changed, which tells each process that its copy is stale.
+    revision = models.PositiveIntegerField(default=0)
 
     class Meta:
         ordering = ["name"]
 
     def __str__(self) -> str:
         return self.name
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        """Every column behind a version that has been live and is not withdrawn.
+
+        A client may send any of them, so that neither retraining nor a rollback breaks it.
+        """
+        served = self.versions.filter(stored__isnull=False, activations__isnull=False)
+        sources = Dataset.objects.filter(versions__in=served).order_by("pk").only("columns")
+        return merged(finding for dataset in dict.fromkeys(sources) for finding in dataset.findings)
+
+    @property
+    def columns(self) -> list[dict[str, Any]]:
+        return [finding.to_json() for finding in self.findings]
+
+    @property
+    def retirement(self) -> Activation | None:
+        """While the model is out of service, the activation that was ended."""
+        return None if self.live_version_id else Activation.objects.filter(version__model=self).first()

@@ -12,6 +12,11 @@ class TrainingRun(models.Model):
     datasets = models.ManyToManyField(Dataset, related_name="runs")
     options = models.JSONField()
     submission = models.UUIDField(null=True, unique=True)  # of the form that started it
+    # The recalibration that the new version gets. With `recalibrated_from`, that is all that the run does.
+    prevalence = models.FloatField(null=True)
+    calibration_dataset = models.ForeignKey(Dataset, models.PROTECT, null=True, related_name="+")
+    population = models.TextField(blank=True)
+    recalibrated_from = models.ForeignKey("Version", models.PROTECT, null=True, related_name="+")
     version = models.OneToOneField("Version", models.PROTECT, null=True, related_name="run")
 
     class Meta:

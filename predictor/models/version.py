@@ -6,7 +6,7 @@ from predictor.models.described_cases import DescribedCases
 
 
 class Version(DescribedCases):
-    """A trained model. It never changes, except that withdrawing one of its datasets erases `stored`."""
+    """A trained model. It never changes, except that withdrawing one of its datasets erases its cases."""
 
     model = models.ForeignKey("DiagnosticModel", models.PROTECT, related_name="versions")
     number = models.PositiveIntegerField()
@@ -16,6 +16,18 @@ class Version(DescribedCases):
     created_at = models.DateTimeField(default=timezone.now)
     report = models.JSONField()  # its validation
     stored = models.ForeignKey("Blob", models.SET_NULL, null=True, related_name="+")
+    # The probabilities that validation gave each patient. None for a version of release 0.1.0.
+    held_out = models.ForeignKey("Blob", models.SET_NULL, null=True, related_name="+")
+    population = models.TextField(blank=True)  # the patients that its estimates hold for
+    # A coronary vote of release 0.1.0, which could fall as a finding worsened. It scores nobody any more.
+    obsolete = models.BooleanField(default=False)
+
+    # A version may be recalibrated, to a stated prevalence or to the outcomes of a dataset. `report` is then
+    # still that of its own cases, or is cross-validated on that dataset, respectively.
+    prevalence = models.FloatField(null=True)
+    calibration_dataset = models.ForeignKey(Dataset, models.PROTECT, null=True, related_name="+")
+    calibration = models.JSONField(null=True)  # the intercept and slope that are applied to the log-odds
+    recalibrated_from = models.ForeignKey("self", models.PROTECT, null=True, related_name="+")
 
     class Meta:
         ordering = ["-number"]
@@ -35,6 +47,11 @@ class Version(DescribedCases):
     @property
     def calibrated(self) -> bool:
         return self.options["classifier"] != "paper_knn"
+
+    @property
+    def seen_datasets(self) -> list[Dataset]:
+        """Those that it learned anything from, and so cannot be tested on."""
+        return [*self.datasets.order_by("pk"), *filter(None, [self.calibration_dataset])]
 
     @property
     def withdrawn(self) -> bool:

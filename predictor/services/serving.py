@@ -18,8 +18,8 @@ from predictor.clinical.archive import Unreadable
 from predictor.clinical.finding import Finding
 from predictor.clinical.known import KNOWN
 from predictor.learning.stored import StoredModel
-from predictor.models import Blob, Version
-from predictor.services.errors import Invalid, Refused, Unavailable
+from predictor.models import Blob, DiagnosticModel, Version
+from predictor.services.errors import Conflict, Invalid, Refused, Unavailable
 
 MOST_OPENED = 16
 MOST_WAITING = 2  # new versions that are opened before anyone has made them live
@@ -34,12 +34,13 @@ class LoadedVersion:
         self.stored = stored
         self.findings = version.findings
         self.outcome = version.outcome
+        self.hidden: frozenset[str] = frozenset()
         self.case = lru_cache(maxsize=4096)(self._case)
 
     @cached_property
     def accepted(self) -> dict[str, Finding]:
         """What a patient may be sent with: the version's own findings, then those that are only stored."""
-        others = [*KNOWN.values(), *map(Finding.from_json, self.version.model.columns)]
+        others = [*KNOWN.values(), *self.version.model.findings]
         own = {finding.name: finding for finding in self.findings}
         return own | {finding.name: finding for finding in others if finding.name not in own}
 
@@ -57,7 +58,7 @@ class LoadedVersion:
 class _Key:
     version: int
     stored: int | None
-    latest_number: int  # a later version may add to the findings that are accepted
+    revision: int  # of its model
 
 
 _opened: OrderedDict[_Key, LoadedVersion] = OrderedDict()
@@ -68,18 +69,24 @@ def live(model_name: str) -> LoadedVersion:
     # This runs for every prediction, and building it with the ORM takes ten times as long as running it.
     with connection.cursor() as cursor:
         cursor.execute(
-            "SELECT v.id, v.stored_id, m.latest_number FROM predictor_diagnosticmodel m "
-            "JOIN predictor_version v ON v.id = m.live_version_id WHERE m.name = %s",
+            "SELECT v.id, v.stored_id, m.revision FROM predictor_diagnosticmodel m "
+            "LEFT JOIN predictor_version v ON v.id = m.live_version_id WHERE m.name = %s",
             [model_name.lower()],
         )
         row = cursor.fetchone()
-    if row is None:
-        raise Invalid("No model of that name has a live version.", field="model")
-    return _open(_Key(*row))
+    if row and row[0]:
+        return _open(_Key(*row))
+    if row and DiagnosticModel.objects.get(name=model_name.lower()).retirement:
+        raise Conflict(
+            f"The model “{model_name.lower()}” is out of service, so it assesses nobody. "
+            "Its earlier results can still be read. An admin can bring it back.",
+            field="model",
+        )
+    raise Invalid("No model of that name has a live version.", field="model")
 
 
 def load(version: Version) -> LoadedVersion:
-    return _open(_Key(version.pk, version.stored_id, version.model.latest_number))
+    return _open(_Key(version.pk, version.stored_id, version.model.revision))
 
 
 def watch() -> None:
@@ -97,7 +104,7 @@ def refresh() -> None:
     with _opening:
         for key in [key for key in _opened if key.version not in kept]:
             del _opened[key]
-    stored = Version.objects.filter(pk__in=kept).values_list("pk", "stored_id", "model__latest_number")
+    stored = Version.objects.filter(pk__in=kept).values_list("pk", "stored_id", "model__revision")
     serving = stored.filter(model__live_version=F("pk"))
     next_to_serve = stored.filter(number=F("model__latest_number"), activations=None).order_by("-pk")
     for row in [*serving, *next_to_serve[:MOST_WAITING]][: MOST_OPENED // 2]:

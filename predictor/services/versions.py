@@ -1,19 +1,21 @@
 """Storing versions, and choosing which one is live."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from typing import Any
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import F, Q, QuerySet
 
 from predictor.clinical.cases import Incompatible, merged
 from predictor.clinical.finding import Finding
+from predictor.clinical.known import KNOWN
 from predictor.clinical.plausibility import likely_leak
 from predictor.learning.options import TrainingOptions
 from predictor.learning.stored import StoredModel
-from predictor.models import Activation, Blob, Dataset, DiagnosticModel, User, Version
-from predictor.services import audit, datasets, serving
+from predictor.models import Activation, Blob, Dataset, DiagnosticModel, Job, TrainingRun, User, Version
+from predictor.models.job import Status
+from predictor.services import audit, datasets, jobs, serving
 from predictor.services.audit import Action
 from predictor.services.errors import Conflict, Invalid, NotFound
 
@@ -42,7 +44,7 @@ def columns_with(model: DiagnosticModel, chosen: Sequence[Dataset]) -> list[Find
         datasets.check_same_outcome(earlier, chosen[0])
     new = [finding for dataset in chosen for finding in dataset.findings]
     try:
-        return merged([*map(Finding.from_json, model.columns), *new])
+        return merged([*model.findings, *new])
     except Incompatible as error:
         raise Invalid(
             f"These cases do not fit the earlier versions of {model}. {error} Clients would send the wrong "
@@ -64,7 +66,7 @@ def add(
     model = DiagnosticModel.objects.select_for_update().get(pk=model.pk)
     if datasets.ready().filter(pk__in=[dataset.pk for dataset in chosen]).count() < len(chosen):
         raise Conflict("One of the datasets was withdrawn.")
-    model.columns = [finding.to_json() for finding in columns_with(model, chosen)]
+    columns_with(model, chosen)
     model.latest_number += 1
     model.save()
     version = Version(
@@ -75,6 +77,7 @@ def add(
         coronary=chosen[0].coronary,
         outcome_name=chosen[0].outcome_name,
         report=report,
+        population=population_of(chosen),
         stored=Blob.objects.create(content=trained.to_bytes()),
     )
     version.describe(trained.classifier.cases)
@@ -112,10 +115,60 @@ def activate(*, user: User | None, version: Version, reason: str = "") -> None:
             return
         if not reason.strip() and (found := concerns(version)):
             raise Invalid(f"{' '.join(found)} Give a reason for making it live.", field="reason")
+        columns_with(version.model, version.datasets.all())
         version.model.live_version = version
-        version.model.save(update_fields=["live_version"])
+        version.model.revision += 1
+        version.model.save()
         Activation.objects.create(version=version, user=user, reason=reason.strip())
         audit.record(user, Action.ACTIVATED, version)
+
+
+def population_of(chosen: Iterable[Dataset]) -> str:
+    return "; ".join(dict.fromkeys(dataset.population for dataset in chosen))
+
+
+def revise(dataset: Dataset) -> None:
+    """Has every process read again what this dataset adds to its models' findings."""
+    DiagnosticModel.objects.filter(versions__datasets=dataset).update(revision=F("revision") + 1)
+
+
+def erase(dataset: Dataset) -> None:
+    """Erases what versions and runs hold of a dataset. Call it inside the transaction that withdraws it."""
+    # Ending the runs and locking the models keeps a version from being stored or made live meanwhile.
+    runs = TrainingRun.objects.filter(Q(datasets=dataset) | Q(calibration_dataset=dataset))
+    for job in Job.objects.filter(trainingrun__in=runs).order_by("pk"):
+        jobs.end(job, Status.FAILED, "One of its datasets was withdrawn.")
+    live = [model.live_version_id for model in DiagnosticModel.objects.select_for_update()]
+    if version := dataset.versions.filter(pk__in=[pk for pk in live if pk]).first():
+        raise Conflict(
+            f"{version} is live and uses this dataset. Make another version live first, or retire the model."
+        )
+    revise(dataset)
+    # A recalibration keeps two numbers, which say nothing of any patient. Only its patients' scores must go.
+    Blob.erase(*Version.objects.filter(calibration_dataset=dataset).values_list("held_out", flat=True))
+    for version in dataset.versions.all():
+        Blob.erase(version.stored_id, version.held_out_id)
+        Version.objects.filter(pk=version.pk).update(
+            columns=[column for column in version.columns if column["name"] in KNOWN],
+            missing=_known(version.missing),
+            report=version.report | {"chosen": _known(version.report["chosen"])},
+            options=_with_known_names(version.options),
+        )
+    for run in dataset.runs.all():
+        TrainingRun.objects.filter(pk=run.pk).update(options=_with_known_names(run.options))
+    Job.objects.filter(trainingrun__in=runs, status=Status.FAILED).update(
+        error="One of its datasets was withdrawn."
+    )
+
+
+def _known(by_finding: dict[str, int]) -> dict[str, int]:
+    return {name: count for name, count in by_finding.items() if name in KNOWN}
+
+
+def _with_known_names(options: dict[str, Any]) -> dict[str, Any]:
+    return options | {
+        key: [name for name in options[key] if name in KNOWN] for key in ("required", "excluded")
+    }
 
 
 def activations(model: DiagnosticModel) -> QuerySet[Activation]:

@@ -171,7 +171,9 @@ def test_training_neither_drops_an_option_nor_changes_a_unit_under_a_client(admi
         )
 
     admin_api.go_live(with_wards("red", "blue"), excluded=["kind"])
-    admin_api.train(with_wards("green", "blue"))
+    admin_api.train(with_wards("green", "blue"), excluded=["kind"])
+    assert admin_api.refused("post", "predictions/", {"findings": ANGINA | {"kind": "green"}})
+    admin_api.call("post", "models/coronary/versions/3/activate/", {"reason": "Test"})
     for kind in ("red", "green"):
         assert admin_api.assess(ANGINA | {"kind": kind})["findings"]["kind"] == kind
     other_unit = with_wards("red", "blue", ldl="LDL (mmol/L)")
