@@ -74,7 +74,7 @@ def database(embedded: Path) -> dict[str, Any]:
         "temp_store": "MEMORY",
     }
     return {
-        "ENGINE": "heartdss.fair_sqlite" if os.name == "posix" else "django.db.backends.sqlite3",
+        "ENGINE": "heartdss.runtime.queued_sqlite" if os.name == "posix" else "django.db.backends.sqlite3",
         "NAME": embedded,
         "CONN_MAX_AGE": None,
         "OPTIONS": {

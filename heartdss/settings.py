@@ -30,6 +30,7 @@ TIME_ZONE = env.time_zone("HEARTDSS_TIME_ZONE")
 
 INSTALLED_APPS = [
     "predictor",
+    "heartdss.runtime",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",
@@ -53,7 +54,7 @@ MIDDLEWARE = [
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
-    "heartdss.front_door.front_door",
+    "heartdss.middleware.limit_body_and_caching",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
@@ -127,7 +128,7 @@ MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
 # One name from one address is locked, so a stranger shuts out neither a ward nor that user elsewhere.
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
 AXES_USERNAME_CALLABLE = "predictor.web.accounts.lockout_name"
-AXES_CLIENT_IP_CALLABLE = "heartdss.front_door.client_address"
+AXES_CLIENT_IP_CALLABLE = "heartdss.middleware.client_address"
 AXES_FAILURE_LIMIT = 5
 AXES_COOLOFF_TIME = timedelta(minutes=15)
 AXES_RESET_ON_SUCCESS = True

@@ -3,7 +3,7 @@ from django.http import HttpRequest, JsonResponse
 from django.urls import include, path
 from django.views.decorators.http import require_safe
 
-from predictor.services import health
+from predictor.operations import health
 
 
 @login_not_required
@@ -18,5 +18,5 @@ urlpatterns = [
     path("healthz", healthz, name="healthz"),
     path("", include("predictor.web.urls")),
 ]
-handler400 = "heartdss.failures.bad_request"
-handler500 = "heartdss.failures.server_error"
+handler400 = "heartdss.error_views.bad_request"
+handler500 = "heartdss.error_views.server_error"

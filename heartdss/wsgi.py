@@ -13,7 +13,7 @@ from django.urls import reverse
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "heartdss.settings")
 _django = get_wsgi_application()
 
-from heartdss.front_door import most_bytes  # noqa: E402
+from heartdss.middleware import most_bytes  # noqa: E402
 from predictor.services import serving  # noqa: E402
 
 reverse("healthz")

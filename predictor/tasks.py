@@ -6,8 +6,8 @@ import logging
 from django.conf import settings
 from django.db import close_old_connections
 
-from heartdss.celery import TASK, app
-from predictor.services import jobs
+from predictor import jobs
+from predictor.jobs.broker import TASK, app
 
 logger = logging.getLogger(__name__)
 

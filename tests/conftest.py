@@ -41,7 +41,7 @@ def django_db_modify_db_settings():
 @pytest.fixture(scope="session")
 def django_db_setup(django_db_setup, django_db_blocker):
     """Every test that uses the database starts from a new site's, whatever ran before it."""
-    from predictor.services import installation
+    from predictor.operations import installation
 
     with django_db_blocker.unblock():
         installation.prepare()
@@ -52,10 +52,11 @@ def prepared(db, monkeypatch):
     """The bundled model is live. There is no worker: call `jobs.run_due()` to do its work."""
     from django.core.cache import cache
 
-    from predictor.services import jobs, serving, training
+    from predictor.jobs import queue
+    from predictor.services import serving, training
 
     # A heartbeat comes from another connection, which cannot see into the test's transaction.
-    monkeypatch.setattr(jobs, "HEARTBEAT_SECONDS", 3600)
+    monkeypatch.setattr(queue, "HEARTBEAT_SECONDS", 3600)
     yield
     # The next test's rows may get the same ids.
     serving.forget()

@@ -5,11 +5,11 @@ from typing import Any
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
+from predictor import jobs
 from predictor.api import strict
 from predictor.clinical.finding import LARGEST_NUMBER, Finding
 from predictor.models import Dataset
 from predictor.models.job import Status
-from predictor.services import health
 
 
 class FieldErrorSerializer(serializers.Serializer):
@@ -50,7 +50,7 @@ class Progress(serializers.Serializer):
         return left.total_seconds() if left else None
 
     def get_waiting_for_worker(self, row: Any) -> bool:
-        return bool(row.job) and health.waiting_for_worker(row.job)
+        return bool(row.job) and jobs.waiting_for_worker(row.job)
 
 
 @extend_schema_field({"type": ["object", "null"], "additionalProperties": True})

@@ -12,11 +12,11 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from predictor import tables
+from predictor import jobs, tables
 from predictor.clinical.cases import Floats
 from predictor.models import Batch, Blob, Dataset, Job, User
 from predictor.models.job import Status
-from predictor.services import audit, jobs, received_files, scoring, serving
+from predictor.services import audit, received_files, scoring, serving
 from predictor.services.audit import Action
 from predictor.services.errors import Conflict, Invalid, NotFound
 from predictor.services.serving import LoadedVersion

@@ -7,6 +7,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from predictor import jobs
 from predictor.clinical import statlog
 from predictor.clinical.archive import Unreadable
 from predictor.clinical.cases import Bools, Cases, Incompatible, combine
@@ -14,7 +15,7 @@ from predictor.clinical.diagnosis import CORONARY_NAME
 from predictor.models import Blob, Dataset, DiagnosticModel, Job, User
 from predictor.models.described_cases import DescribedCases
 from predictor.models.job import Status
-from predictor.services import audit, jobs
+from predictor.services import audit
 from predictor.services.audit import Action
 from predictor.services.errors import Conflict, Invalid, Unavailable
 from predictor.tables.matching import shared_patients

@@ -3,10 +3,11 @@
 import numpy as np
 from django.db import transaction
 
+from predictor import jobs
 from predictor.clinical.cases import Incompatible
 from predictor.learning.validation import metrics
 from predictor.models import Dataset, ExternalTest, Job, User, Version
-from predictor.services import audit, datasets, jobs, scoring, serving
+from predictor.services import audit, datasets, scoring, serving
 from predictor.services.audit import Action
 from predictor.services.errors import Conflict, Invalid
 

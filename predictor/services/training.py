@@ -11,6 +11,7 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
+from predictor import jobs
 from predictor.clinical import statlog
 from predictor.clinical.cases import Cases
 from predictor.learning import training as pipeline
@@ -18,7 +19,7 @@ from predictor.learning.options import TrainingError, TrainingOptions
 from predictor.models import Blob, Dataset, DiagnosticModel, Job, Step, TrainingRun, User
 from predictor.models.diagnostic_model import DEFAULT_MODEL
 from predictor.models.job import UNFINISHED, Status
-from predictor.services import audit, datasets, jobs, versions
+from predictor.services import audit, datasets, versions
 from predictor.services.audit import Action
 from predictor.services.errors import Conflict, Invalid
 

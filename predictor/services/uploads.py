@@ -16,13 +16,13 @@ from django.db.models import QuerySet
 from django.db.models.functions import Length
 from django.utils import timezone
 
-from predictor import tables
+from predictor import jobs, tables
 from predictor.clinical import statlog
 from predictor.clinical.cases import Cases
 from predictor.clinical.diagnosis import CORONARY_NAME
 from predictor.models import Blob, Dataset, Job, User
 from predictor.models.job import Status
-from predictor.services import audit, datasets, jobs, received_files
+from predictor.services import audit, datasets, received_files
 from predictor.services.audit import Action
 from predictor.services.errors import Conflict, FieldError, Invalid
 from predictor.tables.answers import Answers, InvalidAnswers

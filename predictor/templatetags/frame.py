@@ -9,7 +9,7 @@ from django.forms import BoundField
 from django.template import RequestContext
 from django.urls import reverse
 
-from predictor.services import health
+from predictor import jobs
 
 register = template.Library()
 
@@ -75,4 +75,4 @@ def roughly(time: timedelta) -> str:
     return f"about {minutes} minutes" if minutes < 90 else f"about {round(minutes / 60)} hours"
 
 
-register.filter(health.waiting_for_worker)
+register.filter(jobs.waiting_for_worker)

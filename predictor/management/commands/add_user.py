@@ -6,7 +6,8 @@ from django.core.management import CommandError, CommandParser
 
 from predictor.management.product_command import ProductCommand
 from predictor.models import User
-from predictor.services import accounts, installation
+from predictor.operations import installation
+from predictor.services import accounts
 
 
 class Command(ProductCommand):

@@ -4,7 +4,7 @@ from typing import Any
 from django.core.management import CommandParser
 
 from predictor.management.product_command import ProductCommand
-from predictor.services import backups
+from predictor.operations import backups
 
 
 class Command(ProductCommand):

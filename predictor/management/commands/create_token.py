@@ -6,7 +6,8 @@ from django.utils import timezone
 
 from predictor.management.product_command import ProductCommand
 from predictor.models import User
-from predictor.services import accounts, installation
+from predictor.operations import installation
+from predictor.services import accounts
 
 MOST_DAYS = 3650
 

@@ -6,7 +6,8 @@ from django.core.management import CommandError, CommandParser
 
 from predictor.management.product_command import ProductCommand, read_file
 from predictor.models.diagnostic_model import DEFAULT_MODEL
-from predictor.services import batches, installation, serving
+from predictor.operations import installation
+from predictor.services import batches, serving
 
 
 class Command(ProductCommand):

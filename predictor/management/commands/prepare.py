@@ -1,7 +1,7 @@
 from typing import Any
 
 from predictor.management.product_command import ProductCommand
-from predictor.services import installation
+from predictor.operations import installation
 
 
 class Command(ProductCommand):

@@ -11,9 +11,10 @@ from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.http import require_safe
 
+from predictor import jobs
 from predictor.models import Dataset, TrainingRun, Version
 from predictor.models.job import Status
-from predictor.services import health, monitoring, training, uploads, versions
+from predictor.services import monitoring, training, uploads, versions
 from predictor.services.errors import Unavailable
 from predictor.tables.problems import listed
 from predictor.web.access import SignedIn
@@ -70,7 +71,7 @@ class Live:
 @require_safe
 def overview(request: SignedIn) -> HttpResponse:
     live = [Live(model.live_version) for model in versions.models_for(request.user) if model.live_version]
-    workers = len(health.live_workers())
+    workers = len(jobs.live_workers())
     context = {
         "live": live,
         "workers": workers,

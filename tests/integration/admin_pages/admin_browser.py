@@ -4,8 +4,8 @@ from collections import defaultdict
 
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+from predictor import jobs
 from predictor.models import Dataset, Version
-from predictor.services import jobs
 from tests import made_up
 from tests.integration.pages.reading import Page, client_of
 

@@ -7,8 +7,9 @@ import pytest
 from django.contrib.sessions.models import Session
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+from predictor import jobs
 from predictor.models import Dataset
-from predictor.services import datasets, jobs, received_files
+from predictor.services import datasets, received_files
 from tests import made_up
 from tests.integration.admin_pages.admin_browser import CORONARY, Screen
 

@@ -2,9 +2,10 @@ from dataclasses import asdict, fields
 
 import pytest
 
+from predictor import jobs
 from predictor.learning.options import TrainingOptions
 from predictor.models import Job, Step, TrainingRun
-from predictor.services import health, jobs, training
+from predictor.services import training
 from predictor.web.admin.runs import MOST_DRAWINGS
 from tests import made_up
 
@@ -86,7 +87,7 @@ def test_a_run_says_that_it_waits_only_while_no_worker_is_alive(desk):
     run = desk.send(desk.open(NEW))
     assert "Waiting for a worker" in run.text
     assert "No worker is running" in desk.open("/admin/").text
-    health.worker_seen("one")
+    jobs.worker_seen("one")
     assert "Waiting for a worker" not in desk.open(run.address).text
     assert "Nothing needs your attention" in desk.open("/admin/").text
 

@@ -2,7 +2,8 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from rest_framework.test import APIClient
 
-from predictor.services import accounts, jobs
+from predictor import jobs
+from predictor.services import accounts
 from tests import made_up
 
 

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 from django.core import serializers
 
+from predictor import jobs
 from predictor.clinical.examples import EXAMPLES
 from predictor.models import AuditEvent, Blob, Dataset, Job
-from predictor.services import jobs, uploads
+from predictor.services import uploads
 from predictor.tables.answers import Answers
 from tests import made_up
 from tests.real_data import real_file

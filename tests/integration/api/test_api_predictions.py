@@ -3,9 +3,9 @@ import io
 
 import pytest
 
+from predictor import jobs
 from predictor.clinical.examples import EXAMPLES
 from predictor.models import AuditEvent, Prediction
-from predictor.services import jobs
 from tests import made_up
 from tests.real_cases import PAPER_SEVEN
 

@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
 
+from predictor import jobs
 from predictor.clinical.examples import EXAMPLES
 from predictor.learning.stored import StoredModel
 from predictor.models import Version
-from predictor.services import jobs, serving
+from predictor.services import serving
 from tests import made_up
 from tests.real_data import real_file
 

@@ -17,7 +17,7 @@ TABLES = "SELECT name FROM sqlite_master", "SELECT tablename FROM pg_tables WHER
 ERASE_DURING_A_BACKUP = """
 import pathlib, threading, zipfile
 from predictor.models import Batch, Blob
-from predictor.services import backups
+from predictor.operations import backups
 
 def erase_and_write(*given, write=zipfile.ZipFile.writestr):
     elsewhere = threading.Thread(target=lambda: Blob.erase(Batch.objects.get().results_id))

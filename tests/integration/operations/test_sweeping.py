@@ -9,9 +9,12 @@ from django.contrib.sessions.models import Session
 from django.core.files.base import ContentFile
 from django.utils import timezone
 
+from predictor import jobs
+from predictor.jobs import broker, queue, sweeping
 from predictor.learning.options import TrainingOptions
 from predictor.models import Batch, Blob, Dataset, Job, Step, Version, Worker
-from predictor.services import batches, health, jobs, serving, sweeping, training, uploads
+from predictor.operations import housekeeping
+from predictor.services import batches, serving, training, uploads
 from tests import made_up
 
 LONG_AGO = timezone.now() - timedelta(days=30)
@@ -20,7 +23,7 @@ LONG_AGO = timezone.now() - timedelta(days=30)
 @pytest.fixture(autouse=True)
 def woken(monkeypatch):
     counts = []
-    monkeypatch.setattr(sweeping, "wake_workers", counts.append)
+    monkeypatch.setattr(broker, "wake_workers", counts.append)
     return counts
 
 
@@ -34,7 +37,7 @@ def job(admin):
 
 def claim_next():
     Step.objects.update(not_before=LONG_AGO)
-    return jobs._claim(jobs.due_steps())
+    return queue._claim(jobs.due_steps())
 
 
 def test_a_step_that_beats_is_left_alone_and_waiting_ones_wake_a_worker(job, woken):
@@ -62,28 +65,28 @@ def test_a_stale_or_overdue_step_gets_three_attempts(job, clock, reason):
 
 def test_a_worker_that_finishes_the_last_step_after_losing_it_stores_nothing(job):
     while not (late := claim_next()).step.last:
-        jobs._run(late)
+        queue._run(late)
     late.write(heartbeat_at=LONG_AGO)
     sweeping.sweep()
     successor = claim_next()
-    jobs._run(late)
+    queue._run(late)
     assert Version.objects.count() == 1
-    jobs._run(successor)
-    jobs._run(late)
+    queue._run(successor)
+    queue._run(late)
     assert Version.objects.count() == 2
 
 
 def test_a_job_says_when_it_waits_for_lack_of_a_worker(job):
-    assert health.waiting_for_worker(job)
-    health.worker_seen("ward:1")
-    assert not health.waiting_for_worker(job)
+    assert jobs.waiting_for_worker(job)
+    jobs.worker_seen("ward:1")
+    assert not jobs.waiting_for_worker(job)
     job.created_at = LONG_AGO
-    assert health.waiting_for_worker(job)  # the worker is idle, so nothing can be waking it
+    assert jobs.waiting_for_worker(job)  # the worker is idle, so nothing can be waking it
     claim_next()
-    assert not health.waiting_for_worker(job)
+    assert not jobs.waiting_for_worker(job)
     Worker.objects.update(seen_at=LONG_AGO)
     Step.objects.update(heartbeat_at=LONG_AGO)
-    assert health.waiting_for_worker(job)
+    assert jobs.waiting_for_worker(job)
 
 
 def test_tidying_erases_what_has_expired_and_nothing_else(admin):
@@ -93,7 +96,7 @@ def test_tidying_erases_what_has_expired_and_nothing_else(admin):
         uploads.upload(user=admin, file=ContentFile(content, f"{name}.csv"))
         batches.submit(user=admin, model=serving.live("coronary"), file=ContentFile(content))
         Session.objects.create(session_key=name, expire_date=timezone.now() + timedelta(hours=1))
-        health.worker_seen(name)
+        jobs.worker_seen(name)
         (settings.FILE_UPLOAD_TEMP_DIR / name).touch()
 
     leave("old")
@@ -106,7 +109,7 @@ def test_tidying_erases_what_has_expired_and_nothing_else(admin):
         table.objects.update(**{clock: LONG_AGO})
     os.utime(settings.FILE_UPLOAD_TEMP_DIR / "old", (0, 0))
     leave("new")
-    sweeping.tidy()
+    housekeeping.tidy()
     assert [dataset.name for dataset in Dataset.objects.all()] == ["new", "statlog"]
     assert (Batch.objects.count(), Blob.objects.count()) == (1, blobs + 2)
     assert Session.objects.get().pk == Worker.objects.get().pk == "new"

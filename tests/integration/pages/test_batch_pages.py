@@ -4,7 +4,8 @@ import io
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from predictor.services import jobs, received_files
+from predictor import jobs
+from predictor.services import received_files
 from tests.integration.pages.reading import Page, client_of
 
 PATIENTS = b"reference,chest_pain,max_heart_rate,<b>ward</b>\nA,typical_angina,120,x\nB,none,900,y\n"

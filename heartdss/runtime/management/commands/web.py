@@ -6,9 +6,10 @@ from django.core.management import CommandParser
 from django.db import connection
 
 from heartdss.logs import log_uncaught_errors
-from heartdss.web_server import WebServer
+from heartdss.runtime.web_server import WebServer
 from predictor.management.product_command import ProductCommand
-from predictor.services import accounts, installation
+from predictor.operations import installation
+from predictor.services import accounts
 
 
 class Command(ProductCommand):

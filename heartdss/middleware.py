@@ -9,7 +9,7 @@ from django.conf import settings
 from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponseBase
 
-from heartdss.failures import API, failure
+from heartdss.error_views import API, failure
 from predictor.tables.limits import MOST_BYTES
 
 Respond = Callable[[HttpRequest], HttpResponseBase]
@@ -22,7 +22,7 @@ def most_bytes(content_type: str) -> int:
     return settings.DATA_UPLOAD_MAX_MEMORY_SIZE
 
 
-def front_door(get_response: Respond) -> Respond:
+def limit_body_and_caching(get_response: Respond) -> Respond:
     """Middleware. It refuses an oversized body before reading it, and keeps every answer out of caches."""
 
     def respond(request: HttpRequest) -> HttpResponseBase:

@@ -16,7 +16,7 @@ from granian.constants import HTTPModes, Interfaces
 from granian.log import LogLevels
 from granian.server import Server
 
-from heartdss.processes import RESTART_SECONDS, STOP_SECONDS, load_in_child
+from heartdss.runtime.processes import RESTART_SECONDS, STOP_SECONDS, load_in_child
 from predictor.services.errors import Unavailable
 
 THREADS = 8  # of each process: enough that a few slow uploads leave room for predictions

@@ -14,8 +14,10 @@ from celery.exceptions import SecurityWarning
 from django.db import Error, connection
 from kombu.transport import sqlalchemy as embedded_broker
 
-from heartdss.celery import app, wake_workers
-from predictor.services import health, jobs
+from predictor import jobs
+from predictor.jobs.broker import app, wake_workers
+from predictor.jobs.queue import WORK
+from predictor.jobs.workers import PRESENCE
 
 POLLING_SECONDS = 0.2
 NICENESS = 5  # a clinician's request goes before a training run
@@ -23,7 +25,7 @@ NICENESS = 5  # a clinician's request goes before a training run
 
 def work(pulse: Path | None = None) -> None:
     """Never returns. A step that is cut short by a stop is repeated, like one cut short by a crash."""
-    for path in jobs.WORK.values():
+    for path in WORK.values():
         import_module(path.rpartition(".")[0])
     if hasattr(os, "nice"):
         os.nice(NICENESS)
@@ -59,12 +61,12 @@ def work(pulse: Path | None = None) -> None:
 def _be_present(name: str, pulse: Path | None, stopping: threading.Event) -> None:
     while not stopping.is_set():
         try:
-            health.worker_seen(name)
+            jobs.worker_seen(name)
             if pulse:
                 pulse.touch()
         except (Error, OSError):
             connection.close()
-        stopping.wait(health.PRESENCE.total_seconds())
+        stopping.wait(PRESENCE.total_seconds())
     with suppress(Error):
-        health.worker_left(name)
+        jobs.worker_left(name)
     os._exit(0)

@@ -10,8 +10,8 @@ import pytest
 from django.db import IntegrityError, connection, transaction
 from django.test import Client
 
-from heartdss.front_door import client_address
 from heartdss.logs import DiscreetFormatter
+from heartdss.middleware import client_address
 from predictor.services import accounts, predictions
 from predictor.tables.limits import MOST_BYTES
 from predictor.web.accounts import PASSWORD_BACKEND

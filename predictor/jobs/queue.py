@@ -20,7 +20,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
-from heartdss.celery import wake_workers
+from predictor.jobs.broker import wake_workers
 from predictor.models import Blob, Job, Step, User
 from predictor.models.job import UNFINISHED, Status
 from predictor.services.errors import Refused

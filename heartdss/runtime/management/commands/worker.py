@@ -3,10 +3,10 @@ from typing import Any
 
 from django.core.management import CommandParser
 
-from heartdss import worker
 from heartdss.logs import log_uncaught_errors
+from heartdss.runtime import worker
 from predictor.management.product_command import ProductCommand
-from predictor.services import installation
+from predictor.operations import installation
 
 
 class Command(ProductCommand):

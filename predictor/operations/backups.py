@@ -25,7 +25,8 @@ from django.db.models.functions import Cast
 from django.utils import timezone
 
 from predictor.models import Blob
-from predictor.services import audit, installation, snapshots
+from predictor.operations import installation, snapshots
+from predictor.services import audit
 from predictor.services.audit import Action
 from predictor.services.errors import Conflict, Invalid, Unavailable
 

@@ -3,8 +3,9 @@ from typing import Any
 
 from django.core.management import CommandParser
 
+from heartdss.runtime import sweeper
 from predictor.management.product_command import ProductCommand
-from predictor.services import installation, sweeping
+from predictor.operations import installation
 
 
 class Command(ProductCommand):
@@ -15,4 +16,4 @@ class Command(ProductCommand):
 
     def handle(self, *, pulse: Path | None, **_: Any) -> None:
         installation.prepare()
-        sweeping.run(pulse)
+        sweeper.run(pulse)

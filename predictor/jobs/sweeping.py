@@ -1,0 +1,30 @@
+"""Putting right what a dead worker or a lost message left. Every write is conditional, so two may run."""
+
+import logging
+from datetime import timedelta
+
+from django.conf import settings
+from django.utils import timezone
+
+from predictor.jobs import broker, queue, workers
+from predictor.models import Step
+from predictor.models.job import Status
+
+logger = logging.getLogger(__name__)
+
+
+def sweep() -> None:
+    now = timezone.now()
+    running = Step.objects.filter(status=Status.RUNNING).select_related("job")
+    for step in running.filter(heartbeat_at__lt=now - settings.STALE_AFTER):
+        _take_back(step, "its worker stopped, perhaps for lack of memory")
+    for step in running.filter(started_at__lt=now - settings.STEP_DEADLINE):
+        minutes = settings.STEP_DEADLINE / timedelta(minutes=1)
+        _take_back(step, f"it ran past the limit of {minutes:g} minutes")
+    if due := queue.due_steps().count():
+        broker.wake_workers(min(due, max(workers.live_workers().count(), 1)))
+
+
+def _take_back(step: Step, reason: str) -> None:
+    logger.warning("Taking back %s: %s", step, reason)
+    queue.retry_or_fail(queue.Claim(step), reason)

@@ -1,0 +1,34 @@
+"""Which workers are alive."""
+
+from django.conf import settings
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from predictor.models import Job, Step, Worker
+from predictor.models.job import Status
+
+PRESENCE = settings.STALE_AFTER / 6  # how often a worker says that it is alive
+ABSENT_AFTER = 3 * PRESENCE
+
+
+def live_workers() -> QuerySet[Worker]:
+    return Worker.objects.filter(seen_at__gte=timezone.now() - ABSENT_AFTER).order_by("name")
+
+
+def waiting_for_worker(job: Job) -> bool:
+    """True if no worker is alive, or if idle ones leave the job lying, as when Redis cannot wake them."""
+    if job.finished:
+        return False
+    recently = timezone.now() - ABSENT_AFTER
+    beating = Step.objects.filter(heartbeat_at__gte=recently)
+    if beating.filter(job=job, status=Status.RUNNING).exists():
+        return False
+    return not live_workers().exists() or (job.created_at < recently and not beating.exists())
+
+
+def worker_seen(name: str) -> None:
+    Worker.objects.update_or_create(name=name, defaults={"seen_at": timezone.now()})
+
+
+def worker_left(name: str) -> None:
+    Worker.objects.filter(name=name).delete()

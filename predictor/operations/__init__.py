@@ -1,0 +1,1 @@
+"""Looking after a site: installing it, backing it up, tidying it and checking its health."""

@@ -1,0 +1,33 @@
+"""Erasing what has expired."""
+
+from datetime import timedelta
+
+from axes.models import AccessAttempt
+from django.conf import settings
+from django.contrib.sessions.models import Session
+from django.db import connection
+from django.utils import timezone
+
+from predictor import jobs
+from predictor.jobs.broker import erase_delivered_messages
+from predictor.models import Worker
+
+ABANDONED_AFTER = timedelta(hours=1)  # an upload's temporary file that has not grown since
+
+
+def tidy() -> None:
+    from predictor.services import batches, uploads
+
+    now = timezone.now()
+    uploads.expire()
+    batches.expire()
+    Session.objects.filter(expire_date__lt=now).delete()
+    AccessAttempt.objects.filter(attempt_time__lt=now - settings.AXES_COOLOFF_TIME).delete()
+    Worker.objects.exclude(pk__in=jobs.live_workers()).delete()
+    erase_delivered_messages()
+    for file in settings.FILE_UPLOAD_TEMP_DIR.glob("*"):  # left by a web process that was killed
+        if file.stat().st_mtime < (now - ABANDONED_AFTER).timestamp():
+            file.unlink()
+    if connection.vendor == "sqlite" and not connection.in_atomic_block:
+        with connection.cursor() as cursor:  # with WAL, an erasure reaches the main file only now
+            cursor.execute("PRAGMA wal_checkpoint(PASSIVE)")
