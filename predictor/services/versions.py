@@ -7,6 +7,7 @@ from typing import Any
 from django.db import transaction
 from django.db.models import F, Q, QuerySet
 
+from predictor import jobs
 from predictor.clinical.cases import Incompatible, merged
 from predictor.clinical.finding import Finding
 from predictor.clinical.known import KNOWN
@@ -15,7 +16,7 @@ from predictor.learning.options import TrainingOptions
 from predictor.learning.stored import StoredModel
 from predictor.models import Activation, Blob, Dataset, DiagnosticModel, Job, TrainingRun, User, Version
 from predictor.models.job import Status
-from predictor.services import audit, datasets, jobs, serving
+from predictor.services import audit, datasets, serving
 from predictor.services.audit import Action
 from predictor.services.errors import Conflict, Invalid, NotFound
 
