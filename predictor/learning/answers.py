@@ -21,7 +21,7 @@ class Scores:
 
 
 @dataclass(frozen=True)
-class Outlook:
+class NextTest:
     """Where one test that is not yet done could lead, judged from similar cases' results."""
 
     test: str  # Finding.test, or the name of a finding that belongs to no test
@@ -55,4 +55,4 @@ class Evidence:
     nearest_by_class: Ints  # the nearest case of each class, whether or not it voted; -1 if there is none
     distance_by_class: Floats
     without: Floats  # finding by class: the probabilities had it not been recorded; NaN if it was not
-    outlooks: tuple[Outlook, ...]  # most informative first
+    next_tests: tuple[NextTest, ...]  # most informative first

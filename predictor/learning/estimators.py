@@ -10,7 +10,7 @@ from sklearn.utils import check_scalar
 from predictor.clinical.cases import Floats
 from predictor.learning import preparation
 from predictor.learning.frames import read_patients, read_training
-from predictor.learning.neighbours.classifier import Classifier
+from predictor.learning.knn.classifier import Classifier
 from predictor.learning.options import TrainingOptions
 
 

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from predictor.clinical.cases import Bools, Ints
 from predictor.learning.frames import Training, read_training
 from predictor.learning.options import TrainingError, TrainingOptions
-from predictor.learning.subsets.selection import FITNESS_FOLDS, FITNESS_NEIGHBOURS, fitness_of, select
+from predictor.learning.selection.search import FITNESS_FOLDS, FITNESS_NEIGHBOURS, fitness_of, select
 
 _DEFAULTS = TrainingOptions()
 

@@ -10,15 +10,15 @@ from numpy.typing import NDArray
 from predictor.clinical import archive
 from predictor.clinical.cases import Bools, Cases
 from predictor.learning.answers import Performance
-from predictor.learning.neighbours.classifier import Classifier
-from predictor.learning.validation.rehearsal import Rehearsal
+from predictor.learning.knn.classifier import Classifier
+from predictor.learning.validation.missing_findings import FoldModels
 
 FORMAT = 1
 PATTERNS_KEPT = 4096
 
 
 class StoredModel:
-    def __init__(self, classifier: Classifier, rehearsal: Rehearsal) -> None:
+    def __init__(self, classifier: Classifier, rehearsal: FoldModels) -> None:
         self.classifier = classifier
         self._rehearsal = rehearsal
         self._performance = lru_cache(PATTERNS_KEPT)(lambda key: rehearsal.without(np.frombuffer(key, bool)))
@@ -42,7 +42,7 @@ class StoredModel:
         header, arrays = archive.unpack(stored, FORMAT)
         if "performance" not in header:
             raise archive.Unreadable("Its stored copy is not a model.")
-        rehearsal = Rehearsal(
+        rehearsal = FoldModels(
             Cases.from_bytes(arrays["rehearsed"].tobytes()),
             arrays["folds"],
             tuple(unpacked(arrays[f"fold_{fold}"]) for fold in range(arrays["folds"].max() + 1)),

@@ -15,13 +15,13 @@ from threadpoolctl import ThreadpoolController
 from predictor.clinical import archive
 from predictor.clinical.cases import Bools, Cases
 from predictor.clinical.known import KNOWN
-from predictor.learning.neighbours.classifier import Classifier
+from predictor.learning.knn.classifier import Classifier
 from predictor.learning.options import TrainingError, TrainingOptions
+from predictor.learning.selection.search import History, OnGeneration, fitness_of, select
 from predictor.learning.stored import StoredModel, packed, unpacked
-from predictor.learning.subsets.selection import History, OnGeneration, fitness_of, select
 from predictor.learning.validation import baselines, metrics
-from predictor.learning.validation.rehearsal import Rehearsal
-from predictor.learning.validation.study import Study
+from predictor.learning.validation.design import Design
+from predictor.learning.validation.missing_findings import FoldModels
 
 FORMAT = 1
 BASELINES = ("paper_knn", "logistic")
@@ -43,15 +43,15 @@ def _algebra_on_one_thread() -> Iterator[None]:
 
 def plan(cases: Cases, options: TrainingOptions) -> int:
     """The number of validation folds. Raises TrainingError if no model can be trained."""
-    return Study.design(cases, options).fold_count
+    return Design.of(cases, options).fold_count
 
 
 @_algebra_on_one_thread()
 def run_step(cases: Cases, options: TrainingOptions, step: int, on_generation: OnGeneration) -> bytes:
-    study = Study.design(cases, options)
-    held_out = study.folds == step - 1
-    known, unseen = study.candidates.rows(~held_out), study.candidates.rows(held_out)
-    subsets, history = _search(known, study.required, options, on_generation)
+    design = Design.of(cases, options)
+    held_out = design.folds == step - 1
+    known, unseen = design.candidates.rows(~held_out), design.candidates.rows(held_out)
+    subsets, history = _search(known, design.required, options, on_generation)
     used = np.flatnonzero(subsets.any(axis=0))
     names = [known.findings[at].name for at in used]
     members = subsets[:, used] if options.classifier == "ensemble" and names else None
@@ -79,32 +79,32 @@ def finish(
     cases: Cases, options: TrainingOptions, results: Sequence[bytes]
 ) -> tuple[StoredModel, dict[str, Any]]:
     """The model and its report, from each step's result in the steps' order."""
-    study = Study.design(cases, options)
+    design = Design.of(cases, options)
     (final, arrays), *folds = (archive.unpack(result, FORMAT) for result in results)
     classifier = unpacked(arrays["classifier"])
-    outcomes = study.candidates.outcomes
+    outcomes = design.candidates.outcomes
     predicted = {name: np.empty((len(outcomes), len(cases.classes))) for name in ("model", *BASELINES)}
-    for fold, (_, predictions) in zip(range(study.fold_count), folds, strict=True):
+    for fold, (_, predictions) in zip(range(design.fold_count), folds, strict=True):
         for name, probabilities in predictions.items():
-            predicted[name][study.folds == fold] = probabilities
+            predicted[name][design.folds == fold] = probabilities
 
     selections = [header["names"] for header, _ in folds]
     report: dict[str, Any] = metrics.evaluate(outcomes, predicted["model"]) | {
         "baselines": {name: metrics.summarise(outcomes, predicted[name]) for name in BASELINES},
         "subgroups": [
             {"name": name, **metrics.summarise(outcomes[members], predicted["model"][members])}
-            for name, members in _subgroups(cases.rows(study.rows))
+            for name, members in _subgroups(cases.rows(design.rows))
             if members.any()
         ],
-        "chosen": {name: sum(name in names for names in selections) for name in study.candidates.names},
-        "folds": study.fold_count,
+        "chosen": {name: sum(name in names for names in selections) for name in design.candidates.names},
+        "folds": design.fold_count,
         "history": final["history"],
         "k": classifier.k,
         "outliers": classifier.outliers,
-        "sample": len(study.rows) if len(study.rows) < len(cases) else None,
+        "sample": len(design.rows) if len(design.rows) < len(cases) else None,
     }
-    rehearsal = Rehearsal.prepare(
-        study.candidates.columns(final["names"]), study.folds, selections, options, report["metrics"]
+    rehearsal = FoldModels.prepare(
+        design.candidates.columns(final["names"]), design.folds, selections, options, report["metrics"]
     )
     return StoredModel(classifier, rehearsal), report
 

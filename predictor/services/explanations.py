@@ -8,7 +8,7 @@ import numpy as np
 
 from predictor.clinical.cases import Floats
 from predictor.clinical.known import TESTS
-from predictor.learning.answers import Evidence, Outlook
+from predictor.learning.answers import Evidence, NextTest
 from predictor.services import scoring
 from predictor.services.serving import LoadedVersion
 
@@ -32,7 +32,7 @@ def explain(model: LoadedVersion, patient: Floats, evidence: Evidence) -> dict[s
         },
         "nearest_other": _nearest_other(evidence, reported),
         "influences": _influences(model, evidence, reported),
-        "next_tests": [_next_test(model, patient, outlook, verdict) for outlook in evidence.outlooks],
+        "next_tests": [_next_test(model, patient, outlook, verdict) for outlook in evidence.next_tests],
         "performance": performance and asdict(performance),
         "notes": _notes(model),
     }
@@ -61,7 +61,7 @@ def _influences(model: LoadedVersion, evidence: Evidence, reported: int) -> list
 
 
 def _next_test(
-    model: LoadedVersion, patient: Floats, outlook: Outlook, now: scoring.Verdicts
+    model: LoadedVersion, patient: Floats, outlook: NextTest, now: scoring.Verdicts
 ) -> dict[str, Any]:
     completed = patient.repeat(len(outlook.chances), axis=0)
     completed[:, : len(model.findings)] = outlook.values

@@ -10,12 +10,12 @@ from sklearn.model_selection import RepeatedStratifiedKFold
 from predictor.clinical import archive, statlog
 from predictor.clinical.diagnosis import BAND_EDGES
 from predictor.learning import training
-from predictor.learning.neighbours.classifier import Classifier
+from predictor.learning.knn.classifier import Classifier
 from predictor.learning.options import TrainingOptions
-from predictor.learning.paper.paper_experiments import PAPER, cross_validated, statlog_as_numbers
-from predictor.learning.subsets.selection import fitness_of, select
+from predictor.learning.paper.experiments import PAPER, cross_validated, statlog_as_numbers
+from predictor.learning.selection.search import fitness_of, select
 from predictor.learning.validation import baselines, metrics
-from predictor.learning.validation.study import Study
+from predictor.learning.validation.design import Design
 from tests import real_cases
 from tests.benchmarks.timing import row
 from tests.real_cases import PAPER_SEVEN
@@ -117,7 +117,7 @@ def shuffled_aucs(cases, options):
     """Only the folds are run, because a final search that finds nothing would rightly refuse the run."""
     for seed in range(10):
         shuffled = replace(cases, outcomes=np.random.default_rng(seed).permutation(cases.outcomes))
-        folds, predicted = Study.design(shuffled, options).folds, np.empty((len(cases), 2))
+        folds, predicted = Design.of(shuffled, options).folds, np.empty((len(cases), 2))
         for fold in range(options.folds):
             result = training.run_step(shuffled, options, fold + 1, lambda *_: None)
             predicted[folds == fold] = archive.unpack(result, training.FORMAT)[1]["model"]

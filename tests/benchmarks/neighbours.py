@@ -10,11 +10,11 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from predictor.clinical import statlog
 from predictor.learning import preparation
-from predictor.learning.distances.threads import thread_count
-from predictor.learning.neighbours.classifier import Classifier
+from predictor.learning.folds import stratified_folds
+from predictor.learning.kernel.threads import thread_count
+from predictor.learning.knn.classifier import Classifier
 from predictor.learning.options import TrainingOptions
-from predictor.learning.subsets.knn_fitness import KNNFitness
-from predictor.learning.validation.folds import stratified_folds
+from predictor.learning.selection.knn_fitness import KNNFitness
 from tests import real_cases
 from tests.benchmarks import timing
 

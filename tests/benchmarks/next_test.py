@@ -6,9 +6,9 @@ Vessels and thallium are hidden from each Statlog patient inside cross-validatio
 import numpy as np
 
 from predictor.clinical import statlog
-from predictor.learning.neighbours.classifier import Classifier
+from predictor.learning.folds import duplicate_groups, stratified_folds
+from predictor.learning.knn.classifier import Classifier
 from predictor.learning.options import TrainingOptions
-from predictor.learning.validation.folds import duplicate_groups, stratified_folds
 from tests.benchmarks import timing
 from tests.real_cases import PAPER_SEVEN
 
@@ -26,7 +26,7 @@ def squared_errors():
             model = Classifier.fit(cases.rows(folds != fold), TrainingOptions())
             for row in np.flatnonzero(folds == fold):
                 stages = np.tile(hidden[row], (3, 1))
-                for stage, outlook in zip(stages[1:], model.assess(hidden[row]).outlooks, strict=True):
+                for stage, outlook in zip(stages[1:], model.assess(hidden[row]).next_tests, strict=True):
                     stage[outlook.findings] = cases.values[row, outlook.findings]
                 risks[repeat, :, row] = model.probabilities(stages)[:, 1]
     return ((risks - cases.outcomes) ** 2).mean(axis=0)

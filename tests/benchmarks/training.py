@@ -22,7 +22,7 @@ from predictor.clinical import archive, statlog
 from predictor.learning import PaperKNN, PSOSelector, training
 from predictor.learning.options import TrainingOptions
 from predictor.learning.stored import unpacked
-from predictor.learning.validation import study
+from predictor.learning.validation import design
 from tests import real_cases
 from tests.benchmarks.timing import duration, faster, medians, row, within
 
@@ -138,7 +138,7 @@ def large_runs():
     row("  peak memory", f"{peak:.2f} GB", "under 4 GB", peak < 4)
 
     sampled = final_model_auc(large, unseen)
-    with patch.multiple(study, MOST_CASES=len(large), MOST_VALUES=large.values.size):
+    with patch.multiple(design, MOST_CASES=len(large), MOST_VALUES=large.values.size):
         whole = final_model_auc(large, unseen)
     for work, auc in (("AUC on new cases", sampled), ("reported AUC", report["metrics"]["auc"])):
         figure = f"{auc:.4f} against {whole:.4f} unsampled"

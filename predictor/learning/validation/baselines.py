@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 
 from predictor.clinical.cases import Cases, Floats
-from predictor.learning.neighbours.classifier import Classifier
+from predictor.learning.knn.classifier import Classifier
 from predictor.learning.options import TrainingOptions
 from predictor.learning.preparation import fill, fill_values
 

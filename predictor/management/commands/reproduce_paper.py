@@ -7,8 +7,8 @@ from django.core.management import CommandError, CommandParser
 from predictor import tables
 from predictor.clinical.cases import Cases
 from predictor.learning.options import TrainingError
-from predictor.learning.paper.paper_report import Reproduction
-from predictor.learning.validation.study import check_trainable
+from predictor.learning.paper.report import Reproduction
+from predictor.learning.validation.design import check_trainable
 from predictor.management.product_command import ProductCommand, read_file
 from predictor.tables.answers import ORDINARY, Answers, ColumnAnswers, InvalidAnswers, Reply
 from predictor.tables.problems import Refusal

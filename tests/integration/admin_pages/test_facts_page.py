@@ -5,7 +5,7 @@ import pytest
 
 from predictor.clinical import statlog
 from predictor.clinical.diagnosis import INTENDED_USE
-from predictor.learning.validation import study
+from predictor.learning.validation import design
 from predictor.models import Dataset, Version
 from predictor.services import versions
 from predictor.web.facts import charts
@@ -93,7 +93,7 @@ def test_a_coronary_auc_is_a_likely_leak_only_if_chance_cannot_explain_it(ward, 
 
 
 def test_a_sample_is_declared(desk, bundled, monkeypatch):
-    monkeypatch.setattr(study, "MOST_VALUES", 13 * 100)
+    monkeypatch.setattr(design, "MOST_VALUES", 13 * 100)
     desk.train(bundled)
     text = desk.open("/models/coronary/versions/2/").text
     assert re.search(r"used a sample of 10\d patients. The model itself holds 270", text)

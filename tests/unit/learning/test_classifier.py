@@ -10,9 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from predictor.clinical import archive, statlog
-from predictor.learning.distances import kernel
-from predictor.learning.neighbours import calibration, coordinates, voting
-from predictor.learning.neighbours.classifier import Classifier
+from predictor.learning.kernel import search
+from predictor.learning.knn import calibration, coordinates, voting
+from predictor.learning.knn.classifier import Classifier
 from predictor.learning.options import TrainingError, TrainingOptions
 from tests.made_up_cases import cases_of, untidy
 from tests.real_cases import PAPER_SEVEN
@@ -73,7 +73,7 @@ def test_every_answer_is_whole_and_the_same_by_any_route(kind, seed, rows, colum
         assert np.nanmin(evidence.distance_by_class) == evidence.distances[0]
         hidden = model.probabilities(values + np.where(np.eye(columns), np.nan, 0))
         np.testing.assert_array_equal(evidence.without, np.where(np.isnan(values)[:, None], np.nan, hidden))
-        for outlook in evidence.outlooks:
+        for outlook in evidence.next_tests:
             completed = model.score(outlook.values)
             assert np.array_equal(outlook.probabilities, completed.probabilities)
             assert np.array_equal(outlook.far, completed.far)
@@ -172,7 +172,7 @@ def test_findings_of_one_test_share_an_outlook_and_the_most_informative_comes_fi
         ["chest_pain", "resting_ecg", "max_heart_rate", "st_depression", "thallium"], np.nan
     )
 
-    outlooks = fit(SEVEN).assess(patient(**missing)).outlooks
+    outlooks = fit(SEVEN).assess(patient(**missing)).next_tests
 
     added = {outlook.test: outlook.findings.tolist() for outlook in outlooks}
     assert added == {"chest_pain": [0], "resting_ecg": [1], "exercise_test": [2, 4], "thallium_scan": [6]}
@@ -188,7 +188,7 @@ def test_an_outlook_draws_on_the_cases_that_had_the_test_however_few():
     values = SEVEN.values.copy()
     values[20:, 6] = values[:, 5] = np.nan
 
-    (outlook,) = fit(cases_of(values, SEVEN.outcomes, SEVEN.levels)).assess(values[30]).outlooks
+    (outlook,) = fit(cases_of(values, SEVEN.outcomes, SEVEN.levels)).assess(values[30]).next_tests
 
     results, counts = np.unique(values[:20, 6], return_counts=True)
     assert outlook.values[:, 6].tolist() == results.tolist()
@@ -213,7 +213,7 @@ def test_no_form_of_input_sets_the_compiler_going_again(kind):
     model, frozen = fit(SEVEN, kind), SEVEN.values.copy()
     frozen.flags.writeable = False
     model.warm_up()
-    compiled = kernel.find, coordinates._place, calibration._calibrate
+    compiled = search.find, coordinates._place, calibration._calibrate
     before = [len(each.signatures) for each in compiled]
 
     model = Classifier.from_state(SEVEN, *archive.unpack(archive.pack(1, *model.state()), 1))

@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from predictor.clinical import statlog
-from predictor.learning.neighbours.classifier import Classifier
+from predictor.learning.knn.classifier import Classifier
 from predictor.learning.options import TrainingOptions
 from tests import real_cases
 from tests.made_up_cases import cases_of

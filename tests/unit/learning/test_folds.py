@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from predictor.learning.validation.folds import duplicate_groups, stratified_folds, stratified_sample
+from predictor.learning.folds import duplicate_groups, stratified_folds, stratified_sample
 
 tables = arrays(
     float,

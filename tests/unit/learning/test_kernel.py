@@ -3,8 +3,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from predictor.learning.distances import kernel, search
-from predictor.learning.distances.search import (
+from predictor.learning.kernel import index as layout
+from predictor.learning.kernel import search
+from predictor.learning.kernel.index import (
     OWN_TAGS,
     Index,
     arrange,
@@ -65,7 +66,7 @@ def test_the_kernel_finds_what_a_plain_search_does(seed, rows, columns, steps, k
 
     found = index.search(points, views, asked, listed=6)
 
-    for query, view in enumerate(views[asked[:, kernel.VIEW]]):
+    for query, view in enumerate(views[asked[:, search.VIEW]]):
         distances = plain_distances(stored, points[query], view, categories, 0.5, euclidean)
         eligible = np.flatnonzero((groups == 1) == equal)
         reach = np.sort(distances[eligible])[:k].max(initial=0)
@@ -92,7 +93,7 @@ def test_distances_spread_over_many_magnitudes_are_still_ranked(k):
 
 
 def test_a_tree_of_three_tiers_loses_no_neighbour():
-    stored = np.random.default_rng(0).integers(1000, size=(search.LEAF * 32 * 32 + 5, 2)).astype(np.float32)
+    stored = np.random.default_rng(0).integers(1000, size=(layout.LEAF * 32 * 32 + 5, 2)).astype(np.float32)
     index = Index(stored, np.zeros(len(stored), int), 1, arrange(stored, np.ones(2)))
     rows = np.array([0, 1, 2, stored.sum(axis=1).argmax()])
 

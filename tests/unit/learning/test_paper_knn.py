@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from predictor.learning.neighbours.classifier import Classifier
+from predictor.learning.knn.classifier import Classifier
 from predictor.learning.options import TrainingOptions
-from predictor.learning.subsets.knn_fitness import KNNFitness
+from predictor.learning.selection.knn_fitness import KNNFitness
 from tests import real_cases
 from tests.made_up_cases import cases_of, untidy
 from tests.real_data import real_file

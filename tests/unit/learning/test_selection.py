@@ -6,8 +6,8 @@ import pytest
 
 from predictor.clinical import statlog
 from predictor.learning.options import TrainingOptions
-from predictor.learning.subsets.cfs import CFS
-from predictor.learning.subsets.selection import fitness_of, select
+from predictor.learning.selection.cfs import CFS
+from predictor.learning.selection.search import fitness_of, select
 from tests import real_cases
 from tests.real_cases import PAPER_SEVEN
 

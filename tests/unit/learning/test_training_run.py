@@ -12,7 +12,7 @@ from predictor.clinical import archive, statlog
 from predictor.learning.options import TrainingError, TrainingOptions
 from predictor.learning.stored import FORMAT, StoredModel
 from predictor.learning.training import finish, plan, run_step, train
-from predictor.learning.validation import study
+from predictor.learning.validation import design
 from tests.real_cases import PAPER_SEVEN, from_frame
 
 STATLOG = statlog.load()
@@ -48,8 +48,8 @@ def test_the_bundled_model_has_the_papers_seven_and_an_honest_report():
 @pytest.mark.parametrize("fitness", ["regression", "cfs", "knn"])
 def test_a_folds_predictions_do_not_depend_on_its_own_outcomes(fitness, monkeypatch):
     options = replace(QUICK, fitness=fitness)
-    folds = study.Study.design(STATLOG, options).folds
-    monkeypatch.setattr(study, "stratified_folds", lambda *_: folds)
+    folds = design.Design.of(STATLOG, options).folds
+    monkeypatch.setattr(design, "stratified_folds", lambda *_: folds)
     flipped = replace(STATLOG, outcomes=np.where(folds == 0, 1 - STATLOG.outcomes, STATLOG.outcomes))
 
     def result(cases, step):
@@ -109,7 +109,7 @@ def test_required_findings_are_in_every_fold_and_excluded_ones_in_none():
 
 
 def test_large_data_is_validated_on_a_sample_but_the_model_keeps_every_case(monkeypatch):
-    monkeypatch.setattr(study, "MOST_CASES", 90)
+    monkeypatch.setattr(design, "MOST_CASES", 90)
     model, report = train(STATLOG, QUICK)
     assert (report["sample"], report["cases"], len(model.classifier.cases)) == (90, 90, 270)
 

@@ -1,10 +1,10 @@
 """The neighbour kernel: for each query, the k nearest stored cases, with all that tie, and their vote.
 
 Cases lie in leaves, column by column, and are measured WIDTH at a time. A small table is one leaf. Above a
-large one's leaves stands a tree of bounding boxes, so that most are never read. search.py builds the arrays.
+large one's leaves stands a tree of bounding boxes, so that most are never read. index.py builds the arrays.
 
 Indexes are made unsigned where it counts, which spares Numba's test for a negative one. Numba renews its
-cache only when this file changes, so touch it after editing lanes.py or picking.py.
+cache only when this file changes, so touch it after editing simd.py or top_k.py.
 """
 
 from typing import Any
@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from predictor.learning.distances.lanes import (
+from predictor.learning.kernel.simd import (
     WIDTH,
     bits_at_most,
     first_bit,
@@ -29,7 +29,7 @@ from predictor.learning.distances.lanes import (
     step,
     store,
 )
-from predictor.learning.distances.picking import FINITE, INF, LANE_NUMBERS, TIE, first_limit, gather, narrow
+from predictor.learning.kernel.top_k import FINITE, INF, LANE_NUMBERS, TIE, first_limit, gather, narrow
 
 # The columns of a query. Only cases whose TAG equals VALUE take part or, with EQUAL off, only the others.
 POINT, VIEW, K, EUCLIDEAN, TAG, VALUE, EQUAL = range(7)

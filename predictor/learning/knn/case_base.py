@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from predictor.clinical.cases import Bools, Cases, Ints
-from predictor.learning.distances.search import OWN_TAGS, Index, Singles, queries
-from predictor.learning.validation.folds import duplicate_groups
+from predictor.learning.folds import duplicate_groups
+from predictor.learning.kernel.index import OWN_TAGS, Index, Singles, queries
 
 # Leave-one-out choices are made on this many cases, each compared with all the others.
 LEFT_OUT = 1000
@@ -36,7 +36,7 @@ class Test(NamedTuple):
     tag: int  # it is 1 for the cases that had the test
 
 
-class Casebook:
+class CaseBase:
     """Indexes know a case by its rank."""
 
     def __init__(self, cases: Cases, shuffle: Shuffle) -> None:

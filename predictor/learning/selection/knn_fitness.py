@@ -4,7 +4,7 @@ import numpy as np
 
 from predictor.clinical.cases import Bools, Floats, Ints
 from predictor.learning import preparation
-from predictor.learning.distances.search import OWN_TAGS, Index, arrange, plain_views, queries
+from predictor.learning.kernel.index import OWN_TAGS, Index, arrange, plain_views, queries
 
 # Queries in one call of the kernel: enough to hide the waking of threads, and few enough to stay cached.
 QUERIES_AT_ONCE = 16_384

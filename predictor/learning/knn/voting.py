@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from predictor.clinical.cases import Bools, Floats, Ints
-from predictor.learning.distances import kernel
-from predictor.learning.distances.search import Found, Index, Singles, queries
-from predictor.learning.neighbours.calibration import calibrate
+from predictor.learning.kernel import search
+from predictor.learning.kernel.index import Found, Index, Singles, queries
+from predictor.learning.knn.calibration import calibrate
 
 # For the patterns that a model remembers, and for those that a batch holds at once.
 PATTERN_BYTES = 16 * 2**20
@@ -83,7 +83,7 @@ class Voting:
         for start in range(0, len(values), at_once):
             part = asked[start : start + at_once]
             found = self.index.search(points, views, part, listed=len(part))
-            sizes = found.summary[:, kernel.VOTERS, None]
+            sizes = found.summary[:, search.VOTERS, None]
             listing = found.listing[:, : int(sizes.max())]
             listing = np.where(np.arange(listing.shape[1]) < sizes, listing, np.iinfo(np.int64).max)
             voters[start : start + at_once] = np.sort(listing, axis=1)[:, :count]

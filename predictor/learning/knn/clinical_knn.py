@@ -9,12 +9,12 @@ import numpy as np
 
 from predictor.clinical.cases import Bools, Floats, Ints
 from predictor.learning.answers import MOST_NEIGHBOURS_SHOWN
-from predictor.learning.distances.search import Index, Singles, plain_views
-from predictor.learning.neighbours.calibration import Z_95, base_rates, calibrate, fit_slope
-from predictor.learning.neighbours.casebook import Casebook
-from predictor.learning.neighbours.coordinates import Coordinates
-from predictor.learning.neighbours.learned_distance import Learned, LearnedDistance
-from predictor.learning.neighbours.voting import Pattern, Voting
+from predictor.learning.kernel.index import Index, Singles, plain_views
+from predictor.learning.knn.calibration import Z_95, base_rates, calibrate, fit_slope
+from predictor.learning.knn.case_base import CaseBase
+from predictor.learning.knn.coordinates import Coordinates
+from predictor.learning.knn.learned_distance import Learned, LearnedDistance
+from predictor.learning.knn.voting import Pattern, Voting
 
 KS = (1, 3, 5, 10, 20, MOST_NEIGHBOURS_SHOWN, 100, 200, 400)
 KS_TRIED = 4
@@ -43,7 +43,7 @@ class ClinicalKNN:
     @classmethod
     def fit(
         cls,
-        book: Casebook,
+        book: CaseBase,
         index: Index,
         points: Singles,
         learned: Learned,

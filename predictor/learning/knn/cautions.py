@@ -7,8 +7,8 @@ import numpy as np
 
 from predictor.clinical.cases import Bools, Floats, Ints
 from predictor.learning import preparation
-from predictor.learning.distances.search import Index, Singles, distances_of, plain_views, queries
-from predictor.learning.neighbours.casebook import Casebook
+from predictor.learning.kernel.index import Index, Singles, distances_of, plain_views, queries
+from predictor.learning.knn.case_base import CaseBase
 
 # An option with fewer stored cases than this is rare.
 FEW_CASES = 10
@@ -28,7 +28,7 @@ class Cautions:
 
     @classmethod
     def fit(
-        cls, book: Casebook, index: Index, points: Singles, columns: Ints, fences: tuple[Floats, Floats]
+        cls, book: CaseBase, index: Index, points: Singles, columns: Ints, fences: tuple[Floats, Floats]
     ) -> Self:
         """`index` holds `points`, which are coordinates whose findings are `columns`."""
         values, number = book.cases.values, book.levels == 0

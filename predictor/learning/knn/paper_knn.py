@@ -7,10 +7,10 @@ import numpy as np
 
 from predictor.clinical.cases import Floats, Ints
 from predictor.learning import preparation
-from predictor.learning.distances.search import Index, Singles, arrange, plain_views
-from predictor.learning.neighbours.calibration import base_rates
-from predictor.learning.neighbours.casebook import Casebook
-from predictor.learning.neighbours.voting import Pattern, Voting
+from predictor.learning.kernel.index import Index, Singles, arrange, plain_views
+from predictor.learning.knn.calibration import base_rates
+from predictor.learning.knn.case_base import CaseBase
+from predictor.learning.knn.voting import Pattern, Voting
 from predictor.learning.options import TrainingOptions
 
 # The largest K of the paper's Table 5, up to which it chose k by leave-one-out.
@@ -31,7 +31,7 @@ class PaperKNN:
 
     @classmethod
     def fit(
-        cls, book: Casebook, values: Floats, options: TrainingOptions, most_k: int
+        cls, book: CaseBase, values: Floats, options: TrainingOptions, most_k: int
     ) -> tuple[Self, Voting]:
         """`values` are the book's, by rank."""
         low, high = preparation.ranges(values)
@@ -71,13 +71,13 @@ class PaperKNN:
             scaled = np.where(levels > 0, scaled, scaled.clip(0, 1))
         return (_directions(scaled, levels) if self.cosine else scaled).astype(np.float32, order="C")
 
-    def index(self, book: Casebook, points: Singles) -> Index:
+    def index(self, book: CaseBase, points: Singles) -> Index:
         categories = np.zeros(points.shape[1], bool) if self.cosine else (self.levels > 0) | self.binned
         # Unequal codes are 1 apart, however they differ.
         importance = np.where(categories, 1 / np.maximum(points.max(axis=0), 1), 1)
         return book.index(points, arrange(points, importance), categories=categories)
 
-    def voting(self, book: Casebook, index: Index) -> Voting:
+    def voting(self, book: CaseBase, index: Index) -> Voting:
         # As in IBk, each class starts with a vote of one over the number of cases.
         present = np.bincount(book.outcomes, minlength=book.class_count) > 0
         pattern = Pattern(plain_views(np.ones(index.columns)), np.array([present.sum() / index.size, 1, 0]))
@@ -99,7 +99,7 @@ def _directions(scaled: Floats, levels: Ints) -> Floats:
     return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
 
-def _best_k(book: Casebook, index: Index, points: Singles, most: int) -> int:
+def _best_k(book: CaseBase, index: Index, points: Singles, most: int) -> int:
     """The smallest k with the fewest leave-one-out mistakes."""
     view, outcomes = plain_views(np.ones(index.columns)), book.outcomes[: book.left_out]
     right = [

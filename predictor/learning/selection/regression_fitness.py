@@ -7,7 +7,7 @@ Here the merit is the gain per case, over no findings, in Akaike's criterion cor
 import numpy as np
 
 from predictor.clinical.cases import Bools, Floats, Ints
-from predictor.learning.neighbours.coordinates import MOST_OPTIONS, Coordinates
+from predictor.learning.knn.coordinates import MOST_OPTIONS, Coordinates
 from predictor.learning.preparation import iqr_fences
 
 # The ridge: as many imagined cases in which no finding has any effect.

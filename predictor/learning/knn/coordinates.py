@@ -8,8 +8,8 @@ from numba import njit
 
 from predictor.clinical.cases import Floats, Ints
 from predictor.learning import preparation
-from predictor.learning.distances.search import Singles
-from predictor.learning.neighbours.casebook import LEFT_OUT
+from predictor.learning.kernel.index import Singles
+from predictor.learning.knn.case_base import LEFT_OUT
 
 # Two different options lie as far apart as two cases' numbers do, in the root mean square.
 OPTIONS_APART = 2**0.5

@@ -9,12 +9,12 @@ from itertools import islice
 import numpy as np
 
 from predictor.clinical.cases import Bools, Floats, Ints
+from predictor.learning.folds import duplicate_groups, stratified_folds
 from predictor.learning.options import TrainingOptions
-from predictor.learning.subsets import swarms
-from predictor.learning.subsets.cfs import CFS
-from predictor.learning.subsets.knn_fitness import KNNFitness
-from predictor.learning.subsets.regression_fitness import RegressionFitness
-from predictor.learning.validation.folds import duplicate_groups, stratified_folds
+from predictor.learning.selection import swarms
+from predictor.learning.selection.cfs import CFS
+from predictor.learning.selection.knn_fitness import KNNFitness
+from predictor.learning.selection.regression_fitness import RegressionFitness
 
 # Subset by finding, to merits. One with `candidates` names the only findings that are worth searching.
 Fitness = Callable[[Bools], Floats]

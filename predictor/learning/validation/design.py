@@ -9,8 +9,8 @@ from typing import Self
 import numpy as np
 
 from predictor.clinical.cases import Bools, Cases, Ints
+from predictor.learning.folds import duplicate_groups, stratified_folds, stratified_sample
 from predictor.learning.options import TrainingError, TrainingOptions
-from predictor.learning.validation.folds import duplicate_groups, stratified_folds, stratified_sample
 
 LEAST_CASES = 20
 # The most cases that the search and the validation use. The KNN fitness costs their square.
@@ -22,7 +22,7 @@ LEAST_OF_A_CLASS = 20
 
 
 @dataclass(frozen=True)
-class Study:
+class Design:
     rows: Ints  # of the cases that the search and the validation use
     candidates: Cases  # those rows, with the findings that may be chosen
     required: Bools  # by candidate finding
@@ -33,7 +33,7 @@ class Study:
         return int(self.folds.max()) + 1
 
     @classmethod
-    def design(cls, cases: Cases, options: TrainingOptions) -> Self:
+    def of(cls, cases: Cases, options: TrainingOptions) -> Self:
         options.check(cases.names)
         check_trainable(cases)
         size = MOST_WITH_KNN_FITNESS if options.fitness == "knn" and options.search != "none" else MOST_CASES

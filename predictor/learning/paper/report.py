@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from predictor.charts import Series, bar_chart, line_chart
 from predictor.clinical.cases import Cases
-from predictor.learning.paper.paper_experiments import (
+from predictor.learning.paper.experiments import (
     FLAGS,
     PAPER,
     accuracy,
@@ -51,7 +51,7 @@ FLAG_ROW = "PSO + IQR, flag as class"
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     title: str
     rows: Sequence[Sequence[str]]  # the first is the header
     note: str = ""
@@ -80,7 +80,7 @@ class Reproduction:
             name: [accuracy(cases, k, options) for k in KS] for name, (cases, options) in experiments.items()
         }
 
-    def tables(self, others: Sequence[tuple[str, Cases]]) -> list[Table]:
+    def tables(self, others: Sequence[tuple[str, Cases]]) -> list[TextTable]:
         """`others` are named tables for Table 6."""
         return [self._table_4(), self._table_5(), _table_6(others), self._table_7(), self._table_8()]
 
@@ -102,7 +102,7 @@ class Reproduction:
             ),
         }
 
-    def _table_4(self) -> Table:
+    def _table_4(self) -> TextTable:
         rows = [
             (
                 finding.label,
@@ -113,9 +113,9 @@ class Reproduction:
             )
             for number, finding in enumerate(self.cases.findings, 1)
         ]
-        return Table("Table 4. Features selected by PSO", [("Feature", "Paper", "Measured"), *rows])
+        return TextTable("Table 4. Features selected by PSO", [("Feature", "Paper", "Measured"), *rows])
 
-    def _table_5(self) -> Table:
+    def _table_5(self) -> TextTable:
         rows = [("Method", "Source", *(f"K={k}" for k in KS))]
         for name, measured in self.accuracies.items():
             published = PUBLISHED_TABLE_5["PSO + IQR" if name == FLAG_ROW else name]
@@ -126,9 +126,9 @@ class Reproduction:
             f"That flag is 'no' in {(self.flagged.outcomes == 0).sum()} of {len(self.flagged)} rows, "
             "so predicting it is no diagnosis."
         )
-        return Table("Table 5. Accuracy (%) on Statlog, by 10-fold cross-validation", rows, note)
+        return TextTable("Table 5. Accuracy (%) on Statlog, by 10-fold cross-validation", rows, note)
 
-    def _table_7(self) -> Table:
+    def _table_7(self) -> TextTable:
         real, flag = (
             metrics.summarise(cases.outcomes, cross_validated(cases, PAPERS_K, options))["metrics"]
             for cases, options in ((self.chosen, replace(PAPER, outliers="drop")), (self.flagged, PAPER))
@@ -144,9 +144,9 @@ class Reproduction:
             for name, key in parameters.items()
         ]
         header = ("Parameter", "Paper", "Measured", "Flag as class")
-        return Table(f"Table 7. PSO + IQR on Statlog (%), K={PAPERS_K}", [header, *rows])
+        return TextTable(f"Table 7. PSO + IQR on Statlog (%), K={PAPERS_K}", [header, *rows])
 
-    def _table_8(self) -> Table:
+    def _table_8(self) -> TextTable:
         rows: list[Sequence[str]] = [("Approach", "Paper", "Measured, K=1", f"K={PAPERS_K}", "Features")]
         for search, (name, published) in PUBLISHED_TABLE_8.items():
             cases = selected(self.cases, search)
@@ -154,10 +154,10 @@ class Reproduction:
             rows.append(
                 (name, f"{published:g}", *(f"{accuracy(cases, k):.2f}" for k in (1, PAPERS_K)), features)
             )
-        return Table("Table 8. Accuracy (%) with GA and with PSO", rows)
+        return TextTable("Table 8. Accuracy (%) with GA and with PSO", rows)
 
 
-def _table_6(others: Sequence[tuple[str, Cases]]) -> Table:
+def _table_6(others: Sequence[tuple[str, Cases]]) -> TextTable:
     header = (
         "Data set",
         "Instances",
@@ -166,7 +166,7 @@ def _table_6(others: Sequence[tuple[str, Cases]]) -> Table:
         "Measured",
         *(f"{flag} as class" for flag in FLAGS),
     )
-    return Table(f"Table 6. Accuracy (%) on other data, K={PAPERS_K}", [header, *_other_data(others)])
+    return TextTable(f"Table 6. Accuracy (%) on other data, K={PAPERS_K}", [header, *_other_data(others)])
 
 
 def _other_data(others: Sequence[tuple[str, Cases]]) -> Iterator[Sequence[str]]:

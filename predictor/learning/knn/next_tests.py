@@ -7,8 +7,8 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from predictor.clinical.cases import Bools, Floats, Ints
-from predictor.learning.answers import Outlook
-from predictor.learning.neighbours.casebook import Test
+from predictor.learning.answers import NextTest
+from predictor.learning.knn.case_base import Test
 
 SIMILAR_CASES = 50
 # Of the similar cases and those tied with them.
@@ -21,7 +21,7 @@ def outlooks(
     tests: Sequence[Test],
     seen: Sequence[Floats],
     score: Callable[[Floats, Ints], tuple[Floats, Bools]],
-) -> tuple[Outlook, ...]:
+) -> tuple[NextTest, ...]:
     """`seen` are similar cases' results in each test. `score` is told which test completed each patient."""
     results = [_results(own) for own in seen]
     sizes = [len(own) for own in results]
@@ -39,7 +39,7 @@ def outlooks(
     afterwards = np.add.reduceat(weighted * np.log2(probabilities), ends[:-1])
     information = (afterwards - expected * np.log2(expected)).sum(axis=1).tolist()
     found = [
-        Outlook(
+        NextTest(
             name, findings, completed[span], chances[span], probabilities[span], far[span], max(bits, 0.0)
         )
         for (name, findings, _), span, bits in zip(tests, spans, information, strict=True)

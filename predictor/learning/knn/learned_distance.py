@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from predictor.clinical.cases import Bools, Floats, Ints
-from predictor.learning.distances import kernel
-from predictor.learning.distances.search import Singles
-from predictor.learning.neighbours.casebook import Casebook
-from predictor.learning.neighbours.coordinates import sample_size
+from predictor.learning.kernel import search
+from predictor.learning.kernel.index import Singles
+from predictor.learning.knn.case_base import CaseBase
+from predictor.learning.knn.coordinates import sample_size
 
 WHOLE_SCORE_WEIGHT = 8.0
 # The ridge, as a number of imaginary cases in which no finding matters. Leave-one-out error alone chooses it
@@ -56,9 +56,9 @@ class LearnedDistance:
     def view(self, recorded: Bools) -> tuple[Singles, float]:
         """The kernel's view for these columns, and how much of the outcome's variance they explain."""
         coefficients = self.coefficients(recorded)
-        view = np.zeros((kernel.SCORES + len(coefficients), len(recorded)), np.float32)
-        view[kernel.WEIGHTS] = np.abs(coefficients).sum(axis=0)
-        view[kernel.SCORES :] = WHOLE_SCORE_WEIGHT * coefficients
+        view = np.zeros((search.SCORES + len(coefficients), len(recorded)), np.float32)
+        view[search.WEIGHTS] = np.abs(coefficients).sum(axis=0)
+        view[search.SCORES :] = WHOLE_SCORE_WEIGHT * coefficients
         # The score's covariance with the outcome, squared, over its own variance.
         shared = float(np.vdot(coefficients, self.signal))
         variance = shared - self.ridge * float(np.vdot(coefficients, coefficients))
@@ -71,7 +71,7 @@ class Learned(NamedTuple):
     strength: float  # the share of the outcome's variance that is explained in cases left out
 
 
-def learn(book: Casebook, points: Singles) -> Learned:
+def learn(book: CaseBase, points: Singles) -> Learned:
     """A gap counts as the mean here, so that a case with gaps still informs its other findings."""
     known = np.nan_to_num(points[: sample_size(points.shape[1])]).astype(np.float64)
     count, left_out = len(known), book.left_out

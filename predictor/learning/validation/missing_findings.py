@@ -12,9 +12,9 @@ import numpy as np
 
 from predictor.clinical.cases import Bools, Cases, Ints
 from predictor.learning.answers import Performance
-from predictor.learning.neighbours.classifier import Classifier
+from predictor.learning.folds import stratified_sample
+from predictor.learning.knn.classifier import Classifier
 from predictor.learning.options import TrainingOptions
-from predictor.learning.validation.folds import stratified_sample
 from predictor.learning.validation.metrics import headline
 
 # A new pattern is rehearsed while a clinician waits, so the cases are bounded, and further if they are wide.
@@ -22,7 +22,7 @@ MOST_CASES, MOST_VALUES = 1000, 50_000
 
 
 @dataclass(frozen=True)
-class Rehearsal:
+class FoldModels:
     cases: Cases
     folds: Ints
     classifiers: tuple[Classifier, ...]  # by fold

@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from predictor.clinical.cases import Bools, Floats, Ints
-from predictor.learning.distances import kernel
-from predictor.learning.distances.lanes import WIDTH
-from predictor.learning.distances.threads import WORTH_A_THREAD, share
+from predictor.learning.kernel import search
+from predictor.learning.kernel.simd import WIDTH
+from predictor.learning.kernel.threads import WORTH_A_THREAD, share
 
 Singles = NDArray[np.float32]
 
@@ -33,7 +33,7 @@ class Found(NamedTuple):
     """A *voter* is a case's distance and row in one number, which sorts nearest first and then by row."""
 
     votes: Floats  # query by class: the voting weight
-    summary: Floats  # query by kernel.VOTERS, FALL, WEIGHT and SQUARED_WEIGHT
+    summary: Floats  # query by search.VOTERS, FALL, WEIGHT and SQUARED_WEIGHT
     nearest: Ints  # by query: the first voter, or -1
     listing: Ints
 
@@ -45,7 +45,7 @@ class Found(NamedTuple):
 
     def voters(self, query: int) -> Ints:
         """All of a listed query's voters, in no order."""
-        return self.listing[query, : int(self.summary[query, kernel.VOTERS])]
+        return self.listing[query, : int(self.summary[query, search.VOTERS])]
 
 
 def first_of(voters: Ints, count: int) -> Ints:
@@ -85,8 +85,8 @@ def queries(
 def plain_views(weights: ArrayLike, fills: ArrayLike = 0) -> Singles:
     """Views without scores."""
     weights = np.atleast_2d(weights)
-    views = np.empty((*weights.shape[:-1], kernel.SCORES, weights.shape[-1]), np.float32)
-    views[..., kernel.WEIGHTS, :], views[..., kernel.FILLS, :] = weights, fills
+    views = np.empty((*weights.shape[:-1], search.SCORES, weights.shape[-1]), np.float32)
+    views[..., search.WEIGHTS, :], views[..., search.FILLS, :] = weights, fills
     return views
 
 
@@ -159,7 +159,7 @@ class Index:
         self.size, self.columns = points.shape
         leaf = LEAF if self.size > SCANNED_WHOLE else self.size + -self.size % WIDTH
         leaves = _grouped(points[order], leaf)
-        kinds = categories * kernel.CATEGORY + np.isnan(points).any(axis=0) * kernel.GAPS
+        kinds = categories * search.CATEGORY + np.isnan(points).any(axis=0) * search.GAPS
         boxes, tiers = _tree(leaves, np.zeros((1, 1), np.float32) if fills is None else fills)
         # The padding's tags are NaN, which no query accepts.
         marks = np.full((OWN_TAGS + len(tags), len(leaves) * leaf), np.nan, np.float32)
@@ -176,7 +176,7 @@ class Index:
         """Lists the voters of the first `listed` queries. `shifts` move each point's own scores."""
         found = self._search(points, shifts, views, asked, (listed, min(self.size, USUAL_VOTERS)))
         if listed and self.size > USUAL_VOTERS:
-            voters = int(found.summary[:listed, kernel.VOTERS].max())
+            voters = int(found.summary[:listed, search.VOTERS].max())
             if voters > USUAL_VOTERS:
                 listing = self._search(points, shifts, views, asked[:listed], (listed, voters)).listing
                 return found._replace(listing=listing)
@@ -193,11 +193,11 @@ class Index:
             np.empty(listed, np.int64),
         )
         if count * self._cost < WORTH_A_THREAD:
-            kernel.find(*self._arrays, points, shifts, views, asked, *found)
+            search.find(*self._arrays, points, shifts, views, asked, *found)
             return found
 
         def answer(part: slice) -> None:
-            kernel.find(*self._arrays, points, shifts, views, asked[part], *(each[part] for each in found))
+            search.find(*self._arrays, points, shifts, views, asked[part], *(each[part] for each in found))
 
         share(answer, count, self._cost)
         return found

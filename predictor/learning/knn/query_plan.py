@@ -7,12 +7,12 @@ from numpy.typing import NDArray
 
 from predictor.clinical.cases import Floats, Ints
 from predictor.learning.answers import MOST_NEIGHBOURS_SHOWN
-from predictor.learning.distances import kernel
-from predictor.learning.distances.search import OUTCOME, Found, distances_of, first_of, queries, rows_of
-from predictor.learning.neighbours.casebook import Casebook
-from predictor.learning.neighbours.cautions import likeness
-from predictor.learning.neighbours.outlooks import MOST_SIMILAR_CASES, SIMILAR_CASES
-from predictor.learning.neighbours.voting import Voting
+from predictor.learning.kernel import search
+from predictor.learning.kernel.index import OUTCOME, Found, distances_of, first_of, queries, rows_of
+from predictor.learning.knn.case_base import CaseBase
+from predictor.learning.knn.cautions import likeness
+from predictor.learning.knn.next_tests import MOST_SIMILAR_CASES, SIMILAR_CASES
+from predictor.learning.knn.voting import Voting
 
 
 class Neighbours(NamedTuple):
@@ -23,10 +23,10 @@ class Neighbours(NamedTuple):
     weights: Floats
 
 
-class Inquiry:
+class QueryPlan:
     """The queries for any patient with one pattern of recorded findings."""
 
-    def __init__(self, book: Casebook, voting: Voting, columns: Ints, key: bytes) -> None:
+    def __init__(self, book: CaseBase, voting: Voting, columns: Ints, key: bytes) -> None:
         recorded, members = np.frombuffer(key, bool), voting.members
         self._book, self._members = book, members
         # The patient, and then the patient without each recorded finding in turn.
@@ -72,7 +72,7 @@ class Inquiry:
         return results
 
 
-def neighbours(book: Casebook, found: Found, members: int) -> Neighbours:
+def neighbours(book: CaseBase, found: Found, members: int) -> Neighbours:
     """The voters of the first `members` queries."""
     if members > 1:
         return _pooled(book, found, members)
@@ -80,16 +80,16 @@ def neighbours(book: Casebook, found: Found, members: int) -> Neighbours:
     vote = np.bincount(book.outcomes.take(rows_of(voters)), minlength=book.class_count)
     shown = first_of(voters, MOST_NEIGHBOURS_SHOWN)
     distances, summary = distances_of(shown), found.summary[0].tolist()
-    weights = (1 - distances * summary[kernel.FALL]) / summary[kernel.WEIGHT]
-    return Neighbours(vote, found.votes[0] / summary[kernel.WEIGHT], rows_of(shown), distances, weights)
+    weights = (1 - distances * summary[search.FALL]) / summary[search.WEIGHT]
+    return Neighbours(vote, found.votes[0] / summary[search.WEIGHT], rows_of(shown), distances, weights)
 
 
-def _pooled(book: Casebook, found: Found, members: int) -> Neighbours:
+def _pooled(book: CaseBase, found: Found, members: int) -> Neighbours:
     """A case counts once, at the least of its distances and with the mean of its weights."""
     lists, summary = [found.voters(member) for member in range(members)], found.summary[:members]
     voters, member = np.concatenate(lists), np.repeat(np.arange(members), [len(each) for each in lists])
     weights = (
-        (1 - distances_of(voters) * summary[member, kernel.FALL]) / summary[member, kernel.WEIGHT] / members
+        (1 - distances_of(voters) * summary[member, search.FALL]) / summary[member, search.WEIGHT] / members
     )
     order = voters.argsort()
     ranks, first, each = np.unique(rows_of(voters)[order], return_index=True, return_inverse=True)

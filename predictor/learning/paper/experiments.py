@@ -9,11 +9,11 @@ from predictor.clinical.cases import Cases, Floats
 from predictor.clinical.finding import NO_YES, Finding, Option
 from predictor.clinical.known import UCI_CODES
 from predictor.learning import preparation
-from predictor.learning.neighbours.classifier import Classifier
+from predictor.learning.knn.classifier import Classifier
 from predictor.learning.options import TrainingOptions
 from predictor.learning.paper.weka_folds import weka_folds
-from predictor.learning.subsets.cfs import CFS
-from predictor.learning.subsets.selection import select
+from predictor.learning.selection.cfs import CFS
+from predictor.learning.selection.search import select
 
 PAPER = TrainingOptions(fitness="cfs", classifier="paper_knn")
 # The columns that WEKA's IQR filter appends, in its order.

@@ -9,8 +9,9 @@ import numpy as np
 from predictor.clinical.archive import Arrays
 from predictor.clinical.cases import Bools, Cases, Floats, Ints
 from predictor.learning import preparation
-from predictor.learning.answers import Evidence, Outlook, Scores
-from predictor.learning.distances.search import (
+from predictor.learning.answers import Evidence, NextTest, Scores
+from predictor.learning.folds import duplicate_groups
+from predictor.learning.kernel.index import (
     SCANNED_WHOLE,
     Found,
     Index,
@@ -19,17 +20,16 @@ from predictor.learning.distances.search import (
     distances_of,
     rows_of,
 )
-from predictor.learning.neighbours.casebook import Casebook, Shuffle
-from predictor.learning.neighbours.cautions import Cautions, likeness, nearest_case_queries
-from predictor.learning.neighbours.clinical_knn import ClinicalKNN
-from predictor.learning.neighbours.coordinates import Coordinates
-from predictor.learning.neighbours.inquiry import Inquiry, neighbours
-from predictor.learning.neighbours.learned_distance import LearnedDistance, learn
-from predictor.learning.neighbours.outlooks import outlooks
-from predictor.learning.neighbours.paper_knn import MOST_K, PaperKNN
-from predictor.learning.neighbours.voting import Voting
+from predictor.learning.knn.case_base import CaseBase, Shuffle
+from predictor.learning.knn.cautions import Cautions, likeness, nearest_case_queries
+from predictor.learning.knn.clinical_knn import ClinicalKNN
+from predictor.learning.knn.coordinates import Coordinates
+from predictor.learning.knn.learned_distance import LearnedDistance, learn
+from predictor.learning.knn.next_tests import outlooks
+from predictor.learning.knn.paper_knn import MOST_K, PaperKNN
+from predictor.learning.knn.query_plan import QueryPlan, neighbours
+from predictor.learning.knn.voting import Voting
 from predictor.learning.options import TrainingError, TrainingOptions
-from predictor.learning.validation.folds import duplicate_groups
 
 # In standard deviations: how much further from a patient a stored case's gap is than the mean would be.
 GAP_DOUBT = 0.5
@@ -56,7 +56,7 @@ _PARTS = {
 
 
 class Classifier:
-    def __init__(self, book: Casebook, index: Index, voting: Voting, parts: dict[str, Any]) -> None:
+    def __init__(self, book: CaseBase, index: Index, voting: Voting, parts: dict[str, Any]) -> None:
         """`index` holds the cases' coordinates. `parts` are all that was learned, as named in _PARTS."""
         self.cases, self.k, self.outliers = book.cases, voting.k, parts["layout"].outliers
         self._book, self._index, self._voting, self._parts = book, index, voting, parts
@@ -65,7 +65,7 @@ class Classifier:
         self._cosine = "paper" in parts and parts["paper"].cosine
         self._rows = np.append(book.shuffle.rows, -1)  # by rank, where -1 is no case
         held = max(voting.patterns_held // (len(book.levels) + 1), 2)
-        self._inquiry = lru_cache(held)(partial(Inquiry, book, voting, self._coordinates.findings))
+        self._inquiry = lru_cache(held)(partial(QueryPlan, book, voting, self._coordinates.findings))
 
     @classmethod
     def fit(
@@ -78,7 +78,7 @@ class Classifier:
         outlying = np.logical_or.reduce(preparation.beyond(cases.values, fences), axis=1)
         if options.outliers == "drop" and not outlying.all():
             cases = cases.rows(~outlying)
-        book = Casebook(cases, Shuffle.of(cases))
+        book = CaseBase(cases, Shuffle.of(cases))
         values = _floats(cases.values[book.shuffle.rows])
         coordinates = Coordinates.fit(values, book.levels, fences)
         points, columns = coordinates.place(values), coordinates.findings
@@ -122,7 +122,7 @@ class Classifier:
             if name in header:
                 stored = [field.name for field in fields(kind) if field.name not in header[name]]
                 parts[name] = kind(**header[name], **{field: arrays[f"{name}.{field}"] for field in stored})
-        book = Casebook(cases, parts["shuffle"])
+        book = CaseBase(cases, parts["shuffle"])
         values = _floats(cases.values[book.shuffle.rows])
         index = book.index(parts["coordinates"].place(values), parts["layout"].order, doubt=GAP_DOUBT)
         if paper := parts.get("paper"):
@@ -183,7 +183,7 @@ class Classifier:
     def _shown(self, distances: Floats) -> Floats:
         return distances**2 / 2 if self._cosine else distances
 
-    def _outlooks(self, values: Floats, inquiry: Inquiry, found: Found) -> tuple[Outlook, ...]:
+    def _outlooks(self, values: Floats, inquiry: QueryPlan, found: Found) -> tuple[NextTest, ...]:
         def score(completed: Floats, tests: Ints) -> tuple[Floats, Bools]:
             answers = self._voting.answers(completed, tests, inquiry.solved_tested, interval=False)
             return answers[0], self._far(completed, inquiry.likeness_tested, nearest_case_queries(tests))

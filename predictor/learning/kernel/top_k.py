@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from predictor.learning.distances.lanes import (
+from predictor.learning.kernel.simd import (
     WIDTH,
     bits_at_most,
     first_bit,
