@@ -9,7 +9,7 @@ import pandas as pd
 from predictor.clinical.cases import Cases
 from predictor.clinical.diagnosis import CORONARY_CLASSES
 from predictor.clinical.finding import Finding, Option
-from predictor.clinical.known import KNOWN, UCI_CODES
+from predictor.clinical.known import UCI_CODES, UCI_LAYOUT
 from tests.real_data import real_file
 
 PAPER_SEVEN = [
@@ -57,10 +57,10 @@ def _last_is_label(frame):
 
 
 def _known(frame, codes, diseased):
-    frame = frame.iloc[:, : len(KNOWN)].set_axis(list(KNOWN), axis=1)
+    frame = frame.iloc[:, : len(UCI_LAYOUT)].set_axis(list(UCI_LAYOUT), axis=1)
     for name, order in codes.items():
         frame[name] = frame[name].map({code: position for position, code in enumerate(order)})
-    return Cases(tuple(KNOWN.values()), frame.to_numpy(float), CORONARY_CLASSES, diseased.to_numpy(int))
+    return Cases(tuple(UCI_LAYOUT.values()), frame.to_numpy(float), CORONARY_CLASSES, diseased.to_numpy(int))
 
 
 def _uci_site(name):
@@ -99,7 +99,7 @@ def kaggle1025():
 @cache
 def statlog_numeric():
     """As the paper read it: every column a number, in UCI's codes."""
-    frame = pd.read_csv(real_file("uci/heart.dat"), sep=" ", names=[*KNOWN, "outcome"])
+    frame = pd.read_csv(real_file("uci/heart.dat"), sep=" ", names=[*UCI_LAYOUT, "outcome"])
     return _last_is_label(frame)
 
 

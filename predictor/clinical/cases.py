@@ -14,7 +14,8 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 
-FORMAT = 1
+# 2 adds to each finding the keys that `StoredFinding` marks. The arrays are as in 1.
+FORMAT = 2
 
 
 class Incompatible(ValueError):
@@ -81,7 +82,8 @@ class Cases:
     def from_bytes(cls, stored: bytes) -> Self:
         header, arrays = archive.unpack(stored, FORMAT)
         findings = tuple(Finding.from_json(finding) for finding in header["findings"])
-        return cls(findings=findings, classes=tuple(header["classes"]), **arrays)
+        classes = tuple(header["classes"])
+        return cls(findings, arrays["values"], classes, arrays["outcomes"], arrays.get("identities"))
 
 
 def combine(parts: Sequence[Cases]) -> Cases:
@@ -107,7 +109,9 @@ def merged(findings: Iterable[Finding]) -> list[Finding]:
         _check_alike(finding, first)
         names = {option.name for option in first.options}
         added = tuple(option for option in finding.options if option.name not in names)
-        by_name[finding.name] = replace(first, options=first.options + added)
+        if added:  # then it is no longer what its definition says, and its options have no order
+            options = first.options + added
+            by_name[finding.name] = replace(first, options=options, known=False, direction=0, ranks=())
     return list(by_name.values())
 
 

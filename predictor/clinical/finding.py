@@ -8,20 +8,22 @@ As *words* it is what a clinician reads.
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import Literal, NotRequired, TypedDict
+
+from predictor.clinical.numerals import LARGEST_NUMBER, numeral
+from predictor.clinical.units import YEARS_PER, unit_key
 
 Value = float | int | bool | str | None
 Kind = Literal["number", "category", "boolean"]
+Direction = Literal[-1, 0, 1]
 
-# Keeps every sum of squares finite, in single precision too.
-LARGEST_NUMBER = 1e15
-# Ages from here up could identify a stored case, so they are shown as one band.
+# Ages from here up could identify a stored case, so they are shown as one band (the HIPAA Safe Harbor rule).
 OLDEST_SHOWN = 90
-
-_TYPED_NUMBER = re.compile(r"([+-]?(?:\d+[.,]?\d*|[.,]\d+))\s*(.*)", re.ASCII)
-_THOUSANDS_OR_DECIMALS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_OLDEST_POSSIBLE = 130
+_DIGITS_SHOWN = 4
+_AGE_WORD = re.compile(r"(?<![a-z])(age|aged|âge|alter|edad|idade|età|eta|leeftijd|wiek)(at[a-z]*)?(?![a-z])")
 
 
 class InvalidValue(ValueError):
@@ -31,26 +33,82 @@ class InvalidValue(ValueError):
 @dataclass(frozen=True)
 class Option:
     name: str
-    label: str
-    hint: str = ""
+    label: str = field(compare=False)
+    hint: str = field(default="", compare=False)
+    # How files write it, in lower case with only letters and digits, and with a space between two ways.
+    spellings: str = field(default="", compare=False, repr=False)
 
 
 NO_YES = (Option("no", "No"), Option("yes", "Yes"))
 
 
-@dataclass(frozen=True)
-class Finding:
+class StoredOption(TypedDict):
     name: str
     label: str
+    hint: str
+
+
+class StoredFinding(TypedDict):
+    """A finding as it is written into stored cases, models and rows. These keys never change."""
+
+    name: str
+    label: str
+    kind: Kind
+    options: list[StoredOption]
+    unit: str
+    hint: str
+    minimum: float
+    maximum: float
+    whole: bool
+    test: str
+    # From format 2.
+    direction: NotRequired[Direction]
+    ranks: NotRequired[list[int]]
+    normal: NotRequired[Value]
+    skewed: NotRequired[bool]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Two findings are equal when their codes mean the same: by name, kind, options and unit alone."""
+
+    name: str
+    label: str = field(compare=False)
     kind: Kind = "number"
     options: tuple[Option, ...] = ()  # NO_YES for a boolean, none for a number
     unit: str = ""
-    unit_spellings: tuple[str, ...] = ()
-    hint: str = ""
-    minimum: float = -LARGEST_NUMBER
-    maximum: float = LARGEST_NUMBER
-    whole: bool = False
-    test: str = ""  # the test that gives it; empty for history and examination
+    hint: str = field(default="", compare=False)
+    minimum: float = field(default=-LARGEST_NUMBER, compare=False)
+    maximum: float = field(default=LARGEST_NUMBER, compare=False)
+    whole: bool = field(default=False, compare=False)
+    test: str = field(default="", compare=False)  # the test that gives it; empty for history and examination
+
+    # 1 if coronary disease is never less likely at a higher code, -1 if at a lower one, 0 if that is unknown.
+    direction: Direction = field(default=0, compare=False)
+    # Only where options do not simply rise in order: each one's rank. Two of one rank have no order.
+    ranks: tuple[int, ...] = field(default=(), compare=False)
+    normal: Value = field(default=None, compare=False)  # None where no one value is normal, as for age
+    skewed: bool = field(
+        default=False, compare=False
+    )  # it counts by its logarithm: 10 to 100 as 100 to 1,000
+    lowest_scored: float = field(default=-math.inf, compare=False)  # anything lower is scored as this
+
+    # Whether this is one of `known.KNOWN`. A hospital's own column may share its name and not its meaning.
+    known: bool = field(default=False, compare=False)
+    # What files call it beside its name and label, written as an option's `spellings` are.
+    headers: str = field(default="", compare=False, repr=False)
+    # What a number in each other unit is multiplied by, to give `unit`.
+    conversions: Mapping[str, float] = field(default_factory=dict, compare=False, repr=False)
+
+    @cached_property
+    def factors(self) -> dict[str, float]:
+        """The factor of each unit that it can be given in, by `unit_key`. Its own comes first."""
+        return {unit_key(self.unit): 1, **self.conversions}
+
+    @cached_property
+    def severity(self) -> tuple[int, ...]:
+        """For each option, a number that is higher where it is worse. All 0 without a direction."""
+        return tuple(self.direction * rank for rank in self.ranks or range(len(self.options)))
 
     @cached_property
     def _positions(self) -> dict[str, float]:
@@ -94,13 +152,22 @@ class Finding:
             if typed not in self._positions:
                 raise InvalidValue("Choose one of the options.")
             return self.decode(self._positions[typed])
-        match = _TYPED_NUMBER.fullmatch(typed.replace("\N{MINUS SIGN}", "-"))
-        if not match or match[2].casefold() not in ("", self.unit.casefold(), *self.unit_spellings):
+        return self.decode(self.encode(self._typed_number(typed)))
+
+    def _typed_number(self, typed: str) -> float:
+        read = numeral(typed)
+        factor = read and self.factors.get(unit_key(read.unit or self.unit))
+        if not read or not factor or read.bound or (read.pair and self.unit != "mmHg"):
             raise InvalidValue(f"Must be a number, in {self.unit}." if self.unit else "Must be a number.")
-        if _THOUSANDS_OR_DECIMALS.fullmatch(match[1]):
-            whole, decimal = match[1].replace(",", ""), match[1].replace(",", ".")
-            raise InvalidValue(f"Could be read in two ways. Type {whole} or {decimal}.")
-        return self.decode(self.encode(float(match[1].replace(",", "."))))
+        readings = list(read.readings.values())
+        # "1.250" may be a thousand too, but only a known finding has the limits to tell when.
+        if not self.known and "," not in typed:
+            del readings[1:]
+        possible = sorted({each for each in readings if self.minimum <= each * factor <= self.maximum})
+        if len(possible) > 1:
+            raise InvalidValue(f"Could be read in two ways. Type {possible[1]:g} or {possible[0]:.4f}.")
+        number = (possible or readings)[0]
+        return number if factor == 1 else round(number * factor, 4)
 
     def words(self, value: Value, *, unit: bool = True) -> str:
         if value is None:
@@ -109,13 +176,21 @@ class Finding:
             return self.options[int(self.encode(value))].label
         if isinstance(value, str):  # a banded age, from `disclose`
             return value
-        return f"{value:.10g} {self.unit if unit else ''}".strip()
+        return f"{number_words(value)} {self.unit if unit else ''}".strip()
 
     def disclose(self, code: float) -> Value:
         """A stored case's value, as far as it may be shown to someone who is not treating that patient."""
-        if self.name == "age" and code >= OLDEST_SHOWN:
+        years = code * self._years_per_unit
+        if years >= OLDEST_SHOWN and (self.unit or years < _OLDEST_POSSIBLE):
             return f"{OLDEST_SHOWN} or older"
         return self.decode(code)
+
+    @cached_property
+    def _years_per_unit(self) -> float:
+        """0 unless this is an age of any kind, such as "Age at diagnosis" or "PatientAge"."""
+        spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", f"{self.name} {self.label}").casefold()
+        is_age = self.kind == "number" and _AGE_WORD.search(spaced)
+        return YEARS_PER.get(unit_key(self.unit or "years"), 0) if is_age else 0
 
     @property
     def unrecorded(self) -> str:
@@ -125,10 +200,53 @@ class Finding:
     def limits(self) -> str:
         return f"between {self.minimum:,g} and {self.maximum:,g} {self.unit}".strip()
 
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+    def to_json(self) -> StoredFinding:
+        return {
+            "name": self.name,
+            "label": self.label,
+            "kind": self.kind,
+            "options": [{"name": each.name, "label": each.label, "hint": each.hint} for each in self.options],
+            "unit": self.unit,
+            "hint": self.hint,
+            "minimum": self.minimum,
+            "maximum": self.maximum,
+            "whole": self.whole,
+            "test": self.test,
+            "direction": self.direction,
+            "ranks": list(self.ranks),
+            "normal": self.normal,
+            "skewed": self.skewed,
+        }
 
-    @classmethod
-    def from_json(cls, stored: Mapping[str, Any]) -> Self:
-        options = tuple(Option(**option) for option in stored["options"])
-        return cls(**{**stored, "options": options, "unit_spellings": tuple(stored["unit_spellings"])})
+    @staticmethod
+    def from_json(stored: StoredFinding) -> "Finding":
+        """A known finding comes back as it is defined today, whichever release stored it."""
+        from predictor.clinical.known import KNOWN
+
+        finding = Finding(
+            name=stored["name"],
+            label=stored["label"],
+            kind=stored["kind"],
+            options=tuple(Option(each["name"], each["label"], each["hint"]) for each in stored["options"]),
+            unit=stored["unit"],
+            hint=stored["hint"],
+            minimum=stored["minimum"],
+            maximum=stored["maximum"],
+            whole=stored["whole"],
+            test=stored["test"],
+            direction=stored.get("direction", 0),
+            ranks=tuple(stored.get("ranks", ())),
+            normal=stored.get("normal"),
+            skewed=stored.get("skewed", False),
+        )
+        return KNOWN[finding.name] if KNOWN.get(finding.name) == finding else finding
+
+
+def number_words(number: float) -> str:
+    """For reading: every whole digit, decimals up to four digits in all, and thousands marked from 10,000."""
+    size = abs(number)
+    if 0 < size < 1e-6:
+        return f"{number:.{_DIGITS_SHOWN}g}"
+    decimals = max(_DIGITS_SHOWN - 1 - math.floor(math.log10(size)), 0) if size else 0
+    text = f"{number:z{',' if size >= 10_000 else ''}.{decimals}f}"
+    return text.rstrip("0").rstrip(".") if decimals else text

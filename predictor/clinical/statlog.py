@@ -7,7 +7,7 @@ import numpy as np
 
 from predictor.clinical.cases import Cases
 from predictor.clinical.diagnosis import CORONARY_CLASSES
-from predictor.clinical.known import KNOWN
+from predictor.clinical.known import UCI_LAYOUT
 
 NAME = "statlog"
 SOURCE = "UCI Statlog (Heart), doi 10.24432/C57303, CC BY 4.0"
@@ -22,7 +22,7 @@ CHEST_PAIN_NOTE = (
 def load() -> Cases:
     with Path(__file__).with_suffix(".csv").open(encoding="utf-8", newline="") as file:
         rows = list(csv.DictReader(file))
-    findings = tuple(KNOWN.values())
+    findings = tuple(UCI_LAYOUT.values())
     values = [[finding.encode(finding.parse(row[finding.name])) for finding in findings] for row in rows]
     outcomes = [CORONARY_CLASSES.index(row["outcome"]) for row in rows]
     return Cases(findings, np.array(values), CORONARY_CLASSES, np.array(outcomes))

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
-from predictor.clinical.known import KNOWN
+from predictor.clinical.known import UCI_LAYOUT
 
 OUTCOME = "outcome"
 _ROWS_PER_PIECE = 2_000
@@ -32,7 +32,7 @@ def csv_bytes(header: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
 
 def template() -> bytes:
     """The header of a file in the product's own names. It has no example row that could be left in."""
-    return csv_bytes([*KNOWN, OUTCOME], [])
+    return csv_bytes([*UCI_LAYOUT, OUTCOME], [])
 
 
 def _inert(cell: str) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 
 from predictor.clinical.cases import Floats, Ints
 from predictor.clinical.finding import Finding
-from predictor.clinical.known import KNOWN
+from predictor.clinical.known import KNOWN, UCI_LAYOUT
 from predictor.tables.cells import words
 from predictor.tables.cells.headers import split_unit, usual_finding
 from predictor.tables.cells.numerals import Numbers, marks_in, read_numbers
@@ -83,7 +83,7 @@ def _choose_columns(
     accepted = {finding.name for finding in findings}
     if not table.has_header and in_template_order(columns) and accepted & KNOWN.keys():
         notes.append(Problem(None, None, "There is no header. The columns are read in the template's order."))
-        return {name: numbers for name, numbers in zip(KNOWN, columns, strict=False) if name in accepted}
+        return {name: numbers for name, numbers in zip(UCI_LAYOUT, columns, strict=False) if name in accepted}
     if not table.has_header and len(columns) < len(aliases or accepted - KNOWN.keys()):
         return {}  # the model's columns go by position, and nothing says which of them are left out
     ordinary = [finding for finding in findings if not is_known(finding)]

@@ -9,41 +9,13 @@ from predictor.clinical.known import KNOWN
 from predictor.tables.cells import words
 from predictor.tables.cells.units import is_unit, unit_key
 
-# Beside each finding's own name and label. A bare "heart rate" or "pulse" is a resting one, so is not here.
-_USUAL_NAMES = {
-    "age": """ageyears ageyrs patientage ptage ageatadmission ageattest ageatvisit ageatangiography ageatcath
-        alter edad idade eta leeftijd wiek""",
-    "sex": """gender patientsex patientgender ptsex male female ismale mf geschlecht sexe sexo sesso
-        geslacht""",
-    "chest_pain": "cp chest chestpaintype cptype typeofchestpain anginatype paintype brustschmerz",
-    "resting_bp": """trestbps trestbp trtbps restbp restbps restingbps restingbloodpressure bp bloodpressure
-        sbp sysbp bpsys systolic systolicbp bpsystolic systolicpressure systolicbloodpressure aphi
-        bloodpressuresystolic restingsbp restingsystolicbp restingsystolicbloodpressure blutdruck rrsys
-        rrsyst rrsystolisch""",
-    "cholesterol": """chol totchol totalchol choltotal tchol tc serumcholesterol serumcholestoral serumchol
-        cholestoral cholestrol serumcholestrol cholesteroltotal cholesterin gesamtcholesterin colesterol""",
-    "high_fasting_glucose": """fbs fastingbs fastingbloodsugar fastingglucose fastingbloodglucose fbsover120
-        fbs>120 fastingbloodsugar>120 fastingglucose>120 highfastingbloodsugar""",
-    "resting_ecg": """restecg restekg restingekg ecg ekg ekgresults ecgresults ecgresult restingecgresults
-        ecgatrest restingelectrocardiographicresults restingelectrocardiogram restingelectro ruheekg""",
-    "max_heart_rate": """thalach thalch thalachh maxhr hrmax maximumhr peakhr hrpeak peakheartrate maxpulse
-        heartratemax maxheartrateachieved maximumheartrateachieved maxhrachieved peakexerciseheartrate
-        hfmax maxhf maxherzfrequenz maximaleherzfrequenz fcmax""",
-    "exercise_angina": "exang exng exangina exerciseinducedangina anginaduringexercise belastungsangina",
-    "st_depression": """oldpeak stdep stdepr stsegmentdepression exercisestdepression
-        stdepressioninducedbyexercise stsenkung""",
-    "st_slope": "slope slp slopeofst stsegmentslope peakstslope slopeofpeakexercisestsegment",
-    "vessels": """ca caa majorvessels nummajorvessels numberofmajorvessels noofmajorvessels fluoroscopy
-        numberofvesselsfluro fluoroscopyvessels vesselsfluoroscopy vesselscoloredbyflourosopy""",
-    "thallium": "thal thall thalium thalliumtest thalliumresult thalliumstresstest thalassemia",
-}
 _FINDING_OF = {
     name: finding.name
     for finding in KNOWN.values()
     for name in (
         words.squeezed(finding.name),
         words.squeezed(finding.label),
-        *_USUAL_NAMES[finding.name].split(),
+        *finding.headers.split(),
     )
 }
 _LABEL_NAMES = """outcome target class label diagnosis disease heartdisease cad chd ahd khk num condition cath

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from predictor.clinical.cases import Bools, Floats
-from predictor.clinical.finding import LARGEST_NUMBER
+from predictor.clinical.numerals import LARGEST_NUMBER
 from predictor.tables.cells import words
 from predictor.tables.cells.units import is_unit, unit_key
 from predictor.tables.table import Column

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from predictor.clinical.finding import Finding
-from predictor.clinical.known import KNOWN
+from predictor.clinical.known import UCI_LAYOUT
 from predictor.tables.cells import words
 from predictor.tables.cells.numerals import Numbers, is_number
 from predictor.tables.cells.vocabulary import is_asymptomatic, likely_meaning, plain_meaning
@@ -57,4 +57,4 @@ def _mostly_possible(finding: Finding, numbers: Numbers, mark: str) -> bool:
 
 def in_template_order(columns: Sequence[Numbers]) -> bool:
     """Whether columns without a header could be the known findings in their order, and perhaps an outcome."""
-    return len(columns) - len(KNOWN) in (0, 1) and all(map(fits, KNOWN.values(), columns))
+    return len(columns) - len(UCI_LAYOUT) in (0, 1) and all(map(fits, UCI_LAYOUT.values(), columns))

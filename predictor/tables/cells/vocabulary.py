@@ -4,36 +4,16 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 
 from predictor.clinical.finding import Finding
+from predictor.clinical.known import KNOWN
 from predictor.tables.answers import MISSING
 from predictor.tables.cells import words
 from predictor.tables.cells.headers import legend
 
 _WORDS = {
-    "sex": {
-        "female": "female f w woman women weiblich frau femme feminin femenino feminino mujer vrouw",
-        "male": "male m h man men mannlich maennlich mann homme masculin masculino hombre",
-    },
-    "chest_pain": {
-        "none": "none no nopain nochestpain nil keine",
-        "non_anginal": """nonanginal nonanginalpain nonanginalchestpain nonangina nonanginapain nap notang
-            noncardiac""",
-        "atypical_angina": "atypicalangina atypical atypangina atyp ata nontypical abnang atypisch",
-        "typical_angina": "typicalangina typical typangina typ ta typisch",
-    },
-    "resting_ecg": {
-        "normal": "normal norm nad wnl",
-        "st_t_abnormality": "sttabnormality sttwaveabnormality sttabnormal sttchanges stt st stabnormality",
-        "lv_hypertrophy": "lvhypertrophy lvh leftventricularhypertrophy leftventhyper hypertrophy",
-    },
-    "st_slope": {
-        "upsloping": "upsloping up upslope upward ascending",
-        "flat": "flat horizontal",
-        "downsloping": "downsloping down downslope downward descending",
-    },
-    "thallium": {
-        "normal": "normal norm nodefect",
-        "fixed_defect": "fixeddefect fixed fix irreversible irreversibledefect",
-        "reversible_defect": "reversibledefect reversible reversabledefect reversable rev",
+    **{
+        name: {option.name: option.spellings for option in finding.options}
+        for name, finding in KNOWN.items()
+        if finding.kind == "category"
     },
     "outcome": {
         "absent": """absence normal healthy nodisease noheartdisease nocad nochd noncad nonobstructive gesund

@@ -144,7 +144,7 @@ def _convention(study: Study, draft: Draft, finding: Finding) -> dict[str, str]:
     codes = [key for key in values.keys if key.isdecimal() and set(key) != {"9"}]
     if len(codes) == len(names):
         order = codes
-    elif set(codes) <= set(usual := [str(code) for code in UCI_CODES[finding.name]]):
+    elif set(codes) <= set(usual := [str(code) for code in UCI_CODES.get(finding.name, (0, 1))]):
         order = usual
     else:
         return {}

@@ -2,7 +2,7 @@
 
 import re
 
-from predictor.clinical.known import KNOWN
+from predictor.clinical.known import KNOWN, UCI_LAYOUT
 from predictor.tables.answers import ORDINARY, InvalidAnswers
 from predictor.tables.cells import words
 from predictor.tables.cells.headers import names_label, usual_finding
@@ -45,7 +45,8 @@ def ask_about_order(study: Study) -> None:
         "order",
         None,
         "The file has no header, but its columns fit the template's order: "
-        f"{', '.join(finding.label for finding in KNOWN.values())}, and the outcome. Is that what they are?",
+        f"{', '.join(finding.label for finding in UCI_LAYOUT.values())}, and the outcome. "
+        "Is that what they are?",
         {"template": "Yes, they are in the template's order", ORDINARY: "No, they are other columns"},
         "template",
     )
@@ -85,11 +86,11 @@ def _recognise(study: Study, drafts: list[Draft]) -> None:
 
 def _recognise_by_order(study: Study) -> bool:
     drafts = [draft for draft in study.drafts if draft.ignored_because in (None, YOUR_CHOICE)]
-    if len(drafts) <= len(KNOWN) or not in_template_order([draft.numbers for draft in drafts]):
+    if len(drafts) <= len(UCI_LAYOUT) or not in_template_order([draft.numbers for draft in drafts]):
         return False
     if study.interview.answers.replies.get("order") != ORDINARY:
         taken = [finding for _, finding in study.features]
-        for draft, finding in zip(drafts, KNOWN.values(), strict=False):
+        for draft, finding in zip(drafts, UCI_LAYOUT.values(), strict=False):
             if not draft.said.finding and finding not in taken and draft is not study.label:
                 draft.finding = finding
     return True

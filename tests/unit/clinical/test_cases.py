@@ -50,8 +50,8 @@ def test_one_name_in_two_units_is_not_combined():
 
 
 def test_a_newer_format_is_refused_by_number():
-    with pytest.raises(archive.Unreadable, match="format 2"):
-        Cases.from_bytes(archive.pack(2, {}, {}))
+    with pytest.raises(archive.Unreadable, match="format 3"):
+        Cases.from_bytes(archive.pack(3, {}, {}))
 
 
 @settings(derandomize=True, database=None, max_examples=500, deadline=None)

@@ -5,7 +5,7 @@ import sys
 import numpy as np
 import pytest
 
-from predictor.clinical.known import KNOWN
+from predictor.clinical.known import KNOWN, UCI_LAYOUT
 from predictor.tables import Answers, read_table, review
 from tests.unit.tables.samples import (
     accepted,
@@ -130,7 +130,7 @@ def test_an_outcome_without_a_usual_name_is_asked_for():
 def test_a_file_without_a_header_is_offered_the_templates_order():
     table = read_table(as_csv(rows_of(CLEAN)[1:]))
     assert list(questions(review(table, Answers()))) == ["order"]
-    assert accepted(table).cases().names == list(KNOWN)
+    assert accepted(table).cases().names == list(UCI_LAYOUT)
     assert accepted(table, replies={"order": "ordinary"}).cases().names[0] == "column_1"
 
 
