@@ -4,58 +4,26 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import numpy as np
 
 from predictor.clinical.cases import Bools, Floats
-from predictor.clinical.numerals import LARGEST_NUMBER
 from predictor.tables.cells import words
 from predictor.tables.cells.units import is_unit, unit_key
 from predictor.tables.table import Column
 
-_PARTS = re.compile(
-    r"'?(?P<bound>[<>]=?|[≤≥])? ?(?P<sign>[+\-\u2212\u2013]?)"
-    r"(?P<digits>[.,]?[0-9](?:[0-9.,'\u2019 ]*[0-9])?)\.?"
-    r"(?P<power>[eE][+-]?[0-9]{1,3})?(?P<second> ?/ ?[0-9]{2,3})?(?P<plus>\+)? ?(?P<unit>.*)"
-)
 # Nearly every cell is like this, and needs none of the slower reading.
 _PLAIN = re.compile(r"-?(?![1-9]\d{0,2}[.,]\d{3}$)\d{1,15}(?:([.,])\d+)?", re.ASCII).fullmatch
-_WITH_MARK = {
-    mark: re.compile(rf"(\d*|[1-9]\d{{0,2}}([{groups}'\u2019 ]\d{{3}})+)([{mark}]\d+)?")
-    for mark, groups in (".,", ",.")
-}
 _ALL_PLAIN = re.compile(r"(?:-?\d{1,15}+(?:\.\d++)?(?:\|(?!$)|\Z))++", re.ASCII).fullmatch
-# Full-width, Arabic and Persian digits, and the signs that go with them.
-_OTHER_DIGITS = {zero + digit: str(digit) for zero in (0xFF10, 0x660, 0x6F0) for digit in range(10)}
-_OTHER_DIGITS |= {0xFF0E: ".", 0xFF0D: "-", 0x66B: "."}
-_BLOCK = 2_000
-_LONGEST_NUMBER = 60
+_BLOCK = 2_000  # spellings
 
 
-class Numeral(NamedTuple):
-    readings: dict[str, float]  # by the decimal mark that is assumed; one that cannot be so is left out
-    unit: str
-    bound: bool  # as in "<5" or "90+"
-    pair: bool  # as in "120/80", of which the first is read
-
-
-def numeral(cell: str) -> Numeral | None:
-    text = words.tidy(cell).translate(_OTHER_DIGITS)
-    parts = _PARTS.fullmatch(text) if len(text) < _LONGEST_NUMBER else None
-    if not parts or (parts["unit"] and not is_unit(parts["unit"])):
+def numeral(cell: str) -> numerals.Numeral | None:
+    """None unless the cell is a number, alone or with a unit."""
+    found = numerals.numeral(words.tidy(cell))
+    if not found or (found.unit and not is_unit(found.unit)):
         return None
-    sign = "" if parts["sign"] in ("", "+") else "-"
-    readings = {
-        mark: float(
-            sign + re.sub(rf"[^\d{mark}]", "", parts["digits"]).replace(",", ".") + (parts["power"] or "")
-        )
-        for mark, pattern in _WITH_MARK.items()
-        if pattern.fullmatch(parts["digits"])
-    }
-    if not readings or max(map(abs, readings.values())) > LARGEST_NUMBER:
-        return None
-    return Numeral(readings, parts["unit"], bool(parts["bound"] or parts["plus"]), bool(parts["second"]))
+    return found._replace(readings={".": found.readings["."]}) if STORED_NUMBER in cell else found
 
 
 def is_number(cell: str) -> bool:
