@@ -5,7 +5,7 @@ import json
 from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,9 @@ from predictor.tables.problems import Problem
 
 # A column with more spellings than this cannot be a category, so they are never compared with each other.
 MOST_SPELLINGS = 1_000
+
+DeclaredRole = Literal["", "class", "ignored"]
+GROUP_SEPARATOR = " / "
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,14 @@ class Column:
     spellings: NDArray[Any]  # of strings; in a column of very many, one may be listed more than once
     codes: NDArray[np.unsignedinteger]  # each row's position in `spellings`
     declared_category: bool = False  # by the file's format, whatever its cells look like
+    declared_role: DeclaredRole = ""  # by an Orange file
+    description: str = ""  # the variable's label in an SPSS, Stata or SAS file
+    group: str = ""  # the upper of two header rows: "Rest", where `source` is "Rest / SBP"
+
+    @property
+    def heading(self) -> str:
+        """The header without its group."""
+        return self.source.removeprefix(self.group + GROUP_SEPARATOR)
 
     def cell(self, row: int) -> str:
         return words.tidy(self.spellings[self.codes[row]])
@@ -79,6 +90,8 @@ class Table:
     lines: Ints  # where each row starts in the file
     notes: tuple[Problem, ...] = ()  # what was passed over: titles, totals, other sheets
     damaged: Mapping[int, Problem] = field(default_factory=dict)  # by row; their cells are left empty
+    encoding: str = ""  # of text that is not Unicode; otherwise empty
+    encoding_guessed: bool = False  # nobody named it, so the letters may be wrong
 
     def __len__(self) -> int:
         return len(self.lines)

@@ -1,4 +1,4 @@
-"""Numbers as people write them: "1,5", "1 250", "150 bpm", "<5"."""
+"""A column's cells as numbers. Each spelling is read by itself, whatever else the column holds."""
 
 import re
 from collections import Counter
@@ -7,14 +7,18 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from predictor.clinical import numerals
 from predictor.clinical.cases import Bools, Floats
+from predictor.clinical.units import is_unit, unit_key
 from predictor.tables.cells import words
-from predictor.tables.cells.units import is_unit, unit_key
+from predictor.tables.marks import STORED_NUMBER
 from predictor.tables.table import Column
 
 # Nearly every cell is like this, and needs none of the slower reading.
 _PLAIN = re.compile(r"-?(?![1-9]\d{0,2}[.,]\d{3}$)\d{1,15}(?:([.,])\d+)?", re.ASCII).fullmatch
-_ALL_PLAIN = re.compile(r"(?:-?\d{1,15}+(?:\.\d++)?(?:\|(?!$)|\Z))++", re.ASCII).fullmatch
+_ALL_PLAIN = re.compile(
+    r"(?:-?(?![1-9]\d{0,2}\.\d{3}(?!\d))\d{1,15}+(?:\.\d++)?(?:\|(?!$)|\Z))++", re.ASCII
+).fullmatch
 _BLOCK = 2_000  # spellings
 
 
@@ -37,8 +41,9 @@ class Numbers:
     column: Column
     values: Floats  # with a point as the decimal mark, where that is in doubt; NaN if it is no number
     missing: Bools
-    bounds: Bools
-    pairs: Bools
+    bounds: Bools  # as in "<5"
+    pairs: Bools  # as in "172/90", whose value is the first
+    clocks: Bools  # as in "8:07", whose value is in minutes
     with_comma: dict[int, float] = field(default_factory=dict)  # the other reading of "1,250" or "1.250"
     nones: list[int] = field(default_factory=list)  # among the missing, "none", which may also mean 0
     marks: set[str] = field(default_factory=set)  # the decimal marks that some cell leaves no doubt of
@@ -78,7 +83,7 @@ class Numbers:
 
 def read_numbers(column: Column) -> Numbers:
     size = len(column.spellings)
-    numbers = Numbers(column, np.full(size, np.nan), *np.zeros((3, size), dtype=bool))
+    numbers = Numbers(column, np.full(size, np.nan), *np.zeros((4, size), dtype=bool))
     for start in range(0, size, _BLOCK):
         _read_block(numbers, start, column.spellings[start : start + _BLOCK].tolist())
     return numbers
@@ -108,7 +113,7 @@ def _read_block(numbers: Numbers, start: int, block: list[str]) -> None:
         elif not cell[0].isalpha() and (found := numeral(cell)):
             first, *other = set(found.readings.values())
             values[at] = found.readings.get(".", first)
-            numbers.bounds[at], numbers.pairs[at] = found.bound, found.pair
+            numbers.bounds[at], numbers.pairs[at], numbers.clocks[at] = found.bound, found.pair, found.clock
             if other:
                 numbers.with_comma[at] = found.readings[","]
             elif len(found.readings) == 1:
