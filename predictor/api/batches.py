@@ -13,7 +13,7 @@ from rest_framework.viewsets import GenericViewSet
 
 from predictor.api.access import caller
 from predictor.api.prediction_shapes import ForModel, ModelUsedSerializer
-from predictor.api.shapes import Document, Progress
+from predictor.api.shared_serializers import Document, Progress
 from predictor.services import batches, serving
 
 

@@ -16,7 +16,7 @@ from predictor import tables
 from predictor.api import strict
 from predictor.api.access import caller
 from predictor.api.formats import JSONParser
-from predictor.api.shapes import Document, OutcomeSerializer, Progress
+from predictor.api.shared_serializers import Document, OutcomeSerializer, Progress
 from predictor.models import Dataset
 from predictor.services import datasets, uploads
 from predictor.services.errors import Invalid

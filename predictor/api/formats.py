@@ -45,9 +45,5 @@ class PageSerializer(strict.Input):
 class Pages(PageNumberPagination):
     page_size_query_param = "page_size"
 
-    def __init__(self, query: type[PageSerializer] = PageSerializer) -> None:
-        """`query` is all that the address may hold."""
-        self.query = query
-
     def get_page_size(self, request: Request) -> int:
-        return self.query.read(request.query_params)["page_size"]
+        return PageSerializer.read_query(request)["page_size"]

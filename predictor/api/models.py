@@ -14,7 +14,7 @@ from rest_framework.viewsets import GenericViewSet
 from predictor.api import strict
 from predictor.api.access import caller
 from predictor.api.datasets import DatasetSerializer
-from predictor.api.shapes import DatasetId, Document, OutcomeSerializer, Progress, finding_schema
+from predictor.api.shared_serializers import DatasetId, Document, OutcomeSerializer, Progress, finding_schema
 from predictor.models import DiagnosticModel, Version
 from predictor.services import external_tests, monitoring, outcomes, versions
 

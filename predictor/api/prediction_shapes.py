@@ -8,7 +8,7 @@ from rest_framework import serializers
 
 from predictor.api import strict
 from predictor.api.formats import PageSerializer
-from predictor.api.shapes import FieldErrorSerializer, finding_schema, pair
+from predictor.api.shared_serializers import FieldErrorSerializer, finding_schema, pair
 from predictor.clinical.examples import EXAMPLES
 from predictor.clinical.known import KNOWN
 from predictor.models.diagnostic_model import DEFAULT_MODEL

@@ -13,6 +13,7 @@ from rest_framework.viewsets import GenericViewSet
 from predictor.api import prediction_shapes as shapes
 from predictor.api.access import caller
 from predictor.api.formats import Pages
+from predictor.api.idempotency import idempotent
 from predictor.services import batches, notes, outcomes, predictions, serving
 
 BATCH_RESULTS = inline_serializer(
@@ -29,10 +30,15 @@ BATCH_RESULTS = inline_serializer(
 )
 
 
+def _made_before(request: Request, key: str) -> Response:
+    return Response(predictions.document(predictions.view(user=caller(request), key=UUID(key))), 201)
+
+
 class Predictions(GenericViewSet):
     permission_classes = [IsAuthenticated]
     serializer_class = shapes.PredictionSerializer
 
+    @idempotent(_made_before, atomic=True)
     @extend_schema(request=shapes.PatientSerializer, responses={201: shapes.PredictionSerializer})
     def create(self, request: Request) -> Response:
         """Assess a patient, and keep the assessment."""
@@ -50,7 +56,7 @@ class Predictions(GenericViewSet):
         """Your own assessments, newest first. An admin sees everyone's."""
         filters = shapes.HistoryQuerySerializer.read(request.query_params)
         del filters["page"], filters["page_size"]
-        return self._history(request, filters, Pages(shapes.HistoryQuerySerializer))
+        return self._history(request, filters, Pages())
 
     @extend_schema(request=shapes.SearchSerializer, responses=shapes.PredictionSummarySerializer(many=True))
     def search(self, request: Request) -> Response:
@@ -67,6 +73,7 @@ class Predictions(GenericViewSet):
         text = notes.note(predictions.view(user=caller(request), key=id))
         return HttpResponse(text, content_type="text/plain; charset=utf-8")
 
+    @idempotent(_made_before, atomic=True)
     @extend_schema(request=shapes.AmendmentSerializer, responses={201: shapes.PredictionSerializer})
     def amend(self, request: Request, id: UUID) -> Response:
         """Change or add findings. The live version makes a new assessment, linked to this one."""

@@ -5,7 +5,7 @@ from typing import Any
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from drf_spectacular.openapi import AutoSchema
 
-from predictor.api.shapes import ErrorsSerializer
+from predictor.api.shared_serializers import ErrorsSerializer
 
 ERRORS = {
     "4XX": "400: bad input. 401: no valid token. 403: for admins only. 404: not found, or not yours. "

@@ -1,10 +1,22 @@
 """Request fields that coerce nothing. DRF's own take `true` for a number, and pass over a misspelt key."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
+from itertools import islice
 from typing import Any
 
 from django.utils.datastructures import MultiValueDict
 from rest_framework import serializers
+from rest_framework.request import Request
+
+# An error about unknown names stays small, however many and however long they are.
+MOST_NAMED = 20
+LONGEST_NAME = 100
+
+
+def refuse_unknown(given: Iterable[str], known: Collection[str]) -> None:
+    if unknown := list(islice((name for name in given if name not in known), MOST_NAMED)):
+        message = f"Not known. Use: {', '.join(known)}." if known else "Not known. None is taken here."
+        raise serializers.ValidationError({name[:LONGEST_NAME]: message for name in unknown})
 
 
 class Input(serializers.Serializer):
@@ -16,10 +28,17 @@ class Input(serializers.Serializer):
         given.is_valid(raise_exception=True)
         return given.validated_data
 
+    @classmethod
+    def read_query(cls, request: Request) -> dict[str, Any]:
+        """Its own among the query's parameters. `queries.KnownParameters` has refused the unknown ones."""
+        own = cls().fields
+        return cls.read(
+            MultiValueDict({key: each for key, each in request.query_params.lists() if key in own})
+        )
+
     def to_internal_value(self, data: Any) -> Any:
-        if isinstance(data, Mapping) and (unknown := [key for key in data if key not in self.fields]):
-            message = f"Not known. Use: {', '.join(self.fields) or 'nothing'}."
-            raise serializers.ValidationError(dict.fromkeys(unknown[:20], message))
+        if isinstance(data, Mapping):
+            refuse_unknown(data, self.fields)
         return super().to_internal_value(data)
 
 

@@ -1,11 +1,12 @@
 from django.urls import include, path, re_path
 from drf_spectacular.utils import extend_schema
-from rest_framework.decorators import api_view, permission_classes
+from rest_framework.decorators import api_view, permission_classes, throttle_classes
 from rest_framework.permissions import IsAuthenticated
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from predictor.api import docs
+from predictor.api.access import PerUserRate
 from predictor.api.batches import Batches
 from predictor.api.datasets import Datasets, OneDataset
 from predictor.api.models import ModelCare, Models
@@ -17,6 +18,7 @@ from predictor.services.errors import NotFound
 @extend_schema(exclude=True)
 @api_view(["GET", "POST", "PUT", "PATCH", "DELETE"])
 @permission_classes([IsAuthenticated])
+@throttle_classes([PerUserRate])  # the address is what is wrong, whatever its query
 def unknown(request: Request) -> Response:
     raise NotFound("There is nothing at this address. Addresses end with a slash.")
 

@@ -8,6 +8,7 @@ from predictor.models.confirmed_outcome import ConfirmedOutcome
 from predictor.models.dataset import Dataset
 from predictor.models.diagnostic_model import DiagnosticModel
 from predictor.models.external_test import ExternalTest
+from predictor.models.idempotency_key import IdempotencyKey
 from predictor.models.job import Job
 from predictor.models.prediction import Prediction
 from predictor.models.step import Step
@@ -26,6 +27,7 @@ __all__ = [
     "Dataset",
     "DiagnosticModel",
     "ExternalTest",
+    "IdempotencyKey",
     "Job",
     "Prediction",
     "Step",
