@@ -11,7 +11,7 @@ run: setup
 setup: .venv/synced-product
 
 test: .venv/synced-test
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 8 $(ARGS)
 
 check: .venv/synced-test .venv/synced-lint
 	$(BIN)/ruff check .

@@ -85,7 +85,7 @@ def site(tmp_path_factory):
     """A running site with no users yet, shared by the tests of one file."""
     site = Site(tmp_path_factory.mktemp("site"))
     try:
-        yield site.start()
+        yield site.prepared().start()
     finally:
         site.close()
 
@@ -97,7 +97,7 @@ def new_site(tmp_path_factory):
 
     def make(start=True, **env):
         made.append(Site(tmp_path_factory.mktemp("site"), env))
-        return made[-1].start() if start else made[-1]
+        return made[-1].prepared().start() if start else made[-1]
 
     yield make
     for site in made:

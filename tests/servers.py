@@ -85,7 +85,8 @@ class Postgres(Server):
         subprocess.run([initdb, *options], cwd=self.folder, check=True, capture_output=True, **self.account)
 
     def command(self):
-        return [self.programs / "postgres", "-D", "data", "-h", "127.0.0.1", "-p", str(self.port), "-k", ""]
+        place = ["-h", "127.0.0.1", "-p", str(self.port), "-k", ""]
+        return [self.programs / "postgres", "-D", "data", *place, "-F"]  # no test cuts the power, so no fsync
 
     def url(self, database="postgres"):
         return f"postgres://heartdss@127.0.0.1:{self.port}/{database}"
@@ -97,10 +98,10 @@ class Postgres(Server):
             return False
         return True
 
-    def new_database(self):
+    def new_database(self, template="template1"):
         name = f"site_{next(self.numbers)}"
         with psycopg.connect(self.url(), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
         return self.url(name)
 
 

@@ -1,12 +1,16 @@
 """A real site: the `heartdss` command, in processes of its own, with its own data folder and port."""
 
+import atexit
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 import threading
-from contextlib import suppress
+from contextlib import closing, suppress
+from functools import cache
 from pathlib import Path
 
 import httpx
@@ -19,6 +23,12 @@ ROOT = Path(__file__).parents[1]
 PASSWORD = "a quiet ward at dawn"
 PLAIN_HTTP = {"timeout": 120, "trust_env": False, "verify": False}  # loading certificates is slow
 SITE_VARIABLES = ("HEARTDSS_", "DATABASE_URL", "REDIS_URL", "DJANGO_SETTINGS_MODULE")
+# Two commands in one process, which halves the time that a test spends starting Python.
+ADD_USER_WITH_TOKEN = """
+from django.core.management import call_command
+call_command("add_user", "api-{role}", "--role", "{role}", "--no-password")
+call_command("create_token", "api-{role}")
+"""
 
 
 class Running:
@@ -87,6 +97,16 @@ class Site:
             self.redis = servers.Redis().start()
             self.env["REDIS_URL"] = self.redis.url
 
+    def prepared(self):
+        """Gives it a copy of a new site's database, which is far quicker than making one."""
+        url = self.env.get("DATABASE_URL")
+        if not url:
+            self.data_dir.mkdir(mode=0o700)
+            shutil.copy(_first_database(), self.data_dir)
+        elif servers.EVERYWHERE and url.startswith(servers.shared_postgres().url("")):
+            self.env["DATABASE_URL"] = servers.shared_postgres().new_database(_first_postgres_database())
+        return self
+
     def command(self, *arguments, input="", check=True):
         """Runs `heartdss` to its end, and gives the CompletedProcess, in text."""
         done = subprocess.run(
@@ -146,8 +166,8 @@ class Site:
     def token(self, role):
         """Of a user named api-admin or api-clinician, who is added on first use."""
         if role not in self._tokens:
-            self.add_user(f"api-{role}", role)
-            self._tokens[role] = self.command("create_token", f"api-{role}").stdout.strip()
+            script = ADD_USER_WITH_TOKEN.format(role=role)
+            self._tokens[role] = self.command("shell", "--no-imports", "-c", script).stdout.strip()
         return self._tokens[role]
 
     def client(self, role):
@@ -161,3 +181,21 @@ class Site:
 
     def health(self):
         return httpx.get(f"{self.url}/healthz", **PLAIN_HTTP)
+
+
+def _prepare_once(database_url):
+    folder = tempfile.mkdtemp(prefix="heartdss-prepared-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    with closing(Site(folder, {"DATABASE_URL": database_url, "REDIS_URL": ""})) as site:
+        site.command("prepare")
+    return site
+
+
+@cache
+def _first_database():
+    return _prepare_once("").data_dir / "heartdss.sqlite3"
+
+
+@cache
+def _first_postgres_database():
+    return _prepare_once(servers.shared_postgres().new_database()).env["DATABASE_URL"].rpartition("/")[2]

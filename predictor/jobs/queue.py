@@ -30,7 +30,8 @@ logger = logging.getLogger(__name__)
 MOST_ATTEMPTS = 3
 HEARTBEAT_SECONDS = 0.5
 
-# Each is `work(claim) -> store`. It calculates outside any transaction, and `store()` then makes its writes.
+# Each is `work(claim) -> store`. It calculates outside any transaction, and may be repeated. `store()` then
+# makes its writes, audit rows included: it commits once, with the step's success, and only if still claimed.
 WORK = {
     Job.Kind.TRAINING: "predictor.services.training.work",
     Job.Kind.READING: "predictor.services.uploads.work",
@@ -85,7 +86,7 @@ class Claim:
             heart.join()  # so that no beat comes after the step
 
 
-def submit(*, user: User, kind: Job.Kind, steps: int = 1, here: bool = False) -> Job:
+def submit(*, user: User | None, kind: Job.Kind, steps: int = 1, here: bool = False) -> Job:
     """Call inside a transaction. Work so small that the user may as well wait is left to `run_here`."""
     job = Job.objects.create(user=user, kind=kind)
     not_before = timezone.now() + (settings.STALE_AFTER if here else timedelta())

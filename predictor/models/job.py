@@ -25,7 +25,7 @@ class Job(models.Model):
         EXTERNAL_TEST = "external_test"
 
     kind = models.CharField(max_length=16, choices=Kind)
-    user = models.ForeignKey("User", models.PROTECT, related_name="+")
+    user = models.ForeignKey("User", models.PROTECT, null=True, related_name="+")  # None: the server itself
     status = models.CharField(max_length=16, choices=Status, default=Status.QUEUED, db_index=True)
     error = models.TextField(blank=True)
     created_at = models.DateTimeField(default=timezone.now)

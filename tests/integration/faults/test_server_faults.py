@@ -15,7 +15,7 @@ from tests.site import PASSWORD, Site
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     with closing(Site(tmp_path_factory.mktemp("site"), {"HEARTDSS_WEB_PROCESSES": 2})) as site:
-        site.start()
+        site.prepared().start()
         wait_until(lambda: len(web_processes(site)) == 2)
         yield site
 

@@ -19,7 +19,7 @@ WAKE_MANY_TIMES = "from predictor.jobs.broker import app, TASK; [app.send_task(T
 def running(tmp_path_factory):
     env = {"HEARTDSS_STALE_SECONDS": 4, "PYTHONPATH": ROOT}
     with closing(Site(tmp_path_factory.mktemp("site"), env, [sys.executable, sabotaged.__file__])) as site:
-        yield site.start()
+        yield site.prepared().start()
 
 
 @pytest.fixture
