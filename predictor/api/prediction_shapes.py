@@ -9,6 +9,7 @@ from rest_framework import serializers
 from predictor.api import strict
 from predictor.api.formats import PageSerializer
 from predictor.api.shared_serializers import FieldErrorSerializer, finding_schema, pair
+from predictor.clinical import guideline
 from predictor.clinical.examples import EXAMPLES
 from predictor.clinical.known import KNOWN
 from predictor.models.diagnostic_model import DEFAULT_MODEL
@@ -93,9 +94,19 @@ class Verdict(serializers.Serializer):
     probability = serializers.FloatField(min_value=0, max_value=1)
 
 
+class GuidelineSerializer(serializers.Serializer):
+    likelihood = serializers.FloatField(min_value=0, max_value=1, help_text="The top of `range`.")
+    range = pair(help_text="Over the risk factors and symptoms that are unknown.")
+    band = serializers.ChoiceField(guideline.BANDS)
+    next_step = serializers.CharField(help_text="A summary of the guideline's advice.")
+
+
 class ScoreSerializer(Verdict):
     interval = pair(help_text="95%.")
     probabilities = serializers.DictField(child=serializers.FloatField())
+    guideline = GuidelineSerializer(
+        allow_null=True, help_text="ESC 2024. It needs a symptom, sex, and an age from 30 to 80."
+    )
     missing = serializers.ListField(child=serializers.CharField())
     warnings = WarningSerializer(many=True)
 
@@ -119,6 +130,9 @@ class InfluenceSerializer(serializers.Serializer):
     finding = serializers.CharField()
     effect = serializers.FloatField(help_text="The probability, less `probability_without`.")
     probability_without = serializers.FloatField(help_text="Had this finding not been recorded.")
+    against_normal = serializers.FloatField(
+        allow_null=True, help_text="The probability, less that with this finding at its normal value."
+    )
 
 
 class NextTestSerializer(serializers.Serializer):
@@ -148,7 +162,7 @@ class PredictionSummarySerializer(Verdict):
     outcome = serializers.CharField(allow_null=True, help_text="The confirmed one.")
 
 
-class PredictionSerializer(PredictionSummarySerializer, ScoreSerializer):
+class AnswerSerializer(ScoreSerializer):
     vote = serializers.DictField(child=serializers.IntegerField())
     weighted_vote = serializers.DictField(child=serializers.FloatField())
     neighbours = NeighbourSerializer(many=True)
@@ -157,3 +171,7 @@ class PredictionSerializer(PredictionSummarySerializer, ScoreSerializer):
     next_tests = NextTestSerializer(many=True)
     performance = PerformanceSerializer(allow_null=True, help_text="Cross-validated, without `missing`.")
     notes = serializers.ListField(child=serializers.CharField())
+
+
+class PredictionSerializer(PredictionSummarySerializer, AnswerSerializer):
+    pass

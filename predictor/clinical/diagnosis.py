@@ -5,8 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from predictor.clinical import guideline, ruling_out
 from predictor.clinical.cases import Bools, Floats, Ints
 from predictor.clinical.finding import Finding
+from predictor.clinical.guideline import Likelihoods
+from predictor.clinical.patients import Patients
 
 CORONARY_NAME = "Coronary artery disease"
 CORONARY_MEANING = "More than 50% narrowing of a major coronary artery on angiography"
@@ -22,16 +25,14 @@ UNLIKELY, NOT_EXCLUDED, LIKELY = range(3)
 # The top of `unlikely` and of `not_excluded`; both are band edges in the ESC 2024 guideline.
 BAND_EDGES = (0.15, 0.5)
 
-# A low probability rules nothing out when one of these holds.
-BARS_TO_RULING_OUT = {
-    "st_elevation": "there is ST elevation",
-    "no_close_case": "no stored case is close to this patient",
-    "key_finding_missing": "chest pain or an exercise-test finding is not recorded",
-    "finding_missing": "a finding that this model uses is not recorded",
-    "uncalibrated": "this version gives only the share of a few neighbours' votes",
-}
-# A clinician must be told when one of these is recorded and the model passes over it.
-TELLING_FINDINGS = ("chest_pain", "exercise_angina", "st_depression")
+# The findings that the guideline or the rules for ruling out read, whatever the model uses.
+BEARING = frozenset(
+    (
+        *("age", "sex", "chest_pain", "dyspnoea", *guideline.RISK_FACTORS),
+        *("max_heart_rate", "exercise_angina", "st_depression"),
+        *("calcium_score", "stress_imaging", "thallium", "vessels"),
+    )
+)
 
 
 @dataclass(frozen=True)
@@ -61,23 +62,49 @@ class Outcome:
 CORONARY = Outcome(True, CORONARY_NAME, CORONARY_CLASSES)
 
 
-def bars_to_ruling_out(
-    findings: Sequence[Finding], values: Floats, st_depression: Floats, far: Bools, *, calibrated: bool
-) -> dict[str, Bools]:
-    """Which patients each bar applies to.
+@dataclass(frozen=True)
+class Diagnoses:
+    """Each array is by patient."""
 
-    `findings` and `values` are the model's. ST depression comes apart from them, because elevation is a red
-    flag whether or not the model uses it.
+    patients: Patients
+    bands: Ints  # positions in BANDS
+    bars: dict[str, Bools]  # by the keys of `ruling_out.BARS`, whatever the probability
+    positive: Bools  # any test is
+    guideline: Likelihoods
+
+
+def diagnose(
+    findings: Sequence[Finding],
+    values: Floats,
+    probability: Floats,
+    far: Bools,
+    *,
+    used: Sequence[Finding],
+    calibrated: bool,
+) -> Diagnoses:
+    """The coronary diagnosis of each patient, wherever one is given or counted.
+
+    `values` is patient by finding, and holds all that is recorded. `used` are the model's own findings.
+    `probability` is the model's, of disease, and `far` marks the patients whom no stored case is close to.
     """
-    key = [finding.name == "chest_pain" or finding.test == "exercise_test" for finding in findings]
-    # A hospital's own columns may hold the symptoms under any name, and then every one could be the key.
-    missing, needed = ("key_finding_missing", values[:, key]) if any(key) else ("finding_missing", values)
-    bars = {
-        "st_elevation": st_depression < 0,
-        "no_close_case": far,
-        missing: np.logical_or.reduce(np.isnan(needed), axis=1),
-    }
-    return bars if calibrated else bars | {"uncalibrated": np.ones(len(values), bool)}
+    patients = Patients(findings, values)
+    likelihoods = guideline.likelihoods(patients)
+    bars = ruling_out.positive_tests(patients)
+    positive = np.logical_or.reduce(list(bars.values()))
+    bars |= {"no_close_case": far, "uncalibrated": np.full(len(values), not calibrated)}
+    incomplete = None if any(finding.known for finding in used) else _lacks_any(findings, values, used)
+    lacking = ruling_out.lacking_grounds(patients, likelihoods.high, incomplete)
+    # Beside a positive test, what else is lacking is no longer the reason.
+    negative = ~positive
+    bars |= {name: applies & negative for name, applies in lacking.items()}
+    barred = np.logical_or.reduce(list(bars.values()))
+    return Diagnoses(patients, band(probability, barred), bars, positive, likelihoods)
+
+
+def _lacks_any(findings: Sequence[Finding], values: Floats, needed: Sequence[Finding]) -> Bools:
+    names = {finding.name for finding in needed}
+    recorded = ~np.isnan(values[:, [finding.name in names for finding in findings]])
+    return np.less(recorded.sum(axis=1), len(names))
 
 
 def band(probability: Floats, barred: Bools) -> Ints:
@@ -85,9 +112,9 @@ def band(probability: Floats, barred: Bools) -> Ints:
     return np.maximum(np.searchsorted(BAND_EDGES, probability), barred)
 
 
-def in_100(probability: float) -> int:
+def in_100(probability: float, edges: Sequence[float] = BAND_EDGES) -> int:
     """A probability as patients in 100. Never 0 or 100, and never rounded across a band edge."""
     count = round(probability * 100)
-    if count / 100 in BAND_EDGES and probability > count / 100:
+    if count / 100 in edges and probability > count / 100:
         count += 1
     return min(max(count, 1), 99)

@@ -172,7 +172,7 @@ _FINDINGS = (
         headers="""restecg restekg restingekg ecg ekg ekgresults ecgresults ecgresult restingecgresults
             ecgatrest restingelectrocardiographicresults restingelectrocardiogram restingelectro ruheekg""",
     ),
-    # What is normal depends on age: see `diagnosis.target_heart_rate`.
+    # What is normal depends on age: see `ruling_out.target_heart_rate`.
     _number(
         "max_heart_rate",
         "Maximum heart rate",

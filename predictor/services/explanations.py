@@ -1,27 +1,26 @@
 """The reasons for one patient's result: the neighbours, each finding's pull, and what to test next."""
 
 import math
-from dataclasses import asdict
-from typing import Any
 
 import numpy as np
 
 from predictor.clinical.cases import Floats
 from predictor.clinical.known import TESTS
-from predictor.learning.answers import Evidence, NextTest
+from predictor.learning.answers import Evidence
 from predictor.services import scoring
+from predictor.services.answer_types import CaseNumber, Explanation, Influence, NextTest
 from predictor.services.serving import LoadedVersion
 
 # A test's range covers this middle share of its likely results.
 RANGE_SHARE = 0.9
 
 
-def explain(model: LoadedVersion, patient: Floats, evidence: Evidence) -> dict[str, Any]:
+def explain(
+    model: LoadedVersion, patient: Floats, evidence: Evidence, verdict: scoring.Verdicts
+) -> Explanation:
     """`patient` is one row of codes, in the order of `model.accepted`. Cases are numbered from 1."""
-    scores, classes = evidence.scores, model.outcome.classes
-    verdict = scoring.Verdicts(model, patient, scores.probabilities, scores.far)
-    reported = int(verdict.classes[0])
-    performance = model.stored.performance(np.isnan(scoring.used(model, patient)[0]))
+    classes, reported = model.outcome.classes, int(verdict.classes[0])
+    measured = model.stored.performance(np.isnan(scoring.used(model, patient)[0]))
     return {
         "vote": dict(zip(classes, evidence.vote.tolist(), strict=True)),
         "weighted_vote": dict(zip(classes, evidence.weighted_vote.tolist(), strict=True)),
@@ -32,13 +31,15 @@ def explain(model: LoadedVersion, patient: Floats, evidence: Evidence) -> dict[s
         },
         "nearest_other": _nearest_other(evidence, reported),
         "influences": _influences(model, evidence, reported),
-        "next_tests": [_next_test(model, patient, outlook, verdict) for outlook in evidence.next_tests],
-        "performance": performance and asdict(performance),
-        "notes": _notes(model),
+        "next_tests": _next_tests(model, patient, evidence, verdict),
+        "performance": {"accuracy": measured.accuracy, "auc": measured.auc, "brier": measured.brier}
+        if measured
+        else None,
+        "notes": _notes(model, patient),
     }
 
 
-def _nearest_other(evidence: Evidence, reported: int) -> dict[str, Any] | None:
+def _nearest_other(evidence: Evidence, reported: int) -> CaseNumber | None:
     """The nearest case whose outcome is not the likeliest one."""
     probabilities = evidence.scores.probabilities[0].tolist()
     likeliest = max(range(len(probabilities)), key=lambda at: (probabilities[at], at == reported))
@@ -50,41 +51,66 @@ def _nearest_other(evidence: Evidence, reported: int) -> dict[str, Any] | None:
     return {"case": row + 1, "distance": round(distance, 4)}
 
 
-def _influences(model: LoadedVersion, evidence: Evidence, reported: int) -> list[dict[str, Any]]:
+def _influences(model: LoadedVersion, evidence: Evidence, reported: int) -> list[Influence]:
     probability = float(evidence.scores.probabilities[0, reported])
-    influences: list[dict[str, Any]] = [
-        {"finding": finding.name, "effect": probability - without, "probability_without": without}
-        for finding, without in zip(model.findings, evidence.without[:, reported].tolist(), strict=True)
+    at_normal = getattr(evidence, "at_normal", np.full_like(evidence.without, np.nan))
+    others = (evidence.without[:, reported].tolist(), at_normal[:, reported].tolist())
+    influences: list[Influence] = [
+        {
+            "finding": finding.name,
+            "effect": probability - without,
+            "probability_without": without,
+            "against_normal": None if math.isnan(if_normal) else probability - if_normal,
+        }
+        for finding, without, if_normal in zip(model.findings, *others, strict=True)
         if not math.isnan(without)
     ]
     return sorted(influences, key=lambda influence: -abs(influence["effect"]))
 
 
-def _next_test(
-    model: LoadedVersion, patient: Floats, outlook: NextTest, now: scoring.Verdicts
-) -> dict[str, Any]:
-    completed = patient.repeat(len(outlook.chances), axis=0)
-    completed[:, : len(model.findings)] = outlook.values
-    then = scoring.Verdicts(model, completed, outlook.probabilities, outlook.far)
-    probabilities = outlook.probabilities[:, now.classes[0]]
-    order = probabilities.argsort()
+def _next_tests(
+    model: LoadedVersion, patient: Floats, evidence: Evidence, now: scoring.Verdicts
+) -> list[NextTest]:
+    tests = [test for test in evidence.next_tests if test.test not in model.hidden]
+    if not tests:
+        return []
+    # Every possible result of every test is diagnosed at once, as a patient of its own.
+    values = np.concatenate([test.values for test in tests])
+    completed = patient.repeat(len(values), axis=0)
+    completed[:, : len(model.findings)] = values
+    probabilities = np.concatenate([test.probabilities for test in tests])
+    then = scoring.Verdicts(model, completed, probabilities, np.concatenate([test.far for test in tests]))
+    changed = then.diagnoses != now.diagnoses[0]
+
     tail = (1 - RANGE_SHARE) / 2
-    ends = order[outlook.chances[order].cumsum().searchsorted([tail, 1 - tail])]
-    findings = [model.findings[position] for position in outlook.findings]
-    return {
-        "test": outlook.test,
-        "label": TESTS.get(outlook.test, findings[0].label),
-        "findings": [finding.name for finding in findings],
-        "range": probabilities[ends].tolist(),
-        "chance_of_change": min(float(outlook.chances[then.diagnoses != now.diagnoses[0]].sum()), 1.0),
-        "information": float(outlook.information),
-    }
+    described: list[NextTest] = []
+    for test in tests:
+        changes, changed = changed[: len(test.chances)], changed[len(test.chances) :]
+        reported = test.probabilities[:, now.classes[0]]
+        order = reported.argsort()
+        ends = order[test.chances[order].cumsum().searchsorted([tail, 1 - tail])]
+        findings = [model.findings[position] for position in test.findings]
+        described.append(
+            {
+                "test": test.test,
+                "label": TESTS.get(test.test, findings[0].label),
+                "findings": [finding.name for finding in findings],
+                "range": reported[ends].tolist(),
+                "chance_of_change": min(float(test.chances[changes].sum()), 1.0),
+                "information": float(test.information),
+            }
+        )
+    return described
 
 
-def _notes(model: LoadedVersion) -> list[str]:
-    names = {finding.name for finding in model.findings}
-    unused = [name for name in ("age", "sex") if name not in names]
-    notes = [f"This model does not use {' or '.join(unused)}."] if unused and model.outcome.coronary else []
+def _notes(model: LoadedVersion, patient: Floats) -> list[str]:
+    codes = dict(zip((finding.name for finding in model.findings), patient[0].tolist(), strict=False))
+    notes = []
+    if model.outcome.coronary:
+        if unused := [name for name in ("age", "sex") if name not in codes]:
+            notes.append(f"This model does not use {' or '.join(unused)}.")
+        if unknown := [name for name in ("age", "sex") if math.isnan(codes.get(name, 0))]:
+            notes.append(f"{' and '.join(unknown).capitalize()}, not being recorded, played no part.")
     if not model.version.calibrated:
         notes.append(
             "This version is the paper's KNN: its figure is a share of votes, not a calibrated chance."

@@ -5,18 +5,15 @@ from datetime import date
 from typing import Any
 from uuid import UUID, uuid4
 
-import numpy as np
 from django.db import transaction
 from django.db.models import OuterRef, QuerySet, Subquery
 
 from predictor.models import ConfirmedOutcome, Prediction, User
-from predictor.services import audit, explanations, scoring, serving
+from predictor.services import answers, audit
 from predictor.services.audit import Action
 from predictor.services.errors import Invalid, NotFound
 from predictor.services.periods import between
 from predictor.services.serving import LoadedVersion
-
-WITHDRAWN_CASE = {"outcome": None, "findings": None}
 
 
 def assess(
@@ -30,9 +27,7 @@ def assess(
     """`findings` are JSON values by name. With `previous`, they are the whole of the amended patient."""
     if previous and previous.version.model_id != model.version.model_id:
         raise Invalid("That assessment was made with another model.", field="previous")
-    patient = np.array([scoring.encode(model, findings)])
-    evidence = model.stored.classifier.assess(scoring.used(model, patient)[0])
-    answer = scoring.results(model, patient, evidence.scores)[0]
+    assessed = answers.work_out(model, findings)
     key = uuid4()
     prediction = Prediction(
         id=key,
@@ -42,9 +37,7 @@ def assess(
         user=user,
         reference=" ".join(reference.split()),
         findings={name: value for name, value in findings.items() if value is not None},
-        diagnosis=answer.pop("diagnosis"),
-        probability=answer.pop("probability"),
-        answer=answer | explanations.explain(model, patient, evidence),
+        **assessed._asdict(),
     )
     with transaction.atomic():
         prediction.save(force_insert=True)
@@ -111,16 +104,4 @@ def summary(prediction: Prediction) -> dict[str, Any]:
 
 def document(prediction: Prediction) -> dict[str, Any]:
     """The whole answer, as REST gives it and the result page shows it. A withdrawn case has no findings."""
-    version, answer = prediction.version, prediction.answer
-    case = (lambda row: WITHDRAWN_CASE) if version.withdrawn else serving.load(version).case
-    voters, other = answer["neighbours"], answer["nearest_other"]
-    neighbours = zip(voters["cases"], voters["distances"], voters["weights"], strict=True)
-    return {
-        **summary(prediction),
-        **answer,
-        "neighbours": [
-            {"case": number, "distance": distance, "weight": weight, **case(number - 1)}
-            for number, distance, weight in neighbours
-        ],
-        "nearest_other": other and other | case(other["case"] - 1),
-    }
+    return {**summary(prediction), **answers.read(prediction)}

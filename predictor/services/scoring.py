@@ -2,42 +2,68 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from typing import Any
+from itertools import islice
 
 import numpy as np
 
-from predictor.clinical import diagnosis as wording
+from predictor.clinical import guideline, ruling_out
 from predictor.clinical.cases import Bools, Floats, Ints
+from predictor.clinical.diagnosis import BAND_EDGES, BEARING, Diagnoses, diagnose
 from predictor.clinical.finding import InvalidValue
+from predictor.clinical.guideline import Likelihoods
 from predictor.learning.answers import Scores
+from predictor.services.answer_types import Answer, Guideline, Result, ResultWarning
 from predictor.services.errors import FieldError, Invalid
 from predictor.services.serving import LoadedVersion
 
 NO_FINDING = "Record at least one of the findings that this model uses."
+# An error names no more unknown findings than this, and no more of each name.
+MOST_UNKNOWN_NAMED, LONGEST_NAME = 20, 100
 
 FINDING_WARNINGS = {
     "out_of_range": "{} is outside the stored cases' range, so it was scored as the nearest value in it.",
     "outlying": "{} is far from the usual values among the stored cases.",
     "rare": "Very few stored cases have this value of {}, so the result rests on little.",
 }
+NOT_RULED_OUT = "The probability is low, but disease is not ruled out: {}."
+SUBMAXIMAL = (
+    f"The exercise test was submaximal: the heart rate stayed below {ruling_out.TARGET_PER_CENT}% of 220 "
+    f"less the age, or below {ruling_out.TARGET_AT_UNKNOWN_AGE} beats/min where age is unknown."
+)
+# A clinician must be told when one of these is recorded and the model passes over it.
+TELLING_FINDINGS = ("chest_pain", "exercise_angina", "st_depression")
 
 
 def encode(model: LoadedVersion, findings: Mapping[str, object]) -> list[float]:
     """A patient's codes, in the order of `model.accepted`."""
     codes = dict.fromkeys(model.accepted, math.nan)
     errors = []
-    for name, value in findings.items():
-        try:
-            if name not in codes:
-                raise InvalidValue("This model knows no finding of that name.")
-            codes[name] = model.accepted[name].encode(value)
-        except InvalidValue as error:
-            errors.append(FieldError(f"findings.{name}", str(error)))
+    # Past this many, some of those already seen were unknown, and the rest need not be read.
+    most = len(codes) + MOST_UNKNOWN_NAMED
+    unknown = 0
+    for name, value in islice(findings.items(), most):
+        if name in codes:
+            try:
+                codes[name] = model.accepted[name].encode(value)
+            except InvalidValue as error:
+                errors.append(FieldError(f"findings.{name}", str(error)))
+        elif (unknown := unknown + 1) <= MOST_UNKNOWN_NAMED:
+            field = f"findings.{name[:LONGEST_NAME]}"
+            errors.append(FieldError(field, "This model knows no finding of that name."))
+    if unknown > MOST_UNKNOWN_NAMED or len(findings) > most:
+        errors.append(FieldError("findings", "It holds more unknown names than are listed here."))
     if errors:
         raise Invalid(errors=errors)
     if all(math.isnan(codes[finding.name]) for finding in model.findings):
         raise Invalid(NO_FINDING, field="findings")
     return list(codes.values())
+
+
+def bearing(model: LoadedVersion) -> set[str]:
+    """The names of the accepted findings that can play a part in a result."""
+    read = BEARING if model.outcome.coronary else frozenset()
+    known = {name for name in read if name in model.accepted and model.accepted[name].known}
+    return known | {finding.name for finding in model.findings}
 
 
 def unscorable(used_values: Floats) -> Bools:
@@ -53,30 +79,43 @@ def used(model: LoadedVersion, patients: Floats) -> Floats:
 class Verdicts:
     """The diagnosis of each patient, given their codes in the order of `model.accepted`."""
 
+    diagnoses: Ints  # positions in `model.outcome.diagnoses`
+    classes: Ints  # the class whose probability is reported
+    coronary: Diagnoses | None = None  # None for another outcome
+
     def __init__(self, model: LoadedVersion, patients: Floats, probabilities: Floats, far: Bools) -> None:
-        self.bars: dict[str, Bools] = {}
         if model.outcome.coronary:
-            st_depression = patients[:, list(model.accepted).index("st_depression")]
-            self.bars = wording.bars_to_ruling_out(
-                model.findings, used(model, patients), st_depression, far, calibrated=model.version.calibrated
+            self.coronary = diagnose(
+                list(model.accepted.values()),
+                patients,
+                probabilities[:, 1],
+                far,
+                used=model.findings,
+                calibrated=model.version.calibrated,
             )
-            self.classes: Ints = np.ones(len(patients), dtype=np.int64)
-            self.diagnoses = wording.band(probabilities[:, 1], np.logical_or.reduce(list(self.bars.values())))
+            self.diagnoses, self.classes = self.coronary.bands, np.ones(len(patients), dtype=np.int64)
         else:
             # Of equally likely classes the later wins, so that a tie never falls to "absent".
             self.classes = self.diagnoses = probabilities.shape[1] - 1 - probabilities[:, ::-1].argmax(axis=1)
 
+    @property
+    def guideline(self) -> Likelihoods | None:
+        return self.coronary.guideline if self.coronary else None
 
-def results(model: LoadedVersion, patients: Floats, scores: Scores) -> list[dict[str, Any]]:
-    verdicts = Verdicts(model, patients, scores.probabilities, scores.far)
+
+def results(
+    model: LoadedVersion, patients: Floats, scores: Scores, verdicts: Verdicts | None = None
+) -> list[Result]:
+    verdicts = verdicts or Verdicts(model, patients, scores.probabilities, scores.far)
     diagnoses, classes = model.outcome.diagnoses, model.outcome.classes
     columns = (verdicts.diagnoses, verdicts.classes, scores.probabilities, scores.low, scores.high)
-    answers: list[dict[str, Any]] = [
+    answers: list[Result] = [
         {
             "diagnosis": diagnoses[diagnosis],
             "probability": probabilities[reported],
             "interval": [low[reported], high[reported]],
             "probabilities": dict(zip(classes, probabilities, strict=True)),
+            "guideline": None,
             "missing": [],
             "warnings": [],
         }
@@ -84,43 +123,71 @@ def results(model: LoadedVersion, patients: Floats, scores: Scores) -> list[dict
     ]
     for row, position in np.argwhere(np.isnan(used(model, patients))).tolist():
         answers[row]["missing"].append(model.findings[position].name)
-    for code, message, applies in _warnings(model, patients, scores, verdicts):
-        warning = {"code": code, "message": message}
+    for warning, applies in warnings(model, patients, scores, verdicts):
         for row in applies.nonzero()[0].tolist():
             answers[row]["warnings"].append(warning)
+    if verdicts.coronary:
+        for row, given in _guidelines(verdicts.coronary):
+            answers[row]["guideline"] = given
     return answers
 
 
-def worth_reading(result: Mapping[str, Any]) -> list[dict[str, str]]:
+def worth_reading(result: Result | Answer) -> list[ResultWarning]:
     """A result's warnings for a person. A line for each unused finding would bury those that matter."""
     return [warning for warning in result["warnings"] if warning["code"] != "not_used"]
 
 
-def _warnings(
+def warnings(
     model: LoadedVersion, patients: Floats, scores: Scores, verdicts: Verdicts
-) -> Iterator[tuple[str, str, Bools]]:
+) -> Iterator[tuple[ResultWarning, Bools]]:
     """Each warning, gravest first, with the patients that it applies to."""
-    if verdicts.bars:
+    if coronary := verdicts.coronary:
         message = "ST elevation is a red flag of its own, whatever the probability."
-        yield "st_elevation", message, verdicts.bars["st_elevation"]
-        low = scores.probabilities[:, 1] <= wording.BAND_EDGES[0]
-        for bar, applies in verdicts.bars.items():
-            reason = wording.BARS_TO_RULING_OUT[bar]
-            yield (
-                "not_ruled_out",
-                f"The probability is low, but disease is not ruled out: {reason}.",
-                applies & low,
-            )
-    yield "no_close_case", "No stored case is close to this patient, so the result is uncertain.", scores.far
+        yield {"code": "st_elevation", "message": message}, coronary.bars["st_elevation"]
+        if (low := scores.probabilities[:, 1] <= BAND_EDGES[0]).any():
+            for bar, applies in coronary.bars.items():
+                message = NOT_RULED_OUT.format(ruling_out.BARS[bar])
+                yield {"code": "not_ruled_out", "message": message}, applies & low
+        yield {"code": "submaximal_test", "message": SUBMAXIMAL}, ruling_out.submaximal(coronary.patients)
+    message = "No stored case is close to this patient, so the result is uncertain."
+    yield {"code": "no_close_case", "message": message}, scores.far
     for code, message in FINDING_WARNINGS.items():
         flags = getattr(scores, code)
         for position in np.flatnonzero(flags.any(axis=0)):
-            yield code, message.format(f"“{model.findings[position].label}”"), flags[:, position]
+            label = f"“{model.findings[position].label}”"
+            yield {"code": code, "message": message.format(label)}, flags[:, position]
     unused = list(model.accepted.values())[len(model.findings) :]
     given = ~np.isnan(patients[:, len(model.findings) :])
     for position in np.flatnonzero(given.any(axis=0)):
         finding, applies = unused[position], given[:, position]
-        if verdicts.bars and finding.name in wording.TELLING_FINDINGS:
-            message = f"“{finding.label}” is recorded, but has no part in this result. Weigh it yourself."
-            yield "telling_finding_not_used", message, applies
-        yield "not_used", f"This version does not use “{finding.label}”.", applies
+        if coronary and finding.name in TELLING_FINDINGS:
+            message = f"“{finding.label}” is recorded, but has no part in the estimate. Weigh it yourself."
+            yield {"code": "telling_finding_not_used", "message": message}, applies
+        yield {"code": "not_used", "message": f"This version does not use “{finding.label}”."}, applies
+
+
+def _guidelines(diagnoses: Diagnoses) -> Iterator[tuple[int, Guideline]]:
+    """For each row that has a likelihood."""
+    likelihoods, patients = diagnoses.guideline, diagnoses.patients
+    rows = np.flatnonzero(~np.isnan(likelihoods.high))
+    if not len(rows):
+        return
+    columns = (
+        likelihoods.low,
+        likelihoods.high,
+        likelihoods.bands,
+        diagnoses.positive,
+        patients.recorded("calcium_score"),
+        ruling_out.imaged(patients),
+    )
+    for row, low, high, band, positive, calcium, imaged in zip(
+        rows.tolist(), *(column[rows].tolist() for column in columns), strict=True
+    ):
+        invasive = high > guideline.INVASIVE_ABOVE
+        step = guideline.next_step(
+            band, invasive=invasive, positive=positive, calcium_done=calcium, imaging_done=imaged
+        )
+        yield (
+            row,
+            {"likelihood": high, "range": [low, high], "band": guideline.BANDS[band], "next_step": step},
+        )

@@ -1,0 +1,67 @@
+"""Working out the whole answer for one patient, and reading a stored one back."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from predictor.models import Prediction
+from predictor.services import explanations, scoring, serving
+from predictor.services.answer_types import Answer, Case, StoredAnswer
+from predictor.services.serving import LoadedVersion
+
+
+class Assessed(NamedTuple):
+    """The fields of a `Prediction` of the same names."""
+
+    diagnosis: str
+    probability: float
+    answer: StoredAnswer
+
+
+def work_out(model: LoadedVersion, findings: Mapping[str, object]) -> Assessed:
+    """`findings` are JSON values by name."""
+    patient = np.array([scoring.encode(model, findings)])
+    evidence = model.stored.classifier.assess(scoring.used(model, patient)[0])
+    verdict = scoring.Verdicts(model, patient, evidence.scores.probabilities, evidence.scores.far)
+    [result] = scoring.results(model, patient, evidence.scores, verdict)
+    answer: StoredAnswer = {
+        "interval": result["interval"],
+        "probabilities": result["probabilities"],
+        "missing": result["missing"],
+        "warnings": result["warnings"],
+        "guideline": result["guideline"],
+        **explanations.explain(model, patient, evidence, verdict),
+    }
+    return Assessed(result["diagnosis"], result["probability"], answer)
+
+
+def read(prediction: Prediction) -> Answer:
+    """As it was given, but that a withdrawn case has lost its outcome and findings."""
+    stored: StoredAnswer = prediction.answer
+    model = None if prediction.version.withdrawn else serving.load(prediction.version)
+
+    def case(number: int, distance: float) -> Case:
+        shown = model.case(number - 1) if model else {"outcome": None, "findings": None}
+        return {
+            "case": number,
+            "distance": distance,
+            "outcome": shown["outcome"],
+            "findings": shown["findings"],
+        }
+
+    nearest, other = stored["neighbours"], stored["nearest_other"]
+    return {
+        **stored,
+        "guideline": stored.get("guideline"),
+        "influences": [
+            {**each, "against_normal": each.get("against_normal")} for each in stored["influences"]
+        ],
+        "neighbours": [
+            {**case(number, distance), "weight": weight}
+            for number, distance, weight in zip(
+                nearest["cases"], nearest["distances"], nearest["weights"], strict=True
+            )
+        ],
+        "nearest_other": case(other["case"], other["distance"]) if other else None,
+    }
