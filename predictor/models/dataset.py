@@ -28,10 +28,17 @@ class Dataset(DescribedCases):
     answers_from = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
     reading = models.JSONField(null=True)
     aliases = models.JSONField(default=dict)  # the name that each header was read as
+    errors = models.JSONField(default=list)  # [field, message] pairs: why the latest answers were refused
+    form_data = models.JSONField(default=dict)  # the review form as it was last sent
 
     # What was confirmed
     population = models.CharField(max_length=500, blank=True)
     cases = models.ForeignKey("Blob", models.SET_NULL, null=True, related_name="+")
+    codebook = models.JSONField(null=True)  # None where the cases came from no file
+    codebook_confirmed = models.BooleanField(default=True)  # False where release 0.1.0 guessed part of it
+    # The findings that clinicians are not shown, as they may identify a patient. None until it is screened.
+    hidden = models.JSONField(null=True, default=list)
+    hidden_confirmed = models.BooleanField(default=True)  # whether an admin has looked at them
     confirmed_at = models.DateTimeField(null=True)
     withdrawn_at = models.DateTimeField(null=True)
 

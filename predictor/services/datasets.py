@@ -1,6 +1,6 @@
 """Confirmed datasets: storing, combining and withdrawing their cases."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from django.db import transaction
@@ -10,7 +10,7 @@ from django.utils import timezone
 from predictor import jobs
 from predictor.clinical import statlog
 from predictor.clinical.archive import Unreadable
-from predictor.clinical.cases import Bools, Cases, Incompatible, combine
+from predictor.clinical.cases import Bools, Cases, Incompatible, Ints, combine
 from predictor.clinical.diagnosis import CORONARY_NAME
 from predictor.models import Blob, Dataset, DiagnosticModel, Job, User
 from predictor.models.described_cases import DescribedCases
@@ -18,21 +18,36 @@ from predictor.models.job import Status
 from predictor.services import audit
 from predictor.services.audit import Action
 from predictor.services.errors import Conflict, Invalid, Unavailable
-from predictor.tables.matching import shared_patients
+from predictor.tables.codebook.record import Codebook
+from predictor.tables.overlap import find_repeats
+
+LONGEST_NAME = 100
 
 
 def ready() -> QuerySet[Dataset]:
-    return Dataset.objects.filter(cases__isnull=False).defer("reading", "answers", "request")
+    return Dataset.objects.filter(cases__isnull=False).defer("reading", "answers", "request", "form_data")
 
 
 def confirm(*, user: User | None, dataset: Dataset, cases: Cases) -> Dataset:
     """Call inside a transaction, with the dataset's outcome and population set."""
     dataset.describe(cases)
+    dataset.name = distinct_name(dataset.name, dataset)
     dataset.cases = Blob.objects.create(content=cases.to_bytes())
     dataset.confirmed_at = timezone.now()
     dataset.save()
     audit.record(user, Action.CONFIRMED, audit_name(dataset))
     return dataset
+
+
+def distinct_name(name: str, dataset: Dataset | None = None) -> str:
+    """The name itself, or with a number after it if another dataset has it."""
+    others = Dataset.objects.exclude(pk=dataset.pk if dataset else None)
+    taken = {other.casefold() for other in others.values_list("name", flat=True)}
+    distinct, repeat = name, 1
+    while distinct.casefold() in taken:
+        repeat += 1
+        distinct = f"{name[: LONGEST_NAME - len(f' ({repeat})')]} ({repeat})"
+    return distinct
 
 
 def add_bundled() -> Dataset:
@@ -42,6 +57,7 @@ def add_bundled() -> Dataset:
         population=statlog.POPULATION,
         coronary=True,
         outcome_name=CORONARY_NAME,
+        codebook=Codebook(()).to_json(),  # it is in the product's own names
     )
     return confirm(user=None, dataset=dataset, cases=statlog.load())
 
@@ -66,26 +82,49 @@ def check_same_outcome(first: DescribedCases, second: DescribedCases) -> None:
 
 def also_in(cases: Cases, others: Cases) -> Bools:
     """Which of `cases` are patients of `others` too."""
-    if cases.identities is not None and others.identities is not None:
-        return np.isin(cases.identities, others.identities)
-    return shared_patients(cases, others)
+    return find_repeats(cases, others).repeated
+
+
+def hidden_columns(chosen: Iterable[Dataset]) -> set[str]:
+    """The findings of these datasets that may identify a patient, and that clinicians are not shown."""
+    return {name for dataset in chosen for name in hidden_in(dataset)}
+
+
+def hidden_in(dataset: Dataset) -> list[str]:
+    if dataset.hidden is None:
+        return [finding.name for finding in dataset.findings if not finding.known]
+    return list(dataset.hidden)
 
 
 def combined(chosen: Sequence[Dataset]) -> Cases:
-    """A patient who is in several of them counts once, or validation would score them against themselves."""
+    return pooled(chosen)[0]
+
+
+def pooled(chosen: Sequence[Dataset]) -> tuple[Cases, Ints, Ints]:
+    """Their cases as one table without the hidden findings, with each row's dataset id and its row there.
+
+    A patient who is in several of them counts once, or validation would score them against themselves.
+    """
     parts: list[Cases] = []
+    rows: list[Ints] = []
     for dataset in chosen:
         cases = cases_of(dataset)
         check_same_outcome(chosen[0], dataset)
         if parts:
             _check_compatible(chosen[0], dataset)
+        new = np.ones(len(cases), dtype=bool)
         for earlier in parts:
-            cases = cases.rows(~also_in(cases, earlier))
-        parts.append(cases)
+            new &= ~find_repeats(cases, earlier).repeated
+        parts.append(cases if new.all() else cases.rows(new))
+        rows.append(np.flatnonzero(new))
     try:
-        return combine(parts)
+        cases = combine(parts)
     except Incompatible as error:
         raise Invalid(f"These datasets cannot be combined. {error}", field="dataset") from error
+    if hidden := hidden_columns(chosen):
+        cases = cases.columns(name for name in cases.names if name not in hidden)
+    ids = np.repeat([dataset.pk for dataset in chosen], [len(part) for part in parts])
+    return cases, ids, np.concatenate(rows)
 
 
 def _check_compatible(first: Dataset, second: Dataset) -> None:

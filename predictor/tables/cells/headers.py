@@ -4,10 +4,11 @@ import hashlib
 import re
 from collections.abc import Container
 from functools import lru_cache
+from itertools import pairwise
 
 from predictor.clinical.known import KNOWN
+from predictor.clinical.units import is_unit, unit_key
 from predictor.tables.cells import words
-from predictor.tables.cells.units import is_unit, unit_key
 
 _FINDING_OF = {
     name: finding.name
@@ -21,6 +22,17 @@ _FINDING_OF = {
 _LABEL_NAMES = """outcome target class label diagnosis disease heartdisease cad chd ahd khk num condition cath
     cardio coronaryarterydisease coronarydisease angiography angiogram angiographyresult angiogramresult
     angio angioresult cathresult significantcad obstructivecad output diagnose diagnostico"""
+_PHASES = {
+    **dict.fromkeys(("rest", "resting", "baseline"), "rest"),
+    **dict.fromkeys(("peak", "max", "exercise", "stress"), "exercise"),
+    **dict.fromkeys(("recovery", "post"), "recovery"),
+}
+_RECORD_WORDS = "id pid uid uuid guid mrn urn crn ssn nhs chi ipp nhc identifier reference ref accession"
+_RECORD_HEADER = re.compile(
+    r"(patient(en)?|pat|pt|subject|participant|case|fall|record|medicalrecord|hospital|hosp|study|chart|file"
+    r"|unit|encounter|visit|admission|account|serial|row|sl|s|lfd|insurance)(id|no|nr|num|number|nummer|code|key)"
+    r"|patient|pt|subject|participant|case|record|index|row|no|nr|seqn?|unnamed0"
+)
 # Names that the product's own forms and result files use for something else.
 _RESERVED = (*KNOWN, "outcome", "reference", "model", "version", "diagnosis", "probability", "line", "errors")
 _ASIDE = re.compile(r"(.+?)\s*[(\[]([^(\[]*)[)\]]")
@@ -42,6 +54,37 @@ def split_unit(header: str) -> tuple[str, str]:
 
 def usual_finding(header: str) -> str | None:
     return _FINDING_OF.get(_bare(header)) or _FINDING_OF.get(words.squeezed(header))
+
+
+def stated_unit(header: str) -> str:
+    return unit_key(split_unit(header)[1])
+
+
+def finding_named_by(header: str, group: str = "", description: str = "") -> str | None:
+    """The known finding that a column is named for. Under a `group`, "Peak / SBP" is no resting pressure."""
+    heading = header.removeprefix(group).lstrip(" /") if group else header
+    phases = [word for word in words.tokens(group) if word in _PHASES]
+    for text in (header, *(f"{phase} {heading}" for phase in phases)):
+        if name := usual_finding(text):
+            return name
+    name = usual_finding(heading) or usual_finding(description)
+    during_exercise = name and KNOWN[name].test == "exercise_test"
+    if phases and any(_PHASES[phase] != ("exercise" if during_exercise else "rest") for phase in phases):
+        return None
+    return name
+
+
+def identifies_records(header: str) -> bool:
+    return mentions(header, _RECORD_WORDS) or bool(
+        _RECORD_HEADER.fullmatch(words.squeezed(header.replace("#", "no")))
+    )
+
+
+def mentions(header: str, any_of: str, endings: tuple[str, ...] = ()) -> bool:
+    """However its words are parted or numbered: "Post code", "D.O.B." and "ZIP5" are each one word."""
+    parts = words.tokens(re.sub(r"\d+", " ", header))
+    found = {*parts, *map("".join, pairwise(parts)), "".join(parts)}
+    return not found.isdisjoint(any_of.split()) or any(part.endswith(endings) for part in parts)
 
 
 def names_label(header: str) -> bool:

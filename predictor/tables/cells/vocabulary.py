@@ -26,6 +26,7 @@ _OPTION_OF = {
     name: {word: option for option, spellings in options.items() for word in spellings.split()}
     for name, options in _WORDS.items()
 }
+ASYMPTOMATIC = "“Asymptomatic” means no pain in a hospital, but typical angina in public files."
 _ASYMPTOMATIC = ("asymptomatic", "asympt", "asymp", "asym", "asy")
 # What UCI's chest-pain labels stand for, by what they appear to say. See predictor/clinical/known.py.
 AS_UCI_MEANT = {
@@ -54,6 +55,8 @@ def plain_meaning(name: str, header: str, value: str) -> str | None:
     asked = words.squeezed(header).removeprefix("is")
     if answer and name == "sex" and asked in ("male", "female") and value != "f":
         return "male" if (answer == "yes") == (asked == "male") else "female"
+    if (asked, value) == ("sexo", "m"):  # masculino, or mujer
+        return None
     return _OPTION_OF[name].get(words.squeezed(value))
 
 

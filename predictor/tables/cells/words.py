@@ -5,7 +5,8 @@ import unicodedata
 
 _MARKERS = """? ?? ??? . .. ... - -- --- \u2013 \u2014 _ na n/a n.a. n.a n\\a <na> (na) nan nat null (null)
     <null> [null] \\n missing unknown unk blank (blank) nd n/d n.d. nk n/k k.a. k.a unbekannt inconnu
-    desconocido onbekend #n/a #na #nv #n/d #null! #div/0! #value! #ref! #name? #num!"""
+    desconocido onbekend #n/a #na #nv #n/d #null! #div/0! #value! #ref! #name? #num!
+    ni nask asku nav navu invl msk"""  # these last are HL7's null flavours, as REDCap exports them
 _NOT = "done known recorded available applicable performed measured tested stated"
 _MISSING = frozenset(
     [
@@ -16,8 +17,11 @@ _MISSING = frozenset(
         *(f"not{gap}{word}" for word in _NOT.split() for gap in " _-"),
     ]
 )
-_YES = "yes y true t 1 ja j oui si sim tak da evet wahr vrai verdadero present positive pos"
-_NO = "no n false f 0 nein nee nej nei non nao nie ne falsch faux falso absent negative neg nil"
+# A bare "t" is neither: it is true in English, and tidak (no) in Indonesian.
+_YES = "yes y true checked ya 1 ja j oui si sim tak da evet wahr vrai verdadero present positive pos"
+_NO = (
+    "no n false unchecked tidak f 0 nein nee nej nei non nao nie ne falsch faux falso absent negative neg nil"
+)
 YES_NO = dict.fromkeys(_YES.split(), "yes") | dict.fromkeys(_NO.split(), "no")
 # As ="007", which keeps a spreadsheet from dropping the zeros, or in single quotation marks.
 _WRAPPED = re.compile(r"""="([^"']*)"|'([^"']*)'""")

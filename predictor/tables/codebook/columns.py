@@ -1,0 +1,180 @@
+"""From a column's cells to one finding's codes. Each cell is read by its entry alone, never by the others."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from predictor.clinical.cases import Bools, Floats, Ints
+from predictor.clinical.finding import Finding
+from predictor.clinical.units import is_unit, unit_key
+from predictor.tables.cells import words
+from predictor.tables.cells.headers import stated_unit
+from predictor.tables.cells.numerals import Numbers
+from predictor.tables.cells.vocabulary import ASYMPTOMATIC, is_asymptomatic, plain_meaning
+from predictor.tables.codebook.record import BLANK, MISSING, Entry, Fault
+from predictor.tables.problems import quoted
+from predictor.tables.table import Column
+
+UCI_MISSING = -9  # no known finding can equal it
+_MOST_OPTIONS_NAMED = 20
+_UNCALCULATED = (
+    "is a formula that was never calculated. Open the workbook in a spreadsheet, and save it again."
+)
+# No total cholesterol in mg/dL is this low, so a number that gives no unit can only be in mmol/L.
+CHOLESTEROL_IN_MMOL = (2.5, 20)
+
+
+@dataclass(frozen=True, eq=False)
+class DecodedColumn:
+    """Each array has an entry for each of the column's spellings."""
+
+    entry: Entry
+    finding: Finding
+    numbers: Numbers
+    codes: Floats  # NaN where nothing was recorded, or the cell is faulty
+    unrecorded: Bools  # it holds something, such as -9, that is read as not recorded
+    faulty: dict[Fault, Bools]  # those that the entry forgives too
+    converted_from: set[str] = field(default_factory=set)
+
+    @property
+    def column(self) -> Column:
+        return self.numbers.column
+
+    def by_row(self, rows: Ints | slice = slice(None)) -> Floats:
+        return self.codes[self.column.codes[rows]]
+
+    def faults(self) -> dict[int, str]:
+        """Why each spelling that could not be read could not, by its position."""
+        return self._messages([fault for fault in self.faulty if fault not in self.entry.forgiven], "")
+
+    def remarks(self) -> dict[int, str]:
+        """For each spelling that holds something and is read as not recorded, a sentence that says so."""
+        plain = {
+            at: f"{quoted(words.tidy(self.column.spellings[at]))} is read as not recorded."
+            for at in np.flatnonzero(self.unrecorded).tolist()
+        }
+        forgiven = [fault for fault in self.faulty if fault in self.entry.forgiven]
+        return plain | self._messages(forgiven, " It is read as not recorded.")
+
+    def _messages(self, faults: list[Fault], ending: str) -> dict[int, str]:
+        cells = (
+            (fault, at, words.tidy(self.column.spellings[at]))
+            for fault in faults
+            for at in np.flatnonzero(self.faulty[fault]).tolist()
+        )
+        return {at: f"{quoted(cell)} {self._why(fault, at, cell)}{ending}" for fault, at, cell in cells}
+
+    def _why(self, fault: Fault, at: int, cell: str) -> str:
+        finding = self.finding
+        if cell.startswith("="):
+            return _UNCALCULATED
+        if fault == "ambiguous":
+            either = f"{self.numbers.values[at]:.10g} or {self.numbers.with_comma[at]:.10g}"
+            return f"could be {either}. Write it in a way that is clear."
+        if finding.options:
+            names = ", ".join(option.name for option in finding.options[:_MOST_OPTIONS_NAMED])
+            doubt = finding.name == "chest_pain" and is_asymptomatic(cell)
+            return f"{f'is in doubt. {ASYMPTOMATIC}' if doubt else 'is not known.'} Write one of: {names}."
+        extent = f" {finding.limits}" if finding.known else f" in {finding.unit}" * bool(finding.unit)
+        why = f"is not a {'whole ' * finding.whole}number{extent}."
+        for unit, factor in (
+            () if self.entry.unit or stated_unit(self.entry.source) else finding.factors.items()
+        ):
+            if factor != 1 and finding.minimum <= self.numbers.values[at] * factor <= finding.maximum:
+                return f"{why} If the column is in {unit}, name it “{finding.name} ({unit})”."
+        return why
+
+
+def decode(entry: Entry, finding: Finding, numbers: Numbers) -> DecodedColumn:
+    return (_options if finding.options else _quantities)(entry, finding, numbers)
+
+
+def _options(entry: Entry, finding: Finding, numbers: Numbers) -> DecodedColumn:
+    positions = {option.name: at for at, option in enumerate(finding.options)}
+    named = {words.key(option.label): option.name for option in finding.options}
+    named |= {name: name for name in positions}
+    spellings = numbers.column.spellings.tolist()
+    codes = np.full(len(spellings), np.nan)
+    unrecorded, unreadable = np.zeros((2, len(spellings)), dtype=bool)
+    for at, cell in enumerate(spellings):
+        key = words.key(cell)
+        if words.is_missing(cell) and not (key == BLANK and BLANK in entry.meanings):
+            continue
+        meaning = entry.meanings.get(key) or spelt_meaning(finding, entry.source, key) or named.get(key)
+        if meaning in positions:
+            codes[at] = positions[meaning]
+        else:
+            (unrecorded if meaning == MISSING else unreadable)[at] = True
+    return DecodedColumn(entry, finding, numbers, codes, unrecorded, {"unreadable": unreadable})
+
+
+def spelt_meaning(finding: Finding, header: str, key: str) -> str | None:
+    """The option that a value spells out, or MISSING. An ordinary category's words are the file's own."""
+    if not finding.known and finding.kind != "boolean":
+        return None
+    plain = plain_meaning(finding.name if finding.known else "", header, key)
+    return plain or (MISSING if key in (str(UCI_MISSING), "none") else None)
+
+
+def _quantities(entry: Entry, finding: Finding, numbers: Numbers) -> DecodedColumn:
+    factor, units = _factors(entry, finding, numbers)
+    factor *= -1 if entry.negated else 1
+    written = numbers.read(entry.decimal_mark or ".")
+    ambiguous = np.zeros(len(written), dtype=bool)
+    for at, other in () if entry.decimal_mark else numbers.with_comma.items():
+        possible = [
+            each for each in (written[at], other) if finding.minimum <= each * factor[at] <= finding.maximum
+        ]
+        # Only a known finding has the limits to tell when a point may part thousands.
+        ambiguous[at] = len(possible) > 1 and (finding.known or "," in numbers.column.spellings[at])
+        written[at] = possible[0] if possible else written[at]
+    values = np.where(np.abs(factor) == 1, written * factor, (written * factor).round(4)) + 0.0
+    if finding.unit != "mmHg":
+        values[numbers.pairs] = np.nan
+    if unit_key(finding.unit) != "min":
+        values[numbers.clocks] = np.nan
+
+    unrecorded = np.zeros(len(values), dtype=bool)
+    unrecorded[numbers.nones] = True
+    if finding.known:
+        unrecorded |= (written == UCI_MISSING) | ((written == 0) & (finding.minimum > 0))
+    for key in entry.meanings:
+        unrecorded |= _spelt(numbers, written, key)
+    values[unrecorded] = np.nan
+    unreadable = np.isnan(values) & ~numbers.missing & ~unrecorded
+    impossible = (values < finding.minimum) | (values > finding.maximum) | (finding.whole & (values % 1 > 0))
+    bounds = numbers.bounds & ~np.isnan(values) & ~impossible & (not entry.uses_bounds)
+    values[impossible | bounds | ambiguous] = np.nan
+    faulty: dict[Fault, Bools] = {
+        "unreadable": unreadable,
+        "impossible": impossible,
+        "bounds": bounds,
+        "ambiguous": ambiguous,
+    }
+    converted = {unit for unit in units if finding.factors.get(unit, 1) != 1}
+    return DecodedColumn(entry, finding, numbers, values, unrecorded, faulty, converted)
+
+
+def _factors(entry: Entry, finding: Finding, numbers: Numbers) -> tuple[Floats, set[str]]:
+    """What each spelling's number is multiplied by, NaN in a unit that cannot be converted; and the units."""
+    if not finding.known and not is_unit(entry.own_unit or finding.unit):
+        return np.ones(len(numbers.values)), set()  # there is nothing for the file's unit to contradict
+    known = finding.factors | {"": 1, entry.own_unit: 1}
+    stated = entry.unit or stated_unit(entry.source)
+    factor = np.full(len(numbers.values), known.get(stated, np.nan), dtype=float)
+    units = {stated, *numbers.units}
+    if finding.known and finding.name == "cholesterol" and not stated:
+        in_mmol = (CHOLESTEROL_IN_MMOL[0] <= numbers.values) & (numbers.values <= CHOLESTEROL_IN_MMOL[1])
+        factor[in_mmol] = known["mmol/L"]
+        units |= {"mmol/L"} if in_mmol.any() else set()
+    for unit, spellings in numbers.units.items():
+        factor[spellings] = known.get(unit, np.nan)
+    return factor, units
+
+
+def _spelt(numbers: Numbers, written: Floats, key: str) -> Bools:
+    """The spellings of one value. A number is found by its value, as a column of numbers has so many."""
+    try:
+        return np.asarray(written == float(key)) & ~numbers.bounds
+    except ValueError:
+        return np.array([words.key(cell) == key for cell in numbers.column.spellings.tolist()], dtype=bool)

@@ -1,0 +1,105 @@
+"""Which codebook reads a file, going by its headers: one that was confirmed, or one made from their names."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from predictor.clinical.finding import Finding
+from predictor.clinical.known import KNOWN, UCI_LAYOUT
+from predictor.tables.cells import words
+from predictor.tables.cells.headers import finding_named_by, split_unit
+from predictor.tables.codebook.record import Codebook, Entry
+from predictor.tables.problems import Refusal, listed, quoted
+from predictor.tables.table import Column, Table
+
+# Files in many codings share these: UCI's headers, as its own files, WEKA's and their copies spell them.
+_PUBLIC_HEADERS = """cp chest chestpaintype trestbps trtbps restbp restingbp restingbps bp chol fbs fastingbs
+    restingbloodpressure serumcholestoral fastingbloodsugar fbsover120 restecg ekgresults thalach thalachh
+    thalch restingelectrocardiographicresults maxhr maximumheartrateachieved exang exng exerciseinducedangina
+    oldpeak slope slp slopeofst ca caa numberofmajorvessels numberofvesselsfluro thal thall"""
+_COMMON_HEADERS = {
+    *_PUBLIC_HEADERS.split(),
+    *(words.squeezed(text) for each in KNOWN.values() for text in (each.name, each.label)),
+}
+_POSITION = re.compile(r"column_\d+")
+
+
+def by_names(table: Table, findings: Sequence[Finding]) -> Codebook:
+    """The codebook of a file that names its findings and spells its values out. No cell is looked at."""
+    codebook = extended(Codebook(()), table, findings)
+    if not codebook.entries:
+        names = listed([finding.name for finding in findings], most=len(UCI_LAYOUT))
+        raise Refusal.because(f"No column is recognised. The first row must name some of these: {names}.")
+    return codebook
+
+
+def extended(codebook: Codebook, table: Table, findings: Sequence[Finding]) -> Codebook:
+    """With an entry, by name, for each column that the codebook says nothing of."""
+    headers = {column.source for column in table.columns}
+    entries = [entry for entry in codebook.entries if entry.source in headers]
+    taken, spoken_for = {entry.name for entry in entries}, codebook.headers
+    free = {finding.name: finding for finding in findings if finding.name not in taken}
+    columns = [column for column in table.columns if column.source not in spoken_for]
+    named = _by_header(columns, free) if table.has_header else _by_position(table, columns, free)
+    entries += [Entry(column.source, name) for name, column in named.items()]
+    return replace(codebook, entries=tuple(entries))
+
+
+def has_headers_of(table: Table, codebook: Codebook) -> bool:
+    """Whether a file is like the one that was confirmed, with some columns more or some fewer."""
+    headers, kept = {column.source for column in table.columns}, {entry.source for entry in codebook.entries}
+    return kept <= headers or (headers <= codebook.headers and 2 * len(kept & headers) >= len(kept))
+
+
+def is_identified_by(table: Table, codebook: Codebook) -> bool:
+    """Whether they share a header of a hospital's own. UCI's and the product's identify no coding."""
+    shared = {column.source for column in table.columns} & {entry.source for entry in codebook.entries}
+    return any(
+        words.squeezed(header) not in _COMMON_HEADERS and not _POSITION.fullmatch(header) for header in shared
+    )
+
+
+def _by_position(table: Table, columns: list[Column], free: dict[str, Finding]) -> dict[str, Column]:
+    own = [name for name in free if _POSITION.fullmatch(name)]
+    if own:  # a model of a file without a header; in a narrower file, nothing says which columns are gone
+        named = {column.source: column for column in columns if column.source in own}
+        return named if len(named) == len(own) else {}
+    if len(columns) == len(table.columns) and len(columns) - len(UCI_LAYOUT) in (0, 1):
+        return {name: column for name, column in zip(UCI_LAYOUT, columns, strict=False) if name in free}
+    return {}
+
+
+def _by_header(columns: list[Column], free: dict[str, Finding]) -> dict[str, Column]:
+    ordinary = [finding for finding in free.values() if not finding.known]
+    loose = {
+        words.squeezed(split_unit(text)[0]): each.name
+        for each in ordinary
+        for text in (each.label, each.name)
+    }
+    # The surest first. A model's own "cholesterol", graded 1 to 3, comes before the known finding's name.
+    ways: list[Callable[[Column], str | None]] = [
+        lambda column: column.source if column.source in loose.values() else None,
+        lambda column: loose.get(words.squeezed(split_unit(column.source)[0]) or column.source),
+        lambda column: column.source.casefold(),
+        lambda column: finding_named_by(column.source, column.group, column.description),
+    ]
+    chosen: dict[str, Column] = {}
+    remaining = list(columns)
+    for way in ways:
+        found: dict[str, Column] = {}
+        for column in list(remaining):
+            if (name := way(column)) and name in free and name not in chosen:
+                remaining.remove(column)
+                if found.setdefault(name, column) is not column:
+                    raise _twice(name, found[name], column)
+        chosen |= found
+    seconds = {column.source: column for column in remaining}
+    for name, column in chosen.items():
+        if second := seconds.get(f"{column.source} (2)"):
+            raise _twice(name, column, second)
+    return chosen
+
+
+def _twice(name: str, first: Column, second: Column) -> Refusal:
+    both = listed([quoted(first.source), quoted(second.source)])
+    return Refusal.because(f"The columns {both} could each be {name}. Remove one, or rename it.")

@@ -1,0 +1,60 @@
+"""The codebook as it is stored. It names findings, and leaves their definitions to whoever applies it."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal, Self
+
+MISSING = "missing"  # as a value's meaning: not recorded
+BLANK = ""  # as a value: an empty cell
+
+# Why a cell gives no value: it is no number or option, it is beyond the finding's limits, it is a limit such
+# as "<5", or it is two numbers such as "1,250".
+Fault = Literal["unreadable", "impossible", "bounds", "ambiguous"]
+Repeated = Literal["first", "last"]
+
+
+@dataclass(frozen=True)
+class Entry:
+    """How one column gives one finding. With only `source` and `name`, a cell must speak for itself."""
+
+    source: str  # the header
+    name: str  # the finding's
+    # From a value's `words.key` to an option's name, or to MISSING.
+    meanings: Mapping[str, str] = field(default_factory=dict)
+    unit: str = ""  # of the numbers that give none, unless the header does
+    own_unit: str = ""  # what the file calls an ordinary finding's unit, where the admin renamed it
+    decimal_mark: str = ""
+    negated: bool = False
+    uses_bounds: bool = False  # "<5" is read as 5
+    forgiven: tuple[Fault, ...] = ()  # cells with these faults are read as not recorded
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> Self:
+        return cls(**{**stored, "forgiven": tuple(stored.get("forgiven", ()))})
+
+
+@dataclass(frozen=True)
+class Codebook:
+    entries: tuple[Entry, ...]
+    outcome: Entry | None = None  # its meanings are the names of classes
+    left_out: tuple[str, ...] = ()  # headers
+    encoding: str = ""  # of a text file that is not Unicode
+    repeated: Repeated | None = None  # which value counts, where a REDCap record has several
+
+    @property
+    def headers(self) -> set[str]:
+        outcome = [self.outcome.source] if self.outcome else []
+        return {*(entry.source for entry in self.entries), *outcome, *self.left_out}
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> Self:
+        return cls(
+            tuple(map(Entry.from_json, stored["entries"])),
+            Entry.from_json(stored["outcome"]) if stored["outcome"] else None,
+            tuple(stored["left_out"]),
+            stored["encoding"],
+            stored["repeated"],
+        )

@@ -1,0 +1,67 @@
+"""REDCap's exports, in which a patient has a row for each event and for each repeat of a form."""
+
+import re
+from collections.abc import Container
+from dataclasses import replace
+
+import numpy as np
+
+from predictor.clinical.cases import Ints
+from predictor.tables.cells import words
+from predictor.tables.codebook.record import Repeated
+from predictor.tables.problems import Problem, counted
+from predictor.tables.table import Column, Table
+
+# As a raw export and a labelled one name them.
+_PARTS_A_RECORD = re.compile(r"(redcap_)?(event[_ ]name|repeat[_ ]inst(rument|ance))", re.IGNORECASE)
+_BOOKKEEPING = re.compile(r"redcap_\w+|\w+_complete|complete\?( \(\d+\))?|data access group", re.IGNORECASE)
+
+
+def is_bookkeeping(header: str) -> bool:
+    """Whether a column is about REDCap's forms, and not about the patient."""
+    return bool(_PARTS_A_RECORD.fullmatch(header) or _BOOKKEEPING.fullmatch(header))
+
+
+def join_records(table: Table, repeated: Repeated | None, used: Container[str]) -> Table:
+    """One row for each record. Any other table is returned as it is.
+
+    A record with several values in a `used` column gets the one that `repeated` says. Without that, its row
+    is damaged.
+    """
+    # REDCap always exports the record's id first, and the event or the repeat straight after it.
+    if len(table.columns) < 2 or not _PARTS_A_RECORD.fullmatch(table.columns[1].source):
+        return table
+    ids = table.columns[0].cells()
+    seen: dict[str | int, int] = {}
+    records = np.array([seen.setdefault(id or row, len(seen)) for row, id in enumerate(ids)], dtype=np.int64)
+    if len(seen) == len(table):
+        return table
+    first = np.unique(records, return_index=True)[1]
+    lines = table.lines[first]
+    damaged = {int(records[row]): problem for row, problem in table.damaged.items()}
+    columns = []
+    for column in table.columns:
+        joined, differing = _join(column, records, first, last=repeated == "last")
+        columns.append(joined)
+        for record in differing.tolist() if column.source in used and not repeated else ():
+            message = "This patient's rows give different values. Export one row of each form."
+            damaged.setdefault(record, Problem(int(lines[record]), column.source, message))
+    note = f"{counted(len(table), 'row')} of a REDCap export are joined into {counted(len(seen), 'patient')}."
+    notes = (*table.notes, Problem(None, None, note))
+    return replace(table, columns=tuple(columns), lines=lines, damaged=damaged, notes=notes)
+
+
+def _join(column: Column, records: Ints, first: Ints, *, last: bool) -> tuple[Column, Ints]:
+    """The column with each record's one value, and the records that had different ones."""
+    keys = ["" if words.is_missing(cell) else words.key(cell) for cell in column.spellings.tolist()]
+    numbered = {key: number for number, key in enumerate(dict.fromkeys(["", *keys]))}
+    values = np.array([numbered[key] for key in keys])[column.codes]
+    filled = np.flatnonzero(values)[:: -1 if last else 1]
+    having, at = np.unique(records[filled], return_index=True)
+    chosen = first.copy()
+    chosen[having] = filled[at]
+    differing = np.unique(records[filled][values[filled] != values[chosen][records[filled]]])
+    kept, codes = np.unique(column.codes[chosen], return_inverse=True)
+    return replace(
+        column, spellings=column.spellings[kept], codes=codes.astype(column.codes.dtype)
+    ), differing

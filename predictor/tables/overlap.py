@@ -1,0 +1,199 @@
+"""Which patients two tables share, going by their findings, or that it cannot be told."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from predictor.clinical.cases import Bools, Cases, Floats, Ints
+from predictor.clinical.finding import Finding
+
+Keys = NDArray[np.uint64]
+
+_FINE = 0.2  # a number is fine-grained if at most this share of pairs of strangers agree on it
+_FEWEST_FINE = 3
+_MOST_FINE = 12  # more add nothing but time
+_DEPENDENCE = 3  # findings go together, so strangers agree more often than independence predicts
+_CLEARLY = 4  # standard deviations
+_ROWS_FOR_SHARES = 20_000
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+
+
+@dataclass(frozen=True)
+class Repeats:
+    rows: Ints  # for each case, its row in the other table, or -1
+    # False if the findings are too coarse to tell one patient from another, so that more may be repeated.
+    certain: bool
+
+    @property
+    def repeated(self) -> Bools:
+        return self.rows >= 0
+
+
+@dataclass(frozen=True)
+class _Shared:
+    """A finding that both tables have."""
+
+    finding: Finding
+    ours: Floats
+    theirs: Floats
+    chance: float  # that two strangers agree
+    fine: bool
+
+
+def find_repeats(cases: Cases, others: Cases) -> Repeats:
+    """Which of `cases` are patients of `others` too."""
+    if not len(cases) or not len(others):
+        return Repeats(np.full(len(cases), -1), certain=True)
+    if cases.identities is not None and others.identities is not None:
+        return Repeats(_rows_of(cases.identities, others.identities), certain=True)
+    shared = list(_shared_columns(cases, others))
+    by_numbers = _by_numbers(shared, len(cases))
+    if by_numbers.certain:
+        return by_numbers
+    if cases.classes == others.classes:
+        outcomes = cases.outcomes.astype(float), others.outcomes.astype(float)
+        shared.append(_Shared(Finding("outcome", "Outcome"), *outcomes, chance=1, fine=False))
+    whole = _by_whole_rows(shared, len(cases))
+    return Repeats(np.where(by_numbers.repeated, by_numbers.rows, whole.rows), whole.certain)
+
+
+def repeats_by_numbers(cases: Cases, others: Cases) -> Ints:
+    """As `Repeats.rows`, but only those that are surely the same patient, whatever their other findings."""
+    return _by_numbers(list(_shared_columns(cases, others)) if len(others) else [], len(cases)).rows
+
+
+def _by_numbers(shared: list[_Shared], size: int) -> Repeats:
+    """Rows match when they are equal in the fine-grained numbers, far more often than chance would give."""
+    fine = sorted((column for column in shared if column.fine), key=lambda column: column.chance)[:_MOST_FINE]
+    best, certain = np.full(size, -1), False
+    for columns in _with_each_converted_one_left_out(fine):
+        if len(columns) < _FEWEST_FINE:
+            continue
+        recorded = sum((~np.isnan(column.ours)).astype(np.int8) for column in columns) >= _FEWEST_FINE
+        rows = np.where(recorded, _rows_of(*_keys(columns)), -1)
+        found = int((rows >= 0).sum())
+        expected = _DEPENDENCE * size * len(columns[0].theirs) * math.prod(each.chance for each in columns)
+        convincing = beyond_chance(found - int((best >= 0).sum()), expected)
+        best = rows if convincing else best
+        if columns is fine:
+            # With no column to spare, one that was converted could hide every match.
+            settled = convincing or (not found and len(fine) > _FEWEST_FINE)
+            certain = settled and bool(np.all(recorded)) and expected < max(1, found / 100)
+    return Repeats(best, certain)
+
+
+def _by_whole_rows(shared: list[_Shared], size: int) -> Repeats:
+    """Rows match when they are equal throughout, each with one other, more often than strangers' would be."""
+    nobody = np.full(size, -1)
+    if not shared:
+        return Repeats(nobody, certain=False)
+    best, certain = nobody, False
+    for columns in filter(None, _with_each_converted_one_left_out(shared)):
+        ours, theirs = _keys(columns)
+        rows = _rows_of(ours, theirs)
+        if (rows >= 0).any():
+            rows = _rows_of(_numbered(ours), _numbered(theirs))
+        found, smaller = int((rows >= 0).sum()), min(size, len(theirs))
+        # A stranger has a twin in the larger table as often as its own rows have (Good and Turing).
+        counts = np.unique(max(ours, theirs, key=len), return_counts=True)[1] if found else np.ones(1)
+        twins = 1 - (counts == 1).sum() / (counts.sum() + 1)
+        expected = smaller * twins
+        if found - (best >= 0).sum() > expected + _CLEARLY * math.sqrt(expected * (1 - twins)):
+            best, certain = rows, found == smaller or beyond_chance(found, expected)
+        elif columns is shared:
+            certain = not found
+    return Repeats(best, certain)
+
+
+def _with_each_converted_one_left_out(columns: list[_Shared]) -> Iterator[list[_Shared]]:
+    """All of them first. A number that was rounded in another unit comes back nearly, but not quite."""
+    yield columns
+    for column in columns:
+        if column.finding.conversions:
+            yield [each for each in columns if each is not column]
+
+
+def _keys(columns: list[_Shared]) -> tuple[Keys, Keys]:
+    return row_keys(each.ours for each in columns), row_keys(each.theirs for each in columns)
+
+
+def _rows_of(ours: Keys | Ints, theirs: Keys | Ints) -> Ints:
+    """The first row of theirs that has each of our keys, or -1."""
+    keys, first = np.unique(theirs, return_index=True)
+    # Looking the last bits up in a table is far quicker than searching, and rules most rows out.
+    seen = np.zeros(1 << 20, dtype=bool)
+    seen[keys & (len(seen) - 1)] = True
+    likely = np.flatnonzero(seen[ours & (len(seen) - 1)])
+    at = np.searchsorted(keys, ours[likely]).clip(max=len(keys) - 1)
+    rows = np.full(len(ours), -1)
+    rows[likely] = np.where(keys[at] == ours[likely], first[at], -1)
+    return rows
+
+
+def _numbered(keys: Keys) -> Keys:
+    """Made different by how often each has come before, so that a second twin needs a second twin."""
+    order = np.argsort(keys, kind="stable")
+    before = np.empty(len(keys), dtype=np.uint64)
+    before[order] = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])
+    return keys + before * _MIXER
+
+
+def row_keys(columns: Iterable[Floats]) -> Keys:
+    """A 64-bit hash of each row."""
+    keys = np.zeros(1, dtype=np.uint64)
+    for column in columns:
+        keys = keys ^ comparable(column).view(np.uint64)
+        keys ^= keys >> np.uint64(32)
+        keys *= _MIXER
+        keys ^= keys >> np.uint64(29)
+    return keys
+
+
+def comparable(column: Floats) -> Floats:
+    """With the same bits for the same value: one zero, and one stand-in for every NaN."""
+    return np.where(np.isnan(column), np.inf, column + 0.0)
+
+
+def beyond_chance(found: int, expected: float) -> bool:
+    """Whether at least nine in ten of the matches are real, and chance gives so many under 1 time in 100."""
+    if found <= 0 or found < 10 * expected:
+        return False
+    return not expected or found * math.log(expected) - math.lgamma(found + 1) < math.log(0.01)
+
+
+def agreement(column: Floats) -> float:
+    """The chance that two rows have the same value."""
+    shares = _shares(column)[1]
+    return float(shares @ shares)
+
+
+def _shares(column: Floats) -> tuple[Floats, Floats]:
+    column = column[:: 1 + len(column) // _ROWS_FOR_SHARES]
+    values, counts = np.unique(comparable(column), return_counts=True)
+    return values, counts / len(column)
+
+
+def _shared_columns(cases: Cases, others: Cases) -> Iterator[_Shared]:
+    theirs_by_name = {finding.name: at for at, finding in enumerate(others.findings)}
+    for at, finding in enumerate(cases.findings):
+        other = theirs_by_name.get(finding.name)
+        if other is None or others.findings[other].kind != finding.kind:
+            continue
+        ours = cases.values[:, at].round(6)
+        theirs = others.values[:, other].round(6)
+        if others.findings[other].options != finding.options:
+            theirs = others.columns([finding.name]).recode([finding], others.classes).values[:, 0]
+        (our_values, our_shares), (their_values, their_shares) = _shares(ours), _shares(theirs)
+        _, here, there = np.intersect1d(our_values, their_values, assume_unique=True, return_indices=True)
+        chance = float(our_shares[here] @ their_shares[there])
+        # The larger table shows better how varied the finding is.
+        shares = our_shares if len(ours) > len(theirs) else their_shares
+        own = float(shares @ shares)
+        missing = np.isnan(ours).mean(), np.isnan(theirs).mean()
+        # A column in another unit, or that only one table mostly lacks, is no witness.
+        if chance >= own / 4 and abs(missing[0] - missing[1]) < 0.25:
+            fine = finding.kind == "number" and own <= _FINE and max(missing) < 0.5
+            yield _Shared(finding, ours, theirs, chance, fine)
