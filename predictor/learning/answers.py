@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from predictor.clinical.cases import Bools, Floats, Ints
 
 MOST_NEIGHBOURS_SHOWN = 50
+# No probability, and no end of an interval, comes nearer than this to 0 or 1.
+FLOOR = 1e-6
 
 
 @dataclass(frozen=True)
@@ -47,12 +49,13 @@ class Evidence:
     """The answer for one patient, with its reasons."""
 
     scores: Scores  # one row
-    vote: Ints  # by class: every neighbour that voted
-    weighted_vote: Floats  # by class: shares of the voting weight
+    vote: Ints  # by class: the k nearest cases, with all that tie
+    weighted_vote: Floats  # by class: shares of the whole vote, before it is calibrated
     cases: Ints  # rows of the model's cases, nearest first, at most MOST_NEIGHBOURS_SHOWN
     distances: Floats
-    weights: Floats  # each one's share of the voting weight
+    weights: Floats  # each one's share of the whole vote, in which a monotone model counts every case
     nearest_by_class: Ints  # the nearest case of each class, whether or not it voted; -1 if there is none
     distance_by_class: Floats
     without: Floats  # finding by class: the probabilities had it not been recorded; NaN if it was not
+    at_normal: Floats  # likewise, had it been at its normal value; NaN also if it has none
     next_tests: tuple[NextTest, ...]  # most informative first

@@ -1,9 +1,9 @@
 """What an admin can choose about a training run. The form and the API derive their fields from this."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, fields, replace
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, Self
 
 
 class TrainingError(ValueError):
@@ -47,7 +47,13 @@ class TrainingOptions:
         ensemble="Ensemble over the best subsets",
         paper_knn="The paper's KNN",
     )
-    k: int | None = _number(None, "Neighbours", 1, 1000, "Leave empty to choose by leave-one-out.")
+    k: int | None = _number(
+        None,
+        "Neighbours",
+        1,
+        1000,
+        "Leave empty to choose by leave-one-out. In a coronary model every case votes, and this many are listed.",
+    )
     distance: str = _choice(
         "euclidean", "Distance in the paper's KNN", euclidean="Euclidean", cosine="Cosine"
     )
@@ -61,6 +67,16 @@ class TrainingOptions:
     outliers: str = _choice("flag", "Outlying cases (IQR filter)", flag="Flag them", drop="Leave them out")
     folds: int = _number(10, "Validation folds", 2, 20)
     seed: int = _number(1, "Random seed", 0, 2**31 - 1)
+
+    def keeping(self, names: Collection[str], *, among: Sequence[str]) -> Self:
+        """These options with no search, for a model of just those findings. `among` are the cases' findings."""
+        return replace(
+            self,
+            search="none",
+            classifier="case_knn" if self.classifier == "ensemble" else self.classifier,
+            required=(),
+            excluded=tuple(name for name in among if name not in names),
+        )
 
     def check(self, names: Sequence[str] = ()) -> None:
         """Raises TrainingError unless every option is possible for cases with findings of these names."""

@@ -121,6 +121,6 @@ def iqr_fences(values: Floats, levels: Ints, factor: float = OUTLIER_FACTOR) -> 
     return low, high
 
 
-def beyond(values: Floats, fences: tuple[Floats, Floats]) -> Bools:
-    """Case by column. A gap is never beyond a fence."""
-    return (values < fences[0]) | (values > fences[1])
+def outlying_rows(values: Floats, fences: tuple[Floats, Floats]) -> Bools:
+    """The cases with a value beyond a fence. A gap never is."""
+    return np.logical_or.reduce((values < fences[0]) | (values > fences[1]), axis=1)

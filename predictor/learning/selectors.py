@@ -88,12 +88,40 @@ class _Selector(SelectorMixin, BaseEstimator):
 class PSOSelector(_Selector):
     """Feature selection by particle swarm optimisation. The defaults are the paper's.
 
-    `fitness` is "cfs"; "regression", which suits `CaseKNN` best; or "knn" for the accuracy of
-    `n_neighbors`-NN under `cv`, which is a number of folds or a splitter. Giving `v_max` chooses the
-    velocity form of PSO in place of the geometric one.
+    X is an array or a DataFrame, and may have `category` columns and missing values.
 
-    Fitting sets `support_`, `subsets_` (the best distinct ones), `best_score_`, `history_` (each
-    generation's best and mean score) and `n_evaluations_` (distinct subsets scored).
+    Parameters
+    ----------
+    fitness : {"cfs", "regression", "knn"}, default="cfs"
+        Correlation-based selection; a ridge regression's AIC, which suits `CaseKNN` best; or the
+        cross-validated accuracy of `PaperKNN`.
+    n_particles : int, default=100
+    n_generations : int, default=50
+    v_max : float, default=None
+        The largest velocity. Giving it chooses the velocity form of PSO in place of the geometric one.
+    n_neighbors : int, default=5
+        For the "knn" fitness.
+    cv : int or splitter, default=10
+        For the "knn" fitness. It must put each row in exactly one test fold.
+    random_state : int, RandomState or None, default=1
+
+    Attributes
+    ----------
+    support_ : ndarray of shape (n_features,)
+        Whether each column is in the best subset.
+    subsets_ : ndarray of shape (n_subsets, n_features)
+        The best few distinct subsets, best first.
+    best_score_ : float
+    history_ : list of dict
+        Each generation's "best" and "mean" score.
+    n_evaluations_ : int
+        The distinct subsets that were scored.
+
+    Examples
+    --------
+    >>> X = [[row % 7, row] for row in range(40)]
+    >>> PSOSelector().fit(X, [row >= 20 for row in range(40)]).get_support().tolist()
+    [False, True]
     """
 
     def __init__(
@@ -121,7 +149,18 @@ class PSOSelector(_Selector):
 
 
 class GASelector(_Selector):
-    """Feature selection by a genetic search. It takes and sets what `PSOSelector` does."""
+    """Feature selection by a genetic search, with the crossover and mutation rates of WEKA's.
+
+    Parameters
+    ----------
+    population_size : int, default=100
+    fitness, n_generations, n_neighbors, cv, random_state
+        As for `PSOSelector`.
+
+    Attributes
+    ----------
+    As for `PSOSelector`.
+    """
 
     def __init__(
         self,

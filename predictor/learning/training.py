@@ -1,31 +1,50 @@
 """A training run with nested validation, as steps that any worker can take in any order.
 
 Step 0 trains the model itself. Each later step repeats all of that without one fold, and scores the fold.
+`coronary` says that the outcome is coronary disease, to which the known findings' directions apply.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from predictor.clinical import archive
-from predictor.clinical.cases import Bools, Cases
+from predictor.clinical.cases import Bools, Cases, Floats, Ints
 from predictor.clinical.known import KNOWN
+from predictor.learning.answers import Performance
+from predictor.learning.knn import storage
 from predictor.learning.knn.classifier import Classifier
 from predictor.learning.options import TrainingError, TrainingOptions
 from predictor.learning.selection.search import History, OnGeneration, fitness_of, select
-from predictor.learning.stored import StoredModel, packed, unpacked
+from predictor.learning.stored import StoredModel
 from predictor.learning.validation import baselines, metrics
 from predictor.learning.validation.design import Design
 from predictor.learning.validation.missing_findings import FoldModels
 
-FORMAT = 1
+FORMAT = 2  # of a step's result
+# A coronary model has these whatever the search finds, unless they are excluded or do not vary.
+ALWAYS_KEPT = ("age", "sex", "chest_pain")
 BASELINES = ("paper_knn", "logistic")
 AGE_BANDS = {"Under 50": (0, 50), "50 to 64": (50, 65), "65 and over": (65, np.inf)}
+
+
+class HeldOut(NamedTuple):
+    """Each validated case, as scored by the fold that did not see it."""
+
+    rows: Ints  # positions in the run's cases
+    folds: Ints
+    probabilities: Floats  # row by class
+
+
+class Trained(NamedTuple):
+    model: StoredModel
+    report: dict[str, Any]  # JSON
+    held_out: HeldOut
 
 
 @cache
@@ -47,46 +66,58 @@ def plan(cases: Cases, options: TrainingOptions) -> int:
 
 
 @_algebra_on_one_thread()
-def run_step(cases: Cases, options: TrainingOptions, step: int, on_generation: OnGeneration) -> bytes:
+def run_step(
+    cases: Cases, options: TrainingOptions, step: int, on_generation: OnGeneration, *, coronary: bool = False
+) -> bytes:
+    """`on_generation` is also called between the fits that follow the search, so that it can cancel them."""
     design = Design.of(cases, options)
     held_out = design.folds == step - 1
     known, unseen = design.candidates.rows(~held_out), design.candidates.rows(held_out)
     subsets, history = _search(known, design.required, options, on_generation)
+    if step == 0 and not subsets.any():
+        raise TrainingError(
+            "The search found no finding that is related to the outcome. Check that the right column "
+            "is the outcome, or add more cases."
+        )
+    subsets = subsets | [coronary and finding.name in ALWAYS_KEPT for finding in known.findings]
     used = np.flatnonzero(subsets.any(axis=0))
-    names = [known.findings[at].name for at in used]
-    members = subsets[:, used] if options.classifier == "ensemble" and names else None
+    names, members = [known.findings[at].name for at in used], subsets[:, used]
 
     if step == 0:
-        if not names:
-            raise TrainingError(
-                "The search found no finding that is related to the outcome. Check that the right column "
-                "is the outcome, or add more cases."
-            )
-        classifier = Classifier.fit(cases.columns(names), options, members)
-        return archive.pack(FORMAT, {"names": names, "history": history}, {"classifier": packed(classifier)})
+        classifier = Classifier.fit(cases.columns(names), options, members, directed=coronary)
+        stored = np.frombuffer(storage.to_bytes(classifier), np.uint8)
+        return archive.pack(FORMAT, {"names": names, "history": history}, {"classifier": stored})
 
     chosen, patients = known.columns(names), unseen.values[:, used]
-    predictions = {
-        "model": Classifier.fit(chosen, options, members).probabilities(patients),
-        "paper_knn": baselines.paper_knn(chosen, patients),
-        "logistic": baselines.logistic(known, unseen.values),
-    }
+    scores = Classifier.fit(chosen, options, members, directed=coronary).score(patients)
+    predictions: archive.Arrays = {"model": scores.probabilities, "far": scores.far}
+    on_generation(1, history)
+    predictions["paper_knn"] = baselines.paper_knn(chosen, patients)
+    on_generation(1, history)
+    predictions["logistic"] = baselines.logistic(known, unseen.values)
     return archive.pack(FORMAT, {"names": names}, predictions)
 
 
 @_algebra_on_one_thread()
 def finish(
-    cases: Cases, options: TrainingOptions, results: Sequence[bytes]
-) -> tuple[StoredModel, dict[str, Any]]:
-    """The model and its report, from each step's result in the steps' order."""
+    cases: Cases,
+    options: TrainingOptions,
+    results: Sequence[bytes],
+    *,
+    coronary: bool = False,
+    checkpoint: Callable[[], None] = lambda: None,
+) -> Trained:
+    """From each step's result, in the steps' order. `checkpoint` is called between fits, and may cancel."""
     design = Design.of(cases, options)
-    (final, arrays), *folds = (archive.unpack(result, FORMAT) for result in results)
-    classifier = unpacked(arrays["classifier"])
-    outcomes = design.candidates.outcomes
-    predicted = {name: np.empty((len(outcomes), len(cases.classes))) for name in ("model", *BASELINES)}
-    for fold, (_, predictions) in zip(range(design.fold_count), folds, strict=True):
-        for name, probabilities in predictions.items():
-            predicted[name][design.folds == fold] = probabilities
+    (final, arrays), *folds = steps = [archive.unpack(result, FORMAT) for result in results]
+    if any(header["format"] < FORMAT for header, _ in steps):
+        raise TrainingError("This run began before an upgrade. Start it again.")
+    classifier = storage.from_bytes(arrays["classifier"].tobytes())
+    outcomes, unshuffled = design.candidates.outcomes, design.folds.argsort(kind="stable").argsort()
+    predicted = {
+        name: np.concatenate([predictions[name] for _, predictions in folds])[unshuffled]
+        for name in ("model", "far", *BASELINES)
+    }
 
     selections = [header["names"] for header, _ in folds]
     report: dict[str, Any] = metrics.evaluate(outcomes, predicted["model"]) | {
@@ -103,16 +134,22 @@ def finish(
         "outliers": classifier.outliers,
         "sample": len(design.rows) if len(design.rows) < len(cases) else None,
     }
-    rehearsal = FoldModels.prepare(
-        design.candidates.columns(final["names"]), design.folds, selections, options, report["metrics"]
-    )
-    return StoredModel(classifier, rehearsal), report
+
+    def fit(fold_cases: Cases) -> Classifier:
+        checkpoint()
+        return Classifier.fit(fold_cases, options, directed=coronary)
+
+    complete = Performance(*(report["metrics"][name] for name in ("accuracy", "auc", "brier")))
+    candidates = design.candidates.columns(final["names"])
+    model = StoredModel(classifier, FoldModels.prepare(candidates, design.folds, selections, fit, complete))
+    return Trained(model, report, HeldOut(design.rows, design.folds, predicted["model"]))
 
 
-def train(cases: Cases, options: TrainingOptions) -> tuple[StoredModel, dict[str, Any]]:
+def train(cases: Cases, options: TrainingOptions, *, coronary: bool = False) -> Trained:
     """The whole run, in this process."""
     steps = range(plan(cases, options) + 1)
-    return finish(cases, options, [run_step(cases, options, step, lambda *_: None) for step in steps])
+    results = [run_step(cases, options, step, lambda *_: None, coronary=coronary) for step in steps]
+    return finish(cases, options, results, coronary=coronary)
 
 
 def _search(

@@ -23,6 +23,8 @@ SCANNED_WHOLE = 4096
 LEAF = 8 * WIDTH
 # Room for a query's voters. When ties bring more, it is asked again.
 USUAL_VOTERS = 2048
+# Voters that a batch lists at once: 16 MB.
+MOST_LISTED = 2**21
 # The first two tags of every index. The caller's own follow.
 EVERY_CASE, OUTCOME, OWN_TAGS = range(3)
 
@@ -148,12 +150,12 @@ class Index:
         categories: Bools | bool = False,
         tags: Sequence[Ints | Bools] = (),
         fills: Singles | None = None,
-        doubt: float = 0,
+        gap_penalty: float = 0,
     ) -> None:
         """`order` is from `arrange`. `tags` are whole numbers by which a query may choose among the cases.
 
         A gap counts as its view's fill, which must be in the range of the rows of `fills` (0 if there are
-        none), and as `doubt` further from every query than that value is.
+        none), and as `gap_penalty` further from every query than that value is.
         """
         self.class_count = class_count
         self.size, self.columns = points.shape
@@ -167,7 +169,7 @@ class Index:
             row[: self.size] = tag[order]
         labels = np.column_stack([outcomes[order], order]).astype(np.int32)
         leaves = leaves.reshape(len(leaves), self.columns, leaf // WIDTH, WIDTH)
-        self._arrays = (leaves, kinds.astype(np.int64), boxes, tiers, marks, labels, np.float32(doubt))
+        self._arrays = (leaves, kinds.astype(np.int64), boxes, tiers, marks, labels, np.float32(gap_penalty))
         self._cost = min(self.size, 8 * SCANNED_WHOLE) * (points.shape[1] + 4)
 
     def search(
@@ -181,6 +183,20 @@ class Index:
                 listing = self._search(points, shifts, views, asked[:listed], (listed, voters)).listing
                 return found._replace(listing=listing)
         return found
+
+    def nearest(self, points: Singles, views: Singles, view_of: Ints, count: int, *, euclidean: bool) -> Ints:
+        """Point by neighbour: exactly `count` voters for each point, nearest first."""
+        asked = queries(np.arange(len(points)), view_of, count, euclidean=euclidean)
+        voters = np.empty((len(points), count), np.int64)
+        at_once = max(MOST_LISTED // self.size, 16)  # as every case may tie
+        for start in range(0, len(points), at_once):
+            part = asked[start : start + at_once]
+            found = self.search(points, views, part, listed=len(part))
+            sizes = found.summary[:, search.VOTERS, None]
+            listing = found.listing[:, : int(sizes.max())]
+            listing = np.where(np.arange(listing.shape[1]) < sizes, listing, np.iinfo(np.int64).max)
+            voters[start : start + at_once] = np.sort(listing, axis=1)[:, :count]
+        return voters
 
     def _search(
         self, points: Singles, shifts: Singles, views: Singles, asked: Ints, listed: tuple[int, int]

@@ -50,7 +50,7 @@ def _add_column(
     own: float,
     weight: float,
     fill: float,
-    doubt: float,
+    gap_penalty: float,
     euclidean: bool,
 ) -> None:
     """Adds one column's part of the distance, or of its square if Euclidean, for each case of a leaf."""
@@ -67,7 +67,7 @@ def _add_column(
     elif kind & GAPS:
         for row in range(rows):
             stored = load(leaves, start + row)
-            apart = if_equal(stored, stored, magnitude(stored - own), abs(fill - own) + doubt) * weight
+            apart = if_equal(stored, stored, magnitude(stored - own), abs(fill - own) + gap_penalty) * weight
             store(sums, row, multiply_add(apart, apart if euclidean else spread(1), load(sums, row)))
     elif euclidean:
         for row in range(rows):
@@ -131,7 +131,7 @@ def find(
     tiers: Any,
     tags: Any,
     labels: Any,
-    doubt: Any,
+    gap_penalty: Any,
     points: Any,
     shifts: Any,
     views: Any,
@@ -202,7 +202,7 @@ def find(
                 taken = np.uint64(used[at])
                 start, weight = (leaf * columns + used[at]) * rows, views[view, WEIGHTS, taken]
                 fill = views[view, FILLS, taken]
-                _add_column(sums, leaves, start, kinds[taken], own[at], weight, fill, doubt, euclidean)
+                _add_column(sums, leaves, start, kinds[taken], own[at], weight, fill, gap_penalty, euclidean)
             if scores and not euclidean:
                 if scored_for[leaf] != view:
                     _score_leaf(scored, leaves, leaf, kinds, used, count, views, view)

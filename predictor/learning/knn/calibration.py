@@ -1,12 +1,12 @@
 """From a vote to a probability and its interval."""
 
 import math
-from typing import Any
 
 import numpy as np
 from numba import njit
 
 from predictor.clinical.cases import Floats, Ints
+from predictor.learning.answers import FLOOR
 from predictor.learning.kernel.index import Found
 from predictor.learning.kernel.search import SQUARED_WEIGHT, WEIGHT
 
@@ -16,8 +16,11 @@ SLOPE = 1  # the power to which the vote's odds against the base rates are raise
 ALLOWANCE = 2  # in log-odds: each side of the interval, for the errors that are not the vote's own
 
 Z_95 = 1.96
-# No probability, and no end of an interval, comes nearer than this to 0 or 1.
-FLOOR = 1e-6
+# Patients who lack a finding may differ in it from the stored cases. The interval allows for this many
+# standard deviations of what the missing findings would have added.
+UNSEEN_SHIFT = 0.5
+# The least and most of the outcome's variance that findings are taken to explain.
+STRENGTHS = (0.005, 0.9)
 SLOPES = (0.05, 3.0)
 # Holds the slope near 1 until the cases say otherwise: a normal prior with a deviation of about 0.35.
 SLOPE_PRECISION = 8.0
@@ -29,16 +32,37 @@ def base_rates(weights: Floats) -> Floats:
     return rates / rates.sum()
 
 
+def allowance(
+    whole: float, part: Floats | float, freedom: Floats | float, cases: int, rates: Floats
+) -> Floats:
+    """Each side of the interval, in log-odds, for the errors that are not the vote's own.
+
+    `whole` and `part` are the shares of the outcome's variance that all findings, and the recorded ones,
+    explain. `freedom` is the regression's. The two variances follow from linear discriminant analysis.
+    """
+    spread = max((1 - float(rates @ rates)) / 2, 0.01)
+    missing_findings = (whole / (1 - whole) - part / (1 - part)) / spread
+    # One degree of freedom is the score's scale, an error in which the vote corrects.
+    regression = np.maximum(freedom - 1, 0) / (cases * spread * (1 - part))
+    return np.sqrt(UNSEEN_SHIFT**2 * missing_findings + Z_95**2 * regression)
+
+
 @njit(nogil=True, cache=True, error_model="numpy")
 def _calibrate(
-    votes: Any, summary: Any, ballots: Any, patterns: Any, settings: Any, rates: Any, cases: int, answers: Any
+    votes: Floats,
+    summary: Floats,
+    patterns: Ints,
+    settings: Floats,
+    rates: Floats,
+    cases: int,
+    answers: Floats,
 ) -> None:
-    members, classes = ballots.shape[1], len(rates)
-    for row in range(len(ballots)):
+    members, classes = len(votes) // max(len(patterns), 1), len(rates)
+    for row in range(len(patterns)):
         prior, slope = settings[patterns[row], PRIOR], settings[patterns[row], SLOPE]
         voters = whole = 0.0  # Kish's effective number, as the weights are unequal
         for member in range(members):
-            query = ballots[row, member]
+            query = member * len(patterns) + row
             if summary[query, WEIGHT] > 0:
                 voters += summary[query, WEIGHT] ** 2 / summary[query, SQUARED_WEIGHT] / members
                 for outcome in range(classes):
@@ -63,21 +87,14 @@ def _calibrate(
 
 
 def calibrate(
-    found: Found,
-    ballots: Ints,
-    patterns: Ints,
-    settings: Floats,
-    rates: Floats,
-    cases: int,
-    *,
-    interval: bool,
+    found: Found, patterns: Ints, settings: Floats, rates: Floats, cases: int, *, interval: bool
 ) -> Floats:
     """The probabilities, patient by class, and after them the interval's two ends if wanted.
 
-    `ballots` are patient by member: the queries whose votes are pooled. `patterns` are rows of `settings`.
+    `found` holds every patient's vote for one member after another. `patterns` are rows of `settings`.
     """
-    answers = np.zeros((3 if interval else 1, len(ballots), len(rates)))
-    _calibrate(found.votes, found.summary, ballots, patterns, settings, rates, cases, answers)
+    answers = np.zeros((3 if interval else 1, len(patterns), len(rates)))
+    _calibrate(found.votes, found.summary, patterns, settings, rates, cases, answers)
     return answers
 
 

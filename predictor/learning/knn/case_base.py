@@ -1,18 +1,25 @@
 """The stored cases in an order of their own, so that nothing depends on the order in which they came."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from predictor.clinical.cases import Bools, Cases, Ints
+from predictor.clinical.cases import Bools, Cases, Floats, Ints
 from predictor.learning.folds import duplicate_groups
 from predictor.learning.kernel.index import OWN_TAGS, Index, Singles, queries
 
 # Leave-one-out choices are made on this many cases, each compared with all the others.
 LEFT_OUT = 1000
 _GROUP = OWN_TAGS
+
+
+def contiguous(values: Floats) -> Floats:
+    """In the one form that the compiled code takes, as any other would set the compiler going."""
+    values = np.ascontiguousarray(values, np.float64)
+    return values if values.flags.writeable else values.copy()
 
 
 @dataclass(frozen=True)
@@ -37,10 +44,12 @@ class Test(NamedTuple):
 
 
 class CaseBase:
-    """Indexes know a case by its rank."""
+    """Indexes know a case by its rank, which is its place in the shuffle."""
 
     def __init__(self, cases: Cases, shuffle: Shuffle) -> None:
-        self.cases, self.shuffle = cases, shuffle
+        self.cases, self.shuffle = replace(cases, values=contiguous(cases.values)), shuffle
+        self.size = len(cases)
+        self.normals = np.array([finding.encode(finding.normal) for finding in cases.findings], np.float64)
         self.levels = cases.levels
         self.class_count = len(cases.classes)
         self.outcomes = cases.outcomes[shuffle.rows]
@@ -62,8 +71,21 @@ class CaseBase:
             if given := [finding for finding in findings if recorded[finding, fullest]]:
                 yield name, np.array(given), np.logical_and.reduce(recorded[given])
 
-    def index(self, points: Singles, order: Ints, **options: Any) -> Index:
-        return Index(points, self.outcomes, self.class_count, order, tags=self._tags, **options)
+    def values_of(self, ranks: NDArray[np.signedinteger]) -> Floats:
+        return self.cases.values.take(self.shuffle.rows.take(ranks), axis=0)
+
+    def index(
+        self, points: Singles, order: Ints, *, categories: Bools | bool = False, gap_penalty: float = 0
+    ) -> Index:
+        return Index(
+            points,
+            self.outcomes,
+            self.class_count,
+            order,
+            categories=categories,
+            tags=self._tags,
+            gap_penalty=gap_penalty,
+        )
 
     def leaving_out(self, k: int, *, euclidean: bool, views: int = 1) -> Ints:
         """Queries, view by view, for the first `left_out` cases. Identical cases are left out together."""

@@ -5,10 +5,11 @@ from typing import Self
 
 import numpy as np
 
+from predictor.clinical.archive import Arrays
 from predictor.clinical.cases import Bools, Floats, Ints
 from predictor.learning import preparation
-from predictor.learning.kernel.index import Index, Singles, distances_of, plain_views, queries
-from predictor.learning.knn.case_base import CaseBase
+from predictor.learning.kernel.index import Singles, distances_of, plain_views, queries
+from predictor.learning.knn.vote_rule import PlacedCases
 
 # An option with fewer stored cases than this is rare.
 FEW_CASES = 10
@@ -27,21 +28,20 @@ class Cautions:
     close: float  # in `likeness`'s distance
 
     @classmethod
-    def fit(
-        cls, book: CaseBase, index: Index, points: Singles, columns: Ints, fences: tuple[Floats, Floats]
-    ) -> Self:
-        """`index` holds `points`, which are coordinates whose findings are `columns`."""
-        values, number = book.cases.values, book.levels == 0
+    def fit(cls, placed: PlacedCases, points: Singles, fences: tuple[Floats, Floats]) -> Self:
+        """`points` are the cases' coordinates."""
+        base, index, columns = placed.base, placed.index, placed.coordinates.findings
+        values, number = base.cases.values, base.levels == 0
         low, high = preparation.ranges(values)
         # A number that no case has is not used at all, so it has no range to be outside.
         ranged = number & ~np.isnan(values).all(axis=0)
         rare = [
             (finding, option)
             for finding in np.flatnonzero(~number)
-            for option in _rare_options(values[:, finding], book.levels[finding])
+            for option in _rare_options(values[:, finding], base.levels[finding])
         ]
         view = likeness(np.ones((1, len(number)), bool), columns)
-        nearest = distances_of(index.search(points, view, book.leaving_out(1, euclidean=True)).nearest)
+        nearest = distances_of(index.search(points, view, base.leaving_out(1, euclidean=True)).nearest)
         usual = np.sort(np.nan_to_num(nearest))[int(CLOSE_SHARE * len(nearest))]
         return cls(
             np.array([np.where(ranged, low, -np.inf), fences[0]])[:, None],
@@ -59,6 +59,25 @@ class Cautions:
         if len(patients):
             rare[patients, self.rare_findings[options]] = True
         return outside[0], outside[1], rare
+
+    def to_fields(self) -> Arrays:
+        return {
+            "cautions.lows": self.lows,
+            "cautions.highs": self.highs,
+            "cautions.rare_findings": self.rare_findings,
+            "cautions.rare_options": self.rare_options,
+            "cautions.close": np.array(self.close),
+        }
+
+    @classmethod
+    def from_fields(cls, fields: Arrays) -> Self:
+        return cls(
+            lows=fields["cautions.lows"],
+            highs=fields["cautions.highs"],
+            rare_findings=fields["cautions.rare_findings"],
+            rare_options=fields["cautions.rare_options"],
+            close=float(fields["cautions.close"]),
+        )
 
 
 def likeness(recorded: Bools, columns: Ints) -> Singles:

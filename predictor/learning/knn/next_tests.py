@@ -1,58 +1,120 @@
 """What a test that is not yet done could show, judged from the results of similar cases."""
 
-from collections import Counter
-from collections.abc import Callable, Sequence
-from itertools import accumulate, pairwise
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
+from numba import njit
 
 from predictor.clinical.cases import Bools, Floats, Ints
 from predictor.learning.answers import NextTest
-from predictor.learning.knn.case_base import Test
+from predictor.learning.kernel import search
+from predictor.learning.kernel.index import Found, first_of
+from predictor.learning.knn.case_base import CaseBase, Test
 
 SIMILAR_CASES = 50
 # Of the similar cases and those tied with them.
 MOST_SIMILAR_CASES = 200
+# A test with more distinct results than this is tried with this many, evenly spaced.
 MOST_RESULTS = 20
 
 
-def outlooks(
-    patient: Floats,
-    tests: Sequence[Test],
-    seen: Sequence[Floats],
-    score: Callable[[Floats, Ints], tuple[Floats, Bools]],
-) -> tuple[NextTest, ...]:
-    """`seen` are similar cases' results in each test. `score` is told which test completed each patient."""
-    results = [_results(own) for own in seen]
-    sizes = [len(own) for own in results]
-    ends = [0, *accumulate(sizes)]
-    spans = [slice(*span) for span in pairwise(ends)]
-    completed = patient[None].repeat(ends[-1], axis=0)
-    for test, own, span in zip(tests, results, spans, strict=True):
-        completed[span, test.findings] = list(own)
-    chances = np.array([chance for own in results for chance in own.values()])
-    probabilities, far = score(completed, np.arange(len(tests)).repeat(sizes))
+class Results(NamedTuple):
+    """The possible results of one test after another."""
 
-    # The mutual information between result and outcome: the entropy now, less that expected afterwards.
-    weighted = chances[:, None] * probabilities
-    expected = np.add.reduceat(weighted, ends[:-1])
-    afterwards = np.add.reduceat(weighted * np.log2(probabilities), ends[:-1])
-    information = (afterwards - expected * np.log2(expected)).sum(axis=1).tolist()
+    values: Floats  # result by finding: the patient, completed with it
+    chances: Floats
+    tests: Ints  # by result
+    ends: Ints  # by test: where its results end
+
+
+def possible_results(patient: Floats, added: Bools, base: CaseBase, found: Found, first: int) -> Results:
+    """`added` is test by finding. From query `first` on, `found` lists the nearest cases that had each test."""
+    counts = found.summary[first : first + len(added), search.VOTERS]
+    if base.size > MOST_SIMILAR_CASES and max(counts.tolist()) > MOST_SIMILAR_CASES:
+        for query in range(first, first + len(added)):
+            first_of(found.voters(query), MOST_SIMILAR_CASES)
+    listed = found.listing[first:], found.summary[first:]
+    return Results(*_possible_results(patient, added, base.cases.values, base.shuffle.rows, *listed))
+
+
+@njit(nogil=True, cache=True)
+def _possible_results(
+    patient: Floats, added: Bools, values: Floats, rows: Ints, listing: Ints, summary: Floats
+) -> tuple[Floats, Floats, Ints, Ints]:
+    room, findings = len(added) * MOST_RESULTS, len(patient)
+    completed, chances, tests = np.empty((room, findings)), np.empty(room), np.empty(room, np.int64)
+    ends, similar = np.empty(len(added), np.int64), np.empty(MOST_SIMILAR_CASES, np.int64)
+    own, end = np.empty(findings, np.int64), 0
+    for test in range(len(added)):
+        width = 0
+        for finding in range(findings):
+            own[width] = finding
+            width += added[test, finding]
+        count, given, distinct = min(int(summary[test, search.VOTERS]), MOST_SIMILAR_CASES), own[:width], 0
+        for case in range(count):  # an insertion sort, by result
+            row, at = rows[listing[test, case] & 0xFFFFFFFF], case
+            while at and _precedes(values, row, similar[at - 1], given):
+                similar[at], at = similar[at - 1], at - 1
+            similar[at] = row
+            distinct += at == 0 or _precedes(values, similar[at - 1], row, given)
+
+        picks, previous = MOST_RESULTS if distinct > MOST_RESULTS else count, -1
+        for pick in range(picks):
+            row = similar[(2 * pick + 1) * count // (2 * picks)]
+            if previous < 0 or _precedes(values, previous, row, given):
+                for finding in range(findings):
+                    completed[end, finding] = (
+                        values[row, finding] if added[test, finding] else patient[finding]
+                    )
+                chances[end], tests[end], end = 0, test, end + 1
+            chances[end - 1] += 1 / picks
+            previous = row
+        ends[test] = end
+    return completed[:end], chances[:end], tests[:end], ends
+
+
+@njit(nogil=True, cache=True, inline="always")
+def _precedes(values: Floats, one: int, other: int, findings: Ints) -> bool:
+    for finding in findings:
+        if values[one, finding] != values[other, finding]:
+            return bool(values[one, finding] < values[other, finding])
+    return False
+
+
+def ranked(
+    tests: Sequence[Test], results: Results, probabilities: Floats, far: Bools
+) -> tuple[NextTest, ...]:
+    """By the mutual information between result and outcome. `probabilities` and `far` are by result."""
+    ends = results.ends.tolist()
+    starts = [0, *ends[:-1]]
+    information = _information(results.chances, probabilities, results.ends).tolist()
     found = [
         NextTest(
-            name, findings, completed[span], chances[span], probabilities[span], far[span], max(bits, 0.0)
+            test.name,
+            test.findings,
+            results.values[start:end],
+            results.chances[start:end],
+            probabilities[start:end],
+            far[start:end],
+            bits,
         )
-        for (name, findings, _), span, bits in zip(tests, spans, information, strict=True)
+        for test, start, end, bits in zip(tests, starts, ends, information, strict=True)
     ]
-    return tuple(sorted(found, key=lambda outlook: -outlook.information))
+    return tuple(sorted(found, key=lambda test: -test.information))
 
 
-def _results(seen: Floats) -> dict[tuple[float, ...], float]:
-    """The distinct results in order, with their chances. Too many are thinned to evenly spaced ones."""
-    results = list(zip(*seen.T.tolist(), strict=True))
-    counts = Counter(results)
-    if len(counts) > MOST_RESULTS:
-        results.sort()
-        results = [results[(2 * at + 1) * len(results) // (2 * MOST_RESULTS)] for at in range(MOST_RESULTS)]
-        counts = Counter(results)
-    return {result: counts[result] / len(results) for result in sorted(counts)}
+@njit(nogil=True, cache=True)
+def _information(chances: Floats, probabilities: Floats, ends: Ints) -> Floats:
+    """By test, in bits: the outcome's entropy now, less that expected afterwards."""
+    information, start = np.empty(len(ends)), 0
+    for test in range(len(ends)):
+        bits = 0.0
+        for outcome in range(probabilities.shape[1]):
+            now = 0.0
+            for result in range(start, ends[test]):
+                joint = chances[result] * probabilities[result, outcome]
+                now, bits = now + joint, bits + joint * np.log2(probabilities[result, outcome])
+            bits -= now * np.log2(now)
+        information[test], start = max(bits, 0.0), ends[test]
+    return information

@@ -50,9 +50,9 @@ def selected(cases: Cases, search: str = "pso") -> Cases:
 def with_flag_as_class(cases: Cases, flag: str = "ExtremeValue") -> Cases:
     """What the IQR filter leaves, with one of its flags as the class. The real class is a finding."""
     flags = {
-        name: preparation.beyond(
+        name: preparation.outlying_rows(
             cases.values, preparation.iqr_fences(cases.values, cases.levels, factor)
-        ).any(axis=1)
+        )
         for name, factor in FLAGS.items()
     }
     outcomes = np.array(flags.pop(flag), np.int64)

@@ -7,8 +7,7 @@ Here the merit is the gain per case, over no findings, in Akaike's criterion cor
 import numpy as np
 
 from predictor.clinical.cases import Bools, Floats, Ints
-from predictor.learning.knn.coordinates import MOST_OPTIONS, Coordinates
-from predictor.learning.preparation import iqr_fences
+from predictor.learning.knn.coordinates import MOST_OPTIONS, Coordinates, Tails
 
 # The ridge: as many imagined cases in which no finding has any effect.
 SCEPTICAL_CASES = 75
@@ -52,7 +51,7 @@ class RegressionFitness:
 def _moments(values: Floats, levels: Ints, targets: Floats) -> tuple[Floats, Floats, Ints]:
     """Of the coordinates with one another and with the targets; and each one's finding. A gap is the mean."""
     values = np.ascontiguousarray(values)
-    coordinates = Coordinates.fit(values, levels, iqr_fences(values, levels))
+    coordinates = Coordinates.fit(values, levels, Tails.of(values, levels))
     points = np.nan_to_num(coordinates.place(values), copy=False).astype(np.float64)
     return (
         points.T @ points + SCEPTICAL_CASES * np.eye(points.shape[1]),

@@ -5,23 +5,32 @@ import warnings
 import numpy as np
 
 from predictor.clinical.cases import Cases, Floats
-from predictor.learning.knn.classifier import Classifier
+from predictor.learning.knn.case_base import CaseBase, Shuffle
+from predictor.learning.knn.paper_vote import PaperVote
 from predictor.learning.options import TrainingOptions
 from predictor.learning.preparation import fill, fill_values
 
 PAPER_KNN = TrainingOptions(classifier="paper_knn", k=5)
+# With more terms than this, the logistic regression holds them as a sparse matrix.
+MOST_DENSE_TERMS = 200
 
 
 def paper_knn(cases: Cases, patients: Floats) -> Floats:
-    return Classifier.fit(cases, PAPER_KNN).probabilities(patients)
+    base = CaseBase(cases, Shuffle.of(cases))
+    rule = PaperVote.fit(base, base.values_of(np.arange(base.size)), PAPER_KNN)
+    solved, patterns = rule.solve(np.ones((1, len(base.levels)), bool)), np.zeros(len(patients), np.int64)
+    return rule.estimates(rule.place(patients), patterns, solved, interval=False)[0]
 
 
 def logistic(cases: Cases, patients: Floats) -> Floats:
     """scikit-learn's, with its default penalty: gaps filled, numbers standardised, categories one-hot."""
     # Imported here because the web server plans a run but never needs scikit-learn, which is slow to load.
-    from scipy import sparse
+    from sklearn import config_context
+    from sklearn.compose import make_column_transformer
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.linear_model import LogisticRegression
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
     probabilities = np.zeros((len(patients), len(cases.classes)))
     present = np.unique(cases.outcomes)
@@ -31,18 +40,20 @@ def logistic(cases: Cases, patients: Floats) -> Floats:
 
     levels = cases.levels
     filled = fill(np.concatenate([cases.values, patients]), fill_values(cases.values, levels))
-    known = filled[: len(cases)]
-    spread = np.where(np.ptp(known, axis=0) > 0, known.std(axis=0), np.inf)
-    widths = np.maximum(levels, 1)
-    terms = sparse.csr_array(
-        (
-            np.where(levels > 0, 1, (filled - known.mean(axis=0)) / spread).ravel(),
-            (widths.cumsum() - widths + np.where(levels > 0, filled, 0)).astype(np.int32).ravel(),
-            np.arange(0, filled.size + 1, len(levels), dtype=np.int32),
-        ),
-        shape=(len(filled), widths.sum()),
+    # Standardising undoes this, but tiny numbers would vanish when it squares them.
+    filled /= np.where(levels > 0, 1, np.abs(filled).max(axis=0).clip(np.finfo(float).tiny))
+    one_hot = OneHotEncoder(
+        categories=[np.arange(float(level)) for level in levels if level],
+        sparse_output=bool(levels.sum() > MOST_DENSE_TERMS),
     )
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        model = LogisticRegression(max_iter=300).fit(terms[: len(cases)], cases.outcomes)
-    probabilities[:, present] = model.predict_proba(terms[len(cases) :])
+    model = make_pipeline(
+        make_column_transformer((one_hot, levels > 0), (StandardScaler(), levels == 0), sparse_threshold=1),
+        LogisticRegression(max_iter=300),
+    )
+    with (
+        warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
+        config_context(assume_finite=True, skip_parameter_validation=True),
+    ):
+        model.fit(filled[: len(cases)], cases.outcomes)
+        probabilities[:, present] = model.predict_proba(filled[len(cases) :])
     return probabilities

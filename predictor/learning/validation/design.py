@@ -17,6 +17,8 @@ LEAST_CASES = 20
 MOST_CASES, MOST_WITH_KNN_FITNESS = 100_000, 3_000
 # A wide table is sampled further, to this many values.
 MOST_VALUES = 3_000_000
+# Cosine distance gives every option of a category a column of its own, in every case.
+MOST_COSINE_CELLS = 50_000_000
 # A rare class keeps this many of its cases in a sample, if it has them.
 LEAST_OF_A_CLASS = 20
 
@@ -41,6 +43,12 @@ class Design:
         rows = stratified_sample(cases.outcomes, size, options.seed, least=LEAST_OF_A_CLASS)
         sample = cases.rows(rows)
         names = _usable(cases, sample, options)
+        cosine = options.classifier == "paper_knn" and options.distance == "cosine"
+        if cosine and len(cases) * int(sample.columns(names).levels.clip(1).sum()) > MOST_COSINE_CELLS:
+            raise TrainingError(
+                f"Cosine distance takes at most {MOST_COSINE_CELLS:,} values, counting each option of a "
+                "category as one. Use Euclidean distance, or exclude some findings."
+            )
         groups = duplicate_groups(sample.values)
         if groups.max() + 1 < (needed := max(options.folds, 4)):
             raise TrainingError(

@@ -4,9 +4,9 @@ Each fold has its own small model, which never saw that fold. It may use a findi
 search chose it and the patient has it.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -14,10 +14,9 @@ from predictor.clinical.cases import Bools, Cases, Ints
 from predictor.learning.answers import Performance
 from predictor.learning.folds import stratified_sample
 from predictor.learning.knn.classifier import Classifier
-from predictor.learning.options import TrainingOptions
 from predictor.learning.validation.metrics import headline
 
-# A new pattern is rehearsed while a clinician waits, so the cases are bounded, and further if they are wide.
+# A new pattern is validated while a clinician waits, so the cases are bounded, and further if they are wide.
 MOST_CASES, MOST_VALUES = 1000, 50_000
 
 
@@ -34,20 +33,19 @@ class FoldModels:
         cases: Cases,
         folds: Ints,
         selections: Sequence[Sequence[str]],
-        options: TrainingOptions,
-        figures: Mapping[str, Any],
+        fit: Callable[[Cases], Classifier],
+        complete: Performance,
     ) -> Self:
+        """`selections` are the findings that each fold's search chose."""
         size = min(MOST_CASES, MOST_VALUES // len(cases.findings))
         one_of_each_fold = np.unique(folds, return_index=True)[1]
-        rows = np.union1d(stratified_sample(cases.outcomes, size, options.seed, least=2), one_of_each_fold)
+        rows = np.union1d(stratified_sample(cases.outcomes, size, seed=0, least=2), one_of_each_fold)
         cases, folds = cases.rows(rows), folds[rows]
         classifiers = tuple(
-            Classifier.fit(cases.rows(folds != fold).columns(n for n in cases.names if n in chosen), options)
+            fit(cases.rows(folds != fold).columns(name for name in cases.names if name in chosen))
             for fold, chosen in enumerate(selections)
         )
-        return cls(
-            cases, folds, classifiers, Performance(figures["accuracy"], figures["auc"], figures["brier"])
-        )
+        return cls(cases, folds, classifiers, complete)
 
     def without(self, missing: Bools) -> Performance:
         patients = np.where(missing, np.nan, self.cases.values)

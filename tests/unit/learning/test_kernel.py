@@ -16,18 +16,18 @@ from predictor.learning.kernel.index import (
 )
 
 
-def plain_distances(stored, point, view, categories, doubt, euclidean):
+def plain_distances(stored, point, view, categories, gap_penalty, euclidean):
     stored, point, view = stored.astype(float), point.astype(float), view.astype(float)
     weights, fills, scores = view[0], view[1], view[2:]
     filled, point = np.where(np.isnan(stored), fills, stored), np.where(np.isnan(point), fills, point)
-    apart = weights * np.where(categories, filled != point, np.abs(filled - point) + doubt * np.isnan(stored))
+    apart = weights * np.where(categories, filled != point, np.abs(filled - point) + gap_penalty * np.isnan(stored))
     if euclidean:
         return np.sqrt((apart**2).sum(axis=1))
     return apart.sum(axis=1) + np.abs((filled - point) @ scores.T).sum(axis=1)
 
 
 def table(random, rows, columns, steps):
-    """In binary fractions, so that single precision is exact and ties are beyond doubt."""
+    """In binary fractions, so that single precision is exact and ties are beyond gap_penalty."""
     categories = random.random(columns) < 0.3
     values = np.where(
         categories, *random.integers([[[3]], [[steps]]], size=(2, rows, columns)) / [[[1]], [[steps]]]
@@ -58,7 +58,7 @@ def test_the_kernel_finds_what_a_plain_search_does(seed, rows, columns, steps, k
     views[:, 2:] *= views[:, :1] != 0
     order = arrange(stored, np.ones(columns))
     index = Index(
-        stored, outcomes, 3, order, categories=categories, tags=[groups], fills=views[:, 1], doubt=0.5
+        stored, outcomes, 3, order, categories=categories, tags=[groups], fills=views[:, 1], gap_penalty=0.5
     )
     asked = queries(
         np.arange(6), [0, 0, 1, 1, 0, 1], k, euclidean=euclidean, tag=OWN_TAGS, value=1, equal=equal

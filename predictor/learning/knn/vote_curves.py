@@ -1,0 +1,257 @@
+"""The compiled arithmetic of the monotone vote. monotone_vote.py explains the method.
+
+A pattern's *curve* holds its vote at NODES evenly spaced scores, from the lowest stored case's to the highest.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from predictor.clinical.cases import Bools, Floats, Ints
+from predictor.learning.kernel.index import Singles
+from predictor.learning.knn.calibration import FLOOR, Z_95
+
+NODES = 64
+# The window's first width, in standard deviations of the score among cases with the same outcome.
+WIDTH = 0.7
+# In nodes. A narrower window would fall between them, and its weights would underflow at the far end.
+NARROWEST = 3.0
+WIDENING, MOST_WIDENINGS = 1.3, 20
+# Coordinate descent stops once no coefficient moves by this much. An ordinary coefficient is about 0.05.
+SETTLED, MOST_SWEEPS = 1e-5, 300
+
+# The columns of `Curves.windows`.
+LOWEST = 0  # the score at the first node
+NODES_PER_SCORE = 1
+WINDOW = 2  # the Gaussian's standard deviation, in nodes; infinite where all cases vote alike
+FREEDOM = 3  # the regression's degrees of freedom
+STRENGTH = 4  # the share of the outcome's variance that the score explains
+ALLOWANCE = 5  # see calibration.ALLOWANCE
+# The rows of each of `Curves.tables`.
+SHARE = 0  # of the vote that is for the event
+TOTAL = 1  # the voters' weights, added up
+LOG_ODDS = 2  # the estimate
+VARIANCE = 3  # of the estimate, from the calibration's two coefficients
+
+_compiled = njit(nogil=True, cache=True, error_model="numpy")
+
+
+class Curves(NamedTuple):
+    recorded: Bools  # pattern by column
+    coefficients: Floats  # pattern by column; 0 where it is not recorded
+    windows: Floats  # pattern by the columns above
+    tables: Floats  # pattern by the rows above by node
+
+
+@_compiled
+def descend(moments: Floats, signal: Floats, rising: Bools, used: Bools, coefficients: Floats) -> None:
+    """Ridge regression with no negative coefficient on a rising column, by coordinate descent.
+
+    `used` and `coefficients` are regression by column, and the latter hold the first guess.
+    """
+    columns = len(signal)
+    slack = np.empty(columns)  # the signal that the coefficients leave unexplained
+    for row in range(len(used)):
+        own = coefficients[row]
+        for column in range(columns):
+            slack[column] = signal[column]
+            for other in range(columns):
+                slack[column] -= moments[column, other] * own[other]
+        for _ in range(MOST_SWEEPS):
+            largest = 0.0
+            for column in range(columns):
+                best = own[column] + slack[column] / moments[column, column]
+                if not used[row, column] or (rising[column] and best < 0):
+                    best = 0.0
+                if change := best - own[column]:
+                    own[column], largest = best, max(largest, abs(change))
+                    for other in range(columns):
+                        slack[other] -= moments[column, other] * change
+            if largest < SETTLED:
+                break
+
+
+@_compiled
+def trace(
+    voters: Singles, residuals: Floats, cases: int, coefficients: Floats, windows: Floats, tables: Floats
+) -> None:
+    """Fills `windows` and `tables`, given FREEDOM.
+
+    `voters` are column by case, with 0 for a gap. `residuals` are their outcomes less the prevalence.
+    """
+    scores, counts = np.empty(len(residuals)), np.empty((2, NODES))
+    for pattern in range(len(coefficients)):
+        window, table = windows[pattern], tables[pattern]
+        for case in range(len(scores)):
+            scores[case] = 0
+        for column in range(len(voters)):
+            if coefficient := coefficients[pattern, column]:
+                for case in range(len(scores)):
+                    scores[case] += coefficient * voters[column, case]
+        for case in range(len(scores)):
+            scores[case] = _left_out(scores[case], residuals[case], window[FREEDOM], cases)
+        _count(scores, residuals, window, counts)
+        for _ in range(MOST_WIDENINGS):
+            if _vote(counts, window[WINDOW], table):
+                break
+            window[WINDOW] *= WIDENING
+        else:
+            window[WINDOW] = np.inf
+            _vote(counts, np.inf, table)
+        _calibrate(counts, table)
+
+
+@_compiled
+def _left_out(score: float, residual: float, freedom: float, cases: int) -> float:
+    """A stored case's score had the regression not seen it, at the cases' mean leverage."""
+    leverage = min(freedom / cases, 0.9)
+    return (score - leverage * residual) * (1 / (1 - leverage))
+
+
+@_compiled
+def _count(scores: Floats, residuals: Floats, window: Floats, counts: Floats) -> None:
+    """Shares each case between its two nearest nodes, in `counts`: outcome by node. Sets the first window."""
+    low, high = np.inf, -np.inf
+    total = squares = covariance = variance = 0.0
+    for case in range(len(scores)):
+        score, residual = scores[case], residuals[case]
+        low, high = min(low, score), max(high, score)
+        total, squares = total + score, squares + score * score
+        covariance, variance = covariance + score * residual, variance + residual * residual
+    spread = squares - total * total / len(scores)
+    varied = high - low > 1e-9 and variance > 0
+    window[LOWEST], window[NODES_PER_SCORE] = low, (NODES - 1) / (high - low) if varied else 0
+    window[STRENGTH] = min(max(covariance, 0) ** 2 / (spread * variance), 1) if varied else 0
+    within = math.sqrt(max(spread, 0) * (1 - window[STRENGTH]) / len(scores))
+    window[WINDOW] = max(WIDTH * within * window[NODES_PER_SCORE], NARROWEST) if varied else np.inf
+
+    for node in range(NODES):
+        counts[0, node] = counts[1, node] = 0
+    for case in range(len(scores)):
+        node, beyond = _between(scores[case], window)
+        outcome = int(residuals[case] > 0)
+        counts[outcome, node] += 1 - beyond
+        counts[outcome, node + 1] += beyond
+
+
+@_compiled
+def _between(score: float, window: Floats) -> tuple[int, float]:
+    """The node below a score, and how far it lies towards the next. Beyond an end it stands at that end."""
+    position = min(max((score - window[LOWEST]) * window[NODES_PER_SCORE], 0), NODES - 1)
+    node = min(int(position), NODES - 2)
+    return node, position - node
+
+
+@_compiled
+def _vote(counts: Floats, width: float, table: Floats) -> bool:
+    """Fills SHARE and TOTAL for a window of this width, and tells whether the share never falls."""
+    gaussian = np.empty(2 * NODES - 1)
+    for apart in range(NODES):
+        gaussian[NODES - 1 + apart] = gaussian[NODES - 1 - apart] = math.exp(-0.5 * (apart / width) ** 2)
+        table[SHARE, apart] = table[TOTAL, apart] = 0
+    for source in range(NODES):
+        weights, events, cases = gaussian[NODES - 1 - source :], counts[1, source], counts[0, source]
+        for node in range(NODES):
+            table[SHARE, node] += weights[node] * events
+            table[TOTAL, node] += weights[node] * (events + cases)
+    rises = True
+    for node in range(NODES):
+        table[SHARE, node] = min(max(table[SHARE, node] / table[TOTAL, node], FLOOR), 1 - FLOOR)
+        rises &= node == 0 or table[SHARE, node] >= table[SHARE, node - 1]
+    return rises
+
+
+@_compiled
+def _calibrate(counts: Floats, table: Floats) -> None:
+    """Platt scaling of the vote's log-odds, by Newton's method. Fills LOG_ODDS and VARIANCE."""
+    votes, others, events = np.empty(NODES), 0.0, 0.0
+    for node in range(NODES):
+        votes[node] = math.log(table[SHARE, node] / (1 - table[SHARE, node]))
+        others, events = others + counts[0, node], events + counts[1, node]
+    first, span = votes[0], votes[NODES - 1] - votes[0]
+    for node in range(NODES):
+        votes[node] = (votes[node] - first) / span if span > 1e-9 else 0
+    # Platt's targets, a little short of 0 and 1, keep the slope finite when the outcomes part cleanly.
+    target_of_others, target_of_events = 1 / (others + 2), (events + 1) / (events + 2)
+
+    intercept, slope = math.log((events + 1) / (others + 1)), 0.0
+    for iteration in range(100):
+        # The log-likelihood's gradient, and the three terms of its information matrix.
+        by_intercept = by_slope = weight = moment = 0.0
+        second_moment = 1e-9
+        for node in range(NODES):
+            cases, risk = counts[0, node] + counts[1, node], _risk(intercept + slope * votes[node])
+            error = counts[0, node] * target_of_others + counts[1, node] * target_of_events - cases * risk
+            own = cases * risk * (1 - risk)
+            by_intercept, by_slope = by_intercept + error, by_slope + error * votes[node]
+            weight, moment = weight + own, moment + own * votes[node]
+            second_moment += own * votes[node] ** 2
+        determinant = weight * second_moment - moment**2
+        steeper = max((weight * by_slope - moment * by_intercept) / determinant, -slope)
+        higher = (by_intercept - moment * steeper) / weight
+        size = max(abs(higher), abs(higher + steeper))
+        if size < 1e-6:
+            break
+        part = min(1, 20 / (4 + iteration) / size)  # a full step from far away can overshoot
+        intercept, slope = intercept + part * higher, slope + part * steeper
+    for node in range(NODES):
+        table[LOG_ODDS, node] = intercept + slope * votes[node]
+        table[VARIANCE, node] = 1 / weight + weight * (votes[node] - moment / weight) ** 2 / determinant
+
+
+@_compiled
+def _risk(log_odds: float) -> float:
+    return FLOOR + (1 - 2 * FLOOR) / (1 + math.exp(-log_odds))
+
+
+@_compiled
+def _score(point: Singles, coefficients: Floats) -> float:
+    score = 0.0
+    for column in range(len(point)):
+        score += coefficients[column] * point[column] if point[column] == point[column] else 0
+    return score
+
+
+@_compiled
+def _at(row: Floats, node: int, beyond: float) -> float:
+    return row[node] + beyond * (row[node + 1] - row[node])
+
+
+@_compiled
+def read(
+    points: Singles, patterns: Ints, coefficients: Floats, windows: Floats, tables: Floats, estimates: Floats
+) -> None:
+    """Fills `estimates`, as VoteRule.estimates gives them."""
+    for row in range(len(points)):
+        window, table = windows[patterns[row]], tables[patterns[row]]
+        node, beyond = _between(_score(points[row], coefficients[patterns[row]]), window)
+        log_odds = _at(table[LOG_ODDS], node, beyond)
+        risk = _risk(log_odds)
+        estimates[0, row, 0], estimates[0, row, 1] = 1 - risk, risk
+        if len(estimates) > 1:
+            margin = math.sqrt(Z_95**2 * _at(table[VARIANCE], node, beyond) + window[ALLOWANCE] ** 2)
+            low, high = _risk(log_odds - margin), _risk(log_odds + margin)
+            estimates[1, row, 0], estimates[1, row, 1] = 1 - high, low
+            estimates[2, row, 0], estimates[2, row, 1] = 1 - low, high
+
+
+@_compiled
+def weigh(
+    patient: Singles,
+    points: Singles,
+    residuals: Floats,
+    cases: int,
+    coefficients: Floats,
+    window: Floats,
+    table: Floats,
+) -> tuple[float, Floats]:
+    """The share of one patient's vote that is for the event, and these stored cases' shares of the weight."""
+    node, beyond = _between(_score(patient, coefficients), window)
+    total, weights = _at(table[TOTAL], node, beyond), np.empty(len(points))
+    for case in range(len(points)):
+        score = _left_out(_score(points[case], coefficients), residuals[case], window[FREEDOM], cases)
+        apart = (score - window[LOWEST]) * window[NODES_PER_SCORE] - node - beyond
+        weights[case] = math.exp(-0.5 * (apart / window[WINDOW]) ** 2) / total
+    return _at(table[SHARE], node, beyond), weights
