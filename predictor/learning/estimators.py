@@ -124,7 +124,7 @@ def _directed(finding: Finding, column: Any, direction: Direction, categories: A
 class CaseKNN(_NeighbourClassifier):
     """The clinical model: a calibrated vote of the training rows, on each patient's recorded findings alone.
 
-    X is an array or a DataFrame. It may have `category` columns and missing values, which are never filled in.
+    X is an array or a DataFrame. It may have `category` columns and missing values, which stay unfilled.
 
     Parameters
     ----------
@@ -151,7 +151,7 @@ class CaseKNN(_NeighbourClassifier):
     Examples
     --------
     >>> import pandas as pd
-    >>> X = pd.DataFrame({"age": range(30, 80), "scan": ["normal", "fixed", "normal", "reversible", None] * 10})
+    >>> X = pd.DataFrame({"age": range(35, 75), "scan": ["normal", "fixed", "reversible", None] * 10})
     >>> directions = {"age": 1, "scan": ["normal", {"fixed", "reversible"}]}
     >>> model = CaseKNN(directions=directions).fit(X, X["age"] > 55)
     >>> model.predict(pd.DataFrame({"age": [35, 75], "scan": None})).tolist()
@@ -171,7 +171,7 @@ class CaseKNN(_NeighbourClassifier):
         self.outliers = outliers
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Stores X, of shape (n_samples, n_features), and learns who is near from y, of shape (n_samples,)."""
+        """Stores X, of shape (n_samples, n_features), and learns from y, of shape (n_samples,)."""
         return self._fit(X, y, TrainingOptions(k=self.n_neighbors, outliers=self.outliers), self.directions)
 
 

@@ -52,7 +52,8 @@ class TrainingOptions:
         "Neighbours",
         1,
         1000,
-        "Leave empty to choose by leave-one-out. In a coronary model every case votes, and this many are listed.",
+        "Leave empty to choose by leave-one-out. "
+"In a coronary model every case votes, and this many are listed.",
     )
     distance: str = _choice(
         "euclidean", "Distance in the paper's KNN", euclidean="Euclidean", cosine="Cosine"
@@ -69,7 +70,7 @@ class TrainingOptions:
     seed: int = _number(1, "Random seed", 0, 2**31 - 1)
 
     def keeping(self, names: Collection[str], *, among: Sequence[str]) -> Self:
-        """These options with no search, for a model of just those findings. `among` are the cases' findings."""
+        """These options with no search, for a model of just `names`. `among` are the cases' findings."""
         return replace(
             self,
             search="none",

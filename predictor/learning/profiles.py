@@ -9,7 +9,7 @@ from predictor.learning.folds import stratified_sample
 from predictor.learning.knn.classifier import Classifier
 
 MOST_CASES = 5000
-# In standard errors. With 21 findings of no effect at all, about 1 dataset in 35 would have one this far back.
+# In standard errors. With 21 findings of no effect at all, about 1 dataset in 35 has one this far back.
 CLEARLY_BACKWARDS = -3.0
 
 

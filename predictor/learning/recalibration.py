@@ -47,7 +47,7 @@ def fit(outcomes: Ints, probabilities: Floats) -> Calibration:
 
 
 def cross_validated(outcomes: Ints, probabilities: Floats, values: Floats, seed: int = 1) -> Floats:
-    """Each patient's probabilities, calibrated on the other folds. Identical rows of `values` share a fold."""
+    """Each patient's probabilities, calibrated on the other folds. Equal rows of `values` share a fold."""
     log_odds, with_slope = _event_log_odds(outcomes, probabilities), _allows_slope(outcomes)
     folds = stratified_folds(outcomes, duplicate_groups(values), FOLDS, seed)
     calibrated = np.empty_like(probabilities)

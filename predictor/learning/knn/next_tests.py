@@ -29,7 +29,7 @@ class Results(NamedTuple):
 
 
 def possible_results(patient: Floats, added: Bools, base: CaseBase, found: Found, first: int) -> Results:
-    """`added` is test by finding. From query `first` on, `found` lists the nearest cases that had each test."""
+    """`added` is test by finding. From query `first` on, `found` lists the nearest that had each test."""
     counts = found.summary[first : first + len(added), search.VOTERS]
     if base.size > MOST_SIMILAR_CASES and max(counts.tolist()) > MOST_SIMILAR_CASES:
         for query in range(first, first + len(added)):

@@ -37,7 +37,7 @@ class QueryPlan:
         self.patterns = np.concatenate([len(completed) + np.arange(dropped), np.zeros(normal + 1, np.int64)])
         self.likeness = likeness(completed, placed.coordinates.findings)
 
-        # The queries: each member's k nearest, the cases most alike that had each test, and each class's nearest.
+        # The queries: each member's k nearest, the nearest that had each test, and each class's nearest.
         self.views, self._members = rule.views(self.solved)[: rule.members], rule.members
         members, tags = np.arange(rule.members), np.array([test.tag for test in self.tests], np.int64)
         classes, euclidean = np.arange(base.class_count), rule.euclidean

@@ -50,7 +50,7 @@ class Regression:
         return shared**2 / variance if variance > 0 else 0.0
 
     def importance(self) -> Floats:
-        """By column, for building the k-d tree. A weak column gets a little, as it counts when others are missing."""
+        """By column, for the k-d tree. A weak one gets a little, as it counts when others are missing."""
         weights = np.abs(self.solution).sum(axis=0)
         return weights + weights.sum() / max(len(weights), 1) / 5
 

@@ -1,6 +1,6 @@
 """The compiled arithmetic of the monotone vote. monotone_vote.py explains the method.
 
-A pattern's *curve* holds its vote at NODES evenly spaced scores, from the lowest stored case's to the highest.
+A pattern's *curve* holds its vote at NODES evenly spaced scores, from the cases' lowest to their highest.
 """
 
 import math
@@ -65,7 +65,8 @@ def descend(moments: Floats, signal: Floats, rising: Bools, used: Bools, coeffic
                 best = own[column] + slack[column] / moments[column, column]
                 if not used[row, column] or (rising[column] and best < 0):
                     best = 0.0
-                if change := best - own[column]:
+                change = best - own[column]
+                if change:
                     own[column], largest = best, max(largest, abs(change))
                     for other in range(columns):
                         slack[other] -= moments[column, other] * change
@@ -87,7 +88,8 @@ def trace(
         for case in range(len(scores)):
             scores[case] = 0
         for column in range(len(voters)):
-            if coefficient := coefficients[pattern, column]:
+            coefficient = coefficients[pattern, column]
+            if coefficient:
                 for case in range(len(scores)):
                     scores[case] += coefficient * voters[column, case]
         for case in range(len(scores)):
