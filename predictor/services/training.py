@@ -83,13 +83,16 @@ def work(claim: jobs.Claim) -> jobs.Store:
     run = TrainingRun.objects.get(job=step.job)
     chosen = tuple(run.datasets.order_by("pk"))
     cases, options = _cases(chosen), options_from(run.options)
+    coronary = chosen[0].outcome.coronary
     with _blamed_on("dataset"):
         if not step.last:
             # Only the search on all the cases is plotted, so a fold's history is not kept.
             on_generation = claim.report if step.number == 0 else lambda done, _: claim.report(done)
-            result = pipeline.run_step(cases, options, step.number, on_generation)
+            result = pipeline.run_step(cases, options, step.number, on_generation, coronary=coronary)
             return lambda: _keep_result(step, result)
-        trained, report = pipeline.finish(cases, options, _results(step.job))
+        trained, report, _ = pipeline.finish(
+            cases, options, _results(step.job), coronary=coronary, checkpoint=lambda: claim.report(0)
+        )
     _cases.cache_clear()
 
     def store() -> None:
@@ -109,7 +112,7 @@ def work(claim: jobs.Claim) -> jobs.Store:
 def train_bundled() -> None:
     """Gives a new site its first live version, trained from the bundled patients as the paper did."""
     options = TrainingOptions(search="pso", fitness="cfs")
-    trained, report = pipeline.train(statlog.load(), options)
+    trained, report, _ = pipeline.train(statlog.load(), options, coronary=True)
     with transaction.atomic():
         model = DiagnosticModel.objects.create(name=DEFAULT_MODEL)
         chosen = [datasets.add_bundled()]

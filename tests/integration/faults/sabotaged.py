@@ -18,7 +18,7 @@ def sabotage():
 
     run_step = training.run_step
 
-    def misbehave(cases, options, step, on_generation):
+    def misbehave(cases, options, step, on_generation, **more):
         if options.seed == HELD:  # each step works on until the test lets that step, or all, go
             Path(f"holding-{os.getpid()}").touch()
             while not (Path("go").exists() or Path(f"go-{step}").exists()):
@@ -32,7 +32,7 @@ def sabotage():
             with suppress(FileExistsError):
                 Path("hung").touch(exist_ok=False)
                 time.sleep(3600)
-        return run_step(cases, options, step, on_generation)
+        return run_step(cases, options, step, on_generation, **more)
 
     training.run_step = misbehave
 

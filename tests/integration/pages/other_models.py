@@ -17,7 +17,9 @@ RHYTHM_PATIENT = {"findings.rate": "148", "findings.axis": "left", "findings.war
 
 def make_live(name, dataset, **options):
     options = TrainingOptions(**{"search": "none"} | options)
-    trained, report = training.train(datasets.cases_of(dataset), options)
+    trained, report, _ = training.train(
+        datasets.cases_of(dataset), options, coronary=dataset.outcome.coronary
+    )
     with transaction.atomic():
         model, _ = DiagnosticModel.objects.get_or_create(name=name)
         version = versions.add(
