@@ -61,7 +61,7 @@ def score_file(
     sources = Dataset.objects.filter(versions=model.version).values_list("aliases", flat=True)
     aliases = {header: name for source in sources for header, name in source.items()}
     try:
-        table = tables.read_table(content, lambda fraction: on_progress(0.3 * fraction), keep_damaged=True)
+        table = tables.read_table(content, lambda fraction: on_progress(0.3 * fraction), every_row=True)
         patients = tables.read_patients(table, list(model.accepted.values()), aliases)
     except Refusal as refusal:
         raise received_files.refused(refusal) from refusal

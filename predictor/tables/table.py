@@ -3,9 +3,9 @@
 import hashlib
 import json
 from collections.abc import Container, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -89,12 +89,17 @@ class Table:
     columns: tuple[Column, ...]
     lines: Ints  # where each row starts in the file
     notes: tuple[Problem, ...] = ()  # what was passed over: titles, totals, other sheets
-    damaged: Mapping[int, Problem] = field(default_factory=dict)  # by row; their cells are left empty
+    damaged: Mapping[int, Problem] = field(
+        default_factory=dict
+    )  # by row; all their cells but the first are left empty
     encoding: str = ""  # of text that is not Unicode; otherwise empty
     encoding_guessed: bool = False  # nobody named it, so the letters may be wrong
 
     def __len__(self) -> int:
         return len(self.lines)
+
+    def noting(self, message: str) -> Self:
+        return replace(self, notes=(Problem(None, None, message), *self.notes))
 
     @property
     def has_header(self) -> bool:

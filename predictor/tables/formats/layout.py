@@ -3,86 +3,110 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import chain, repeat
+from dataclasses import dataclass, field
 
+from predictor.clinical.units import is_unit
 from predictor.tables.cells import words
 from predictor.tables.cells.headers import usual_finding
 from predictor.tables.cells.numerals import is_number
-from predictor.tables.cells.units import is_unit
 from predictor.tables.limits import LONGEST_NAME
+from predictor.tables.marks import MERGED_ACROSS
 from predictor.tables.problems import Refusal
+from predictor.tables.table import DeclaredRole
 
 Record = tuple[int, list[str]]  # a line number and that line's cells
 
-_DEEPEST_HEADER = 40
+_DEEPEST_HEADER = 40  # records
 _RULE = re.compile(r"(?=.*[-=_]{3})[-=+_|: ]+")
-_SUMMARY = re.compile(
-    r"((grand|sub) ?)?totals?|totale|sum|summe|gesamt|mean|average|avg|mittelwert|moyenne|median|count"
-    r"|minimum|maximum|std|st\.? ?dev|n ?= ?\d+"
+_DASHES = re.compile(r"[(\[]?[-\u2013\u2014]+[)\]]?")
+_TOTAL = re.compile(r"((grand|sub) ?)?totals?|totale|sum|summe|gesamt|n ?= ?\d+")
+# Each of these could also be a name, or a category's value.
+_STATISTIC = re.compile(
+    r"mean|average|avg|mittelwert|moyenne|median|count|min(imum)?|max(imum)?|st?\.? ?d(ev)?"
 )
-_SUMMARY_OR_NAME = ("min", "max", "sd")
 _REMARK = re.compile(
-    r"[*#†©]|\(?\d+ (rows?|records?|patients?)\b|(totals?|source|notes?|key|legend|generated|exported|printed"
-    r"|created|report|end of|page|confidential|data)\b"
+    r"[*#†©]+ ?[^\W\d]+\W* \S|\(?\d+ (rows?|records?|patients?)\b|(totals?|source|notes?|key|legend|generated"
+    r"|exported|printed|created|report|end of|page|data)[ :]|confidential"
 )
+# The second and third rows of Orange's .tab files. A category's type may also be a list of its values.
+_ORANGE_NUMBER = ("c", "continuous")
+_ORANGE_TYPES = (*_ORANGE_NUMBER, "d", "discrete", "s", "string", "text", "t", "time")
+_ORANGE_ROLES: dict[str, DeclaredRole] = {"class": "class", "c": "class"}
+_ORANGE_ROLES |= dict.fromkeys(("meta", "m", "ignore", "i", "weight", "w"), "ignored")
 
 
 @dataclass(frozen=True)
-class Layout:
-    header: list[str] | None
-    titles: list[int]  # the lines above the table
+class Heading:
+    """What the top of the file says of one column."""
+
+    name: str
+    group: str = ""
+    category: bool = False
+    role: DeclaredRole = ""
+
+
+@dataclass(frozen=True)
+class TableLayout:
+    headings: list[Heading] | None
     start: int  # the position of the first row of data among the records
+    titles: list[int] = field(default_factory=list)  # the lines above the table
+    header_rows: list[list[str]] = field(default_factory=list)  # as written, to know them on a later page
+    unit_lines: list[int] = field(default_factory=list)
 
 
 def filled(cells: Sequence[str]) -> list[str]:
     return [text for cell in cells if (text := words.tidy(cell))]
 
 
-def find_layout(records: Sequence[Record]) -> Layout:
-    """From a file's first few hundred records, none of them blank."""
+def find_layout(records: Sequence[Record]) -> TableLayout:
+    """From a file's first hundred or so records, none of them blank."""
     rows = [[words.key(cell[:LONGEST_NAME]) for cell in cells] for _, cells in records]
+    if orange := _orange_layout(records, rows):
+        return orange
     at = _header_position(rows)
     if at is None:
         width = Counter(len(filled(row)) for row in rows).most_common(1)[0][0]
         start = next(at for at, row in enumerate(rows) if not _is_title(row, width))
-        return Layout(None, [line for line, _ in records[:start]], start)
-    header, start = [words.tidy(cell) for cell in records[at][1]], at + 1
-    if at and len(filled(above := records[at - 1][1])) > 1 and records[at - 1][0] + 1 == records[at][0]:
-        # In a header of two rows, a name that spans both is in the upper one.
-        header = [
-            name or words.tidy(upper) for name, upper in zip(header, chain(above, repeat("")), strict=False)
-        ]
-    if max(map(len, header)) > LONGEST_NAME:
-        raise Refusal.because(
-            f"A header has more than {LONGEST_NAME} characters. Shorten it.", records[at][0]
-        )
+        return TableLayout(None, start, [line for line, _ in records[:start]])
+    if at + 1 < len(records) and _divides_merged_cell(records[at][1], rows[at + 1]):
+        at += 1
+    names = _names(records[at])
+    groups = [""] * len(names)
+    top, start = at, at + 1
+    if at and records[at - 1][0] + 1 == records[at][0] and _is_upper_header(records[at - 1][1], names):
+        top -= 1
+        names, groups = _grouped(records[top], names)
+    header_rows = [cells for _, cells in records[top:start]]
+    unit_lines = []
     below = [words.tidy(cell) for cell in records[start][1]] if start < len(records) else []
-    if _RULE.fullmatch("".join(below)) and any(len(cell) > 2 for cell in below):
-        start += 1
-    elif _gives_units(below):
-        units = chain((cell.strip("()[]") for cell in below), repeat(""))
-        header = [
-            f"{name} ({unit})" if is_unit(unit) else name for name, unit in zip(header, units, strict=False)
+    if _gives_units(below):
+        units = [cell.strip("()[]") for cell in _as_wide(below, names)]
+        names = [
+            f"{name} ({unit})" if is_unit(unit) else name for name, unit in zip(names, units, strict=True)
         ]
+        unit_lines.append(records[start][0])
         start += 1
-    body = [row[0] for row in rows[start:] if len(row) == len(header) + 1 and row[-1]]
-    if len(body) > 2 and body[:3] == ["1", "2", "3"]:  # R gives its column of row numbers no header
-        header.insert(0, "")
-    return Layout(header, [line for line, _ in records[:at]], start)
+    headings = [Heading(*pair) for pair in zip(names, groups, strict=True)]
+    body = [row[0] for row in rows[start:] if len(row) == len(names) + 1 and row[-1]]
+    if body[:3] == ["1", "2", "3"]:  # R gives its column of row numbers no header
+        headings.insert(0, Heading(""))
+    return TableLayout(headings, start, [line for line, _ in records[:top]], header_rows, unit_lines)
 
 
-def is_footer(cells: Sequence[str], width: int, set_apart: bool) -> bool:
+def is_footer(cells: Sequence[str], width: int, *, set_apart: bool, every_row: bool) -> bool:
     """Whether one of the last records is a total or a remark. `set_apart`: a blank line is above it."""
-    texts = [text.casefold() for text in filled(cells)]
-    if _SUMMARY.fullmatch(texts[0].rstrip(":")):
-        return True
-    if texts[0] in _SUMMARY_OR_NAME:
-        return len(texts) < width and all(map(is_number, texts[1:]))
-    if len(texts) > 2 or 2 * len(texts) > width or is_number(texts[0]) or words.is_missing(texts[0]):
+    first, *others = texts = [text.casefold() for text in filled(cells)]
+    if all(is_number(text) or words.is_missing(text) for text in others):
+        word = first.rstrip(":")
+        if _TOTAL.fullmatch(word):
+            return True
+        if _STATISTIC.fullmatch(word):
+            return not every_row and (len(word) > 3 or len(texts) < width)  # Max is also a name
+    if len(texts) > 2 or 2 * len(texts) > width or is_number(first) or words.is_missing(first):
         return False
-    alone = len(cells) == 1 or (set_apart and len(texts) == 1)
-    return bool(_REMARK.match(texts[0]) or _RULE.fullmatch(texts[0]) or (alone and not texts[0].isalnum()))
+    alone = len(cells) == 1 or (set_apart and not others)
+    no_reference = first.count(" ") > 1 or not any(map(str.isalnum, first))
+    return bool(_REMARK.match(first) or _RULE.fullmatch(first) or (alone and no_reference))
 
 
 def unique_names(header: Sequence[str]) -> list[str]:
@@ -97,14 +121,88 @@ def unique_names(header: Sequence[str]) -> list[str]:
     return list(names)
 
 
+def _names(record: Record) -> list[str]:
+    names = [words.tidy(cell) for cell in record[1]]
+    if max(map(len, names)) > LONGEST_NAME:
+        raise Refusal.because(f"A header has more than {LONGEST_NAME} characters. Shorten it.", record[0])
+    return names
+
+
+def _as_wide(cells: list[str], names: list[str]) -> list[str]:
+    return (cells + [""] * len(names))[: len(names)]
+
+
+def _divides_merged_cell(upper: list[str], lower: list[str]) -> bool:
+    under_it = [name for cell, name in zip(upper, lower, strict=False) if cell == MERGED_ACROSS]
+    return any(under_it) and not any(map(is_number, lower))
+
+
+def _is_upper_header(cells: list[str], names: list[str]) -> bool:
+    """Whether the row above the names belongs to the header. A title starts at the left, in one piece."""
+    upper = [words.tidy(cell) for cell in _as_wide(cells, names)]
+    used = [position for position, text in enumerate(upper) if text]
+    named = [position for position, name in enumerate(names) if name]
+    if not used or used == [
+        min(used + named)
+    ]:  # one cell, which groups columns only if it spans some of them
+        return bool(used) and 0 < cells.count(MERGED_ACROSS) < len(named) - 1 and len(upper[used[0]]) < 30
+    if any(text.endswith(":") for text in upper):
+        return False  # as in "Printed:", "3 May"
+    if len(set(filled(names))) < len(named) or not set(used) <= set(named):
+        return True  # the names are not enough by themselves
+    return (used == named or used != named[: len(used)]) and not any(text[:1].isdigit() for text in upper)
+
+
+def _grouped(upper: Record, names: list[str]) -> tuple[list[str], list[str]]:
+    """Each column's name and group. A group reaches as far as it is merged, or in text up to the next one."""
+    merged = MERGED_ACROSS in upper[1]
+    headings, groups, group = [], [], ""
+    for name, text, cell in zip(
+        names, _as_wide(_names(upper), names), _as_wide(upper[1], names), strict=True
+    ):
+        if text or (merged and cell != MERGED_ACROSS):
+            group = text
+        if not name or name == text:  # one name for both rows
+            name, group = text, ""
+        headings.append(name)
+        groups.append(group)
+    return headings, groups
+
+
+def _orange_layout(records: Sequence[Record], rows: list[list[str]]) -> TableLayout | None:
+    if len(rows) < 3 or len(rows[1]) != len(rows[0]):
+        return None
+    types = rows[1]
+    flags = [cell.split(" ")[0] for cell in _as_wide(rows[2], types)]
+    has_roles = records[2][0] == records[1][0] + 1  # the row of roles may be blank, and is then no record
+    if has_roles and not all(flag in _ORANGE_ROLES or "=" in flag for flag in filter(None, flags)):
+        return None
+    known = [kind for kind in types if kind in _ORANGE_TYPES]
+    others_are_lists = all(kind in known or not kind or " " in kind for kind in types)
+    # Letters alone could be a row of data, unless numbers follow.
+    plainly_types = any(len(kind) > 1 for kind in known) or any(
+        kind in _ORANGE_NUMBER and is_number(cell) for kind, cell in zip(types, rows[-1], strict=False)
+    )
+    if not (others_are_lists and plainly_types):
+        return None
+    headings = [
+        Heading(name, "", kind in ("d", "discrete") or " " in kind, _ORANGE_ROLES.get(flag * has_roles, ""))
+        for name, kind, flag in zip(_names(records[0]), types, flags, strict=True)
+    ]
+    return TableLayout(headings, 2 + has_roles)
+
+
 def _is_title(row: list[str], width: int) -> bool:
     texts = filled(row)
     return 2 * len(texts) <= width and not is_number(texts[0]) and not words.is_missing(texts[0])
 
 
 def _gives_units(cells: list[str]) -> bool:
-    texts = [text.strip("()[]") for text in filled(cells) if not words.is_missing(text)]
-    units = [text for text in texts if is_unit(text) and len(text) > 1]
+    """Dashes stand for no unit, or are a rule under the header."""
+    if _RULE.fullmatch("".join(cells)) or (filled(cells) and all(map(_DASHES.fullmatch, filled(cells)))):
+        return True
+    texts = [bare for text in filled(cells) if not words.is_missing(bare := text.strip("()[]"))]
+    units = [text for text in texts if is_unit(text) and (len(text) > 1 or text == "%")]
     return bool(units) and 2 * len(units) >= len(texts) and not any(map(is_number, texts))
 
 

@@ -10,11 +10,19 @@ from predictor.tables.cells import words
 from predictor.tables.formats.assembly import assemble
 from predictor.tables.formats.layout import Record
 from predictor.tables.limits import LONGEST_NAME
-from predictor.tables.problems import Refusal
+from predictor.tables.marks import number_text
+from predictor.tables.problems import Refusal, on_lines
 from predictor.tables.table import Table
 
 # liac-arff has no date type, and cuts the decimals off an integer.
 _TYPE = re.compile(r"""(@attribute\s+(?:'[^']*'|"[^"]*"|\S+)\s+)(date|integer)\b.*""", re.IGNORECASE)
+_QUOTED = r"""('(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*")"""
+# WEKA takes these, and liac-arff does not: a comment after a line's content, a row's weight, and any blanks
+# between values. Each pattern also matches quoted text, which is put back as it was.
+_COMMENT = re.compile(rf"{_QUOTED}|%.*")
+_WEIGHT = re.compile(r"(?<=[^\s,])[\s,]+\{\s*[\d.eE+-]+\s*\}$")
+_BETWEEN_VALUES = re.compile(rf"{_QUOTED}|\s*,\s*|\s+")
+_NOT_PLAIN = re.compile(r"[\s%{]")
 _FAULTS = {
     arff.BadNominalValue: "A value is not one of those that its @attribute line lists.",
     arff.BadNumericalValue: "A value is not a number, though its @attribute line says so.",
@@ -30,31 +38,51 @@ def is_arff(start: str) -> bool:
 
 
 def read_arff(lines: Iterator[str]) -> Table:
-    reached = 0
+    reached = attributes = 0
+    weighted: list[int] = []
 
     def prepared() -> Iterator[str]:
-        nonlocal reached
+        nonlocal reached, attributes
         for line in lines:
             reached += 1
             if (line := line.strip()).startswith("@"):
-                line = _TYPE.sub(_supported_type, line.replace("\t", " "))
+                attributes += line.casefold().startswith("@attribute")
+                line = _TYPE.sub(_supported_type, _COMMENT.sub(r"\1", line).replace("\t", " "))
+            elif _NOT_PLAIN.search(line):
+                line, has_weight = _WEIGHT.subn("", _COMMENT.sub(r"\1", line).rstrip())
+                weighted.extend([reached] * has_weight)
+                if not line.startswith("{"):  # in a sparse row, a blank parts a value from its position
+                    line = _BETWEEN_VALUES.sub(lambda found: found[1] or ",", line)
+            if line.endswith(",") and re.sub(_QUOTED, "", line).count(",") >= attributes:
+                line = line.rstrip(",")
             yield line
 
     def records() -> Iterator[Record]:
         for row in decoded["data"]:
-            yield reached, ["?" if value is None else str(value) for value in row]
+            yield (
+                reached,
+                [
+                    "?" if value is None else number_text(value) if isinstance(value, float) else value
+                    for value in row
+                ],
+            )
 
     try:
         decoded = arff.ArffDecoder().decode(prepared(), return_type=arff.DENSE_GEN)
         header = [words.tidy(name)[:LONGEST_NAME] for name, _ in decoded["attributes"]]
-        table = assemble(records(), header, keep_damaged=False)
+        table = assemble(records(), header)
     except (arff.ArffException, ValueError, IndexError) as error:
         raise Refusal.because(_FAULTS.get(type(error), "This is not valid ARFF."), reached) from None
     columns = tuple(
         replace(column, declared_category=isinstance(kind, list))
         for column, (_, kind) in zip(table.columns, decoded["attributes"], strict=False)
     )
-    return replace(table, columns=columns)
+    table = replace(table, columns=columns)
+    return (
+        table.noting(f"Each row counts once. Not used: the weight on {on_lines(weighted)}.")
+        if weighted
+        else table
+    )
 
 
 def _supported_type(declared: re.Match[str]) -> str:

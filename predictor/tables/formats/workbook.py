@@ -2,94 +2,98 @@
 
 import contextlib
 import io
-import marshal
-import subprocess
-import sys
 import zipfile
-from collections.abc import Callable, Generator, Iterator
-from dataclasses import replace
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import IO, TYPE_CHECKING
 
 from predictor.tables.cells import words
 from predictor.tables.formats.assembly import assemble
+from predictor.tables.formats.binary import process
 from predictor.tables.formats.layout import Record, filled
-from predictor.tables.limits import MOST_BYTES
-from predictor.tables.problems import Problem, Refusal, listed, quoted
+from predictor.tables.limits import MOST_BYTES, MOST_ROWS, TOO_LARGE_UNPACKED, TOO_MANY_ROWS
+from predictor.tables.problems import Refusal, listed, on_lines, quoted
 from predictor.tables.table import Table
+
+if TYPE_CHECKING:
+    from predictor.tables.formats.binary.sheets import Rows, Sheet
 
 _ZIP = b"PK\x03\x04"
 _OFFICE_97 = b"\xd0\xcf\x11\xe0"
+_MOST_LINES = MOST_ROWS + 100  # with room for titles and totals
 _UNREADABLE = (
     "This workbook cannot be read. It may be damaged, be protected by a password, or have a stray cell far "
     "from its table. Copy the table into a new workbook, or save it as CSV."
 )
 
 
-def is_workbook(data: bytes) -> bool:
-    return data.startswith((_ZIP, _OFFICE_97))
+def is_workbook(start: bytes) -> bool:
+    return start.startswith((_ZIP, _OFFICE_97))
 
 
-def read_workbook(data: bytes, on_progress: Callable[[float], None]) -> Table:
-    if data.startswith(_ZIP):
-        _check_archive(data)
-    with contextlib.closing(_messages(data)) as messages:
-        sheets = next(messages)
-        if not sheets:
-            raise Refusal.because("The workbook has no visible sheet with anything on it.")
-        (name, height, top), *others = sheets
-
-        def records() -> Iterator[Record]:
-            line = 1
-            for rows in messages:
-                yield from enumerate(rows, line)
-                line += len(rows)
-                on_progress(min(line / height, 1))
-
-        table = assemble(records(), keep_damaged=False)
-    if not others:
-        return table
-    header = {words.key(column.source) for column in table.columns}
-    for other, _, top in others:
-        if len(top) > 1 and any({words.key(cell) for cell in filled(row)} == header for row in top):
-            raise Refusal.because(
-                f"The sheets {quoted(name)} and {quoted(other)} have the same columns. Put all the rows on "
-                "one sheet, and delete the other."
-            )
-    unread = listed([quoted(other) for other, _, _ in others])
-    note = Problem(None, None, f"The fullest sheet, {quoted(name)}, was read. Not read: {unread}.")
-    return replace(table, notes=(note, *table.notes))
-
-
-def _check_archive(data: bytes) -> None:
+def unpacked_size(file: IO[bytes]) -> int:
+    """From a zip's directory alone, or else 0. Refuses an archive that is no workbook, or is too large."""
+    file.seek(0)
+    if file.read(len(_ZIP)) != _ZIP:
+        return 0
     try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        with zipfile.ZipFile(file) as archive:
             members = archive.infolist()
     except (zipfile.BadZipFile, ValueError, NotImplementedError):
         raise Refusal.because(_UNREADABLE) from None
-    if sum(member.file_size for member in members) > MOST_BYTES:
-        raise Refusal.because(
-            f"Unpacked, the workbook is larger than {MOST_BYTES >> 20} MB. Save it as CSV, which is smaller."
-        )
+    if (size := sum(member.file_size for member in members)) > MOST_BYTES:
+        raise Refusal.because(TOO_LARGE_UNPACKED)
     if not any(member.filename.startswith(("xl/", "content.xml")) for member in members):
         raise Refusal.because("This is a zip archive or a document, not a workbook. Upload the table itself.")
+    return size
 
 
-def _messages(data: bytes) -> Generator[Any, None, None]:
-    """What sheet_process.py sends: a list of the sheets, and then the first one's rows in batches."""
-    command = [sys.executable, "-P", str(Path(__file__).with_name("sheet_process.py"))]
-    pipe = subprocess.PIPE
-    with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL) as process:
-        assert process.stdin
-        assert process.stdout
-        try:
-            with process.stdin:
-                process.stdin.write(data)
-            while size := process.stdout.read(8):
-                yield marshal.loads(process.stdout.read(int.from_bytes(size)))
-            if process.wait():
-                raise Refusal.because(_UNREADABLE)
-        except (BrokenPipeError, EOFError):
-            raise Refusal.because(_UNREADABLE) from None
-        finally:
-            process.kill()
+def cells_in_workbook(data: bytes) -> int:
+    with contextlib.closing(process.messages("sheets", data, _UNREADABLE, process.BRIEF)) as messages:
+        sheets: list[Sheet] = next(messages)
+    return sum(sheet["cells"] for sheet in sheets)
+
+
+def read_workbook(data: bytes, on_progress: Callable[[float], None], *, every_row: bool) -> Table:
+    unpacked_size(io.BytesIO(data))
+    hidden: list[int] = []
+    uncalculated: list[int] = []
+    with contextlib.closing(process.messages("sheets", data, _UNREADABLE)) as messages:
+        sheets: list[Sheet] = next(messages)
+        if not sheets:
+            raise Refusal.because("The workbook has no visible sheet with anything on it.")
+        fullest, *others = sheets
+        if fullest["lines"] > _MOST_LINES:
+            raise Refusal.because(f"{TOO_MANY_ROWS} Or delete any stray cell far below the table.")
+
+        def records() -> Iterator[Record]:
+            done = 0
+            rows: Rows
+            for rows in messages:
+                yield from enumerate(rows["cells"], done + 1)
+                done += len(rows["cells"])
+                hidden.extend(rows["hidden"])
+                uncalculated.extend(rows["uncalculated"])
+                on_progress(min(done / fullest["lines"], 1))
+
+        table = assemble(records(), every_row=every_row)
+    if uncalculated:
+        table = table.noting(
+            f"Formulas were never calculated on {on_lines(uncalculated)}, so they have no values. Open the "
+            "workbook in a spreadsheet, recalculate it, and save it again."
+        )
+    if hidden:
+        table = table.noting(f"Hidden in the workbook, and read like any other row: {on_lines(hidden)}.")
+    return _beside_other_sheets(table, fullest["name"], others) if others else table
+
+
+def _beside_other_sheets(table: Table, name: str, others: "list[Sheet]") -> Table:
+    header = {words.key(column.heading) for column in table.columns}
+    for other in others:
+        top = other["top_rows"]
+        if len(top) > 1 and any({words.key(cell) for cell in filled(row)} == header for row in top):
+            raise Refusal.because(
+                f"The sheets {quoted(name)} and {quoted(other['name'])} have the same columns. Put all the "
+                "rows on one sheet, and delete the other."
+            )
+    unread = listed([quoted(other["name"]) for other in others])
+    return table.noting(f"The fullest sheet, {quoted(name)}, was read. Not read: {unread}.")

@@ -10,9 +10,18 @@ def read_back(data):
     return list(csv.reader(io.StringIO(data.decode(), newline="")))
 
 
-@pytest.mark.parametrize("text", ["=1+1", "+1+1", "-1+1", "@SUM(A1)", "\t=1", " =1", "\r=1", "\uff1d1"])
+@pytest.mark.parametrize("text", ["=1+1", "+1+1", "-1+1", "@SUM(A1)", " =1", "\uff1d1"])
 def test_a_formula_stays_text(text):
     assert read_back(csv_bytes([text], [[text]])) == [[f"'{text}"]] * 2
+
+
+@pytest.mark.parametrize("text", ["a;=2+2", "a;=2+2;", "a\t@SUM(A1)", 'a;"=1"', "a\n-1+1", "\t=1", "\r=1"])
+@pytest.mark.parametrize("separator", ",;\t")
+def test_no_separator_makes_a_formula(text, separator):
+    written = csv_bytes(["line", "reference"], [[2, text]]).decode()
+    assert '2,"' in written
+    rows = csv.reader(io.StringIO(written, newline=""), delimiter=separator)
+    assert not [cell for row in rows for cell in row if cell.lstrip(' "').startswith(("=", "@", "-", "+"))]
 
 
 def test_numbers_and_plain_text_are_untouched():

@@ -1,8 +1,6 @@
 import csv
 import datetime
 import gzip
-import io
-import zipfile
 
 import openpyxl
 import pytest
@@ -10,7 +8,14 @@ import pytest
 from predictor.tables import read_table
 from predictor.tables.limits import MOST_BYTES, MOST_COLUMNS, MOST_ROWS
 from predictor.tables.problems import Refusal
+from tests.packed_files import zipped
 from tests.unit.tables.samples import as_csv, as_ods, as_xls, as_xlsx, saved
+
+
+def as_html(rows):
+    body = "".join("<tr>" + "".join(f"<td><b>{cell}</b>&nbsp;" for cell in row) for row in rows)
+    return f"<html><head><style>td {{}}</style></head><table>{body}</table>".encode()
+
 
 ROWS = [["age", "ward", "ldl"], [61, "East wing", 3.5], [47, "Süd", 2.25], [55, "East wing", 4]]
 CELLS = {"age": ["61", "47", "55"], "ward": ["East wing", "Süd", "East wing"], "ldl": ["3.5", "2.25", "4"]}
@@ -48,7 +53,11 @@ WAYS = {
     "xlsx": as_xlsx(ROWS),
     "xlsx, away from the corner": as_xlsx([[], [None, "Audit"], [], *([None, *row] for row in ROWS)]),
     "xlsx, behind a cover sheet": as_xlsx([["Read me"]], ROWS),
-    "xlsx, with a header of two rows": as_xlsx([["age", "Stay"], [None, "ward", "ldl"], *ROWS[1:]]),
+    "a title just above": b"Cath lab audit, Leeds\n" + PLAIN,
+    "a units row of dashes": PLAIN.replace(b"ldl\n", b"ldl\n-,-,[-]\n"),
+    "a web page": as_html(ROWS),
+    "Orange": as_csv([ROWS[0], ["c", "d", "continuous"], ["", "class", ""], *ROWS[1:]], delimiter="\t"),
+    "Orange without roles": as_csv([ROWS[0], ["c", "d", "c"], ["", "", ""], *ROWS[1:]], delimiter="\t"),
     "xls": as_xls(ROWS),
     "ods": as_ods(ROWS),
 }
@@ -116,6 +125,70 @@ def test_row_numbers_without_a_header_do_not_shift_the_columns():
     assert cells(b'"age" "bp"\n"1" 61 120\n"2" 47 130\n"3" 55 140\n')["age"] == ["61", "47", "55"]
 
 
+def test_two_header_rows_are_joined():
+    table = read_table(b"Age,Rest,,Peak,\n,HR,SBP,HR,SBP\n61,70,130,150,190\n47,64,120,170,180\n")
+    assert [column.source for column in table.columns] == [
+        "Age",
+        "Rest / HR",
+        "Rest / SBP",
+        "Peak / HR",
+        "Peak / SBP",
+    ]
+    assert (table.columns[4].group, table.columns[4].heading, table.notes) == ("Peak", "SBP", ())
+
+
+def test_orange_says_which_column_is_the_class():
+    table = read_table(b"id\tgrade\tcad\nstring\t1 2\td\nmeta\t\tclass\nA\t1\tyes\nB\t2\tno\n")
+    assert [(each.declared_role, each.declared_category) for each in table.columns] == [
+        ("ignored", False),
+        ("", True),
+        ("class", True),
+    ]
+
+
+@pytest.mark.parametrize(
+    "last", ["Average,61,150", "Max,61,", "#109,61,150", "#109,,", "MRN-109", "\nPage,,"]
+)
+def test_a_last_row_that_may_be_a_patient_comes_back(last):
+    found = cells(f"reference,age,hr\nA,50,140\nB,55,160\n{last}\n".encode(), every_row=True)
+    assert found["reference"] == ["A", "B", last.strip().split(",")[0]]
+
+
+def test_average_is_no_total_where_it_is_a_value():
+    assert len(read_table(b"fitness,age,hr\nAverage,50,140\nGood,55,160\nAverage,61,150\n")) == 3
+    assert len(read_table(b"fitness,age,sex\nPoor,50,F\nGood,55,M\nAverage,61,M\n")) == 3
+
+
+def test_text_that_is_not_unicode_says_so_and_takes_a_named_encoding():
+    rows = [["年龄", "性别"], *([age, "男"] for age in range(40, 70))]
+    assert read_table(as_csv(rows, "gbk")).encoding_guessed
+    named = read_table(as_csv(rows, "gbk"), encoding="gb18030")
+    assert (named.columns[0].source, named.encoding, named.encoding_guessed) == ("年龄", "gb18030", False)
+    for data in (as_csv(rows), as_csv(rows, "utf-16"), b"age,sex\n61,F\n"):
+        table = read_table(data, encoding="cp1250")
+        assert (table.columns[0].source in ("年龄", "age"), table.encoding) == (True, "")
+    with pytest.raises(Refusal, match="Line 1: This is not Japanese"):
+        read_table("Größe\x81,b\n1,2\n".encode("latin-1"), encoding="cp932")
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        "61,'a, b%',no,",
+        "61\t'a, b%'\tno",
+        "61 , 'a, b%' no % a comment",
+        "61,'a, b%',no, {2}",
+        "{0 61, 1 'a, b%'}, {0.5}",
+    ],
+)
+def test_arff_rows_are_read_as_weka_reads_them(row):
+    header = "@relation r % made up\n@attribute age numeric % years\n"
+    header += "@attribute s string\n@attribute cad {no,yes}\n"
+    table = read_table(f"{header}@data\n{row}\n".encode())
+    assert [column.cell(0) for column in table.columns] == ["61", "a, b%", "no"]
+    assert bool(table.notes) == row.endswith("}")
+
+
 def test_a_row_of_units_joins_the_header():
     assert list(cells(b"age,sex,chol\nyears,,mmol/L\n61,F,5.2\n")) == ["age (years)", "sex", "chol (mmol/L)"]
 
@@ -154,13 +227,6 @@ def test_damage_is_refused_with_its_lines(data, lines, cause):
     assert cause in str(refused)
 
 
-def zipped(name, content):
-    file = io.BytesIO()
-    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        archive.writestr(name, content)
-    return file.getvalue()
-
-
 def far_corner():
     workbook = openpyxl.Workbook()
     workbook.active["A1"] = workbook.active["XFD1048576"] = 1
@@ -170,15 +236,19 @@ def far_corner():
 REFUSED = {
     "The file holds no rows": lambda: b"\n" * 300_000,
     "no rows below": lambda: b"age,sex\n",
-    "not a table": lambda: gzip.compress(PLAIN),
-    "Save it as CSV": lambda: b"<html><table><tr><td>1</td></tr></table>",
-    "zip archive": lambda: zipped("patients.csv", PLAIN),
+    "gzip": lambda: gzip.compress(PLAIN),
+    "not a table": lambda: bytes(range(256)) * 10,
+    "web page (HTML) with no table": lambda: b"<html><p>Sign in</p></html>",
+    "a PDF document": lambda: b"%PDF-1.7\n",
+    "an XML document": lambda: b'<?xml version="1.0"?>\n<Workbook/>',
+    "SPSS, Stata or SAS file cannot": lambda: b"$FL2" + bytes(500),
+    "zip archive": lambda: zipped({"patients.csv": PLAIN}),
     "may be damaged": lambda: as_xlsx(ROWS)[:-100],
     "stray cell": far_corner,
     "Text to Columns": lambda: as_xlsx([["age,sex,ldl"], ["61,F,3.5"]]),
     "same columns": lambda: as_xlsx(ROWS, ROWS[:3]),
     "larger than 200 MB": lambda: bytes(MOST_BYTES + 1),
-    "Unpacked": lambda: zipped("xl/worksheets/sheet1.xml", bytes(MOST_BYTES + 1)),
+    "Unpacked": lambda: zipped({"xl/worksheets/sheet1.xml": bytes(MOST_BYTES + 1)}),
     "too many rows": lambda: b"a,b\n" + b"1,2\n" * (MOST_ROWS + 1),
     "1,000 columns": lambda: as_csv([range(MOST_COLUMNS + 1)] * 2),
 }

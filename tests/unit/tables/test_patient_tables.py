@@ -10,7 +10,7 @@ FINDINGS = list(KNOWN.values())
 
 
 def read(text, findings=FINDINGS, **options):
-    return read_patients(read_table(text.encode(), keep_damaged=True), findings, **options)
+    return read_patients(read_table(text.encode(), every_row=True), findings, **options)
 
 
 def recorded(patients, findings=FINDINGS):

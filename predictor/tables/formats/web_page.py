@@ -1,0 +1,92 @@
+"""Tables in HTML, which many hospital systems export under the name .xls."""
+
+import re
+from collections.abc import Iterator
+from html.parser import HTMLParser
+
+from predictor.tables.formats.assembly import assemble
+from predictor.tables.formats.layout import Record
+from predictor.tables.limits import LONGEST_CELL, MOST_COLUMNS, TOO_MANY_COLUMNS
+from predictor.tables.marks import MERGED_ACROSS, MERGED_DOWN
+from predictor.tables.problems import Refusal
+from predictor.tables.table import Table
+
+_START = re.compile(r"\s*(<\?xml[^>]*>\s*)?<(!doctype html|!--|html|table|head|meta|body|style|div)", re.I)
+_LONGEST_TAG = 1_000_000  # characters. The parser reads an unfinished one again with each piece
+
+
+def is_web_page(start: str) -> bool:
+    return bool(_START.match(start))
+
+
+def read_web_page(pieces: Iterator[str], *, every_row: bool) -> Table:
+    """A row's line is its number among the page's rows, as a spreadsheet shows it."""
+
+    def records() -> Iterator[Record]:
+        parser = _RowParser()
+        for piece in pieces:
+            parser.feed(piece)
+            if len(parser.rawdata) > _LONGEST_TAG:
+                raise Refusal.because("This web page (HTML) is damaged: a tag is never closed.")
+            yield from parser.take()
+        parser.end_row()
+        if not parser.line:
+            raise Refusal.because(
+                "This is a web page (HTML) with no table in it. Open it in Excel, and save it as .xlsx."
+            )
+        yield from parser.take()
+
+    return assemble(records(), every_row=every_row)
+
+
+class _RowParser(HTMLParser):
+    def __init__(self) -> None:
+        super().__init__()
+        self.line = 0
+        self._rows: list[Record] = []
+        self._cells: list[str] = []
+        self._open: int | None = None  # the position of the cell whose text is being read
+        self._spanned: dict[int, tuple[int, str]] = {}  # by position: the last line covered, and its mark
+
+    def take(self) -> list[Record]:
+        rows, self._rows = self._rows, []
+        return rows
+
+    def end_row(self) -> None:
+        if self._cells:
+            self._skip_spanned()
+            self.line += 1
+            self._rows.append((self.line, self._cells))
+        self._cells, self._open = [], None
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        if tag == "tr":
+            self.end_row()
+        elif tag in ("td", "th"):
+            spans = {name: int(value[:7]) for name, value in attrs if value and value.isdecimal()}
+            self._skip_spanned()
+            self._open = len(self._cells)
+            self._cells += ["", *[MERGED_ACROSS] * (min(spans.get("colspan", 1), MOST_COLUMNS) - 1)]
+            if len(self._cells) > 2 * MOST_COLUMNS:
+                raise Refusal.because(TOO_MANY_COLUMNS)
+            for position in range(self._open, len(self._cells)) if "rowspan" in spans else ():
+                mark = MERGED_DOWN if position == self._open else ""
+                self._spanned[position] = self.line + spans["rowspan"], mark
+        elif tag in ("br", "p", "div"):
+            self.handle_data(" ")
+
+    def handle_endtag(self, tag: str) -> None:
+        if tag in ("td", "th"):
+            if self._open in self._spanned and not self._cells[self._open].strip():
+                self._spanned[self._open] = self._spanned[self._open][0], ""
+            self._open = None
+        elif tag in ("tr", "table"):
+            self.end_row()
+
+    def handle_data(self, data: str) -> None:
+        if self._open is not None:
+            self._cells[self._open] = (self._cells[self._open] + data)[:LONGEST_CELL]
+
+    def _skip_spanned(self) -> None:
+        while (span := self._spanned.get(len(self._cells))) and span[0] > self.line:
+            self._cells.append(span[1])

@@ -1,0 +1,246 @@
+"""Workbooks as they are shown, statistical files, and the cost of a few packed bytes."""
+
+import datetime
+import io
+import os
+import tracemalloc
+
+import openpyxl
+import pandas as pd
+import pyreadstat
+import pytest
+import xlwt
+
+from predictor.tables import read_table
+from predictor.tables.cells.numerals import read_numbers
+from predictor.tables.formats.binary.number_formats import as_shown
+from predictor.tables.formats.files import screen, unpacks_small
+from predictor.tables.problems import Refusal
+from tests.packed_files import ods, ods_of_repeats, rewritten, xlsx_sharing_a_reference
+from tests.unit.tables.samples import as_xlsx, saved
+
+
+def cells(table):
+    return {column.source: column.cells() for column in table.columns}
+
+
+def shown_xlsx():
+    book = openpyxl.Workbook()
+    sheet = book.active
+    for row in [[], [None, "MRN", "Echo", None, "Time"], [None, None, "EF", "Ward"]]:
+        sheet.append(row)
+    sheet.append([None, 1234, 0.55, "East", datetime.time(8, 7)])
+    sheet.append([None, 1234567890123450, 0.355, None, datetime.time(10, 30)])
+    for merged in ("B2:B3", "C2:D2", "E2:E3", "D4:D5"):
+        sheet.merge_cells(merged)
+    for line in (4, 5):
+        for column, code in zip("BCE", ("0000000", "0%", "h:mm"), strict=True):
+            sheet[f"{column}{line}"].number_format = code
+    sheet.row_dimensions[5].hidden = True
+    return saved(book.save)
+
+
+def shown_xls():
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("Patients")
+    for *area, text in [
+        (1, 2, 1, 1, "MRN"),
+        (1, 1, 2, 3, "Echo"),
+        (1, 2, 4, 4, "Time"),
+        (3, 4, 3, 3, "East"),
+    ]:
+        sheet.write_merge(*area, text)
+    sheet.write(2, 2, "EF")
+    sheet.write(2, 3, "Ward")
+    for row, values in [(3, (1234, 0.55, 487 / 1440)), (4, (1234567890123450, 0.355, 630 / 1440))]:
+        for column, value, code in zip((1, 2, 4), values, ("0000000", "0%", "h:mm"), strict=True):
+            sheet.write(row, column, value, xlwt.easyxf(num_format_str=code))
+    sheet.row(4).hidden = True
+    return saved(book.save)
+
+
+def shown_ods():
+    def cell(shown, kind="string", value="", rows=1, columns=1):
+        stored = f'office:{"time-" * (kind == "time")}value="{value}"' if value else ""
+        spans = f'table:number-rows-spanned="{rows}" table:number-columns-spanned="{columns}"'
+        text = f"<text:p>{shown}</text:p>"
+        return f'<table:table-cell office:value-type="{kind}" {stored} {spans}>{text}</table:table-cell>'
+
+    covered = "<table:covered-table-cell/>"
+    rows = [
+        [],
+        [cell("MRN", rows=2), cell("Echo", columns=2), covered, cell("Time", rows=2)],
+        [covered, cell("EF"), cell("Ward"), covered],
+        [
+            cell("0001234", "float", 1234),
+            cell("55%", "percentage", 0.55),
+            cell("East", rows=2),
+            cell("08:07", "time", "PT08H07M00S"),
+        ],
+        [
+            cell("1.23E+15", "float", 1234567890123450),
+            cell("36%", "percentage", 0.355),
+            covered,
+            cell("10:30", "time", "PT10H30M00S"),
+        ],
+    ]
+    visibility = ["visible"] * 4 + ["filter"]
+    return ods(
+        "".join(
+            f'<table:table-row table:visibility="{seen}"><table:table-cell/>{"".join(row)}</table:table-row>'
+            for row, seen in zip(rows, visibility, strict=True)
+        )
+    )
+
+
+@pytest.mark.parametrize("workbook", [shown_xlsx, shown_xls, shown_ods])
+def test_a_workbook_reads_as_it_is_shown(workbook):
+    table = read_table(workbook())
+    assert cells(table) == {
+        "MRN": ["0001234", "1234567890123450"],
+        "Echo / EF": ["55%", "35.5%"],
+        "Echo / Ward": ["East", "East"],
+        "Time": ["8:07", "10:30"],
+    }
+    assert [note.message for note in table.notes] == [
+        "Hidden in the workbook, and read like any other row: line 5."
+    ]
+
+
+def test_a_web_page_has_merged_cells_too():
+    page = b"""<table><tr><th rowspan=2>Ward<th colspan="2">Peak<tr><th>HR<th>SBP
+        <tr><td rowspan=2>East<td>150<td>190<tr><td>170<td>180</table>"""
+    assert cells(read_table(page)) == {
+        "Ward": ["East"] * 2,
+        "Peak / HR": ["150", "170"],
+        "Peak / SBP": ["190", "180"],
+    }
+
+
+@pytest.mark.parametrize(
+    ("value", "code", "text"),
+    [
+        (123456789.0, "000\\-00\\-0000", "123-45-6789"),
+        (42.0, '"MRN"00000', "MRN00042"),
+        (1.25, "0", "1.25"),
+        (1.25, "00", "1.25"),
+        (55.0, '0"%"', "55"),
+        (0.07, "[Blue]0.0%;[Red]-0.0%", "7%"),
+        (-1e16, "General", "-10000000000000000"),
+    ],
+)
+def test_a_number_format_counts_only_where_it_changes_the_meaning(value, code, text):
+    assert as_shown(value, code) == text
+
+
+def test_a_stored_number_has_no_thousands_separator():
+    (column,) = read_table(as_xlsx([["ldl"], [1.234], ["1.250"]])).columns
+    assert column.cells() == ["1.234", "1.250"]
+    assert read_numbers(column).with_comma == {1: 1250}
+
+
+@pytest.mark.parametrize(
+    ("result", "recalculate", "read"),
+    [("<v/>", "0", "=7/2"), ("<v>0</v>", "1", "=7/2"), ("<v>0</v>", "0", "0"), ("<v>3.5</v>", "1", "3.5")],
+)
+def test_a_formula_that_was_never_calculated_has_no_value(result, recalculate, read):
+    data = rewritten(
+        as_xlsx([["age", "st"], [61, "=7/2"]]),
+        {r"</f><v ?(/>|></v>)": f"</f>{result}", 'fullCalcOnLoad="1"': f'fullCalcOnLoad="{recalculate}"'},
+    )
+    table = read_table(data)
+    assert (cells(table)["st"], len(table.notes)) == ([read], read.startswith("="))
+
+
+FRAME = pd.DataFrame({"age": [61, 999, 55], "sex": [1, 2, 1], "ldl": [3.5, None, 1.234]})
+
+
+@pytest.mark.parametrize(
+    ("writer", "options"),
+    [
+        ("write_sav", {"missing_ranges": {"age": [999]}}),
+        ("write_sav", {"missing_ranges": {"age": [{"lo": 900, "hi": 999}]}, "compress": True}),
+        ("write_dta", {"missing_user_values": {"age": ["a"]}}),
+        ("write_dta", {"missing_user_values": {"age": ["a"]}, "version": 10}),
+    ],
+)
+def test_spss_and_stata_bring_their_labels_and_missing_codes(tmp_path, writer, options):
+    frame = FRAME.assign(age=[61, "a", 55]) if writer == "write_dta" else FRAME
+    labels = {
+        "column_labels": {"ldl": "LDL (mmol/L)"},
+        "variable_value_labels": {"sex": {1: "Male", 2: "Female"}},
+    }
+    getattr(pyreadstat, writer)(frame, tmp_path / "file", **labels, **options)
+    data = (tmp_path / "file").read_bytes()
+    table = read_table(data)
+    assert cells(table) == {
+        "age": ["61", "?", "55"],
+        "sex": ["Male", "Female", "Male"],
+        "ldl": ["3.5", "?", "1.234"],
+    }
+    assert [(each.declared_category, each.description) for each in table.columns[1:]] == [
+        (True, ""),
+        (False, "LDL (mmol/L)"),
+    ]
+    assert unpacks_small(data)
+
+
+@pytest.mark.parametrize("writer", ["write_xport", "write_sas7bdat"])
+def test_sas_files_are_read(tmp_path, writer):
+    getattr(pyreadstat, writer)(FRAME, tmp_path / "file")
+    assert cells(read_table((tmp_path / "file").read_bytes()))["ldl"] == ["3.5", "?", "1.234"]
+
+
+def peak_memory(work):
+    tracemalloc.start()
+    try:
+        work()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_few_bytes_that_unpack_to_much_are_not_small():
+    assert unpacks_small(ods_of_repeats(100))
+    assert not unpacks_small(ods_of_repeats(900_000))
+    assert not unpacks_small(xlsx_sharing_a_reference(10_000, 30_000))
+
+
+def test_a_long_cell_that_rows_share_is_cut_short():
+    data = xlsx_sharing_a_reference(3_000, 30_000)
+    assert peak_memory(lambda: read_table(data)) < 30 << 20
+    assert len(read_table(data).columns[0].cell(0)) == 1_000
+
+
+def test_an_ods_of_too_many_rows_is_refused_before_they_are_read():
+    with pytest.raises(Refusal, match="too many rows"):
+        read_table(ods_of_repeats(2_000_000), lambda share: pytest.fail("A row was read."))
+
+
+JUNK = {
+    "not a table": lambda: os.urandom(1 << 22),
+    "line is too long": lambda: b"x" * (1 << 22),
+    "This row has": lambda: b"a,b,c\n" + b"1,2,3,4,5\n1\n" * 400_000,
+    "may be damaged": lambda: b"PK\x03\x04",
+}
+
+
+@pytest.mark.parametrize("cause", JUNK)
+def test_junk_is_refused_by_its_start(tmp_path, cause):
+    with (tmp_path / "junk").open("w+b") as file:
+        file.write(JUNK[cause]())
+        file.truncate(190 << 20)
+
+        def refuse():
+            with pytest.raises(Refusal, match=cause):
+                screen(file)
+
+        assert peak_memory(refuse) < 40 << 20
+
+
+def test_a_large_table_passes_the_screen_wherever_its_start_ends():
+    row = '61,"Süd,\nupstairs"\n'.encode()
+    for padding in (0, 6, 10):
+        file = io.BytesIO(b"age" + b" " * padding + b",ward\n" + row * 120_000)
+        screen(file)
+        assert file.tell() == 0
