@@ -15,7 +15,6 @@ from threadpoolctl import ThreadpoolController
 
 from predictor.clinical import archive
 from predictor.clinical.cases import Bools, Cases, Floats, Ints
-from predictor.clinical.known import KNOWN
 from predictor.learning.answers import Performance
 from predictor.learning.knn import storage
 from predictor.learning.knn.classifier import Classifier
@@ -24,13 +23,13 @@ from predictor.learning.selection.search import History, OnGeneration, fitness_o
 from predictor.learning.stored import StoredModel
 from predictor.learning.validation import baselines, metrics
 from predictor.learning.validation.design import Design
+from predictor.learning.validation.evaluation import Scored, evaluate
 from predictor.learning.validation.missing_findings import FoldModels
 
 FORMAT = 2  # of a step's result
 # A coronary model has these whatever the search finds, unless they are excluded or do not vary.
 ALWAYS_KEPT = ("age", "sex", "chest_pain")
 BASELINES = ("paper_knn", "logistic")
-AGE_BANDS = {"Under 50": (0, 50), "50 to 64": (50, 65), "65 and over": (65, np.inf)}
 
 
 class HeldOut(NamedTuple):
@@ -120,13 +119,17 @@ def finish(
     }
 
     selections = [header["names"] for header, _ in folds]
-    report: dict[str, Any] = metrics.evaluate(outcomes, predicted["model"]) | {
+    scored = Scored.of(
+        cases.rows(design.rows),
+        predicted["model"],
+        predicted["far"],
+        used=classifier.cases.findings,
+        coronary=coronary,
+        calibrated=options.classifier != "paper_knn",
+    )
+    report: dict[str, Any] = {
+        **evaluate(scored),
         "baselines": {name: metrics.summarise(outcomes, predicted[name]) for name in BASELINES},
-        "subgroups": [
-            {"name": name, **metrics.summarise(outcomes[members], predicted["model"][members])}
-            for name, members in _subgroups(cases.rows(design.rows))
-            if members.any()
-        ],
         "chosen": {name: sum(name in names for names in selections) for name in design.candidates.names},
         "folds": design.fold_count,
         "history": final["history"],
@@ -167,11 +170,3 @@ def _search(
     if options.classifier == "ensemble" and subsets[0].any():
         return subsets[subsets.any(axis=1)], selection.history
     return subsets[:1], selection.history
-
-
-def _subgroups(cases: Cases) -> Iterator[tuple[str, Bools]]:
-    for finding, column in zip(cases.findings, cases.values.T, strict=True):
-        if finding.name == "sex":
-            yield from ((option.label, column == code) for code, option in enumerate(finding.options))
-        elif finding.name == "age" and finding.unit == KNOWN["age"].unit:
-            yield from ((name, (column >= low) & (column < high)) for name, (low, high) in AGE_BANDS.items())

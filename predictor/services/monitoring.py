@@ -9,9 +9,10 @@ import numpy as np
 from django.db.models import Count, Max, Min
 from django.utils import timezone
 
-from predictor.clinical.cases import Floats
+from predictor.clinical.cases import Cases, Floats
 from predictor.clinical.finding import Finding
-from predictor.learning.validation import metrics
+from predictor.learning.validation.evaluation import Scored, evaluate
+from predictor.learning.validation.intervals import wilson
 from predictor.models import ConfirmedOutcome, Version
 from predictor.services import serving
 
@@ -64,7 +65,7 @@ def _share(count: int, total: int) -> dict[str, Any]:
     return {
         "count": count,
         "share": count / total,
-        "interval": list(map(float, metrics.wilson(count, total))),
+        "interval": list(map(float, wilson(count, total))),
     }
 
 
@@ -118,8 +119,7 @@ def _accuracy(version: Version) -> dict[str, Any]:
     commonest = Counter(outcome for outcome, _ in rows).most_common(2)
     report = None
     if len(rows) >= FEWEST_TO_TELL and len(commonest) == 2 and commonest[1][1] >= FEWEST_OF_A_CLASS:
-        report = metrics.evaluate(
-            np.array([classes.index(outcome) for outcome, _ in rows]),
-            np.array([[probabilities[name] for name in classes] for _, probabilities in rows]),
-        )
+        outcomes = np.array([classes.index(outcome) for outcome, _ in rows])
+        given = np.array([[probabilities[name] for name in classes] for _, probabilities in rows])
+        report = evaluate(Scored(Cases((), np.empty((len(rows), 0)), classes, outcomes), given, (), None))
     return {"confirmed": len(rows), "report": report}

@@ -11,9 +11,9 @@ from predictor import jobs
 from predictor.clinical.cases import Incompatible, merged
 from predictor.clinical.finding import Finding
 from predictor.clinical.known import KNOWN
-from predictor.clinical.plausibility import likely_leak
 from predictor.learning.options import TrainingOptions
 from predictor.learning.stored import StoredModel
+from predictor.learning.validation.verdicts import likely_leak
 from predictor.models import Activation, Blob, Dataset, DiagnosticModel, Job, TrainingRun, User, Version
 from predictor.models.job import Status
 from predictor.services import audit, datasets, serving

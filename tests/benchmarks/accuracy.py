@@ -100,8 +100,8 @@ def hungary():
     known, unseen = statlog.load().columns(PAPER_SEVEN), real_cases.hungary().columns(PAPER_SEVEN)
     for name, model in MODELS.items():
         predicted = model(known, unseen.values)
-        report = metrics.evaluate(unseen.outcomes, predicted)
-        (_, alarms), (missed, _) = report["confusion"]
+        report = metrics.summarise(unseen.outcomes, predicted)
+        (_, alarms), (missed, _) = metrics.confusion(unseen.outcomes, predicted)
         low = (predicted[unseen.outcomes == 1, 1] <= BAND_EDGES[0]).sum()
         met = missed <= 35 and low <= 6 and report["metrics"]["brier"] <= 0.126
         figure = f"{missed} missed, {low} at 15% or less, {alarms} false alarms"

@@ -7,7 +7,7 @@ from django.http import HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_safe
 
-from predictor.clinical.plausibility import likely_leak
+from predictor.learning.validation.verdicts import likely_leak
 from predictor.models import Dataset, ExternalTest, Version
 from predictor.services import datasets, external_tests, versions
 from predictor.web.access import SignedIn

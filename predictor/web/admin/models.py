@@ -6,7 +6,7 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_safe
 
-from predictor.clinical.plausibility import likely_leak
+from predictor.learning.validation.verdicts import likely_leak
 from predictor.models import Activation, DiagnosticModel
 from predictor.services import datasets, outcomes, versions
 from predictor.web.access import SignedIn

@@ -12,7 +12,7 @@ from django.utils.dateformat import format as format_date
 from django.views.decorators.http import require_POST, require_safe
 
 from predictor.charts import column_chart
-from predictor.clinical.plausibility import likely_leak
+from predictor.learning.validation.verdicts import likely_leak
 from predictor.models import Version
 from predictor.services import monitoring, outcomes, versions
 from predictor.tables.problems import counted

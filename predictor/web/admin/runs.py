@@ -8,7 +8,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
 from predictor.charts import Series, line_chart
-from predictor.clinical.plausibility import likely_leak
+from predictor.learning.validation.verdicts import likely_leak
 from predictor.models import TrainingRun
 from predictor.services import training, versions
 from predictor.services.errors import Conflict

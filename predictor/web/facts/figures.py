@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from predictor.clinical.diagnosis import Outcome
-from predictor.clinical.plausibility import perfect
+from predictor.learning.validation.verdicts import perfect
 from predictor.models.described_cases import DescribedCases
 from predictor.services.monitoring import FEWEST_TO_TELL
 
@@ -68,7 +68,7 @@ def figure(report: Report, key: str) -> Cell:
     if value is None:
         return Cell("Not defined")
     cell = estimate(value, report["intervals"].get(key), METRICS[key].form)
-    return Cell(f"{cell.text}: likely a leak", cell.detail) if key == "accuracy" and perfect(value) else cell
+    return Cell(f"{cell.text}: likely a leak", cell.detail) if key == "accuracy" and perfect(report) else cell
 
 
 def headline(report: Report) -> list[tuple[Metric, Cell]]:
@@ -103,7 +103,7 @@ def subgroups(report: Report) -> Table:
     keys = [key for key in ("auc", "accuracy", "sensitivity", "specificity") if key in report["metrics"]]
     rows = [
         [
-            Cell(group["name"], f"{group['cases']:,} patients"),
+            Cell(group["label"], f"{group['cases']:,} patients"),
             *(figure(group, key) if group["cases"] >= FEWEST_TO_TELL else Cell(TOO_FEW) for key in keys),
         ]
         for group in report["subgroups"]

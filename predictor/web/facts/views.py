@@ -5,7 +5,7 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from predictor.clinical import diagnosis
-from predictor.clinical.plausibility import likely_leak
+from predictor.learning.validation.verdicts import likely_leak
 from predictor.services import versions
 from predictor.web.access import SignedIn
 from predictor.web.facts import charts, figures

@@ -29,7 +29,6 @@ def test_a_clinician_reads_the_live_versions_use_data_and_figures(ward):
         INTENDED_USE,
         statlog.POPULATION,
         statlog.CHEST_PAIN_NOTE,
-        "It does not use age or sex.",
         "Disease 120 44%",
         f"{report['metrics']['auc']:.3f} {low:.3f} to {high:.3f}",
         f"No disease {cleared} {false_alarms} Disease {missed} {found}",

@@ -9,7 +9,15 @@ from scipy.stats import binomtest
 from sklearn import metrics as reference
 from sklearn.linear_model import LogisticRegression
 
-from predictor.learning.validation.metrics import evaluate, wilson
+from predictor.clinical.cases import Cases
+from predictor.learning.validation import evaluation
+from predictor.learning.validation.intervals import wilson
+
+
+def evaluate(outcomes, probabilities):
+    classes = tuple("abcd"[: probabilities.shape[1]])
+    cases = Cases((), np.empty((len(outcomes), 0)), classes, outcomes)
+    return evaluation.evaluate(evaluation.Scored(cases, probabilities, (), None))
 
 
 def two_classes(risks):

@@ -41,7 +41,7 @@ def test_the_bundled_model_has_the_papers_seven_and_an_honest_report():
     assert report["baselines"]["logistic"]["metrics"]["auc"] == pytest.approx(0.90, abs=0.015)
     assert report["chosen"]["thallium"] == 10
     assert 0 < report["chosen"]["resting_ecg"] < 10
-    groups = {group["name"]: group["cases"] for group in report["subgroups"]}
+    groups = {group["label"]: group["rows"] for group in report["subgroups"]}
     assert groups == {"Under 50": 79, "50 to 64": 153, "65 and over": 38, "Female": 87, "Male": 183}
 
 
@@ -105,7 +105,7 @@ def test_required_findings_are_in_every_fold_and_excluded_ones_in_none():
     assert "cholesterol" in model.classifier.cases.names
     assert report["chosen"]["cholesterol"] == 3
     assert not {"thallium", "sex"} & {*model.classifier.cases.names, *report["chosen"]}
-    assert "Female" in [group["name"] for group in report["subgroups"]]
+    assert "female" in [group["name"] for group in report["subgroups"]]
 
 
 def test_large_data_is_validated_on_a_sample_but_the_model_keeps_every_case(monkeypatch):

@@ -1,0 +1,112 @@
+"""The shape of an evaluation, as it is stored and as REST gives it. It is plain JSON.
+
+Of two classes the second is the event. Every interval is `[low, high]`, at 95%. A figure that the patients
+cannot give is None, as is one that release 0.1.0 did not record.
+"""
+
+from typing import TypedDict
+
+Interval = list[float]
+
+
+class Summary(TypedDict):
+    cases: int
+    # accuracy, auc and brier. Two classes add sensitivity, specificity, ppv and npv (all at 50%), and
+    # calibration_slope and calibration_intercept.
+    metrics: dict[str, float | None]
+    intervals: dict[str, Interval | None]  # by metric
+
+
+class Rates(TypedDict):
+    """How often the event happened, beside the mean probability that was given to it."""
+
+    observed: float | None
+    observed_interval: Interval | None
+    predicted: float | None
+
+
+class Subgroup(Summary, Rates):
+    name: str
+    label: str
+    rows: int
+    auc: float | None
+
+
+class Threshold(TypedDict):
+    """The figures if every patient above this probability is called positive."""
+
+    threshold: float
+    sensitivity: float | None
+    specificity: float | None
+    ppv: float | None
+    npv: float | None
+    intervals: dict[str, Interval | None]
+
+
+class RuledOut(TypedDict):
+    """The patients whose diagnosis was "unlikely"."""
+
+    cases: int
+    with_disease: int
+    share: float | None
+    interval: Interval | None
+
+
+class Difference(TypedDict):
+    """Two AUCs on the same patients, and the first less the second."""
+
+    cases: int
+    first: float
+    second: float
+    difference: float
+    interval: Interval
+
+
+class GuidelineBaseline(TypedDict):
+    """The model beside the guideline's likelihood, on the patients whom the guideline gives one."""
+
+    model: Summary
+    guideline: Summary
+    model_rates: Rates
+    guideline_rates: Rates
+    auc_difference: Difference | None  # the model's less the guideline's
+    ranged: int  # patients with a symptom or risk factor unknown, who count at the top of their range
+
+
+class CalibrationGroup(TypedDict):
+    predicted: float
+    observed: float
+    low: float
+    high: float
+    cases: int
+
+
+class NetBenefit(TypedDict):
+    threshold: float
+    model: float
+    treat_all: float
+
+
+class Evaluation(Summary):
+    confusion: list[list[int]]  # true class by likeliest class
+    roc: list[list[float]]  # [false-alarm rate, sensitivity] pairs
+    calibration: list[CalibrationGroup]
+    decision_curve: list[NetBenefit]
+    rates: Rates
+    thresholds: list[Threshold]
+    subgroups: list[Subgroup]
+    ruled_out: RuledOut | None  # None for an outcome other than coronary disease
+    guideline: GuidelineBaseline | None
+    missing: dict[str, float]  # by finding that the model uses, the share of patients without it
+
+
+class Validation(Evaluation):
+    """A version's own evaluation, by nested cross-validation."""
+
+    baselines: dict[str, Summary]  # simpler methods, on the same folds
+    chosen: dict[str, int]  # by candidate finding, the folds whose search chose it
+    folds: int
+    history: list[list[float]]  # of the search, by generation
+    k: int
+    outliers: int
+    sample: int | None  # the cases that were validated, if not all
