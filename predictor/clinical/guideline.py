@@ -21,6 +21,7 @@ BANDS = ("very_low", "low", "moderate", "high")
 VERY_LOW, LOW, MODERATE, HIGH = range(4)
 BAND_EDGES = (0.05, 0.15, 0.5)  # the top of each band but the last
 INVASIVE_ABOVE = 0.85
+FOLLOW_UP = "A test is positive, and needs follow-up."
 
 # Calcium scores of 0, 1-9, 10-99, 100-399, 400-999, and 1,000 or more each have an intercept and a slope.
 _CALCIUM_FROM = np.array([np.nextafter(0, 1), 10, 100, 400, 1000])
@@ -109,5 +110,5 @@ def next_step(band: int, *, invasive: bool, positive: bool, calcium_done: bool, 
     else:
         step = "Consider CT coronary angiography."
     if positive:
-        return "A test is positive, and needs follow-up." + (f" {step}" if band >= MODERATE else "")
+        return f"{FOLLOW_UP} {step}" if band >= MODERATE else FOLLOW_UP
     return step

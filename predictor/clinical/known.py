@@ -53,7 +53,7 @@ _FINDINGS = (
             ),
         ),
         headers="""gender patientsex patientgender ptsex male female ismale mf geschlecht sexe sexo sesso
-            geslacht""",
+            geslacht sexatbirth birthsex""",
     ),
     # An option's position is its count of features. UCI's own labels for these four codes run the other way:
     # docs/evidence.md has the grounds.
@@ -184,7 +184,7 @@ _FINDINGS = (
         test="exercise_test",
         headers="""thalach thalch thalachh maxhr hrmax maximumhr peakhr hrpeak peakheartrate maxpulse
             heartratemax maxheartrateachieved maximumheartrateachieved maxhrachieved peakexerciseheartrate
-            hfmax maxhf maxherzfrequenz maximaleherzfrequenz fcmax""",
+            hfmax maxhf maxherzfrequenz maximaleherzfrequenz fcmax exercisehr peakexercisehr""",
     ),
     _yes_or_no(
         "exercise_angina",

@@ -53,8 +53,7 @@ def _nearest_other(evidence: Evidence, reported: int) -> CaseNumber | None:
 
 def _influences(model: LoadedVersion, evidence: Evidence, reported: int) -> list[Influence]:
     probability = float(evidence.scores.probabilities[0, reported])
-    at_normal = getattr(evidence, "at_normal", np.full_like(evidence.without, np.nan))
-    others = (evidence.without[:, reported].tolist(), at_normal[:, reported].tolist())
+    others = (evidence.without[:, reported].tolist(), evidence.at_normal[:, reported].tolist())
     influences: list[Influence] = [
         {
             "finding": finding.name,

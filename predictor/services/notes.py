@@ -2,30 +2,41 @@
 
 from django.utils import timezone
 
-from predictor.clinical.diagnosis import INTENDED_USE, in_100
-from predictor.models import Prediction
-from predictor.services.scoring import worth_reading
+from predictor.clinical.guideline import CITATION
+from predictor.services.result_wording import ResultWording
 
 
-def note(prediction: Prediction) -> str:
-    version, answer = prediction.version, prediction.answer
-    low, high = map(in_100, answer["interval"])
-    vote = ", ".join(
-        f"{version.outcome.words(name)}: {count}" for name, count in answer["vote"].items() if count
-    )
-    have = "it" if version.coronary else f"the outcome “{prediction.diagnosis}”"
-    lines = [
-        f"{version.outcome.headline(prediction.diagnosis)}.",
-        f"About {in_100(prediction.probability)} in 100 patients like this one have {have} "
-        f"(95% interval {low} to {high}).",
-        f"Nearest past cases: {sum(answer['vote'].values())} ({vote}).",
-        "",
-        *(f"{each.label}: {each.words(prediction.findings.get(each.name))}" for each in version.findings),
-        "",
-        *(warning["message"] for warning in worth_reading(answer)),
-        *answer["notes"],
-        *([INTENDED_USE] if version.coronary else []),
-        f"HeartDSS, {version}, {timezone.localtime(prediction.created_at):%Y-%m-%d %H:%M %Z}.",
-        f"Assessment {prediction.pk}",
+def note(result: ResultWording) -> str:
+    prediction, version = result.prediction, result.version
+    confirmed = getattr(prediction, "confirmed", None)
+    paragraphs = [
+        [prediction.reference and f"Patient: {prediction.reference}"],
+        [
+            f"{result.headline}.",
+            *result.red_flags,
+            f"About {result.count} in 100 {result.whose} {result.interval}",
+            *result.answer["notes"],
+            *(_guideline(result) if version.coronary else []),
+            *(f"Caution: {caution}" for caution in result.cautions),
+            f"Next: {' '.join(result.next_step)}".strip(),
+            confirmed and f"Confirmed outcome: {version.outcome.words(confirmed)}.",
+        ],
+        [*result.findings, result.missing and f"Not recorded: {', '.join(result.missing)}"],
+        [
+            f"Past cases: {result.vote}",
+            result.intended_use,
+            f"HeartDSS, {version}, {timezone.localtime(prediction.created_at):%Y-%m-%d %H:%M %Z}.",
+            f"Assessment {prediction.pk}",
+        ],
     ]
-    return "\n".join([f"Patient: {prediction.reference}", *lines] if prediction.reference else lines)
+    return "\n\n".join(filter(None, ("\n".join(filter(None, lines)) for lines in paragraphs)))
+
+
+def _guideline(result: ResultWording) -> list[str]:
+    opening = f"Guideline likelihood ({CITATION}):"
+    if not (figure := result.guideline):
+        return [f"{opening} {result.why_no_guideline}"]
+    return [
+        f"{opening} {figure.count} in 100, {figure.band}. {figure.caveat}".strip(),
+        result.why_they_differ,
+    ]

@@ -7,9 +7,9 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
 from predictor.clinical.diagnosis import INTENDED_USE
-from predictor.clinical.examples import EXAMPLES
 from predictor.models import Prediction
 from predictor.services import predictions, serving
+from predictor.services.examples import suited_to
 from predictor.web.access import SignedIn
 from predictor.web.clinic.live_models import chosen_model, live_models
 from predictor.web.clinic.patient_form import PatientForm
@@ -22,7 +22,7 @@ def new(request: SignedIn) -> HttpResponse:
     if not (live := live_models(request.user)):
         return render(request, "clinic/no_model.html")
     model = chosen_model(request, live)
-    examples = EXAMPLES if model.outcome.coronary else {}
+    examples = suited_to(model)
     example = request.GET.get("example", "")
     reference = f"Example: {example}" if example in examples else ""
     form = PatientForm(model, posted(request), examples.get(example, {}), reference)

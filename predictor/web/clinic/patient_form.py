@@ -9,12 +9,16 @@ from django import forms
 from django.http import QueryDict
 
 from predictor.clinical.finding import Finding, InvalidValue, Value
+from predictor.clinical.guideline import RISK_FACTORS
 from predictor.clinical.known import KNOWN, TESTS
+from predictor.services import scoring
 from predictor.services.serving import LoadedVersion
 from predictor.web.forms import Form, hinted
 
 MOST_RADIOS = 8
 PREFIX = "findings."  # as the services name a finding in their errors
+_HISTORY, _RISKS, _OWN = "History and examination", "Risk factors", "Findings"
+_TITLES = (_HISTORY, _RISKS, *TESTS.values(), _OWN)
 
 
 class UnchosenRadios(forms.RadioSelect):
@@ -35,6 +39,11 @@ class FindingField(forms.Field):
             required=False, label=with_unit(finding), help_text=finding.hint, widget=_widget(finding)
         )
 
+    @property
+    def is_wide(self) -> bool:
+        """Whether it needs a row of the form to itself."""
+        return len(self.finding.options) > 2
+
     def to_python(self, value: Any) -> Value:
         try:
             return self.finding.parse(value or "")
@@ -45,7 +54,8 @@ class FindingField(forms.Field):
         code = self.finding.encode(value)
         if self.finding.options:
             return self.finding.options[int(code)].name
-        return np.format_float_positional(code, trim="-")
+        typed = np.format_float_positional(code, trim="-")
+        return f"{typed}0" if typed[-4:-3] == "." else typed  # "1.250" could be read as a thousand
 
 
 def _widget(finding: Finding) -> forms.Widget:
@@ -92,11 +102,14 @@ class PatientForm(Form):
             data["version"] = version
         super().__init__(data, initial={"version": version, "reference": reference})
 
-        trained_from = {column["name"] for column in model.version.model.columns}
+        offered = {finding.name for finding in (*model.findings, *model.version.model.findings)}
+        self._bearing = scoring.bearing(model)
         self._fields = {
-            name: FindingField(finding)
-            for name, finding in model.accepted.items()
-            if model.outcome.coronary or name in trained_from or name in findings
+            name: FindingField(model.accepted[name])
+            for name in dict.fromkeys([*KNOWN, *model.accepted])
+            if name in model.accepted
+            and name not in model.hidden
+            and (model.outcome.coronary or name in offered or name in findings)
         }
         self.not_carried_over: list[str] = []
         for name, field in self._fields.items():
@@ -119,7 +132,8 @@ class PatientForm(Form):
 
     @property
     def used(self) -> list[Group]:
-        return self._groups(self.model.findings)
+        """What can play a part in the result: the history first, and then the tests."""
+        return self._groups(field.finding for name, field in self._fields.items() if name in self._bearing)
 
     @property
     def optional(self) -> list[Group]:
@@ -134,16 +148,16 @@ class PatientForm(Form):
         return any(self[PREFIX + finding.name].errors for finding in self._unused())
 
     def _unused(self) -> list[Finding]:
-        return [field.finding for field in self._fields.values()][len(self.model.findings) :]
+        return [field.finding for name, field in self._fields.items() if name not in self._bearing]
 
     def _groups(self, findings: Iterable[Finding]) -> list[Group]:
-        by_test: dict[str, list[Finding]] = {test: [] for test in ("", *TESTS)}
+        groups: dict[str, list[forms.BoundField]] = {title: [] for title in _TITLES}
         for finding in findings:
-            by_test[finding.test].append(finding)
-        bedside = all(finding.name in KNOWN for finding in by_test[""])
-        titles = {"": "History and examination" if bedside else "Findings"} | TESTS
-        return [
-            Group(titles[test], [self[PREFIX + finding.name] for finding in group])
-            for test, group in by_test.items()
-            if group
-        ]
+            groups[_title(finding)].append(self[PREFIX + finding.name])
+        return [Group(title, fields) for title, fields in groups.items() if fields]
+
+
+def _title(finding: Finding) -> str:
+    if not finding.known:
+        return TESTS.get(finding.test, _OWN)
+    return _RISKS if finding.name in RISK_FACTORS else TESTS.get(finding.test, _HISTORY)

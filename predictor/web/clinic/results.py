@@ -12,8 +12,8 @@ from predictor.clinical.diagnosis import Outcome
 from predictor.services import outcomes, predictions
 from predictor.web.access import SignedIn
 from predictor.web.clinic.linked import linked_assessments
-from predictor.web.clinic.neighbours import Neighbours
-from predictor.web.clinic.verdict import Verdict
+from predictor.web.clinic.neighbours_presenter import NeighboursPresenter
+from predictor.web.clinic.result_presenter import ResultPresenter
 from predictor.web.forms import Form, form_page, posted
 from predictor.web.refusals import shown_on
 
@@ -38,8 +38,7 @@ def result(request: SignedIn, key: UUID) -> HttpResponse:
         outcomes.remove(user=request.user, prediction=prediction)
         messages.success(request, "The outcome is removed.")
         return redirect("result", key)
-    document = predictions.document(prediction)
-    form = OutcomeForm(posted(request), prediction.version.outcome, document["outcome"])
+    form = OutcomeForm(posted(request), prediction.version.outcome, getattr(prediction, "confirmed", None))
     if form.is_valid():
         with shown_on(form):
             outcomes.record(user=request.user, prediction=prediction, outcome=form.cleaned_data["outcome"])
@@ -47,11 +46,12 @@ def result(request: SignedIn, key: UUID) -> HttpResponse:
             return redirect("result", key)
     linked = linked_assessments(request.user, prediction)
     chain = {each.prediction.pk: each.prediction for each in linked}
+    shown = ResultPresenter(prediction)
     context = {
         "prediction": prediction,
         "version": prediction.version,
-        "verdict": Verdict(prediction, document),
-        "neighbours": Neighbours(prediction.version, document),
+        "result": shown,
+        "neighbours": NeighboursPresenter(shown, in_full=False),
         "linked": linked,
         "amended": prediction.previous_id and chain.get(prediction.previous_id),
         "form": form,
@@ -62,5 +62,5 @@ def result(request: SignedIn, key: UUID) -> HttpResponse:
 @require_safe
 def cases(request: SignedIn, key: UUID) -> HttpResponse:
     prediction = predictions.view(user=request.user, key=key)
-    neighbours = Neighbours(prediction.version, predictions.document(prediction))
+    neighbours = NeighboursPresenter(ResultPresenter(prediction), in_full=True)
     return render(request, "clinic/cases.html", {"prediction": prediction, "neighbours": neighbours})

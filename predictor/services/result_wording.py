@@ -1,0 +1,214 @@
+"""An assessment in sentences. The page, the print and the note all use these, so they say the same."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from predictor.clinical import guideline, ruling_out
+from predictor.clinical.diagnosis import BANDS, INTENDED_USE, UNLIKELY, in_100
+from predictor.clinical.finding import Finding, InvalidValue, Value
+from predictor.clinical.known import KNOWN
+from predictor.clinical.patients import Patients
+from predictor.models import Prediction
+from predictor.services import answers, scoring
+from predictor.services.answer_types import NextTest
+
+# The estimate and the guideline's likelihood differ, to a reader, from this many in 100 apart.
+NOTABLE_GAP = 5
+# Each test that a recorded finding makes needless, as it answers the same question.
+_SUPERSEDED_BY = {
+    "thallium_scan": "stress_imaging",
+    "stress_imaging": "thallium",
+    "fluoroscopy": "calcium_score",
+}
+_OBSOLETE = (
+    "This result is from an earlier method, whose estimate could fall as a finding worsened, and which could "
+    "rule out despite a positive test. Assess the patient again before you rely on it."
+)
+
+
+@dataclass(frozen=True)
+class GuidelineFigure:
+    count: int  # in 100
+    band: str
+    caveat: str  # what its range is due to, if it has one
+
+
+class ResultWording:
+    def __init__(self, prediction: Prediction) -> None:
+        self.prediction, self.version = prediction, prediction.version
+        self.answer = answers.read(prediction)
+        self.headline = self.version.outcome.headline(prediction.diagnosis)
+        self.count = in_100(prediction.probability)
+        self.recorded = _described(prediction)
+        self.patient = Patients.one(self.recorded)
+
+    @property
+    def whose(self) -> str:
+        """What follows "About 70 in 100"."""
+        have = "it" if self.version.coronary else f"the outcome “{self.prediction.diagnosis}”"
+        group = self.version.population.rstrip(". ") or f"the model's {self.version.rows:,} past cases"
+        return f"patients like this one have {have}, in this group: {group}."
+
+    @property
+    def interval(self) -> str:
+        low, high = map(in_100, self.answer["interval"])
+        return f"95% interval: {low} to {high}."
+
+    @property
+    def red_flags(self) -> list[str]:
+        return [each["message"] for each in self.answer["warnings"] if each["code"] == "st_elevation"]
+
+    @cached_property
+    def cautions(self) -> list[str]:
+        warnings = scoring.worth_reading(self.answer)
+        others = [
+            each["message"] for each in warnings if each["code"] not in ("st_elevation", "not_ruled_out")
+        ]
+        opening = scoring.NOT_RULED_OUT.removesuffix("{}.")
+        reasons = [
+            each["message"].removeprefix(opening).removesuffix(".")
+            for each in warnings
+            if each["code"] == "not_ruled_out"
+        ]
+        not_ruled_out = [scoring.NOT_RULED_OUT.format("; ".join(reasons))] if reasons else []
+        return [*([_OBSOLETE] if self.version.obsolete else []), *not_ruled_out, *others]
+
+    @cached_property
+    def guideline(self) -> GuidelineFigure | None:
+        if not (given := self.answer["guideline"]):
+            return None
+        low, high = (in_100(end, guideline.BAND_EDGES) for end in given["range"])
+        unknown = {
+            "chest pain": ("chest_pain",),
+            "breathlessness": ("dyspnoea",) if self.patient["chest_pain"][0] < 2 else (),
+            "risk factors": guideline.RISK_FACTORS,
+        }
+        lacking = [
+            words
+            for words, names in unknown.items()
+            if not all(self.patient.recorded(name)[0] for name in names)
+        ]
+        caveat = (
+            f"From {low} to {high}, depending on the unrecorded {_listed(lacking)}." if low < high else ""
+        )
+        return GuidelineFigure(high, given["band"].replace("_", " "), caveat)
+
+    @property
+    def why_no_guideline(self) -> str:
+        reasons = [
+            reason for reason, applies in guideline.reasons_for_none(self.patient).items() if applies[0]
+        ]
+        return f"None is given: {reasons[0] if reasons else 'this assessment was made before it was added'}."
+
+    @property
+    def why_they_differ(self) -> str:
+        if not self.guideline or abs(self.count - self.guideline.count) < NOTABLE_GAP:
+            return ""
+        used = {finding.name for finding in self.version.findings}
+        calcium = bool(self.patient.recorded("calcium_score")[0])
+        tested = any(each.test and each.name in used - {"calcium_score"} for each in self.recorded)
+        rate = self.version.prevalence or self.version.class_counts["present"] / self.version.rows
+        group = "its own group"
+        if not self.version.calibration_dataset_id:
+            group = f"a group in which {in_100(rate)} in 100 have disease"
+        weighed = ", risk factors and the calcium score" if calcium else " and risk factors"
+        return (
+            f"They differ because the estimate {'counts test results and ' if tested else ''}is for {group}, "
+            f"while the guideline weighs symptoms{weighed} in today's clinics."
+        )
+
+    @cached_property
+    def positive_tests(self) -> list[str]:
+        """Each in words, with its value."""
+        found = ruling_out.positive_tests(self.patient) if self.version.coronary else {}
+        values = {finding.name: value for finding, value in self.recorded.items()}
+        return [_positive_test(name, values) for name, positive in found.items() if positive[0]]
+
+    @property
+    def next_step(self) -> tuple[str, str]:
+        """What leads, and a sentence to go with it. A positive test comes first, then the guideline."""
+        given = self.answer["guideline"]
+        source = f"A summary of {guideline.CITATION}'s advice for before testing."
+        if tests := self.positive_tests:
+            further = given["next_step"].removeprefix(guideline.FOLLOW_UP).strip() if given else ""
+            lead = "A positive test needs follow-up" if len(tests) == 1 else "Positive tests need follow-up"
+            return f"{lead}: {_listed(tests)}.", further and f"{further} {source}"
+        if given:
+            return given["next_step"], source
+        if self.version.coronary:
+            history = [KNOWN[name] for name in ("age", "sex", "chest_pain")]
+            if lacking := [each.label.lower() for each in history if each not in self.recorded]:
+                return f"Record {_listed(lacking)}.", "The guideline's next step depends on the history."
+            if self.prediction.diagnosis == BANDS[UNLIKELY]:
+                return "No further test is suggested.", ""
+        for test in self.next_tests:
+            if test["chance_of_change"] and test["test"] != "fluoroscopy":
+                return f"Consider adding: {test['label']}.", "It would tell this model most."
+        return (
+            "Decide on clinical grounds.",
+            "This model has no test to suggest that would change its answer.",
+        )
+
+    @cached_property
+    def next_tests(self) -> list[NextTest]:
+        """Most informative first, but for fluoroscopy, which few hospitals still use to look for calcium."""
+        recorded = self.prediction.findings
+        tests = [
+            test for test in self.answer["next_tests"] if _SUPERSEDED_BY.get(test["test"]) not in recorded
+        ]
+        return sorted(tests, key=lambda test: test["test"] == "fluoroscopy")
+
+    @property
+    def findings(self) -> list[str]:
+        return [f"{finding.label}: {finding.words(value)}" for finding, value in self.recorded.items()]
+
+    @property
+    def missing(self) -> list[str]:
+        labels = {finding.name: finding.label for finding in self.version.findings}
+        return [labels[name] for name in self.answer["missing"] if name in labels]
+
+    @property
+    def vote(self) -> str:
+        counts, words = self.answer["vote"], self.version.outcome.words
+        if self.version.coronary:
+            return f"Of the {sum(counts.values()):,} most alike, {counts['present']:,} had disease."
+        parts = [f"{count:,} “{words(name)}”" for name, count in counts.items() if count]
+        return f"Of the {sum(counts.values()):,} most alike, the outcomes were {_listed(parts)}."
+
+    @property
+    def intended_use(self) -> str:
+        if self.version.coronary:
+            return INTENDED_USE
+        return f"This estimates “{self.version.outcome.name}”. It has no regulatory clearance."
+
+
+def _described(prediction: Prediction) -> dict[Finding, Value]:
+    """The recorded values by their findings, with the known ones first and in the form's order."""
+    version = prediction.version
+    defined = KNOWN | {finding.name: finding for finding in (*version.model.findings, *version.findings)}
+    described: dict[Finding, Value] = {}
+    for name in dict.fromkeys([*defined, *prediction.findings]):
+        if (value := prediction.findings.get(name)) is None:
+            continue
+        try:
+            defined[name].encode(value)
+            described[defined[name]] = value
+        except (KeyError, InvalidValue):  # its dataset was withdrawn, or a later one has other options
+            described[Finding(name, defined[name].label if name in defined else name)] = str(value)
+    return described
+
+
+def _positive_test(name: str, values: dict[str, Value]) -> str:
+    if name in ("st_elevation", "st_depression"):
+        depth = KNOWN["st_depression"].words(abs(KNOWN["st_depression"].encode(values["st_depression"])))
+        return f"{depth} of {name.replace('st_', 'ST ')}"
+    words = KNOWN[name].words(values[name]).lower()
+    return {
+        "thallium": f"a {words} on the thallium scan",
+        "vessels": f"{words} calcified vessel{'' if words == '1' else 's'}",
+        "calcium_score": f"a calcium score of {words}",
+    }.get(name, ruling_out.POSITIVE_TESTS[name])
+
+
+def _listed(items: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))

@@ -1,0 +1,122 @@
+"""The past cases behind an answer, each beside the patient."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from predictor.clinical.diagnosis import in_100
+from predictor.clinical.finding import Finding, Value
+from predictor.clinical.known import KNOWN
+from predictor.services import serving
+from predictor.services.answer_types import Case
+from predictor.services.result_wording import ResultWording
+from predictor.web.clinic.patient_form import with_unit
+
+NEAREST_SHOWN = 5
+MOST_COLUMNS = 9  # on the result, where the table must fit a printed page
+MARKS = 5  # shapes in clinic/result/marks.html; the last stands for any further class
+
+
+@dataclass(frozen=True)
+class OutcomeMark:
+    words: str
+    mark: int
+
+
+@dataclass(frozen=True)
+class Cell:
+    label: str
+    words: str
+    differs: bool = False  # only where both have an option or a count: two measurements are hardly ever equal
+    same: bool = False
+
+
+@dataclass(frozen=True)
+class Row:
+    rank: int | None  # None if it is not among the listed cases
+    number: int
+    distance: float
+    share: str  # of the vote
+    outcome: OutcomeMark | None  # None once the case is withdrawn
+    cells: list[Cell]
+
+
+class NeighboursPresenter:
+    def __init__(self, result: ResultWording, *, in_full: bool) -> None:
+        """`in_full` gives every listed case and finding. Otherwise it is the nearest few, in brief."""
+        self.in_full, self._result, self._answer = in_full, result, result.answer
+        self._patient: dict[str, Value] = result.prediction.findings
+        self._version = version = result.version
+        self.withdrawn = version.withdrawn
+        self.voters, self.listed = sum(self._answer["vote"].values()), len(self._answer["neighbours"])
+        self._ranks = {case["case"]: rank for rank, case in enumerate(self._answer["neighbours"], 1)}
+        self._marks = {
+            name: OutcomeMark(version.outcome.words(name), min(position, MARKS - 1))
+            for position, name in enumerate(version.outcome.classes)
+        }
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        """Age and sex lead. In brief, the rest are the strongest of those that the patient has."""
+        hidden = frozenset() if self.withdrawn else serving.load(self._version).hidden
+        shown = {finding.name: finding for finding in self._version.findings if finding.name not in hidden}
+        wanted = ["age", "sex", *(influence["finding"] for influence in self._answer["influences"])]
+        chosen = [name for name in dict.fromkeys(wanted) if name in shown][:MOST_COLUMNS]
+        in_order = [name for name in dict.fromkeys([*KNOWN, *shown]) if name in shown]
+        return [shown[name] for name in in_order if self.in_full or name in chosen]
+
+    @property
+    def patient(self) -> list[Cell]:
+        return [
+            Cell(with_unit(finding), finding.words(self._patient.get(finding.name), unit=False))
+            for finding in self.findings
+        ]
+
+    @cached_property
+    def rows(self) -> list[Row]:
+        cases = self._answer["neighbours"]
+        return [self._row(case) for case in (cases if self.in_full else cases[:NEAREST_SHOWN])]
+
+    @property
+    def other(self) -> Row | None:
+        """The nearest whose outcome is not the likeliest, unless it is among the rows."""
+        other = self._answer["nearest_other"]
+        if self.in_full or not other or any(row.number == other["case"] for row in self.rows):
+            return None
+        return self._row(other)
+
+    @property
+    def method(self) -> str:
+        version = self._version
+        if not version.calibrated:
+            return (
+                "This version gives them equal weight, and takes a missing finding to have its usual value."
+            )
+        if not version.coronary or version.obsolete:
+            return (
+                "The estimate is their weighted vote, corrected by how such votes turned out on past cases."
+            )
+        share = in_100(self._answer["weighted_vote"]["present"])
+        adjusted = "adjusted to the group named above" if version.calibration else "calibrated"
+        return (
+            f"All {version.rows:,} cases vote, those of like risk most. Their vote, {share} in 100 for "
+            f"disease, is then {adjusted}."
+        )
+
+    @property
+    def estimates(self) -> list[tuple[OutcomeMark, int]]:
+        """In 100, for the likeliest few of more than two outcomes."""
+        likeliest = sorted(self._answer["probabilities"].items(), key=lambda each: -each[1])[:MARKS]
+        return [(self._marks[name], in_100(each)) for name, each in likeliest] if len(likeliest) > 2 else []
+
+    def _row(self, case: Case) -> Row:
+        rank, values = self._ranks.get(case["case"]), case["findings"]
+        weight = self._answer["neighbours"][rank - 1]["weight"] if rank else None
+        share = "" if weight is None else "under 0.1%" if weight < 0.001 else f"{min(weight, 0.999):.1%}"
+        cells = [self._cell(finding, values[finding.name]) for finding in self.findings] if values else []
+        return Row(rank, case["case"], case["distance"], share, self._marks.get(case["outcome"] or ""), cells)
+
+    def _cell(self, finding: Finding, value: Value) -> Cell:
+        own = self._patient.get(finding.name)
+        comparable = own is not None and bool(finding.options or finding.whole)
+        same = value == own and finding.name not in ("age", "sex")
+        return Cell(with_unit(finding), finding.words(value, unit=False), comparable and value != own, same)
