@@ -14,6 +14,9 @@ from predictor.services.answer_types import NextTest
 
 # The estimate and the guideline's likelihood differ, to a reader, from this many in 100 apart.
 NOTABLE_GAP = 5
+HIGH_PREVALENCE = 0.25  # over twice a chest-pain clinic's
+# The tests that the guideline's likelihood takes no account of.
+_OTHER_TESTS = {"max_heart_rate", "st_slope", *ruling_out.POSITIVE_TESTS} - {"calcium_score"}
 # Each test that a recorded finding makes needless, as it answers the same question.
 _SUPERSEDED_BY = {
     "thallium_scan": "stress_imaging",
@@ -104,18 +107,27 @@ class ResultWording:
     def why_they_differ(self) -> str:
         if not self.guideline or abs(self.count - self.guideline.count) < NOTABLE_GAP:
             return ""
-        used = {finding.name for finding in self.version.findings}
-        calcium = bool(self.patient.recorded("calcium_score")[0])
-        tested = any(each.test and each.name in used - {"calcium_score"} for each in self.recorded)
-        rate = self.version.prevalence or self.version.class_counts["present"] / self.version.rows
-        group = "its own group"
-        if not self.version.calibration_dataset_id:
-            group = f"a group in which {in_100(rate)} in 100 have disease"
-        weighed = ", risk factors and the calcium score" if calcium else " and risk factors"
-        return (
-            f"They differ because the estimate {'counts test results and ' if tested else ''}is for {group}, "
-            f"while the guideline weighs symptoms{weighed} in today's clinics."
-        )
+        version, reasons = self.version, []
+        used = {finding.name for finding in version.findings}
+        recorded = {finding.name for finding in self.recorded}
+        if recorded & used & _OTHER_TESTS:
+            reasons.append("only the estimate counts the test results")
+        if "calcium_score" in recorded - used:
+            reasons.append("only the guideline counts the calcium score")
+        rate = version.prevalence or version.class_counts["present"] / version.rows
+        if (
+            self.count > self.guideline.count
+            and rate > HIGH_PREVALENCE
+            and not version.calibration_dataset_id
+        ):
+            reasons.append(
+                f"{in_100(rate)} in 100 of the model's group had disease, far more than in a clinic"
+            )
+        elif not reasons:
+            reasons.append("they were fitted to different patients")
+            if not used.issuperset(guideline.RISK_FACTORS):
+                reasons.append("only the guideline counts every risk factor")
+        return f"They differ because {_listed(reasons)}."
 
     @cached_property
     def positive_tests(self) -> list[str]:
@@ -128,7 +140,7 @@ class ResultWording:
     def next_step(self) -> tuple[str, str]:
         """What leads, and a sentence to go with it. A positive test comes first, then the guideline."""
         given = self.answer["guideline"]
-        source = f"A summary of {guideline.CITATION}'s advice for before testing."
+        source = f"({guideline.CITATION}'s advice before testing, in summary.)"
         if tests := self.positive_tests:
             further = given["next_step"].removeprefix(guideline.FOLLOW_UP).strip() if given else ""
             lead = "A positive test needs follow-up" if len(tests) == 1 else "Positive tests need follow-up"

@@ -27,11 +27,15 @@ FINDING_WARNINGS = {
 }
 NOT_RULED_OUT = "The probability is low, but disease is not ruled out: {}."
 SUBMAXIMAL = (
-    f"The exercise test was submaximal: the heart rate stayed below {ruling_out.TARGET_PER_CENT}% of 220 "
-    f"less the age, or below {ruling_out.TARGET_AT_UNKNOWN_AGE} beats/min where age is unknown."
+    "The exercise test was submaximal: "
+    f"under {ruling_out.TARGET_PER_CENT}% of the predicted maximum heart rate."
+)
+SUBMAXIMAL_AT_UNKNOWN_AGE = (
+    "The exercise test counts as submaximal: "
+    f"under {ruling_out.TARGET_AT_UNKNOWN_AGE} beats/min, and age is not recorded."
 )
 # A clinician must be told when one of these is recorded and the model passes over it.
-TELLING_FINDINGS = ("chest_pain", "exercise_angina", "st_depression")
+TELLING_FINDINGS = ("chest_pain", *ruling_out.POSITIVE_TESTS)
 
 
 def encode(model: LoadedVersion, findings: Mapping[str, object]) -> list[float]:
@@ -148,7 +152,10 @@ def warnings(
             for bar, applies in coronary.bars.items():
                 message = NOT_RULED_OUT.format(ruling_out.BARS[bar])
                 yield {"code": "not_ruled_out", "message": message}, applies & low
-        yield {"code": "submaximal_test", "message": SUBMAXIMAL}, ruling_out.submaximal(coronary.patients)
+        if (slow := ruling_out.submaximal(coronary.patients)).any():
+            aged = coronary.patients.recorded("age")
+            yield {"code": "submaximal_test", "message": SUBMAXIMAL}, slow & aged
+            yield {"code": "submaximal_test", "message": SUBMAXIMAL_AT_UNKNOWN_AGE}, slow & ~aged
     message = "No stored case is close to this patient, so the result is uncertain."
     yield {"code": "no_close_case", "message": message}, scores.far
     for code, message in FINDING_WARNINGS.items():

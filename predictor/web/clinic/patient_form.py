@@ -1,10 +1,10 @@
 """The form for one patient, made from a version's findings."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 from django import forms
 from django.http import QueryDict
 
@@ -54,8 +54,8 @@ class FindingField(forms.Field):
         code = self.finding.encode(value)
         if self.finding.options:
             return self.finding.options[int(code)].name
-        typed = np.format_float_positional(code, trim="-")
-        return f"{typed}0" if typed[-4:-3] == "." else typed  # "1.250" could be read as a thousand
+        typed = repr(code).removesuffix(".0")
+        return f"{typed}0" if re.search(r"\.\d{3}$", typed) else typed  # "1.250" could be read as a thousand
 
 
 def _widget(finding: Finding) -> forms.Widget:

@@ -1,3 +1,5 @@
+from urllib.parse import urlencode
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -5,7 +7,7 @@ from hypothesis import strategies as st
 from predictor.clinical.examples import EXAMPLES
 from predictor.clinical.finding import Finding
 from predictor.models import Dataset, DiagnosticModel, Prediction
-from predictor.services import predictions, serving
+from predictor.services import examples, predictions, serving
 from predictor.web.clinic.patient_form import FindingField
 from tests.integration.pages.other_models import RHYTHM_PATIENT, make_live, rhythm_model
 from tests.integration.pages.reading import ANGINA, Page, assess, send
@@ -40,7 +42,7 @@ def test_numbers_are_read_as_people_type_them(signed_in):
         ("max_heart_rate", "900", "Must be between 40 and 250 beats/min."),
         ("max_heart_rate", "nan", "Must be a number"),
         ("st_depression", "1\0", "Must be a number"),
-        ("cholesterol", "5.2 mmol/L", "Must be a number, in mg/dL."),
+        ("cholesterol", "5.2 mm", "Must be a number, in mg/dL."),
     ],
 )
 def test_an_impossible_value_is_named_and_all_that_was_typed_is_kept(signed_in, name, typed, message):
@@ -54,10 +56,12 @@ def test_an_impossible_value_is_named_and_all_that_was_typed_is_kept(signed_in, 
 
 def test_an_error_among_the_optional_findings_unfolds_them(signed_in):
     assert ("details", {"class": "card"}) in Page(signed_in.get("/")).tags
-    assert ("details", {"class": "card", "open": None}) in Page(send(signed_in, {"findings.age": "7"})).tags
+    assert ("details", {"class": "card", "open": None}) in Page(
+        send(signed_in, {"findings.resting_bp": "7"})
+    ).tags
 
 
-@pytest.mark.parametrize("typed", [{}, {"findings.age": "60"}])
+@pytest.mark.parametrize("typed", [{}, {"findings.smoking": "yes"}])
 def test_a_form_with_no_finding_that_the_model_uses_is_refused(signed_in, typed):
     assert "Record at least one of the findings" in Page(send(signed_in, typed)).text
 
@@ -112,7 +116,6 @@ def test_another_model_asks_for_its_own_findings_only(signed_in, clinician):
     other = Page(signed_in.get("/?model=rhythm")).text
     assert "Ventricular rate (beats/min)" in other
     assert "Chest pain" not in other
-    assert "example" not in other
     assert signed_in.get("/?model=nothing").status_code == 404
 
 
@@ -120,3 +123,19 @@ def test_another_model_asks_for_its_own_findings_only(signed_in, clinician):
 def test_a_site_with_no_live_model_says_so(signed_in, address):
     DiagnosticModel.objects.update(live_version=None)
     assert "No model is live" in Page(signed_in.get(address)).text
+
+
+def test_the_history_comes_before_the_tests(signed_in):
+    text = Page(signed_in.get("/")).text
+    order = ["Age", "Chest pain", "Breathless", "Diabetes", "Resting ECG", "CT calcium score", "Fluoroscopy"]
+    assert sorted(order, key=text.index) == order
+    assert text.index("Fluoroscopy") < text.index("Other findings")
+
+
+def test_a_model_of_other_columns_gets_examples_of_its_own(signed_in, clinician):
+    rhythm_model(clinician)
+    offered = examples.suited_to(serving.live("rhythm"))
+    assert len(offered) == 3
+    for name in offered:
+        prediction, _ = assess(signed_in, {}, f"/?{urlencode({'model': 'rhythm', 'example': name})}")
+        assert name == f"Typical of “{prediction.diagnosis}”"

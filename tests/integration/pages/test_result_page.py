@@ -1,21 +1,19 @@
-import math
 import re
 from collections import Counter
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from predictor.clinical import statlog
 from predictor.clinical.diagnosis import INTENDED_USE, in_100
 from predictor.models import AuditEvent, Blob, ConfirmedOutcome, Dataset
-from predictor.services import accounts, datasets, predictions, serving
-from predictor.web.clinic import neighbour_map
-from predictor.web.clinic.neighbours import Neighbours
+from predictor.services import accounts, answers, datasets, serving
+from predictor.web.clinic.neighbours_presenter import NeighboursPresenter
+from predictor.web.clinic.result_presenter import ResultPresenter
 from tests.integration.pages.other_models import MARKUP, RHYTHM_PATIENT, make_live, rhythm_model
 from tests.integration.pages.reading import ANGINA, Page, assess, client_of
 from tests.site import PASSWORD
 
+MAN = {"findings.age": "62", "findings.sex": "male"}
 WELL = ANGINA | {
     "findings.chest_pain": "non_anginal",
     "findings.max_heart_rate": "175",
@@ -34,31 +32,40 @@ def test_the_words_and_the_icon_array_give_the_stored_probability(signed_in):
         attributes.get("class") for _, attributes in page.tags if attributes.get("href") == "#person"
     )
     assert people == {"affected": count, None: 100 - count}
-    assert f"Coronary artery disease is likely About {count} in 100 patients like this one" in page.text
-    assert f"between {low} and {high} (95% interval)" in page.text
+    assert "Coronary artery disease is likely" in page.text
+    whose = f"About {count} in 100 patients like this one have it, in this group: {statlog.POPULATION}."
+    assert page.text.count(f"{whose} 95% interval: {low} to {high}.") == 2  # with the note
 
 
 @pytest.mark.parametrize("typed", [WELL, ILL])
 def test_no_result_claims_certainty_or_health(signed_in, typed):
     _, page = assess(signed_in, typed)
-    assert not re.search(r"healthy|\b(0|100)( ?%| in 100)", page.text, re.IGNORECASE)
-    assert "no further test to suggest" in page.text
+    assert not re.search(r"healthy|true figure|AUC|(?<![.\d])(0|100)( ?%| in 100)", page.text, re.IGNORECASE)
 
 
 def test_the_limits_are_said_once_outside_the_note(signed_in):
-    _, page = assess(signed_in, ANGINA | {"findings.age": "60"})
+    _, page = assess(signed_in, ANGINA | {"findings.resting_bp": "150"})
     shown = re.sub(r"Show the note.*?Assessment [0-9a-f-]{36}", "", page.text)
-    assert shown.count(INTENDED_USE) == shown.count("does not use") == 1
-    assert "Recorded, but not used by this version: Age, 60 years." in shown
+    assert shown.count(INTENDED_USE) == shown.count("Age and sex, not being recorded, played no part.") == 1
+    assert "no part of the estimate. Resting systolic pressure: 150 mmHg." in shown
+    assert "None is given: it needs age and sex." in shown
 
 
-def test_missing_findings_are_named_with_the_accuracy_without_them(signed_in):
-    prediction, page = assess(signed_in)
-    accuracy = in_100(prediction.answer["performance"]["accuracy"])
-    assert (
-        f"Calcified vessels, Thallium scan. Without them the model is right about {accuracy} times"
-        in page.text
-    )
+def test_the_note_says_what_the_first_screen_says(signed_in):
+    prediction, page = assess(signed_in, ANGINA | MAN | {"findings.calcium_score": "0"})
+    result = ResultPresenter(prediction)
+    sentences = [
+        result.whose,
+        result.why_they_differ,
+        result.guideline.caveat,
+        *result.cautions,
+        *result.next_step,
+    ]
+    for sentence in sentences:
+        assert sentence in result.note
+        assert page.text.count(sentence) == 2
+    assert "only the guideline counts the calcium score" in result.why_they_differ
+    assert "CT calcium score: 0" in result.note
 
 
 def test_st_elevation_is_flagged_before_the_low_figure_is_read(signed_in):
@@ -68,50 +75,70 @@ def test_st_elevation_is_flagged_before_the_low_figure_is_read(signed_in):
     )
 
 
-def test_the_tests_come_in_the_services_order_with_their_chances(signed_in):
-    prediction, page = assess(signed_in, ANGINA | {"findings.exercise_angina": "no"})
-    tests = prediction.answer["next_tests"]
-    assert re.findall(r"Add result of (Fluoroscopy|Thallium scan)", page.text) == [
-        test["label"] for test in tests
-    ]
-    assert f"Changes the diagnosis for about {in_100(tests[0]['chance_of_change'])} in 100" in page.text
+@pytest.mark.parametrize(
+    ("typed", "lead"),
+    [
+        (ANGINA | MAN, "Positive tests need follow-up: 1.8 mm of ST depression and angina on exercise."),
+        (
+            WELL | MAN | {"findings.calcium_score": "400"},
+            "A positive test needs follow-up: a calcium score of 400.",
+        ),
+        (
+            MAN | {"findings.chest_pain": "typical_angina"},
+            "Consider CT coronary angiography, or stress imaging.",
+        ),
+        (WELL | {"findings.age": "30", "findings.sex": "female"}, "Consider deferring further tests."),
+        (WELL, "Record age and sex."),
+        (WELL | MAN | {"findings.age": "85", "findings.vessels": ""}, "No further test is suggested."),
+    ],
+)
+def test_a_positive_test_leads_and_otherwise_the_guidelines_step(signed_in, typed, lead):
+    assert f"What next {lead}" in assess(signed_in, typed)[1].text
 
 
-def test_it_says_when_no_test_would_change_the_diagnosis(signed_in):
-    _, page = assess(signed_in, ILL | {"findings.resting_ecg": ""})
-    assert "No remaining test is expected to change the diagnosis" in page.text
+@pytest.mark.parametrize(
+    ("recorded", "offered"),
+    [
+        ({}, ["Thallium scan", "Fluoroscopy"]),
+        ({"findings.calcium_score": "0"}, ["Thallium scan"]),
+        ({"findings.stress_imaging": "normal"}, ["Fluoroscopy"]),
+    ],
+)
+def test_fluoroscopy_comes_last_and_no_test_is_offered_twice(signed_in, recorded, offered):
+    _, page = assess(signed_in, ANGINA | MAN | recorded)
+    assert re.findall(r"Add result of (Fluoroscopy|Thallium scan)", page.text) == offered
 
 
-def test_differences_are_marked_only_where_the_patient_has_a_value(signed_in):
+def test_an_abnormal_finding_is_set_against_normal_though_the_average_case_is_worse(signed_in):
+    prediction, _ = assess(
+        signed_in, MAN | {"findings.chest_pain": "atypical_angina", "findings.st_depression": "0.5"}
+    )
+    assert all(each["effect"] < 0 for each in prediction.answer["influences"] if each["against_normal"])
+    against = {pull.against: pull.points for pull in ResultPresenter(prediction).pulls if pull.against}
+    assert against.keys() == {"None", "0 mm"}
+    assert min(against.values()) > 0
+
+
+def test_each_case_shows_its_age_sex_share_and_differences(signed_in):
     prediction, _ = assess(signed_in)
-    document = predictions.document(prediction)
-    shown = Neighbours(prediction.version, document).all
-    assert len(shown) == 50
-    for case, stored in zip(shown, document["neighbours"], strict=True):
-        for cell, (name, value) in zip(case.cells, stored["findings"].items(), strict=True):
-            own = prediction.findings.get(name, value)
-            assert (cell.differs or bool(cell.gap)) == (own != value)
-            if cell.gap:
-                assert own + float(cell.gap.replace("\N{MINUS SIGN}", "-")) == pytest.approx(value)
+    shown = NeighboursPresenter(ResultPresenter(prediction), in_full=False)
+    assert [finding.name for finding in shown.findings] == ["age", "sex", *prediction.findings]
+    for row, stored in zip(shown.rows, answers.read(prediction)["neighbours"], strict=False):
+        assert float(row.share.removesuffix("%")) == pytest.approx(100 * stored["weight"], abs=0.05)
+        for cell, finding in zip(row.cells, shown.findings, strict=True):
+            value = stored["findings"][finding.name]
+            assert cell.words == finding.words(value, unit=False)
+            assert cell.differs == (
+                bool(finding.options) and prediction.findings.get(finding.name, value) != value
+            )
 
 
 def test_five_cases_and_the_nearest_of_the_other_outcome_come_first_and_fifty_on_request(signed_in):
     prediction, page = assess(signed_in, ILL)
     nearest, other = prediction.answer["neighbours"]["cases"], prediction.answer["nearest_other"]["case"]
     everyone = Page(signed_in.get(f"/assessments/{prediction.pk}/cases/"))
-    assert list(map(int, re.findall(r"Case (\d+)", page.text))) == [*nearest[:5], other]
+    assert list(map(int, re.findall(r"Case (\d+)", page.text))) == list(dict.fromkeys([*nearest[:5], other]))
     assert list(map(int, re.findall(r"Case (\d+)", everyone.text))) == nearest
-
-
-@settings(derandomize=True, max_examples=40, deadline=None)
-@given(st.lists(st.tuples(st.sampled_from([0, 0.1, 0.5, 3, 70]), st.integers(0, 4)), min_size=1, max_size=50))
-def test_the_picture_holds_every_case_and_never_puts_a_further_one_nearer(cases):
-    distances, marks = zip(*sorted(cases), strict=True)
-    dots = neighbour_map.draw(distances, marks, 5).dots[::-1]
-    radii = [math.hypot(dot.x, dot.y) for dot in dots]
-    assert tuple(dot.mark for dot in dots) == marks
-    assert radii == pytest.approx(sorted(radii), abs=0.2)
-    assert neighbour_map.INNER - 1 < min(radii) <= max(radii) < neighbour_map.EDGE
 
 
 def test_an_old_result_is_unchanged_by_a_new_version(signed_in):
@@ -189,7 +216,7 @@ def test_an_admins_amendment_is_not_listed_for_the_clinician(signed_in, admin):
 
 
 @pytest.mark.parametrize(
-    ("classifier", "method"), [("ensemble", "their weighted vote"), ("paper_knn", "gives them equal weight")]
+    ("classifier", "method"), [("ensemble", "All 270 cases vote"), ("paper_knn", "gives them equal weight")]
 )
 def test_each_classifiers_vote_is_described_as_it_was_counted(signed_in, classifier, method):
     make_live("coronary", Dataset.objects.get(), search="pso", fitness="cfs", classifier=classifier, k=3)
