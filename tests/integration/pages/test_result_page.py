@@ -52,7 +52,7 @@ def test_the_limits_are_said_once_outside_the_note(signed_in):
 
 
 def test_the_note_says_what_the_first_screen_says(signed_in):
-    prediction, page = assess(signed_in, ANGINA | MAN | {"findings.calcium_score": "0"})
+    prediction, page = assess(signed_in, ANGINA | MAN | {"findings.calcium_score": "50"})
     result = ResultPresenter(prediction)
     sentences = [
         result.whose,
@@ -65,7 +65,7 @@ def test_the_note_says_what_the_first_screen_says(signed_in):
         assert sentence in result.note
         assert page.text.count(sentence) == 2
     assert "only the guideline counts the calcium score" in result.why_they_differ
-    assert "CT calcium score: 0" in result.note
+    assert "CT calcium score: 50" in result.note
 
 
 def test_st_elevation_is_flagged_before_the_low_figure_is_read(signed_in):
