@@ -3,13 +3,18 @@
 from django.utils import timezone
 
 from predictor.clinical.guideline import CITATION
+from predictor.models import Prediction
 from predictor.services.result_wording import ResultWording
 
 
-def note(result: ResultWording) -> str:
+def note(prediction: Prediction) -> str:
+    return as_note(ResultWording(prediction))
+
+
+def as_note(result: ResultWording) -> str:
     prediction, version = result.prediction, result.version
     confirmed = getattr(prediction, "confirmed", None)
-    paragraphs = [
+    paragraphs: list[list[str | None]] = [
         [prediction.reference and f"Patient: {prediction.reference}"],
         [
             f"{result.headline}.",
@@ -21,7 +26,7 @@ def note(result: ResultWording) -> str:
             f"Next: {' '.join(result.next_step)}".strip(),
             confirmed and f"Confirmed outcome: {version.outcome.words(confirmed)}.",
         ],
-        [*result.findings, result.missing and f"Not recorded: {', '.join(result.missing)}"],
+        [*result.findings, f"Not recorded: {', '.join(result.missing)}" if result.missing else ""],
         [
             f"Past cases: {result.vote}",
             result.intended_use,

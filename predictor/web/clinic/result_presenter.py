@@ -8,7 +8,7 @@ from predictor.clinical.diagnosis import in_100
 from predictor.clinical.finding import Finding, Value
 from predictor.clinical.known import KNOWN
 from predictor.services.answer_types import Influence
-from predictor.services.notes import note
+from predictor.services.notes import as_note
 from predictor.services.result_wording import ResultWording
 
 # Of the icon array, in which a person is one unit wide.
@@ -54,7 +54,7 @@ class ResultPresenter(ResultWording):
 
     @property
     def note(self) -> str:
-        return note(self)
+        return as_note(self)
 
     @property
     def people(self) -> list[tuple[int, float, bool]]:
