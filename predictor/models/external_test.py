@@ -1,5 +1,10 @@
 from django.db import models
 
+from predictor.learning.validation import verdicts
+from predictor.learning.validation.report import Evaluation
+
+LONGEST_REASON = 500
+
 
 class ExternalTest(models.Model):
     """A version's figures on a dataset that it was not trained from."""
@@ -9,10 +14,35 @@ class ExternalTest(models.Model):
     dataset = models.ForeignKey("Dataset", models.PROTECT, related_name="+")
     trained_on = models.PositiveIntegerField(default=0)  # patients left out because the version knew them
     unscorable = models.PositiveIntegerField(default=0)  # patients left out for having none of its findings
+    # False if the version may have been trained on more of the patients than were recognised.
+    overlap_known = models.BooleanField(default=False)
     report = models.JSONField(null=True)
+    # What each patient was given. None for a test of release 0.1.0, and once the dataset is withdrawn.
+    scores = models.ForeignKey("Blob", models.SET_NULL, null=True, related_name="+")
+
+    taken_down_at = models.DateTimeField(null=True)
+    taken_down_by = models.ForeignKey("User", models.PROTECT, null=True, related_name="+")
+    take_down_reason = models.CharField(max_length=LONGEST_REASON, blank=True)
 
     class Meta:
         ordering = ["-id"]
 
     def __str__(self) -> str:
         return f"{self.version} on {self.dataset}"
+
+    @property
+    def evaluation(self) -> Evaluation | None:
+        """None until it has succeeded."""
+        return self.report
+
+    @property
+    def inconclusive(self) -> list[str]:
+        """Why its figures are no measure of the version. Empty if they are."""
+        return verdicts.why_inconclusive(self.evaluation) if self.evaluation else []
+
+    @property
+    def failures(self) -> list[str]:
+        """Each way in which the version clearly failed it."""
+        if not self.evaluation or self.inconclusive:
+            return []
+        return verdicts.failures(self.evaluation, self.version.report["metrics"]["auc"])
