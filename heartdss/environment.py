@@ -1,18 +1,25 @@
 """Reading the settings that an operator gives, so that a wrong one is named in one line."""
 
+import atexit
 import hashlib
 import math
 import os
+import shutil
 import sqlite3
+import tempfile
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlencode, urlsplit
 from zoneinfo import ZoneInfo
 
 import environ
 import platformdirs
 from django.core.exceptions import ImproperlyConfigured
+from django.utils.functional import lazy
 
+CONNECT_SECONDS = 3
 FIRST_SQLITE_WITH_SAFE_WAL = (3, 51, 3)  # earlier ones have a rare race that corrupts the database
 
 
@@ -51,6 +58,27 @@ def address(name: str, *schemes: str) -> str:
     return value
 
 
+def redis_address(name: str) -> str:
+    """Over TLS, kombu checks no certificate unless the address asks it to."""
+    value = address(name, "redis", "rediss")
+    if (parts := urlsplit(value)).scheme != "rediss":
+        return value
+    options = {"ssl_cert_reqs": "required"} | dict(parse_qsl(parts.query))
+    return parts._replace(query=urlencode(options)).geturl()
+
+
+def generated_secret(file: Path) -> str:
+    """Read when it is first used, since a site's first start writes it after the settings have loaded."""
+
+    @cache
+    def read() -> str:
+        if not (secret := os.access(file, os.R_OK) and file.read_text()):
+            raise ImproperlyConfigured(f"Cannot read {file}. Run: heartdss prepare")
+        return secret
+
+    return lazy(read, str)()
+
+
 def time_zone(name: str) -> str:
     try:
         return ZoneInfo(text(name)).key if text(name) else "UTC"
@@ -58,13 +86,23 @@ def time_zone(name: str) -> str:
         raise ImproperlyConfigured(f"{name} must name a time zone, such as Europe/London.") from None
 
 
-def database(embedded: Path) -> dict[str, Any]:
+def database(embedded: Path, *, most_connections: int) -> dict[str, Any]:
     if url := address("DATABASE_URL", "postgres", "postgresql"):
         server = environ.Env.db_url_config(url)
-        # A process that froze inside a transaction would otherwise hold its rows for ever.
-        options = {"connect_timeout": 3, "options": "-c idle_in_transaction_session_timeout=60s"}
-        options |= server.get("OPTIONS", {})
-        return {**server, "OPTIONS": options, "CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}
+        pool = {
+            "min_size": 0,
+            "max_size": most_connections,
+            "max_idle": 30,
+            "timeout": CONNECT_SECONDS,
+            "reconnect_timeout": 1,  # a longer back-off would delay the recovery from an outage
+        }
+        return {
+            **server,
+            "OPTIONS": {"connect_timeout": CONNECT_SECONDS, "pool": pool, **server.get("OPTIONS", {})},
+            "CONN_MAX_AGE": 0,
+            "CONN_HEALTH_CHECKS": True,
+            "DISABLE_SERVER_SIDE_CURSORS": True,  # PgBouncer may give the next fetch another session
+        }
     pragmas = {
         "journal_mode": "WAL" if sqlite3.sqlite_version_info >= FIRST_SQLITE_WITH_SAFE_WAL else "TRUNCATE",
         "synchronous": "FULL",
@@ -85,12 +123,25 @@ def database(embedded: Path) -> dict[str, Any]:
     }
 
 
-def place_caches(kernel_sources: Path) -> None:
+def place_caches(kernel_sources: Path, *, otherwise: Path) -> None:
     """Compiled kernels and font lists hold nothing of a site's, so all of a user's sites share them.
 
     Numba notices a change only in a function's own file, so the folder is named after all their contents.
     """
-    cache = platformdirs.user_cache_path("heartdss")
+    folder = _first_writable(platformdirs.user_cache_path("heartdss"), otherwise)
     digest = hashlib.sha256(b"".join(map(Path.read_bytes, sorted(kernel_sources.rglob("*.py"))))).hexdigest()
-    os.environ.setdefault("NUMBA_CACHE_DIR", str(cache / "numba" / digest[:16]))
-    os.environ.setdefault("MPLCONFIGDIR", str(cache / "matplotlib"))
+    os.environ.setdefault("NUMBA_CACHE_DIR", str(folder / "numba" / digest[:16]))
+    os.environ.setdefault("MPLCONFIGDIR", str(folder / "matplotlib"))
+
+
+def _first_writable(*folders: Path) -> Path:
+    """A service account may have no home."""
+    for folder in folders:
+        with suppress(OSError):
+            folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            folder.mkdir(mode=0o700, exist_ok=True)
+            tempfile.TemporaryFile(dir=folder).close()
+            return folder
+    folder = Path(tempfile.mkdtemp(prefix="heartdss-"))
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return folder

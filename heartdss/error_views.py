@@ -4,7 +4,7 @@ import errno
 import sys
 from http import HTTPStatus
 
-from django.core.exceptions import DisallowedHost
+from django.core.exceptions import BadRequest, DisallowedHost
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
@@ -13,6 +13,10 @@ from heartdss.logs import causes
 
 API = "/api/v1/"
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+class IncompleteBody(BadRequest):
+    """The client left, or fell silent, before it had sent all of its request."""
 
 
 def failure(request: HttpRequest, status: HTTPStatus, title: str, message: str) -> HttpResponse:
@@ -33,6 +37,9 @@ def server_error(request: HttpRequest) -> HttpResponse:
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if isinstance(exception, IncompleteBody):
+        message = "It stopped arriving part of the way through, and nothing was kept. Send it again."
+        return failure(request, HTTPStatus.REQUEST_TIMEOUT, "That request was cut short", message)
     message = "The request is malformed, or has too many parts."
     if isinstance(exception, DisallowedHost):
         message = "HeartDSS does not answer to this name. Its operator can add it to HEARTDSS_HOSTS."

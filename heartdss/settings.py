@@ -14,13 +14,12 @@ from heartdss import environment as env
 PACKAGE_DIR = Path(__file__).resolve().parent
 ASSETS_DIR = PACKAGE_DIR if (PACKAGE_DIR / "templates").is_dir() else PACKAGE_DIR.parent
 
-env.place_caches(PACKAGE_DIR.parent / "predictor" / "learning")
-
 DATA_DIR = Path(env.text("HEARTDSS_DATA_DIR", platformdirs.user_data_dir("heartdss"))).expanduser().absolute()
+env.place_caches(PACKAGE_DIR.parent / "predictor" / "learning", otherwise=DATA_DIR / "cache")
 FILE_UPLOAD_TEMP_DIR = DATA_DIR / "incoming"
 SECRET_KEY_FILE = DATA_DIR / "secret_key"
 GIVEN_SECRET_KEY = env.text("HEARTDSS_SECRET_KEY")
-SECRET_KEY = GIVEN_SECRET_KEY or (SECRET_KEY_FILE.read_text() if os.access(SECRET_KEY_FILE, os.R_OK) else "")
+SECRET_KEY = GIVEN_SECRET_KEY or env.generated_secret(SECRET_KEY_FILE)
 
 DEBUG = False
 ROOT_URLCONF = "heartdss.urls"
@@ -69,13 +68,18 @@ LOGGING = {
     "formatters": {"discreet": {"()": "heartdss.logs.DiscreetFormatter"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "discreet"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
-    # A 4xx is the caller's to read, and its address is whatever they typed.
-    "loggers": {"django": {"handlers": [], "level": "ERROR"}},
+    "loggers": {
+        # A 4xx is the caller's to read, and its address is whatever they typed.
+        "django": {"handlers": [], "level": "ERROR"},
+        "psycopg.pool": {"level": "ERROR"},  # it would report each of its retries
+    },
 }
 
 # The web server
 
 WEB_PROCESSES = env.count("HEARTDSS_WEB_PROCESSES", min(os.cpu_count() or 1, 4))
+WEB_THREADS = 8  # of each process for ordinary requests, and as many again for large uploads
+STALL_SECONDS = env.number("HEARTDSS_STALL_SECONDS", 30)
 PUBLIC_URL = env.address("HEARTDSS_URL", "https", "http").rstrip("/")
 NAMED_HOSTS = env.text("HEARTDSS_HOSTS").replace(",", " ").split()
 if public_host := urlsplit(PUBLIC_URL).hostname:
@@ -96,12 +100,12 @@ if PROXIES:
 # Database
 
 DATABASE_FILE = DATA_DIR / "heartdss.sqlite3"  # where there is no PostgreSQL
-DATABASES = {"default": env.database(DATABASE_FILE)}
+DATABASES = {"default": env.database(DATABASE_FILE, most_connections=2 * WEB_THREADS + 2)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 # Jobs
 
-REDIS_URL = env.address("REDIS_URL", "redis", "rediss")
+REDIS_URL = env.redis_address("REDIS_URL")
 QUEUE_FILE = DATA_DIR / "queue.sqlite3"  # the broker, where there is no Redis
 env.count("HEARTDSS_THREADS", 1)  # the kernel reads it for itself, but a wrong one should stop the start
 STALE_AFTER = timedelta(seconds=env.number("HEARTDSS_STALE_SECONDS", 30))

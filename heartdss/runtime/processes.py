@@ -4,9 +4,12 @@ import logging
 import multiprocessing
 import os
 import signal
+import sys
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from multiprocessing.process import BaseProcess
 from typing import Any
 
 import django
@@ -16,8 +19,16 @@ from heartdss.logs import log_uncaught_errors
 
 logger = logging.getLogger(__name__)
 
-RESTART_SECONDS = 1
+RESTART_SECONDS = 1  # the least time from one start to the next
 STOP_SECONDS = 3
+# Forked from one server, children share its libraries. Only on Linux is a fork safe after importing them.
+START_METHOD = "forkserver" if sys.platform == "linux" else "spawn"
+
+
+def share_libraries() -> None:
+    """Call it before the first child starts. The children then see the environment as it is at that start."""
+    os.environ["PYTHONSAFEPATH"] = "1"  # or the fork server would import from the current folder
+    multiprocessing.set_forkserver_preload(["heartdss.runtime.preload"])
 
 
 def load_in_child(path: str) -> Any:
@@ -36,6 +47,16 @@ def load_in_child(path: str) -> Any:
     return import_string(path)
 
 
+def run_apart(path: str, *arguments: object) -> int | None:
+    """Runs the function at `path` to its end in a process of its own, and gives the exit status."""
+    child = _start(path, *arguments)
+    try:
+        child.join()
+    finally:
+        _stop(child)
+    return child.exitcode
+
+
 @contextmanager
 def kept_running(path: str) -> Iterator[None]:
     """Runs the function at `path` in a process of its own, for as long as the block lasts."""
@@ -43,15 +64,17 @@ def kept_running(path: str) -> Iterator[None]:
 
     def keep() -> None:
         while not stopping.is_set():
-            child = multiprocessing.get_context("spawn").Process(target=_call, args=[path])
-            child.start()
+            started = time.monotonic()
+            try:
+                child = _start(path)
+            except (OSError, EOFError):
+                logger.exception("%s could not be started", path)
+                stopping.wait(RESTART_SECONDS)
+                continue
             while child.is_alive() and not stopping.is_set():
                 child.join(0.1)
-            child.terminate()
-            child.join(STOP_SECONDS)
-            child.kill()
-            child.join()
-            if not stopping.wait(RESTART_SECONDS):
+            _stop(child)
+            if not stopping.wait(started + RESTART_SECONDS - time.monotonic()) and child.exitcode:
                 logger.warning("%s ended with status %s, and is being restarted", path, child.exitcode)
 
     keeper = threading.Thread(target=keep)
@@ -63,9 +86,22 @@ def kept_running(path: str) -> Iterator[None]:
         keeper.join()
 
 
-def _call(path: str) -> None:
+def _start(path: str, *arguments: object) -> BaseProcess:
+    child = multiprocessing.get_context(START_METHOD).Process(target=_call, args=[path, *arguments])  # type: ignore[attr-defined]
+    child.start()
+    return child
+
+
+def _stop(child: BaseProcess) -> None:
+    child.terminate()
+    child.join(STOP_SECONDS)
+    child.kill()
+    child.join()
+
+
+def _call(path: str, *arguments: object) -> None:
     try:
-        load_in_child(path)()
+        load_in_child(path)(*arguments)
     except Exception:  # multiprocessing's own report would quote the error's message
         logger.exception("%s crashed", path)
         raise SystemExit(1) from None

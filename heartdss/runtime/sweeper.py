@@ -14,7 +14,6 @@ logger = logging.getLogger(__name__)
 
 SWEEP_SECONDS = 1
 SWEEPS_PER_TIDYING = 60
-FIRST_TIDYING = 10  # it imports the file readers, which would slow the web server's start
 
 
 def run(pulse: Path | None = None) -> None:
@@ -22,7 +21,7 @@ def run(pulse: Path | None = None) -> None:
     sweeps, failing = 0, set[Callable[[], None]]()
     while True:
         sweeps += 1
-        for chore in (sweep, tidy) if sweeps % SWEEPS_PER_TIDYING == FIRST_TIDYING else (sweep,):
+        for chore in (tidy, sweep) if sweeps % SWEEPS_PER_TIDYING == 1 else (sweep,):
             try:
                 chore()
                 failing.discard(chore)

@@ -15,11 +15,14 @@ from django.conf import settings
 from granian.constants import HTTPModes, Interfaces
 from granian.log import LogLevels
 from granian.server import Server
+from granian.server.mp import WorkerProcess
 
-from heartdss.runtime.processes import RESTART_SECONDS, STOP_SECONDS, load_in_child
+from heartdss.runtime.gateway import Gateway
+from heartdss.runtime.processes import RESTART_SECONDS, START_METHOD, STOP_SECONDS, load_in_child
 from predictor.services.errors import Unavailable
 
-THREADS = 8  # of each process: enough that a few slow uploads leave room for predictions
+# Granian has no option for it. A test fails if this stops taking effect.
+WorkerProcess._spawn_method = START_METHOD
 
 
 class WebServer:
@@ -41,6 +44,9 @@ class WebServer:
         self._name = "localhost" if self.ip.is_unspecified else f"[{host}]" if ":" in host else host
         if sys.platform != "linux":
             self._hold.close()
+        # On every interface, there is no knowing by which name the machine will be called, unless told.
+        any_name = self.ip.is_unspecified and not settings.NAMED_HOSTS
+        os.environ["HEARTDSS_HOSTS"] = "*" if any_name else ",".join([*settings.NAMED_HOSTS, self._name])
 
     @property
     def url(self) -> str:
@@ -48,20 +54,16 @@ class WebServer:
 
     def run(self, on_ready: Callable[[], None]) -> None:
         """Returns after Ctrl-C or SIGTERM."""
-        # On every interface, there is no knowing by which name the machine will be called, unless told.
-        any_name = self.ip.is_unspecified and not settings.NAMED_HOSTS
-        os.environ["HEARTDSS_HOSTS"] = "*" if any_name else ",".join([*settings.NAMED_HOSTS, self._name])
         threading.Thread(target=self._await_first_process, args=[on_ready], daemon=True).start()
         while True:
             server = Server(
                 "heartdss.wsgi.application",
                 address=str(self.ip),
                 port=self.port,
-                interface=Interfaces.WSGI,
+                interface=Interfaces.RSGI,
                 http=HTTPModes.http1,
                 websockets=False,
                 workers=settings.WEB_PROCESSES,
-                blocking_threads=THREADS,
                 respawn_failed_workers=True,
                 workers_kill_timeout=STOP_SECONDS,
                 log_level=LogLevels.error,
@@ -70,7 +72,7 @@ class WebServer:
             if os.name == "posix":  # Granian would take a closed terminal for a request to reload
                 server.on_startup(partial(signal.signal, signal.SIGHUP, signal.getsignal(signal.SIGHUP)))
             try:
-                server.serve(target_loader=load_in_child)
+                server.serve(target_loader=_load_application)
                 return
             except SystemExit:  # Granian gives up on a process that dies twice in quick succession
                 if server.interrupt_signal:
@@ -88,6 +90,10 @@ class WebServer:
                 time.sleep(0.05)
             else:
                 return on_ready()
+
+
+def _load_application(path: str) -> Gateway:
+    return Gateway(load_in_child(path))
 
 
 def _hold(family: socket.AddressFamily, ip: str, port: int) -> socket.socket:

@@ -1,72 +1,105 @@
-"""A worker process: Celery, taking one step at a time, and a thread that says it is alive."""
+"""A worker process: Celery, taking one step at a time, and the threads that watch over it."""
 
+import faulthandler
 import os
 import signal
 import socket
+import sys
 import threading
-import warnings
+import time
 from contextlib import suppress
-from importlib import import_module
 from pathlib import Path
 
 from celery import signals
-from celery.exceptions import SecurityWarning
+from django.conf import settings
 from django.db import Error, connection
-from kombu.transport import sqlalchemy as embedded_broker
 
 from predictor import jobs
-from predictor.jobs.broker import app, wake_workers
-from predictor.jobs.queue import WORK
+from predictor.jobs import queue
+from predictor.jobs.broker import wake_workers
+from predictor.jobs.celery_app import app
 from predictor.jobs.workers import PRESENCE
 
-POLLING_SECONDS = 0.2
 NICENESS = 5  # a clinician's request goes before a training run
+GRACE_SECONDS = 2  # for a step that is no longer wanted to notice, and stop by itself
+STUCK_AFTER = 3 * settings.STALE_AFTER
+RENEW_AFTER_SECONDS = 60  # of idleness after work
 
 
-def work(pulse: Path | None = None) -> None:
+def work(pulse: Path | None = None, *, supervised: bool = True) -> None:
     """Never returns. A step that is cut short by a stop is repeated, like one cut short by a crash."""
-    for path in WORK.values():
-        import_module(path.rpartition(".")[0])
     if hasattr(os, "nice"):
-        os.nice(NICENESS)
-    embedded_broker.Transport.polling_interval = POLLING_SECONDS  # as an option it would reach SQLAlchemy
-    # As root, it would advise an option that this command lacks, against pickles that it never accepts.
-    warnings.simplefilter("ignore", SecurityWarning)
-    name = f"{socket.gethostname()}:{os.getpid()}"
-    stopping = threading.Event()
-
-    @signals.setup_logging.connect(weak=False)
-    def keep_the_logging_settings(**_: object) -> None:
-        """Celery leaves logging alone if this signal has a receiver."""
-
-    # Celery's own handlers would wait for the end of the run.
-    worker = app.Worker(
-        pool="solo",
-        concurrency=1,
-        quiet=True,
-        without_gossip=True,
-        without_mingle=True,
-        without_heartbeat=True,
-    )
-    worker.install_platform_tweaks = lambda _: None
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        if signal.getsignal(stop) != signal.SIG_IGN:  # under `serve`, Ctrl-C is the parent's to act on
-            signal.signal(stop, lambda *_: stopping.set())
-    threading.Thread(target=_be_present, args=[name, pulse, stopping], daemon=True).start()
+        os.nice(max(NICENESS - os.nice(0), 0))
+    Watchdog(pulse, supervised).start()
     wake_workers(1)
-    worker.start()
+    # Celery's embeddable worker, which leaves signals and logging to the program that runs it.
+    app.WorkController(
+        pool_cls="solo", concurrency=1, without_gossip=True, without_mingle=True, without_heartbeat=True
+    ).start()
     raise SystemExit(1)
 
 
-def _be_present(name: str, pulse: Path | None, stopping: threading.Event) -> None:
-    while not stopping.is_set():
-        try:
-            jobs.worker_seen(name)
-            if pulse:
-                pulse.touch()
-        except (Error, OSError):
+class Watchdog:
+    """Says that the worker is alive, and replaces the process when nothing less will do.
+
+    Python can neither interrupt compiled code nor unload the libraries that training imports.
+    """
+
+    def __init__(self, pulse: Path | None, supervised: bool) -> None:
+        self._name = f"{socket.gethostname()}:{os.getpid()}"
+        self._pulse = pulse
+        self._supervised = supervised
+        self._stopping = threading.Event()
+        self._busy = threading.Lock()
+        self._last_beat: float | None = None
+
+    def start(self) -> None:
+        for stop in (signal.SIGINT, signal.SIGTERM):
+            if signal.getsignal(stop) != signal.SIG_IGN:  # under `serve`, Ctrl-C is the parent's to act on
+                signal.signal(stop, lambda *_: self._stopping.set())
+        signals.task_prerun.connect(self._on_task_start, weak=False)
+        signals.task_postrun.connect(self._on_task_end, weak=False)
+        queue.step_beats.connect(self._on_beat, weak=False)
+        queue.step_unwanted.connect(self._on_unwanted, weak=False)
+        threading.Thread(target=self._be_present, daemon=True).start()
+
+    def _on_task_start(self, **_: object) -> None:
+        self._busy.acquire()
+
+    def _on_task_end(self, **_: object) -> None:
+        faulthandler.cancel_dump_traceback_later()
+        self._busy.release()
+
+    def _on_beat(self, **_: object) -> None:
+        """A step that holds the interpreter stops every thread, and the beats, but not this timer."""
+        self._last_beat = time.monotonic()
+        faulthandler.dump_traceback_later(STUCK_AFTER.total_seconds(), exit=True)
+
+    def _on_unwanted(self, ended: threading.Event, **_: object) -> None:
+        if not ended.wait(GRACE_SECONDS):
+            sys.stderr.write("A cancelled or overdue step did not stop, so its worker starts afresh.\n")
+            faulthandler.dump_traceback()
+            self._start_afresh()
+
+    def _be_present(self) -> None:
+        while not self._stopping.is_set():
+            with suppress(Error, OSError):
+                jobs.worker_seen(self._name)
+                if self._pulse:
+                    self._pulse.touch()
             connection.close()
-        stopping.wait(PRESENCE.total_seconds())
-    with suppress(Error):
-        jobs.worker_left(name)
-    os._exit(0)
+            rested = self._last_beat and time.monotonic() - self._last_beat > RENEW_AFTER_SECONDS
+            if rested and self._busy.acquire(blocking=False):
+                self._start_afresh()  # which gives back the memory that the work took
+            self._stopping.wait(PRESENCE.total_seconds())
+        self._leave()
+
+    def _start_afresh(self) -> None:
+        if self._supervised:
+            self._leave()
+        os.execv(sys.executable, sys.orig_argv)
+
+    def _leave(self) -> None:
+        with suppress(Error):
+            jobs.worker_left(self._name)
+        os._exit(0)

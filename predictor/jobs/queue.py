@@ -17,6 +17,7 @@ from typing import Any
 from django.conf import settings
 from django.db import Error, connection, transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.dispatch import Signal
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
@@ -39,6 +40,10 @@ WORK = {
     Job.Kind.EXTERNAL_TEST: "predictor.services.external_tests.work",
 }
 Store = Callable[[], None]
+
+# For the worker process, which acts where a step hangs.
+step_beats = Signal()
+step_unwanted = Signal()  # with `ended`, an Event that is set once the work has stopped
 
 
 class Superseded(Exception):
@@ -64,19 +69,21 @@ class Claim:
         return bool(mine.update(**self._progress | changes))
 
     @contextmanager
-    def beating(self, on_beat: Callable[[], None]) -> Iterator[None]:
+    def beating(self) -> Iterator[None]:
         done = threading.Event()
 
         def beat() -> None:
             while not self._lost and not done.wait(HEARTBEAT_SECONDS):
-                on_beat()
+                step_beats.send(Claim)
                 try:
                     self._lost = not self.write(heartbeat_at=timezone.now())
                 except Error:
                     connection.close()
             connection.close()
+            if self._lost:
+                step_unwanted.send(Claim, ended=done)
 
-        on_beat()
+        step_beats.send(Claim)
         heart = threading.Thread(target=beat, daemon=True)
         heart.start()
         try:
@@ -105,10 +112,10 @@ def run_here(job: Job) -> None:
     job.refresh_from_db()
 
 
-def run_due(on_beat: Callable[[], None] = lambda: None) -> None:
-    """What a woken worker does. `on_beat` is called for as long as a step is alive and still wanted."""
+def run_due() -> None:
+    """What a woken worker does."""
     while claim := _claim(due_steps()):
-        _run(claim, on_beat)
+        _run(claim)
 
 
 def due_steps() -> QuerySet[Step]:
@@ -158,10 +165,10 @@ def _claim(candidates: QuerySet[Step]) -> Claim | None:
     return None
 
 
-def _run(claim: Claim, on_beat: Callable[[], None] = lambda: None) -> None:
+def _run(claim: Claim) -> None:
     step = claim.step
     try:
-        with suppress(Superseded), claim.beating(on_beat):
+        with suppress(Superseded), claim.beating():
             store = import_string(WORK[Job.Kind(step.job.kind)])(claim)
             with _locked(step.job):
                 if claim.write(status=Status.SUCCEEDED, progress=1):

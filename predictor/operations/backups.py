@@ -6,26 +6,29 @@ them, and then applies the rest, so a later release opens it with no code but it
 """
 
 import os
+import shutil
 import tempfile
 import zipfile
 import zlib
+from base64 import b64encode
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import orjson
 from django.apps import apps
 from django.apps.registry import Apps
 from django.core.exceptions import FieldDoesNotExist, ValidationError
 from django.core.management.color import no_style
+from django.core.serializers.json import DjangoJSONEncoder
 from django.db import DataError, IntegrityError, connection, models
 from django.db.migrations.loader import MigrationLoader
 from django.db.models.functions import Cast
 from django.utils import timezone
 
-from predictor.models import Blob
-from predictor.operations import installation, snapshots
+from predictor.models import User
+from predictor.operations import data_folder, installation, snapshots
 from predictor.services import audit
 from predictor.services.audit import Action
 from predictor.services.errors import Conflict, Invalid, Unavailable
@@ -34,7 +37,7 @@ FORMAT = 1
 APP = "predictor"  # the other apps hold only sessions and lockouts
 MANIFEST = "manifest.json"
 ROWS_AT_A_TIME = 500
-MOST_TRIES = 5
+DRAFT = ".heartdss-backup-"
 
 Table = type[models.Model]
 # What zipfile, orjson and the database raise between them for a file that is not as it was written.
@@ -50,32 +53,30 @@ def back_up(*, path: Path) -> dict[str, int]:
         raise Conflict(f"{path} already exists. Choose another name.")
     installation.require_current()
     try:
-        with (
-            installation.database_errors(),
-            tempfile.TemporaryDirectory(prefix=".heartdss-backup-", dir=path.parent) as folder,
-        ):
-            draft = Path(folder, "draft")
-            draft.touch(mode=0o600)
-            counts = next(filter(None, (_write(draft) for _ in range(MOST_TRIES))), None)
-            if counts is None:
-                raise Unavailable("Uploads or cases kept being erased during the backup. Try again.")
+        for left in path.parent.glob(f"{DRAFT}*"):
+            shutil.rmtree(left, ignore_errors=True)
+        # It has no name, so nothing is left of it however this process ends.
+        with installation.database_errors(), tempfile.TemporaryFile(dir=path.parent) as archive:
+            counts = _write(archive)
             audit.record(None, Action.BACKED_UP)
-            draft.rename(path)
+            _publish(archive, path)
     except OSError as error:
         raise Unavailable(f"Cannot write {path}: {error.strerror}.") from error
     return counts
 
 
 def restore(*, path: Path) -> dict[str, int]:
-    """Gives the number of rows of each table. If anything fails, the database stays empty."""
+    """Gives the number of rows of each table. If anything fails, the database stays as it was."""
     try:
         file = path.open("rb")
     except OSError as error:
         raise Invalid(f"Cannot read {path}: {error.strerror}.") from error
     with file, installation.alone():
-        if installation.installed():
-            raise Conflict("This site already holds data. Restore into an empty data folder or database.")
+        if installed := installation.installed():
+            _require_unused()
         with installation.changing_tables():
+            if installed:
+                installation.drop_tables()
             try:
                 with zipfile.ZipFile(file) as archive:
                     counts = _fill(archive, orjson.loads(archive.read(MANIFEST)))
@@ -88,54 +89,85 @@ def restore(*, path: Path) -> dict[str, int]:
     return counts
 
 
+def _require_unused() -> None:
+    """All that a person does needs an account, so a site with none holds only what it made by itself."""
+    if User.objects.exists():
+        raise Conflict("This site already holds data. Restore into an empty data folder or database.")
+    data_folder.require_not_served()  # or it would go on answering from the model that it has in memory
+
+
 def _tables(registry: Apps) -> dict[str, Table]:
     found = registry.get_app_config(APP).get_models(include_auto_created=True)
-    return {str(table._meta.model_name): table for table in found if table._meta.model_name != "worker"}
+    return {
+        str(table._meta.model_name): table
+        for table in found
+        if table._meta.model_name != "worker" and not table._meta.proxy
+    }
 
 
-def _write(path: Path) -> dict[str, int] | None:
-    """None if a blob was erased before it had been copied."""
+def _fields(table: Table) -> list[models.Field]:
+    return [field for field in table._meta.fields if not field.generated]
+
+
+def _write(file: IO[bytes]) -> dict[str, int]:
     tables = _tables(apps)
-    columns = {name: [field.attname for field in table._meta.fields] for name, table in tables.items()}
+    counts = dict.fromkeys(tables, 0)
     manifest = {
         "format": FORMAT,
         "made_at": timezone.now(),
         "migration": MigrationLoader(None).graph.leaf_nodes(APP)[0][1],
-        "columns": columns,
+        "columns": {name: [field.attname for field in _fields(table)] for name, table in tables.items()},
+        "rows": counts,
     }
-    counts = dict.fromkeys(tables, 0)
-    with path.open("wb") as file, snapshots.frozen(list(tables.values())) as blobs:
-        with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-            for ((key, content),) in _pages(Blob, 1):
-                archive.writestr(f"blobs/{key}", content)
-                counts["blob"] += 1
-            if counts["blob"] != blobs:
-                return None
-            for name, table in tables.items():
-                if table is Blob:
-                    continue
-                with archive.open(f"tables/{name}.jsonl", "w", force_zip64=True) as member:
-                    for page in _pages(table, ROWS_AT_A_TIME):
-                        member.write(b"".join(orjson.dumps(row) + b"\n" for row in page))
-                        counts[name] += len(page)
-            archive.writestr(MANIFEST, orjson.dumps(manifest | {"rows": counts}, option=orjson.OPT_INDENT_2))
-        file.flush()
-        os.fsync(file.fileno())
+    with (
+        snapshots.frozen() as database,
+        zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+    ):
+        for ((key, content),) in _pages(tables.pop("blob"), database, 1):
+            archive.writestr(f"blobs/{key}", content)
+            counts["blob"] += 1
+        for name, table in tables.items():
+            with archive.open(f"tables/{name}.jsonl", "w", force_zip64=True) as member:
+                for page in _pages(table, database, ROWS_AT_A_TIME):
+                    member.write(b"".join(orjson.dumps(row, default=_as_text) + b"\n" for row in page))
+                    counts[name] += len(page)
+        archive.writestr(MANIFEST, orjson.dumps(manifest, option=orjson.OPT_INDENT_2))
     return counts
 
 
-def _pages(table: Table, size: int) -> Iterator[list[tuple[Any, ...]]]:
-    """Each page is a query of its own, so that no lock is held while it is written out."""
-    fields = table._meta.fields
+def _pages(table: Table, database: str, size: int) -> Iterator[list[tuple[Any, ...]]]:
+    fields = _fields(table)
     key = fields.index(table._meta.pk)
     # JSON is copied as its text, which is exact and several times quicker.
     cells = [
         Cast(f.name, models.TextField()) if isinstance(f, models.JSONField) else f.attname for f in fields
     ]
-    left = rows = table._base_manager.order_by("pk").values_list(*cells)
+    left = rows = table._base_manager.using(database).order_by(fields[key].attname).values_list(*cells)
     while page := list(left[:size]):
         yield page
         left = rows.filter(pk__gt=page[-1][key])
+
+
+def _as_text(cell: object) -> str:
+    """What JSON has no type for, in the form that its field's `to_python` reads."""
+    return (
+        b64encode(cell).decode()
+        if isinstance(cell, bytes | memoryview)
+        else DjangoJSONEncoder().default(cell)
+    )
+
+
+def _publish(archive: IO[bytes], path: Path) -> None:
+    """Only a kill during this copy leaves a draft, which the next backup to that folder removes."""
+    with tempfile.TemporaryDirectory(prefix=DRAFT, dir=path.parent) as folder:
+        draft = Path(folder, "draft")
+        draft.touch(mode=0o600)
+        archive.seek(0)
+        with draft.open("wb") as file:
+            shutil.copyfileobj(archive, file, 2**20)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.rename(path)
 
 
 def _fill(archive: zipfile.ZipFile, manifest: dict[str, Any]) -> dict[str, int]:
@@ -143,10 +175,10 @@ def _fill(archive: zipfile.ZipFile, manifest: dict[str, Any]) -> dict[str, int]:
     if manifest["format"] > FORMAT or reached not in loader.graph.nodes:
         raise Invalid("This backup is from a newer release of HeartDSS. Upgrade to restore it.")
     installation.migrate([reached, *(leaf for leaf in loader.graph.leaf_nodes() if leaf[0] != APP)])
-    if connection.vendor == "postgresql":
-        # A model and its live version refer to each other, and a migration leaves that checked row by row.
-        connection.cursor().execute("SET CONSTRAINTS ALL DEFERRED")
     tables = _tables(loader.project_state(reached).apps)
+    for table in tables.values():
+        if table._base_manager.exists():  # the backup has its own copy of any row that a migration adds
+            connection.cursor().execute(f"DELETE FROM {table._meta.db_table}")
     for name, table in tables.items():
         if name == "blob":
             for member in filter(lambda member: member.startswith("blobs/"), archive.namelist()):

@@ -7,7 +7,8 @@ from django.db import Error
 
 from predictor import jobs
 from predictor.models.diagnostic_model import DEFAULT_MODEL
-from predictor.services.errors import Invalid, Unavailable
+from predictor.services import serving
+from predictor.services.errors import Conflict, Invalid, Unavailable
 
 OK = "ok"
 ROOM_NEEDED = 2**16  # bytes: about what storing an assessment writes
@@ -15,8 +16,6 @@ ROOM_NEEDED = 2**16  # bytes: about what storing an assessment writes
 
 def report() -> dict[str, str | int]:
     """Anyone may read it. Workers are counted but not judged, since a diagnosis needs none."""
-    from predictor.services import serving  # it loads the kernel, which the sweeper has no use for
-
     checks = {"database": OK, "disk": OK, "model": OK}
     workers = 0
     try:
@@ -29,7 +28,7 @@ def report() -> dict[str, str | int]:
         serving.live(DEFAULT_MODEL)
     except Error:
         checks |= {"database": "unavailable", "model": "unknown"}
-    except Invalid:
+    except (Invalid, Conflict):
         checks["model"] = "no live version"
     except Unavailable:
         checks["model"] = "cannot be opened"

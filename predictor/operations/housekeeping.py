@@ -9,18 +9,18 @@ from django.db import connection
 from django.utils import timezone
 
 from predictor import jobs
-from predictor.jobs.broker import erase_delivered_messages
+from predictor.jobs.celery_app import erase_delivered_messages
 from predictor.models import Worker
+from predictor.services import batches, idempotency, uploads
 
 ABANDONED_AFTER = timedelta(hours=1)  # an upload's temporary file that has not grown since
 
 
 def tidy() -> None:
-    from predictor.services import batches, uploads
-
     now = timezone.now()
     uploads.expire()
     batches.expire()
+    idempotency.expire()
     Session.objects.filter(expire_date__lt=now).delete()
     AccessAttempt.objects.filter(attempt_time__lt=now - settings.AXES_COOLOFF_TIME).delete()
     Worker.objects.exclude(pk__in=jobs.live_workers()).delete()

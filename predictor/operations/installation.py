@@ -1,20 +1,22 @@
-"""Making a site ready to use: its data folder, secret key, tables and first model."""
+"""Making a site ready to use: its tables and its first model."""
 
 import os
-import secrets
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
+from django.apps import apps
 from django.conf import settings
 from django.db import DatabaseError, connection, transaction
-from django.db.migrations.executor import MigrationExecutor
-from filelock import FileLock
+from django.db.migrations.recorder import MigrationRecorder
 
 from predictor.models import DiagnosticModel
+from predictor.operations import data_folder
 from predictor.services.errors import Unavailable
 
 ADVISORY_LOCK = 0x4845415254  # any number that all of a site's processes agree on
+IDLE_LIMIT = "idle_in_transaction_session_timeout"
 
 
 def prepare() -> None:
@@ -24,6 +26,8 @@ def prepare() -> None:
             _say(f"{'Upgrading' if installed() else 'Creating'} the database.")
             with changing_tables():
                 migrate()
+        if connection.vendor == "postgresql":
+            _limit_idle_transactions()
         if not DiagnosticModel.objects.exists():
             _say("Training the first model from the bundled patients.")
             from predictor.services import training  # slow to import, and needed only this once
@@ -31,10 +35,16 @@ def prepare() -> None:
             training.train_bundled()
 
 
+def ready() -> bool:
+    """False while `prepare` has anything slow to do."""
+    with alone():
+        return not _behind() and DiagnosticModel.objects.exists()
+
+
 def require_current() -> None:
     """For a backup, which must not make a site where there is none, nor upgrade the one it is to keep."""
     absent = connection.vendor == "sqlite" and not os.access(settings.DATABASE_FILE, os.R_OK)
-    with database_errors():
+    with database_errors(), _database_lock():
         if absent or not installed():
             raise Unavailable("There is no site here. Check HEARTDSS_DATA_DIR and DATABASE_URL.")
         if _behind():
@@ -49,79 +59,105 @@ def installed() -> bool:
 
 @contextmanager
 def alone() -> Iterator[None]:
-    """Gives the site its folder and secret, and keeps other processes from preparing it meanwhile."""
-    folder = settings.DATA_DIR
-    try:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        # A folder that holds other things is not ours to close. Each file of ours is private by itself.
-        if not any(folder.iterdir()) and folder.stat().st_mode & 0o077:
-            folder.chmod(0o700)
-        with FileLock(folder / "prepare.lock", mode=0o600):
-            _furnish()
-            with database_errors(), _database_lock():
-                yield
-    except OSError as error:
-        raise Unavailable(
-            f"Cannot write to the data folder {folder}: {error.strerror}. Set HEARTDSS_DATA_DIR to another."
-        ) from error
+    """Keeps every other process of the site from preparing it meanwhile."""
+    with data_folder.locked(), database_errors(), _database_lock():
+        yield
 
 
 @contextmanager
 def changing_tables() -> Iterator[None]:
     """One transaction, so that a start or a restore that is cut short leaves the database as it was."""
     with connection.constraint_checks_disabled(), transaction.atomic():  # SQLite needs them in this order
+        if connection.vendor == "postgresql":  # a data migration may calculate for long between statements
+            connection.cursor().execute(f"SET LOCAL {IDLE_LIMIT} = 0")
         yield
 
 
 def migrate(targets: list[tuple[str, str]] | None = None) -> None:
-    executor = MigrationExecutor(connection)
+    from django.db.migrations.executor import MigrationExecutor
+
+    def after_each(action: str, *_: object) -> None:
+        # PostgreSQL alters no table that has checks pending from the rows that an earlier migration wrote.
+        if action == "apply_success" and connection.vendor == "postgresql":
+            connection.check_constraints()
+
+    executor = MigrationExecutor(connection, after_each)
     executor.migrate(targets or executor.loader.graph.leaf_nodes())
 
 
-def _behind() -> bool:
-    executor = MigrationExecutor(connection)
-    applied, graph = executor.loader.applied_migrations, executor.loader.graph
-    if any(app == "predictor" and (app, name) not in graph.nodes for app, name in applied):
-        raise Unavailable("The database is from a newer release of HeartDSS. Upgrade to open it.")
-    return bool(executor.migration_plan(graph.leaf_nodes()))
+def drop_tables() -> None:
+    """Of whichever release made them. Call it while changing tables."""
+    known = {MigrationRecorder.Migration._meta.db_table, *connection.introspection.django_table_names()}
+    ours = [
+        name
+        for name in connection.introspection.table_names()
+        if name in known or name.startswith("predictor_")
+    ]
+    with connection.schema_editor() as editor, connection.cursor() as cursor:
+        if connection.vendor == "postgresql":
+            cursor.execute(
+                "SELECT DISTINCT tgfoid::regprocedure::text FROM pg_trigger "
+                "WHERE NOT tgisinternal AND tgrelid = ANY(%s::regclass[])",
+                [ours],
+            )
+            for (function,) in cursor.fetchall():
+                editor.execute(f"DROP FUNCTION {function} CASCADE")
+        for name in ours:
+            editor.execute(editor.sql_delete_table % {"table": editor.quote_name(name)})
 
 
 @contextmanager
 def database_errors() -> Iterator[None]:
     try:
-        yield
+        with connection.wrap_database_errors:
+            yield
     except DatabaseError as error:
         first_line, *_ = str(error).split("\n")
         raise Unavailable(f"Cannot use the database: {first_line}") from error
 
 
-def _furnish() -> None:
-    settings.FILE_UPLOAD_TEMP_DIR.mkdir(mode=0o700, exist_ok=True)
-    files = [] if settings.REDIS_URL else [settings.QUEUE_FILE]
-    if connection.vendor == "sqlite":
-        files.append(settings.DATABASE_FILE)
-    for file in files:
-        file.touch(mode=0o600)
-    if not settings.GIVEN_SECRET_KEY:
-        file = settings.SECRET_KEY_FILE
-        file.touch(mode=0o600)
-        if not file.read_text():
-            file.write_text(secrets.token_urlsafe(48))
-        settings.SECRET_KEY = file.read_text()
+def _behind() -> bool:
+    """Judged by the migrations' file names, since importing them would slow every command."""
+    known = {
+        (app.label, file.stem)
+        for app in apps.get_app_configs()
+        for file in Path(app.path).glob("migrations/[0-9]*.py")
+    }
+    applied = set(MigrationRecorder(connection).applied_migrations())
+    if any(app == "predictor" for app, _ in applied - known):
+        raise Unavailable("The database is from a newer release of HeartDSS. Upgrade to open it.")
+    return bool(known - applied)
 
 
 @contextmanager
 def _database_lock() -> Iterator[None]:
-    """Containers share a PostgreSQL server but no folder."""
+    """Containers share a PostgreSQL server but no folder.
+
+    The lock is a transaction's, since through PgBouncer a session's would stay with some other client. Its
+    connection is made outside the pool, which would report a wrong password or host only as a timeout.
+    """
     if connection.vendor != "postgresql":
         yield
         return
+    import psycopg
+
+    with psycopg.connect(**connection.get_connection_params()) as holder:
+        holder.execute(f"SET LOCAL {IDLE_LIMIT} = 0")
+        holder.execute("SELECT pg_advisory_xact_lock(%s)", [ADVISORY_LOCK])
+        yield
+
+
+def _limit_idle_transactions() -> None:
+    """A process that froze inside a transaction would otherwise hold its rows for ever.
+
+    It is set on the role, in this database, because PgBouncer refuses it as an option of the connection.
+    """
     with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_advisory_lock(%s)", [ADVISORY_LOCK])
-        try:
-            yield
-        finally:
-            cursor.execute("SELECT pg_advisory_unlock(%s)", [ADVISORY_LOCK])
+        cursor.execute("SELECT current_database(), current_setting(%s)", [IDLE_LIMIT])
+        database, limit = cursor.fetchone()
+        if limit == "0":
+            name = connection.ops.quote_name(database)
+            cursor.execute(f"ALTER ROLE SESSION_USER IN DATABASE {name} SET {IDLE_LIMIT} = '60s'")
 
 
 def _say(progress: str) -> None:

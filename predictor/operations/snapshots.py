@@ -1,55 +1,43 @@
-"""Reading every table as it stood at one moment, for as long as that takes, without holding up a writer."""
+"""Reading every table as it stood at one moment, for as long as that takes, without holding up writers."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import tempfile
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, closing, contextmanager
 
-from django.db import connection, models, transaction
+from django.conf import settings
+from django.db import connection, connections, transaction
 
-from predictor.models import AuditEvent, Blob, Prediction
-
-# A row of these never changes, and is never given an earlier one's place. Only a blob can be erased.
-GROWING = (AuditEvent, Blob, Prediction)
+COPY = "snapshot"
 
 
-@contextmanager
-def frozen(tables: Sequence[type[models.Model]]) -> Iterator[int]:
-    """Inside it, queries see that moment. It gives the number of blobs then, as one may go meanwhile."""
-    with _postgresql() if connection.vendor == "postgresql" else _sqlite(tables) as blobs:
-        yield blobs
+def frozen() -> AbstractContextManager[str]:
+    """Gives the alias of a database connection whose queries all see that moment."""
+    return _postgresql() if connection.vendor == "postgresql" else _sqlite()
 
 
 @contextmanager
-def _postgresql() -> Iterator[int]:
+def _postgresql() -> Iterator[str]:
     with transaction.atomic(durable=True), connection.cursor() as cursor:
         cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
         cursor.execute("SET LOCAL idle_in_transaction_session_timeout = 0")  # the backup's disk may be slow
-        yield Blob.objects.count()
+        yield connection.alias
 
 
 @contextmanager
-def _sqlite(tables: Sequence[type[models.Model]]) -> Iterator[int]:
-    """Without WAL a reader blocks every writer, so the transaction lasts only while the small tables are
-    copied and the large ones' ends are noted. Temporary tables and views then hide the real ones by name.
+def _sqlite() -> Iterator[str]:
+    """Without WAL a reader blocks every writer, so they wait only while SQLite copies the file's pages.
+
+    The copy loses its name while it is still empty, so nothing is left of it however this process ends.
     """
-    copied = [table._meta for table in tables if table not in GROWING]
-    viewed = [table._meta.db_table for table in GROWING]
-    with connection.cursor() as cursor:
-        with transaction.atomic():
-            for table in copied:
-                cursor.execute(f"CREATE TEMP TABLE {table.db_table} AS SELECT * FROM main.{table.db_table}")
-            for name in viewed:
-                (end,) = cursor.execute(f"SELECT coalesce(max(rowid), 0) FROM main.{name}").fetchone()
-                # The plus keeps SQLite from sorting the whole range, in place of using the primary key.
-                cursor.execute(f"CREATE TEMP VIEW {name} AS SELECT * FROM main.{name} WHERE +rowid <= {end}")
-            blobs = Blob.objects.count()
+    with closing(connection.copy(COPY)) as copy:
+        with tempfile.NamedTemporaryFile(dir=settings.DATA_DIR) as file:
+            pragmas = "PRAGMA locking_mode=EXCLUSIVE; PRAGMA journal_mode=OFF; PRAGMA synchronous=OFF"
+            copy.settings_dict |= {"NAME": file.name, "OPTIONS": {"init_command": pragmas}}
+            copy.ensure_connection()
+        connection.ensure_connection()
+        connection.connection.backup(copy.connection)
+        connections[COPY] = copy
         try:
-            for table in copied:
-                cursor.execute(
-                    f"CREATE INDEX temp.{table.db_table}_key ON {table.db_table}({table.pk.column})"
-                )
-            yield blobs
+            yield COPY
         finally:
-            for table in copied:
-                cursor.execute(f"DROP TABLE temp.{table.db_table}")
-            for name in viewed:
-                cursor.execute(f"DROP VIEW temp.{name}")
+            del connections[COPY]

@@ -1,3 +1,5 @@
+import signal
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -14,5 +16,6 @@ class Command(ProductCommand):
         parser.add_argument("file", type=Path)
 
     def handle(self, *, file: Path, **_: Any) -> None:
+        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that drafts are removed
         counts = backups.back_up(path=file)
         self.stderr.write(f"Wrote {file} ({backups.in_words(counts)}).", style_func=str)

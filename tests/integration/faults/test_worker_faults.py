@@ -12,7 +12,7 @@ from tests.integration.faults import sabotaged
 from tests.servers import wait_until
 from tests.site import ROOT, Site
 
-WAKE_MANY_TIMES = "from predictor.jobs.broker import app, TASK; [app.send_task(TASK) for _ in range(20)]"
+WAKE_MANY_TIMES = "from predictor.jobs.celery_app import app, TASK; [app.send_task(TASK) for _ in range(20)]"
 
 
 @pytest.fixture(scope="module")

@@ -3,6 +3,7 @@
 import json
 import stat
 import zipfile
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -13,21 +14,29 @@ from tests.fixtures import make
 from tests.servers import shared_postgres
 
 RELEASES = sorted(backup.parent for backup in make.FOLDER.glob("*/backup.zip"))
-TABLES = "SELECT name FROM sqlite_master", "SELECT tablename FROM pg_tables WHERE schemaname = 'public'"
-ERASE_DURING_A_BACKUP = """
-import pathlib, threading, zipfile
+TABLES = (
+    "SELECT name FROM sqlite_master WHERE type = 'table'",
+    "SELECT tablename FROM pg_tables WHERE schemaname = 'public'",
+)
+# A backup, with something done as the archive, or its draft, is being written.
+INTERRUPTED_BACKUP = """
+import os, shutil, threading, zipfile
+from django.core.management import call_command
 from predictor.models import Batch, Blob
-from predictor.operations import backups
 
-def erase_and_write(*given, write=zipfile.ZipFile.writestr):
+def erase():
     elsewhere = threading.Thread(target=lambda: Blob.erase(Batch.objects.get().results_id))
     elsewhere.start()
     elsewhere.join()
-    write(*given)
 
-zipfile.ZipFile.writestr = erase_and_write
-backups.back_up(path=pathlib.Path("erased.zip"))
+def interrupted(*given, carry_on={during}):
+    {interruption}
+    return carry_on(*given)
+
+{during} = interrupted
+call_command("backup", "{file}")
 """
+WRITING, PUBLISHING = "zipfile.ZipFile.writestr", "os.fsync"
 
 
 @pytest.fixture(scope="module")
@@ -66,10 +75,20 @@ def test_a_restore_brings_back_every_row_and_the_same_predictions(
     copy = new_site(
         start=False, DATABASE_URL=shared_postgres().new_database() if database != "sqlite" else ""
     )
+    copy.command("create_token", "nobody", check=False)  # which makes a site that no person has used
+    assert count(copy, "version") == 1
     copy.command("restore", backup)
     copy.command("backup", "again.zip")
     before, after = rows(backup), rows(copy.folder / "again.zip")
-    assert all(before.values())  # or an empty table would prove nothing
+    tables = {
+        name.removeprefix("predictor_")
+        for (name,) in query(copy, TABLES[database != "sqlite"])
+        if name.startswith("predictor_")
+    }
+    assert {f"tables/{name}.jsonl" for name in tables - {"blob", "worker"}} <= set(before)
+    assert all(
+        before[f"tables/{name}.jsonl"] for name in ("user", "token", "dataset", "version", "prediction")
+    )
     assert "restored" in after["tables/auditevent.jsonl"].pop()
     assert after == before
     with pytest.raises(Exception, match="append-only"):
@@ -119,9 +138,29 @@ def test_a_backup_taken_under_load_is_of_one_moment(site, backup, new_site):
 
 
 def test_a_blob_that_is_erased_during_a_backup_leaves_no_hole_in_it(site, backup, new_site):
-    site.command("shell", "-c", ERASE_DURING_A_BACKUP)
+    site.command(
+        "shell", "-c", INTERRUPTED_BACKUP.format(during=WRITING, interruption="erase()", file="erased.zip")
+    )
     assert count(site, "batch", "results_id IS NULL") == 1
     new_site(start=False).command("restore", site.folder / "erased.zip")  # which checks every reference
+
+
+@pytest.mark.parametrize(("during", "stop"), [(WRITING, 9), (PUBLISHING, 15), (PUBLISHING, 9)])
+def test_a_backup_that_is_stopped_leaves_no_patient_data_behind(site, tmp_path, during, stop):
+    kept = set(site.data_dir.iterdir())
+    interruption = f"os.kill(os.getpid(), {stop})"
+    script = INTERRUPTED_BACKUP.format(during=during, interruption=interruption, file=tmp_path / "cut.zip")
+    assert site.command("shell", "-c", script, check=False).returncode in (-stop, 128 + stop)
+    if (during, stop) == (PUBLISHING, 9):
+        site.command("backup", tmp_path / "next.zip")
+        (tmp_path / "next.zip").unlink()
+    assert list(tmp_path.iterdir()) == []
+    assert set(site.data_dir.iterdir()) == kept
+
+
+def test_a_running_site_is_not_restored_into_even_if_nobody_has_used_it(backup, new_site):
+    with closing(new_site(start=False).prepared().start("web")) as unused:
+        assert "Stop it first" in unused.command("restore", backup, check=False).stderr
 
 
 def test_a_damaged_or_newer_backup_is_refused_and_leaves_the_site_empty(backup, new_site):

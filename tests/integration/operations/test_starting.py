@@ -6,14 +6,24 @@ import re
 import signal
 import socket
 import stat
+from contextlib import closing
 
 import pytest
 
 from heartdss.cli import HELP
+from heartdss.runtime.management import commands as process_commands
 from predictor.management import commands
 from tests import servers
 from tests.drills import PATIENT, count, query, web_processes, worker_processes
 from tests.servers import wait_until
+from tests.site import Site
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    """Started in a folder that does not exist yet."""
+    with closing(Site(tmp_path_factory.mktemp("site"))) as site:
+        yield site.start()
 
 
 def one_line(done):
@@ -132,6 +142,6 @@ def test_help_lists_the_products_commands_and_no_others(new_site):
     site = new_site(start=False)
     assert site.command("--help").stdout == HELP
     assert set(re.findall(r"^  (\w+)", HELP, re.M)) == {
-        each.name for each in pkgutil.iter_modules(commands.__path__)
+        each.name for each in pkgutil.iter_modules([*commands.__path__, *process_commands.__path__])
     }
     assert not site.data_dir.exists()

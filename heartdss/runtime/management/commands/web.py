@@ -1,4 +1,4 @@
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import ExitStack
 from typing import Any
 
 from django.conf import settings
@@ -6,14 +6,17 @@ from django.core.management import CommandParser
 from django.db import connection
 
 from heartdss.logs import log_uncaught_errors
+from heartdss.runtime import processes
 from heartdss.runtime.web_server import WebServer
 from predictor.management.product_command import ProductCommand
-from predictor.operations import installation
+from predictor.operations import data_folder, installation
 from predictor.services import accounts
 
 
 class Command(ProductCommand):
     help = "Starts the web server alone. Training, large uploads and large batches also need a worker."
+
+    companions: tuple[str, ...] = ()  # functions to keep running beside it, each in a process of its own
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--host", default="127.0.0.1", help="The address to listen on (127.0.0.1).")
@@ -21,21 +24,32 @@ class Command(ProductCommand):
 
     def handle(self, *, host: str, port: int, **_: Any) -> None:
         server = WebServer(host, port)
-        installation.prepare()
-        welcome = [f"HeartDSS is at {server.url}/"]
-        if accounts.needs_set_up():
-            welcome.append(f"Create the first admin at {server.url}/set-up/{accounts.set_up_key()}/")
-        if not server.ip.is_loopback and not settings.PROXIES:
-            self.stderr.write("Traffic is not encrypted. Put a TLS proxy in front before entering patients.")
-        connection.close()
-        log_uncaught_errors()
+        processes.share_libraries()
+        with ExitStack() as running:
+            running.enter_context(data_folder.being_served())
+            _prepare()
+            welcome = [f"HeartDSS is at {server.url}/"]
+            if accounts.needs_set_up():
+                welcome.append(f"Create the first admin at {server.url}/set-up/{accounts.set_up_key()}/")
+            if not server.ip.is_loopback and not settings.PROXIES:
+                self.stderr.write(
+                    "Traffic is not encrypted. Put a TLS proxy in front before entering patients."
+                )
+            connection.close()
+            log_uncaught_errors()
 
-        def announce() -> None:
-            self.stdout.write("\n".join(welcome))
-            self.stdout.flush()
+            def announce() -> None:
+                self.stdout.write("\n".join(welcome))
+                self.stdout.flush()
 
-        with self.companions():
+            for path in self.companions:
+                running.enter_context(processes.kept_running(path))
             server.run(announce)
 
-    def companions(self) -> AbstractContextManager[None]:
-        return nullcontext()
+
+def _prepare() -> None:
+    """Training the first model here would leave its libraries in the launcher's memory for good."""
+    if not installation.ready() and processes.run_apart(
+        "django.core.management.execute_from_command_line", ["heartdss", "prepare"]
+    ):
+        raise SystemExit(1)

@@ -18,4 +18,4 @@ class Command(ProductCommand):
     def handle(self, *, pulse: Path | None, **_: Any) -> None:
         installation.prepare()
         log_uncaught_errors()
-        worker.work(pulse)
+        worker.work(pulse, supervised=False)

@@ -1,0 +1,25 @@
+"""The broker where there is no Redis: kombu's SQLAlchemy transport, on a SQLite file of its own."""
+
+import sqlite3
+
+from django.conf import settings
+from kombu.transport import sqlalchemy
+from sqlalchemy.pool import NullPool
+
+
+class Transport(sqlalchemy.Transport):
+    polling_interval = 0.2  # seconds. As an option, kombu would pass it on to SQLAlchemy, which refuses it.
+
+
+def _open_file() -> sqlite3.Connection:
+    return sqlite3.connect(settings.QUEUE_FILE, check_same_thread=False)
+
+
+CELERY_SETTINGS = {
+    "broker_transport": f"{__name__}:Transport",
+    "broker_url": "sqlite:///queue",
+    "broker_transport_options": {
+        "creator": _open_file,  # since a folder's name may hold characters that a URL may not
+        "poolclass": NullPool,  # kombu leaves its sessions to the garbage collector, so a pool runs dry
+    },
+}
