@@ -1,13 +1,28 @@
+from typing import Any
+
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.contrib.auth.validators import UnicodeUsernameValidator
 from django.db import models
-from django.db.models.functions import Lower
 from django.utils import timezone
+from django.utils.crypto import salted_hmac
+
+from predictor.models.names import name_key
+from predictor.models.team import Team
 
 
 class UserManager(BaseUserManager["User"]):
+    def named(self, typed: str) -> "User | None":
+        """In any case. The exact spelling comes first, for a user who has no `name_key`."""
+        if "\0" in typed:  # PostgreSQL refuses to look for it
+            return None
+        exact = User.normalize_username(typed.strip())
+        found = self.filter(models.Q(username=exact) | models.Q(name_key=name_key(typed)))
+        return max(found, key=lambda user: user.username == exact, default=None)
+
     def get_by_natural_key(self, username: str | None) -> "User":
-        return self.get(username__iexact=username)
+        if user := self.named(username or ""):
+            return user
+        raise User.DoesNotExist
 
 
 class User(AbstractBaseUser):
@@ -16,8 +31,12 @@ class User(AbstractBaseUser):
         ADMIN = "admin"
 
     username = models.CharField(max_length=150, unique=True, validators=[UnicodeUsernameValidator()])
+    # Release 0.1.0 took "Émile" and "émile" for two names. The later of such users has no key.
+    name_key = models.TextField(unique=True, null=True, blank=True, editable=False)
     role = models.CharField(max_length=16, choices=Role)
+    teams = models.ManyToManyField(Team, related_name="members", blank=True)
     is_active = models.BooleanField(default=True)
+    session_epoch = models.PositiveIntegerField(default=0, editable=False)  # raising it ends every session
     created_at = models.DateTimeField(default=timezone.now, editable=False)
 
     objects = UserManager()
@@ -26,12 +45,16 @@ class User(AbstractBaseUser):
 
     class Meta:
         ordering = ["username"]
-        constraints = [
-            models.UniqueConstraint(
-                Lower("username"), name="one_user_per_name", violation_error_message="That name is taken."
-            )
-        ]
+
+    def save(self, *args: Any, **options: Any) -> None:
+        if self._state.adding:
+            self.name_key = name_key(self.username)
+        super().save(*args, **options)
 
     @property
     def is_admin(self) -> bool:
         return self.role == self.Role.ADMIN
+
+    def get_session_auth_hash(self) -> str:
+        """Django ends a session that began under another value of this."""
+        return salted_hmac("session", f"{self.session_epoch} {self.password}", algorithm="sha256").hexdigest()

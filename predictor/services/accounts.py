@@ -46,6 +46,8 @@ def add_user(*, user: User | None, username: str, role: str, password: str | Non
     added = User(username=User.normalize_username(username), role=role)
     _choose_password(added, password)
     with transaction.atomic():
+        if User.objects.named(username):
+            raise Invalid("That name is taken.", field="username")
         try:
             added.full_clean()
         except ValidationError as error:
