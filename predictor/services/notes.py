@@ -26,7 +26,7 @@ def as_note(result: ResultWording) -> str:
             f"Next: {' '.join(result.next_step)}".strip(),
             confirmed and f"Confirmed outcome: {version.outcome.words(confirmed)}.",
         ],
-        [*result.findings, f"Not recorded: {', '.join(result.missing)}" if result.missing else ""],
+        [*result.findings, *(f"{finding.label}: {finding.unrecorded}" for finding in result.missing)],
         [
             f"Past cases: {result.vote}",
             result.intended_use,

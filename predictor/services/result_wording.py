@@ -175,9 +175,9 @@ class ResultWording:
         return [f"{finding.label}: {finding.words(value)}" for finding, value in self.recorded.items()]
 
     @property
-    def missing(self) -> list[str]:
-        labels = {finding.name: finding.label for finding in self.version.findings}
-        return [labels[name] for name in self.answer["missing"] if name in labels]
+    def missing(self) -> list[Finding]:
+        names = set(self.answer["missing"])
+        return [finding for finding in self.version.findings if finding.name in names]
 
     @property
     def vote(self) -> str:

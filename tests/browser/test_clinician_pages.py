@@ -1,25 +1,40 @@
 """A clinician's pages, in a real browser, on a real site with its worker."""
 
+import io
 import re
+import unicodedata
 
 import pytest
 from playwright.sync_api import expect
+from pypdf import PdfReader
 
 from tests import made_up
 from tests.browser.clinic import enter, follow, press, shows, sign_in
 from tests.site import PASSWORD
 
 UNCERTAIN = {
+    "Age (years)": "58",
+    "Sex": "Male",
     "Chest pain": "Typical angina",
     "Resting ECG": "Normal",
     "Maximum heart rate": "152",
     "Angina on exercise": "No",
-    "ST depression": "1.0",
+    "ST depression": "0.5",
+}
+RISKS = {
+    "Family history": "No",
+    "Smoking": "Yes",
+    "Dyslipidaemia": "No",
+    "Hypertension": "Yes",
+    "Diabetes": "No",
 }
 ALARMING = {
-    "Chest pain": "None",
+    "Age (years)": "79",
+    "Sex": "Female",
+    "Chest pain": "Non-anginal",
+    "CT calcium score": "120",
     "Resting ECG": "ST-T",
-    "Maximum heart rate": "245",
+    "Maximum heart rate": "60",
     "Angina on exercise": "No",
     "ST depression": "-4",
     "Thallium scan": "Normal",
@@ -51,22 +66,38 @@ def assess(page, findings, address="/"):
     shows(page, "patients like this one")
 
 
-def printed_pages(page):
-    return [len(re.findall(rb"/Type /Page\b", page.pdf(format=paper))) for paper in ("A4", "Letter")]
+def verdict_fits_the_first_screen(page):
+    page.set_viewport_size({"width": 1280, "height": 800})
+    return page.locator(".verdict").evaluate("card => card.getBoundingClientRect().bottom + scrollY") <= 800
+
+
+def prints_what_it_shows(page, pages):
+    """On both papers, and in a wide and a narrow font. Each page names the patient."""
+    sentences = page.locator(".verdict :is(h1, p, li)").all_text_contents()
+    pulls = page.locator(".pulls td.num").all_text_contents()
+    reference = page.locator(".result-head strong").inner_text()
+    for font in ("DejaVu Sans", "Liberation Sans"):
+        page.evaluate("font => document.body.style.fontFamily = font", font)
+        for paper in ("A4", "Letter"):
+            sheets = [sheet.extract_text() for sheet in PdfReader(io.BytesIO(page.pdf(format=paper))).pages]
+            assert len(sheets) == pages, (font, paper)
+            assert all(letters(reference) in letters(sheet) for sheet in sheets)
+            assert all(letters(sentence) in letters(sheets[0]) for sentence in sentences)
+            assert set(pulls) <= set(" ".join(sheets).split())
+    page.evaluate("document.body.style.fontFamily = ''")
+
+
+def letters(text):
+    return "".join(unicodedata.normalize("NFKC", text).split())
 
 
 def test_a_result_leads_on_to_its_cases_its_note_and_the_history(visit, check, illustrate):
     page = visit(permissions=["clipboard-read", "clipboard-write"])
-    enter(page, UNCERTAIN | {"Patient reference": "Example 1042"})
+    enter(page, UNCERTAIN | RISKS | {"Patient reference": "Example 1042"})
     press(page, "Assess")
-    illustrate(
-        page,
-        "result",
-        clip={"x": 0, "y": 0, "width": 1280, "height": page.locator(".evidence").bounding_box()["y"]},
-    )
-    illustrate(page.locator(".evidence"), "neighbours")
+    illustrate(page, "result", clip={"x": 0, "y": 0, "width": 1280, "height": 900})
     check(page)
-    assert printed_pages(page) == [1, 1]
+    prints_what_it_shows(page, pages=1)
 
     page.get_by_role("button", name="Copy the note").click()
     shows(page, "Copied.")
@@ -125,7 +156,12 @@ def test_the_fullest_and_emptiest_results_stay_accessible_and_print_on_one_page(
         for findings in ({"Chest pain": "Non-anginal"}, ALARMING):
             assess(page, findings, f"/?model={model}")
             check(page)
-            assert printed_pages(page) == [1, 1]
+            assert verdict_fits_the_first_screen(page)
+            prints_what_it_shows(page, pages=1)
+    page.locator(".evidence").evaluate("card => card.style.paddingBottom = '20cm'")
+    prints_what_it_shows(page, pages=2)
+    page.set_viewport_size({"width": 320, "height": 640})
+    expect(page.get_by_role("button", name="Print")).to_be_visible()
     follow(page, "Change or add findings")
     check(page)
 

@@ -63,6 +63,8 @@ def test_a_patient_is_assessed_tested_confirmed_and_learned_from_by_keyboard(sit
     keys.reach(page.get_by_role("link", name="Skip to the content"))
     keys.press("Enter")
     expect(page.locator("main")).to_be_focused()
+    keys.type("Age", "58")
+    keys.choose("Sex", 1)
     keys.choose("Chest pain", 3)
     keys.choose("Resting ECG", 0)
     keys.type("Maximum heart rate", "152 bpm")
@@ -71,8 +73,7 @@ def test_a_patient_is_assessed_tested_confirmed_and_learned_from_by_keyboard(sit
     keys.go("button", "Assess")
     shows(page, "Not recorded: Calcified vessels, Thallium scan.")
 
-    suggested = page.locator(".next-tests h3").first.inner_text()
-    finding = {"Fluoroscopy": "Calcified vessels", "Thallium scan": "Thallium scan"}[suggested]
+    finding = "Thallium scan"
     keys.go("link", "Add result")
     keys.press("Tab")
     expect(page.get_by_role("group", name=finding).get_by_role("radio").first).to_be_focused()
