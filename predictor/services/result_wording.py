@@ -23,6 +23,13 @@ _SUPERSEDED_BY = {
     "stress_imaging": "thallium",
     "fluoroscopy": "calcium_score",
 }
+# The warnings that each name one finding, worded for several.
+_FOR_SEVERAL = {
+    "out_of_range": "Outside the stored cases' range, so scored as the nearest value in it: {}.",
+    "outlying": "Far from the usual values among the stored cases: {}.",
+    "rare": "Very few stored cases have these values, so the result rests on little: {}.",
+    "telling_finding_not_used": "Recorded, but no part of the estimate: {}. Weigh them yourself.",
+}
 _OBSOLETE = (
     "This result is from an earlier method, whose estimate could fall as a finding worsened, and which could "
     "rule out despite a positive test. Assess the patient again before you rely on it."
@@ -63,18 +70,13 @@ class ResultWording:
 
     @cached_property
     def cautions(self) -> list[str]:
-        warnings = scoring.worth_reading(self.answer)
-        others = [
-            each["message"] for each in warnings if each["code"] not in ("st_elevation", "not_ruled_out")
-        ]
-        opening = scoring.NOT_RULED_OUT.removesuffix("{}.")
-        reasons = [
-            each["message"].removeprefix(opening).removesuffix(".")
-            for each in warnings
-            if each["code"] == "not_ruled_out"
-        ]
-        not_ruled_out = [scoring.NOT_RULED_OUT.format("; ".join(reasons))] if reasons else []
-        return [*([_OBSOLETE] if self.version.obsolete else []), *not_ruled_out, *others]
+        """Gravest first, with one sentence for each kind."""
+        by_code: dict[str, list[str]] = {}
+        for warning in scoring.worth_reading(self.answer):
+            if warning["code"] != "st_elevation":
+                by_code.setdefault(warning["code"], []).append(warning["message"])
+        earlier = [_OBSOLETE] if self.version.obsolete else []
+        return [*earlier, *(_together(code, messages) for code, messages in by_code.items())]
 
     @cached_property
     def guideline(self) -> GuidelineFigure | None:
@@ -208,6 +210,16 @@ def _described(prediction: Prediction) -> dict[Finding, Value]:
         except (KeyError, InvalidValue):  # its dataset was withdrawn, or a later one has other options
             described[Finding(name, defined[name].label if name in defined else name)] = str(value)
     return described
+
+
+def _together(code: str, messages: list[str]) -> str:
+    if code == "not_ruled_out":
+        opening = scoring.NOT_RULED_OUT.removesuffix("{}.")
+        return scoring.NOT_RULED_OUT.format("; ".join(each.removeprefix(opening)[:-1] for each in messages))
+    if code in _FOR_SEVERAL and len(messages) > 1:
+        labels = [each[each.index("“") + 1 : each.rindex("”")] for each in messages]
+        return _FOR_SEVERAL[code].format(", ".join(labels))
+    return " ".join(messages)
 
 
 def _positive_test(name: str, values: dict[str, Value]) -> str:
