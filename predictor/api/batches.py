@@ -12,19 +12,40 @@ from rest_framework.response import Response
 from rest_framework.viewsets import GenericViewSet
 
 from predictor.api.access import caller
+from predictor.api.idempotency import idempotent
 from predictor.api.prediction_shapes import ForModel, ModelUsedSerializer
-from predictor.api.shared_serializers import Document, Progress
+from predictor.api.shared_serializers import Progress
 from predictor.services import batches, serving
 
 
 class PatientFileSerializer(ForModel):
     file = serializers.FileField()
+    codebook = serializers.IntegerField(
+        required=False,
+        min_value=1,
+        help_text="The id of the dataset whose codebook reads the file. Left out, the headers decide.",
+    )
+
+
+class BatchSummarySerializer(serializers.Serializer):
+    rows = serializers.IntegerField()
+    unscored = serializers.IntegerField()
+    ignored_columns = serializers.ListField(child=serializers.CharField())
+    notes = serializers.ListField(child=serializers.CharField())
 
 
 class BatchSerializer(Progress):
     id = serializers.UUIDField()
     model = ModelUsedSerializer(source="version.identity")
-    summary = Document(help_text="Once scored: `rows`, `unscored`, `ignored_columns` and `notes`.")
+    file_name = serializers.CharField(allow_blank=True)
+    codebook = serializers.IntegerField(
+        source="codebook_id", allow_null=True, help_text="The dataset whose codebook reads the file, if any."
+    )
+    summary = BatchSummarySerializer(allow_null=True, help_text="Null until it is scored.")
+
+
+def _shown(request: Request, key: UUID | str, status: int) -> Response:
+    return Response(BatchSerializer(batches.find(user=caller(request), key=key)).data, status)
 
 
 class Batches(GenericViewSet):
@@ -32,16 +53,22 @@ class Batches(GenericViewSet):
     parser_classes = [MultiPartParser]
     serializer_class = BatchSerializer
 
+    @idempotent(lambda request, id: _shown(request, id, 202))
     @extend_schema(request=PatientFileSerializer, responses={202: BatchSerializer})
     def create(self, request: Request) -> Response:
         """Score a table of patients. Poll it until its `status` is `succeeded` or `failed`."""
         given = PatientFileSerializer.read(request.data)
-        batch = batches.submit(user=caller(request), model=serving.live(given["model"]), file=given["file"])
+        batch = batches.submit(
+            user=caller(request),
+            model=serving.live(given["model"]),
+            file=given["file"],
+            codebook=given.get("codebook"),
+        )
         return Response(BatchSerializer(batch).data, 202)
 
     def retrieve(self, request: Request, id: UUID) -> Response:
         """How far it has got."""
-        return Response(BatchSerializer(batches.find(user=caller(request), key=id)).data)
+        return _shown(request, id, 200)
 
     @extend_schema(responses={(200, "text/csv"): str})
     def results(self, request: Request, id: UUID) -> HttpResponse:

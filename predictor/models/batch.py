@@ -9,9 +9,12 @@ class Batch(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     job = models.OneToOneField("Job", models.PROTECT)
     version = models.ForeignKey("Version", models.PROTECT, related_name="+")
+    file_name = models.CharField(max_length=255, blank=True)
+    # The dataset whose codebook was chosen, and once it is scored, the one that read it.
+    codebook = models.ForeignKey("Dataset", models.SET_NULL, null=True, related_name="+")
     upload = models.ForeignKey("Blob", models.SET_NULL, null=True, related_name="+")
     results = models.ForeignKey("Blob", models.SET_NULL, null=True, related_name="+")
-    summary = models.JSONField(null=True)
+    summary = models.JSONField(null=True)  # a `file_scoring.Summary`
 
     class Meta:
         ordering = ["-job_id"]

@@ -1,114 +1,83 @@
 """Scoring many patients at once. They are audited as one event, and not kept as assessments."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass
-from typing import Any
+from collections.abc import Sequence
+from pathlib import PurePath
+from typing import TypedDict
 from uuid import UUID
 
 import numpy as np
 from django.conf import settings
 from django.core.files import File
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from predictor import jobs, tables
-from predictor.clinical.cases import Floats
+from predictor import jobs
 from predictor.models import Batch, Blob, Dataset, Job, User
 from predictor.models.job import Status
-from predictor.services import audit, received_files, scoring, serving
+from predictor.services import audit, codebooks, file_scoring, received_files, scoring, serving
+from predictor.services.answer_types import Result
 from predictor.services.audit import Action
 from predictor.services.errors import Conflict, Invalid, NotFound
+from predictor.services.file_scoring import ScoredFile
 from predictor.services.serving import LoadedVersion
-from predictor.tables.export import csv_bytes
-from predictor.tables.problems import Refusal
 
 MOST_PATIENTS = 10_000  # in one request; a file may have more
-ROWS_AT_A_TIME = 20_000
 
 
-@dataclass(frozen=True)
-class ScoredFile:
-    csv: bytes
-    summary: dict[str, Any]  # rows, unscored, ignored_columns, and notes on how it was read
+class PatientError(TypedDict):
+    field: str | None
+    message: str
 
 
-def score_patients(*, user: User, model: LoadedVersion, patients: Sequence[object]) -> list[dict[str, Any]]:
-    """A result for each patient's findings, in order. One that cannot be scored holds its `errors`."""
+class Unscored(TypedDict):
+    errors: list[PatientError]
+
+
+def score_patients(
+    *, user: User, model: LoadedVersion, patients: Sequence[object]
+) -> list[Result | Unscored]:
+    """A result for each patient's findings, in order."""
     if len(patients) > MOST_PATIENTS:
         raise Invalid(f"Send at most {MOST_PATIENTS:,} patients at a time, or a file.", field="patients")
-    results: dict[int, dict[str, Any]] = {}
-    codes = {}
+    codes = np.empty((len(patients), len(model.accepted)))
+    unscored: dict[int, Unscored] = {}
     for row, findings in enumerate(patients):
         try:
             if not isinstance(findings, dict):
                 raise Invalid("Must be an object of findings.", field="findings")
             codes[row] = scoring.encode(model, findings)
         except Invalid as invalid:
-            results[row] = {"errors": [asdict(error) for error in invalid.errors]}
-    results |= zip(codes, _results(model, np.array(list(codes.values()))), strict=True)
-    audit.record(user, Action.BATCH_SCORED, f"{len(patients):,} patients with {model.version}")
-    return [results[row] for row in range(len(patients))]
+            unscored[row] = {
+                "errors": [{"field": each.field, "message": each.message} for each in invalid.errors]
+            }
+    results = file_scoring.results_where(model, codes, ~np.isin(np.arange(len(codes)), list(unscored)))
+    _audit_scoring(user, len(patients), model)
+    return [result or unscored[row] for row, result in enumerate(results)]
 
 
 def score_file(
-    *,
-    user: User | None,
-    model: LoadedVersion,
-    content: bytes,
-    on_progress: Callable[[float], None] = lambda _: None,
+    *, user: User | None, model: LoadedVersion, content: bytes, codebook: int | None = None
 ) -> ScoredFile:
-    sources = Dataset.objects.filter(versions=model.version).values_list("aliases", flat=True)
-    aliases = {header: name for source in sources for header, name in source.items()}
-    try:
-        table = tables.read_table(content, lambda fraction: on_progress(0.3 * fraction), every_row=True)
-        patients = tables.read_patients(table, list(model.accepted.values()), aliases)
-    except Refusal as refusal:
-        raise received_files.refused(refusal) from refusal
-    errors = {row: " ".join(map(str, problems)) for row, problems in patients.errors.items()}
-    for row in scoring.unscorable(scoring.used(model, patients.values)).nonzero()[0].tolist():
-        errors.setdefault(row, scoring.NO_FINDING)
-    total = len(patients.values)
-    identity = {"line": patients.lines} | (
-        {} if patients.references is None else {"reference": patients.references}
-    )
-
-    # Another outcome's `probability` is of whichever class is likeliest, so it alone cannot rank the risk.
-    classes = () if model.outcome.coronary else model.outcome.classes
-    figures = ("diagnosis", "probability", "low", "high", *(f"probability of {name}" for name in classes))
-    scored_columns = (*figures, "missing", "warnings")
-    unscored = ("",) * len(scored_columns)
-
-    def rows() -> Iterator[tuple[object, ...]]:
-        for start in range(0, total, ROWS_AT_A_TIME):
-            on_progress(0.3 + 0.7 * start / total)
-            chunk = range(start, min(start + ROWS_AT_A_TIME, total))
-            results = iter(_results(model, patients.values[[row for row in chunk if row not in errors]]))
-            for row in chunk:
-                cells = (*unscored, errors[row]) if row in errors else (*_cells(next(results), classes), "")
-                yield *(column[row] for column in identity.values()), *cells
-
-    scored = csv_bytes((*identity, *scored_columns, "error"), rows())
-    audit.record(user, Action.BATCH_SCORED, f"{total:,} patients with {model.version}")
-    return ScoredFile(
-        scored,
-        {
-            "rows": total,
-            "unscored": len(errors),
-            "ignored_columns": list(patients.ignored),
-            "notes": list(map(str, patients.notes)),
-        },
-    )
+    """At once, keeping nothing. `codebook` is a dataset's id."""
+    scored = file_scoring.score(model, content, _dataset_with_codebook(codebook))
+    _audit_scoring(user, scored.summary["rows"], model)
+    return scored
 
 
-def submit(*, user: User, model: LoadedVersion, file: File) -> Batch:
+def submit(*, user: User, model: LoadedVersion, file: File, codebook: int | None = None) -> Batch:
     """A small file is scored on return, and a large one by a worker. Its job says which, or why not."""
+    dataset = _dataset_with_codebook(codebook)
     content = received_files.content_of(file)
-    here = len(content) <= received_files.MOST_BYTES_HERE
+    here = received_files.is_small(content)
     with transaction.atomic():
         job = jobs.submit(user=user, kind=Job.Kind.BATCH, here=here)
         batch = Batch.objects.create(
-            job=job, version=model.version, upload=Blob.objects.create(content=content)
+            job=job,
+            version=model.version,
+            file_name=PurePath(file.name or "").name,
+            codebook=dataset,
+            upload=Blob.objects.create(content=content),
         )
     if here:
         jobs.run_here(job)
@@ -121,12 +90,14 @@ def work(claim: jobs.Claim) -> jobs.Store:
     if batch is None or content is None:
         raise jobs.Superseded
     model = serving.load(batch.version)
-    scored = score_file(user=claim.step.job.user, model=model, content=content, on_progress=claim.report)
+    scored = file_scoring.score(model, content, batch.codebook, claim.report)
 
     def store() -> None:
-        batch.results, batch.summary = Blob.objects.create(content=scored.csv), scored.summary
+        batch.results = Blob.objects.create(content=scored.csv)
+        batch.summary, batch.codebook = scored.summary, scored.codebook
         batch.save()
         Blob.erase(batch.upload_id)
+        _audit_scoring(claim.step.job.user, scored.summary["rows"], model)
 
     return store
 
@@ -139,7 +110,7 @@ def own(user: User) -> QuerySet[Batch]:
     )
 
 
-def find(*, user: User, key: UUID) -> Batch:
+def find(*, user: User, key: UUID | str) -> Batch:
     if batch := own(user).filter(pk=key).first():
         return batch
     raise NotFound("There is no such batch, or it has expired.")
@@ -155,29 +126,33 @@ def download(*, user: User, batch: Batch) -> bytes:
 
 def expire() -> None:
     Blob.erase(*Batch.objects.filter(job__status=Status.FAILED).values_list("upload_id", flat=True))
-    for batch in Batch.objects.filter(job__created_at__lt=timezone.now() - settings.KEEP_UPLOADS):
+    _erase(Batch.objects.filter(job__created_at__lt=timezone.now() - settings.KEEP_UPLOADS))
+
+
+def erase_quoting(dataset: Dataset) -> None:
+    """For a withdrawal. A batch's notes and errors may name the dataset, and its categories."""
+    named = Q(job__error__contains=f"“{dataset}”")
+    _erase(Batch.objects.filter(Q(codebook=dataset) | Q(version__datasets=dataset) | named).distinct())
+
+
+def _erase(batches: QuerySet[Batch]) -> None:
+    for batch in batches.select_related("job"):
         with transaction.atomic():
-            jobs.end(batch.job, Status.CANCELLED)
-            batch.refresh_from_db()
-            Blob.erase(batch.upload_id, batch.results_id)
+            job = batch.job
+            jobs.end(job, Status.CANCELLED)
+            # Read again, as its worker may have stored the results just before the job ended.
+            for blobs in Batch.objects.filter(job=job).values_list("upload_id", "results_id"):
+                Blob.erase(*blobs)
             batch.delete()
-            batch.job.delete()  # its error may quote the file
+            job.delete()  # its error may quote the file
 
 
-def _results(model: LoadedVersion, patients: Floats) -> list[dict[str, Any]]:
-    if not len(patients):
-        return []
-    return scoring.results(model, patients, model.stored.classifier.score(scoring.used(model, patients)))
+def _dataset_with_codebook(key: int | None) -> Dataset | None:
+    dataset = None if key is None else codebooks.offered().filter(pk=key).first()
+    if key is not None and dataset is None:
+        raise Invalid(f"No confirmed dataset has the id {key}.", field="codebook")
+    return dataset
 
 
-def _cells(result: dict[str, Any], classes: Sequence[str]) -> tuple[object, ...]:
-    warnings = " ".join(warning["message"] for warning in scoring.worth_reading(result))
-    by_class = (result["probabilities"][name] for name in classes)
-    return (
-        result["diagnosis"],
-        result["probability"],
-        *result["interval"],
-        *by_class,
-        " ".join(result["missing"]),
-        warnings,
-    )
+def _audit_scoring(user: User | None, patients: int, model: LoadedVersion) -> None:
+    audit.record(user, Action.BATCH_SCORED, f"{patients:,} patients with {model.version}")

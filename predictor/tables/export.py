@@ -1,14 +1,17 @@
-"""The one CSV writer."""
+"""The files that the product writes. A user's text stays text in each."""
 
+import csv
+import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import chain, islice
 
-from predictor.clinical.known import UCI_LAYOUT
+from predictor.clinical.known import KNOWN, UCI_LAYOUT
 
 OUTCOME = "outcome"
 _ROWS_PER_PIECE = 2_000
+_WIDEST_COLUMN = 60  # characters
 _EMPTY = '""'  # a row of one empty cell, which must not look like a blank line
 # A spreadsheet runs a cell that starts like this, unless it is a plain number.
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
@@ -37,9 +40,34 @@ def csv_bytes(header: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
     return b"".join(csv_stream(header, rows))
 
 
+def as_workbook(written: bytes, holds_numbers: Callable[[str], bool]) -> bytes:
+    """One of our CSVs as an xlsx. Opening the CSV, Excel drops leading zeros and may not split at commas."""
+    import xlsxwriter
+
+    header, *rows = csv.reader(io.StringIO(written.decode(), newline=""))
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file, {"in_memory": True}) as book:
+        sheet, bold, fraction = (
+            book.add_worksheet(),
+            *map(book.add_format, ({"bold": True}, {"num_format": "0.000"})),
+        )
+        sheet.freeze_panes(1, 0)
+        for column, (name, *cells) in enumerate(zip(header, *rows, strict=True)):
+            sheet.write_string(0, column, name, bold)
+            numbers = holds_numbers(name)
+            for row, cell in enumerate(cells, 1):
+                if cell and numbers:
+                    sheet.write_number(row, column, float(cell), None if cell.isdecimal() else fraction)
+                elif cell:
+                    sheet.write_string(row, column, cell)
+            longest = len(name) if numbers else max(map(len, (name, *cells)))
+            sheet.set_column(column, column, min(max(longest, 6), _WIDEST_COLUMN) + 2)
+    return file.getvalue()
+
+
 def template() -> bytes:
     """The header of a file in the product's own names. It has no example row that could be left in."""
-    return csv_bytes([*UCI_LAYOUT, OUTCOME], [])
+    return csv_bytes([*(UCI_LAYOUT | KNOWN), OUTCOME], [])
 
 
 def _field(cell: str) -> str:

@@ -1,8 +1,20 @@
 """Files that a page hands to the user."""
 
+from codecs import BOM_UTF8
+
 from django.http import HttpResponse
 
 
 def csv_download(content: bytes, name: str) -> HttpResponse:
+    """Without a byte-order mark, Excel would read UTF-8 in the computer's own code page."""
+    marked = content if content.isascii() or content.startswith(BOM_UTF8) else BOM_UTF8 + content
+    return _attachment(marked, name, "text/csv; charset=utf-8")
+
+
+def xlsx_download(content: bytes, name: str) -> HttpResponse:
+    return _attachment(content, name, "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet")
+
+
+def _attachment(content: bytes, name: str, content_type: str) -> HttpResponse:
     disposition = {"Content-Disposition": f'attachment; filename="{name}"'}
-    return HttpResponse(content, content_type="text/csv; charset=utf-8", headers=disposition)
+    return HttpResponse(content, content_type=content_type, headers=disposition)

@@ -8,7 +8,9 @@ import pandas as pd
 
 from predictor.clinical import statlog
 from predictor.clinical.known import KNOWN
-from predictor.tables import Answers, read_patients, read_table, review
+from predictor.tables import Answers, read_table, review
+from predictor.tables.codebook.decoding import apply
+from predictor.tables.codebook.naming import by_names
 from predictor.tables.limits import MOST_ROWS
 from predictor.tables.matching import shared_patients
 from tests.benchmarks.timing import duration, medians, row, within
@@ -21,6 +23,11 @@ WORKBOOK_ROWS = 50_000
 
 def check(data):
     return review(read_table(data), Answers(), [(statlog.NAME, STATLOG)])
+
+
+def as_patients(data):
+    table, findings = read_table(data, every_row=True), list(KNOWN.values())
+    return apply(table, by_names(table, findings), findings).values()
 
 
 def made_up(count):
@@ -48,7 +55,7 @@ def largest():
     ours, peer, scoring, matching = medians(
         lambda: check(data),
         lambda: pd.read_csv(io.BytesIO(data), dtype=str),
-        lambda: read_patients(read_table(data), list(KNOWN.values())),
+        lambda: as_patients(data),
         lambda: shared_patients(cases, cases),
         least=1,
         warm=False,

@@ -1,5 +1,6 @@
 """Scoring a file of patients."""
 
+from typing import Any, cast
 from uuid import UUID
 
 from django import forms
@@ -8,15 +9,21 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 
-from predictor import tables
-from predictor.services import batches
+from predictor.clinical.finding import Finding
+from predictor.clinical.known import KNOWN
+from predictor.services import batches, codebooks, file_scoring, scoring
+from predictor.services.serving import LoadedVersion
+from predictor.tables import export
 from predictor.web.access import SignedIn
 from predictor.web.clinic.live_models import chosen_model, live_models
-from predictor.web.downloads import csv_download
+from predictor.web.downloads import csv_download, xlsx_download
 from predictor.web.forms import Form, form_page, posted
+from predictor.web.idempotency import idempotent
 from predictor.web.pagination import paginate
 from predictor.web.progress import render_job
 from predictor.web.refusals import shown_on
+
+MOST_ROWS_IN_WORKBOOK = 20_000  # it is written while the user waits
 
 
 class BatchForm(Form):
@@ -25,9 +32,32 @@ class BatchForm(Form):
         help_text="CSV, Excel or OpenDocument, with a header and then a row for each patient.",
         error_messages={"required": "Choose a file.", "empty": "The file is empty."},
     )
+    codebook = forms.TypedChoiceField(
+        label="Read it like",
+        help_text="A file in codes, or with headers of its own, is read as an admin confirmed for a dataset.",
+        coerce=int,
+        empty_value=None,
+        required=False,
+        error_messages={"invalid_choice": "That dataset has been withdrawn. Choose again."},
+    )
+
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        offered = [
+            (
+                dataset.pk,
+                "Its own names and words only" if dataset.bundled else f"{dataset} (dataset {dataset.pk})",
+            )
+            for dataset in codebooks.offered().only("name", "created_by_id")
+        ]
+        field = cast(forms.ChoiceField, self.fields["codebook"])
+        field.choices = [("", "Go by its headers"), *offered]
+        if len(offered) < 2:  # there is nothing to choose until a file has been confirmed
+            field.widget = forms.HiddenInput()
 
 
 @form_page
+@idempotent
 def upload(request: SignedIn) -> HttpResponse:
     if not (live := live_models(request.user)):
         return render(request, "clinic/no_model.html")
@@ -35,13 +65,14 @@ def upload(request: SignedIn) -> HttpResponse:
     form = BatchForm(posted(request), request.FILES or None)
     if form.is_valid():
         with shown_on(form):
-            submitted = batches.submit(user=request.user, model=model, file=form.cleaned_data["file"])
+            submitted = batches.submit(user=request.user, model=model, **form.cleaned_data)
             if not submitted.job.error:
                 return redirect("batch", submitted.pk)
             form.add_error("file", submitted.job.error)
     context = {
         "form": form,
         "version": model.version,
+        "findings": _findings(model),
         "live_models": live,
         "page": paginate(request, batches.own(request.user)),
         "kept_hours": f"{settings.KEEP_UPLOADS.total_seconds() / 3600:g}",
@@ -55,15 +86,29 @@ def batch(request: SignedIn, key: UUID) -> HttpResponse:
     context = {"batch": found, "erased_at": found.job.created_at + settings.KEEP_UPLOADS}
     if found.summary:
         context["scored"] = found.summary["rows"] - found.summary["unscored"]
+        context["as_workbook"] = found.summary["rows"] <= MOST_ROWS_IN_WORKBOOK
     return render_job(request, found.job, "clinic/batch.html", context)
 
 
 @require_safe
 def download(request: SignedIn, key: UUID) -> HttpResponse:
     found = batches.find(user=request.user, key=key)
-    return csv_download(batches.download(user=request.user, batch=found), "heartdss-results.csv")
+    results = batches.download(user=request.user, batch=found)
+    if request.GET.get("as") == "xlsx" and found.summary and found.summary["rows"] <= MOST_ROWS_IN_WORKBOOK:
+        return xlsx_download(export.as_workbook(results, file_scoring.holds_numbers), "heartdss-results.xlsx")
+    return csv_download(results, "heartdss-results.csv")
 
 
 @require_safe
 def template(request: SignedIn) -> HttpResponse:
-    return csv_download(tables.template(), "heartdss-template.csv")
+    """With `?model=`, for patients to score with that model. Without, for a dataset."""
+    if "model" not in request.GET:
+        return csv_download(export.template(), "heartdss-template.csv")
+    names = [finding.name for finding in _findings(chosen_model(request, live_models(request.user)))]
+    return csv_download(export.csv_bytes(["reference", *names], []), "heartdss-patients.csv")
+
+
+def _findings(model: LoadedVersion) -> list[Finding]:
+    """Those that play a part in a result, the known ones first and in the form's order."""
+    shown = scoring.bearing(model) - model.hidden
+    return [model.accepted[name] for name in KNOWN | model.accepted if name in shown]

@@ -1,10 +1,12 @@
 import csv
 import io
 
+import openpyxl
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from predictor import jobs
+from predictor.models import Batch
 from predictor.services import received_files
 from tests.integration.pages.reading import Page, client_of
 
@@ -12,8 +14,10 @@ PATIENTS = b"reference,chest_pain,max_heart_rate,<b>ward</b>\nA,typical_angina,1
 POLL = {"HX-Request": "true"}
 
 
-def upload(client, content):
-    return client.post("/batches/", {"file": SimpleUploadedFile("patients.csv", content)}, follow=True)
+def upload(client, content, **fields):
+    return client.post(
+        "/batches/", {"file": SimpleUploadedFile("patients.csv", content), **fields}, follow=True
+    )
 
 
 def downloaded(response):
@@ -61,6 +65,32 @@ def test_a_batch_is_its_owners_alone(signed_in, admin):
 
 
 def test_the_template_can_be_filled_in_and_scored(signed_in):
-    template = signed_in.get("/template.csv").content
-    row = b"62,male,typical_angina".ljust(22 + template.count(b",") - 2, b",")
-    assert "Rows1 Scored1" in Page(upload(signed_in, template + row)).text
+    assert "/template.csv?model=coronary" in signed_in.get("/batches/").text
+    template = signed_in.get("/template.csv?model=coronary").text
+    header = template.strip().split(",")
+    assert (header[0], "outcome" in header, "calcium_score" in header) == ("reference", False, True)
+    patient = {"reference": "A", "age": "62", "sex": "male", "chest_pain": "typical_angina"}
+    row = ",".join(patient.get(name, "") for name in header)
+    assert "Rows1 Scored1" in Page(upload(signed_in, (template + row).encode())).text
+
+
+def test_results_are_not_called_ready_when_no_row_was_scored(signed_in):
+    text = Page(upload(signed_in, b"age,vessels\n470,0\n")).text
+    assert ("No row could be scored" in text, "ready" in text) == (True, False)
+
+
+def test_a_form_that_is_sent_twice_makes_one_batch_which_is_listed_by_its_file(signed_in):
+    for _ in range(2):
+        upload(signed_in, PATIENTS, idempotency_key="k")
+    assert Batch.objects.count() == 1
+    assert "patients.csv" in Page(signed_in.get("/batches/")).text
+
+
+def test_the_results_open_in_excel_as_they_were_written(signed_in):
+    address = upload(signed_in, "MRN,age,vessels\n0001234,61,0\nMüller,47,1\n=1+1,50,0\n".encode()).request[
+        "PATH_INFO"
+    ]
+    assert signed_in.get(f"{address}results.csv").content.startswith(b"\xef\xbb\xbfline,")
+    sheet = openpyxl.load_workbook(io.BytesIO(signed_in.get(f"{address}results.csv?as=xlsx").content)).active
+    assert [cell.value for cell in sheet["B"]] == ["reference", "0001234", "Müller", "'=1+1"]
+    assert (sheet["D1"].value, 0 < sheet["D2"].value < 1) == ("probability", True)
