@@ -131,7 +131,8 @@ MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
 
 # One name from one address is locked, so a stranger shuts out neither a ward nor that user elsewhere.
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
-AXES_USERNAME_CALLABLE = "predictor.web.accounts.lockout_name"
+AXES_HANDLER = "predictor.web.lockouts.Handler"
+AXES_USERNAME_CALLABLE = "predictor.web.lockouts.lockout_name"
 AXES_CLIENT_IP_CALLABLE = "heartdss.middleware.client_address"
 AXES_FAILURE_LIMIT = 5
 AXES_COOLOFF_TIME = timedelta(minutes=15)

@@ -12,6 +12,7 @@ from predictor.models.idempotency_key import IdempotencyKey
 from predictor.models.job import Job
 from predictor.models.prediction import Prediction
 from predictor.models.step import Step
+from predictor.models.team import Team
 from predictor.models.token import Token
 from predictor.models.training_run import TrainingRun
 from predictor.models.user import User
@@ -31,6 +32,7 @@ __all__ = [
     "Job",
     "Prediction",
     "Step",
+    "Team",
     "Token",
     "TrainingRun",
     "User",

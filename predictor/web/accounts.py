@@ -10,13 +10,13 @@ from django.contrib.auth.views import LoginView
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
-from django.utils.crypto import salted_hmac
 
 from predictor.models import User
 from predictor.services import accounts, audit
 from predictor.services.audit import Action
 from predictor.web.access import SignedIn, keep_session
 from predictor.web.forms import Form, form_page, posted
+from predictor.web.lockouts import UNKNOWN_NAME
 from predictor.web.refusals import shown_on
 
 PASSWORD_BACKEND = "django.contrib.auth.backends.ModelBackend"
@@ -70,25 +70,6 @@ class ChangePasswordForm(NewPasswordForm):
     field_order = ["current"]
 
 
-def _account(typed: str) -> User | None:
-    if "\0" in typed:  # PostgreSQL refuses to look for it
-        return None
-    return User.objects.filter(username__iexact=User.normalize_username(typed.strip())).first()
-
-
-def lockout_name(request: HttpRequest, credentials: dict[str, Any] | None) -> str:
-    """What django-axes counts failures under: one name for all the spellings that sign in as one user.
-
-    Anything else may be a password typed in the wrong box, so only a keyed hash of it is kept.
-    """
-    typed = (credentials or request.POST).get("username") or ""
-    if account := _account(typed):
-        return account.username
-    return salted_hmac(
-        "lockout", User.normalize_username(typed.strip()).casefold(), algorithm="sha256"
-    ).hexdigest()
-
-
 class SignIn(LoginView):
     template_name = "accounts/sign_in.html"
     form_class = SignInForm
@@ -103,8 +84,8 @@ class SignIn(LoginView):
 
     def form_invalid(self, form: AuthenticationForm) -> HttpResponse:
         if form.non_field_errors():
-            account = _account(form.cleaned_data["username"])
-            audit.record(account, Action.SIGN_IN_FAILED, "" if account else "an unknown name")
+            account = User.objects.named(form.cleaned_data["username"])
+            audit.record(account, Action.SIGN_IN_FAILED, "" if account else UNKNOWN_NAME)
         return super().form_invalid(form)
 
 
