@@ -13,7 +13,7 @@ from rest_framework.viewsets import GenericViewSet
 
 from predictor.api.access import caller
 from predictor.api.idempotency import idempotent
-from predictor.api.prediction_shapes import ForModel, ModelUsedSerializer
+from predictor.api.prediction_serializers import ForModel, ModelUsedSerializer
 from predictor.api.shared_serializers import Progress
 from predictor.services import batches, serving
 

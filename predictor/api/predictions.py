@@ -1,28 +1,54 @@
-"""predictions/"""
+"""predictions/: assessments, and the work-ups that they make up."""
 
 from typing import Any
 from uuid import UUID
 
-from django.http import HttpResponse
+from django.http import HttpResponse, StreamingHttpResponse
 from drf_spectacular.utils import PolymorphicProxySerializer, extend_schema, inline_serializer
 from rest_framework.permissions import IsAuthenticated
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.viewsets import GenericViewSet
 
-from predictor.api import prediction_shapes as shapes
 from predictor.api.access import caller
-from predictor.api.formats import Pages
 from predictor.api.idempotency import idempotent
-from predictor.services import batches, notes, outcomes, predictions, serving
+from predictor.api.prediction_serializers import (
+    ModelUsedSerializer,
+    PatientsSerializer,
+    ScoreSerializer,
+    UnscoredSerializer,
+)
+from predictor.api.work_up_serializers import (
+    AmendmentSerializer,
+    ConfirmedOutcomeSerializer,
+    HistoryQuerySerializer,
+    PatientSerializer,
+    PredictionSerializer,
+    PredictionSummarySerializer,
+    ReferenceSerializer,
+    SearchSerializer,
+    VoidSerializer,
+)
+from predictor.models import Prediction
+from predictor.services import (
+    amendments,
+    audit,
+    batches,
+    notes,
+    outcomes,
+    predictions,
+    serving,
+    work_up_export,
+    work_ups,
+)
 
 BATCH_RESULTS = inline_serializer(
     "BatchResults",
     {
-        "model": shapes.ModelUsedSerializer(),
+        "model": ModelUsedSerializer(),
         "results": PolymorphicProxySerializer(
             component_name="BatchResult",
-            serializers=[shapes.ScoreSerializer, shapes.UnscoredSerializer],
+            serializers=[ScoreSerializer, UnscoredSerializer],
             resource_type_field_name=None,
             many=True,
         ),
@@ -30,38 +56,37 @@ BATCH_RESULTS = inline_serializer(
 )
 
 
-def _made_before(request: Request, key: str) -> Response:
-    return Response(predictions.document(predictions.view(user=caller(request), key=UUID(key))), 201)
+def _made(request: Request, key: UUID | str) -> Response:
+    return Response(predictions.document(predictions.view(user=caller(request), key=UUID(str(key)))), 201)
 
 
 class Predictions(GenericViewSet):
     permission_classes = [IsAuthenticated]
-    serializer_class = shapes.PredictionSerializer
+    serializer_class = PredictionSerializer
 
-    @idempotent(_made_before, atomic=True)
-    @extend_schema(request=shapes.PatientSerializer, responses={201: shapes.PredictionSerializer})
+    @idempotent(_made, atomic=True)
+    @extend_schema(request=PatientSerializer, responses={201: PredictionSerializer})
     def create(self, request: Request) -> Response:
-        """Assess a patient, and keep the assessment."""
-        given = shapes.PatientSerializer.read(request.data)
+        """Assess a new patient, which starts their work-up."""
+        user, given = caller(request), PatientSerializer.read(request.data)
         prediction = predictions.assess(
-            user=caller(request),
+            user=user,
             model=serving.live(given["model"]),
             findings=given["findings"],
             reference=given["reference"] or "",
+            team=work_ups.team_for(user, given["team"]) if "team" in given else None,
         )
         return Response(predictions.document(prediction), 201)
 
-    @extend_schema(parameters=[shapes.HistoryQuerySerializer], responses=shapes.PredictionSummarySerializer)
+    @extend_schema(parameters=[HistoryQuerySerializer], responses=PredictionSummarySerializer)
     def list(self, request: Request) -> Response:
-        """Your own assessments, newest first. An admin sees everyone's."""
-        filters = shapes.HistoryQuerySerializer.read(request.query_params)
-        del filters["page"], filters["page_size"]
-        return self._history(request, filters, Pages())
+        """Your own and your teams' assessments, newest first. An admin sees everyone's."""
+        return self._history(request, HistoryQuerySerializer.read_query(request))
 
-    @extend_schema(request=shapes.SearchSerializer, responses=shapes.PredictionSummarySerializer(many=True))
+    @extend_schema(request=SearchSerializer, responses=PredictionSummarySerializer(many=True))
     def search(self, request: Request) -> Response:
         """Find assessments by patient reference. It is a POST so that the reference stays out of URLs."""
-        return self._history(request, shapes.SearchSerializer.read(request.data), Pages())
+        return self._history(request, SearchSerializer.read(request.data))
 
     def retrieve(self, request: Request, id: UUID) -> Response:
         """An assessment as it was given, whichever version is live now."""
@@ -73,43 +98,88 @@ class Predictions(GenericViewSet):
         text = notes.note(predictions.view(user=caller(request), key=id))
         return HttpResponse(text, content_type="text/plain; charset=utf-8")
 
-    @idempotent(_made_before, atomic=True)
-    @extend_schema(request=shapes.AmendmentSerializer, responses={201: shapes.PredictionSerializer})
+    @idempotent(_made, atomic=True)
+    @extend_schema(request=AmendmentSerializer, responses={201: PredictionSerializer})
     def amend(self, request: Request, id: UUID) -> Response:
-        """Change or add findings. The live version makes a new assessment, linked to this one."""
-        previous = predictions.find(user=caller(request), key=id)
-        prediction = predictions.assess(
+        """Change or add findings. The live version assesses them with the work-up's latest.
+
+        It is a 409 if that would overwrite a value which someone else entered after this assessment.
+        """
+        seen = predictions.find(user=caller(request), key=id)
+        made = amendments.amend(
             user=caller(request),
-            model=serving.live(previous.version.model.name),
-            findings=previous.findings | shapes.AmendmentSerializer.read(request.data)["findings"],
-            reference=previous.reference,
-            previous=previous,
+            work_up=seen.work_up,
+            seen=amendments.findings_shown(seen),
+            changed=AmendmentSerializer.read(request.data)["findings"],
+            knows_own_changes=True,
         )
-        return Response(predictions.document(predictions.find(user=caller(request), key=prediction.pk)), 201)
+        return _made(request, made.pk)
 
-    @extend_schema(request=shapes.ConfirmedOutcomeSerializer, responses=shapes.PredictionSummarySerializer)
-    def outcome(self, request: Request, id: UUID) -> Response:
-        """Record, or correct, the confirmed outcome of this assessment and those linked to it."""
-        user = caller(request)
-        prediction = predictions.find(user=user, key=id)
-        outcomes.record(
-            user=user, prediction=prediction, **shapes.ConfirmedOutcomeSerializer.read(request.data)
-        )
-        return Response(predictions.summary(predictions.find(user=user, key=id)))
-
-    def remove_outcome(self, request: Request, id: UUID) -> Response:
-        """Take back an outcome that was entered on the wrong patient."""
-        outcomes.remove(user=caller(request), prediction=predictions.find(user=caller(request), key=id))
-        return Response(status=204)
-
-    @extend_schema(request=shapes.PatientsSerializer, responses=BATCH_RESULTS)
+    @extend_schema(request=PatientsSerializer, responses=BATCH_RESULTS)
     def batch(self, request: Request) -> Response:
         """Score up to 10,000 patients, in order. They are not kept as assessments."""
-        given = shapes.PatientsSerializer.read(request.data)
+        given = PatientsSerializer.read(request.data)
         model = serving.live(given["model"])
         results = batches.score_patients(user=caller(request), model=model, patients=given["patients"])
         return Response({"model": model.version.identity, "results": results})
 
-    def _history(self, request: Request, filters: dict[str, Any], pages: Pages) -> Response:
-        page = pages.paginate_queryset(predictions.history(user=caller(request), **filters), request) or []
-        return pages.get_paginated_response([predictions.summary(prediction) for prediction in page])
+    def _history(self, request: Request, filters: dict[str, Any]) -> Response:
+        page = self.paginate_queryset(predictions.history(user=caller(request), **filters)) or []
+        audit.listed(caller(request), [each.work_up_id for each in page])
+        return self.get_paginated_response([predictions.summary(each) for each in page])
+
+
+class WorkUps(GenericViewSet):
+    """Changes to a whole work-up, through any of its assessments."""
+
+    permission_classes = [IsAuthenticated]
+    serializer_class = PredictionSummarySerializer
+
+    @extend_schema(request=ConfirmedOutcomeSerializer)
+    def outcome(self, request: Request, id: UUID) -> Response:
+        """Record, or correct, the work-up's confirmed outcome."""
+        prediction = self._find(id)
+        outcomes.record(
+            user=caller(request), prediction=prediction, **ConfirmedOutcomeSerializer.read(request.data)
+        )
+        return self._summary(id)
+
+    def remove_outcome(self, request: Request, id: UUID) -> Response:
+        """Take back an outcome that was entered on the wrong patient."""
+        outcomes.remove(user=caller(request), prediction=self._find(id))
+        return Response(status=204)
+
+    @extend_schema(request=ReferenceSerializer)
+    def reference(self, request: Request, id: UUID) -> Response:
+        """Correct the patient's reference, for the whole work-up."""
+        work_up = self._find(id).work_up
+        work_ups.correct_reference(
+            user=caller(request), work_up=work_up, **ReferenceSerializer.read(request.data)
+        )
+        return self._summary(id)
+
+    @extend_schema(request=VoidSerializer)
+    def void(self, request: Request, id: UUID) -> Response:
+        """Take the whole work-up out of lists, monitoring and future training. It can still be read by id."""
+        work_up = self._find(id).work_up
+        work_ups.void(user=caller(request), work_up=work_up, **VoidSerializer.read(request.data))
+        return self._summary(id)
+
+    def reinstate(self, request: Request, id: UUID) -> Response:
+        """Bring back a work-up that was voided by mistake."""
+        work_ups.reinstate(user=caller(request), work_up=self._find(id).work_up)
+        return Response(status=204)
+
+    def _find(self, key: UUID) -> Prediction:
+        return predictions.find(user=caller(self.request), key=key)
+
+    def _summary(self, key: UUID) -> Response:
+        return Response(predictions.summary(predictions.view(user=caller(self.request), key=key)))
+
+
+class WorkUpExport(GenericViewSet):
+    @extend_schema(responses={(200, "text/csv"): str}, operation_id="predictions_export")
+    def export(self, request: Request) -> StreamingHttpResponse:
+        """A row for each of the site's work-ups, with its latest findings and its outcome."""
+        rows = work_up_export.as_csv(user=caller(request))
+        return StreamingHttpResponse(rows, content_type="text/csv; charset=utf-8")

@@ -13,7 +13,7 @@ from rest_framework.viewsets import GenericViewSet
 
 from predictor.api import strict
 from predictor.api.access import caller
-from predictor.api.prediction_shapes import ForModel
+from predictor.api.prediction_serializers import ForModel
 from predictor.api.shared_serializers import DatasetId, Document, Progress
 from predictor.learning.options import TrainingOptions
 from predictor.models import TrainingRun

@@ -10,7 +10,7 @@ from predictor.api.access import PerUserRate
 from predictor.api.batches import Batches
 from predictor.api.datasets import Datasets, OneDataset
 from predictor.api.models import ModelCare, Models
-from predictor.api.predictions import Predictions
+from predictor.api.predictions import Predictions, WorkUpExport, WorkUps
 from predictor.api.training_runs import TrainingRuns
 from predictor.services.errors import NotFound
 
@@ -28,13 +28,14 @@ VERSION = "models/<slug:name>/versions/<int:number>/"
 v1 = [
     path("predictions/", Predictions.as_view({"get": "list", "post": "create"})),
     path("predictions/batch/", Predictions.as_view({"post": "batch"})),
+    path("predictions/export/", WorkUpExport.as_view({"get": "export"})),
     path("predictions/search/", Predictions.as_view({"post": "search"})),
     path("predictions/<uuid:id>/", Predictions.as_view({"get": "retrieve"})),
     path("predictions/<uuid:id>/amend/", Predictions.as_view({"post": "amend"})),
     path("predictions/<uuid:id>/note/", Predictions.as_view({"get": "note"})),
-    path(
-        "predictions/<uuid:id>/outcome/", Predictions.as_view({"put": "outcome", "delete": "remove_outcome"})
-    ),
+    path("predictions/<uuid:id>/outcome/", WorkUps.as_view({"put": "outcome", "delete": "remove_outcome"})),
+    path("predictions/<uuid:id>/reference/", WorkUps.as_view({"put": "reference"})),
+    path("predictions/<uuid:id>/void/", WorkUps.as_view({"post": "void", "delete": "reinstate"})),
     path("batches/", Batches.as_view({"post": "create"})),
     path("batches/<uuid:id>/", Batches.as_view({"get": "retrieve"})),
     path("batches/<uuid:id>/results/", Batches.as_view({"get": "results"})),

@@ -17,6 +17,7 @@ from predictor.models.token import Token
 from predictor.models.training_run import TrainingRun
 from predictor.models.user import User
 from predictor.models.version import Version
+from predictor.models.work_up import WorkUp
 from predictor.models.worker import Worker
 
 __all__ = [
@@ -37,5 +38,6 @@ __all__ = [
     "TrainingRun",
     "User",
     "Version",
+    "WorkUp",
     "Worker",
 ]

@@ -1,16 +1,49 @@
+from typing import Self
+
 from django.db import models
 from django.utils import timezone
 
+from predictor.models.prediction import Prediction
+from predictor.models.work_up import COUNTED, WorkUp
+
+
+class ConfirmedOutcomeQuerySet(models.QuerySet["ConfirmedOutcome"]):
+    def counted(self) -> Self:
+        """Those that a model may be judged by and trained on: of real patients, in settled work-ups."""
+        # Naming the few that are left out is quicker than a join to the many that are not.
+        return self.exclude(work_up__in=WorkUp.objects.exclude(status__in=COUNTED, unsettled=""))
+
 
 class ConfirmedOutcome(models.Model):
-    """What a chain of assessments turned out to be."""
+    """What a work-up's patient turned out to have."""
 
-    chain = models.UUIDField(primary_key=True)
-    # The chain's last assessment before the outcome was known; later ones may have had hindsight.
-    prediction = models.OneToOneField("Prediction", models.PROTECT, related_name="+")
+    class Method(models.TextChoices):
+        CT = "ct", "CT coronary angiography"
+        INVASIVE = "invasive", "Invasive angiography"
+
+    work_up = models.OneToOneField(WorkUp, models.PROTECT, primary_key=True, related_name="confirmed")
     outcome = models.TextField()
+    method = models.CharField(max_length=16, choices=Method, blank=True)
     user = models.ForeignKey("User", models.PROTECT, related_name="+")
     recorded_at = models.DateTimeField(default=timezone.now)
 
+    # The work-up's last assessment before the outcome was known; later ones may have had hindsight.
+    prediction = models.OneToOneField(Prediction, models.PROTECT, related_name="+")
+    # Copies from it, so that monitoring need not read its long row.
+    version = models.ForeignKey("Version", models.PROTECT, related_name="+", db_index=False)
+    diagnosis = models.TextField()
+    probability = models.FloatField()
+    assessed_at = models.DateTimeField()  # when the work-up began
+
+    objects = ConfirmedOutcomeQuerySet.as_manager()
+
+    class Meta:
+        indexes = [models.Index(fields=["version", "assessed_at"], name="outcomes_in_use")]
+
     def __str__(self) -> str:
-        return f"outcome of assessment {self.chain}"
+        return f"outcome of work-up {self.pk}"
+
+    def set_prediction(self, assessment: Prediction) -> None:
+        self.prediction, self.version_id = assessment, assessment.version_id
+        self.diagnosis, self.probability = assessment.diagnosis, assessment.probability
+        self.assessed_at = self.work_up.created_at

@@ -3,17 +3,20 @@ import uuid
 from django.db import models
 from django.utils import timezone
 
+from predictor.clinical import references
+from predictor.models.work_up import Unsettled
+
 
 class Prediction(models.Model):
-    """One assessment of one patient. It never changes: an amendment is a new one in the same chain."""
+    """One assessment of one patient. What it found never changes: an amendment is a new one."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    work_up = models.ForeignKey("WorkUp", models.PROTECT, related_name="assessments", db_index=False)
+    previous = models.ForeignKey("self", models.PROTECT, null=True, related_name="+", db_index=False)
     version = models.ForeignKey("Version", models.PROTECT, related_name="predictions", db_index=False)
     user = models.ForeignKey("User", models.PROTECT, related_name="+", db_index=False)
     created_at = models.DateTimeField(default=timezone.now)
-    reference = models.CharField(max_length=100, blank=True)
-    previous = models.ForeignKey("self", models.PROTECT, null=True, related_name="+", db_index=False)
-    chain = models.UUIDField(db_index=True)  # the id of the chain's first assessment
+    entered_reference = models.CharField(max_length=references.LONGEST, blank=True)  # before any correction
     findings = models.JSONField()  # the recorded ones, whether or not the version used them
     diagnosis = models.TextField()
     probability = models.FloatField()
@@ -22,12 +25,22 @@ class Prediction(models.Model):
 
     class Meta:
         ordering = ["-created_at"]
-        # Each holds what its pages filter by, so that they need not read the long rows themselves.
+        # Each holds what its lists filter by, so that they need not read the long rows themselves.
         indexes = [
-            models.Index(fields=["user", "created_at", "diagnosis", "reference"], name="own_history"),
-            models.Index(fields=["created_at", "diagnosis", "reference"], name="whole_history"),
-            models.Index(fields=["version", "created_at", "diagnosis"], name="prediction_use"),
+            models.Index(fields=["work_up", "created_at", "diagnosis"], name="work_up_history"),
+            models.Index(fields=["created_at", "diagnosis", "work_up"], name="site_history"),
         ]
 
     def __str__(self) -> str:
         return f"assessment {self.pk}"
+
+    @property
+    def reference(self) -> str:
+        """Its work-up's, unless it is not yet settled which patient that is."""
+        mixed = self.work_up.unsettled == Unsettled.REFERENCES
+        return self.entered_reference if mixed else self.work_up.reference
+
+    @property
+    def superseded_by(self) -> uuid.UUID | None:
+        """Its work-up's latest assessment, if that is another."""
+        return None if self.work_up.latest_id == self.pk else self.work_up.latest_id

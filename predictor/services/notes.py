@@ -4,6 +4,7 @@ from django.utils import timezone
 
 from predictor.clinical.guideline import CITATION
 from predictor.models import Prediction
+from predictor.services import outcomes, work_ups
 from predictor.services.result_wording import ResultWording
 
 
@@ -13,9 +14,10 @@ def note(prediction: Prediction) -> str:
 
 def as_note(result: ResultWording) -> str:
     prediction, version = result.prediction, result.version
-    confirmed = getattr(prediction, "confirmed", None)
+    confirmed = outcomes.in_words(prediction.work_up)
     paragraphs: list[list[str | None]] = [
         [prediction.reference and f"Patient: {prediction.reference}"],
+        [str(notice) for notice in work_ups.notices(prediction)],
         [
             f"{result.headline}.",
             *result.red_flags,
@@ -24,7 +26,7 @@ def as_note(result: ResultWording) -> str:
             *(_guideline(result) if version.coronary else []),
             *(f"Caution: {caution}" for caution in result.cautions),
             f"Next: {' '.join(result.next_step)}".strip(),
-            confirmed and f"Confirmed outcome: {version.outcome.words(confirmed)}.",
+            confirmed and f"Confirmed outcome: {confirmed}.",
         ],
         [*result.findings, *(f"{finding.label}: {finding.unrecorded}" for finding in result.missing)],
         [

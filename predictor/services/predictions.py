@@ -1,19 +1,51 @@
-"""Assessing a patient, and looking assessments up again."""
+"""Assessing a new patient, and looking assessments up again."""
 
 from collections.abc import Mapping
-from datetime import date
-from typing import Any
-from uuid import UUID, uuid4
+from datetime import date, datetime
+from typing import TypedDict
+from uuid import UUID
 
 from django.db import transaction
-from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models import Prefetch, QuerySet
 
-from predictor.models import ConfirmedOutcome, Prediction, User
-from predictor.services import answers, audit
+from predictor.clinical.finding import Value
+from predictor.models import Prediction, Team, User, WorkUp
+from predictor.models.work_up import Status
+from predictor.services import answers, audit, work_ups
+from predictor.services.answer_types import Answer
 from predictor.services.audit import Action
-from predictor.services.errors import Invalid, NotFound
+from predictor.services.errors import NotFound
 from predictor.services.periods import between
 from predictor.services.serving import LoadedVersion
+
+
+class WorkUpSummary(TypedDict):
+    id: UUID
+    team: str | None
+    status: str
+    void_reason: str | None
+    unsettled: str | None
+
+
+class Summary(TypedDict):
+    id: UUID
+    model: dict[str, str | int]
+    created_at: datetime
+    user: str
+    reference: str
+    work_up: WorkUpSummary
+    previous: UUID | None
+    superseded_by: UUID | None
+    findings: dict[str, Value]
+    diagnosis: str
+    headline: str
+    probability: float
+    outcome: str | None
+    confirmed_by: str | None
+
+
+class Document(Summary, Answer):
+    pass
 
 
 def assess(
@@ -22,46 +54,56 @@ def assess(
     model: LoadedVersion,
     findings: Mapping[str, object],
     reference: str = "",
-    previous: Prediction | None = None,
+    team: Team | None = None,
 ) -> Prediction:
-    """`findings` are JSON values by name. With `previous`, they are the whole of the amended patient."""
-    if previous and previous.version.model_id != model.version.model_id:
-        raise Invalid("That assessment was made with another model.", field="previous")
-    assessed = answers.work_out(model, findings)
-    key = uuid4()
-    prediction = Prediction(
-        id=key,
-        chain=previous.chain if previous else key,
-        previous=previous,
+    """Starts a work-up. `findings` are JSON values by name.
+
+    It goes to the user's own team, unless the caller gives a `team` that it has checked their right to.
+    """
+    assessment = score(user=user, model=model, findings=findings)
+    work_up = WorkUp(
+        id=assessment.pk, user=user, team=team or work_ups.team_for(user), created_at=assessment.created_at
+    )
+    work_up.set_reference(reference)
+    work_up.set_status(confirmed=False)
+    with transaction.atomic():
+        store(assessment, work_up)
+    return assessment
+
+
+def score(*, user: User, model: LoadedVersion, findings: Mapping[str, object]) -> Prediction:
+    """An assessment that is not yet stored."""
+    return Prediction(
         version=model.version,
         user=user,
-        reference=" ".join(reference.split()),
         findings={name: value for name, value in findings.items() if value is not None},
-        **assessed._asdict(),
+        **answers.work_out(model, findings)._asdict(),
     )
-    with transaction.atomic():
-        prediction.save(force_insert=True)
-        audit.record(user, Action.ASSESSED, key)
-    return prediction
 
 
-def visible_to(user: User) -> QuerySet[Prediction]:
-    """Each has `confirmed`: its chain's recorded outcome, or None."""
-    outcome = ConfirmedOutcome.objects.filter(chain=OuterRef("chain")).values("outcome")
-    found = Prediction.objects.annotate(confirmed=Subquery(outcome))
-    return (found if user.is_admin else found.filter(user=user)).prefetch_related("version__model", "user")
+def store(assessment: Prediction, work_up: WorkUp) -> None:
+    """Stores it as the latest of a new or locked work-up. Call it inside a transaction."""
+    assessment.work_up, assessment.entered_reference = work_up, work_up.reference
+    work_up.set_latest(assessment)
+    # Each row names the other. In the other order, SQLite would search both tables for the missing one.
+    assessment.save(force_insert=True)
+    work_up.save(force_insert=assessment.previous_id is None)
+    audit.record(assessment.user, Action.ASSESSED, assessment.pk)
 
 
 def find(*, user: User, key: UUID) -> Prediction:
-    if prediction := visible_to(user).filter(pk=key).first():
-        return prediction
-    raise NotFound("There is no such assessment.")
+    """For a change. Whatever shows the assessment uses `view`."""
+    found = Prediction.objects.select_related("work_up__confirmed", "work_up__team", "user").filter(pk=key)
+    assessment = found.prefetch_related("version__model").first()
+    if assessment is None or not work_ups.visible_to(user).filter(pk=assessment.work_up_id).exists():
+        raise NotFound("There is no such assessment.")
+    return assessment
 
 
 def view(*, user: User, key: UUID) -> Prediction:
-    prediction = find(user=user, key=key)
-    audit.record(user, Action.VIEWED, key)
-    return prediction
+    assessment = find(user=user, key=key)
+    audit.viewed(user, [assessment.work_up_id])
+    return assessment
 
 
 def history(
@@ -71,37 +113,55 @@ def history(
     until: date | None = None,
     diagnosis: str = "",
     reference: str = "",
+    whose: str = "",
+    awaiting_outcome: bool = False,
+    latest: bool = False,
 ) -> QuerySet[Prediction]:
-    """Newest first. The rows come without their `answer`."""
-    audit.record(user, Action.LISTED)
-    wanted = {"diagnosis": diagnosis, "reference__icontains": reference}
-    return (
-        visible_to(user)
-        .defer("answer")
-        .filter(
-            between("created_at", since, until),
-            **{lookup: value for lookup, value in wanted.items() if value},
+    """Newest first, and nothing void. The rows come without their `answer`."""
+    found = Prediction.objects.filter(between("created_at", since, until))
+    if user.is_admin and not (reference or whose or awaiting_outcome or latest):
+        # Naming the few that are left out is quicker than naming the many that are not.
+        found = found.exclude(work_up__in=WorkUp.objects.filter(status=Status.VOID))
+    else:
+        chosen = work_ups.worklist(
+            user=user, reference=reference, whose=whose, awaiting_outcome=awaiting_outcome
         )
+        found = found.filter(pk__in=chosen.values("latest")) if latest else found.filter(work_up__in=chosen)
+    with_details = WorkUp.objects.select_related("confirmed", "team")
+    return (
+        (found.filter(diagnosis=diagnosis) if diagnosis else found)
+        .defer("answer")
+        .prefetch_related("version__model", "user", Prefetch("work_up", with_details))
     )
 
 
-def summary(prediction: Prediction) -> dict[str, Any]:
-    version = prediction.version
+def summary(assessment: Prediction) -> Summary:
+    version, work_up = assessment.version, assessment.work_up
+    confirmed = None if work_up.status == Status.OPEN else getattr(work_up, "confirmed", None)
     return {
-        "id": prediction.id,
+        "id": assessment.id,
         "model": version.identity,
-        "created_at": prediction.created_at,
-        "user": prediction.user.username,
-        "reference": prediction.reference,
-        "previous": prediction.previous_id,
-        "findings": prediction.findings,
-        "diagnosis": prediction.diagnosis,
-        "headline": version.outcome.headline(prediction.diagnosis),
-        "probability": prediction.probability,
-        "outcome": getattr(prediction, "confirmed", None),
+        "created_at": assessment.created_at,
+        "user": assessment.user.username,
+        "reference": assessment.reference,
+        "work_up": {
+            "id": work_up.id,
+            "team": work_up.team.name if work_up.team else None,
+            "status": work_up.status,
+            "void_reason": work_up.void_reason or None,
+            "unsettled": work_up.unsettled or None,
+        },
+        "previous": assessment.previous_id,
+        "superseded_by": assessment.superseded_by,
+        "findings": assessment.findings,
+        "diagnosis": assessment.diagnosis,
+        "headline": version.outcome.headline(assessment.diagnosis),
+        "probability": assessment.probability,
+        "outcome": confirmed.outcome if confirmed else None,
+        "confirmed_by": confirmed.method or None if confirmed else None,
     }
 
 
-def document(prediction: Prediction) -> dict[str, Any]:
-    """The whole answer, as REST gives it and the result page shows it. A withdrawn case has no findings."""
-    return {**summary(prediction), **answers.read(prediction)}
+def document(assessment: Prediction) -> Document:
+    """The whole answer, as REST gives it."""
+    return {**summary(assessment), **answers.read(assessment)}

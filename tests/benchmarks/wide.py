@@ -15,22 +15,21 @@ ASSESSMENTS = 100_000
 CASES = 700_000
 
 COPY_ASSESSMENTS = f"""
-import uuid, django
+import django
 from datetime import timedelta
 django.setup()
-from predictor.models import AuditEvent, ConfirmedOutcome, Prediction
-real = list(Prediction.objects.all())
+from predictor.models import AuditEvent, Prediction
+from tests import work_ups
+real = list(Prediction.objects.prefetch_related("version"))
 for start in range(0, {ASSESSMENTS}, len(real)):
-    for at, each in enumerate(real):
-        each.id = each.chain = uuid.uuid4()
+    for each in real:
         each.created_at -= timedelta(days=2)
-        each.reference = f"P-{{start + at}}"
-    Prediction.objects.bulk_create(real)
-    AuditEvent.objects.bulk_create(AuditEvent(action="assessed", subject=each.id) for each in real)
-    ConfirmedOutcome.objects.bulk_create(
-        ConfirmedOutcome(each.id, each.id, ("absent", "present")[at % 2], each.user_id)
-        for at, each in enumerate(real[::5])
+    copies = work_ups.copy(
+        real,
+        reference=lambda at: f"P-{{start + at}}",
+        outcome=lambda at: None if at % 5 else ("absent", "present")[at % 2],
     )
+    AuditEvent.objects.bulk_create(AuditEvent(action="assessed", subject=each.id) for each in copies)
 """
 
 

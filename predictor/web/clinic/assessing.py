@@ -1,60 +1,176 @@
-"""Entering a patient, afresh or from an earlier assessment."""
+"""Entering a patient, afresh or as an amendment to their work-up."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 from uuid import UUID
 
+from django.db import transaction
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
+from predictor.clinical import references
 from predictor.clinical.diagnosis import INTENDED_USE
-from predictor.models import Prediction
-from predictor.services import predictions, serving
+from predictor.models import Prediction, Team, WorkUp
+from predictor.models.work_up import Unsettled
+from predictor.services import amendments, audit, predictions, work_ups
+from predictor.services.amendments import Clash, Clashes, Findings
+from predictor.services.errors import NotFound
 from predictor.services.examples import suited_to
+from predictor.services.serving import LoadedVersion
 from predictor.web.access import SignedIn
 from predictor.web.clinic.live_models import chosen_model, live_models
 from predictor.web.clinic.patient_form import PatientForm
+from predictor.web.clinic.work_up_forms import OpenWorkUpForm, RecordForm
+from predictor.web.clinic.work_up_presenter import FindingWords
 from predictor.web.forms import form_page, posted
+from predictor.web.idempotency import idempotent
 from predictor.web.refusals import shown_on
+
+TEMPLATE = "clinic/assess.html"
+
+
+@dataclass(frozen=True)
+class NewPatient:
+    """How the form for a new patient starts. An example or a record system fills some of it in."""
+
+    model: LoadedVersion
+    findings: Findings = field(default_factory=dict)
+    reference: str = ""  # one that is given is fixed, and offers no open work-up
+    team: Team | None = None  # in place of the user's own
+    on_start: Callable[[WorkUp], object] = lambda work_up: None  # in the transaction that stores it
+    template: str = TEMPLATE
 
 
 @form_page
+@idempotent
 def new(request: SignedIn) -> HttpResponse:
+    if "based_on" in request.POST:  # the form had turned into an amendment of an open work-up
+        return _amend(request, _based_on(request))
     if not (live := live_models(request.user)):
         return render(request, "clinic/no_model.html")
     model = chosen_model(request, live)
     examples = suited_to(model)
-    example = request.GET.get("example", "")
-    reference = f"Example: {example}" if example in examples else ""
-    form = PatientForm(model, posted(request), examples.get(example, {}), reference)
-    return _assess(request, form, None, live_models=live, examples=examples, is_example=bool(reference))
+    name = request.GET.get("example", "")
+    start = NewPatient(model)
+    if name in examples:
+        start = NewPatient(model, examples[name], (references.EXAMPLE_PREFIX + name)[: references.LONGEST])
+    return new_patient_page(request, start, live_models=live, examples=examples, is_example=name in examples)
+
+
+def new_patient_page(request: SignedIn, start: NewPatient, **context: Any) -> HttpResponse:
+    """Shows the form or, once it is rightly filled in, starts the work-up and goes to its result."""
+    user, model = request.user, start.model
+    form = PatientForm(model, posted(request), start.findings)
+    record = RecordForm(posted(request), start.reference, [] if start.team else work_ups.teams_of(user))
+    offer = None
+    if form.is_valid() and record.is_valid():
+        reference = record.cleaned_data["reference"]
+        found = not start.reference and work_ups.open_for(
+            user=user, reference=reference, model=model.version.model
+        )
+        offer = OpenWorkUpForm(request.POST, found) if found else None
+        if offer and not offer.is_valid():
+            audit.viewed(user, [offer.work_up.pk])
+        elif offer and offer.joins:
+            entered = {name: value for name, value in form.findings.items() if value is not None}
+            if done := _store_amendment(request, form, offer.work_up, seen={}, changed=entered):
+                return done
+        else:
+            with shown_on(form), transaction.atomic():
+                made = predictions.assess(
+                    user=user,
+                    model=model,
+                    findings=form.findings,
+                    reference=reference,
+                    team=start.team or record.team,
+                )
+                start.on_start(made.work_up)
+                return redirect("result", made.pk)
+    return _page(request, form, start.template, record=record, offer=offer, **context)
 
 
 @form_page
+@idempotent
 def amend(request: SignedIn, key: UUID) -> HttpResponse:
-    look_up = predictions.find if request.method == "POST" else predictions.view
-    previous = look_up(user=request.user, key=key)
-    model = serving.live(previous.version.model.name)
-    form = PatientForm(model, posted(request), previous.findings, previous.reference)
-    return _assess(request, form, previous)
+    if request.method == "POST":
+        return _amend(request, _based_on(request) if "based_on" in request.POST else key)
+    work_up = predictions.view(user=request.user, key=key).work_up
+    work_ups.require_not_void(work_up)
+    if work_up.unsettled == Unsettled.REFERENCES:
+        return redirect("settle", key)
+    form = PatientForm(amendments.live_model(work_up), None, amendments.latest_findings(work_up))
+    return _page(request, form, previous=work_up.latest)
 
 
-def _assess(
-    request: SignedIn, form: PatientForm, previous: Prediction | None, **context: Any
-) -> HttpResponse:
+def _amend(request: SignedIn, key: UUID) -> HttpResponse:
+    """Only what the user changed is sent on, so a stale form cannot bring back the values that it showed."""
+    shown = predictions.view(user=request.user, key=key)
+    seen = amendments.findings_shown(shown)
+    form = PatientForm(amendments.live_model(shown.work_up), request.POST, seen)
     if form.is_valid():
-        with shown_on(form):
-            prediction = predictions.assess(
-                user=request.user,
-                model=form.model,
-                findings=form.findings,
-                reference=form.cleaned_data["reference"],
-                previous=previous,
+        changed = {name: value for name, value in form.findings.items() if value != seen.get(name)}
+        if done := _store_amendment(request, form, shown.work_up, seen=seen, changed=changed):
+            return done
+    return _page(request, form, previous=shown)
+
+
+def _store_amendment(
+    request: SignedIn, form: PatientForm, work_up: WorkUp, *, seen: Findings, changed: Findings
+) -> HttpResponse | None:
+    """None if the form now holds the reasons why not."""
+    with shown_on(form):
+        try:
+            made = amendments.amend(
+                user=request.user, work_up=work_up, model=form.model, seen=seen, changed=changed
             )
-            return redirect("result", prediction.pk)
+        except Clashes as conflict:
+            return _conflict_page(request, form.model, conflict.clashes, changed)
+        return redirect("result", made.pk)
+    return None
+
+
+def _conflict_page(
+    request: SignedIn, model: LoadedVersion, clashes: Sequence[Clash], changed: Findings
+) -> HttpResponse:
+    """The form afresh, holding the latest findings with the user's changes over them."""
+    work_up = clashes[0].entered_in.work_up
+    merged = {**amendments.latest_findings(work_up), **changed}
+    form = PatientForm(model, None, {name: value for name, value in merged.items() if value is not None})
+    words = FindingWords(work_up, changed)
+    rows = [
+        {
+            "label": words.label(clash.finding),
+            "newer": words.value(clash.finding, clash.newer),
+            "sent": words.value(clash.finding, clash.sent),
+            "entered_in": clash.entered_in,
+        }
+        for clash in clashes
+    ]
+    response = _page(request, form, previous=work_up.latest, clashes=rows)
+    response.status_code = Clashes.status
+    return response
+
+
+def _based_on(request: SignedIn) -> UUID:
+    try:
+        return UUID(request.POST["based_on"])
+    except ValueError:
+        raise NotFound("There is no such assessment.") from None
+
+
+def _page(
+    request: SignedIn,
+    form: PatientForm,
+    template: str = TEMPLATE,
+    *,
+    previous: Prediction | None = None,
+    **context: Any,
+) -> HttpResponse:
     context |= {
         "form": form,
         "version": form.model.version,
         "previous": previous,
         "intended_use": INTENDED_USE,
     }
-    return render(request, "clinic/assess.html", context)
+    return render(request, template, context)

@@ -83,24 +83,16 @@ class Group:
 
 class PatientForm(Form):
     version = forms.CharField(required=False, widget=forms.HiddenInput)
-    reference = forms.CharField(
-        label="Patient reference (optional)",
-        help_text="For finding this assessment again. Use a record number, not a name.",
-        required=False,
-        max_length=100,
-    )
 
-    def __init__(
-        self, model: LoadedVersion, data: QueryDict | None, findings: Mapping[str, Value], reference: str = ""
-    ) -> None:
-        """`findings` and `reference` are what the form starts with."""
+    def __init__(self, model: LoadedVersion, data: QueryDict | None, findings: Mapping[str, Value]) -> None:
+        """`findings` are what the form starts with."""
         self.model = model
         version = str(model.version.pk)
         self._overtaken = data is not None and data.get("version") != version
         if data is not None:
             data = data.copy()
             data["version"] = version
-        super().__init__(data, initial={"version": version, "reference": reference})
+        super().__init__(data, initial={"version": version})
 
         offered = {finding.name for finding in (*model.findings, *model.version.model.findings)}
         self._bearing = scoring.bearing(model)

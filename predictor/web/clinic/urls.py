@@ -1,13 +1,20 @@
 from django.urls import path
 
-from predictor.web.clinic import assessing, batches, history, results
+from predictor.web.clinic import assessing, batches, corrections, results, settling, worklist
 
 urlpatterns = [
     path("", assessing.new, name="home"),
-    path("assessments/", history.history, name="history"),
+    path("assessments/", worklist.worklist, name="history"),
+    path("assessments/export/", worklist.export, name="export_work_ups"),
     path("assessments/<uuid:key>/", results.result, name="result"),
     path("assessments/<uuid:key>/cases/", results.cases, name="cases"),
     path("assessments/<uuid:key>/amend/", assessing.amend, name="amend"),
+    path("assessments/<uuid:key>/outcome/", corrections.outcome, name="outcome"),
+    path("assessments/<uuid:key>/reference/", corrections.reference, name="correct_reference"),
+    path("assessments/<uuid:key>/team/", corrections.team, name="change_team"),
+    path("assessments/<uuid:key>/void/", corrections.void, name="void"),
+    path("assessments/<uuid:key>/reinstate/", corrections.reinstate, name="reinstate"),
+    path("assessments/<uuid:key>/settle/", settling.settle, name="settle"),
     path("batches/", batches.upload, name="batches"),
     path("batches/<uuid:key>/", batches.batch, name="batch"),
     path("batches/<uuid:key>/results.csv", batches.download, name="batch_results"),

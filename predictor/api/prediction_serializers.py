@@ -7,7 +7,6 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from predictor.api import strict
-from predictor.api.formats import PageSerializer
 from predictor.api.shared_serializers import FieldErrorSerializer, finding_schema, pair
 from predictor.clinical import guideline
 from predictor.clinical.examples import EXAMPLES
@@ -46,35 +45,8 @@ class ForModel(strict.Input):
     model = strict.Text(default=DEFAULT_MODEL, max_length=50)
 
 
-class PatientSerializer(ForModel):
-    reference = strict.Text(default="", allow_blank=True, allow_null=True, max_length=100)
-    findings = Findings()
-
-
-class AmendmentSerializer(strict.Input):
-    findings = Findings(help_text="Only those that change. Null takes one away.")
-
-
 class PatientsSerializer(ForModel):
     patients = Patients()
-
-
-class ConfirmedOutcomeSerializer(strict.Input):
-    outcome = strict.Text(help_text="One of the model's classes, such as `present` or `absent`.")
-
-
-class HistoryFilter(strict.Input):
-    since = strict.Day(required=False)
-    until = strict.Day(required=False)
-    diagnosis = strict.Text(required=False, allow_blank=True)
-
-
-class HistoryQuerySerializer(HistoryFilter, PageSerializer):
-    pass
-
-
-class SearchSerializer(HistoryFilter):
-    reference = strict.Text(max_length=100, help_text="Any part of it, in any case.")
 
 
 class ModelUsedSerializer(serializers.Serializer):
@@ -150,18 +122,6 @@ class PerformanceSerializer(serializers.Serializer):
     brier = serializers.FloatField()
 
 
-class PredictionSummarySerializer(Verdict):
-    id = serializers.UUIDField()
-    model = ModelUsedSerializer()
-    created_at = serializers.DateTimeField()
-    user = serializers.CharField()
-    reference = serializers.CharField(allow_blank=True)
-    previous = serializers.UUIDField(allow_null=True, help_text="The assessment that this one amends.")
-    findings = serializers.DictField()
-    headline = serializers.CharField()
-    outcome = serializers.CharField(allow_null=True, help_text="The confirmed one.")
-
-
 class AnswerSerializer(ScoreSerializer):
     vote = serializers.DictField(child=serializers.IntegerField())
     weighted_vote = serializers.DictField(child=serializers.FloatField())
@@ -171,7 +131,3 @@ class AnswerSerializer(ScoreSerializer):
     next_tests = NextTestSerializer(many=True)
     performance = PerformanceSerializer(allow_null=True, help_text="Cross-validated, without `missing`.")
     notes = serializers.ListField(child=serializers.CharField())
-
-
-class PredictionSerializer(PredictionSummarySerializer, AnswerSerializer):
-    pass

@@ -1,0 +1,92 @@
+from typing import TYPE_CHECKING, Self
+
+from django.db import models
+
+from predictor.clinical import references
+
+if TYPE_CHECKING:
+    from predictor.models.prediction import Prediction
+
+
+class Status(models.TextChoices):
+    OPEN = "open"  # it awaits its outcome
+    CONFIRMED = "confirmed"
+    EXAMPLE = "example"
+    VOID = "void"
+
+
+class Unsettled(models.TextChoices):
+    """What release 0.1.0 could store, and only a person can put right."""
+
+    BRANCHES = "branches"  # an assessment was amended more than once
+    REFERENCES = "references"  # its assessments name different patients
+
+
+COUNTED = (Status.OPEN, Status.CONFIRMED)
+
+
+class WorkUpQuerySet(models.QuerySet["WorkUp"]):
+    def counted(self) -> Self:
+        """The real patients: no example, and nothing void."""
+        return self.filter(status__in=COUNTED)
+
+
+class WorkUp(models.Model):
+    """One patient's episode: a reference, a team, assessments in one line, and at most one outcome."""
+
+    id = models.UUIDField(primary_key=True)  # that of its first assessment
+    user = models.ForeignKey("User", models.PROTECT, related_name="+", db_index=False)  # its maker
+    team = models.ForeignKey("Team", models.SET_NULL, null=True, related_name="+", db_index=False)
+    reference = models.CharField(max_length=references.LONGEST, blank=True)
+    search_key = models.TextField(blank=True)  # with several references, a line for each
+    status = models.CharField(max_length=16, choices=Status)
+    void_reason = models.TextField(blank=True)
+    unsettled = models.CharField(max_length=16, choices=Unsettled, blank=True)
+    marked_at = models.DateTimeField(null=True)  # when it was found to be unsettled
+    created_at = models.DateTimeField()
+
+    latest = models.ForeignKey("Prediction", models.PROTECT, related_name="+", db_index=False)
+    # Copies from `latest`, so that the worklist and monitoring count without reading its long row.
+    updated_at = models.DateTimeField()
+    version = models.ForeignKey("Version", models.PROTECT, related_name="work_ups", db_index=False)
+    diagnosis = models.TextField()
+
+    objects = WorkUpQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["-updated_at"]
+        # Every index slows each new patient, so these few hold all that the worklist and monitoring ask.
+        indexes = [
+            models.Index(
+                fields=["updated_at", "status", "user", "team", "diagnosis", "unsettled", "search_key"],
+                name="worklist",
+            ),
+            models.Index(fields=["version", "created_at", "status", "diagnosis"], name="work_ups_in_use"),
+        ]
+
+    def __str__(self) -> str:
+        return f"work-up {self.pk}"
+
+    @property
+    def is_void(self) -> bool:
+        return self.status == Status.VOID
+
+    @property
+    def is_example(self) -> bool:
+        return references.is_example(self.reference)
+
+    def set_reference(self, reference: str) -> None:
+        self.reference = references.tidy(reference)
+        self.search_key = references.search_key(reference)
+
+    def set_status(self, *, confirmed: bool) -> None:
+        if self.void_reason:
+            self.status = Status.VOID
+        elif self.is_example:
+            self.status = Status.EXAMPLE
+        else:
+            self.status = Status.CONFIRMED if confirmed else Status.OPEN
+
+    def set_latest(self, assessment: "Prediction") -> None:
+        self.latest, self.updated_at = assessment, assessment.created_at
+        self.version, self.diagnosis = assessment.version, assessment.diagnosis

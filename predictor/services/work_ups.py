@@ -1,0 +1,200 @@
+"""Who sees a work-up, finding one, and putting right a mistake in one."""
+
+from dataclasses import dataclass
+from datetime import date
+from enum import StrEnum
+from uuid import UUID
+
+from django.db import connection, transaction
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from predictor.clinical import references
+from predictor.models import ConfirmedOutcome, DiagnosticModel, Prediction, Team, User, WorkUp
+from predictor.models.names import name_key
+from predictor.models.work_up import Status, Unsettled
+from predictor.services import audit
+from predictor.services.audit import Action
+from predictor.services.errors import Conflict, Invalid, NotFound
+from predictor.services.periods import between
+
+LONGEST_REASON = 500
+UNSETTLED = {
+    Unsettled.BRANCHES: "An earlier release let this work-up branch, so a result may lack findings that were "
+    "entered on another branch.",
+    Unsettled.REFERENCES: "An earlier release stored more than one reference in this work-up, so it may hold "
+    "more than one patient.",
+}
+
+
+class Whose(StrEnum):
+    MINE = "mine"
+    TEAM = "team"
+
+
+@dataclass(frozen=True)
+class Notice:
+    title: str
+    text: str
+
+    def __str__(self) -> str:
+        return f"{self.title}. {self.text}"
+
+
+def visible_to(user: User) -> QuerySet[WorkUp]:
+    """A work-up is seen and changed by its maker, the present members of its team, and the admins."""
+    if user.is_admin:
+        return WorkUp.objects.all()
+    return WorkUp.objects.filter(Q(user=user) | Q(team__in=teams_of(user)))
+
+
+def teams_of(user: User) -> list[Team]:
+    # This runs for every new patient, and building it with the ORM takes ten times as long as running it.
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT t.id, t.name FROM predictor_user_teams m JOIN predictor_team t ON t.id = m.team_id "
+            "WHERE m.user_id = %s ORDER BY t.name",
+            [user.pk],
+        )
+        return [Team.from_db(connection.alias, ["id", "name"], row) for row in cursor.fetchall()]
+
+
+def team_for(user: User, name: str = "") -> Team | None:
+    """The team that a new work-up of this user's goes to. Only a member of several has to name it."""
+    teams = teams_of(user)
+    chosen = [team for team in teams if not name or name_key(team.name) == name_key(name)]
+    if len(chosen) == 1 or not (teams or name):
+        return chosen[0] if chosen else None
+    names = ", ".join(team.name for team in teams)
+    raise Invalid(f"Name one of your teams: {names}." if teams else "You are in no team.", field="team")
+
+
+def worklist(
+    *,
+    user: User,
+    reference: str = "",
+    whose: str = "",
+    awaiting_outcome: bool = False,
+    unsettled: bool = False,
+    diagnosis: str = "",
+    since: date | None = None,
+    until: date | None = None,
+) -> QuerySet[WorkUp]:
+    """The most recently assessed first, and nothing void. `reference` may be any part of one."""
+    found = visible_to(user).exclude(status=Status.VOID).filter(between("updated_at", since, until))
+    if reference:
+        found = found.filter(search_key__contains=references.search_key(reference))
+    if whose:
+        found = found.filter(user=user) if whose == Whose.MINE else found.filter(team__in=teams_of(user))
+    if awaiting_outcome:
+        found = found.filter(status=Status.OPEN)
+    if unsettled:
+        found = found.exclude(unsettled="")
+    return found.filter(diagnosis=diagnosis) if diagnosis else found
+
+
+def open_for(*, user: User, reference: str, model: DiagnosticModel) -> WorkUp | None:
+    """The latest work-up of that reference which is neither void nor confirmed, if this user may see it."""
+    if not (key := references.search_key(reference)):
+        return None
+    # The few with that key are sifted here: asked for the model too, SQLite would read all of its work-ups.
+    same = visible_to(user).filter(search_key=key, status=Status.OPEN).prefetch_related("version")
+    return next((work_up for work_up in same if work_up.version.model_id == model.pk), None)
+
+
+def locked(*, user: User, key: UUID, even_if_void: bool = False) -> WorkUp:
+    """The work-up as it stands now, held against other changes until the caller's transaction ends."""
+    work_up = visible_to(user).select_for_update().filter(pk=key).first()
+    if work_up is None:
+        raise NotFound("There is no such work-up.")
+    if not even_if_void:
+        require_not_void(work_up)
+    return work_up
+
+
+def require_not_void(work_up: WorkUp) -> None:
+    if work_up.is_void:
+        raise Conflict("This work-up is void, so it cannot be changed. Reinstate it first.")
+
+
+def require_one_patient(work_up: WorkUp) -> None:
+    if work_up.unsettled == Unsettled.REFERENCES:
+        raise Conflict(f"{UNSETTLED[Unsettled.REFERENCES]} Settle or split it first, from its result page.")
+
+
+def save(work_up: WorkUp) -> None:
+    """Stores a changed work-up, with the status that follows from the change."""
+    work_up.set_status(confirmed=ConfirmedOutcome.objects.filter(work_up=work_up).exists())
+    work_up.save()
+
+
+@transaction.atomic
+def correct_reference(*, user: User, work_up: WorkUp, reference: str) -> None:
+    """It holds for every assessment of the work-up."""
+    work_up = locked(user=user, key=work_up.pk)
+    require_one_patient(work_up)
+    if work_up.is_example:
+        raise Conflict("An example cannot become a real patient. Assess the patient afresh.")
+    if references.tidy(reference) != work_up.reference:
+        work_up.set_reference(reference)
+        save(work_up)
+        audit.record(user, Action.REFERENCE_CORRECTED, work_up.pk)
+
+
+@transaction.atomic
+def void(*, user: User, work_up: WorkUp, reason: str) -> None:
+    """Takes it out of lists, monitoring and future datasets. Voiding it again keeps the first reason.
+
+    The reason is kept with the work-up, and not in the audit trail, since it may name the patient.
+    """
+    if not reason.strip():
+        raise Invalid("Say why it is void.", field="reason")
+    work_up = locked(user=user, key=work_up.pk, even_if_void=True)
+    if not work_up.is_void:
+        work_up.void_reason = " ".join(reason.split())
+        save(work_up)
+        audit.record(user, Action.VOIDED, work_up.pk)
+
+
+@transaction.atomic
+def reinstate(*, user: User, work_up: WorkUp) -> None:
+    work_up = locked(user=user, key=work_up.pk, even_if_void=True)
+    if work_up.is_void:
+        work_up.void_reason = ""
+        save(work_up)
+        audit.record(user, Action.REINSTATED, work_up.pk)
+
+
+def teams_to_share_with(*, user: User, work_up: WorkUp) -> list[Team]:
+    """Its maker may hand it to a team of their own, and an admin to any."""
+    if user.is_admin:
+        return list(Team.objects.all())
+    return teams_of(user) if user.pk == work_up.user_id else []
+
+
+@transaction.atomic
+def share(*, user: User, work_up: WorkUp, team: Team | None) -> None:
+    work_up = locked(user=user, key=work_up.pk)
+    allowed = teams_to_share_with(user=user, work_up=work_up)
+    if not allowed or (team and team not in allowed):
+        raise Invalid("Only an admin, or its maker within their own teams, can change that.", field="team")
+    if team != work_up.team:
+        work_up.team = team
+        save(work_up)
+        audit.record(user, Action.TEAM_CHANGED, work_up.pk)
+
+
+def notices(assessment: Prediction) -> list[Notice]:
+    """What a reader must know before relying on this assessment, on the screen, in print and in its note."""
+    work_up, found = assessment.work_up, []
+    if work_up.is_void:
+        found.append(Notice("Void", f"Do not use this result. The reason given: “{work_up.void_reason}”"))
+    if assessment.superseded_by:
+        when = f"{timezone.localtime(work_up.updated_at):%Y-%m-%d %H:%M %Z}"
+        says = work_up.version.outcome.headline(work_up.diagnosis)
+        found.append(Notice("Superseded", f"The latest assessment, of {when}, says: {says}."))
+    if work_up.unsettled:
+        found.append(Notice("Not settled", UNSETTLED[Unsettled(work_up.unsettled)]))
+    if work_up.is_example:
+        found.append(Notice("Example", "This made-up patient never counts in monitoring or training."))
+    return found

@@ -1,0 +1,105 @@
+"""The forms about a work-up as a whole. patient_form.py has its findings."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django import forms
+from django.http import QueryDict
+
+from predictor.clinical import references
+from predictor.models import ConfirmedOutcome, Team, WorkUp
+from predictor.services import work_ups
+from predictor.web.forms import Form
+
+SEPARATE = "separate"
+
+
+def radios(
+    label: str, choices: Any, message: str, *, inline: bool = True, **options: Any
+) -> forms.ChoiceField:
+    return forms.ChoiceField(
+        label=label,
+        choices=choices,
+        widget=forms.RadioSelect({"class": "inline"} if inline else {}),
+        error_messages=dict.fromkeys(["required", "invalid_choice"], message),
+        **options,
+    )
+
+
+class ReferenceForm(Form):
+    reference = forms.CharField(
+        label="Patient reference (optional)",
+        help_text="For finding this patient again. Use a record number, not a name.",
+        required=False,
+        max_length=references.LONGEST,
+    )
+
+
+class RecordForm(ReferenceForm):
+    """Whose the findings of a new patient's form are."""
+
+    def __init__(self, data: QueryDict | None, reference: str, teams: Sequence[Team]) -> None:
+        """A `reference` that is given cannot be changed."""
+        super().__init__(data, initial={"reference": reference})
+        if reference:
+            self.fields["reference"].disabled = True
+            self.fields["reference"].label, self.fields["reference"].help_text = "Patient reference", ""
+        self._teams = {str(team.pk): team for team in teams}
+        if len(teams) > 1:
+            names = {key: team.name for key, team in self._teams.items()}
+            self.fields["team"] = radios("Team", names, "Choose the team that shares this patient.")
+
+    @property
+    def team(self) -> Team | None:
+        return self._teams.get(self.cleaned_data.get("team", ""))
+
+
+class OpenWorkUpForm(Form):
+    """Asked once the reference turns out to have an open work-up."""
+
+    def __init__(self, data: QueryDict, work_up: WorkUp) -> None:
+        choices = {str(work_up.pk): "Add these findings to it", SEPARATE: "Start a separate work-up"}
+        super().__init__(data if data.get("open_work_up") in choices else None)
+        self.work_up = work_up
+        self.fields["open_work_up"] = radios("Is this the same episode?", choices, "Choose one.")
+
+    @property
+    def joins(self) -> bool:
+        return self.cleaned_data["open_work_up"] != SEPARATE
+
+
+class OutcomeForm(Form):
+    def __init__(self, data: QueryDict | None, work_up: WorkUp) -> None:
+        stated, outcome = getattr(work_up, "confirmed", None), work_up.version.outcome
+        super().__init__(data, initial=stated and {"outcome": stated.outcome, "confirmed_by": stated.method})
+        self.fields["outcome"] = radios(
+            "What did angiography show?" if outcome.coronary else outcome.name,
+            [(name, outcome.words(name)) for name in outcome.classes],
+            "Choose the confirmed outcome.",
+            help_text="Disease is more than 50% narrowing of a major artery." if outcome.coronary else "",
+        )
+        if outcome.coronary:
+            self.fields["confirmed_by"] = radios(
+                "Confirmed by", ConfirmedOutcome.Method.choices, "Choose the test that confirmed it."
+            )
+
+
+class VoidForm(Form):
+    reason = forms.CharField(
+        label="Reason",
+        help_text="Such as “Entered twice” or “Wrong patient's results”.",
+        max_length=work_ups.LONGEST_REASON,
+        error_messages={"required": "Say why it is void."},
+    )
+
+
+class TeamForm(Form):
+    def __init__(self, data: QueryDict | None, work_up: WorkUp, teams: Sequence[Team]) -> None:
+        super().__init__(data, initial={"team": work_up.team_id or "none"})
+        self._teams = {str(team.pk): team for team in teams}
+        names = {key: team.name for key, team in self._teams.items()}
+        self.fields["team"] = radios("Team", names | {"none": "No team"}, "Choose a team.", inline=False)
+
+    @property
+    def team(self) -> Team | None:
+        return self._teams.get(self.cleaned_data["team"])

@@ -1,0 +1,97 @@
+"""The clinic's worklist: a row for each patient, with their latest result.
+
+A search is posted, and then answered at an ordinary address, so that Back and paging work. The address holds
+a random ticket in place of the patient's reference, which stays in the session.
+"""
+
+import secrets
+from collections.abc import Mapping
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.db.models import Prefetch
+from django.http import HttpResponse, StreamingHttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.http import content_disposition_header
+from django.views.decorators.http import require_safe
+
+from predictor.clinical import references
+from predictor.models import Prediction, User
+from predictor.services import audit, versions, work_up_export, work_ups
+from predictor.services.work_ups import Whose
+from predictor.web.access import SignedIn, admin_only
+from predictor.web.forms import DayField, Form, form_page
+from predictor.web.pagination import paginate
+
+SEARCHES_KEPT = 20
+
+
+class WorklistFilter(Form):
+    reference = forms.CharField(label="Patient reference", required=False, max_length=references.LONGEST)
+    whose = forms.ChoiceField(label="Whose", required=False)
+    diagnosis = forms.ChoiceField(label="Latest diagnosis", required=False)
+    since = DayField("From")
+    until = DayField("To")
+    awaiting_outcome = forms.BooleanField(label="Awaiting an outcome", required=False)
+    unsettled = forms.BooleanField(required=False, widget=forms.HiddenInput)
+
+    def __init__(self, data: Mapping[str, Any], user: User) -> None:
+        super().__init__(data)
+        shown = [
+            model.live_version or model.versions.all()[0]
+            for model in versions.models_for(user)
+            if model.latest_number
+        ]
+        diagnoses = {name: each.outcome.words(name) for each in shown for name in each.outcome.diagnoses}
+        fields: dict[str, Any] = self.fields
+        fields["diagnosis"].choices = {"": "Any", **diagnoses}
+        fields["whose"].choices = {"": "Anyone's", Whose.MINE: "Mine", Whose.TEAM: "My team's"}
+
+    def clean_until(self) -> object:
+        since, until = self.cleaned_data.get("since"), self.cleaned_data["until"]
+        if since and until and until < since:
+            raise forms.ValidationError("Must not be before the first day.")
+        return until
+
+
+@form_page
+def worklist(request: SignedIn) -> HttpResponse:
+    searches = request.session.get("searches", {})
+    if request.method == "POST":
+        form = WorklistFilter(request.POST, request.user)
+        if form.is_valid():
+            query = {name: value for name, value in form.cleaned_data.items() if value}
+            if reference := query.pop("reference", ""):
+                query["search"] = ticket = secrets.token_hex(6)
+                request.session["searches"] = dict([*searches.items(), (ticket, reference)][-SEARCHES_KEPT:])
+            return redirect(reverse("history", query=query))
+    else:
+        if "search" in request.GET and request.GET["search"] not in searches:
+            messages.warning(request, "That search has expired, so every patient is listed. Search again.")
+            return redirect("history")
+        reference = searches.get(request.GET.get("search"), "")
+        form = WorklistFilter(request.GET.dict() | {"reference": reference}, request.user)
+    context: dict[str, Any] = {"form": form, "filtered": form.has_changed()}
+    if form.is_valid():
+        latest = Prefetch("latest", Prediction.objects.only("probability", "previous"))
+        rows = work_ups.worklist(user=request.user, **form.cleaned_data)
+        context["page"] = page = paginate(
+            request, rows.prefetch_related(latest, "version__model", "user", "team", "confirmed")
+        )
+        context["to_settle"] = work_ups.worklist(user=request.user, unsettled=True).count()
+        audit.listed(request.user, [row.pk for row in page])
+    return render(request, "work_ups/worklist.html", context)
+
+
+@admin_only
+@require_safe
+def export(request: SignedIn) -> StreamingHttpResponse:
+    disposition = content_disposition_header(True, f"work-ups-{timezone.localdate()}.csv")
+    return StreamingHttpResponse(
+        work_up_export.as_csv(user=request.user),
+        content_type="text/csv; charset=utf-8",
+        headers={"Content-Disposition": disposition},
+    )
