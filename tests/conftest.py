@@ -60,7 +60,7 @@ def prepared(db, monkeypatch):
     yield
     # The next test's rows may get the same ids.
     serving.forget()
-    training._cases.cache_clear()
+    training._pooled.cache_clear()
     cache.clear()
 
 

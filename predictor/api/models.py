@@ -9,14 +9,31 @@ from rest_framework.mixins import ListModelMixin, RetrieveModelMixin
 from rest_framework.permissions import IsAuthenticated
 from rest_framework.request import Request
 from rest_framework.response import Response
+from rest_framework.utils.serializer_helpers import ReturnDict
 from rest_framework.viewsets import GenericViewSet
 
 from predictor.api import strict
 from predictor.api.access import caller
 from predictor.api.datasets import DatasetSerializer
-from predictor.api.shared_serializers import DatasetId, Document, OutcomeSerializer, Progress, finding_schema
+from predictor.api.shared_serializers import (
+    DatasetId,
+    Document,
+    OutcomeSerializer,
+    Progress,
+    finding_schema,
+    pair,
+)
 from predictor.models import DiagnosticModel, Version
-from predictor.services import external_tests, monitoring, outcomes, versions
+from predictor.services import activation, comparisons, external_tests, monitoring, outcomes, versions
+
+
+class ActivationSerializer(serializers.Serializer):
+    at = serializers.DateTimeField()
+    user = serializers.CharField(source="user.username", allow_null=True)
+    reason = serializers.CharField(allow_blank=True)
+    retired_at = serializers.DateTimeField(allow_null=True)
+    retired_by = serializers.CharField(source="retired_by.username", allow_null=True)
+    retirement_reason = serializers.CharField(allow_blank=True)
 
 
 class ModelSerializer(serializers.Serializer):
@@ -24,6 +41,9 @@ class ModelSerializer(serializers.Serializer):
     live_version = serializers.IntegerField(source="live_version.number", allow_null=True)
     latest_version = serializers.IntegerField(source="latest_number")
     outcome = OutcomeSerializer(source="live_version.outcome", allow_null=True)
+    retirement = ActivationSerializer(
+        allow_null=True, help_text="While it is out of service, the activation that was ended."
+    )
     findings = serializers.SerializerMethodField(help_text="The live version's, each with its JSON Schema.")
 
     @extend_schema_field({"type": "array", "items": {"type": "object", "additionalProperties": True}})
@@ -34,10 +54,20 @@ class ModelSerializer(serializers.Serializer):
         ]
 
 
-class ActivationSerializer(serializers.Serializer):
-    at = serializers.DateTimeField()
-    user = serializers.CharField(source="user.username", allow_null=True)
-    reason = serializers.CharField(allow_blank=True)
+class ComparisonSerializer(serializers.Serializer):
+    live_version = serializers.IntegerField()
+    verdict = serializers.ChoiceField(["better", "worse", "no_clear_difference", "not_compared"])
+    summary = serializers.CharField()
+    measure = serializers.ChoiceField(
+        list(comparisons.MEASURES), source="difference.measure", allow_null=True
+    )
+    patients = serializers.IntegerField(source="difference.patients", default=0)
+    difference = serializers.FloatField(
+        source="difference.difference",
+        allow_null=True,
+        help_text="This version's figure less the live one's.",
+    )
+    interval = pair(source="difference.interval", allow_null=True)
 
 
 class ExternalTestSerializer(Progress):
@@ -59,7 +89,14 @@ class VersionSummarySerializer(serializers.Serializer):
     trained_by = serializers.CharField(source="trained_by.username", allow_null=True)
     rows = serializers.IntegerField()
     features = serializers.ListField(child=serializers.CharField())
-    metrics = Document(source="report.metrics", help_text="From nested cross-validation.")
+    metrics = Document(
+        source="report.metrics",
+        help_text="Cross-validated: on any `calibration_dataset`, else on its own cases, unshifted.",
+    )
+    population = serializers.CharField(help_text="The patients that its estimates hold for.")
+    prevalence = serializers.FloatField(allow_null=True, help_text="The stated one that it was shifted to.")
+    calibration_dataset = serializers.IntegerField(source="calibration_dataset_id", allow_null=True)
+    obsolete = serializers.BooleanField(help_text="Its vote could run backwards, so it can never go live.")
 
 
 class VersionSerializer(VersionSummarySerializer):
@@ -72,15 +109,19 @@ class VersionSerializer(VersionSummarySerializer):
         help_text="Intervals, curves, baselines, subgroups, and how often each finding was chosen."
     )
     concerns = serializers.SerializerMethodField(help_text="Why making it live needs a reason.")
+    comparison = serializers.SerializerMethodField(help_text="With the live version, if that is another.")
+    calibration = Document(help_text="The `intercept` and `slope` that are applied to the log-odds.")
+    recalibrated_from = serializers.IntegerField(source="recalibrated_from.number", allow_null=True)
     activations = ActivationSerializer(many=True)
     tests = ExternalTestSerializer(source="external_tests", many=True)
 
     def get_concerns(self, version: Version) -> list[str]:
-        return versions.concerns(version)
+        return activation.concerns(version)
 
-
-class ReasonSerializer(strict.Input):
-    reason = strict.Text(default="", allow_blank=True, max_length=500)
+    @extend_schema_field(ComparisonSerializer(allow_null=True))
+    def get_comparison(self, version: Version) -> ReturnDict | None:
+        comparison = comparisons.with_live(version)
+        return ComparisonSerializer(comparison).data if comparison else None
 
 
 class NewTestSerializer(strict.Input):
@@ -118,13 +159,6 @@ class Models(ListModelMixin, RetrieveModelMixin, ModelView):
 
 
 class ModelCare(ModelView):
-    @extend_schema(request=ReasonSerializer, responses=VersionSerializer)
-    def activate(self, request: Request, name: str, number: int) -> Response:
-        """Make a version live. One with `concerns` needs a reason."""
-        version = self.find(name, number)
-        versions.activate(user=caller(request), version=version, **ReasonSerializer.read(request.data))
-        return Response(VersionSerializer(version).data)
-
     @extend_schema(request=NewTestSerializer, responses={202: ExternalTestSerializer})
     def test(self, request: Request, name: str, number: int) -> Response:
         """Test a version on another dataset. The result is among the version's `tests`."""

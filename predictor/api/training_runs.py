@@ -13,6 +13,7 @@ from rest_framework.viewsets import GenericViewSet
 
 from predictor.api import strict
 from predictor.api.access import caller
+from predictor.api.idempotency import idempotent
 from predictor.api.prediction_serializers import ForModel
 from predictor.api.shared_serializers import DatasetId, Document, Progress
 from predictor.learning.options import TrainingOptions
@@ -49,6 +50,9 @@ class NewRunSerializer(ForModel):
         help_text="Several to combine, in place of `dataset`.",
     )
     options = OptionsSerializer(required=False)
+    keep_findings = strict.Flag(
+        default=False, help_text="Use the current version's findings, with no search."
+    )
 
 
 class GenerationSerializer(serializers.Serializer):
@@ -70,6 +74,10 @@ class TrainingRunSerializer(Progress):
     finished_at = serializers.DateTimeField(source="job.finished_at", allow_null=True)
 
 
+def run_again(request: Request, id: str) -> Response:
+    return Response(TrainingRunSerializer(training.runs().get(pk=id)).data, 202)
+
+
 class TrainingRuns(ListModelMixin, RetrieveModelMixin, GenericViewSet):
     """Training runs, newest first."""
 
@@ -79,6 +87,7 @@ class TrainingRuns(ListModelMixin, RetrieveModelMixin, GenericViewSet):
     def get_queryset(self) -> QuerySet[TrainingRun]:
         return training.runs()
 
+    @idempotent(run_again)
     @extend_schema(request=NewRunSerializer, responses={202: TrainingRunSerializer})
     def create(self, request: Request) -> Response:
         """Train the next version of a new or existing model. It does not go live by itself."""
@@ -88,6 +97,7 @@ class TrainingRuns(ListModelMixin, RetrieveModelMixin, GenericViewSet):
             chosen=given.get("datasets", []) + ([given["dataset"]] if "dataset" in given else []),
             model_name=given["model"],
             options=training.options_from(given.get("options", {})),
+            keep_findings=given["keep_findings"],
         )
         return Response(TrainingRunSerializer(run).data, 202)
 

@@ -7,6 +7,7 @@ from rest_framework.response import Response
 
 from predictor.api import docs
 from predictor.api.access import PerUserRate
+from predictor.api.activation import VersionActions
 from predictor.api.batches import Batches
 from predictor.api.datasets import Datasets, OneDataset
 from predictor.api.models import ModelCare, Models
@@ -52,7 +53,9 @@ v1 = [
     path("models/<slug:name>/confirmed-cases/", ModelCare.as_view({"post": "confirmed_cases"})),
     path("models/<slug:name>/versions/", Models.as_view({"get": "versions"})),
     path(VERSION, Models.as_view({"get": "version"})),
-    path(f"{VERSION}activate/", ModelCare.as_view({"post": "activate"})),
+    path("models/<slug:name>/retire/", VersionActions.as_view({"post": "retire"})),
+    path(f"{VERSION}activate/", VersionActions.as_view({"post": "activate"})),
+    path(f"{VERSION}recalibrate/", VersionActions.as_view({"post": "recalibrate"})),
     path(f"{VERSION}monitoring/", ModelCare.as_view({"get": "monitoring"})),
     path(f"{VERSION}tests/", ModelCare.as_view({"post": "test"})),
     path("schema/", docs.schema, name="api_schema"),

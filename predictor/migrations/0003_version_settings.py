@@ -21,6 +21,9 @@ def describe_versions(apps, schema_editor):
             version.missing = _known(version.missing)
             version.report["chosen"] = _known(version.report["chosen"])
             _drop_own_names(version.options)
+            if not version.coronary and not version.activations.exists():
+                counts = enumerate(version.counts, 1)
+                version.counts = [[f"Outcome {number}", count] for number, (_, count) in counts]
         version.save()
     runs = apps.get_model("predictor", "TrainingRun").objects
     for run in runs.filter(datasets__withdrawn_at__isnull=False).distinct():
@@ -153,5 +156,8 @@ class Migration(migrations.Migration):
                 to="predictor.version",
             ),
         ),
+        migrations.AddField(model_name="version", name="backwards", field=models.JSONField(default=list)),
+        migrations.AddField(model_name="version", name="comparisons", field=models.JSONField(default=dict)),
+        migrations.RemoveField(model_name="trainingrun", name="submission"),
         migrations.RunPython(describe_versions, migrations.RunPython.noop),
     ]

@@ -1,5 +1,5 @@
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from django.db import models
 
@@ -7,6 +7,9 @@ from predictor.clinical.cases import merged
 from predictor.clinical.finding import Finding
 from predictor.models.activation import Activation
 from predictor.models.dataset import Dataset
+
+if TYPE_CHECKING:
+    from predictor.models.version import Version
 
 DEFAULT_MODEL = "coronary"
 
@@ -39,6 +42,12 @@ class DiagnosticModel(models.Model):
     @property
     def columns(self) -> list[dict[str, Any]]:
         return [finding.to_json() for finding in self.findings]
+
+    @property
+    def current_version(self) -> "Version":
+        """The live version; else the one that was retired; else the newest. There must be one."""
+        retirement = self.retirement
+        return self.live_version or (retirement.version if retirement else self.versions.all()[0])
 
     @property
     def retirement(self) -> Activation | None:

@@ -5,13 +5,15 @@ from predictor.models.job import Status
 
 
 class TrainingRun(models.Model):
-    """Its first step searches all the cases, the next are the folds, and the last stores the version."""
+    """Its first step searches all the cases, the next are the folds, and the last stores the version.
+
+    A run that only recalibrates has just that last step.
+    """
 
     job = models.OneToOneField("Job", models.PROTECT)
     model = models.ForeignKey("DiagnosticModel", models.PROTECT, related_name="runs")
     datasets = models.ManyToManyField(Dataset, related_name="runs")
     options = models.JSONField()
-    submission = models.UUIDField(null=True, unique=True)  # of the form that started it
     # The recalibration that the new version gets. With `recalibrated_from`, that is all that the run does.
     prevalence = models.FloatField(null=True)
     calibration_dataset = models.ForeignKey(Dataset, models.PROTECT, null=True, related_name="+")
@@ -34,6 +36,8 @@ class TrainingRun(models.Model):
     def stage(self) -> str:
         if self.job.status != Status.RUNNING:
             return self.job.get_status_display()
+        if self.recalibrated_from_id:
+            return "Recalibrating"
         search, *folds, _ = self.job.steps.all()
         if search.status != Status.SUCCEEDED:
             return "Choosing findings"

@@ -21,6 +21,8 @@ class Version(DescribedCases):
     population = models.TextField(blank=True)  # the patients that its estimates hold for
     # A coronary vote of release 0.1.0, which could fall as a finding worsened. It scores nobody any more.
     obsolete = models.BooleanField(default=False)
+    backwards = models.JSONField(default=list)  # the known findings whose worse values went with less disease
+    comparisons = models.JSONField(default=dict)  # with each version that was live, by its number
 
     # A version may be recalibrated, to a stated prevalence or to the outcomes of a dataset. `report` is then
     # still that of its own cases, or is cross-validated on that dataset, respectively.
@@ -47,6 +49,23 @@ class Version(DescribedCases):
     @property
     def calibrated(self) -> bool:
         return self.options["classifier"] != "paper_knn"
+
+    @property
+    def original(self) -> "Version":
+        """The trained version that this one is, or is a recalibration of."""
+        return self.recalibrated_from or self
+
+    @property
+    def barred(self) -> str:
+        """Why it can never go live, if that is so."""
+        if self.withdrawn:
+            return f"{self} holds cases that were withdrawn, so it can never go live again."
+        if self.obsolete:
+            return (
+                f"{self} was trained by an earlier release, and its estimate could fall as a finding got "
+                "worse. It can never go live again, but the same cases can be retrained."
+            )
+        return ""
 
     @property
     def seen_datasets(self) -> list[Dataset]:

@@ -86,6 +86,7 @@ def restore(*, path: Path) -> dict[str, int]:
                 ) from error
             installation.migrate()
             audit.record(None, Action.RESTORED)
+    installation.prepare()
     return counts
 
 

@@ -13,6 +13,7 @@ from django.db.migrations.recorder import MigrationRecorder
 
 from predictor.models import DiagnosticModel
 from predictor.operations import data_folder
+from predictor.services import successors
 from predictor.services.errors import Unavailable
 
 ADVISORY_LOCK = 0x4845415254  # any number that all of a site's processes agree on
@@ -30,15 +31,16 @@ def prepare() -> None:
             _limit_idle_transactions()
         if not DiagnosticModel.objects.exists():
             _say("Training the first model from the bundled patients.")
-            from predictor.services import training  # slow to import, and needed only this once
+            from predictor.services import first_model  # slow to import, and needed only this once
 
-            training.train_bundled()
+            first_model.train()
+        successors.make_all(_say)
 
 
 def ready() -> bool:
     """False while `prepare` has anything slow to do."""
     with alone():
-        return not _behind() and DiagnosticModel.objects.exists()
+        return not _behind() and DiagnosticModel.objects.exists() and not successors.awaited()
 
 
 def require_current() -> None:

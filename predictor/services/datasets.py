@@ -72,8 +72,15 @@ def cases_of(dataset: Dataset) -> Cases:
         raise Unavailable(f"“{dataset}” cannot be opened. {error}") from error
 
 
+def same_outcome(first: DescribedCases, second: DescribedCases) -> bool:
+    return (first.coronary, first.outcome_name.casefold()) == (
+        second.coronary,
+        second.outcome_name.casefold(),
+    )
+
+
 def check_same_outcome(first: DescribedCases, second: DescribedCases) -> None:
-    if (first.coronary, first.outcome_name.casefold()) != (second.coronary, second.outcome_name.casefold()):
+    if not same_outcome(first, second):
         raise Invalid(
             f"“{first}” is about {first.outcome_name}, but “{second}” is about {second.outcome_name}.",
             field="dataset",

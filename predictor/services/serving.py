@@ -19,6 +19,7 @@ from predictor.clinical.finding import Finding
 from predictor.clinical.known import KNOWN
 from predictor.learning.stored import StoredModel
 from predictor.models import Blob, DiagnosticModel, Version
+from predictor.services import datasets
 from predictor.services.errors import Conflict, Invalid, Refused, Unavailable
 
 MOST_OPENED = 16
@@ -34,13 +35,18 @@ class LoadedVersion:
         self.stored = stored
         self.findings = version.findings
         self.outcome = version.outcome
-        self.hidden: frozenset[str] = frozenset()
         self.case = lru_cache(maxsize=4096)(self._case)
+
+    @cached_property
+    def hidden(self) -> set[str]:
+        """The columns that may identify a patient. Clinicians are shown nothing of them."""
+        served = self.version.model.versions.filter(stored__isnull=False)
+        return datasets.hidden_columns(datasets.ready().filter(versions__in=served).distinct())
 
     @cached_property
     def accepted(self) -> dict[str, Finding]:
         """What a patient may be sent with: the version's own findings, then those that are only stored."""
-        others = [*KNOWN.values(), *self.version.model.findings]
+        others = [*KNOWN.values(), *(f for f in self.version.model.findings if f.name not in self.hidden)]
         own = {finding.name: finding for finding in self.findings}
         return own | {finding.name: finding for finding in others if finding.name not in own}
 
@@ -50,7 +56,11 @@ class LoadedVersion:
         codes = zip(self.findings, cases.values[row].tolist(), strict=True)
         return {
             "outcome": cases.classes[cases.outcomes[row]],
-            "findings": {finding.name: finding.disclose(code) for finding, code in codes},
+            "findings": {
+                finding.name: finding.disclose(code)
+                for finding, code in codes
+                if finding.name not in self.hidden
+            },
         }
 
 
@@ -75,7 +85,10 @@ def live(model_name: str) -> LoadedVersion:
         )
         row = cursor.fetchone()
     if row and row[0]:
-        return _open(_Key(*row))
+        found = _open(_Key(*row))
+        if found.version.obsolete:  # only while an upgrade is training its successor
+            raise Unavailable(found.version.barred)
+        return found
     if row and DiagnosticModel.objects.get(name=model_name.lower()).retirement:
         raise Conflict(
             f"The model “{model_name.lower()}” is out of service, so it assesses nobody. "

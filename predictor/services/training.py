@@ -1,33 +1,36 @@
-"""Training runs, and the first version that a new site starts with."""
+"""Training runs, which make a model's next version by training or by recalibrating."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import lru_cache
 from typing import Any
-from uuid import UUID
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
 from predictor import jobs
-from predictor.clinical import statlog
-from predictor.clinical.cases import Cases
+from predictor.clinical.cases import Cases, Ints
+from predictor.learning import profiles
 from predictor.learning import training as pipeline
 from predictor.learning.options import TrainingError, TrainingOptions
-from predictor.models import Blob, Dataset, DiagnosticModel, Job, Step, TrainingRun, User
-from predictor.models.diagnostic_model import DEFAULT_MODEL
+from predictor.models import Blob, Dataset, DiagnosticModel, Job, Step, TrainingRun, User, Version
 from predictor.models.job import UNFINISHED, Status
-from predictor.services import audit, datasets, versions
+from predictor.services import audit, datasets, recalibration, serving, versions
 from predictor.services.audit import Action
 from predictor.services.errors import Conflict, Invalid
+from predictor.services.held_out import HeldOut
+from predictor.services.recalibration import Target
+from predictor.services.versions import NewVersion
+
+MOST_ROWS_HERE = 5000  # a recalibration of up to this many patients is done while the admin waits
 
 
 def runs() -> QuerySet[TrainingRun]:
-    return TrainingRun.objects.select_related("job__user", "model", "version").prefetch_related(
-        "job__steps", "datasets"
-    )
+    return TrainingRun.objects.select_related(
+        "job__user", "model", "version", "recalibrated_from"
+    ).prefetch_related("job__steps", "datasets")
 
 
 def options_from(stored: Mapping[str, Any]) -> TrainingOptions:
@@ -43,32 +46,38 @@ def start(
     chosen: Sequence[Dataset],
     model_name: str,
     options: TrainingOptions,
-    submission: UUID | None = None,
+    keep_findings: bool = False,
 ) -> TrainingRun:
-    """Asking again, with the same `submission` or while the same run is unfinished, gives that run."""
+    """Asking again while the same run is unfinished gives that run."""
     if not chosen:
         raise Invalid("Choose a dataset.", field="dataset")
     chosen = sorted(set(chosen), key=lambda dataset: dataset.pk)
     model_name = _checked_name(model_name)
     cases = datasets.combined(chosen)
+    trained = DiagnosticModel.objects.filter(name=model_name, latest_number__gt=0).first()
+    current = trained.current_version if trained else None
+    if keep_findings:
+        options = _keeping(current, options, cases)
     with _blamed_on("options"):
         options.check(cases.names)
     with _blamed_on("dataset"):
         folds = pipeline.plan(cases, options)
+    same_cases = current and set(current.datasets.all()) == set(chosen)
+    target = recalibration.setting_of(current) if current and same_cases else None
     with transaction.atomic():
-        model, _ = DiagnosticModel.objects.select_for_update().get_or_create(name=model_name)
-        repeat = Q(submission=submission) if submission else Q(pk=None)
-        for run in runs().filter(repeat | Q(job__status__in=UNFINISHED), model=model):
-            if options_from(run.options) == options and set(run.datasets.all()) == set(chosen):
-                return run
-            if submission and run.submission == submission:  # the form was changed and sent again
-                submission = None
-        versions.columns_with(model, chosen)
-        job = jobs.submit(user=user, kind=Job.Kind.TRAINING, steps=folds + 2)
-        run = TrainingRun.objects.create(job=job, model=model, options=asdict(options), submission=submission)
-        run.datasets.set(chosen)
-        audit.record(user, Action.RUN_STARTED, f"{run} of {model}")
-    return run
+        model, _ = DiagnosticModel.objects.get_or_create(name=model_name)
+        return _submit(user, TrainingRun(model=model, options=asdict(options)), chosen, target, folds + 2)
+
+
+def recalibrate(*, user: User, version: Version, target: Target) -> TrainingRun:
+    """A small one has ended on return, and a large one is left to a worker."""
+    recalibration.check(version, target)
+    here = version.rows + (target.dataset.rows if target.dataset else 0) <= MOST_ROWS_HERE
+    run = TrainingRun(model=version.model, options=version.options, recalibrated_from=version.original)
+    run = _submit(user, run, list(version.datasets.all()), target, 1, here=here)
+    if here:
+        jobs.run_here(run.job)
+    return runs().get(pk=run.pk)
 
 
 @transaction.atomic
@@ -81,45 +90,123 @@ def cancel(*, user: User, run: TrainingRun) -> None:
 def work(claim: jobs.Claim) -> jobs.Store:
     step = claim.step
     run = TrainingRun.objects.get(job=step.job)
-    chosen = tuple(run.datasets.order_by("pk"))
-    cases, options = _cases(chosen), options_from(run.options)
-    coronary = chosen[0].outcome.coronary
+    chosen, options = tuple(run.datasets.order_by("pk")), options_from(run.options)
+    coronary = chosen[0].coronary
     with _blamed_on("dataset"):
         if not step.last:
             # Only the search on all the cases is plotted, so a fold's history is not kept.
             on_generation = claim.report if step.number == 0 else lambda done, _: claim.report(done)
+            cases = _pooled(chosen)[0]
             result = pipeline.run_step(cases, options, step.number, on_generation, coronary=coronary)
             return lambda: _keep_result(step, result)
-        trained, report, _ = pipeline.finish(
-            cases, options, _results(step.job), coronary=coronary, checkpoint=lambda: claim.report(0)
-        )
-    _cases.cache_clear()
+        if run.recalibrated_from:
+            plain = _as_new(run.recalibrated_from)
+        else:
+            trained = pipeline.finish(
+                _pooled(chosen)[0],
+                options,
+                _results(step.job),
+                coronary=coronary,
+                checkpoint=lambda: claim.report(0),
+            )
+            plain = _described(trained, chosen, options)
+        target = Target(run.prevalence, run.calibration_dataset, run.population)
+        new = recalibration.apply(plain, target, claim.report) if run.prevalence or target.dataset else plain
 
     def store() -> None:
-        run.version = versions.add(
-            user=step.job.user,
-            model=run.model,
-            chosen=chosen,
-            options=options,
-            trained=trained,
-            report=report,
-        )
+        source = run.recalibrated_from
+        if new.calibration_dataset and not source:
+            # Its report is on that dataset, so the validation on its own cases needs a version of its own.
+            source = versions.add(user=step.job.user, model=run.model, new=plain)
+        run.version = versions.add(user=step.job.user, model=run.model, new=new, recalibrated_from=source)
         run.save(update_fields=["version"])
 
     return store
 
 
-def train_bundled() -> None:
-    """Gives a new site its first live version, trained from the bundled patients as the paper did."""
-    options = TrainingOptions(search="pso", fitness="cfs")
-    trained, report, _ = pipeline.train(statlog.load(), options, coronary=True)
-    with transaction.atomic():
-        model = DiagnosticModel.objects.create(name=DEFAULT_MODEL)
-        chosen = [datasets.add_bundled()]
-        version = versions.add(
-            user=None, model=model, chosen=chosen, options=options, trained=trained, report=report
-        )
-        versions.activate(user=None, version=version)
+def train_here(chosen: Sequence[Dataset], options: TrainingOptions) -> NewVersion:
+    """A whole run in this process, for when no worker is running yet."""
+    with _blamed_on("dataset"):
+        trained = pipeline.train(_pooled(tuple(chosen))[0], options, coronary=chosen[0].coronary)
+    return _described(trained, tuple(chosen), options)
+
+
+def repeat(version: Version) -> NewVersion:
+    """The run that made this version, made again now, but without any finding that has since been hidden."""
+    chosen, options = list(version.datasets.order_by("pk")), options_from(version.options)
+    hidden = datasets.hidden_columns(chosen)
+    required, excluded = (
+        tuple(name for name in names if name not in hidden) for names in (options.required, options.excluded)
+    )
+    return train_here(chosen, replace(options, required=required, excluded=excluded))
+
+
+@transaction.atomic
+def _submit(
+    user: User,
+    run: TrainingRun,
+    chosen: Sequence[Dataset],
+    target: Target | None,
+    steps: int,
+    *,
+    here: bool = False,
+) -> TrainingRun:
+    model = DiagnosticModel.objects.select_for_update().get(pk=run.model_id)
+    if target:
+        run.prevalence, run.calibration_dataset = target.prevalence, target.dataset
+        run.population = target.population
+    for other in runs().filter(job__status__in=UNFINISHED, model=model):
+        if _request(other) == _request(run) and set(other.datasets.all()) == set(chosen):
+            return other
+    versions.check_fit(model, chosen)
+    run.job = jobs.submit(user=user, kind=Job.Kind.TRAINING, steps=steps, here=here)
+    run.save()
+    run.datasets.set(chosen)
+    audit.record(user, Action.RUN_STARTED, f"{run} of {model}")
+    return run
+
+
+def _request(run: TrainingRun) -> tuple[object, ...]:
+    recalibrating = run.recalibrated_from_id, run.prevalence, run.calibration_dataset_id, run.population
+    return options_from(run.options), *recalibrating
+
+
+def _keeping(current: Version | None, options: TrainingOptions, cases: Cases) -> TrainingOptions:
+    if current is None:
+        raise Invalid("A new model has no current findings to keep.", field="keep_findings")
+    if lacking := [finding.label for finding in current.findings if finding.name not in cases.names]:
+        raise Invalid(f"These datasets lack: {', '.join(lacking)}.", field="keep_findings")
+    kept = {*current.features, *options.required, *(pipeline.ALWAYS_KEPT if current.coronary else ())}
+    return options.keeping(kept - set(options.excluded), among=cases.names)
+
+
+def _described(
+    trained: pipeline.Trained, chosen: tuple[Dataset, ...], options: TrainingOptions
+) -> NewVersion:
+    cases, dataset_ids, rows = _pooled(chosen)
+    _pooled.cache_clear()
+    validated = trained.held_out.rows
+    return NewVersion(
+        datasets=chosen,
+        options=options,
+        stored=trained.model,
+        report=trained.report,
+        held_out=HeldOut(dataset_ids[validated], rows[validated], trained.held_out.probabilities),
+        backwards=profiles.against_direction(cases.rows(validated)) if chosen[0].coronary else [],
+        population="; ".join(dict.fromkeys(dataset.population for dataset in chosen)),
+    )
+
+
+def _as_new(version: Version) -> NewVersion:
+    return NewVersion(
+        datasets=list(version.datasets.order_by("pk")),
+        options=options_from(version.options),
+        stored=serving.load(version).stored,
+        report=version.report,
+        held_out=HeldOut.of(version),
+        backwards=version.backwards,
+        population=version.population,
+    )
 
 
 @contextmanager
@@ -131,8 +218,8 @@ def _blamed_on(field: str) -> Iterator[None]:
 
 
 @lru_cache(maxsize=1)  # a worker takes one step of the same run after another
-def _cases(chosen: tuple[Dataset, ...]) -> Cases:
-    return datasets.combined(chosen)
+def _pooled(chosen: tuple[Dataset, ...]) -> tuple[Cases, Ints, Ints]:
+    return datasets.pooled(chosen)
 
 
 def _keep_result(step: Step, result: bytes) -> None:

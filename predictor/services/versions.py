@@ -1,24 +1,40 @@
-"""Storing versions, and choosing which one is live."""
+"""Storing versions, finding them, and erasing what they hold of a withdrawn dataset."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
 from typing import Any
 
-from django.db import transaction
 from django.db.models import F, Q, QuerySet
 
 from predictor import jobs
 from predictor.clinical.cases import Incompatible, merged
-from predictor.clinical.finding import Finding
 from predictor.clinical.known import KNOWN
 from predictor.learning.options import TrainingOptions
 from predictor.learning.stored import StoredModel
-from predictor.learning.validation.verdicts import likely_leak
+from predictor.learning.validation.report import Validation
 from predictor.models import Activation, Blob, Dataset, DiagnosticModel, Job, TrainingRun, User, Version
 from predictor.models.job import Status
-from predictor.services import audit, datasets, serving
+from predictor.services import audit, datasets
 from predictor.services.audit import Action
 from predictor.services.errors import Conflict, Invalid, NotFound
+from predictor.services.held_out import HeldOut
+
+WITHDRAWN = "One of its datasets was withdrawn."
+
+
+@dataclass(frozen=True)
+class NewVersion:
+    """A version that is worked out and not yet stored. `Version` explains the fields."""
+
+    datasets: Sequence[Dataset]
+    options: TrainingOptions
+    stored: StoredModel
+    report: Validation
+    held_out: HeldOut | None
+    backwards: list[str]
+    population: str
+    prevalence: float | None = None
+    calibration_dataset: Dataset | None = None
 
 
 def models_for(user: User) -> QuerySet[DiagnosticModel]:
@@ -39,13 +55,12 @@ def find(*, user: User, model_name: str, number: int) -> Version:
     raise NotFound("There is no such version.")
 
 
-def columns_with(model: DiagnosticModel, chosen: Sequence[Dataset]) -> list[Finding]:
-    """The model's columns once it is trained from these too. Raises Invalid if they do not fit it."""
+def check_fit(model: DiagnosticModel, chosen: Sequence[Dataset]) -> None:
+    """Raises Invalid unless these datasets have the model's outcome, and give its names the same meanings."""
     if earlier := model.versions.first():
         datasets.check_same_outcome(earlier, chosen[0])
-    new = [finding for dataset in chosen for finding in dataset.findings]
     try:
-        return merged([*model.findings, *new])
+        merged([*model.findings, *(finding for dataset in chosen for finding in dataset.findings)])
     except Incompatible as error:
         raise Invalid(
             f"These cases do not fit the earlier versions of {model}. {error} Clients would send the wrong "
@@ -55,77 +70,39 @@ def columns_with(model: DiagnosticModel, chosen: Sequence[Dataset]) -> list[Find
 
 
 def add(
-    *,
-    user: User | None,
-    model: DiagnosticModel,
-    chosen: Sequence[Dataset],
-    options: TrainingOptions,
-    trained: StoredModel,
-    report: dict[str, Any],
+    *, user: User | None, model: DiagnosticModel, new: NewVersion, recalibrated_from: Version | None = None
 ) -> Version:
     """Call inside a transaction. The new version is not live."""
     model = DiagnosticModel.objects.select_for_update().get(pk=model.pk)
-    if datasets.ready().filter(pk__in=[dataset.pk for dataset in chosen]).count() < len(chosen):
-        raise Conflict("One of the datasets was withdrawn.")
-    columns_with(model, chosen)
+    needed = {dataset.pk for dataset in (*new.datasets, new.calibration_dataset) if dataset}
+    if datasets.ready().filter(pk__in=needed).count() < len(needed):
+        raise Conflict(WITHDRAWN)
+    check_fit(model, new.datasets)
     model.latest_number += 1
     model.save()
+    calibration = new.stored.classifier.calibration
     version = Version(
         model=model,
         number=model.latest_number,
-        options=asdict(options),
+        options=asdict(new.options),
         trained_by=user,
-        coronary=chosen[0].coronary,
-        outcome_name=chosen[0].outcome_name,
-        report=report,
-        population=population_of(chosen),
-        stored=Blob.objects.create(content=trained.to_bytes()),
+        coronary=new.datasets[0].coronary,
+        outcome_name=new.datasets[0].outcome_name,
+        report=new.report,
+        stored=Blob.objects.create(content=new.stored.to_bytes()),
+        held_out=Blob.objects.create(content=new.held_out.to_bytes()) if new.held_out else None,
+        backwards=new.backwards,
+        population=new.population,
+        prevalence=new.prevalence,
+        calibration_dataset=new.calibration_dataset,
+        calibration=calibration and {"intercept": calibration.intercept, "slope": calibration.slope},
+        recalibrated_from=recalibrated_from,
     )
-    version.describe(trained.classifier.cases)
+    version.describe(new.stored.classifier.cases)
     version.save()
-    version.datasets.set(chosen)
-    audit.record(user, Action.TRAINED, version)
+    version.datasets.set(new.datasets)
+    audit.record(user, Action.RECALIBRATED if recalibrated_from else Action.TRAINED, version)
     return version
-
-
-def concerns(version: Version) -> list[str]:
-    """Why making it live needs a reason. A rollback to a version that has been live needs none."""
-    if version.activations.exists():
-        return []
-    auc, interval = version.report["metrics"]["auc"], version.report["intervals"]["auc"]
-    if auc is None or not interval or interval[0] <= 0.5:
-        return ["It is no better than chance: the interval of its AUC reaches down to 0.5."]
-    if likely_leak(version.report, version.outcome):
-        return ["Its figures are too good to believe: a column probably gives the outcome away."]
-    live = version.model.live_version
-    if live and round(auc, 3) < round(live_auc := live.report["metrics"]["auc"] or 0, 3):
-        return [f"It is worse than the live version: its AUC is {auc:.3f}, against {live_auc:.3f}."]
-    return []
-
-
-def activate(*, user: User | None, version: Version, reason: str = "") -> None:
-    withdrawn = Conflict(f"{version} holds cases that were withdrawn, so it can never go live again.")
-    if version.withdrawn:
-        raise withdrawn
-    serving.load(version)  # a damaged one is refused here, not at the bedside
-    with transaction.atomic():
-        version.model = DiagnosticModel.objects.select_for_update().get(pk=version.model_id)
-        if not Version.objects.filter(pk=version.pk, stored__isnull=False).exists():
-            raise withdrawn
-        if version.is_live:
-            return
-        if not reason.strip() and (found := concerns(version)):
-            raise Invalid(f"{' '.join(found)} Give a reason for making it live.", field="reason")
-        columns_with(version.model, version.datasets.all())
-        version.model.live_version = version
-        version.model.revision += 1
-        version.model.save()
-        Activation.objects.create(version=version, user=user, reason=reason.strip())
-        audit.record(user, Action.ACTIVATED, version)
-
-
-def population_of(chosen: Iterable[Dataset]) -> str:
-    return "; ".join(dict.fromkeys(dataset.population for dataset in chosen))
 
 
 def revise(dataset: Dataset) -> None:
@@ -138,7 +115,8 @@ def erase(dataset: Dataset) -> None:
     # Ending the runs and locking the models keeps a version from being stored or made live meanwhile.
     runs = TrainingRun.objects.filter(Q(datasets=dataset) | Q(calibration_dataset=dataset))
     for job in Job.objects.filter(trainingrun__in=runs).order_by("pk"):
-        jobs.end(job, Status.FAILED, "One of its datasets was withdrawn.")
+        jobs.end(job, Status.FAILED, WITHDRAWN)
+    Job.objects.filter(trainingrun__in=runs, status=Status.FAILED).update(error=WITHDRAWN)
     live = [model.live_version_id for model in DiagnosticModel.objects.select_for_update()]
     if version := dataset.versions.filter(pk__in=[pk for pk in live if pk]).first():
         raise Conflict(
@@ -150,27 +128,27 @@ def erase(dataset: Dataset) -> None:
     for version in dataset.versions.all():
         Blob.erase(version.stored_id, version.held_out_id)
         Version.objects.filter(pk=version.pk).update(
-            columns=[column for column in version.columns if column["name"] in KNOWN],
+            columns=[finding.to_json() for finding in version.findings if finding.known],
             missing=_known(version.missing),
-            report=version.report | {"chosen": _known(version.report["chosen"])},
+            report=version.report | {key: _known(version.report[key]) for key in ("chosen", "missing")},
             options=_with_known_names(version.options),
+            counts=version.counts if version.activations.exists() else _unnamed(version),
         )
     for run in dataset.runs.all():
         TrainingRun.objects.filter(pk=run.pk).update(options=_with_known_names(run.options))
-    Job.objects.filter(trainingrun__in=runs, status=Status.FAILED).update(
-        error="One of its datasets was withdrawn."
-    )
 
 
-def _known(by_finding: dict[str, int]) -> dict[str, int]:
-    return {name: count for name, count in by_finding.items() if name in KNOWN}
+def _known(by_finding: Mapping[str, float]) -> dict[str, float]:
+    return {name: figure for name, figure in by_finding.items() if name in KNOWN}
 
 
 def _with_known_names(options: dict[str, Any]) -> dict[str, Any]:
-    return options | {
-        key: [name for name in options[key] if name in KNOWN] for key in ("required", "excluded")
-    }
+    names = {key: [name for name in options[key] if name in KNOWN] for key in ("required", "excluded")}
+    return options | names
 
 
-def activations(model: DiagnosticModel) -> QuerySet[Activation]:
-    return Activation.objects.filter(version__model=model).select_related("version", "user")
+def _unnamed(version: Version) -> list[list[str | int]]:
+    """Another outcome's classes are words from the file. Only a version that gave results needs them."""
+    if version.coronary:
+        return version.counts
+    return [[f"Outcome {number}", count] for number, (_, count) in enumerate(version.counts, 1)]

@@ -1,18 +1,17 @@
-"""Models and their versions: comparing them, making one live, and rolling back."""
+"""Models and their versions: comparing them, making one live, rolling back and retiring."""
 
 from django import forms
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.views.decorators.http import require_safe
+from django.views.decorators.http import require_POST, require_safe
 
-from predictor.learning.validation.verdicts import likely_leak
-from predictor.models import Activation, DiagnosticModel
-from predictor.services import datasets, outcomes, versions
+from predictor.models.activation import LONGEST_REASON
+from predictor.services import activation, outcomes, versions
+from predictor.services.errors import Conflict
 from predictor.web.access import SignedIn
-from predictor.web.admin import training_form
-from predictor.web.admin.comparison import Comparison
-from predictor.web.facts import figures, sheet
+from predictor.web.admin.version_presenter import VersionPresenter
+from predictor.web.facts import figures
 from predictor.web.forms import Form, form_page, posted
 from predictor.web.pagination import paginate
 from predictor.web.refusals import shown_on
@@ -23,7 +22,17 @@ class ActivationForm(Form):
         label="Reason",
         help_text="It is kept in the history, and shown on the facts page.",
         required=False,
-        max_length=Activation._meta.get_field("reason").max_length,
+        max_length=LONGEST_REASON,
+    )
+
+
+class RetirementForm(Form):
+    version = forms.IntegerField(widget=forms.HiddenInput)
+    reason = forms.CharField(
+        label="Reason (optional)",
+        help_text="It is kept in the history.",
+        required=False,
+        max_length=LONGEST_REASON,
     )
 
 
@@ -38,19 +47,36 @@ def index(request: SignedIn) -> HttpResponse:
 def detail(request: SignedIn, model: str) -> HttpResponse:
     found = get_object_or_404(versions.models_for(request.user), name=model)
     page = paginate(request, found.versions.prefetch_related("datasets"))
-    history = list(versions.activations(found).defer("version__report", "version__columns"))
+    history = list(activation.history(found).defer("version__report", "version__columns"))
     earlier = (each.version for each in history if each.version_id != found.live_version_id)
+    successions = zip(history, [None, *(each.at for each in history)], strict=False)
     context = {
         "model": found,
         "page": page,
         "versions": [(version, figures.headline(version.report)) for version in page],
-        # Each was live until the one listed before it.
-        "history": list(zip(history, [None, *(each.at for each in history)], strict=False)),
-        "previous": next((version for version in earlier if not version.withdrawn), None),
-        "retrain": _retrain(found),
+        "history": [(each, each.retired_at or replaced_at) for each, replaced_at in successions],
+        "previous": next((version for version in earlier if not version.barred), None),
+        "retrain": VersionPresenter(found.current_version).retrain,
         "confirmed": outcomes.confirmed(found).count(),
+        "retirement_form": found.live_version
+        and RetirementForm(initial={"version": found.live_version.number}),
     }
     return render(request, "admin/model.html", context)
+
+
+@require_POST
+def retire(request: SignedIn, model: str) -> HttpResponse:
+    found = get_object_or_404(versions.models_for(request.user), name=model)
+    form = RetirementForm(request.POST)
+    try:
+        if not form.is_valid():
+            raise Conflict(f"The reason can have at most {LONGEST_REASON} characters.")
+        given = form.cleaned_data
+        activation.retire(user=request.user, model=found, reason=given["reason"], only=given["version"])
+        messages.success(request, f"{found} is out of service. Its earlier results can still be read.")
+    except Conflict as refusal:
+        messages.error(request, str(refusal))
+    return redirect("admin:model", model)
 
 
 @form_page
@@ -60,28 +86,9 @@ def version(request: SignedIn, model: str, number: int) -> HttpResponse:
     form = ActivationForm(posted(request))
     if form.is_valid():
         with shown_on(form):
-            versions.activate(user=request.user, version=found, reason=form.cleaned_data["reason"])
+            activation.activate(user=request.user, version=found, reason=form.cleaned_data["reason"])
             messages.success(request, f"Version {number} is live. New assessments use it from now on.")
             return redirect("admin:model", model)
-    context = {
-        "version": found,
-        "form": form,
-        "comparison": Comparison(found),
-        "concerns": versions.concerns(found),
-        "was_live": found.activations.exists(),
-        "leak": likely_leak(found.report, found.outcome),
-        "tests": [
-            (
-                test,
-                sheet.left_out(test.trained_on, test.unscorable),
-                test.report and figures.headline(test.report),
-            )
-            for test in found.external_tests.select_related("job", "dataset").defer("dataset__reading")
-        ],
-    }
-    return render(request, "admin/version.html", context)
-
-
-def _retrain(model: DiagnosticModel) -> str:
-    like = model.live_version or model.versions.all()[0]
-    return training_form.address(model, datasets.ready().filter(versions=like), like.options)
+    return render(
+        request, "admin/version.html", {"version": found, "form": form, "shown": VersionPresenter(found)}
+    )

@@ -5,6 +5,7 @@ from functools import partial
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
 from predictor.charts import Series, line_chart
@@ -18,6 +19,7 @@ from predictor.web.admin.training_form import NEW_MODEL, TrainingForm
 from predictor.web.facts import charts, figures, sheet
 from predictor.web.facts.figures import Cell, Table
 from predictor.web.forms import form_page, posted
+from predictor.web.idempotency import idempotent
 from predictor.web.pagination import paginate
 from predictor.web.progress import render_job
 from predictor.web.refusals import shown_on
@@ -34,6 +36,7 @@ def index(request: SignedIn) -> HttpResponse:
 
 
 @form_page
+@idempotent
 def new(request: SignedIn) -> HttpResponse:
     form = TrainingForm(posted(request), request.GET, list(versions.models_for(request.user)))
     if form.is_valid():
@@ -44,7 +47,7 @@ def new(request: SignedIn) -> HttpResponse:
                 chosen=form.chosen,
                 model_name=form.model_name,
                 options=form.options,
-                submission=form.cleaned_data["submission"],
+                keep_findings=form.cleaned_data["keep_findings"],
             )
             return redirect("admin:run", run.pk)
     return render(request, "admin/train.html", {"form": form})
@@ -58,7 +61,7 @@ def detail(request: SignedIn, pk: int) -> HttpResponse:
         "stage": _stage(run),
         "chart": _convergence(run),
         "settings": sheet.settings(run.options),
-        "again": training_form.address(run.model, run.datasets.all(), run.options),
+        "again": _again(run),
     }
     if run.version:
         context["headline"] = figures.headline(run.version.report)
@@ -79,6 +82,12 @@ def cancel(request: SignedIn, pk: int) -> HttpResponse:
 def chart(request: SignedIn, pk: int) -> list[charts.Chart]:
     run = get_object_or_404(training.runs(), pk=pk)
     return [_convergence(run)]
+
+
+def _again(run: TrainingRun) -> str:
+    if run.recalibrated_from:
+        return reverse("admin:recalibrate", args=[run.model.name, run.recalibrated_from.number])
+    return training_form.address(run.model, run.datasets.all(), run.options)
 
 
 def _stage(run: TrainingRun) -> str:

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import Field, asdict, fields
 from typing import Any
-from uuid import uuid4
 
 from django import forms
 from django.http import QueryDict
@@ -11,7 +10,7 @@ from django.urls import reverse
 from django.utils.text import slugify
 
 from predictor.learning.options import TrainingOptions
-from predictor.models import Dataset, DiagnosticModel, TrainingRun
+from predictor.models import Dataset, DiagnosticModel
 from predictor.services import datasets, training
 from predictor.web.forms import Form, hinted
 
@@ -24,12 +23,13 @@ def address(model: DiagnosticModel, chosen: Iterable[Dataset], options: Mapping[
     """Of the form, filled in to repeat an earlier run."""
     defaults = asdict(TrainingOptions())
     changed = {name: value for name, value in options.items() if value != defaults[name]}
-    query = {"model": model.name, "dataset": [dataset.pk for dataset in chosen], **changed}
+    # A model whose first run made no version is not among the choices yet.
+    target = {"model": model.name} if model.latest_number else {"model": NEW_MODEL, "new_name": model.name}
+    query = {**target, "dataset": [dataset.pk for dataset in chosen], **changed}
     return reverse("admin:train", query=query)
 
 
 class TrainingForm(Form):
-    submission = forms.UUIDField(widget=forms.HiddenInput, initial=uuid4)
     dataset = forms.MultipleChoiceField(
         label="Datasets",
         help_text="Several can be combined if they have the same outcome. A patient in two counts once.",
@@ -47,6 +47,11 @@ class TrainingForm(Form):
         help_text="Letters, digits, hyphens or underscores.",
         required=False,
         max_length=LONGEST_NAME,
+    )
+    keep_findings = forms.BooleanField(
+        label="Keep the current findings",
+        help_text="No search is made, so the clinicians' form stays as it is.",
+        required=False,
     )
 
     def __init__(self, data: QueryDict | None, query: QueryDict, models: Sequence[DiagnosticModel]) -> None:
@@ -112,23 +117,17 @@ class TrainingForm(Form):
         if self.cleaned_data.get("model") == NEW_MODEL:
             if not name:
                 raise forms.ValidationError("Name the new model.")
-            # Sent twice, the form finds the model that it made the first time.
-            repeat = TrainingRun.objects.filter(model__name=name, submission__isnull=False)
-            if name in (model.name for model in self.models) and not repeat.filter(
-                submission=self.cleaned_data.get("submission")
-            ):
+            if name in (model.name for model in self.models):
                 raise forms.ValidationError("There is a model of that name. Choose it, or another name.")
         return name
 
     def _suggest_model(self, dataset: Dataset) -> None:
-        """The one whose live version's findings these datasets have most of, or else a new one."""
-        shares = {
-            model.name: len(self.labels.keys() & live.features) / len(live.features)
-            for model in self.models
-            if (live := model.live_version) and live.outcome == dataset.outcome
-        }
-        shares = {NEW_MODEL: 0.5, **shares}
-        self.initial.setdefault("model", max(shares, key=shares.__getitem__))
+        """The one model that it has trained, or a new one if none has its outcome. Else the admin chooses."""
+        owners = set(dataset.versions.values_list("model__name", flat=True))
+        if len(owners) == 1:
+            self.initial.setdefault("model", owners.pop())
+        elif not any(datasets.same_outcome(model.current_version, dataset) for model in self.models):
+            self.initial.setdefault("model", NEW_MODEL)
         self.initial.setdefault("new_name", slugify(dataset.name)[:LONGEST_NAME])
 
 

@@ -3,7 +3,17 @@
 from django.urls import path
 
 from predictor.web.access import View, admin_only
-from predictor.web.admin import audit, datasets, external_tests, models, monitoring, overview, runs, users
+from predictor.web.admin import (
+    audit,
+    datasets,
+    external_tests,
+    models,
+    monitoring,
+    overview,
+    recalibration,
+    runs,
+    users,
+)
 
 MODEL = "models/<slug:model>/"
 VERSION = f"{MODEL}versions/<int:number>/"
@@ -23,7 +33,9 @@ _ROUTES: dict[str, tuple[str, View]] = {
     "models": ("models/", models.index),
     "model": (MODEL, models.detail),
     "confirmed_cases": (f"{MODEL}confirmed-cases/", monitoring.make_dataset),
+    "retire": (f"{MODEL}retire/", models.retire),
     "version": (VERSION, models.version),
+    "recalibrate": (f"{VERSION}recalibrate/", recalibration.recalibrate),
     "test": (f"{VERSION}tests/", external_tests.start),
     "test_result": (f"{VERSION}tests/<int:pk>/", external_tests.result),
     "test_chart": (f"{VERSION}tests/<int:pk>/<slug:name>.svg", external_tests.chart),

@@ -7,7 +7,7 @@ from predictor.clinical import statlog
 from predictor.clinical.diagnosis import INTENDED_USE
 from predictor.learning.validation import design
 from predictor.models import Dataset, Version
-from predictor.services import versions
+from predictor.services import activation
 from predictor.web.facts import charts
 from tests import made_up
 from tests.integration.admin_pages.admin_browser import Browser
@@ -67,7 +67,7 @@ def test_a_perfect_score_is_called_a_likely_leak_wherever_it_is_shown(desk):
     desk.send(review, {keep: "keep"}, outcome="coronary", population="Made up", confirm="")
     version = desk.train(Dataset.objects.latest("pk"), model="coronary")
     assert version.report["metrics"]["accuracy"] == 1
-    assert "too good to believe" in versions.concerns(version)[0]
+    assert "too good to believe" in activation.concerns(version)[0]
     desk.post("/admin/models/coronary/versions/2/", {"reason": "To see it flagged"})
     for address in (
         "/admin/",

@@ -5,10 +5,9 @@ from django.db import transaction
 
 from predictor.clinical.cases import Cases
 from predictor.clinical.finding import NO_YES, Finding, Option
-from predictor.learning import training
 from predictor.learning.options import TrainingOptions
 from predictor.models import Dataset, DiagnosticModel
-from predictor.services import datasets, versions
+from predictor.services import activation, datasets, training, versions
 
 MARKUP = "<script>alert(1)</script>"
 RHYTHMS = ("sinus", "flutter", MARKUP)
@@ -16,16 +15,11 @@ RHYTHM_PATIENT = {"findings.rate": "148", "findings.axis": "left", "findings.war
 
 
 def make_live(name, dataset, **options):
-    options = TrainingOptions(**{"search": "none"} | options)
-    trained, report, _ = training.train(
-        datasets.cases_of(dataset), options, coronary=dataset.outcome.coronary
-    )
+    new = training.train_here([dataset], TrainingOptions(**{"search": "none"} | options))
     with transaction.atomic():
         model, _ = DiagnosticModel.objects.get_or_create(name=name)
-        version = versions.add(
-            user=None, model=model, chosen=[dataset], options=options, trained=trained, report=report
-        )
-    versions.activate(user=None, version=version, reason="For a test")
+        version = versions.add(user=None, model=model, new=new)
+    activation.activate(user=None, version=version, reason="For a test")
     return version
 
 

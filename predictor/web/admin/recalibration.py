@@ -1,0 +1,82 @@
+"""Recalibrating a version: to a stated prevalence, to a dataset, or to the outcomes confirmed here."""
+
+from typing import Any
+
+from django import forms
+from django.http import HttpResponse, QueryDict
+from django.shortcuts import redirect, render
+
+from predictor.models import Version
+from predictor.services import datasets, outcomes, recalibration, training, versions
+from predictor.services.recalibration import Target
+from predictor.web.access import SignedIn
+from predictor.web.forms import Form, form_page, hinted, posted
+from predictor.web.idempotency import idempotent
+from predictor.web.refusals import shown_on
+
+STATED, CONFIRMED = "stated", "confirmed"
+
+
+class RecalibrationForm(Form):
+    source = forms.ChoiceField(
+        label="Recalibrate to",
+        widget=forms.RadioSelect,
+        error_messages={
+            "required": "Choose what to recalibrate to.",
+            "invalid_choice": "That dataset was withdrawn.",
+        },
+    )
+    prevalence = forms.FloatField(
+        label="Patients with the outcome, in 100",
+        help_text="About 10 for coronary disease in a chest-pain clinic.",
+        required=False,
+        min_value=recalibration.PREVALENCES[0] * 100,
+        max_value=recalibration.PREVALENCES[1] * 100,
+    )
+    population = forms.CharField(
+        label="Who are these patients?",
+        help_text="Clinicians read this beside every estimate. For example: Patients of a chest-pain clinic.",
+        required=False,
+        max_length=recalibration.LONGEST_POPULATION,
+    )
+
+    def __init__(self, data: QueryDict | None, query: QueryDict, version: Version) -> None:
+        super().__init__(data, initial={"source": query.get("dataset")})
+        self.offered = {
+            str(dataset.pk): dataset
+            for dataset in datasets.ready().exclude(versions=version)
+            if datasets.same_outcome(version, dataset)
+        }
+        choices = {pk: hinted(each.name, f"{each.rows:,} patients") for pk, each in self.offered.items()}
+        if confirmed := outcomes.confirmed(version.model).count():
+            choices[CONFIRMED] = hinted("The outcomes confirmed here", f"{confirmed:,} patients")
+        # The last choice reveals the two fields below it.
+        choices[STATED] = hinted("A stated prevalence", "Where you have no outcomes yet")
+        self.fields["source"].choices = choices  # type: ignore[attr-defined]
+
+    def clean(self) -> dict[str, Any]:
+        given = self.cleaned_data
+        if given.get("source") == STATED:
+            for name, message in {"prevalence": "Give the prevalence.", "population": "Name them."}.items():
+                if name in given and not given[name]:
+                    self.add_error(name, message)
+        return given
+
+
+@form_page
+@idempotent
+def recalibrate(request: SignedIn, model: str, number: int) -> HttpResponse:
+    version = versions.find(user=request.user, model_name=model, number=number)
+    form = RecalibrationForm(posted(request), request.GET, version)
+    if form.is_valid():
+        given = form.cleaned_data
+        with shown_on(form, dataset="source"):
+            if given["source"] == STATED:
+                target = Target(prevalence=given["prevalence"] / 100, population=given["population"])
+            elif given["source"] == CONFIRMED:
+                target = Target(dataset=outcomes.make_dataset(user=request.user, model=version.model))
+            else:
+                target = Target(dataset=form.offered[given["source"]])
+            run = training.recalibrate(user=request.user, version=version, target=target)
+            return redirect("admin:run", run.pk)
+    return render(request, "admin/recalibrate.html", {"version": version, "form": form})

@@ -1,0 +1,98 @@
+"""What an admin reads about a version before making it live."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from predictor.learning import profiles
+from predictor.learning.validation.verdicts import likely_leak
+from predictor.models import Version
+from predictor.services import activation, comparisons, datasets, serving
+from predictor.services.comparisons import Comparison
+from predictor.services.errors import Unavailable
+from predictor.web.admin import training_form
+from predictor.web.facts import figures
+from predictor.web.facts.figures import Cell, Table
+
+VERDICTS = {
+    "better": Cell("Better than the live version", tone="success"),
+    "worse": Cell("Worse than the live version", tone="danger"),
+    "no_clear_difference": Cell("No clear difference"),
+    "not_compared": Cell("Not compared"),
+}
+
+
+@dataclass
+class VersionPresenter:
+    version: Version
+
+    @cached_property
+    def live(self) -> Version | None:
+        """None unless another version is live."""
+        return None if self.version.is_live else self.version.model.live_version
+
+    @cached_property
+    def concerns(self) -> list[str]:
+        return activation.concerns(self.version)
+
+    @cached_property
+    def comparison(self) -> Comparison | None:
+        return comparisons.with_live(self.version)
+
+    @property
+    def verdict(self) -> Cell | None:
+        return self.comparison and VERDICTS[self.comparison.verdict]
+
+    @property
+    def leak(self) -> bool:
+        return likely_leak(self.version.report, self.version.outcome)
+
+    @property
+    def retrain(self) -> str:
+        chosen = datasets.ready().filter(versions=self.version)
+        return training_form.address(self.version.model, chosen, self.version.options)
+
+    @property
+    def measures(self) -> Table:
+        columns = {f"Version {self.version.number}": self.version}
+        if self.live:
+            columns[f"Live: version {self.live.number}"] = self.live
+        table = figures.by_metric("Validation", {name: each.report for name, each in columns.items()})
+        patients = [Cell(f"{each.report['cases']:,}", _validated_on(each)) for each in columns.values()]
+        return replace(table, rows=[[Cell("Patients"), *patients], *table.rows])
+
+    @property
+    def findings(self) -> list[tuple[str, str]]:
+        """Each label, with what making this version live does to it on the clinicians' form."""
+        own = {finding.name: finding.label for finding in self.version.findings}
+        live = {finding.name: finding.label for finding in (self.live or self.version).findings}
+        return [
+            (label, "Added" if name not in live else "Removed" if name not in own else "")
+            for name, label in (own | live).items()
+        ]
+
+    @property
+    def extremes(self) -> Table | None:
+        """The kinds of patient that it rates highest and lowest. A backwards model shows here."""
+        try:
+            lowest, highest = profiles.extremes(serving.load(self.version).stored.classifier)
+        except Unavailable:
+            return None
+        event = self.version.outcome.words(self.version.outcome.classes[-1])
+        rows = [
+            [
+                Cell(f"Estimate of “{event}”"),
+                *(Cell(figures.share(p.probability)) for p in (highest, lowest)),
+            ],
+            *(
+                [Cell(finding.label), *(Cell(finding.words(finding.disclose(code))) for code in codes)]
+                for finding, *codes in zip(self.version.findings, highest.values, lowest.values, strict=True)
+            ),
+        ]
+        return Table("The patients it rates highest and lowest", ["Finding", "Highest", "Lowest"], rows)
+
+
+def _validated_on(version: Version) -> str:
+    if version.calibration_dataset:
+        return version.calibration_dataset.name
+    names = ", ".join(version.datasets.order_by("pk").values_list("name", flat=True))
+    return f"{names}, before the shift" if version.prevalence else names
