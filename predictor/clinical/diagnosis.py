@@ -72,6 +72,15 @@ class Diagnoses:
     positive: Bools  # any test is
     guideline: Likelihoods
 
+    def rows(self, chosen: slice) -> "Diagnoses":
+        return Diagnoses(
+            Patients(self.patients.findings, self.patients.values[chosen]),
+            self.bands[chosen],
+            {name: applies[chosen] for name, applies in self.bars.items()},
+            self.positive[chosen],
+            Likelihoods(self.guideline.low[chosen], self.guideline.high[chosen]),
+        )
+
 
 def diagnose(
     findings: Sequence[Finding],

@@ -6,7 +6,6 @@ coronary disease. The coefficients are those of the R package pretestcad, and gi
 """
 
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 
@@ -91,7 +90,6 @@ def _log_odds(age: Floats, male: Floats, score: Floats, group: Ints) -> Floats:
     return log_odds
 
 
-@cache
 def next_step(band: int, *, invasive: bool, positive: bool, calcium_done: bool, imaging_done: bool) -> str:
     """A summary of the guideline's advice, without the tests that are done.
 

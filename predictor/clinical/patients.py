@@ -17,8 +17,10 @@ class Patients:
     """
 
     def __init__(self, findings: Sequence[Finding], values: Floats) -> None:
-        self._positions = {finding.name: at for at, finding in enumerate(findings) if finding.known}
-        self._values = values
+        self.findings, self.values = findings, values
+        self._columns = dict.fromkeys(KNOWN, np.full(len(values), np.nan)) | {
+            finding.name: values[:, at] for at, finding in enumerate(findings) if finding.known
+        }
 
     @classmethod
     def one(cls, findings: Mapping[Finding, Value]) -> Self:
@@ -26,11 +28,10 @@ class Patients:
         return cls(list(known), np.array([[finding.encode(value) for finding, value in known.items()]]))
 
     def __len__(self) -> int:
-        return len(self._values)
+        return len(self.values)
 
     def __getitem__(self, name: str) -> Floats:
-        position = self._positions.get(KNOWN[name].name)  # a misspelt name must fail, not be unrecorded
-        return np.full(len(self), np.nan) if position is None else self._values[:, position]
+        return self._columns[name]
 
     def recorded(self, name: str) -> Bools:
         return ~np.isnan(self[name])

@@ -23,15 +23,15 @@ def work_out(model: LoadedVersion, findings: Mapping[str, object]) -> Assessed:
     """`findings` are JSON values by name."""
     patient = np.array([scoring.encode(model, findings)])
     evidence = model.stored.classifier.assess(scoring.used(model, patient)[0])
-    verdict = scoring.Verdicts(model, patient, evidence.scores.probabilities, evidence.scores.far)
-    [result] = scoring.results(model, patient, evidence.scores, verdict)
+    verdicts = explanations.verdicts_now_and_after(model, patient, evidence)
+    [result] = scoring.results(model, patient, evidence.scores, verdicts.rows(slice(1)))
     answer: StoredAnswer = {
         "interval": result["interval"],
         "probabilities": result["probabilities"],
         "missing": result["missing"],
         "warnings": result["warnings"],
         "guideline": result["guideline"],
-        **explanations.explain(model, patient, evidence, verdict),
+        **explanations.explain(model, patient, evidence, verdicts),
     }
     return Assessed(result["diagnosis"], result["probability"], answer)
 

@@ -15,11 +15,22 @@ from predictor.services.serving import LoadedVersion
 RANGE_SHARE = 0.9
 
 
+def verdicts_now_and_after(model: LoadedVersion, patient: Floats, evidence: Evidence) -> scoring.Verdicts:
+    """The patient's own verdict first, and then one for each possible result of each next test."""
+    tests, scores = evidence.next_tests, evidence.scores
+    values = np.concatenate([scoring.used(model, patient), *(test.values for test in tests)])
+    completed = patient.repeat(len(values), axis=0)
+    completed[:, : len(model.findings)] = values
+    probabilities = np.concatenate([scores.probabilities, *(test.probabilities for test in tests)])
+    far = np.concatenate([scores.far, *(test.far for test in tests)])
+    return scoring.Verdicts(model, completed, probabilities, far)
+
+
 def explain(
-    model: LoadedVersion, patient: Floats, evidence: Evidence, verdict: scoring.Verdicts
+    model: LoadedVersion, patient: Floats, evidence: Evidence, verdicts: scoring.Verdicts
 ) -> Explanation:
     """`patient` is one row of codes, in the order of `model.accepted`. Cases are numbered from 1."""
-    classes, reported = model.outcome.classes, int(verdict.classes[0])
+    classes, reported = model.outcome.classes, int(verdicts.classes[0])
     measured = model.stored.performance(np.isnan(scoring.used(model, patient)[0]))
     return {
         "vote": dict(zip(classes, evidence.vote.tolist(), strict=True)),
@@ -31,7 +42,7 @@ def explain(
         },
         "nearest_other": _nearest_other(evidence, reported),
         "influences": _influences(model, evidence, reported),
-        "next_tests": _next_tests(model, patient, evidence, verdict),
+        "next_tests": _next_tests(model, evidence, verdicts),
         "performance": {"accuracy": measured.accuracy, "auc": measured.auc, "brier": measured.brier}
         if measured
         else None,
@@ -67,25 +78,15 @@ def _influences(model: LoadedVersion, evidence: Evidence, reported: int) -> list
     return sorted(influences, key=lambda influence: -abs(influence["effect"]))
 
 
-def _next_tests(
-    model: LoadedVersion, patient: Floats, evidence: Evidence, now: scoring.Verdicts
-) -> list[NextTest]:
-    tests = [test for test in evidence.next_tests if test.test not in model.hidden]
-    if not tests:
-        return []
-    # Every possible result of every test is diagnosed at once, as a patient of its own.
-    values = np.concatenate([test.values for test in tests])
-    completed = patient.repeat(len(values), axis=0)
-    completed[:, : len(model.findings)] = values
-    probabilities = np.concatenate([test.probabilities for test in tests])
-    then = scoring.Verdicts(model, completed, probabilities, np.concatenate([test.far for test in tests]))
-    changed = then.diagnoses != now.diagnoses[0]
-
+def _next_tests(model: LoadedVersion, evidence: Evidence, verdicts: scoring.Verdicts) -> list[NextTest]:
+    changed = verdicts.diagnoses[1:] != verdicts.diagnoses[0]
     tail = (1 - RANGE_SHARE) / 2
     described: list[NextTest] = []
-    for test in tests:
+    for test in evidence.next_tests:
         changes, changed = changed[: len(test.chances)], changed[len(test.chances) :]
-        reported = test.probabilities[:, now.classes[0]]
+        if test.test in model.hidden:
+            continue
+        reported = test.probabilities[:, verdicts.classes[0]]
         order = reported.argsort()
         ends = order[test.chances[order].cumsum().searchsorted([tail, 1 - tail])]
         findings = [model.findings[position] for position in test.findings]

@@ -2,7 +2,10 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from itertools import islice
+from copy import copy
+from functools import lru_cache
+from itertools import compress, islice
+from typing import Self
 
 import numpy as np
 
@@ -102,6 +105,12 @@ class Verdicts:
             # Of equally likely classes the later wins, so that a tie never falls to "absent".
             self.classes = self.diagnoses = probabilities.shape[1] - 1 - probabilities[:, ::-1].argmax(axis=1)
 
+    def rows(self, chosen: slice) -> Self:
+        part = copy(self)
+        part.diagnoses, part.classes = self.diagnoses[chosen], self.classes[chosen]
+        part.coronary = self.coronary and self.coronary.rows(chosen)
+        return part
+
     @property
     def guideline(self) -> Likelihoods | None:
         return self.coronary.guideline if self.coronary else None
@@ -149,9 +158,10 @@ def warnings(
         message = "ST elevation is a red flag of its own, whatever the probability."
         yield {"code": "st_elevation", "message": message}, coronary.bars["st_elevation"]
         if (low := scores.probabilities[:, 1] <= BAND_EDGES[0]).any():
-            for bar, applies in coronary.bars.items():
+            barred = np.array(list(coronary.bars.values())) & low
+            for bar, applies in compress(zip(coronary.bars, barred, strict=True), barred.any(axis=1)):
                 message = NOT_RULED_OUT.format(ruling_out.BARS[bar])
-                yield {"code": "not_ruled_out", "message": message}, applies & low
+                yield {"code": "not_ruled_out", "message": message}, applies
         if (slow := ruling_out.submaximal(coronary.patients)).any():
             aged = coronary.patients.recorded("age")
             yield {"code": "submaximal_test", "message": SUBMAXIMAL}, slow & aged
@@ -187,14 +197,15 @@ def _guidelines(diagnoses: Diagnoses) -> Iterator[tuple[int, Guideline]]:
         patients.recorded("calcium_score"),
         ruling_out.imaged(patients),
     )
-    for row, low, high, band, positive, calcium, imaged in zip(
-        rows.tolist(), *(column[rows].tolist() for column in columns), strict=True
-    ):
-        invasive = high > guideline.INVASIVE_ABOVE
-        step = guideline.next_step(
-            band, invasive=invasive, positive=positive, calcium_done=calcium, imaging_done=imaged
-        )
-        yield (
-            row,
-            {"likelihood": high, "range": [low, high], "band": guideline.BANDS[band], "next_step": step},
-        )
+    entries = map(_guideline, *(column[rows].tolist() for column in columns))
+    yield from zip(rows.tolist(), entries, strict=True)
+
+
+@lru_cache(maxsize=4096)
+def _guideline(low: float, high: float, band: int, positive: bool, calcium: bool, imaged: bool) -> Guideline:
+    """Patients of one age and history share an entry, which spares a large batch most of this work."""
+    invasive = high > guideline.INVASIVE_ABOVE
+    step = guideline.next_step(
+        band, invasive=invasive, positive=positive, calcium_done=calcium, imaging_done=imaged
+    )
+    return {"likelihood": high, "range": [low, high], "band": guideline.BANDS[band], "next_step": step}
