@@ -1,6 +1,7 @@
 """What a trained model says about patients. Values are codes, in the order of the model's findings."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from predictor.clinical.cases import Bools, Floats, Ints
 
@@ -22,8 +23,7 @@ class Scores:
     rare: Bools  # patient by finding: a category with very few stored cases
 
 
-@dataclass(frozen=True)
-class NextTest:
+class NextTest(NamedTuple):
     """Where one test that is not yet done could lead, judged from similar cases' results."""
 
     test: str  # Finding.test, or the name of a finding that belongs to no test

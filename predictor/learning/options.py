@@ -53,7 +53,7 @@ class TrainingOptions:
         1,
         1000,
         "Leave empty to choose by leave-one-out. "
-"In a coronary model every case votes, and this many are listed.",
+        "In a coronary model every case votes, and this many are listed.",
     )
     distance: str = _choice(
         "euclidean", "Distance in the paper's KNN", euclidean="Euclidean", cosine="Cosine"

@@ -6,17 +6,15 @@ missing findings costs a few numbers, and never another copy of the cases.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from predictor.clinical.cases import Bools, Floats, Ints
 from predictor.learning.kernel import search
+from predictor.learning.kernel.search import Found, Request, Singles, Tree
 from predictor.learning.kernel.simd import WIDTH
 from predictor.learning.kernel.threads import WORTH_A_THREAD, share
-
-Singles = NDArray[np.float32]
 
 # Up to this many cases, reading them all is quicker than walking a tree.
 SCANNED_WHOLE = 4096
@@ -28,30 +26,12 @@ MOST_LISTED = 2**21
 # The first two tags of every index. The caller's own follow.
 EVERY_CASE, OUTCOME, OWN_TAGS = range(3)
 
+_LOW_HALF = np.array(2**32 - 1)
 _NO_SHIFTS = np.empty((0, 0), np.float32)
 
 
-class Found(NamedTuple):
-    """A *voter* is a case's distance and row in one number, which sorts nearest first and then by row."""
-
-    votes: Floats  # query by class: the voting weight
-    summary: Floats  # query by search.VOTERS, FALL, WEIGHT and SQUARED_WEIGHT
-    nearest: Ints  # by query: the first voter, or -1
-    listing: Ints
-
-    def winners(self) -> Ints:
-        """By query, the class with most votes. A tie goes to the last of them, so never to "absent"."""
-        if self.votes.shape[1] == 2:  # several times quicker than argmax along so short an axis
-            return (self.votes[:, 1] >= self.votes[:, 0]).astype(np.int64)
-        return self.votes.shape[1] - 1 - self.votes[:, ::-1].argmax(axis=1)
-
-    def voters(self, query: int) -> Ints:
-        """All of a listed query's voters, in no order."""
-        return self.listing[query, : int(self.summary[query, search.VOTERS])]
-
-
 def first_of(voters: Ints, count: int) -> Ints:
-    """The nearest of them, in order. Sorts them in place."""
+    """The nearest of them, in order. It moves them to the front of `voters`."""
     if len(voters) > 4 * count:
         voters.partition(count)
         voters = voters[:count]
@@ -59,8 +39,9 @@ def first_of(voters: Ints, count: int) -> Ints:
     return voters[:count]
 
 
-def rows_of(voters: Ints) -> NDArray[np.signedinteger]:
-    return voters.view(np.int32)[..., ::2]
+def rows_of(voters: Ints) -> Ints:
+    """Where there is no voter, it is beyond every row."""
+    return voters & _LOW_HALF
 
 
 def distances_of(voters: Ints) -> Floats:
@@ -122,7 +103,7 @@ def _grouped(rows: Singles, size: int) -> Singles:
     return aligned
 
 
-def _tree(leaves: Singles, fills: Singles) -> tuple[Singles, Ints]:
+def _boxes(leaves: Singles, fills: Singles) -> tuple[Singles, Ints]:
     """Each node's boxes, root first; and for each tier, its first node and its number of boxes."""
     if len(leaves) == 1:
         return np.empty((0, leaves.shape[1], 2, WIDTH), np.float32), np.empty((0, 2), np.int64)
@@ -162,14 +143,16 @@ class Index:
         leaf = LEAF if self.size > SCANNED_WHOLE else self.size + -self.size % WIDTH
         leaves = _grouped(points[order], leaf)
         kinds = categories * search.CATEGORY + np.isnan(points).any(axis=0) * search.GAPS
-        boxes, tiers = _tree(leaves, np.zeros((1, 1), np.float32) if fills is None else fills)
+        boxes, tiers = _boxes(leaves, np.zeros((1, 1), np.float32) if fills is None else fills)
         # The padding's tags are NaN, which no query accepts.
         marks = np.full((OWN_TAGS + len(tags), len(leaves) * leaf), np.nan, np.float32)
         for row, tag in zip(marks, (np.zeros_like(outcomes), outcomes, *tags), strict=True):
             row[: self.size] = tag[order]
         labels = np.column_stack([outcomes[order], order]).astype(np.int32)
         leaves = leaves.reshape(len(leaves), self.columns, leaf // WIDTH, WIDTH)
-        self._arrays = (leaves, kinds.astype(np.int64), boxes, tiers, marks, labels, np.float32(gap_penalty))
+        self._tree = Tree(
+            leaves, kinds.astype(np.int64), boxes, tiers, marks, labels, np.float32(gap_penalty)
+        )
         self._cost = min(self.size, 8 * SCANNED_WHOLE) * (points.shape[1] + 4)
 
     def search(
@@ -209,11 +192,12 @@ class Index:
             np.empty(listed, np.int64),
         )
         if count * self._cost < WORTH_A_THREAD:
-            search.find(*self._arrays, points, shifts, views, asked, *found)
+            search.find(self._tree, Request(points, shifts, views, asked), found)
             return found
 
         def answer(part: slice) -> None:
-            search.find(*self._arrays, points, shifts, views, asked[part], *(each[part] for each in found))
+            own = Found(*(each[part] for each in found))
+            search.find(self._tree, Request(points, shifts, views, asked[part]), own)
 
         share(answer, count, self._cost)
         return found

@@ -2,16 +2,19 @@
 
 Cases lie in leaves, column by column, and are measured WIDTH at a time. A small table is one leaf. Above a
 large one's leaves stands a tree of bounding boxes, so that most are never read. index.py builds the arrays.
+`plain_distances` and its test, in tests/unit/learning/test_kernel.py, are the specification.
 
 Indexes are made unsigned where it counts, which spares Numba's test for a negative one. Numba renews its
 cache only when this file changes, so touch it after editing simd.py or top_k.py.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
+from numpy.typing import NDArray
 
+from predictor.clinical.cases import Floats, Ints
 from predictor.learning.kernel.simd import (
     WIDTH,
     bits_at_most,
@@ -41,19 +44,213 @@ CATEGORY, GAPS = 1, 2
 VOTERS, FALL, WEIGHT, SQUARED_WEIGHT = range(4)
 
 
+Singles = NDArray[np.float32]
+
+
+class Tree(NamedTuple):
+    """The stored cases. A *row* is WIDTH of them, and a case's *place* is its position among all the rows."""
+
+    leaves: Singles  # leaf by column by row by WIDTH; NaN for a gap
+    kinds: Ints  # by column: its CATEGORY and GAPS bits
+    boxes: Singles  # node by column by (low, high) by WIDTH children; the root is first
+    tiers: Ints  # tier by (its first node, its number of boxes); empty where there is one leaf
+    tags: Singles  # tag by place; NaN in the padding
+    labels: NDArray[np.int32]  # place by (outcome, the case's own number)
+    gap_penalty: np.float32  # a gap counts as its view's fill, and this much further away
+
+
+class Request(NamedTuple):
+    points: Singles  # point by column
+    shifts: Singles  # point by score, added to the point's own scores; or empty
+    views: Singles  # view by (WEIGHTS, FILLS, SCORES...) by column
+    queries: Ints  # query by (POINT ... EQUAL)
+
+
+class Found(NamedTuple):
+    """A *voter* is a case's distance and number in one integer, which sorts nearest first."""
+
+    votes: Floats  # query by class: the voting weight
+    summary: Floats  # query by (VOTERS, FALL, WEIGHT, SQUARED_WEIGHT)
+    nearest: Ints  # by query: the first voter, or -1
+    listing: Ints  # the first few queries by voter, in no order and as far as there is room
+
+    def winners(self) -> Ints:
+        """By query, the class with most votes. A tie goes to the last of them, so never to "absent"."""
+        if self.votes.shape[1] == 2:  # several times quicker than argmax along so short an axis
+            return (self.votes[:, 1] >= self.votes[:, 0]).astype(np.int64)
+        return self.votes.shape[1] - 1 - self.votes[:, ::-1].argmax(axis=1)
+
+    def voters(self, query: int) -> Ints:
+        """All of a listed query's voters, in no order."""
+        return self.listing[query, : int(self.summary[query, VOTERS])]
+
+
+class _Scratch(NamedTuple):
+    """Working memory, which one query after another reuses."""
+
+    used: Ints  # the columns that the view weighs
+    own: Singles  # the query's values in those columns; then, after room for every column, its scores
+    sums: Singles  # one leaf's distances, or their squares if Euclidean
+    marks: Ints  # for `gather`
+    near: Singles  # the candidates' distances
+    places: Ints  # and their places
+    scored: Singles  # leaf by score by row by WIDTH: the cases' scores
+    scored_for: Ints  # by leaf: the view whose scores it has
+    bounds: Singles  # tier by WIDTH: the distance to each box that is still to visit
+    path: Ints  # by tier: the node being visited
+
+
+@njit(nogil=True, cache=True, error_model="numpy")
+def find(tree: Tree, request: Request, found: Found) -> None:
+    """Fills `found`, whose `votes` start at 0, for every query."""
+    leaf_count, columns, rows, _ = tree.leaves.shape
+    scores, depth, room = request.views.shape[1] - SCORES, len(tree.tiers), (leaf_count * rows + 2) * WIDTH
+    scratch = _Scratch(
+        used=np.empty(columns, np.int64),
+        own=np.empty(columns + scores, np.float32),
+        sums=np.empty((rows + 1) * WIDTH, np.float32),
+        marks=np.empty(rows + 1, np.int64),
+        near=np.empty(room, np.float32),
+        places=np.empty(room, np.int64),
+        scored=np.empty(leaf_count * scores * rows * WIDTH, np.float32),
+        scored_for=np.empty(leaf_count, np.int64),
+        bounds=np.empty(depth * WIDTH, np.float32),
+        path=np.empty(depth + 1, np.int64),
+    )
+    _answer_all(tree, request, found, scratch)
+
+
+@step
+def _answer_all(tree: Tree, request: Request, found: Found, scratch: _Scratch) -> None:
+    for leaf in range(len(scratch.scored_for)):
+        scratch.scored_for[leaf] = -1
+    view, used = -1, 0
+    for query in range(len(request.queries)):
+        if request.queries[query, VIEW] != view:
+            view, used = request.queries[query, VIEW], 0
+            for column in range(len(scratch.used)):
+                scratch.used[used] = column
+                used += request.views[view, WEIGHTS, column] != 0
+        _load_point(request, query, scratch, used)
+        voters = _collect_nearest(tree, request, query, scratch, used)
+        _count_votes(tree, request, query, scratch, voters, found)
+
+
+@step
+def _load_point(request: Request, query: int, scratch: _Scratch, used: int) -> None:
+    """Fills `scratch.own`. `used`, here and below, is the number of columns in `scratch.used`."""
+    points, shifts, views, queries = request
+    point, view, own = queries[query, POINT], queries[query, VIEW], scratch.own
+    for at in range(used):
+        given = points[point, np.uint64(scratch.used[at])]
+        own[at] = given if given == given else views[view, FILLS, scratch.used[at]]
+    for score in range(0 if queries[query, EUCLIDEAN] else views.shape[1] - SCORES):
+        whole = spread(0)  # in lanes, so that it rounds exactly as an identical stored case's does
+        for at in range(used):
+            whole = multiply_add(own[at], views[view, SCORES + score, np.uint64(scratch.used[at])], whole)
+        own[len(scratch.used) + score] = least(whole) + (
+            shifts[point, score] if len(shifts) else np.float32(0)
+        )
+
+
+@step
+def _collect_nearest(tree: Tree, request: Request, query: int, scratch: _Scratch, used: int) -> int:
+    """Leaves the k nearest and their ties in `scratch.near` and `scratch.places`, and gives their number.
+
+    It goes depth first, and into the nearest box first. Without a tree, the root is the one leaf.
+    """
+    k, euclidean = request.queries[query, K], request.queries[query, EUCLIDEAN] != 0
+    near, places, bounds, path = scratch.near, scratch.places, scratch.bounds, scratch.path
+    rows, depth = tree.leaves.shape[2], len(tree.tiers)
+    count, limit, room, tier, entering = 0, FINITE, k + k // 2, 0, True
+    path[0] = 0
+    while tier >= 0:
+        if tier < depth:
+            if entering:
+                apart = _box_distances(tree, tree.tiers[tier, 0] + path[tier], request, query, scratch, used)
+                children = tree.tiers[tier, 1] - path[tier] * WIDTH
+                store(bounds, tier, if_at_most(children, load(LANE_NUMBERS, 0), INF, apart))
+            closest = least(load(bounds, tier))
+            entering = closest <= limit
+            if entering:
+                lane = first_bit(bits_at_most(load(bounds, tier), closest))
+                store(bounds, tier, if_equal(lane, load(LANE_NUMBERS, 0), INF, load(bounds, tier)))
+                path[tier + 1] = path[tier] * WIDTH + lane
+            tier += 1 if entering else -1
+            continue
+
+        leaf, tier, entering = path[tier], tier - 1, False
+        _measure_leaf(tree, leaf, request, query, scratch, used)
+        if limit == FINITE:
+            limit = first_limit(scratch.sums, rows, k, euclidean)
+        count = gather(scratch.sums, rows, limit, leaf * rows * WIDTH, scratch.marks, near, places, count)
+        if count > room and depth:
+            count, limit = narrow(near, places, count, k, euclidean)
+            room = count + count // 2
+    return narrow(near, places, count, k, euclidean)[0] if count > k else count
+
+
+@step
+def _measure_leaf(tree: Tree, leaf: int, request: Request, query: int, scratch: _Scratch, used: int) -> None:
+    """Fills `scratch.sums`. A case that takes no part is infinitely far."""
+    leaf_count, columns, rows, _ = tree.leaves.shape
+    views, queries, sums = request.views, request.queries, scratch.sums
+    view, euclidean, scores = queries[query, VIEW], queries[query, EUCLIDEAN] != 0, views.shape[1] - SCORES
+    tag, value, equal = queries[query, TAG], np.float32(queries[query, VALUE]), queries[query, EQUAL]
+    for row in range(rows):
+        mark = load(tree.tags, (tag * leaf_count + leaf) * rows + row)
+        store(sums, row, if_equal(mark, value, 0, INF) if equal else if_unequal(mark, value, 0, INF))
+    for at in range(used):
+        column, start = np.uint64(scratch.used[at]), (leaf * columns + scratch.used[at]) * rows
+        weight, fill = views[view, WEIGHTS, column], views[view, FILLS, column]
+        _add_column(sums, tree, start, tree.kinds[column], scratch.own[at], weight, fill, euclidean)
+    if scores and not euclidean:
+        if scratch.scored_for[leaf] != view:
+            _score_leaf(tree, leaf, views, view, scratch, used)
+            scratch.scored_for[leaf] = view
+        for score in range(scores):
+            for row in range(rows):
+                apart = (
+                    load(scratch.scored, (leaf * scores + score) * rows + row) - scratch.own[columns + score]
+                )
+                store(sums, row, load(sums, row) + magnitude(apart))
+
+
+@step
+def _count_votes(
+    tree: Tree, request: Request, query: int, scratch: _Scratch, voters: int, found: Found
+) -> None:
+    """Euclidean votes are equal. Others fall linearly with distance, to nothing just beyond the k-th."""
+    k, euclidean, near = request.queries[query, K], request.queries[query, EUCLIDEAN] != 0, scratch.near
+    votes, summary, nearest, listing = found
+    fall = 0.0
+    if not euclidean:
+        reach = np.float32(0)
+        for at in range(voters):
+            reach = near[at] if near[at] > reach else reach
+        fall = 1 / (reach * (1 + 1 / k) + TIE)
+    weights = squares = 0.0
+    first = np.uint64(-1)
+    for at in range(voters):
+        place, distance = np.uint64(scratch.places[at]), np.sqrt(near[at]) if euclidean else near[at]
+        weight = 1 - distance * fall
+        votes[query, np.uint64(tree.labels[place, 0])] += weight
+        weights += weight
+        squares += weight * weight
+        voter = np.int64(np.float32(distance).view(np.int32)) << 32 | tree.labels[place, 1]
+        first = min(first, np.uint64(voter))
+        if query < len(listing) and at < listing.shape[1]:
+            listing[query, at] = voter
+    summary[query, VOTERS], summary[query, FALL], nearest[query] = voters, fall, first
+    summary[query, WEIGHT], summary[query, SQUARED_WEIGHT] = weights, squares
+
+
 @step
 def _add_column(
-    sums: Any,
-    leaves: Any,
-    start: int,
-    kind: int,
-    own: float,
-    weight: float,
-    fill: float,
-    gap_penalty: float,
-    euclidean: bool,
+    sums: Singles, tree: Tree, start: int, kind: int, own: float, weight: float, fill: float, euclidean: bool
 ) -> None:
     """Adds one column's part of the distance, or of its square if Euclidean, for each case of a leaf."""
+    leaves, gap_penalty = tree.leaves, tree.gap_penalty
     rows = leaves.shape[2]
     if kind & CATEGORY:
         weight = weight * weight if euclidean else weight
@@ -81,18 +278,17 @@ def _add_column(
 
 
 @step
-def _score_leaf(
-    scored: Any, leaves: Any, leaf: int, kinds: Any, used: Any, count: int, views: Any, view: int
-) -> None:
+def _score_leaf(tree: Tree, leaf: int, views: Singles, view: int, scratch: _Scratch, used: int) -> None:
     """Each case's linear scores, two at a time, which the processor manages as quickly as one."""
+    leaves, kinds, scored = tree.leaves, tree.kinds, scratch.scored
     columns, rows, scores = leaves.shape[1], leaves.shape[2], views.shape[1] - SCORES
     for row in range(rows):
         for score in range(0, scores, 2):
             other = min(score + 1, scores - 1)
             first = second = spread(0)
-            for at in range(count):
-                column = np.uint64(used[at])
-                stored = load(leaves, (leaf * columns + used[at]) * rows + row)
+            for at in range(used):
+                column = np.uint64(scratch.used[at])
+                stored = load(leaves, (leaf * columns + scratch.used[at]) * rows + row)
                 if kinds[column] & GAPS:
                     stored = if_equal(stored, stored, stored, views[view, FILLS, column])
                 first = multiply_add(stored, views[view, SCORES + score, column], first)
@@ -102,142 +298,25 @@ def _score_leaf(
 
 
 @step
-def _box_distances(
-    boxes: Any, node: int, kinds: Any, used: Any, count: int, views: Any, view: int, own: Any, euclidean: bool
-) -> Any:
-    """For each of a node's boxes, a distance that no case in it is nearer than."""
+def _box_distances(tree: Tree, node: int, request: Request, query: int, scratch: _Scratch, used: int) -> Any:
+    """In lanes: for each of a node's boxes, a distance that no case in it is nearer than."""
+    boxes, kinds, views, own = tree.boxes, tree.kinds, request.views, scratch.own
+    view, euclidean = request.queries[query, VIEW], request.queries[query, EUCLIDEAN] != 0
     columns, sums = boxes.shape[1], spread(0)
-    for at in range(count):
-        column = used[at]
+    for at in range(used):
+        column = scratch.used[at]
         row = 2 * (node * columns + column)
         apart = greater(greater(load(boxes, row) - own[at], spread(own[at]) - load(boxes, row + 1)), 0)
         apart = (lesser(apart, 1) if kinds[column] & CATEGORY else apart) * views[view, WEIGHTS, column]
         sums = multiply_add(apart, apart if euclidean else spread(1), sums)
     for score in range(0 if euclidean else views.shape[1] - SCORES):
         low = high = spread(-own[columns + score])
-        for at in range(count):
-            row, coefficient = 2 * (node * columns + used[at]), views[view, SCORES + score, used[at]]
+        for at in range(used):
+            row, coefficient = (
+                2 * (node * columns + scratch.used[at]),
+                views[view, SCORES + score, scratch.used[at]],
+            )
             low = multiply_add(load(boxes, row + (coefficient < 0)), coefficient, low)
             high = multiply_add(load(boxes, row + (coefficient >= 0)), coefficient, high)
         sums = sums + greater(greater(low, high * -1) - 10 * TIE, 0)
     return sums * 0.9999  # for rounding
-
-
-@njit(nogil=True, cache=True, error_model="numpy")
-def find(
-    leaves: Any,
-    kinds: Any,
-    boxes: Any,
-    tiers: Any,
-    tags: Any,
-    labels: Any,
-    gap_penalty: Any,
-    points: Any,
-    shifts: Any,
-    views: Any,
-    queries: Any,
-    votes: Any,
-    summary: Any,
-    nearest: Any,
-    listing: Any,
-) -> None:
-    """Fills `votes`, `summary` and `nearest` for every query, and `listing` as far as it has room."""
-    leaf_count, columns, rows, _ = leaves.shape
-    scores, depth = views.shape[1] - SCORES, len(tiers)
-    sums = np.empty((rows + 1) * WIDTH, np.float32)  # one leaf's distances
-    near = np.empty((leaf_count * rows + 2) * WIDTH, np.float32)  # the candidates' distances
-    places = np.empty(len(near), np.int64)  # and their places in the leaves
-    marks = np.empty(rows + 1, np.int64)
-    used = np.empty(columns, np.int64)  # the columns that the view weighs
-    own = np.empty(columns + scores, np.float32)  # the query's values in those, and its scores
-    scored = np.empty(leaf_count * scores * rows * WIDTH, np.float32)
-    scored_for = np.empty(leaf_count, np.int64)  # the view whose scores a leaf has
-    bounds = np.empty(depth * WIDTH, np.float32)  # by tier: the boxes still to visit
-    path = np.empty(depth + 1, np.int64)
-    for leaf in range(leaf_count):
-        scored_for[leaf] = -1
-    view, count = -1, 0
-
-    for query in range(len(queries)):
-        point, k, euclidean = queries[query, POINT], queries[query, K], queries[query, EUCLIDEAN] != 0
-        tag, value, equal = queries[query, TAG], np.float32(queries[query, VALUE]), queries[query, EQUAL]
-        if queries[query, VIEW] != view:
-            view, count = queries[query, VIEW], 0
-            for column in range(columns):
-                used[count] = column
-                count += views[view, WEIGHTS, column] != 0
-        for at in range(count):
-            given = points[point, np.uint64(used[at])]
-            own[at] = given if given == given else views[view, FILLS, used[at]]
-        for score in range(0 if euclidean else scores):
-            whole = spread(0)  # in lanes, so that it rounds exactly as an identical stored case's does
-            for at in range(count):
-                whole = multiply_add(own[at], views[view, SCORES + score, np.uint64(used[at])], whole)
-            own[columns + score] = least(whole) + (shifts[point, score] if len(shifts) else np.float32(0))
-
-        # Depth first, and the nearest box first. Without a tree, the root is the one leaf.
-        found, limit, room, tier, entering = 0, FINITE, k + k // 2, 0, True
-        path[0] = 0
-        while tier >= 0:
-            if tier < depth:
-                if entering:
-                    node = tiers[tier, 0] + path[tier]
-                    apart = _box_distances(boxes, node, kinds, used, count, views, view, own, euclidean)
-                    children = tiers[tier, 1] - path[tier] * WIDTH
-                    store(bounds, tier, if_at_most(children, load(LANE_NUMBERS, 0), INF, apart))
-                closest = least(load(bounds, tier))
-                entering = closest <= limit
-                if entering:
-                    lane = first_bit(bits_at_most(load(bounds, tier), closest))
-                    store(bounds, tier, if_equal(lane, load(LANE_NUMBERS, 0), INF, load(bounds, tier)))
-                    path[tier + 1] = path[tier] * WIDTH + lane
-                tier += 1 if entering else -1
-                continue
-
-            leaf, tier, entering = path[tier], tier - 1, False
-            for row in range(rows):
-                mark = load(tags, (tag * leaf_count + leaf) * rows + row)
-                store(sums, row, if_equal(mark, value, 0, INF) if equal else if_unequal(mark, value, 0, INF))
-            for at in range(count):
-                taken = np.uint64(used[at])
-                start, weight = (leaf * columns + used[at]) * rows, views[view, WEIGHTS, taken]
-                fill = views[view, FILLS, taken]
-                _add_column(sums, leaves, start, kinds[taken], own[at], weight, fill, gap_penalty, euclidean)
-            if scores and not euclidean:
-                if scored_for[leaf] != view:
-                    _score_leaf(scored, leaves, leaf, kinds, used, count, views, view)
-                    scored_for[leaf] = view
-                for score in range(scores):
-                    for row in range(rows):
-                        apart = load(scored, (leaf * scores + score) * rows + row) - own[columns + score]
-                        store(sums, row, load(sums, row) + magnitude(apart))
-            if limit == FINITE:
-                limit = first_limit(sums, rows, k, euclidean)
-            found = gather(sums, rows, limit, leaf * rows * WIDTH, marks, near, places, found)
-            if found > room and depth:
-                found, limit = narrow(near, places, found, k, euclidean)
-                room = found + found // 2
-        if found > k:
-            found, limit = narrow(near, places, found, k, euclidean)
-
-        # Euclidean votes are equal. Others fall linearly with distance, to nothing just beyond the k-th.
-        fall = 0.0
-        if not euclidean:
-            reach = np.float32(0)
-            for at in range(found):
-                reach = near[at] if near[at] > reach else reach
-            fall = 1 / (reach * (1 + 1 / k) + TIE)
-        weights = squares = 0.0
-        first = np.uint64(-1)
-        for at in range(found):
-            place, distance = np.uint64(places[at]), np.sqrt(near[at]) if euclidean else near[at]
-            say = 1 - distance * fall
-            votes[query, np.uint64(labels[place, 0])] += say
-            weights += say
-            squares += say * say
-            voter = np.int64(np.float32(distance).view(np.int32)) << 32 | labels[place, 1]
-            first = min(first, np.uint64(voter))
-            if query < len(listing) and at < listing.shape[1]:
-                listing[query, at] = voter
-        summary[query, VOTERS], summary[query, FALL], nearest[query] = found, fall, first
-        summary[query, WEIGHT], summary[query, SQUARED_WEIGHT] = weights, squares

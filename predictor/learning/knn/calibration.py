@@ -7,8 +7,7 @@ from numba import njit
 
 from predictor.clinical.cases import Floats, Ints
 from predictor.learning.answers import FLOOR
-from predictor.learning.kernel.index import Found
-from predictor.learning.kernel.search import SQUARED_WEIGHT, WEIGHT
+from predictor.learning.kernel.search import SQUARED_WEIGHT, WEIGHT, Found
 
 # The columns of a pattern's settings.
 PRIOR = 0  # how many imaginary voters share their votes as the classes' base rates do

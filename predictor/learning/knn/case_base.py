@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from predictor.clinical.cases import Bools, Cases, Floats, Ints
 from predictor.learning.folds import duplicate_groups
-from predictor.learning.kernel.index import OWN_TAGS, Index, Singles, queries
+from predictor.learning.kernel.index import OWN_TAGS, Index, queries
+from predictor.learning.kernel.search import Singles
 
 # Leave-one-out choices are made on this many cases, each compared with all the others.
 LEFT_OUT = 1000
@@ -71,7 +71,7 @@ class CaseBase:
             if given := [finding for finding in findings if recorded[finding, fullest]]:
                 yield name, np.array(given), np.logical_and.reduce(recorded[given])
 
-    def values_of(self, ranks: NDArray[np.signedinteger]) -> Floats:
+    def values_of(self, ranks: Ints) -> Floats:
         return self.cases.values.take(self.shuffle.rows.take(ranks), axis=0)
 
     def index(

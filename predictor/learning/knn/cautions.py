@@ -4,11 +4,13 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numba import njit
 
 from predictor.clinical.archive import Arrays
 from predictor.clinical.cases import Bools, Floats, Ints
 from predictor.learning import preparation
-from predictor.learning.kernel.index import Singles, distances_of, plain_views, queries
+from predictor.learning.kernel.index import distances_of, plain_views, queries
+from predictor.learning.kernel.search import POINT, VIEW, Found, Singles
 from predictor.learning.knn.vote_rule import PlacedCases
 
 # An option with fewer stored cases than this is rare.
@@ -18,10 +20,12 @@ CLOSE_SHARE, CLOSE_MARGIN = 0.98, 1.1
 # However dense the cases, one within half a standard deviation per finding is close.
 ALWAYS_CLOSE = 0.5
 
+ONE_NEAREST_CASE = queries(0, 0, 1, euclidean=True)
+
 
 @dataclass(frozen=True)
 class Cautions:
-    lows: Floats  # the training range and then the fences, by finding
+    lows: Floats  # (the training range, the fences) by 1 by finding
     highs: Floats
     rare_findings: Ints
     rare_options: Ints
@@ -53,12 +57,13 @@ class Cautions:
 
     def flags(self, values: Floats) -> tuple[Bools, Bools, Bools]:
         """Patient by finding: out of range, outlying, and rare."""
-        outside = (values < self.lows) | (values > self.highs)
-        rare = np.zeros(values.shape, bool)
-        patients, options = (values.take(self.rare_findings, axis=1) == self.rare_options).nonzero()
-        if len(patients):
-            rare[patients, self.rare_findings[options]] = True
-        return outside[0], outside[1], rare
+        flags = np.zeros((3, *values.shape), bool)
+        _flag(values, self.lows, self.highs, self.rare_findings, self.rare_options, flags)
+        return flags[0], flags[1], flags[2]
+
+    def far(self, found: Found) -> Bools:
+        """From the answers to `nearest_case_queries`."""
+        return distances_of(found.nearest) > self.close
 
     def to_fields(self) -> Arrays:
         return {
@@ -90,7 +95,22 @@ def likeness(recorded: Bools, columns: Ints) -> Singles:
 
 
 def nearest_case_queries(patterns: Ints) -> Ints:
-    return queries(np.arange(len(patterns)), patterns, 1, euclidean=True)
+    asked = ONE_NEAREST_CASE.repeat(len(patterns), axis=0)
+    asked[:, POINT], asked[:, VIEW] = np.arange(len(patterns)), patterns
+    return asked
+
+
+@njit(nogil=True, cache=True)
+def _flag(values: Floats, lows: Floats, highs: Floats, findings: Ints, options: Ints, flags: Bools) -> None:
+    for row in range(len(values)):
+        for limits in range(2):
+            for finding in range(values.shape[1]):
+                value = values[row, finding]
+                flags[limits, row, finding] = (
+                    value < lows[limits, 0, finding] or value > highs[limits, 0, finding]
+                )
+        for rare in range(len(findings)):
+            flags[2, row, findings[rare]] |= values[row, findings[rare]] == options[rare]
 
 
 def _rare_options(column: Floats, level: int) -> Ints:

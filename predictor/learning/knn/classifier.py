@@ -10,10 +10,11 @@ from predictor.clinical.cases import Bools, Cases, Floats, Ints
 from predictor.learning import preparation
 from predictor.learning.answers import MOST_NEIGHBOURS_SHOWN, Evidence, NextTest, Scores
 from predictor.learning.folds import duplicate_groups
-from predictor.learning.kernel.index import SCANNED_WHOLE, Singles, arrange, distances_of, rows_of
+from predictor.learning.kernel.index import SCANNED_WHOLE, arrange, distances_of, rows_of
+from predictor.learning.kernel.search import Singles
 from predictor.learning.knn import next_tests
 from predictor.learning.knn.case_base import CaseBase, Shuffle, contiguous
-from predictor.learning.knn.cautions import Cautions, likeness, nearest_case_queries
+from predictor.learning.knn.cautions import ONE_NEAREST_CASE, Cautions, likeness, nearest_case_queries
 from predictor.learning.knn.coordinates import Coordinates, Tails
 from predictor.learning.knn.learned_vote import LearnedVote
 from predictor.learning.knn.monotone_vote import MonotoneVote
@@ -25,8 +26,6 @@ from predictor.learning.options import TrainingError, TrainingOptions
 from predictor.learning.recalibration import Calibration
 
 PATIENTS_AT_ONCE = 32_768
-
-_ONE_NEAREST_CASE = nearest_case_queries(np.zeros(1, np.int64))
 
 
 class Classifier:
@@ -42,7 +41,7 @@ class Classifier:
         self.placed, self.rule, self.cautions = placed, rule, cautions
         self.outliers, self.calibration = outliers, calibration
         self.cases, self.k, self.monotone = placed.base.cases, rule.k, rule.monotone
-        self._rows = np.append(placed.base.shuffle.rows, -1)  # by rank, where -1 is no case
+        self._rows = np.append(placed.base.shuffle.rows, -1)  # by rank; after the last comes -1, for no case
         held = max(rule.patterns_held // (len(self.cases.findings) + 1), 2)
         self._plan = lru_cache(held)(partial(QueryPlan, placed, rule))
 
@@ -126,11 +125,11 @@ class Classifier:
         plan, patient = self._plan((values == values).tobytes()), values[None]
         point = rule.place(patient)
         found = rule.index.search(point, plan.views, plan.asked, listed=plan.listed)
-        scored, patterns, asked, own = plan.variants(values), plan.patterns, _ONE_NEAREST_CASE, plan.patient
+        scored, patterns, asked, own = plan.variants(values), plan.patterns, ONE_NEAREST_CASE, plan.patient
         if plan.tests:
             results = next_tests.possible_results(values, plan.added, self.placed.base, found, rule.members)
             scored = np.concatenate([scored, results.values])
-            patterns = np.concatenate([patterns, results.tests + 1])
+            patterns = np.concatenate([patterns, results.patterns])
             asked = nearest_case_queries(patterns[own:])
         estimates = self._calibrated(rule.estimates(rule.place(scored), patterns, plan.solved, interval=True))
         far = self._far(scored[own:], plan.likeness, asked)
@@ -147,7 +146,7 @@ class Classifier:
             cases=self._rows.take(near.ranks),
             distances=rule.shown(near.distances),
             weights=near.weights,
-            nearest_by_class=self._rows.take(rows_of(nearest)),
+            nearest_by_class=self._rows.take(rows_of(nearest), mode="clip"),
             distance_by_class=rule.shown(distances_of(nearest)),
             without=changed[0],
             at_normal=changed[1],
@@ -170,7 +169,7 @@ class Classifier:
 
     def _far(self, values: Floats, views: Singles, asked: Ints) -> Bools:
         points = self.placed.coordinates.place(values, beyond_range=True)
-        return distances_of(self.placed.index.search(points, views, asked).nearest) > self.cautions.close
+        return self.cautions.far(self.placed.index.search(points, views, asked))
 
     def _batch(self, values: Floats, *, explained: bool) -> tuple[Floats, Bools]:
         """The estimates; with their intervals, and who is far from every case, if `explained`."""

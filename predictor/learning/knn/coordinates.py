@@ -11,7 +11,7 @@ from predictor.clinical.archive import Arrays
 from predictor.clinical.cases import Bools, Floats, Ints
 from predictor.clinical.finding import Finding
 from predictor.learning import preparation
-from predictor.learning.kernel.index import Singles
+from predictor.learning.kernel.search import Singles
 from predictor.learning.knn.case_base import LEFT_OUT
 
 # Two different options lie as far apart as two cases' numbers do, in the root mean square.
@@ -50,9 +50,14 @@ class Tails(NamedTuple):
 
 @njit(nogil=True, cache=True)
 def _place(
-    values: Floats, findings: Ints, numbers: Bools, indicates: Bools, scales: Floats, beyond_range: bool
-) -> Singles:
-    points = np.empty((len(values), len(findings)), np.float32)
+    values: Floats,
+    findings: Ints,
+    numbers: Bools,
+    indicates: Bools,
+    scales: Floats,
+    beyond_range: bool,
+    points: Singles,
+) -> None:
     for row in range(len(values)):
         for column in range(len(findings)):
             value, excess = values[row, findings[column]], 0.0
@@ -67,7 +72,6 @@ def _place(
             elif value == value:
                 value = 1.0 if 0 <= value < indicates.shape[1] and indicates[column, int(value)] else 0.0
             points[row, column] = (value - scales[column, _MEAN]) * scales[column, _FACTOR] + excess
-    return points
 
 
 @dataclass(frozen=True)
@@ -107,7 +111,9 @@ class Coordinates:
 
     def place(self, values: Floats, *, beyond_range: bool = False) -> Singles:
         """A gap stays NaN. A number outside the training range stands at its edge, unless `beyond_range`."""
-        return _place(values, self.findings, self.numbers, self.indicates, self.scales, beyond_range)
+        points = np.empty((len(values), len(self.findings)), np.float32)
+        _place(values, self.findings, self.numbers, self.indicates, self.scales, beyond_range, points)
+        return points
 
     def to_fields(self) -> Arrays:
         return {

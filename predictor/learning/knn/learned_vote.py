@@ -14,7 +14,8 @@ from predictor.clinical.archive import Arrays
 from predictor.clinical.cases import Bools, Floats, Ints
 from predictor.learning.answers import MOST_NEIGHBOURS_SHOWN
 from predictor.learning.kernel import search
-from predictor.learning.kernel.index import Singles, plain_views
+from predictor.learning.kernel.index import plain_views
+from predictor.learning.kernel.search import Singles
 from predictor.learning.knn.calibration import STRENGTHS, allowance, base_rates, calibrate, fit_slope
 from predictor.learning.knn.nearest_vote import NearestVote, Patterns
 from predictor.learning.knn.regression import Fitted, Regression

@@ -19,7 +19,8 @@ from predictor.clinical.archive import Arrays
 from predictor.clinical.cases import Bools, Floats, Ints
 from predictor.learning.answers import MOST_NEIGHBOURS_SHOWN
 from predictor.learning.kernel import search
-from predictor.learning.kernel.index import Found, Singles, distances_of, first_of, rows_of
+from predictor.learning.kernel.index import distances_of, first_of, rows_of
+from predictor.learning.kernel.search import Found, Singles
 from predictor.learning.knn import vote_curves
 from predictor.learning.knn.calibration import STRENGTHS, allowance
 from predictor.learning.knn.regression import Regression
@@ -103,19 +104,14 @@ class MonotoneVote(VoteRule[Curves]):
         return estimates
 
     def neighbours(self, found: Found, point: Singles, solved: Curves) -> Neighbours:
-        outcomes, nearest = self._base.outcomes, found.voters(0)
-        vote = np.bincount(outcomes.take(rows_of(nearest)), minlength=2)
+        nearest, cases = found.voters(0), self.index.size
         shown = first_of(nearest, MOST_NEIGHBOURS_SHOWN)
-        ranks, cases = rows_of(shown), self.index.size
-        share, weights = vote_curves.weigh(
-            point,
-            self.place(self._base.values_of(ranks)),
-            outcomes.take(ranks) - self._prevalence,
-            cases,
-            solved.coefficients[0],
-            solved.windows[0],
-            solved.tables[0],
-        )
+        voters = rows_of(nearest)
+        ranks, outcomes = voters[: len(shown)], self._base.outcomes.take(voters)
+        points, residuals = self.place(self._base.values_of(ranks)), outcomes[: len(shown)] - self._prevalence
+        weights, curves = np.empty(len(shown)), (solved.coefficients, solved.windows, solved.tables)
+        share = vote_curves.weigh(point, points, residuals, cases, *curves, weights)
+        vote = np.bincount(outcomes, minlength=2)
         if len(self._residuals) < cases:
             weights *= len(self._residuals) / cases
         return Neighbours(vote, np.array([1 - share, share]), ranks, distances_of(shown), weights)

@@ -9,7 +9,8 @@ from numba import njit
 from predictor.clinical.cases import Bools, Floats, Ints
 from predictor.learning.answers import NextTest
 from predictor.learning.kernel import search
-from predictor.learning.kernel.index import Found, first_of
+from predictor.learning.kernel.index import first_of
+from predictor.learning.kernel.search import Found
 from predictor.learning.knn.case_base import CaseBase, Test
 
 SIMILAR_CASES = 50
@@ -24,7 +25,7 @@ class Results(NamedTuple):
 
     values: Floats  # result by finding: the patient, completed with it
     chances: Floats
-    tests: Ints  # by result
+    patterns: Ints  # by result: its test, counted from 1, as the patient's own pattern is 0
     ends: Ints  # by test: where its results end
 
 
@@ -34,18 +35,30 @@ def possible_results(patient: Floats, added: Bools, base: CaseBase, found: Found
     if base.size > MOST_SIMILAR_CASES and max(counts.tolist()) > MOST_SIMILAR_CASES:
         for query in range(first, first + len(added)):
             first_of(found.voters(query), MOST_SIMILAR_CASES)
-    listed = found.listing[first:], found.summary[first:]
-    return Results(*_possible_results(patient, added, base.cases.values, base.shuffle.rows, *listed))
+    room = len(added) * MOST_RESULTS
+    values, chances = np.empty((room, len(patient))), np.empty(room)
+    patterns, ends = np.empty(room, np.int64), np.empty(len(added), np.int64)
+    stored = base.cases.values, base.shuffle.rows, found.listing[first:], found.summary[first:]
+    end = _possible_results(patient, added, *stored, values, chances, patterns, ends)
+    return Results(values[:end], chances[:end], patterns[:end], ends)
 
 
 @njit(nogil=True, cache=True)
 def _possible_results(
-    patient: Floats, added: Bools, values: Floats, rows: Ints, listing: Ints, summary: Floats
-) -> tuple[Floats, Floats, Ints, Ints]:
-    room, findings = len(added) * MOST_RESULTS, len(patient)
-    completed, chances, tests = np.empty((room, findings)), np.empty(room), np.empty(room, np.int64)
-    ends, similar = np.empty(len(added), np.int64), np.empty(MOST_SIMILAR_CASES, np.int64)
-    own, end = np.empty(findings, np.int64), 0
+    patient: Floats,
+    added: Bools,
+    values: Floats,
+    rows: Ints,
+    listing: Ints,
+    summary: Floats,
+    completed: Floats,
+    chances: Floats,
+    patterns: Ints,
+    ends: Ints,
+) -> int:
+    """Fills the last four, which are the fields of Results, and gives the number of results."""
+    findings, end = len(patient), 0
+    similar, own = np.empty(MOST_SIMILAR_CASES, np.int64), np.empty(findings, np.int64)
     for test in range(len(added)):
         width = 0
         for finding in range(findings):
@@ -67,11 +80,11 @@ def _possible_results(
                     completed[end, finding] = (
                         values[row, finding] if added[test, finding] else patient[finding]
                     )
-                chances[end], tests[end], end = 0, test, end + 1
+                chances[end], patterns[end], end = 0, test + 1, end + 1
             chances[end - 1] += 1 / picks
             previous = row
         ends[test] = end
-    return completed[:end], chances[:end], tests[:end], ends
+    return end
 
 
 @njit(nogil=True, cache=True, inline="always")
@@ -88,7 +101,8 @@ def ranked(
     """By the mutual information between result and outcome. `probabilities` and `far` are by result."""
     ends = results.ends.tolist()
     starts = [0, *ends[:-1]]
-    information = _information(results.chances, probabilities, results.ends).tolist()
+    information = np.empty(len(ends))
+    _information(results.chances, probabilities, results.ends, information)
     found = [
         NextTest(
             test.name,
@@ -99,15 +113,15 @@ def ranked(
             far[start:end],
             bits,
         )
-        for test, start, end, bits in zip(tests, starts, ends, information, strict=True)
+        for test, start, end, bits in zip(tests, starts, ends, information.tolist(), strict=True)
     ]
     return tuple(sorted(found, key=lambda test: -test.information))
 
 
 @njit(nogil=True, cache=True)
-def _information(chances: Floats, probabilities: Floats, ends: Ints) -> Floats:
-    """By test, in bits: the outcome's entropy now, less that expected afterwards."""
-    information, start = np.empty(len(ends)), 0
+def _information(chances: Floats, probabilities: Floats, ends: Ints, information: Floats) -> None:
+    """Fills `information` by test, in bits: the outcome's entropy now, less that expected afterwards."""
+    start = 0
     for test in range(len(ends)):
         bits = 0.0
         for outcome in range(probabilities.shape[1]):
@@ -117,4 +131,3 @@ def _information(chances: Floats, probabilities: Floats, ends: Ints) -> Floats:
                 now, bits = now + joint, bits + joint * np.log2(probabilities[result, outcome])
             bits -= now * np.log2(now)
         information[test], start = max(bits, 0.0), ends[test]
-    return information

@@ -3,7 +3,8 @@
 import numpy as np
 
 from predictor.clinical.cases import Floats, Ints
-from predictor.learning.kernel.index import OUTCOME, Found, queries
+from predictor.learning.kernel.index import OUTCOME, queries
+from predictor.learning.kernel.search import Found
 from predictor.learning.knn.cautions import likeness
 from predictor.learning.knn.next_tests import SIMILAR_CASES
 from predictor.learning.knn.vote_rule import PlacedCases, VoteRule

@@ -12,7 +12,7 @@ import numpy as np
 
 from predictor.clinical.archive import Arrays
 from predictor.clinical.cases import Bools, Floats, Ints
-from predictor.learning.kernel.index import Singles
+from predictor.learning.kernel.search import Singles
 from predictor.learning.knn.case_base import CaseBase
 from predictor.learning.knn.coordinates import sample_size
 

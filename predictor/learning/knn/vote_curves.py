@@ -10,7 +10,7 @@ import numpy as np
 from numba import njit
 
 from predictor.clinical.cases import Bools, Floats, Ints
-from predictor.learning.kernel.index import Singles
+from predictor.learning.kernel.search import Singles
 from predictor.learning.knn.calibration import FLOOR, Z_95
 
 NODES = 64
@@ -246,14 +246,19 @@ def weigh(
     residuals: Floats,
     cases: int,
     coefficients: Floats,
-    window: Floats,
-    table: Floats,
-) -> tuple[float, Floats]:
-    """The share of one patient's vote that is for the event, and these stored cases' shares of the weight."""
-    node, beyond = _between(_score(patient, coefficients), window)
-    total, weights = _at(table[TOTAL], node, beyond), np.empty(len(points))
+    windows: Floats,
+    tables: Floats,
+    weights: Floats,
+) -> float:
+    """For a patient of the first pattern: the share of the vote that is for the event.
+
+    Fills `weights` with the shares of that vote of the stored cases at `points`.
+    """
+    own, window, table = coefficients[0], windows[0], tables[0]
+    node, beyond = _between(_score(patient, own), window)
+    total = _at(table[TOTAL], node, beyond)
     for case in range(len(points)):
-        score = _left_out(_score(points[case], coefficients), residuals[case], window[FREEDOM], cases)
+        score = _left_out(_score(points[case], own), residuals[case], window[FREEDOM], cases)
         apart = (score - window[LOWEST]) * window[NODES_PER_SCORE] - node - beyond
         weights[case] = math.exp(-0.5 * (apart / window[WINDOW]) ** 2) / total
-    return _at(table[SHARE], node, beyond), weights
+    return _at(table[SHARE], node, beyond)

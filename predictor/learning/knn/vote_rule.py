@@ -10,12 +10,10 @@ new version, and the old one stays, so that stored models go on answering as the
 from abc import ABC, abstractmethod
 from typing import ClassVar, Generic, NamedTuple, Self, TypeVar
 
-import numpy as np
-from numpy.typing import NDArray
-
 from predictor.clinical.archive import Arrays
 from predictor.clinical.cases import Bools, Floats, Ints
-from predictor.learning.kernel.index import Found, Index, Singles
+from predictor.learning.kernel.index import Index
+from predictor.learning.kernel.search import Found, Singles
 from predictor.learning.knn.case_base import CaseBase
 from predictor.learning.knn.coordinates import Coordinates
 
@@ -44,7 +42,7 @@ class PlacedCases(NamedTuple):
 class Neighbours(NamedTuple):
     vote: Ints  # by class: the k nearest cases, with all that tie
     weighted_vote: Floats  # by class: shares of the whole vote
-    ranks: NDArray[np.signedinteger]  # the cases that are shown, nearest first
+    ranks: Ints  # the cases that are shown, nearest first
     distances: Floats
     weights: Floats  # each one's share of the whole vote
 
