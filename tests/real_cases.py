@@ -21,6 +21,7 @@ PAPER_SEVEN = [
     "vessels",
     "thallium",
 ]
+BUNDLED_NINE = ["age", "sex", *PAPER_SEVEN]
 
 
 def from_frame(frame, labels):
@@ -118,6 +119,17 @@ def framingham():
 @cache
 def cardio():
     return _last_is_label(pd.read_csv(real_file("other/cardio_train.csv"), sep=";", index_col="id"))
+
+
+@cache
+def guideline_cells():
+    """The 90 cells of the 2024 ESC guideline's Figure 4: patients in BUNDLED_NINE, and their likelihoods."""
+    table = pd.read_csv(real_file("guideline/esc-2024-figure-4.csv"), dtype=str)
+    values = np.full((len(table), len(BUNDLED_NINE)), np.nan)
+    values[:, 0] = table["age"].str[:2].astype(int) + 5
+    values[:, 1] = table["sex"] == "male"
+    values[:, 2] = table["symptom_score"].str[-1].astype(int)
+    return values, table["percent"].astype(float).to_numpy() / 100
 
 
 @cache

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -25,6 +25,7 @@ from predictor.learning.validation import baselines, metrics
 from predictor.learning.validation.design import Design
 from predictor.learning.validation.evaluation import Scored, evaluate
 from predictor.learning.validation.missing_findings import FoldModels
+from predictor.learning.validation.report import Validation
 
 FORMAT = 2  # of a step's result
 # A coronary model has these whatever the search finds, unless they are excluded or do not vary.
@@ -42,7 +43,7 @@ class HeldOut(NamedTuple):
 
 class Trained(NamedTuple):
     model: StoredModel
-    report: dict[str, Any]  # JSON
+    report: Validation
     held_out: HeldOut
 
 
@@ -127,7 +128,7 @@ def finish(
         coronary=coronary,
         calibrated=options.classifier != "paper_knn",
     )
-    report: dict[str, Any] = {
+    report: Validation = {
         **evaluate(scored),
         "baselines": {name: metrics.summarise(outcomes, predicted[name]) for name in BASELINES},
         "chosen": {name: sum(name in names for names in selections) for name in design.candidates.names},

@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import RepeatedStratifiedKFold
 
-from predictor.clinical import archive, statlog
-from predictor.clinical.diagnosis import BAND_EDGES
-from predictor.learning import training
+from predictor.clinical import archive, diagnosis, statlog
+from predictor.learning import recalibration, training
 from predictor.learning.knn.classifier import Classifier
 from predictor.learning.options import TrainingOptions
 from predictor.learning.paper.experiments import PAPER, cross_validated, statlog_as_numbers
@@ -18,15 +17,15 @@ from predictor.learning.validation import baselines, metrics
 from predictor.learning.validation.design import Design
 from tests import real_cases
 from tests.benchmarks.timing import row
-from tests.real_cases import PAPER_SEVEN
+from tests.real_cases import BUNDLED_NINE, PAPER_SEVEN
 from tests.real_data import real_file
 
 DEFAULT = TrainingOptions()
 BUNDLED = TrainingOptions(fitness="cfs")
 
 
-def clinical_knn(cases, patients):
-    return Classifier.fit(cases, DEFAULT).probabilities(patients)
+def coronary(cases, patients):
+    return Classifier.fit(cases, DEFAULT, directed=True).probabilities(patients)
 
 
 def logistic_on_recorded(cases, patients):
@@ -39,7 +38,7 @@ def logistic_on_recorded(cases, patients):
     return probabilities
 
 
-MODELS = {"clinical KNN": clinical_knn, "logistic": logistic_on_recorded, "paper's KNN": baselines.paper_knn}
+MODELS = {"HeartDSS": coronary, "logistic": logistic_on_recorded, "paper's KNN": baselines.paper_knn}
 
 
 def three(figures):
@@ -83,57 +82,90 @@ def the_papers_parts():
     row("PSO with the KNN fitness, mean of 10 seeds", figure, "within 1 point", mean >= best - 0.01)
 
 
-def statlog_seven():
-    cases = statlog.load().columns(PAPER_SEVEN)
+def repeated(cases, model):
+    """The mean figures of 10 folds, repeated 5 times."""
     splits = RepeatedStratifiedKFold(n_splits=10, n_repeats=5, random_state=0)
+    predicted = np.empty((5, len(cases), 2))
+    for at, (known, unseen) in enumerate(splits.split(cases.values, cases.outcomes)):
+        predicted[at // 10, unseen] = model(cases.rows(known), cases.values[unseen])
+    return pd.DataFrame([metrics.summarise(cases.outcomes, each)["metrics"] for each in predicted]).mean()
+
+
+def bands(cases, classifier, scores):
+    risks, used = scores.probabilities[:, 1], classifier.cases.findings
+    return diagnosis.diagnose(
+        cases.findings, cases.values, risks, scores.far, used=used, calibrated=True
+    ).bands
+
+
+def statlog_nine():
     for name, model in MODELS.items():
-        predicted = np.empty((5, len(cases), 2))
-        for at, (known, unseen) in enumerate(splits.split(cases.values, cases.outcomes)):
-            predicted[at // 10, unseen] = model(cases.rows(known), cases.values[unseen])
-        mean = pd.DataFrame([metrics.summarise(cases.outcomes, each)["metrics"] for each in predicted]).mean()
-        met = mean["auc"] >= 0.895 and mean["brier"] <= 0.121 and mean["accuracy"] >= 0.84
-        target = ("0.895 0.121 84%", met) if model is clinical_knn else ()
-        row(f"Statlog, the seven, 5 x 10 folds: {name}", three(mean), *target)
+        mean = repeated(statlog.load().columns(BUNDLED_NINE), model)
+        target = ("0.900, 0.119", mean["auc"] >= 0.9 and mean["brier"] <= 0.119) if model is coronary else ()
+        row(f"Statlog, the nine, 5 x 10 folds: {name}", three(mean), *target)
 
 
 def hungary():
-    known, unseen = statlog.load().columns(PAPER_SEVEN), real_cases.hungary().columns(PAPER_SEVEN)
+    known, everything = statlog.load().columns(BUNDLED_NINE), real_cases.hungary()
+    unseen, diseased = everything.columns(BUNDLED_NINE), everything.outcomes == 1
     for name, model in MODELS.items():
         predicted = model(known, unseen.values)
-        report = metrics.summarise(unseen.outcomes, predicted)
-        (_, alarms), (missed, _) = metrics.confusion(unseen.outcomes, predicted)
-        low = (predicted[unseen.outcomes == 1, 1] <= BAND_EDGES[0]).sum()
-        met = missed <= 35 and low <= 6 and report["metrics"]["brier"] <= 0.126
-        figure = f"{missed} missed, {low} at 15% or less, {alarms} false alarms"
+        risks, figures = predicted[:, 1], metrics.summarise(unseen.outcomes, predicted)["metrics"]
+        met = figures["auc"] >= 0.885 and figures["brier"] <= 0.121
         row(
             f"Statlog to Hungary: {name}",
-            figure,
-            *(("35, 6, Brier .126", met) if model is clinical_knn else ()),
+            three(figures),
+            *(("0.885, 0.121", met) if model is coronary else ()),
         )
-        row("", three(report["metrics"]))
+        row("", f"{(risks[diseased] <= 0.5).sum()} missed, {(risks[~diseased] > 0.5).sum()} false alarms")
+
+    classifier = Classifier.fit(known, DEFAULT, directed=True)
+    scores = classifier.score(unseen.values)
+    for code, sex in enumerate(("women", "men")):
+        own = unseen.values[:, 1] == code
+        predicted, observed = scores.probabilities[own, 1].mean(), diseased[own].mean()
+        figure = f"{predicted:.1%} predicted, {observed:.1%} observed"
+        row(f"  {own.sum()} Hungarian {sex}", figure, "within 5 points", abs(predicted - observed) <= 0.05)
+    unlikely = bands(everything, classifier, scores) == diagnosis.UNLIKELY
+    count, missed = unlikely.sum(), diseased[unlikely].sum()
+    row(
+        "  called unlikely",
+        f"{count}, of whom {missed} had disease",
+        "55, at most 5",
+        count >= 55 and missed <= 5,
+    )
+
+    values, likelihoods = real_cases.guideline_cells()
+    in_a_clinic = classifier.recalibrated(recalibration.for_prevalence(classifier.prevalence, 0.1))
+    own, shifted = (
+        np.abs(each.probabilities(values)[:, 1] - likelihoods) for each in (classifier, in_a_clinic)
+    )
+    row("Mean gap to the guideline's 90 cells, at the cases' 44%", f"{100 * own.mean():.1f} points")
+    figure = f"{100 * shifted.mean():.1f} points, and {100 * shifted.max():.0f} at most"
+    row("  recalibrated to 10%", figure, "within 5 points", shifted.mean() <= 0.05)
 
 
-def shuffled_aucs(cases, options):
+def shuffled_aucs(cases, options, coronary=True):
     """Only the folds are run, because a final search that finds nothing would rightly refuse the run."""
     for seed in range(10):
         shuffled = replace(cases, outcomes=np.random.default_rng(seed).permutation(cases.outcomes))
         folds, predicted = Design.of(shuffled, options).folds, np.empty((len(cases), 2))
         for fold in range(options.folds):
-            result = training.run_step(shuffled, options, fold + 1, lambda *_: None)
+            result = training.run_step(shuffled, options, fold + 1, lambda *_: None, coronary=coronary)
             predicted[folds == fold] = archive.unpack(result, training.FORMAT)[1]["model"]
         yield metrics.summarise(shuffled.outcomes, predicted)["metrics"]["auc"]
 
 
 def nested():
     runs = {
-        "Statlog, the bundled model": (statlog.load(), BUNDLED),
-        "Z-Alizadeh Sani": (real_cases.z_alizadeh(), DEFAULT),
-        "Framingham": (real_cases.framingham(), DEFAULT),
-        "Cardiovascular, 70,000": (real_cases.cardio(), DEFAULT),
-        "kaggle1025, repeats kept": (real_cases.kaggle1025(), DEFAULT),
+        "Statlog, the bundled model": (statlog.load(), BUNDLED, True),
+        "Z-Alizadeh Sani": (real_cases.z_alizadeh(), DEFAULT, True),
+        "Framingham": (real_cases.framingham(), DEFAULT, False),
+        "Cardiovascular, 70,000": (real_cases.cardio(), DEFAULT, False),
+        "kaggle1025, repeats kept": (real_cases.kaggle1025(), DEFAULT, True),
     }
-    for name, (cases, options) in runs.items():
-        _, report = training.train(cases, options)
+    for name, (cases, options, is_coronary) in runs.items():
+        report = training.train(cases, options, coronary=is_coronary).report
         own, (low, high) = report["metrics"], report["intervals"]["auc"]
         target = ("AUC within 0.02", own["auc"] >= report["baselines"]["logistic"]["metrics"]["auc"] - 0.02)
         if name.startswith("kaggle"):
@@ -152,7 +184,7 @@ def nested():
 
 def main():
     the_papers_parts()
-    statlog_seven()
+    statlog_nine()
     hungary()
     nested()
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from predictor.clinical import statlog
+from predictor.clinical.diagnosis import CORONARY_CLASSES
 from predictor.learning import training
 from predictor.learning.options import TrainingOptions
 from tests import real_cases
@@ -29,7 +30,8 @@ DATASETS = {
 def figures(cases, options):
     # Small tables get three seeds, as their folds matter most. A KNN search of the others takes minutes.
     for seed in (1, 2, 3) if cases.values.size < 20_000 else (1,):
-        model, report = training.train(cases, replace(options, seed=seed))
+        coronary = cases.classes == CORONARY_CLASSES
+        model, report, _ = training.train(cases, replace(options, seed=seed), coronary=coronary)
         yield report["metrics"]["auc"], report["metrics"]["brier"], len(model.classifier.cases.findings)
 
 

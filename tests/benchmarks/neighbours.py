@@ -76,12 +76,11 @@ def one_patient(model):
     untested = model.cases.values.copy()
     untested[:, -2:] = np.nan
     untested = itertools.cycle(untested)
-    ours, with_outlooks, theirs = timing.medians(
+    ours, with_next_tests, theirs = timing.medians(
         lambda: model.assess(next(complete)), lambda: model.assess(next(untested)), lambda: ask(peer)
     )
     timing.faster("One patient: probability, neighbours and influences", ours, theirs, times=10)
-    figure = f"{timing.duration(with_outlooks)}: {theirs / with_outlooks:.1f}x as fast"
-    timing.row("The same with the outlooks for two tests not done", figure)
+    timing.faster("The same with what two tests not done could show", with_next_tests, theirs, times=6)
 
 
 def batch(model):
@@ -93,9 +92,9 @@ def batch(model):
     timing.faster("100,000 patients, a fifth of their findings missing", ours, theirs, times=2)
 
 
-def patterns(name, cases, missing=0.2):
+def patterns(name, cases, missing=0.2, directed=False):
     """One patient with a pattern never met before, and then again."""
-    model = Classifier.fit(cases, TrainingOptions())
+    model = Classifier.fit(cases, TrainingOptions(), directed=directed)
     model.warm_up()
     random = np.random.default_rng(3)
     patients = cases.values[:20] + np.where(random.random((20, len(cases.findings))) < missing, np.nan, 0)
@@ -109,8 +108,8 @@ def patterns(name, cases, missing=0.2):
     timing.row(
         f"A new pattern, {missing:.0%} of findings missing, {name}",
         figure,
-        "under 50 ms",
-        np.median(first) < 0.05,
+        "under 30 ms",
+        np.median(first) < 0.03,
     )
 
 
@@ -119,14 +118,15 @@ def main():
     subset_scoring("270 rows", bundled, 500)
     subset_scoring("2,000 rows", grown(bundled, 2000), 20)
     subset_scoring("10,000 rows", grown(bundled, 10_000), 6)
-    model = Classifier.fit(bundled.columns(real_cases.PAPER_SEVEN), TrainingOptions())
+    model = Classifier.fit(bundled.columns(real_cases.BUNDLED_NINE), TrainingOptions(), directed=True)
     one_patient(model)
     batch(model)
-    patterns("Statlog", model.cases)
+    patterns("Statlog", model.cases, directed=True)
     for name in ("soybean", "arrhythmia"):
         subset_scoring(name, getattr(real_cases, name)(), 10)
         patterns(name, getattr(real_cases, name)())
     patterns("arrhythmia", real_cases.arrhythmia(), 0.02)
+    patterns("700,000 coronary cases", grown(model.cases, 700_000), directed=True)
     patterns("700,000 cases", grown(real_cases.cardio(), 700_000))
 
 

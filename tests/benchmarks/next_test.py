@@ -10,24 +10,24 @@ from predictor.learning.folds import duplicate_groups, stratified_folds
 from predictor.learning.knn.classifier import Classifier
 from predictor.learning.options import TrainingOptions
 from tests.benchmarks import timing
-from tests.real_cases import PAPER_SEVEN
+from tests.real_cases import BUNDLED_NINE
 
 REPEATS = 5
 
 
 def squared_errors():
     """By patient, averaged over the repeats: with neither test, with the first suggested, with the other."""
-    cases = statlog.load().columns(PAPER_SEVEN)
+    cases = statlog.load().columns(BUNDLED_NINE)
     hidden = np.where(np.isin(cases.names, ["vessels", "thallium"]), np.nan, cases.values)
     risks = np.empty((REPEATS, 3, len(cases)))
     for repeat in range(REPEATS):
         folds = stratified_folds(cases.outcomes, duplicate_groups(cases.values), 10, repeat)
         for fold in range(10):
-            model = Classifier.fit(cases.rows(folds != fold), TrainingOptions())
+            model = Classifier.fit(cases.rows(folds != fold), TrainingOptions(), directed=True)
             for row in np.flatnonzero(folds == fold):
                 stages = np.tile(hidden[row], (3, 1))
-                for stage, outlook in zip(stages[1:], model.assess(hidden[row]).next_tests, strict=True):
-                    stage[outlook.findings] = cases.values[row, outlook.findings]
+                for stage, test in zip(stages[1:], model.assess(hidden[row]).next_tests, strict=True):
+                    stage[test.findings] = cases.values[row, test.findings]
                 risks[repeat, :, row] = model.probabilities(stages)[:, 1]
     return ((risks - cases.outcomes) ** 2).mean(axis=0)
 

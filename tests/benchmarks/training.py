@@ -20,8 +20,8 @@ from sklearn.preprocessing import minmax_scale
 
 from predictor.clinical import archive, statlog
 from predictor.learning import PaperKNN, PSOSelector, training
+from predictor.learning.knn import storage
 from predictor.learning.options import TrainingOptions
-from predictor.learning.stored import unpacked
 from predictor.learning.validation import design
 from tests import real_cases
 from tests.benchmarks.timing import duration, faster, medians, row, within
@@ -74,9 +74,9 @@ def search_and_small_run():
     X, y = minmax_scale(cases.values), cases.outcomes
     peers = {"pyswarms": timed(lambda: pyswarms_search(X, y)), "niapy": timed(lambda: niapy_search(X, y))}
     selector = PSOSelector(fitness="knn", n_neighbors=5, cv=FOLDS)
-    search, run = medians(lambda: selector.fit(X, y), lambda: training.train(cases, OPTIONS))
+    search, run = medians(lambda: selector.fit(X, y), lambda: training.train(cases, OPTIONS, coronary=True))
     name = min(peers, key=lambda name: peers[name][0])
-    faster(f"Statlog, 100 x 50 search, 5-NN fitness; beside {name}", search, peers[name][0], times=300)
+    faster(f"Statlog, 100 x 50 search, 5-NN fitness; beside {name}", search, peers[name][0], times=1000)
     subsets = {"ours": selector.get_support(), **{name: subset for name, (_, subset) in peers.items()}}
     fresh = RepeatedStratifiedKFold(n_splits=10, n_repeats=5, random_state=1)
     # Each search suits its own classifier. Every case tied with the fifth votes in ours, which favours a few
@@ -106,7 +106,7 @@ def like_cardio(count, seed):
 def measured_run(cases):
     training.train(statlog.load(), OPTIONS)  # loads the libraries, as a worker does only once
     start = time.perf_counter()
-    model, report = training.train(cases, OPTIONS)
+    model, report, _ = training.train(cases, OPTIONS)
     model.to_bytes()
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     return time.perf_counter() - start, peak / 1e9, report
@@ -119,7 +119,7 @@ def in_new_process(cases):
 
 def final_model_auc(cases, unseen):
     _, arrays = archive.unpack(training.run_step(cases, OPTIONS, 0, lambda *_: None), training.FORMAT)
-    model = unpacked(arrays["classifier"])
+    model = storage.from_bytes(arrays["classifier"].tobytes())
     return roc_auc_score(unseen.outcomes, model.probabilities(unseen.columns(model.cases.names).values)[:, 1])
 
 
@@ -131,7 +131,7 @@ def large_runs():
         for X in (cardio.values, minmax_scale(cardio.values))
     )
     seconds, peak, _ = in_new_process(cardio)
-    within("Default run on 70,000 cases; beside 10-fold 5-NN", seconds, peer, times=5)
+    within("Default run on 70,000 cases; beside 10-fold 5-NN", seconds, peer, times=1)
     row("  peak memory", f"{peak:.2f} GB", "under 1 GB", peak < 1)
     large_seconds, peak, report = in_new_process(large)
     within("Default run on 700,000 cases; beside that on 70,000", large_seconds, seconds, times=12)
@@ -152,7 +152,7 @@ def large_runs():
 
 def new_patterns():
     for name in ("framingham", "soybean", "arrhythmia"):
-        seconds, (model, _) = timed(lambda name=name: training.train(getattr(real_cases, name)(), OPTIONS))
+        seconds, (model, *_) = timed(lambda name=name: training.train(getattr(real_cases, name)(), OPTIONS))
         row(f"Default run on {name}", duration(seconds))
         patterns = np.random.default_rng(0).random((11, len(model.classifier.cases.findings))) < 0.4
         taken = np.median([timed(lambda p=p, model=model: model.performance(p))[0] for p in patterns])

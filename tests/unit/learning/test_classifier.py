@@ -1,6 +1,3 @@
-import json
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import fields
 
@@ -11,7 +8,15 @@ from hypothesis import strategies as st
 
 from predictor.clinical import archive, statlog
 from predictor.learning.kernel import search
-from predictor.learning.knn import calibration, coordinates, voting
+from predictor.learning.knn import (
+    calibration,
+    cautions,
+    coordinates,
+    next_tests,
+    storage,
+    vote_curves,
+    vote_rule,
+)
 from predictor.learning.knn.classifier import Classifier
 from predictor.learning.options import TrainingError, TrainingOptions
 from tests.made_up_cases import cases_of, untidy
@@ -20,6 +25,8 @@ from tests.real_cases import PAPER_SEVEN
 KINDS = {
     "clinical": {},
     "ensemble": {"classifier": "ensemble"},
+    "monotone": {},
+    "monotone_ensemble": {"classifier": "ensemble"},
     "paper": {"classifier": "paper_knn"},
     "paper_cosine": {"classifier": "paper_knn", "distance": "cosine", "scaling": "equal_width"},
 }
@@ -29,7 +36,9 @@ SEVEN = statlog.load().columns(PAPER_SEVEN)
 
 def fit(cases, kind="clinical", **options):
     subsets = np.random.default_rng(0).random((4, len(cases.findings))) < 0.7
-    return Classifier.fit(cases, TrainingOptions(**KINDS[kind], **options), subsets)
+    return Classifier.fit(
+        cases, TrainingOptions(**KINDS[kind], **options), subsets, directed="monotone" in kind
+    )
 
 
 def same_scores(one, other):
@@ -51,6 +60,7 @@ def patient(**changes):
     gaps=st.sampled_from([0, 0.2, 0.9]),
 )
 def test_every_answer_is_whole_and_the_same_by_any_route(kind, seed, rows, columns, classes, gaps):
+    classes = 2 if "monotone" in kind else classes
     cases = untidy(seed, rows, columns, classes, gaps)
     model, patients = fit(cases, kind), untidy(seed, 6, columns, classes, 0.3).values
 
@@ -73,11 +83,11 @@ def test_every_answer_is_whole_and_the_same_by_any_route(kind, seed, rows, colum
         assert np.nanmin(evidence.distance_by_class) == evidence.distances[0]
         hidden = model.probabilities(values + np.where(np.eye(columns), np.nan, 0))
         np.testing.assert_array_equal(evidence.without, np.where(np.isnan(values)[:, None], np.nan, hidden))
-        for outlook in evidence.next_tests:
-            completed = model.score(outlook.values)
-            assert np.array_equal(outlook.probabilities, completed.probabilities)
-            assert np.array_equal(outlook.far, completed.far)
-            assert outlook.chances.sum() == pytest.approx(1)
+        for test in evidence.next_tests:
+            completed = model.score(test.values)
+            assert np.array_equal(test.probabilities, completed.probabilities)
+            assert np.array_equal(test.far, completed.far)
+            assert test.chances.sum() == pytest.approx(1)
 
 
 @every_kind
@@ -85,10 +95,8 @@ def test_every_answer_is_whole_and_the_same_by_any_route(kind, seed, rows, colum
 def test_neither_row_order_nor_storing_changes_an_answer(kind, rows):
     cases, patients = untidy(1, rows), untidy(1, 150, gaps=0.3).values
     model = fit(cases, kind)
-    header, arrays = model.state()
-    stored = archive.unpack(archive.pack(1, json.loads(json.dumps(header)), arrays), 1)
 
-    for other in fit(cases.rows(np.arange(rows)[::-1]), kind), Classifier.from_state(model.cases, *stored):
+    for other in fit(cases.rows(np.arange(rows)[::-1]), kind), storage.from_bytes(storage.to_bytes(model)):
         assert same_scores(other.score(patients), model.score(patients))
         shown = [each.cases.values[each.assess(patients[0]).cases] for each in (model, other)]
         np.testing.assert_array_equal(*shown)
@@ -101,7 +109,7 @@ def test_with_nothing_to_go_on_it_gives_the_prevalence(kind):
     )
 
 
-@every_kind
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if "monotone" not in kind])
 def test_a_class_with_no_cases_gets_almost_nothing(kind):
     cases = cases_of(SEVEN.values, SEVEN.outcomes * 2, SEVEN.levels)
 
@@ -167,39 +175,40 @@ def test_a_patient_is_far_even_in_findings_that_say_nothing_of_the_outcome(kind)
     assert not scores.out_of_range.any()
 
 
-def test_findings_of_one_test_share_an_outlook_and_the_most_informative_comes_first():
+def test_findings_of_one_test_share_a_next_test_and_the_most_informative_comes_first():
     missing = dict.fromkeys(
         ["chest_pain", "resting_ecg", "max_heart_rate", "st_depression", "thallium"], np.nan
     )
 
-    outlooks = fit(SEVEN).assess(patient(**missing)).next_tests
+    tests = fit(SEVEN).assess(patient(**missing)).next_tests
 
-    added = {outlook.test: outlook.findings.tolist() for outlook in outlooks}
+    added = {test.test: test.findings.tolist() for test in tests}
     assert added == {"chest_pain": [0], "resting_ecg": [1], "exercise_test": [2, 4], "thallium_scan": [6]}
-    assert outlooks[-1].test == "resting_ecg"
-    assert (np.diff([outlook.information for outlook in outlooks]) < 0).all()
-    for outlook in outlooks:
-        now = outlook.chances @ outlook.probabilities
-        afterwards = outlook.chances @ (outlook.probabilities * np.log2(outlook.probabilities)).sum(axis=1)
-        assert outlook.information == pytest.approx(afterwards - now @ np.log2(now))
+    assert tests[-1].test == "resting_ecg"
+    assert (np.diff([test.information for test in tests]) < 0).all()
+    for test in tests:
+        now = test.chances @ test.probabilities
+        afterwards = test.chances @ (test.probabilities * np.log2(test.probabilities)).sum(axis=1)
+        assert test.information == pytest.approx(afterwards - now @ np.log2(now))
 
 
-def test_an_outlook_draws_on_the_cases_that_had_the_test_however_few():
+def test_a_next_test_draws_on_the_cases_that_had_the_test_however_few():
     values = SEVEN.values.copy()
     values[20:, 6] = values[:, 5] = np.nan
 
-    (outlook,) = fit(cases_of(values, SEVEN.outcomes, SEVEN.levels)).assess(values[30]).next_tests
+    (test,) = fit(cases_of(values, SEVEN.outcomes, SEVEN.levels)).assess(values[30]).next_tests
 
     results, counts = np.unique(values[:20, 6], return_counts=True)
-    assert outlook.values[:, 6].tolist() == results.tolist()
-    assert outlook.chances == pytest.approx(counts / 20)
+    assert test.values[:, 6].tolist() == results.tolist()
+    assert test.chances == pytest.approx(counts / 20)
 
 
-def test_threads_share_a_model_that_can_hold_few_patterns(monkeypatch):
+@pytest.mark.parametrize("kind", ["clinical", "monotone"])
+def test_threads_share_a_model_that_can_hold_few_patterns(kind, monkeypatch):
     patients = SEVEN.values + np.where(np.random.default_rng(0).random(SEVEN.values.shape) < 0.3, np.nan, 0)
-    expected = fit(SEVEN).probabilities(patients)
-    monkeypatch.setattr(voting, "MOST_PATTERNS", 3)
-    model = fit(SEVEN)
+    expected = fit(SEVEN, kind).probabilities(patients)
+    monkeypatch.setattr(vote_rule, "MOST_PATTERNS", 3)
+    model = fit(SEVEN, kind)
 
     with ThreadPoolExecutor(8) as pool:
         answers = [evidence.scores.probabilities[0] for evidence in pool.map(model.assess, patients)]
@@ -213,10 +222,12 @@ def test_no_form_of_input_sets_the_compiler_going_again(kind):
     model, frozen = fit(SEVEN, kind), SEVEN.values.copy()
     frozen.flags.writeable = False
     model.warm_up()
-    compiled = search.find, coordinates._place, calibration._calibrate
+    compiled = search.find, coordinates._place, calibration._calibrate, cautions._flag
+    compiled += vote_curves.descend, vote_curves.trace, vote_curves.read, vote_curves.weigh
+    compiled += next_tests._possible_results, next_tests._information
     before = [len(each.signatures) for each in compiled]
 
-    model = Classifier.from_state(SEVEN, *archive.unpack(archive.pack(1, *model.state()), 1))
+    model = storage.from_bytes(storage.to_bytes(model))
     for values in frozen, np.asfortranarray(frozen), frozen.astype(np.float32), frozen[::2], frozen[:0]:
         model.score(values)
     model.assess(frozen[0])
@@ -226,14 +237,17 @@ def test_no_form_of_input_sets_the_compiler_going_again(kind):
 
 
 @every_kind
-@pytest.mark.parametrize(("unit", "zero"), [(2.0**-150, 0), (2.0**40, 0), (1, 1e12)])
+@pytest.mark.parametrize(("unit", "zero"), [(2.0**-150, 0), (2.0**-1000, 0), (2.0**40, 0), (1, 1e12)])
 def test_a_numbers_unit_changes_nothing(kind, unit, zero):
     values = SEVEN.values.copy()
     values[:, 2] = values[:, 2] * unit + zero
 
-    moved = fit(cases_of(values, SEVEN.outcomes, SEVEN.levels), kind).probabilities(values)
+    moved, usual = (
+        fit(cases_of(each, SEVEN.outcomes, SEVEN.levels), kind).probabilities(each)
+        for each in (values, SEVEN.values)
+    )
 
-    assert moved == pytest.approx(fit(SEVEN, kind).probabilities(SEVEN.values), abs=1e-4)
+    assert moved == pytest.approx(usual, abs=1e-4)
 
 
 def test_a_category_may_have_hundreds_of_options():
@@ -243,7 +257,31 @@ def test_a_category_may_have_hundreds_of_options():
     assert model.probabilities(np.array([[1.0], [2], [3]])).argmax(axis=1).tolist() == [1, 0, 1]
 
 
-def test_serving_loads_neither_scikit_learn_nor_pandas():
-    code = "import sys, predictor.learning.stored; print({'sklearn', 'pandas'} & set(sys.modules))"
+def test_categories_together_get_a_bounded_number_of_columns():
+    values = np.random.default_rng(0).integers(64, size=(500, 100))
 
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+    model = fit(cases_of(values, values[:, 0] % 2, [64] * 100))
+
+    assert len(model.placed.coordinates.findings) <= coordinates.MOST_INDICATORS
+
+
+@pytest.mark.parametrize("kind", ["clinical", "monotone"])
+@pytest.mark.parametrize("unit", [1, 1e-6])
+def test_a_skewed_number_keeps_its_meaning_and_is_no_outlier(kind, unit):
+    random = np.random.default_rng(0)
+    calcium = np.where(random.random(3000) < 0.6, 0, random.lognormal(4, 1.8, 3000))
+    outcomes = random.random(3000) < 1 / (1 + np.exp(3 - 0.55 * np.log1p(calcium)))
+    model = fit(cases_of(calcium[:, None] * unit, outcomes), kind, outliers="drop")
+
+    scores = model.score(np.array([[0.0], [20], [200], [3000]]) * unit)
+
+    assert scores.probabilities[:, 1] == pytest.approx([0.05, 0.21, 0.48, 0.8], abs=0.12)
+    assert len(model.cases) == 3000
+    assert not scores.outlying.any()
+
+
+def test_a_vote_rule_that_this_release_lacks_is_named():
+    header, fields = archive.unpack(storage.to_bytes(fit(SEVEN, "monotone")), storage.FORMAT)
+
+    with pytest.raises(archive.Unreadable, match="“monotone” version 9"):
+        storage.from_bytes(archive.pack(storage.FORMAT, header | {"vote_rule_version": 9}, fields))

@@ -20,14 +20,16 @@ def plain_distances(stored, point, view, categories, gap_penalty, euclidean):
     stored, point, view = stored.astype(float), point.astype(float), view.astype(float)
     weights, fills, scores = view[0], view[1], view[2:]
     filled, point = np.where(np.isnan(stored), fills, stored), np.where(np.isnan(point), fills, point)
-    apart = weights * np.where(categories, filled != point, np.abs(filled - point) + gap_penalty * np.isnan(stored))
+    apart = weights * np.where(
+        categories, filled != point, np.abs(filled - point) + gap_penalty * np.isnan(stored)
+    )
     if euclidean:
         return np.sqrt((apart**2).sum(axis=1))
     return apart.sum(axis=1) + np.abs((filled - point) @ scores.T).sum(axis=1)
 
 
 def table(random, rows, columns, steps):
-    """In binary fractions, so that single precision is exact and ties are beyond gap_penalty."""
+    """In binary fractions, so that single precision is exact and ties are beyond doubt."""
     categories = random.random(columns) < 0.3
     values = np.where(
         categories, *random.integers([[[3]], [[steps]]], size=(2, rows, columns)) / [[[1]], [[steps]]]

@@ -10,10 +10,17 @@ from tests import real_cases
 from tests.benchmarks.accuracy import shuffled_aucs
 
 
-@pytest.mark.parametrize("load", [real_cases.z_alizadeh, real_cases.framingham])
-def test_auc_is_within_002_of_logistic_regression_on_every_column(load):
-    _, report = train(load(), TrainingOptions())
-    assert report["metrics"]["auc"] >= report["baselines"]["logistic"]["metrics"]["auc"] - 0.02
+@pytest.mark.parametrize(
+    ("load", "coronary", "least"),
+    [
+        (real_cases.z_alizadeh, True, 0.897),
+        (real_cases.z_alizadeh, False, 0.897),
+        (real_cases.framingham, False, 0.704),
+    ],
+)
+def test_auc_is_within_002_of_logistic_regression_on_every_column(load, coronary, least):
+    report = train(load(), TrainingOptions(), coronary=coronary).report
+    assert report["metrics"]["auc"] >= max(report["baselines"]["logistic"]["metrics"]["auc"] - 0.02, least)
 
 
 @pytest.mark.parametrize(
@@ -25,11 +32,11 @@ def test_shuffled_outcomes_cannot_be_predicted(options):
 
 @pytest.mark.parametrize("choice", [{}, {"classifier": "paper_knn", "k": 1, "search": "none"}])
 def test_repeated_patients_do_not_inflate_accuracy(choice):
-    _, report = train(real_cases.kaggle1025(), TrainingOptions(**choice))
+    _, report, _ = train(real_cases.kaggle1025(), TrainingOptions(**choice))
     assert 0.7 < report["metrics"]["accuracy"] < 0.9
 
 
 @pytest.mark.parametrize(("load", "least"), [(real_cases.soybean, 0.85), (real_cases.arrhythmia, 0.62)])
 def test_many_classes_with_rare_ones_are_learned(load, least):
-    _, report = train(load(), TrainingOptions(folds=3))
+    _, report, _ = train(load(), TrainingOptions(folds=3))
     assert report["metrics"]["accuracy"] > least

@@ -79,7 +79,7 @@ def test_mdl_cuts_again_inside_each_part():
 def test_fences_stand_three_interquartile_ranges_out():
     fences = preparation.iqr_fences(np.array([[1.0], [2], [3], [4], [5], [6], [7], [nan]]), NUMBER)
     assert np.ravel(fences).tolist() == [2 - 3 * 4, 6 + 3 * 4]
-    assert preparation.beyond(np.array([[18], [18.1], [nan]]), fences).ravel().tolist() == [
+    assert preparation.outlying_rows(np.array([[18], [18.1], [nan]]), fences).tolist() == [
         False,
         True,
         False,
@@ -88,4 +88,4 @@ def test_fences_stand_three_interquartile_ranges_out():
 
 def test_neither_a_category_nor_a_column_without_spread_is_ever_outlying():
     values = np.array([[0, 0], [0, 1]] * 10 + [[1000, 40]], float)
-    assert not preparation.beyond(values, preparation.iqr_fences(values, np.array([0, 41]))).any()
+    assert not preparation.outlying_rows(values, preparation.iqr_fences(values, np.array([0, 41]))).any()

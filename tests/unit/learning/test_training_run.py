@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 from dataclasses import replace
 from functools import cache
 
@@ -10,18 +12,21 @@ from hypothesis import strategies as st
 
 from predictor.clinical import archive, statlog
 from predictor.learning.options import TrainingError, TrainingOptions
+from predictor.learning.selection import search
 from predictor.learning.stored import FORMAT, StoredModel
 from predictor.learning.training import finish, plan, run_step, train
 from predictor.learning.validation import design
+from tests.made_up_cases import cases_of
 from tests.real_cases import PAPER_SEVEN, from_frame
 
 STATLOG = statlog.load()
+WIDE = cases_of(np.arange(60_000).reshape(-1, 1) % 1000, np.arange(60_000) % 2, [1000])
 QUICK = TrainingOptions(folds=3, particles=20, generations=5)
 
 
 @cache
 def bundled():
-    return train(STATLOG, TrainingOptions(fitness="cfs"))
+    return train(STATLOG, TrainingOptions(fitness="cfs"), coronary=True)[:2]
 
 
 def ignore(*_):
@@ -32,9 +37,10 @@ def lacking(model, *names):
     return model.performance(np.isin(model.classifier.cases.names, names))
 
 
-def test_the_bundled_model_has_the_papers_seven_and_an_honest_report():
+def test_the_bundled_model_has_the_papers_seven_with_age_and_sex_and_an_honest_report():
     model, report = bundled()
-    assert model.classifier.cases.names == PAPER_SEVEN
+    assert model.classifier.cases.names == ["age", "sex", *PAPER_SEVEN]
+    assert model.classifier.monotone
     assert json.loads(json.dumps(report, allow_nan=False)) == report
     assert (report["cases"], report["folds"], report["sample"], len(report["history"])) == (270, 10, None, 50)
     assert report["baselines"]["paper_knn"]["metrics"]["auc"] < report["metrics"]["auc"] < 0.92
@@ -46,14 +52,15 @@ def test_the_bundled_model_has_the_papers_seven_and_an_honest_report():
 
 
 @pytest.mark.parametrize("fitness", ["regression", "cfs", "knn"])
-def test_a_folds_predictions_do_not_depend_on_its_own_outcomes(fitness, monkeypatch):
+@pytest.mark.parametrize("coronary", [False, True])
+def test_a_folds_predictions_do_not_depend_on_its_own_outcomes(fitness, coronary, monkeypatch):
     options = replace(QUICK, fitness=fitness)
     folds = design.Design.of(STATLOG, options).folds
     monkeypatch.setattr(design, "stratified_folds", lambda *_: folds)
     flipped = replace(STATLOG, outcomes=np.where(folds == 0, 1 - STATLOG.outcomes, STATLOG.outcomes))
 
     def result(cases, step):
-        return archive.unpack(run_step(cases, options, step, ignore), 1)
+        return archive.unpack(run_step(cases, options, step, ignore, coronary=coronary), FORMAT)
 
     np.testing.assert_equal(result(flipped, 1), result(STATLOG, 1))
     assert not np.allclose(result(flipped, 2)[1]["model"], result(STATLOG, 2)[1]["model"])
@@ -89,8 +96,10 @@ def test_progress_is_reported_each_generation_and_raising_cancels():
     ],
     ids=str,
 )
-def test_each_option_trains_a_model_that_answers_identically_once_stored(choice):
-    model, report = train(STATLOG, replace(QUICK, **choice))
+@pytest.mark.parametrize("coronary", [False, True])
+def test_each_option_trains_a_model_that_answers_identically_once_stored(choice, coronary):
+    model, report, _ = train(STATLOG, replace(QUICK, **choice), coronary=coronary)
+    assert model.classifier.monotone == (coronary and choice.get("classifier") != "paper_knn")
     assert report["cases"] == 270
     assert 0.75 < report["metrics"]["auc"] < 0.93
     loaded = StoredModel.from_bytes(model.to_bytes())
@@ -101,16 +110,83 @@ def test_each_option_trains_a_model_that_answers_identically_once_stored(choice)
 
 
 def test_required_findings_are_in_every_fold_and_excluded_ones_in_none():
-    model, report = train(STATLOG, replace(QUICK, required=("cholesterol",), excluded=("thallium", "sex")))
+    model, report, _ = train(STATLOG, replace(QUICK, required=("cholesterol",), excluded=("thallium", "sex")))
     assert "cholesterol" in model.classifier.cases.names
     assert report["chosen"]["cholesterol"] == 3
     assert not {"thallium", "sex"} & {*model.classifier.cases.names, *report["chosen"]}
     assert "female" in [group["name"] for group in report["subgroups"]]
 
 
+def test_a_coronary_model_keeps_age_sex_and_chest_pain_unless_they_are_excluded():
+    values = STATLOG.values.copy()
+    values[:, :3] = np.random.default_rng(0).permutation(values[:, :3])
+
+    model, report, _ = train(
+        replace(STATLOG, values=values), replace(QUICK, excluded=("sex",)), coronary=True
+    )
+
+    assert model.classifier.cases.names[:2] == ["age", "chest_pain"]
+    assert (report["chosen"]["age"], report["chosen"]["chest_pain"]) == (3, 3)
+
+
+def test_a_run_can_keep_a_list_of_findings():
+    options = replace(QUICK, classifier="ensemble").keeping(["cholesterol", "vessels"], among=STATLOG.names)
+
+    assert train(STATLOG, options, coronary=True).model.classifier.cases.names == ["cholesterol", "vessels"]
+
+
+def test_the_held_out_probabilities_are_those_that_the_report_measures(monkeypatch):
+    monkeypatch.setattr(design, "MOST_CASES", 200)
+
+    _, report, held_out = train(STATLOG, QUICK, coronary=True)
+
+    errors = held_out.probabilities[:, 1] - STATLOG.outcomes[held_out.rows]
+    assert np.mean(errors**2) == pytest.approx(report["metrics"]["brier"])
+    assert report["metrics"]["brier"] < 0.16
+
+
+def test_a_run_without_a_search_can_be_cancelled_between_its_fits():
+    options, calls = replace(QUICK, search="none"), []
+    results = [run_step(STATLOG, options, step, lambda *_, at=step: calls.append(at)) for step in range(4)]
+
+    finish(STATLOG, options, results, checkpoint=lambda: calls.append("finish"))
+
+    assert (calls.count(1), calls.count("finish")) == (3, 3)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("choice", [{}, {"fitness": "cfs"}, {"fitness": "knn"}, {"classifier": "paper_knn"}])
+def test_numbers_near_the_smallest_train_as_ordinary_ones_do(choice, monkeypatch):
+    for module in (design, search):  # folds are dealt by a digest of the values
+        monkeypatch.setattr(module, "duplicate_groups", lambda values: np.arange(len(values)))
+    numbers = STATLOG.columns(["age", "max_heart_rate", "st_depression", "vessels"])
+    tiny = replace(numbers, values=numbers.values * 2.0**-1000)
+
+    (model, report, _), usual = (train(each, replace(QUICK, **choice)) for each in (tiny, numbers))
+
+    assert report["metrics"] == pytest.approx(usual.report["metrics"], abs=1e-3)
+    for name, baseline in report["baselines"].items():
+        assert baseline["metrics"] == pytest.approx(usual.report["baselines"][name]["metrics"], abs=1e-3)
+    assert model.classifier.score(np.full((1, len(model.classifier.cases.findings)), 1e15)).far.all()
+
+
+def test_opening_a_model_and_scoring_load_no_heavy_library(tmp_path):
+    (tmp_path / "model").write_bytes(bundled()[0].to_bytes())
+    code = """
+import sys
+from predictor.learning.selection import search
+from predictor.learning.stored import StoredModel
+model = StoredModel.from_bytes(open(sys.argv[1], "rb").read())
+model.classifier.warm_up()
+model.performance(model.classifier.cases.values[0] > 100)
+print({"sklearn", "pandas", "scipy.stats"} & set(sys.modules))
+"""
+    assert subprocess.check_output([sys.executable, "-c", code, tmp_path / "model"]).strip() == b"set()"
+
+
 def test_large_data_is_validated_on_a_sample_but_the_model_keeps_every_case(monkeypatch):
     monkeypatch.setattr(design, "MOST_CASES", 90)
-    model, report = train(STATLOG, QUICK)
+    model, report, _ = train(STATLOG, QUICK)
     assert (report["sample"], report["cases"], len(model.classifier.cases)) == (90, 90, 270)
 
 
@@ -120,7 +196,7 @@ def test_performance_falls_with_what_is_missing_down_to_chance():
     assert lacking(model) is None
     assert report["metrics"]["auc"] > some.auc > most.auc > 0.65
     assert report["metrics"]["brier"] < some.brier < most.brier
-    assert lacking(model, *PAPER_SEVEN).auc == pytest.approx(0.5, abs=0.03)
+    assert lacking(model, "age", "sex", *PAPER_SEVEN).auc == pytest.approx(0.5, abs=0.03)
 
 
 def test_bytes_that_are_not_this_releases_model_are_unreadable():
@@ -141,6 +217,7 @@ def test_bytes_that_are_not_this_releases_model_are_unreadable():
         (STATLOG.rows(STATLOG.values[:, 1] == 1), {"required": ("sex",)}, "“Sex” is required"),
         (STATLOG, {"required": ("height",)}, "no finding named “height”"),
         (STATLOG, {"required": ("age",), "excluded": ("age",)}, "both required and excluded"),
+        (WIDE, {"classifier": "paper_knn", "distance": "cosine"}, "Cosine distance takes at most"),
         (STATLOG, {"folds": 1}, "Validation folds: must be a whole number from 2 to 20"),
         (STATLOG, {"v_max": np.nan}, "Largest velocity"),
         (STATLOG, {"search": "annealing"}, "must be one of pso"),
@@ -155,7 +232,7 @@ def test_what_cannot_be_trained_is_refused_with_the_reason(cases, choice, messag
 def test_a_fold_that_selects_nothing_predicts_the_prevalence_and_only_the_final_search_fails():
     cases = from_frame(pd.DataFrame({"turn": np.arange(60.0)}), pd.Series(np.arange(60) % 4 == 0))
     by_cfs = replace(QUICK, fitness="cfs")
-    header, predictions = archive.unpack(run_step(cases, by_cfs, 1, ignore), 1)
+    header, predictions = archive.unpack(run_step(cases, by_cfs, 1, ignore), FORMAT)
     assert header["names"] == []
     assert predictions["model"][:, 1] == pytest.approx(0.25, abs=0.015)
     for options in (QUICK, by_cfs):
@@ -166,23 +243,24 @@ def test_a_fold_that_selects_nothing_predicts_the_prevalence_and_only_the_final_
 @settings(derandomize=True, deadline=None, max_examples=40)
 @given(
     seed=st.integers(0, 10**6),
-    sizes=st.lists(st.sampled_from([0, 1, 2, 15]), min_size=1, max_size=3),
+    sizes=st.lists(st.sampled_from([0, 1, 2, 15]), min_size=1, max_size=3).filter(any),
     gaps=st.sampled_from([0, 0.3, 0.9]),
     classifier=st.sampled_from(["case_knn", "ensemble", "paper_knn"]),
     fitness=st.sampled_from(["regression", "cfs", "knn"]),
     k=st.sampled_from([None, 1, 1000]),
 )
-def test_rare_classes_and_gaps_give_a_model_or_a_reason(seed, sizes, gaps, classifier, fitness, k):
+def test_rare_classes_and_gaps_give_a_model(seed, sizes, gaps, classifier, fitness, k):
     random = np.random.default_rng(seed)
     outcomes = np.repeat(np.arange(len(sizes) + 1), [20, *sizes])
     frame = pd.DataFrame(random.normal(outcomes[:, None] * 2, size=(len(outcomes), 3)) * [1, 1e12, 1e-9])
     frame = frame.assign(word=random.choice(list("abc"), len(frame)), same=1.0)
-    cases = from_frame(frame.mask(random.random(frame.shape) < gaps), pd.Series(outcomes))
+    cases = from_frame(
+        frame.mask(random.random(frame.shape) < gaps).assign(told=np.arange(len(frame))), pd.Series(outcomes)
+    )
     cases = replace(cases, classes=tuple("wxyz"[: len(sizes) + 1]), outcomes=outcomes)
-    try:
-        model, report = train(cases, replace(QUICK, classifier=classifier, fitness=fitness, k=k))
-    except TrainingError:
-        return
+    # With a required finding there is always a model, however little the search finds.
+    options = replace(QUICK, classifier=classifier, fitness=fitness, k=k, required=("told",))
+    model, report, _ = train(cases, options, coronary=len(sizes) == 1)
     json.dumps(report, allow_nan=False)
     assert np.sum(report["confusion"]) == len(cases)
     assert 0 <= lacking(model, model.classifier.cases.names[0]).brier <= 1
