@@ -89,8 +89,13 @@ def run_step(
         return archive.pack(FORMAT, {"names": names, "history": history}, {"classifier": stored})
 
     chosen, patients = known.columns(names), unseen.values[:, used]
-    scores = Classifier.fit(chosen, options, members, directed=coronary).score(patients)
-    predictions: archive.Arrays = {"model": scores.probabilities, "far": scores.far}
+    classifier = Classifier.fit(chosen, options, members, directed=coronary)
+    predictions: archive.Arrays = {
+        "model": classifier.probabilities(patients),
+        "far": classifier.score(patients).far
+        if coronary
+        else np.zeros(len(patients), bool),  # for ruling out
+    }
     on_generation(1, history)
     predictions["paper_knn"] = baselines.paper_knn(chosen, patients)
     on_generation(1, history)
@@ -143,7 +148,7 @@ def finish(
         checkpoint()
         return Classifier.fit(fold_cases, options, directed=coronary)
 
-    complete = Performance(*(report["metrics"][name] for name in ("accuracy", "auc", "brier")))
+    complete = Performance(*(report["metrics"][name] or 0 for name in ("accuracy", "auc", "brier")))
     candidates = design.candidates.columns(final["names"])
     model = StoredModel(classifier, FoldModels.prepare(candidates, design.folds, selections, fit, complete))
     return Trained(model, report, HeldOut(design.rows, design.folds, predicted["model"]))

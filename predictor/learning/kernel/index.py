@@ -151,7 +151,7 @@ class Index:
         labels = np.column_stack([outcomes[order], order]).astype(np.int32)
         leaves = leaves.reshape(len(leaves), self.columns, leaf // WIDTH, WIDTH)
         self._tree = Tree(
-            leaves, kinds.astype(np.int64), boxes, tiers, marks, labels, np.float32(gap_penalty)
+            leaves, np.asarray(kinds, np.int64), boxes, tiers, marks, labels, np.float32(gap_penalty)
         )
         self._cost = min(self.size, 8 * SCANNED_WHOLE) * (points.shape[1] + 4)
 
@@ -196,7 +196,7 @@ class Index:
             return found
 
         def answer(part: slice) -> None:
-            own = Found(*(each[part] for each in found))
+            own = Found._make(each[part] for each in found)
             search.find(self._tree, Request(points, shifts, views, asked[part]), own)
 
         share(answer, count, self._cost)

@@ -36,6 +36,7 @@ LANE_NUMBERS = np.arange(WIDTH, dtype=np.float32)
 @step
 def _with_ties(distance: float, euclidean: bool) -> Any:
     limit = np.float32((np.sqrt(distance) + TIE) ** 2 if euclidean else distance + TIE)
+    limit = limit if limit > distance else np.float32(distance)  # far out, rounding outweighs TIE
     return limit if limit < FINITE else FINITE
 
 

@@ -31,9 +31,7 @@ def base_rates(weights: Floats) -> Floats:
     return rates / rates.sum()
 
 
-def allowance(
-    whole: float, part: Floats | float, freedom: Floats | float, cases: int, rates: Floats
-) -> Floats:
+def allowance(whole: float, part: Floats, freedom: Floats, cases: int, rates: Floats) -> Floats:
     """Each side of the interval, in log-odds, for the errors that are not the vote's own.
 
     `whole` and `part` are the shares of the outcome's variance that all findings, and the recorded ones,

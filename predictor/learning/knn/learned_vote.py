@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 
 from predictor.clinical.archive import Arrays
-from predictor.clinical.cases import Bools, Floats, Ints
+from predictor.clinical.cases import Bools, Floats
 from predictor.learning.answers import MOST_NEIGHBOURS_SHOWN
 from predictor.learning.kernel import search
 from predictor.learning.kernel.index import plain_views
@@ -48,7 +48,8 @@ class LearnedVote(NearestVote):
     def __init__(self, placed: PlacedCases, regression: Regression, settings: Settings) -> None:
         self._coordinates, self._regression, self._settings = placed.coordinates, regression, settings
         self._cases = placed.base.size
-        _, self._explained_by_all = self._distances(np.ones(len(placed.base.levels), bool))
+        complete = np.ones((1, len(placed.base.levels)), bool)
+        self._explained_by_all = float(self._distances(complete, nearby=False)[1][0])
         super().__init__(placed.base, placed.index, settings.rates, settings.k)
 
     @classmethod
@@ -83,27 +84,47 @@ class LearnedVote(NearestVote):
         return self._coordinates.place(values)
 
     def _solve_one(self, recorded: Bools) -> Patterns:
-        settings, (views, explained) = self._settings, self._distances(recorded)
-        kept = min(explained / self._explained_by_all, 1) if self._explained_by_all else 1
-        whole, part = (min(max(settings.strength * share, STRENGTHS[0]), STRENGTHS[1]) for share in (1, kept))
-        freedom = float(self._regression.freedom @ recorded[self._coordinates.findings])
+        return self._patterns(recorded[None], nearby=False)
+
+    def solve_nearby(self, recorded: Bools) -> Patterns:
+        # The first is solved as in a batch, so that the patient's own figure is the same to the last digit.
+        first, solved = self.solve(recorded[:1]), self._patterns(recorded, nearby=True)
+        solved.views[: self.members], solved.settings[:1] = first
+        return solved
+
+    def _patterns(self, recorded: Bools, *, nearby: bool) -> Patterns:
+        settings, (views, explained) = self._settings, self._distances(recorded, nearby=nearby)
+        everything = self._explained_by_all
+        kept = np.minimum(explained / everything, 1) if everything else np.ones(len(recorded))
+        whole = min(max(settings.strength, STRENGTHS[0]), STRENGTHS[1])
+        part = np.minimum(np.maximum(settings.strength * kept, STRENGTHS[0]), whole)
+        freedom = recorded.take(self._coordinates.findings, axis=1) @ self._regression.freedom
         margin = allowance(whole, part, freedom, self._cases, settings.rates)
         # Risks whose variance is that share of the outcome's follow a beta distribution of this weight.
         prior = (1 - part) / part
-        return Patterns(views, np.array([[prior, 1 + (settings.slope - 1) * kept, margin]]))
+        return Patterns(views, np.column_stack([prior, 1 + (settings.slope - 1) * kept, margin]))
 
-    def _distances(self, recorded: Bools) -> tuple[Singles, float]:
-        """Each member's view, and a measure of how much they explain together."""
-        columns: Ints = self._coordinates.findings
+    def _distances(self, recorded: Bools, *, nearby: bool) -> tuple[Singles, Floats]:
+        """The views; and by pattern, a measure of how much its members explain together."""
+        columns, regression = self._coordinates.findings, self._regression
+        own = self._settings.subsets & recorded[:, None]  # pattern by member by finding
         # A member with none of its own findings recorded uses those that are.
-        used = [(own if own.any() else recorded)[columns] for own in self._settings.subsets & recorded]
+        used = np.where(own.any(axis=2, keepdims=True), own, recorded[:, None]).take(columns, axis=2)
+        patterns, members, _ = used.shape
         if self._settings.plain:
-            return plain_views(np.array(used) / max(len(columns), 1)), float(np.sum(used))
-        coefficients = [self._regression.coefficients(own) for own in used]
-        views = np.zeros((len(used), search.SCORES + len(coefficients[0]), len(columns)), np.float32)
-        for view, own in zip(views, coefficients, strict=True):
-            view[search.WEIGHTS], view[search.SCORES :] = np.abs(own).sum(axis=0), WHOLE_SCORE_WEIGHT * own
-        return views, sum(map(self._regression.explained, coefficients))
+            weights = used.reshape(patterns * members, len(columns)) / max(len(columns), 1)
+            return plain_views(weights), used.sum(axis=(1, 2), dtype=np.float64)
+        rows = search.SCORES + len(regression.signal)
+        views, explained = np.zeros((patterns, members, rows, len(columns)), np.float32), np.zeros(patterns)
+        for member in range(members):
+            if nearby:
+                coefficients = regression.coefficients_nearby(used[:, member])
+            else:
+                coefficients = np.array([regression.coefficients(each) for each in used[:, member]])
+            views[:, member, search.WEIGHTS] = np.abs(coefficients).sum(axis=1)
+            views[:, member, search.SCORES :] = WHOLE_SCORE_WEIGHT * coefficients
+            explained += regression.explained(coefficients)
+        return views.reshape(patterns * members, rows, len(columns)), explained
 
     def to_fields(self) -> Arrays:
         settings = self._settings

@@ -49,7 +49,8 @@ class MonotoneVote(VoteRule[Curves]):
         sample = np.arange(min(self.index.size, MOST_VOTERS, MOST_VOTER_CELLS // max(len(columns), 1)))
         self._voters = np.nan_to_num(self.place(self._base.values_of(sample)).T.copy())
         self._prevalence = float(self._base.outcomes[sample].mean())
-        self._residuals = self._base.outcomes[sample] - self._prevalence
+        self._residuals_by_outcome: Floats = np.array([0.0, 1.0]) - self._prevalence
+        self._residuals = self._residuals_by_outcome[self._base.outcomes[sample]]
         self._share_of_finding = 1 / np.bincount(columns)[columns]
         expected = EXPECTED_EFFECT * self._coordinates.rising * self._share_of_finding
         self._signal = regression.signal[0] + regression.ridge * expected
@@ -108,7 +109,7 @@ class MonotoneVote(VoteRule[Curves]):
         shown = first_of(nearest, MOST_NEIGHBOURS_SHOWN)
         voters = rows_of(nearest)
         ranks, outcomes = voters[: len(shown)], self._base.outcomes.take(voters)
-        points, residuals = self.place(self._base.values_of(ranks)), outcomes[: len(shown)] - self._prevalence
+        points, residuals = self.place(self._base.values_of(ranks)), self._residuals_by_outcome.take(outcomes)
         weights, curves = np.empty(len(shown)), (solved.coefficients, solved.windows, solved.tables)
         share = vote_curves.weigh(point, points, residuals, cases, *curves, weights)
         vote = np.bincount(outcomes, minlength=2)

@@ -34,7 +34,7 @@ class QueryPlan:
 
         # The patterns: the patient's own, that with each test done, and that without each finding.
         completed = np.vstack([recorded, recorded | self.added])
-        self.solved = rule.solve(np.vstack([completed, recorded & ~each[recorded]]))
+        self.solved = rule.solve_nearby(np.vstack([completed, recorded & ~each[recorded]]))
         self.patterns = np.concatenate([len(completed) + np.arange(dropped), np.zeros(normal + 1, np.int64)])
         self.likeness = likeness(completed, placed.coordinates.findings)
 

@@ -43,11 +43,35 @@ class Regression:
         amounts = np.linalg.solve(rows.take(lost, axis=1), self.solution.take(lost, axis=1).T)
         return (self.solution - amounts.T @ rows) * recorded
 
-    def explained(self, coefficients: Floats) -> float:
-        """The score's covariance with the outcome, squared, over its own variance."""
-        shared = float(np.vdot(coefficients, self.signal))
-        variance = shared - self.ridge * float(np.vdot(coefficients, coefficients))
-        return shared**2 / variance if variance > 0 else 0.0
+    def coefficients_nearby(self, recorded: Bools) -> Floats:
+        """Pattern by score by column. Each pattern costs the cube of its differences from the first.
+
+        This is the sweep operator (Goodnight, 1979), which adds and removes columns by one formula.
+        """
+        (kept,) = recorded[0].nonzero()
+        rows, inverse = self.moments[kept], np.linalg.inv(self.moments[np.ix_(kept, kept)])
+        through, first = inverse @ rows, self.signal[:, kept] @ inverse
+        swept, signal = self.moments - rows.T @ through, self.signal - first @ rows
+        swept[kept], swept[:, kept], signal[:, kept] = through, through.T, first
+        swept[np.ix_(kept, kept)] = -inverse
+
+        coefficients, changes = np.empty((len(recorded), *signal.shape)), recorded != recorded[0]
+        sizes = changes.sum(axis=1)
+        for size in np.unique(sizes).tolist():
+            (patterns,) = (sizes == size).nonzero()
+            changed = changes[patterns].nonzero()[1].reshape(len(patterns), size)
+            amounts = np.linalg.solve(swept[changed[:, :, None], changed[:, None]], signal.T[changed])
+            own = signal - np.einsum("pcs,pcd->psd", amounts, swept[changed])
+            own[np.arange(len(patterns))[:, None], :, changed] = amounts
+            coefficients[patterns] = own
+        coefficients *= recorded[:, None]
+        return coefficients
+
+    def explained(self, coefficients: Floats) -> Floats:
+        """The score's covariance with the outcome, squared, over its own variance; over the last two axes."""
+        shared = np.einsum("...sc,sc->...", coefficients, self.signal)
+        variance = shared - self.ridge * np.einsum("...sc,...sc->...", coefficients, coefficients)
+        return shared**2 / np.where(variance > 0, variance, np.inf)
 
     def importance(self) -> Floats:
         """By column, for the k-d tree. A weak one gets a little, as it counts when others are missing."""

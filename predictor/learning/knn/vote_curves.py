@@ -10,8 +10,9 @@ import numpy as np
 from numba import njit
 
 from predictor.clinical.cases import Bools, Floats, Ints
+from predictor.learning.answers import FLOOR
 from predictor.learning.kernel.search import Singles
-from predictor.learning.knn.calibration import FLOOR, Z_95
+from predictor.learning.knn.calibration import Z_95
 
 NODES = 64
 # The window's first width, in standard deviations of the score among cases with the same outcome.

@@ -8,6 +8,7 @@ new version, and the old one stays, so that stored models go on answering as the
 """
 
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 from typing import ClassVar, Generic, NamedTuple, Self, TypeVar
 
 from predictor.clinical.archive import Arrays
@@ -26,7 +27,8 @@ MOST_PATTERNS = 4096
 GAP_PENALTY = 0.5
 
 
-class PlacedCases(NamedTuple):
+@dataclass(frozen=True)
+class PlacedCases:
     """The stored cases as every rule is given them."""
 
     base: CaseBase
@@ -65,6 +67,10 @@ class VoteRule(ABC, Generic[Solved]):
     @abstractmethod
     def solve(self, recorded: Bools) -> Solved:
         """`recorded` is pattern by finding."""
+
+    def solve_nearby(self, recorded: Bools) -> Solved:
+        """The same, for patterns that each differ from the first by a finding or two."""
+        return self.solve(recorded)
 
     @abstractmethod
     def views(self, solved: Solved) -> Singles:

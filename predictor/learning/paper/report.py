@@ -139,7 +139,10 @@ class Reproduction:
             (
                 name,
                 "100",
-                *("no positives" if of[key] is None else f"{100 * of[key]:.2f}" for of in (real, flag)),
+                *(
+                    "no positives" if share is None else f"{100 * share:.2f}"
+                    for share in (real[key], flag[key])
+                ),
             )
             for name, key in parameters.items()
         ]

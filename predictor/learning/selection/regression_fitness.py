@@ -5,6 +5,7 @@ Here the merit is the gain per case, over no findings, in Akaike's criterion cor
 """
 
 import numpy as np
+from numba import njit
 
 from predictor.clinical.cases import Bools, Floats, Ints
 from predictor.learning.knn.coordinates import MOST_OPTIONS, Coordinates, Tails
@@ -25,11 +26,12 @@ class RegressionFitness:
 
         self.candidates = np.ones(len(levels), bool)
         if len(levels) > MOST_FINDINGS or self._terms.sum() > MOST_TERMS:
-            alone = [
-                _explained(*_moments(values[:, [at]], levels[[at]], targets)[:2]) for at in range(len(levels))
-            ]
+            alone = np.empty(len(levels))
+            for at in range(len(levels)):
+                moments, signal, _ = _moments(values[:, [at]], levels[[at]], targets)
+                (alone[at],) = _explained(moments, signal, np.ones((1, len(signal)), bool))
             self.candidates = required.copy()
-            for at in np.argsort(-self._merits(np.array(alone), self._terms), kind="stable"):
+            for at in np.argsort(-self._merits(alone, self._terms), kind="stable"):
                 room = MOST_TERMS - self.candidates @ self._terms
                 self.candidates[at] |= self.candidates.sum() < MOST_FINDINGS and self._terms[at] <= room
         kept = np.flatnonzero(self.candidates)
@@ -37,11 +39,8 @@ class RegressionFitness:
         self._findings = kept[findings]
 
     def __call__(self, subsets: Bools) -> Floats:
-        explained = [
-            _explained(self._moments.take(columns, 0).take(columns, 1), self._signal.take(columns, 0))
-            for columns in map(np.flatnonzero, subsets[:, self._findings])
-        ]
-        return self._merits(np.array(explained), subsets @ self._terms)
+        explained = _explained(self._moments, self._signal, subsets.take(self._findings, axis=1))
+        return self._merits(explained, subsets @ self._terms)
 
     def _merits(self, explained: Floats, terms: Ints) -> Floats:
         freedom = terms * self._cases / (self._cases + SCEPTICAL_CASES)  # the ridge holds each term back
@@ -60,6 +59,26 @@ def _moments(values: Floats, levels: Ints, targets: Floats) -> tuple[Floats, Flo
     )
 
 
-def _explained(moments: Floats, signal: Floats) -> float:
-    """The share of the outcome's variance."""
-    return float(np.vdot(np.linalg.solve(moments, signal), signal))
+@njit(nogil=True, cache=True, fastmath={"reassoc"})
+def _explained(moments: Floats, signal: Floats, subsets: Bools) -> Floats:
+    """By subset of the columns, the share of the outcome's variance.
+
+    With Cholesky's factor L of the subset's moments, it is the sum of squares of inverse(L) @ signal.
+    Further rows of the factor, one for each target, give exactly that product.
+    """
+    columns, targets = signal.shape
+    explained, used = np.empty(len(subsets)), np.empty(columns, np.int64)
+    factor = np.empty((columns + targets, columns))
+    for subset in range(len(subsets)):
+        size, explained[subset] = 0, 0
+        for column in range(columns):
+            used[size] = column
+            size += subsets[subset, column]
+        for row in range(size + targets):
+            for at in range(min(row + 1, size)):
+                rest = moments[used[row], used[at]] if row < size else signal[used[at], row - size]
+                for earlier in range(at):
+                    rest -= factor[row, earlier] * factor[at, earlier]
+                factor[row, at] = np.sqrt(rest) if row == at else rest / factor[at, at]
+                explained[subset] += factor[row, at] ** 2 if row >= size else 0
+    return explained

@@ -82,10 +82,11 @@ def test_every_answer_is_whole_and_the_same_by_any_route(kind, seed, rows, colum
         assert cases.outcomes[evidence.nearest_by_class[present]].tolist() == np.flatnonzero(present).tolist()
         assert np.nanmin(evidence.distance_by_class) == evidence.distances[0]
         hidden = model.probabilities(values + np.where(np.eye(columns), np.nan, 0))
-        np.testing.assert_array_equal(evidence.without, np.where(np.isnan(values)[:, None], np.nan, hidden))
+        hidden[np.isnan(values)] = np.nan
+        assert evidence.without == pytest.approx(hidden, abs=1e-6, nan_ok=True)
         for test in evidence.next_tests:
             completed = model.score(test.values)
-            assert np.array_equal(test.probabilities, completed.probabilities)
+            assert test.probabilities == pytest.approx(completed.probabilities, abs=1e-6)
             assert np.array_equal(test.far, completed.far)
             assert test.chances.sum() == pytest.approx(1)
 

@@ -94,6 +94,15 @@ def test_distances_spread_over_many_magnitudes_are_still_ranked(k):
     assert rows_of(np.sort(found.voters(0))).tolist() == stored[:, 0].argsort()[:k].tolist()
 
 
+def test_a_point_very_far_from_every_case_still_has_a_nearest():
+    points = np.random.default_rng(0).uniform(100, 1000, (200, 3)).astype(np.float32)
+    index = Index(np.zeros((1, 3), np.float32), np.zeros(1, int), 1, np.arange(1))
+
+    found = index.search(points, plain_views([1, 1, 1]), queries(np.arange(200), 0, 1, euclidean=True))
+
+    assert distances_of(found.nearest) == pytest.approx(np.linalg.norm(points, axis=1))
+
+
 def test_a_tree_of_three_tiers_loses_no_neighbour():
     stored = np.random.default_rng(0).integers(1000, size=(layout.LEAF * 32 * 32 + 5, 2)).astype(np.float32)
     index = Index(stored, np.zeros(len(stored), int), 1, arrange(stored, np.ones(2)))

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from predictor.clinical import statlog
-from predictor.learning.paper import paper_experiments as paper
+from predictor.learning.paper import experiments as paper
 from predictor.learning.paper.weka_folds import weka_folds
 from tests import real_cases
 from tests.real_data import real_file
