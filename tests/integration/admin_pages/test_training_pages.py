@@ -16,6 +16,10 @@ def options():
     return training.options_from(TrainingRun.objects.get().options)
 
 
+def try_again(page):
+    return next(given["href"] for _, given in page.tags if given.get("href", "").startswith(f"{NEW}?"))
+
+
 def test_the_form_sent_as_it_opens_retrains_the_bundled_model_with_the_defaults(desk):
     form = desk.open(NEW)
     assert {option.name for option in fields(TrainingOptions) if option.metadata} <= form.sent.keys()
@@ -60,13 +64,18 @@ def test_a_dataset_of_another_outcome_is_steered_to_a_new_model(desk, bundled):
     assert "is about Infarct" in desk.send(form, dataset=[bundled.pk, other.pk]).text
 
 
-@pytest.mark.parametrize(
-    ("lacking", "model"),
-    [(["vessels", "thallium"], "coronary"), (["vessels", "thallium", "chest_pain", "resting_ecg"], "+")],
-)
-def test_a_dataset_with_most_of_a_models_findings_is_steered_to_it(desk, lacking, model):
-    dataset = desk.add_dataset(made_up.hospital(60).drop(columns=lacking))
-    assert desk.open(NEW, dataset=dataset.pk).value("model") == model
+def test_a_dataset_is_steered_to_the_model_that_it_has_trained_or_to_none(desk):
+    dataset = desk.add_dataset(made_up.hospital(60))
+    assert not desk.open(NEW, dataset=dataset.pk).sent["model"]
+    desk.train(dataset, model="+", new_name="ward")
+    assert desk.open(NEW, dataset=dataset.pk).value("model") == "ward"
+
+
+def test_trying_again_keeps_a_new_models_name(desk):
+    run = desk.send(desk.open(NEW), model="+", new_name="second")
+    jobs.end(Job.objects.get(), "failed", "The disk was full.")
+    form = desk.open(try_again(desk.open(run.address)))
+    assert (form.value("model"), form.value("new_name")) == ("+", "second")
 
 
 def test_a_failed_run_says_why_and_can_be_repeated_with_its_options(desk):
@@ -76,8 +85,7 @@ def test_a_failed_run_says_why_and_can_be_repeated_with_its_options(desk):
     failed = desk.open(run.address)
     assert "This run failed The disk was full." in failed.text
     assert "The last training run of coronary failed" in desk.open("/admin/").text
-    again = next(given["href"] for _, given in failed.tags if given.get("href", "").startswith(f"{NEW}?"))
-    desk.send(desk.open(again))
+    desk.send(desk.open(try_again(failed)))
     assert TrainingRun.objects.count() == 2
     assert training.options_from(TrainingRun.objects.latest("pk").options) == chosen
     assert asdict(chosen).items() >= {"required": ("age",), "excluded": ("sex",), "k": 9}.items()

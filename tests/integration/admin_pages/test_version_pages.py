@@ -30,7 +30,7 @@ def test_a_worse_version_goes_live_only_with_a_reason_and_rolls_back_without_one
     assert "Version 2 Live: version 1" in page.text
     assert f"{version.report['metrics']['auc']:.3f}" in page.text
     assert "Thallium scan Removed" in page.text
-    assert "validated on different patients" not in page.text
+    assert "Worse than the live version On 270 patients that neither was fitted to" in page.text
     assert "Give a reason" in desk.send(page, reason="  ").text
     assert live_number() == 1
     assert "Roll back to version 1" in desk.send(page, reason="No scanner here").text
@@ -40,10 +40,46 @@ def test_a_worse_version_goes_live_only_with_a_reason_and_rolls_back_without_one
     assert live_number() == 1
 
 
+def test_the_version_page_describes_whom_it_rates_highest_and_lowest(desk):
+    text = desk.open(FIRST).text
+    assert "Thallium scan Reversible defect Normal" in text
+    assert "Sex Male Female" in text
+
+
+def test_recalibrating_on_the_page_names_the_new_patients(desk):
+    form = desk.open(f"{FIRST}recalibrate/")
+    assert "a selected group" in form.text
+    assert "Give the prevalence" in desk.send(form, source="stated").text
+    typed = {"source": "stated", "prevalence": "12", "population": "Our clinic"}
+    for _ in range(2):
+        assert "Version 2 is recalibrated" in desk.send(form, typed).text
+    page = desk.open(SECOND).text
+    assert "Our clinic, at a stated prevalence of 12%" in page
+    assert "The live version's are for other patients" in page
+
+
+def test_recalibrating_to_the_confirmed_outcomes(desk, clinician):
+    assess(clinician, made_up.hospital(40), outcome=str)
+    desk.send(desk.open(f"{FIRST}recalibrate/"), source="confirmed")
+    assert Version.objects.get(number=2).calibration_dataset.rows == 40
+
+
+def test_retiring_from_a_stale_page_spares_the_version_that_went_live_since(desk, bundled):
+    desk.train(bundled, fitness="cfs")
+    desk.post(SECOND)
+    assert "nothing was retired" in desk.post(f"{MODEL}retire/", {"version": 1}).text
+    retired = desk.post(f"{MODEL}retire/", {"version": 2, "reason": "Under review"}).text
+    assert "admin retired it. Under review" in retired
+    assert "Bring back version 2" in retired
+    assert "out of service" in desk.open("/").text
+    desk.post(SECOND)
+    assert live_number() == 2
+
+
 def test_withdrawal_waits_for_the_live_version_and_names_what_it_erases(desk):
     dataset = desk.add_dataset(made_up.hospital(80))
     desk.train(dataset, model="coronary")
-    assert "validated on different patients" in desk.open(SECOND).text
+    assert "On 80 patients that neither was fitted to" in desk.open(SECOND).text
     desk.post(SECOND, {"reason": "Our own patients"})
     address = f"/admin/datasets/{dataset.pk}/withdraw/"
     assert "Not yet: coronary version 2 is live" in desk.open(address).text

@@ -50,7 +50,9 @@ class Api(APIClient):
     def train(self, *datasets, model="coronary", **options):
         """Returns the ended run. This process does the worker's part."""
         body = {"datasets": [dataset["id"] for dataset in datasets], "model": model, "options": options}
-        run = self.call("post", "training-runs/", body, expect=202)
+        return self.finish(self.call("post", "training-runs/", body, expect=202))
+
+    def finish(self, run):
         jobs.run_due()
         return self.call("get", f"training-runs/{run['id']}/")
 
