@@ -71,8 +71,8 @@ def with_live(version: Version) -> Comparison | None:
     live = version.model.live_version
     if not live or live.pk == version.pk or live.obsolete or version.barred:
         return None
-    if kept := version.comparisons.get(str(live.number)):
-        return Comparison(**kept | {"difference": kept["difference"] and Difference(**kept["difference"])})
+    if kept := next((each for each in made(version) if each.live_version == live.number), None):
+        return kept
     try:
         comparison = _compare(version, live)
     except Refused as refusal:  # a damaged live version must not keep a sound one out
@@ -80,6 +80,14 @@ def with_live(version: Version) -> Comparison | None:
     version.comparisons[str(live.number)] = asdict(comparison)
     version.save(update_fields=["comparisons"])
     return comparison
+
+
+def made(version: Version) -> list[Comparison]:
+    """With each version that was live while this one was looked at or made live."""
+    return [
+        Comparison(**kept | {"difference": kept["difference"] and Difference(**kept["difference"])})
+        for kept in version.comparisons.values()
+    ]
 
 
 def _compare(version: Version, live: Version) -> Comparison:
