@@ -175,7 +175,7 @@ class Site:
 
     def browser(self, base_url=None, **options):
         """A client with no token."""
-        client = httpx.Client(base_url=base_url or self.url, **PLAIN_HTTP, **options)
+        client = httpx.Client(base_url=base_url or self.url, **PLAIN_HTTP | options)
         self._clients.append(client)
         return client
 

@@ -149,6 +149,19 @@ def test_a_batch_goes_before_the_rest_of_a_run(site, api):
     assert ended(api, start_run(api, "after-the-cancel"))["status"] == "succeeded"
 
 
+def test_a_cancelled_step_that_does_not_stop_costs_only_its_process(new_site):
+    """By default a hang is otherwise noticed after 90 s, and here never."""
+    site = new_site(start=False, HEARTDSS_STALE_SECONDS=3600, PYTHONPATH=ROOT).prepared()
+    site.program = [sys.executable, sabotaged.__file__]
+    api = site.start("web").client("admin")
+    worker = site.spawn("worker")
+    run = start_run(api, "deaf", seed=sabotaged.HANGS_ONCE)
+    wait_until((site.folder / "hung").exists)
+    api.post(run + "cancel/").raise_for_status()
+    assert ended(api, start_run(api, "next"))["status"] == "succeeded"
+    assert worker.process.poll() is None
+
+
 def test_a_worker_that_hangs_past_the_deadline_is_replaced(site, api):
     run = start_run(api, "hung", seed=sabotaged.HANGS_ONCE)
     wait_until((site.folder / "hung").exists)

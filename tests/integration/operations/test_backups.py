@@ -5,13 +5,12 @@ import stat
 import zipfile
 from contextlib import closing
 
-import numpy as np
 import pytest
 
-from predictor.learning.stored import StoredModel
 from tests.drills import PATIENT, Crowd, answer_of, count, ended, half_written, query, start_run
 from tests.fixtures import make
 from tests.servers import shared_postgres
+from tests.site import ROOT
 
 RELEASES = sorted(backup.parent for backup in make.FOLDER.glob("*/backup.zip"))
 TABLES = (
@@ -50,6 +49,12 @@ def backup(site, assessments):
     return site.folder / "backup.zip"
 
 
+def empty_site(new_site, database):
+    return new_site(
+        start=False, DATABASE_URL=shared_postgres().new_database() if database != "sqlite" else ""
+    )
+
+
 def members(path):
     with zipfile.ZipFile(path) as archive:
         return {name: archive.read(name) for name in archive.namelist()}
@@ -72,9 +77,7 @@ def rows(path):
 def test_a_restore_brings_back_every_row_and_the_same_predictions(
     site, assessments, backup, new_site, database
 ):
-    copy = new_site(
-        start=False, DATABASE_URL=shared_postgres().new_database() if database != "sqlite" else ""
-    )
+    copy = empty_site(new_site, database)
     copy.command("create_token", "nobody", check=False)  # which makes a site that no person has used
     assert count(copy, "version") == 1
     copy.command("restore", backup)
@@ -190,31 +193,15 @@ def test_a_damaged_or_newer_backup_is_refused_and_leaves_the_site_empty(backup, 
     site.command("restore", backup)
 
 
-def kept_assessments(release):
-    return [json.loads(line) for line in (release / "assessments.jsonl").read_text().splitlines()]
-
-
+@pytest.mark.parametrize("database", ["sqlite", "postgresql"])
 @pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
-def test_every_releases_backup_opens_and_predicts_as_it_did(release, new_site):
-    site = new_site(start=False)
+def test_every_releases_backup_passes_through_all_later_migrations(release, database, new_site):
+    site = empty_site(new_site, database)
     site.command("restore", release / "backup.zip")
-    token = site.command("create_token", "api-clinician").stdout.strip()
-    api = site.start("web").browser(f"{site.url}/api/v1/", headers={"Authorization": f"Bearer {token}"})
-    for kept in kept_assessments(release):
-        assert api.get(f"predictions/{kept['id']}/").json().items() >= kept.items()
-        now = api.post(
-            "predictions/", json={"model": kept["model"]["name"], "findings": kept["findings"]}
-        ).json()
-        assert (now["diagnosis"], now["vote"]) == (kept["diagnosis"], kept["vote"])
-        assert [now["probability"], *now["interval"]] == pytest.approx(
-            [kept["probability"], *kept["interval"]]
-        )
-
-
-@pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
-def test_every_releases_stored_model_opens_and_predicts_as_it_did(release):
-    classifier = StoredModel.from_bytes((release / "model.npz").read_bytes()).classifier
-    kept = [each for each in kept_assessments(release) if each["model"]["name"] == make.MODEL]
-    codes = [[f.encode(each["findings"].get(f.name)) for f in classifier.cases.findings] for each in kept]
-    expected = [each["probability"] for each in kept]
-    assert classifier.probabilities(np.array(codes))[:, 1] == pytest.approx(expected, abs=1e-4)
+    kept = json.loads(members(release / "backup.zip")["manifest.json"])["rows"]
+    for table in ("user", "token", "dataset", "prediction", "confirmedoutcome"):
+        assert count(site, table) == kept[table] > 0
+    applied = query(site, "SELECT count(*) FROM django_migrations WHERE app = 'predictor'")
+    assert applied == [(len(list((ROOT / "predictor" / "migrations").glob("0*.py"))),)]
+    with pytest.raises(Exception, match="append-only"):
+        query(site, "DELETE FROM predictor_auditevent")

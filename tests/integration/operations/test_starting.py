@@ -6,8 +6,10 @@ import re
 import signal
 import socket
 import stat
+import sys
 from contextlib import closing
 
+import psutil
 import pytest
 
 from heartdss.cli import HELP
@@ -47,6 +49,13 @@ def test_it_listens_on_loopback_and_its_worker_gives_way_to_the_web_server(site)
     assert site.health().json()["workers"] == 1
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
+def test_its_processes_fork_from_one_server_and_the_launcher_stays_light(site):
+    (web,), (worker,) = web_processes(site), worker_processes(site)
+    assert web.ppid() == worker.ppid() != site.server.pid
+    assert not any("llvmlite" in each.path for each in psutil.Process(site.server.pid).memory_maps())
+
+
 def test_only_its_owner_can_read_the_data_folder_or_anything_in_it(site):
     modes = {
         path.name: stat.S_IMODE(path.stat().st_mode) for path in [site.data_dir, *site.data_dir.iterdir()]
@@ -83,7 +92,7 @@ def test_ctrl_c_leaves_no_process_and_a_restart_keeps_the_secret_and_the_model(s
 
 
 def test_another_host_can_be_reached_by_its_own_name(new_site):
-    site = new_site(start=False)
+    site = new_site(start=False).prepared()
     with socket.socket() as probe:
         try:
             probe.bind(("127.0.0.2", 0))
@@ -136,6 +145,14 @@ def test_a_wrong_setting_is_explained_in_one_line(new_site, name, value, message
     line = one_line(site.command("serve", "--port", site.port, check=False))
     assert message in line
     assert "hunter2" not in line
+
+
+def test_an_account_with_no_home_keeps_its_compiled_kernels_in_the_data_folder(new_site):
+    site = new_site(start=False, HOME=os.devnull, XDG_CACHE_HOME="")
+    site.env = {name: value for name, value in site.env.items() if not name.startswith(("NUMBA_", "MPL"))}
+    load = "import predictor.learning.kernel.search, numba; print(numba.config.CACHE_DIR)"
+    assert site.command("shell", "--no-imports", "-c", load).stdout.startswith(str(site.data_dir))
+    assert stat.S_IMODE(site.data_dir.stat().st_mode) == 0o700
 
 
 def test_help_lists_the_products_commands_and_no_others(new_site):
