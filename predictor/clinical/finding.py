@@ -145,6 +145,8 @@ class Finding:
 
     def is_abnormal(self, value: Value) -> bool:
         """Whether it is worse than the normal value. Nothing is, without a normal value and a direction."""
+        if self.normal is None:
+            return False
         return self.direction * (self.encode(value) - self.encode(self.normal)) > 0
 
     def parse(self, typed: str) -> Value:

@@ -9,7 +9,7 @@ from predictor.clinical.finding import Finding, InvalidValue, Value
 from predictor.clinical.known import KNOWN
 from predictor.clinical.patients import Patients
 from predictor.models import Prediction
-from predictor.services import answers, scoring
+from predictor.services import answers, scoring, serving
 from predictor.services.answer_types import NextTest
 
 # The estimate and the guideline's likelihood differ, to a reader, from this many in 100 apart.
@@ -51,6 +51,11 @@ class ResultWording:
         self.count = in_100(prediction.probability)
         self.recorded = _described(prediction)
         self.patient = Patients.one(self.recorded)
+
+    @cached_property
+    def hidden(self) -> set[str]:
+        """The findings that may identify a stored case, of which a clinician is shown nothing."""
+        return set() if self.version.withdrawn else serving.load(self.version).hidden
 
     @property
     def whose(self) -> str:
@@ -178,7 +183,7 @@ class ResultWording:
 
     @property
     def missing(self) -> list[Finding]:
-        names = set(self.answer["missing"])
+        names = set(self.answer["missing"]) - self.hidden
         return [finding for finding in self.version.findings if finding.name in names]
 
     @property

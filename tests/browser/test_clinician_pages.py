@@ -107,7 +107,7 @@ def test_a_result_leads_on_to_its_cases_its_note_and_the_history(visit, check, i
 
     follow(page, "Show the nearest 50")
     check(page)
-    follow(page, "History")
+    follow(page, "Worklist")
     page.get_by_label("Patient reference").fill("example 1042")
     press(page, "Search")
     check(page)
@@ -143,7 +143,7 @@ def test_the_whole_job_can_be_done_without_javascript(visit):
     follow(page, "Add result of Thallium scan")
     enter(page, {"Thallium scan": "Reversible"})
     press(page, "Assess again")
-    shows(page, "Changed: Thallium scan")
+    shows(page, "Before this amendment")
     enter(page, {"What did angiography show?": "Disease"})
     press(page, "Record the outcome")
     shows(page, "Confirmed outcome: Disease.")
@@ -170,7 +170,7 @@ def test_the_fullest_and_emptiest_results_stay_accessible_and_print_on_one_page(
     check(page)
     assess(page, {"Ventricular rate": "140", "Axis": "<script>"}, page.url)
     check(page)
-    follow(page, "History")
+    follow(page, "Worklist")
     check(page)
 
 
@@ -186,7 +186,7 @@ def test_a_large_batch_goes_through_the_worker_to_a_download(visit, check):
     shows(page, "The results are ready")
     check(page)
     with page.expect_download() as download:
-        page.get_by_role("link", name="Download the results").click()
+        page.get_by_role("link", name="Download as CSV").click()
     assert len(download.value.path().read_bytes().splitlines()) == 20_001
 
 

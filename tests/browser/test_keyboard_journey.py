@@ -79,7 +79,7 @@ def test_a_patient_is_assessed_tested_confirmed_and_learned_from_by_keyboard(sit
     expect(page.get_by_role("group", name=finding).get_by_role("radio").first).to_be_focused()
     keys.choose(finding, 2)
     keys.go("button", "Assess again")
-    shows(page, f"Changed: {finding}")
+    shows(page, "Before this amendment")
 
     keys.choose("What did angiography show?", 1)
     keys.go("button", "Record the outcome")

@@ -6,7 +6,6 @@ from functools import cached_property
 from predictor.clinical.diagnosis import in_100
 from predictor.clinical.finding import Finding, Value
 from predictor.clinical.known import KNOWN
-from predictor.services import serving
 from predictor.services.answer_types import Case
 from predictor.services.result_wording import ResultWording
 from predictor.web.clinic.patient_form import with_unit
@@ -57,7 +56,7 @@ class NeighboursPresenter:
     @cached_property
     def findings(self) -> list[Finding]:
         """Age and sex lead. In brief, the rest are the strongest of those that the patient has."""
-        hidden = frozenset() if self.withdrawn else serving.load(self._version).hidden
+        hidden = self._result.hidden
         shown = {finding.name: finding for finding in self._version.findings if finding.name not in hidden}
         wanted = ["age", "sex", *(influence["finding"] for influence in self._answer["influences"])]
         chosen = [name for name in dict.fromkeys(wanted) if name in shown][:MOST_COLUMNS]

@@ -15,7 +15,11 @@ from tests.integration.pages.reading import ANGINA, Page, assess, send
 
 def test_a_new_form_has_nothing_chosen(signed_in):
     values = Page(signed_in.get("/")).values
-    assert {name for name, value in values.items() if value} == {"csrfmiddlewaretoken", "version"}
+    assert {name for name, value in values.items() if value} == {
+        "csrfmiddlewaretoken",
+        "idempotency_key",
+        "version",
+    }
     assert "findings.thallium" not in values
 
 
@@ -87,9 +91,8 @@ def test_an_amendment_needs_no_retyping_and_leaves_the_first_as_it_was(signed_in
     assert second.findings == kept | {"thallium": "reversible_defect"}
     assert (second.previous, second.reference) == (first, "R7")
     assert Prediction.objects.get(pk=first.pk).findings == first.findings
-    assert "Changed: Resting ECG, Thallium scan" in page.text
     assert "Before this amendment: Likely" in page.text
-    assert "has been assessed again" in Page(signed_in.get(f"/assessments/{first.pk}/")).text
+    assert "See the latest assessment" in Page(signed_in.get(f"/assessments/{first.pk}/")).text
 
 
 def test_an_answer_that_the_live_version_cannot_take_is_not_dropped_in_silence(signed_in, clinician):

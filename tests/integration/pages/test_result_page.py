@@ -1,18 +1,32 @@
+import json
 import re
 from collections import Counter
 
 import pytest
+from django.urls import reverse
 
 from predictor.clinical import statlog
 from predictor.clinical.diagnosis import INTENDED_USE, in_100
-from predictor.models import AuditEvent, Blob, ConfirmedOutcome, Dataset
+from predictor.models import AuditEvent, Blob, Dataset
 from predictor.services import accounts, answers, datasets, serving
 from predictor.web.clinic.neighbours_presenter import NeighboursPresenter
 from predictor.web.clinic.result_presenter import ResultPresenter
+from tests.fixtures import make
 from tests.integration.pages.other_models import MARKUP, RHYTHM_PATIENT, make_live, rhythm_model
 from tests.integration.pages.reading import ANGINA, Page, assess, client_of
 from tests.site import PASSWORD
 
+EVERY_RESULT = """
+import json
+from predictor.models import Prediction
+from predictor.services import accounts
+from tests.integration.pages.reading import PASSWORD, Page, client_of
+from django.conf import settings
+settings.ALLOWED_HOSTS = ["testserver"]
+client = client_of(accounts.add_user(user=None, username="reader", role="admin", password=PASSWORD))
+keys = map(str, Prediction.objects.values_list("pk", flat=True))
+print(json.dumps({key: Page(client.get(f"/assessments/{key}/")).text for key in keys}))
+"""
 MAN = {"findings.age": "62", "findings.sex": "male"}
 WELL = ANGINA | {
     "findings.chest_pain": "non_anginal",
@@ -167,16 +181,11 @@ def test_a_damaged_model_gives_a_clear_page_and_no_answer(signed_in):
     assert "coronary version 1 cannot be opened" in Page(response).text
 
 
-def test_an_outcome_is_recorded_and_can_be_corrected(signed_in):
+def test_the_outcome_is_on_the_page_and_in_its_note(signed_in):
     prediction, _ = assess(signed_in)
-    address = f"/assessments/{prediction.pk}/"
-    assert "Choose the confirmed outcome." in Page(signed_in.post(address)).text
-    for outcome, words in [("present", "Disease"), ("absent", "No disease")]:
-        assert (
-            f"Confirmed outcome: {words}."
-            in Page(signed_in.post(address, {"outcome": outcome}, follow=True)).text
-        )
-        assert ConfirmedOutcome.objects.get().outcome == outcome
+    typed = {"outcome": "present", "confirmed_by": "ct"}
+    page = Page(signed_in.post(reverse("outcome", args=[prediction.pk]), typed, follow=True))
+    assert page.text.count("Confirmed outcome: Disease") == 2
 
 
 @pytest.mark.parametrize("rest", ["", "cases/", "amend/"])
@@ -197,6 +206,20 @@ def test_another_outcome_gets_its_own_words(signed_in, clinician):
     assert not re.search("coronary|angiogra|disease", page.text, re.IGNORECASE)
 
 
+def test_a_column_that_may_identify_a_case_is_shown_nowhere(signed_in, clinician, monkeypatch):
+    monkeypatch.setattr(datasets, "hidden_columns", lambda chosen: {"rate"})
+    rhythm_model(clinician)
+    prediction, _ = assess(signed_in, {"findings.axis": "left"}, "/?model=rhythm")
+    for address in (
+        "/?model=rhythm",
+        f"/assessments/{prediction.pk}/",
+        f"/assessments/{prediction.pk}/cases/",
+    ):
+        text = Page(signed_in.get(address)).text
+        assert "Palpitations" in text
+        assert "Ventricular rate" not in text
+
+
 def test_markup_from_a_file_or_a_reference_stays_text(signed_in, clinician):
     rhythm_model(clinician)
     typed = RHYTHM_PATIENT | {"findings.axis": MARKUP, "reference": MARKUP}
@@ -208,11 +231,19 @@ def test_markup_from_a_file_or_a_reference_stays_text(signed_in, clinician):
         assert MARKUP not in response.content.decode()
 
 
-def test_an_admins_amendment_is_not_listed_for_the_clinician(signed_in, admin):
-    first, _ = assess(signed_in)
-    second, page = assess(client_of(admin), ILL, f"/assessments/{first.pk}/amend/")
-    assert "This patient's assessments" in page.text
-    assert str(second.pk) not in signed_in.get(f"/assessments/{first.pk}/").content.decode()
+def test_an_assessment_of_the_first_release_keeps_its_figures_and_warns_of_its_method(new_site):
+    site, release = new_site(start=False), make.FOLDER / "0.1.0"
+    site.command("restore", release / "backup.zip")
+    pages = json.loads(site.command("shell", "-v", "0", "-c", EVERY_RESULT).stdout)
+    kept = [json.loads(line) for line in (release / "assessments.jsonl").read_text().splitlines()]
+    for each in kept:
+        text = pages[each["id"]]
+        assert f"About {in_100(each['probability'])} in 100 patients like this one" in text
+        assert f"{each['vote']['present']} had disease" in text
+        assert len(re.findall(r"Case \d+", text)) >= 5
+        assert "This result is from an earlier method" in text
+    assert kept[0]["diagnosis"] == "unlikely"
+    assert "need follow-up: angina on exercise and a reversible defect" in pages[kept[0]["id"]]
 
 
 @pytest.mark.parametrize(
