@@ -1,7 +1,11 @@
 """Reading and checking a file, beside pandas reading it as text and checking nothing."""
 
 import io
+import subprocess
+import sys
+import tempfile
 import tracemalloc
+from pathlib import Path
 
 import openpyxl
 import pandas as pd
@@ -16,6 +20,7 @@ from predictor.tables.matching import shared_patients
 from tests.benchmarks.timing import duration, medians, row, within
 from tests.made_up import hospital
 from tests.real_data import FOLDER
+from tests.site import Site
 
 STATLOG = statlog.load()
 WORKBOOK_ROWS = 50_000
@@ -82,7 +87,23 @@ def workbook():
     within(f"Reading and checking an xlsx of {WORKBOOK_ROWS:,} rows", ours, peer, times=10)
 
 
+def predict():
+    """The whole command, beside importing what any such command in Python would."""
+    with tempfile.TemporaryDirectory() as folder:
+        site = Site(Path(folder))
+        try:
+            (site.folder / "one.csv").write_text(hospital(1).drop(columns="outcome").to_csv(index=False))
+            peer = [sys.executable, "-c", "import django.db.models, pandas, sklearn.neighbors"]
+            times = medians(
+                lambda: site.command("predict", "one.csv"), lambda: subprocess.run(peer, check=True), least=5
+            )
+        finally:
+            site.close()
+    within("heartdss predict, one patient", *times, times=0.8)
+
+
 def main():
+    predict()
     cardio()
     workbook()
     largest()

@@ -27,7 +27,9 @@ def numeral(cell: str) -> numerals.Numeral | None:
     found = numerals.numeral(words.tidy(cell))
     if not found or (found.unit and not is_unit(found.unit)):
         return None
-    return found._replace(readings={".": found.readings["."]}) if STORED_NUMBER in cell else found
+    if STORED_NUMBER in cell and "." in found.readings:
+        return found._replace(readings={".": found.readings["."]})
+    return found
 
 
 def is_number(cell: str) -> bool:

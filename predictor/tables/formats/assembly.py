@@ -143,7 +143,7 @@ def _columns(builders: list[_ColumnBuilder], headings: list[Heading]) -> tuple[C
 
 
 def _has_text(cells: list[str]) -> bool:
-    return bool(cells) and (cells[0].isalnum() or bool(words.tidy("".join(cells))))
+    return bool(cells) and (cells[0].isalnum() or any(map(words.tidy, filter(None, cells))))
 
 
 def _used(cells: list[str]) -> int:

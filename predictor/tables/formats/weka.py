@@ -22,7 +22,7 @@ _QUOTED = r"""('(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*")"""
 _COMMENT = re.compile(rf"{_QUOTED}|%.*")
 _WEIGHT = re.compile(r"(?<=[^\s,])[\s,]+\{\s*[\d.eE+-]+\s*\}$")
 _BETWEEN_VALUES = re.compile(rf"{_QUOTED}|\s*,\s*|\s+")
-_NOT_PLAIN = re.compile(r"[\s%{]")
+_NOT_PLAIN = re.compile(r"[%{\t]| (?<!, )")
 _FAULTS = {
     arff.BadNominalValue: "A value is not one of those that its @attribute line lists.",
     arff.BadNumericalValue: "A value is not a number, though its @attribute line says so.",

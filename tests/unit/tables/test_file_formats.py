@@ -1,9 +1,12 @@
+import contextlib
 import csv
 import datetime
 import gzip
 
 import openpyxl
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from predictor.tables import read_table
 from predictor.tables.limits import MOST_BYTES, MOST_COLUMNS, MOST_ROWS
@@ -257,6 +260,33 @@ REFUSED = {
 @pytest.mark.parametrize("cause", REFUSED)
 def test_a_refusal_names_its_cause(cause):
     assert cause in str(refusal(REFUSED[cause]()))
+
+
+ODD_CELLS = [
+    "",
+    " ",
+    "''",
+    "age",
+    "Rest",
+    "c",
+    "class",
+    "-",
+    "Total",
+    "#1",
+    "2.5",
+    "8:07",
+    "years",
+    "\ufdd0",
+    "\ufdd1",
+]
+
+
+@settings(max_examples=300, derandomize=True, deadline=None)
+@given(st.lists(st.lists(st.sampled_from(ODD_CELLS), min_size=1, max_size=4), max_size=5), st.booleans())
+def test_any_rows_are_a_table_or_a_refusal(rows, every_row):
+    with contextlib.suppress(Refusal):
+        table = read_table(as_csv(rows), every_row=every_row)
+        assert {len(column.cells()) for column in table.columns} == {len(table)}
 
 
 def test_progress_rises_to_the_end():

@@ -15,6 +15,10 @@ from predictor.tables.limits import MOST_COLUMNS
 _TRUE = ("1", "true")
 _HIDDEN_ROW = re.compile(rb"""hidden=["'](1|true)""")
 _NO_RESULT = re.compile(rb"f>\s*(<(\w+:)?v\s*(/>|></[\w:]+>)\s*)?</(\w+:)?c>")
+# A BIFF8 ROW record: its type, its length, 12 bytes, and then flags whose bit 5 hides the row.
+_HIDDEN_XLS_ROW = re.compile(rb"\x08\x02\x10\x00.{12}[\x20-\x3f\x60-\x7f\xa0-\xbf\xe0-\xff]", re.DOTALL)
+_ODS_FEATURES = (b"percentage", b"time-value", b"-spanned", b"visibility", b":formula")
+_LEADING_ZERO = re.compile(rb">0\d")
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _OFFICE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}"
 
@@ -42,7 +46,10 @@ def is_ods(data: bytes) -> bool:
 
 
 def row_looks(data: bytes, sheet: str) -> Iterator[RowLook]:
-    """One for each row from the first. They may end early, where the remaining rows are plain."""
+    """One for each row from the first. They may end early, where the remaining rows are plain.
+
+    Most sheets have nothing of the kind. Each reader first searches the bytes, to parse those only once.
+    """
     if not data.startswith(b"PK"):
         return _xls(data, sheet)
     archive = zipfile.ZipFile(io.BytesIO(data))
@@ -60,7 +67,7 @@ def _xlsx(archive: zipfile.ZipFile, sheet: str) -> Iterator[RowLook]:
     formulas = b"f>" in xml and (stale or _NO_RESULT.search(xml))
     styled = formats and re.search(rf"""s=["']({"|".join(formats)})["']""".encode(), xml)
     if not (formulas or styled or "0" in formats or _HIDDEN_ROW.search(xml)):
-        return  # as for most sheets, which are then parsed only once
+        return
     line = 0
     for _, row in iterparse(io.BytesIO(xml)):
         if row.tag.endswith("}row"):
@@ -125,8 +132,10 @@ def _xls(data: bytes, name: str) -> Iterator[RowLook]:
         ignore_workbook_corruption=True,
         logfile=io.StringIO(),  # standard output carries the messages
     )
-    codes = (book.format_map[style.format_key].format_str or "" for style in book.xf_list)
-    formats = {number: code for number, code in enumerate(codes) if effect(code)}
+    codes = ("" if each.is_style else book.format_map[each.format_key].format_str for each in book.xf_list)
+    formats = {number: code for number, code in enumerate(codes) if code and effect(code)}
+    if not formats and not _HIDDEN_XLS_ROW.search(data):
+        return
     sheet = book.sheet_by_name(name)
     for row in range(sheet.nrows):
         styles = [sheet.cell_xf_index(row, column) for column in range(sheet.row_len(row) if formats else 0)]
@@ -135,8 +144,11 @@ def _xls(data: bytes, name: str) -> Iterator[RowLook]:
 
 
 def _ods(archive: zipfile.ZipFile, sheet: str) -> Iterator[RowLook]:
+    xml = archive.read("content.xml")
+    if not any(feature in xml for feature in _ODS_FEATURES) and not _LEADING_ZERO.search(xml):
+        return
     current = None
-    for event, element in iterparse(archive.open("content.xml"), ("start", "end")):
+    for event, element in iterparse(io.BytesIO(xml), ("start", "end")):
         if event == "start" and element.tag == f"{_TABLE}table":
             current = element.get(f"{_TABLE}name")
         elif event == "end" and element.tag == f"{_TABLE}table-row":

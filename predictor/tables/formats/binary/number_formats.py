@@ -17,6 +17,7 @@ _LAYOUT = re.compile(r"\[(?![hms])[^\]]*\]|[_*].")  # colours, locales and paddi
 _ZERO_OR_LITERAL = re.compile(r'(0)|"([^"]*)"|\\?(.)')
 
 
+@lru_cache(maxsize=1 << 16, typed=True)  # typed, as True equals 1
 def as_text(value: object) -> str:
     if isinstance(value, float):
         return number_text(value)
