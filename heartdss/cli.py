@@ -1,8 +1,12 @@
 """The `heartdss` command."""
 
+import atexit
+import gc
 import os
 import sys
 from importlib import import_module
+
+YOUNG_OBJECTS = 100_000  # new objects between collections; Python's default is 700 or 2,000
 
 # Written out, because asking each command for its own help would import the whole product.
 HELP = """\
@@ -41,6 +45,10 @@ def main() -> None:
     for library in ("OMP", "OPENBLAS", "MKL"):
         os.environ.setdefault(f"{library}_NUM_THREADS", "1")
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "heartdss.settings")
+    # Imports make a great many objects that last. Searching them for garbage, and again at exit, would take
+    # a quarter of a short command's time.
+    gc.set_threshold(YOUNG_OBJECTS)
+    atexit.register(gc.freeze)
 
     from django.core.exceptions import ImproperlyConfigured
     from django.core.management import execute_from_command_line

@@ -25,6 +25,17 @@ def pytest_make_collect_report():
     return _forbid_skip((yield))
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Files with real processes take longest, so they go first, and no core is left waiting at the end."""
+    slow_files = set()
+    for item in items:
+        if {"site", "new_site", "browser", "wheel"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.site)
+            slow_files.add(item.path)
+    items.sort(key=lambda item: item.path not in slow_files)
+
+
 @pytest.fixture(autouse=True)
 def array_api(request, monkeypatch):
     """One of scikit-learn's estimator checks skips itself without this."""

@@ -44,7 +44,8 @@ class Gateway:
             client.ended = True
         environ["wsgi.input"] = io.BufferedReader(client)
         threads = self._for_small if client.ended else self._for_large
-        await client.loop.run_in_executor(threads, self._respond, environ, client)
+        with client:
+            await client.loop.run_in_executor(threads, self._respond, environ, client)
 
     def _respond(self, environ: WSGIEnvironment, client: "Client") -> None:
         body = self._application(environ, client.start_response)
@@ -75,6 +76,12 @@ class Client(io.RawIOBase):
                 self._received += data
         except (TimeoutError, RSGIReadError):
             self.ended = self._broken = True
+
+    def close(self) -> None:
+        """Granian keeps a connection open for as long as the reader of its unfinished body exists."""
+        self._reader = None
+        self._received.clear()
+        super().close()
 
     def readable(self) -> bool:
         return True

@@ -28,6 +28,7 @@ START_METHOD = "forkserver" if sys.platform == "linux" else "spawn"
 def share_libraries() -> None:
     """Call it before the first child starts. The children then see the environment as it is at that start."""
     os.environ["PYTHONSAFEPATH"] = "1"  # or the fork server would import from the current folder
+    os.environ.setdefault("MALLOC_ARENA_MAX", "2")  # or glibc keeps freed memory for each thread apart
     multiprocessing.set_forkserver_preload(["heartdss.runtime.preload"])
 
 

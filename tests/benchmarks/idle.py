@@ -5,11 +5,9 @@ import time
 from tests.benchmarks import load, timing
 from tests.drills import start_run, web_processes, worker_processes
 
-SETTLING_SECONDS = 15  # long enough for the sweeper's first tidying
 
-
-def report(site, when):
-    time.sleep(SETTLING_SECONDS)
+def report(site, when, seconds=5):
+    time.sleep(seconds)
     roles = dict.fromkeys(web_processes(site), "web") | dict.fromkeys(worker_processes(site), "worker")
     sizes = [(roles.get(each, "other"), each.memory_full_info().pss / 1e6) for each in site.server.family()]
     parts = ", ".join(f"{role} {size:.0f}" for role, size in sizes)
@@ -24,4 +22,5 @@ def main():
         admin = site.client("admin")
         load.post_times(site, "predictions/", load.patients(), clients=8)
         load.finished(admin, start_run(admin))
-        report(site, "after predictions and a training run")
+        report(site, "just after predictions and a training run")
+        report(site, "once its worker has been renewed", 75)
