@@ -1,9 +1,13 @@
 """What stands between a version and going live, and taking a model out of service."""
 
-import numpy as np
+from dataclasses import replace
+
 import pytest
 
-from predictor.models import AuditEvent
+from predictor.clinical import statlog
+from predictor.clinical.diagnosis import CORONARY_NAME
+from predictor.models import AuditEvent, Dataset
+from predictor.services import datasets
 from tests import made_up
 
 PATIENT = {"age": 58, "sex": "male", "chest_pain": "typical_angina"}
@@ -12,9 +16,11 @@ V1, V2 = "models/coronary/versions/1/", "models/coronary/versions/2/"
 
 def test_a_local_model_that_beats_the_live_one_on_its_patients_is_not_called_worse(admin_api):
     """Its own AUC is below the live version's, which came from easier patients."""
-    table = made_up.hospital(400)
-    ill = np.random.default_rng(0).random(400) < 0.4
-    local = table.assign(outcome=np.where(ill, "present", "absent"), cholesterol=table.cholesterol + 55 * ill)
+    local = made_up.hospital(400)
+    unrelated = made_up.hospital(400, seed=1)
+    local = unrelated.assign(
+        outcome=local.outcome, cholesterol=local.cholesterol + 45 * (local.outcome == "present")
+    )
     admin_api.train(admin_api.add_dataset(local), folds=3)
     first, second = (admin_api.call("get", address) for address in (V1, V2))
     assert second["metrics"]["auc"] < first["metrics"]["auc"] - 0.05
@@ -48,9 +54,10 @@ def test_patients_that_the_live_version_knows_from_another_file_are_no_compariso
 
 
 def test_an_outcome_that_runs_against_the_known_findings_needs_a_reason(admin_api):
-    table = made_up.hospital()
-    table["outcome"] = table.outcome.map({"absent": "present", "present": "absent"})
-    admin_api.train(admin_api.add_dataset(table), model="swapped", search="none", folds=2)
+    cases = statlog.load()
+    swapped = Dataset(name="swapped", coronary=True, outcome_name=CORONARY_NAME, created_by=admin_api.user)
+    datasets.confirm(user=admin_api.user, dataset=swapped, cases=replace(cases, outcomes=1 - cases.outcomes))
+    admin_api.train({"id": swapped.pk}, model="swapped", folds=2)
     reason = admin_api.refused("post", "models/swapped/versions/1/activate/")["reason"]
     assert "runs against these known findings" in reason
     assert "Chest pain" in reason

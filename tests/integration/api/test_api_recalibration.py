@@ -31,9 +31,9 @@ def estimate(api, version):
 
 
 def low_prevalence(rows, seed=1):
-    """Made-up patients, of whom about one in eight has disease."""
+    """Made-up patients, of whom about one in ten has disease."""
     table = made_up.hospital(2 * rows, seed)
-    kept = (table.outcome == "absent") | (np.random.default_rng(seed).random(len(table)) < 0.17)
+    kept = (table.outcome == "absent") | (np.random.default_rng(seed).random(len(table)) < 0.08)
     return table[kept].head(rows)
 
 
