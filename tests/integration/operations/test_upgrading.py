@@ -93,9 +93,7 @@ def test_a_successor_that_raises_a_concern_leaves_its_model_out_of_service(resto
     assert site.command("prepare").stderr == ""  # the next start has nothing more to do
     model = api.get("models/backwards/").json()
     assert (model["live_version"], model["retirement"]["retired_by"]) == (None, None)
-    assert any(
-        words in model["retirement"]["retirement_reason"] for words in ("runs against", "No successor")
-    )
+    assert "runs against" in model["retirement"]["retirement_reason"]
 
 
 def test_what_a_withdrawal_had_left_behind_is_gone(restored):
