@@ -25,6 +25,8 @@ bench: .venv/synced-test .venv/synced-bench
 $(BIN)/uv:
 	@$(PYTHON) -c 'import sys; sys.exit(None if (3, 11) <= sys.version_info < (3, 14) else \
 		"HeartDSS needs Python 3.11 to 3.13. Name one, as in: make PYTHON=python3.13 $(MAKECMDGOALS)")'
+	@test "$$(uname -sm)" != "Darwin x86_64" || \
+		{ echo "Numba has no build for Intel Macs. Use Docker Compose: see docs/operators.md." >&2; exit 1; }
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
 

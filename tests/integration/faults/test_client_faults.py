@@ -8,6 +8,8 @@ import pytest
 from tests.drills import PATIENT, count
 from tests.site import Site
 
+pytestmark = pytest.mark.one_database
+
 FILE_START = b'--x\r\nContent-Disposition: form-data; name="file"; filename="a.csv"\r\n\r\nage\n61\n'
 UPLOAD = {"Content-Type": "multipart/form-data; boundary=x"}
 STALLED = {

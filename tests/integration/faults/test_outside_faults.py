@@ -9,6 +9,8 @@ from tests.drills import PATIENT, Crowd, ended, half_written, sign_in, start_run
 from tests.servers import Postgres, Redis, wait_until
 from tests.site import PASSWORD, Site
 
+pytestmark = pytest.mark.one_database
+
 
 @pytest.fixture(scope="module")
 def postgres():

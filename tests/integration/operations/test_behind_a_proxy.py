@@ -12,6 +12,8 @@ from tests.drills import PATIENT, query, sign_in
 from tests.servers import Nginx
 from tests.site import PASSWORD, ROOT, Site
 
+pytestmark = pytest.mark.one_database
+
 BLOCK = re.search(r"```nginx\n(.*?)```", (ROOT / "docs" / "operators.md").read_text(), re.S)[1]
 
 

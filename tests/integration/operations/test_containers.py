@@ -1,6 +1,7 @@
 """docker-compose.yml, and its own commands run as local processes."""
 
 import os
+import re
 import shutil
 import subprocess
 
@@ -10,6 +11,8 @@ import yaml
 from tests.drills import PATIENT, ended, start_run, worker_processes
 from tests.servers import Redis, shared_postgres, wait_until
 from tests.site import ROOT
+
+pytestmark = pytest.mark.one_database
 
 SERVICES = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
 
@@ -29,6 +32,15 @@ def test_compose_accepts_the_file_but_not_without_a_password(tmp_path):
     assert (accepted := config("made up")).returncode == 0, accepted.stderr
     assert (refused := config("")).returncode != 0
     assert "POSTGRES_PASSWORD" in refused.stderr
+
+
+def test_every_setting_is_in_the_manual_and_is_passed_on_by_compose():
+    def named(*files):
+        return {name for file in files for name in re.findall(r"HEARTDSS_[A-Z_]*[A-Z]\b", file.read_text())}
+
+    read = named(ROOT / "heartdss" / "settings.py")
+    assert read <= named(*ROOT.glob("docs/*.md"))
+    assert read - {"HEARTDSS_DATA_DIR"} <= set(SERVICES["web"]["environment"])  # the image fixes that one
 
 
 def test_only_the_web_port_is_published_and_all_that_keeps_running_is_checked():

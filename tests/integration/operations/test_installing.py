@@ -15,7 +15,10 @@ from tests.integration.pages.reading import ANGINA, Page
 from tests.site import PASSWORD, ROOT, Site
 
 UV = shutil.which("uv", path=Path(sys.executable).parent)
-pytestmark = pytest.mark.skipif(not UV, reason="needs uv, which `make setup` installs")
+pytestmark = [
+    pytest.mark.one_database,
+    pytest.mark.skipif(not UV, reason="needs uv, which `make setup` installs"),
+]
 
 
 def uv(*arguments):

@@ -15,6 +15,8 @@ from heartdss.runtime.queued_sqlite.base import DatabaseWrapper
 from predictor.jobs import celery_app
 from predictor.operations import data_folder
 
+pytestmark = pytest.mark.one_database
+
 
 def test_a_sqlite_transaction_begins_only_at_the_head_of_the_queue(tmp_path, monkeypatch, django_db_blocker):
     monkeypatch.delenv("DATABASE_URL", raising=False)

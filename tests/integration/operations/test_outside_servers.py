@@ -7,6 +7,8 @@ from tests.drills import PATIENT, Crowd, ended, query, start_run
 from tests.servers import PgBouncer, RedisOverTLS, shared_postgres
 from tests.site import Site
 
+pytestmark = pytest.mark.one_database
+
 WAKE_ONE = "from predictor.jobs import celery_app; celery_app.top_up(1)"
 # What a request does, on threads that then stay alive, as a web process's do.
 HUNDRED_THREADS = """
