@@ -4,6 +4,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 from django.http import HttpResponse
+from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import serializers
 from rest_framework.mixins import ListModelMixin, RetrieveModelMixin
@@ -16,15 +17,16 @@ from predictor import tables
 from predictor.api import strict
 from predictor.api.access import caller
 from predictor.api.formats import JSONParser
+from predictor.api.idempotency import idempotent
 from predictor.api.shared_serializers import Document, OutcomeSerializer, Progress
 from predictor.models import Dataset
-from predictor.services import datasets, uploads
+from predictor.services import uploads, withdrawal
 from predictor.services.errors import Invalid
-from predictor.tables.answers import Answers, InvalidAnswers
+from predictor.tables.review.answers import Answers, InvalidAnswers
 
 
 @extend_schema_field(
-    {"type": "object", "description": "`label`, `columns` and `replies`; see docs/files.md."}
+    {"type": "object", "description": "`label`, `columns` and `replies`; see docs/codebook.md."}
 )
 class AnswersField(strict.Object):
     def convert(self, data: Any) -> Answers:
@@ -69,6 +71,13 @@ class DatasetSummarySerializer(Progress):
 class DatasetSerializer(DatasetSummarySerializer):
     reading = Document(help_text="How the file was understood, with its open `questions` and `problems`.")
     answers = Document()
+    codebook = Document(help_text="What each column was confirmed to mean; null until then.")
+
+
+def _shown(dataset: Dataset, status: int = 200) -> Response:
+    return Response(
+        DatasetSerializer(dataset).data, 202 if dataset.status == Dataset.Status.READING else status
+    )
 
 
 class DatasetView(GenericViewSet):
@@ -78,10 +87,6 @@ class DatasetView(GenericViewSet):
     def get_queryset(self) -> QuerySet[Dataset]:
         return uploads.listed()
 
-    def shown(self, dataset: Dataset, status: int = 200) -> Response:
-        reading = dataset.status == Dataset.Status.READING
-        return Response(DatasetSerializer(dataset).data, 202 if reading else status)
-
 
 class Datasets(ListModelMixin, DatasetView):
     """The datasets and unconfirmed uploads, newest first."""
@@ -90,12 +95,13 @@ class Datasets(ListModelMixin, DatasetView):
     serializer_class = DatasetSummarySerializer
 
     def get_queryset(self) -> QuerySet[Dataset]:
-        return super().get_queryset().defer("reading", "answers")
+        return super().get_queryset().defer("reading", "answers", "codebook", "form_data")
 
+    @idempotent(lambda request, id: _shown(get_object_or_404(uploads.listed(), pk=id), 201))
     @extend_schema(request=UploadSerializer, responses={201: DatasetSerializer, 202: DatasetSerializer})
     def create(self, request: Request) -> Response:
         """Upload a file for review. A large one answers 202, with `status` `reading` until it is read."""
-        return self.shown(uploads.upload(user=caller(request), **UploadSerializer.read(request.data)), 201)
+        return _shown(uploads.upload(user=caller(request), **UploadSerializer.read(request.data)), 201)
 
     @extend_schema(responses={(200, "text/csv"): str}, operation_id="datasets_template")
     def template(self, request: Request) -> HttpResponse:
@@ -115,7 +121,7 @@ class OneDataset(RetrieveModelMixin, DatasetView):
         given: dict[str, Any] = {"answers": Answers.from_json(dataset.answers)} | ReviewSerializer.read(
             request.data
         )
-        return self.shown(uploads.answer(user=caller(request), dataset=dataset, **given))
+        return _shown(uploads.answer(user=caller(request), dataset=dataset, **given))
 
     @extend_schema(request=ConfirmationSerializer, responses={200: DatasetSerializer, 202: DatasetSerializer})
     def confirm(self, request: Request, id: int) -> Response:
@@ -125,14 +131,12 @@ class OneDataset(RetrieveModelMixin, DatasetView):
             request.data
         )
         outcome = given.pop("outcome")
-        return self.shown(
-            uploads.confirm(user=caller(request), dataset=dataset, outcome_name=outcome, **given)
-        )
+        return _shown(uploads.confirm(user=caller(request), dataset=dataset, outcome_name=outcome, **given))
 
     def destroy(self, request: Request, id: int) -> Response:
         """Discard an upload, or withdraw a dataset. Withdrawal erases its cases from every version too."""
         dataset = self.get_object()
-        (datasets.withdraw if dataset.confirmed_at else uploads.discard)(
+        (withdrawal.withdraw if dataset.confirmed_at else uploads.discard)(
             user=caller(request), dataset=dataset
         )
         return Response(status=204)

@@ -2,6 +2,7 @@ from django.db import models
 from django.utils import timezone
 
 from predictor.models.described_cases import DescribedCases
+from predictor.tables.review.reading import Reading
 
 
 class Dataset(DescribedCases):
@@ -27,7 +28,6 @@ class Dataset(DescribedCases):
     answers = models.JSONField(default=dict)
     answers_from = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
     reading = models.JSONField(null=True)
-    aliases = models.JSONField(default=dict)  # the name that each header was read as
     errors = models.JSONField(default=list)  # [field, message] pairs: why the latest answers were refused
     form_data = models.JSONField(default=dict)  # the review form as it was last sent
 
@@ -57,6 +57,10 @@ class Dataset(DescribedCases):
         if self.job and not self.job.finished:
             return self.Status.READING
         return self.Status.NEEDS_REVIEW if self.signature else self.Status.REFUSED
+
+    @property
+    def read_as(self) -> Reading | None:
+        return Reading.from_json(self.reading) if self.reading else None
 
     @property
     def bundled(self) -> bool:

@@ -1,23 +1,21 @@
-"""Confirmed datasets: storing, combining and withdrawing their cases."""
+"""Confirmed datasets: storing, opening and combining their cases."""
 
 from collections.abc import Iterable, Sequence
 
 import numpy as np
-from django.db import transaction
+from django.db import connection
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from predictor import jobs
 from predictor.clinical import statlog
 from predictor.clinical.archive import Unreadable
 from predictor.clinical.cases import Bools, Cases, Incompatible, Ints, combine
 from predictor.clinical.diagnosis import CORONARY_NAME
-from predictor.models import Blob, Dataset, DiagnosticModel, Job, User
+from predictor.models import Blob, Dataset, User
 from predictor.models.described_cases import DescribedCases
-from predictor.models.job import Status
 from predictor.services import audit
 from predictor.services.audit import Action
-from predictor.services.errors import Conflict, Invalid, Unavailable
+from predictor.services.errors import Conflict, Invalid, Refused, Unavailable
 from predictor.tables.codebook.record import Codebook
 from predictor.tables.overlap import find_repeats
 
@@ -87,20 +85,29 @@ def check_same_outcome(first: DescribedCases, second: DescribedCases) -> None:
         )
 
 
-def also_in(cases: Cases, others: Cases) -> Bools:
-    """Which of `cases` are patients of `others` too."""
-    return find_repeats(cases, others).repeated
-
-
 def hidden_columns(chosen: Iterable[Dataset]) -> set[str]:
     """The findings of these datasets that may identify a patient, and that clinicians are not shown."""
     return {name for dataset in chosen for name in hidden_in(dataset)}
 
 
 def hidden_in(dataset: Dataset) -> list[str]:
+    """A dataset from release 0.1.0 is screened the first time that this is asked."""
     if dataset.hidden is None:
-        return [finding.name for finding in dataset.findings if not finding.known]
+        from predictor.tables.review.identifiers import may_identify
+
+        try:
+            cases = cases_of(dataset)
+        except Refused:  # until it opens, any of its own columns might
+            return [finding.name for finding in dataset.findings if not finding.known]
+        columns = zip(cases.findings, cases.values.T, strict=True)
+        dataset.hidden = [finding.name for finding, codes in columns if may_identify(finding, codes)]
+        Dataset.objects.filter(pk=dataset.pk, hidden__isnull=True).update(hidden=dataset.hidden)
     return list(dataset.hidden)
+
+
+def awaiting_a_look() -> list[Dataset]:
+    """The datasets with hidden findings that no admin has looked at."""
+    return [dataset for dataset in ready().filter(hidden_confirmed=False) if hidden_in(dataset)]
 
 
 def combined(chosen: Sequence[Dataset]) -> Cases:
@@ -142,20 +149,11 @@ def _check_compatible(first: Dataset, second: Dataset) -> None:
         raise Invalid(f"“{first}” and “{second}” have no finding in common.", field="dataset")
 
 
-@transaction.atomic
-def withdraw(*, user: User, dataset: Dataset) -> None:
-    """Erases its cases, and the stored model of every version that holds them."""
-    # Ending the jobs and locking the models keeps a version from being stored or made live meanwhile.
-    for job in Job.objects.filter(trainingrun__datasets=dataset).order_by("pk"):
-        jobs.end(job, Status.FAILED, f"“{dataset}” was withdrawn.")
-    live = [model.live_version_id for model in DiagnosticModel.objects.select_for_update()]
-    if version := dataset.versions.filter(pk__in=[pk for pk in live if pk]).first():
-        raise Conflict(f"{version} is live and uses this dataset. Make another version live first.")
-    if not ready().filter(pk=dataset.pk).update(withdrawn_at=timezone.now(), reading=None, answers={}):
-        raise Conflict(f"“{dataset}” is not confirmed, or has already been withdrawn.")
-    Blob.erase(dataset.cases_id, *dataset.versions.values_list("stored_id", flat=True))
-    dataset.refresh_from_db()
-    audit.record(user, Action.WITHDRAWN, audit_name(dataset))
+def empty_write_ahead_log() -> None:
+    """Call it once an erasure is committed. SQLite overwrites freed pages, but its log keeps old copies."""
+    if connection.vendor == "sqlite" and not connection.in_atomic_block:
+        with connection.cursor() as cursor:
+            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
 def audit_name(dataset: Dataset) -> str:

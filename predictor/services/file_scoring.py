@@ -12,9 +12,9 @@ from predictor.models import Dataset
 from predictor.services import codebooks, received_files, scoring
 from predictor.services.answer_types import Result
 from predictor.services.serving import LoadedVersion
-from predictor.tables.codebook.decoding import misfits
+from predictor.tables.codebook.decoding import HOW_TO_CONFIRM, misfits
 from predictor.tables.export import csv_bytes
-from predictor.tables.problems import Refusal
+from predictor.tables.problems import Problem, Refusal
 from predictor.tables.row_reports import RowReport, RowReports
 
 _ROWS_AT_A_TIME = 20_000
@@ -97,7 +97,7 @@ def _read(
             dataset=codebook,
         )
         if unknown := [problem for name, problem in misfits(chosen.decoded).items() if name in bearing]:
-            raise Refusal(unknown)
+            raise Refusal([*unknown, Problem(None, None, HOW_TO_CONFIRM)])
     except Refusal as refusal:
         raise received_files.refused(refusal) from refusal
     return chosen

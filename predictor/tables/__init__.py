@@ -1,46 +1,40 @@
-"""From the bytes of a user's file to patients: first its table, then what the table means.
+"""From the bytes of a user's file to patients.
 
-    table = read_table(data)                       # cells as text, or a Refusal
-    reading = review(table, answers, stored)       # proposals and questions; cases() once it is ready
-    patients = read_patients(table, findings)      # values to score, with errors by row
+    table = read_table(data)                        # formats/: its cells as text, or a Refusal
+    review = review_table(table, answers, stored)   # review/: a proposed codebook, with questions
+    decoded = apply(table, codebook, findings)      # codebook/: its cells as findings
 
-Names load on first use, so that importing `problems`, `limits` or `answers` costs nothing.
+Names load on first use, so that importing `problems` or `limits` costs nothing.
 """
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from predictor.tables.answers import Answers
     from predictor.tables.export import template
     from predictor.tables.formats.files import read_table
-    from predictor.tables.meaning.reviewing import review
-    from predictor.tables.patients import Patients, read_patients
-    from predictor.tables.questions import Question
-    from predictor.tables.reading import Reading
+    from predictor.tables.review.answers import Answers
+    from predictor.tables.review.steps import accepting_proposals, review_table
+    from predictor.tables.review.stored_patients import StoredDataset
     from predictor.tables.table import Table
 
 __all__ = [
     "Answers",
-    "Patients",
-    "Question",
-    "Reading",
+    "StoredDataset",
     "Table",
-    "read_patients",
+    "accepting_proposals",
     "read_table",
-    "review",
+    "review_table",
     "template",
 ]
 
 _MODULES = {
-    "Answers": "answers",
-    "Patients": "patients",
-    "Question": "questions",
-    "Reading": "reading",
+    "Answers": "review.answers",
+    "StoredDataset": "review.stored_patients",
     "Table": "table",
-    "read_patients": "patients",
+    "accepting_proposals": "review.steps",
     "read_table": "formats.files",
-    "review": "meaning.reviewing",
+    "review_table": "review.steps",
     "template": "export",
 }
 

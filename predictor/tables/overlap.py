@@ -60,9 +60,9 @@ def find_repeats(cases: Cases, others: Cases) -> Repeats:
     return Repeats(np.where(by_numbers.repeated, by_numbers.rows, whole.rows), whole.certain)
 
 
-def repeats_by_numbers(cases: Cases, others: Cases) -> Ints:
-    """As `Repeats.rows`, but only those that are surely the same patient, whatever their other findings."""
-    return _by_numbers(list(_shared_columns(cases, others)) if len(others) else [], len(cases)).rows
+def repeats_by_numbers(cases: Cases, others: Cases) -> Repeats:
+    """Only those that are surely the same patient, whatever their other findings."""
+    return _by_numbers(list(_shared_columns(cases, others)) if len(cases) and len(others) else [], len(cases))
 
 
 def _by_numbers(shared: list[_Shared], size: int) -> Repeats:

@@ -12,11 +12,11 @@ import pandas as pd
 
 from predictor.clinical import statlog
 from predictor.clinical.known import KNOWN
-from predictor.tables import Answers, read_table, review
+from predictor.tables import Answers, StoredDataset, read_table, review_table
 from predictor.tables.codebook.decoding import apply
 from predictor.tables.codebook.naming import by_names
 from predictor.tables.limits import MOST_ROWS
-from predictor.tables.matching import shared_patients
+from predictor.tables.overlap import find_repeats
 from tests.benchmarks.timing import duration, medians, row, within
 from tests.made_up import hospital
 from tests.real_data import FOLDER
@@ -27,7 +27,9 @@ WORKBOOK_ROWS = 50_000
 
 
 def check(data):
-    return review(read_table(data), Answers(), [(statlog.NAME, STATLOG)])
+    return review_table(
+        read_table(data), Answers(), [StoredDataset(statlog.NAME, STATLOG.names, lambda: STATLOG)]
+    )
 
 
 def as_patients(data):
@@ -56,12 +58,12 @@ def cardio():
 def largest():
     data = made_up(MOST_ROWS).to_csv(index=False).encode()
     table = read_table(data)
-    cases = review(table, Answers()).build_cases()
+    cases = review_table(table, Answers()).build_cases()
     ours, peer, scoring, matching = medians(
         lambda: check(data),
         lambda: pd.read_csv(io.BytesIO(data), dtype=str),
         lambda: as_patients(data),
-        lambda: shared_patients(cases, cases),
+        lambda: find_repeats(cases, cases),
         least=1,
         warm=False,
     )
@@ -69,7 +71,7 @@ def largest():
     row("Reading them as patients to score", duration(scoring))
     row("Matching them against as many", duration(matching))
     tracemalloc.start()
-    review(table, Answers(), [(statlog.NAME, STATLOG)])
+    review_table(table, Answers(), [StoredDataset(statlog.NAME, STATLOG.names, lambda: STATLOG)])
     row("Peak memory of checking them", f"{tracemalloc.get_traced_memory()[1] >> 20} MB")
     tracemalloc.stop()
 

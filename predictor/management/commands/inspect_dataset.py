@@ -6,7 +6,7 @@ from django.core.management import CommandError, CommandParser
 
 from predictor.management.product_command import ProductCommand, read_file
 from predictor.services import uploads
-from predictor.tables.problems import Problem
+from predictor.tables.limits import ENCODINGS
 
 
 class Command(ProductCommand):
@@ -15,9 +15,10 @@ class Command(ProductCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", type=Path)
         parser.add_argument("--label", metavar="COLUMN", help="The column that holds the outcome.")
+        parser.add_argument("--encoding", choices=ENCODINGS, default="", help="Of text that is not Unicode.")
 
-    def handle(self, *, file: Path, label: str | None, **_: Any) -> None:
-        reading = uploads.inspect(read_file(file), label)
-        self.stdout.write(json.dumps(reading, indent=2))
-        if reading["problems"]:
-            raise CommandError("\n".join(str(Problem(**problem)) for problem in reading["problems"]))
+    def handle(self, *, file: Path, label: str | None, encoding: str, **_: Any) -> None:
+        reading = uploads.inspect(read_file(file), label, encoding)
+        self.stdout.write(json.dumps(reading.to_json(), indent=2))
+        if reading.problems:
+            raise CommandError("\n".join(map(str, reading.problems)))

@@ -10,8 +10,8 @@ from predictor.learning.options import TrainingError
 from predictor.learning.paper.report import Reproduction
 from predictor.learning.validation.design import check_trainable
 from predictor.management.product_command import ProductCommand, read_file
-from predictor.tables.answers import ORDINARY, Answers, ColumnAnswers, InvalidAnswers, Reply
 from predictor.tables.problems import Refusal
+from predictor.tables.review.answers import ORDINARY, Answers, ColumnAnswers, InvalidAnswers, Reply
 
 
 class Command(ProductCommand):
@@ -53,15 +53,18 @@ def _as_it_stands(table: tables.Table) -> Cases:
     ordinary = dict.fromkeys(features, ColumnAnswers(role="feature", finding=ORDINARY))
     answers = Answers(label, coronary=False, columns=ordinary, replies={"order": ORDINARY})
     while True:
-        reading = tables.review(table, answers)
+        review = tables.review_table(table, answers)
+        reading = review.reading
         replies: dict[str, Reply] = {}
         for question in reading.questions:
             if any(choice.value == "keep" for choice in question.choices):
                 replies[question.id] = "keep"
-            elif question.id.startswith("classes:") and question.proposed:  # their names change no accuracy
-                replies[question.id] = question.proposed
+            elif question.topic == "classes":  # their names change no accuracy
+                replies[question.id] = {each.value: each.value for each in question.values}
+            elif question.topic == "encoding":
+                replies[question.id] = table.encoding
         if replies.keys() <= answers.replies.keys():
-            check_trainable(cases := reading.cases())
+            check_trainable(cases := review.cases())
             if lone := [name for name, count in reading.counts.items() if count == 1]:
                 raise Refusal.because(
                     f"Only one row has the class “{lone[0]}”. Correct it, or remove the row."

@@ -1,11 +1,8 @@
 """The words that files use for the known findings' options, and for the outcome."""
 
-from collections.abc import Iterable
 from difflib import get_close_matches
 
-from predictor.clinical.finding import Finding
 from predictor.clinical.known import KNOWN
-from predictor.tables.answers import MISSING
 from predictor.tables.cells import words
 from predictor.tables.cells.headers import legend
 
@@ -65,13 +62,3 @@ def likely_meaning(name: str, value: str) -> str | None:
     options = _OPTION_OF.get(name, {})
     close = get_close_matches(words.squeezed(value), options, n=1, cutoff=0.85)
     return options[close[0]] if close else None
-
-
-def spelt_meanings(finding: Finding, header: str, keys: Iterable[str]) -> dict[str, str]:
-    """Of a known category's values, those that say what they mean, or that they were not recorded."""
-    meanings = {key: plain_meaning(finding.name, header, key) for key in keys}
-    if {"h", "v"} & meanings.keys() and "f" not in meanings:  # beside hombre or varón, it is mujer
-        meanings.pop("m", None)
-    # Beside "yes" alone, "none" may well be the word for no.
-    markers = ("-9",) if finding.kind == "boolean" and "no" not in meanings.values() else ("-9", "none")
-    return {key: meaning or MISSING for key, meaning in meanings.items() if meaning or key in markers}

@@ -74,7 +74,9 @@ class DecodedColumn:
         if finding.options:
             names = ", ".join(option.name for option in finding.options[:_MOST_OPTIONS_NAMED])
             doubt = finding.name == "chest_pain" and is_asymptomatic(cell)
-            return f"{f'is in doubt. {ASYMPTOMATIC}' if doubt else 'is not known.'} Write one of: {names}."
+            code = finding.known and words.key(cell).isdecimal()
+            why = "is a code, and codes are never guessed." if code else "is not known."
+            return f"{f'is in doubt. {ASYMPTOMATIC}' if doubt else why} Write one of: {names}."
         extent = f" {finding.limits}" if finding.known else f" in {finding.unit}" * bool(finding.unit)
         why = f"is not a {'whole ' * finding.whole}number{extent}."
         for unit, factor in (
@@ -86,7 +88,7 @@ class DecodedColumn:
 
 
 def decode(entry: Entry, finding: Finding, numbers: Numbers) -> DecodedColumn:
-    return (_options if finding.options else _quantities)(entry, finding, numbers)
+    return (_quantities if finding.kind == "number" else _options)(entry, finding, numbers)
 
 
 def _options(entry: Entry, finding: Finding, numbers: Numbers) -> DecodedColumn:
@@ -129,9 +131,9 @@ def _quantities(entry: Entry, finding: Finding, numbers: Numbers) -> DecodedColu
         ambiguous[at] = len(possible) > 1 and (finding.known or "," in numbers.column.spellings[at])
         written[at] = possible[0] if possible else written[at]
     values = np.where(np.abs(factor) == 1, written * factor, (written * factor).round(4)) + 0.0
-    if finding.unit != "mmHg":
+    if "mmHg" not in (finding.unit, entry.own_unit):
         values[numbers.pairs] = np.nan
-    if unit_key(finding.unit) != "min":
+    if "min" not in (unit_key(finding.unit), entry.own_unit):
         values[numbers.clocks] = np.nan
 
     unrecorded = np.zeros(len(values), dtype=bool)

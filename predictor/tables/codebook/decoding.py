@@ -18,7 +18,7 @@ from predictor.tables.table import Table
 
 _STRAY = 0.1  # of a column's cells; more unknown codes than this are another coding, and not slips
 _FEWEST_NUMBERS = 10  # to judge a column of numbers by
-_HOW_TO_CONFIRM = (
+HOW_TO_CONFIRM = (
     "Correct the file, or have an admin upload a file like it under Datasets, confirm what its columns mean, "
     "and then choose that dataset's codebook."
 )
@@ -74,7 +74,7 @@ def misfits(decoded: Decoded) -> dict[str, Problem]:
     Such a column's other cells cannot be trusted either: beside 2s, a 1 need not mean yes.
     """
     return {
-        column.finding.name: Problem(None, column.column.source, f"{why} {_HOW_TO_CONFIRM}")
+        column.finding.name: Problem(None, column.column.source, why)
         for column in decoded.columns
         if (why := _why_misfit(column))
     }

@@ -1,24 +1,26 @@
 """Datasets: uploading, reviewing, discarding and withdrawing them."""
 
-from typing import Any
-
 from django import forms
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.views.decorators.http import require_POST, require_safe
+from django.views.decorators.http import require_safe
 
+from predictor.clinical.finding import Finding
 from predictor.clinical.known import KNOWN
 from predictor.models import Dataset
-from predictor.services import datasets, uploads
+from predictor.services import carried_over, uploads, withdrawal
 from predictor.services.errors import Invalid
 from predictor.tables import limits
-from predictor.tables.problems import Problem, listed
+from predictor.tables.codebook.record import MISSING, Codebook, Entry
+from predictor.tables.problems import listed
 from predictor.web.access import SignedIn
+from predictor.web.admin.carried_over import CarriedOverForm
 from predictor.web.admin.review import page as review
 from predictor.web.facts import figures
 from predictor.web.facts.figures import Cell, Table
 from predictor.web.forms import Form, form_page, posted
+from predictor.web.idempotency import idempotent
 from predictor.web.pagination import paginate
 from predictor.web.progress import render_job
 from predictor.web.refusals import shown_on
@@ -27,8 +29,9 @@ from predictor.web.refusals import shown_on
 class UploadForm(Form):
     file = forms.FileField(
         label="File",
-        help_text=f"CSV, TSV, Excel, OpenDocument or ARFF. Up to {limits.MOST_BYTES // 2**20} MB, "
-        f"{limits.MOST_ROWS:,} rows and {limits.MOST_COLUMNS:,} columns.",
+        help_text=f"CSV, Excel, OpenDocument, SPSS, Stata, SAS or ARFF. "
+        f"Up to {limits.MOST_BYTES // 2**20} MB, {limits.MOST_ROWS:,} rows "
+        f"and {limits.MOST_COLUMNS:,} columns.",
         error_messages={"required": "Choose a file.", "empty": "The file is empty."},
     )
 
@@ -42,11 +45,12 @@ class WithdrawalForm(Form):
 
 @require_safe
 def index(request: SignedIn) -> HttpResponse:
-    listing = uploads.listed().defer("reading", "answers", "request", "aliases", "missing")
+    listing = uploads.listed().defer("reading", "answers", "request", "form_data", "codebook", "missing")
     return render(request, "admin/datasets.html", {"page": paginate(request, listing)})
 
 
 @form_page
+@idempotent
 def upload(request: SignedIn) -> HttpResponse:
     form, problems = UploadForm(posted(request), request.FILES or None), []
     if form.is_valid():
@@ -65,22 +69,26 @@ def detail(request: SignedIn, pk: int) -> HttpResponse:
     dataset = get_object_or_404(uploads.listed(), pk=pk)
     if dataset.status == Dataset.Status.NEEDS_REVIEW:
         return review.answer(request, dataset) if request.method == "POST" else review.show(request, dataset)
-    if request.method == "POST":  # the review form again, as after a double click
+    if request.method == "POST" and "settle" not in request.POST:  # the review again, as after a double click
         return redirect("admin:dataset", pk)
     if dataset.confirmed_at:
-        review.forget(request, dataset)
-        return render_job(request, dataset.job, "admin/dataset.html", _described(dataset))
-    problems = [str(Problem(**each)) for each in (dataset.reading or {}).get("problems", ())]
+        return _confirmed(request, dataset)
+    problems = [str(each) for each in dataset.read_as.problems] if dataset.read_as else []
     context = {"dataset": dataset, "problems": problems or [dataset.job.error if dataset.job else ""]}
     return render_job(request, dataset.job, "admin/dataset_reading.html", context)
 
 
-@require_POST
+@form_page
 def discard(request: SignedIn, pk: int) -> HttpResponse:
-    dataset = get_object_or_404(uploads.listed(), pk=pk)
-    review.forget(request, dataset)
-    uploads.discard(user=request.user, dataset=dataset)
-    messages.success(request, f"“{dataset}” is discarded, and its file is erased.")
+    dataset = uploads.listed().filter(pk=pk).first()
+    if dataset and dataset.confirmed_at:
+        messages.info(request, "This upload has been confirmed meanwhile. To erase it, withdraw it.")
+        return redirect("admin:dataset", pk)
+    if dataset and request.method != "POST":
+        return render(request, "admin/discard.html", {"dataset": dataset})
+    if dataset:
+        uploads.discard(user=request.user, dataset=dataset)
+    messages.success(request, "The upload is discarded, and its file is erased.")
     return redirect("admin:datasets")
 
 
@@ -91,8 +99,8 @@ def withdraw(request: SignedIn, pk: int) -> HttpResponse:
         return redirect("admin:dataset", pk)
     if form.is_valid():
         with shown_on(form):
-            datasets.withdraw(user=request.user, dataset=dataset)
-            messages.success(request, f"“{dataset}” is withdrawn, and its cases are erased.")
+            withdrawal.withdraw(user=request.user, dataset=dataset)
+            messages.success(request, "The dataset is withdrawn, and its cases are erased.")
             return redirect("admin:dataset", pk)
     built = list(dataset.versions.select_related("model").defer("report").order_by("model__name", "number"))
     context = {
@@ -104,25 +112,56 @@ def withdraw(request: SignedIn, pk: int) -> HttpResponse:
     return render(request, "admin/withdraw.html", context)
 
 
-def _described(dataset: Dataset) -> dict[str, Any]:
-    headers = {name: header for header, name in dataset.aliases.items()}
-    rows = [
-        [
-            Cell(each.label),
-            Cell(headers.get(each.name, each.name)),
-            Cell(listed([option.label for option in each.options]) or each.unit or "Numbers"),
-            Cell(figures.share(dataset.missing[each.name], dataset.rows)),
-        ]
-        for each in dataset.findings
-    ]
-    reading = dataset.reading or {}
-    return {
+def _confirmed(request: SignedIn, dataset: Dataset) -> HttpResponse:
+    form = None if dataset.withdrawn_at else CarriedOverForm(dataset, posted(request))
+    if form is not None and form.is_valid():
+        shown, right = form.cleaned_data.get("shown", ()), form.cleaned_data.get("codebook", False)
+        carried_over.settle(user=request.user, dataset=dataset, shown=shown, codebook_is_right=right)
+        messages.success(request, "Your answers are saved.")
+        return redirect("admin:dataset", dataset.pk)
+    reading = dataset.read_as
+    context = {
         "dataset": dataset,
+        "form": form,
         "classes": figures.classes(dataset),
-        "findings": Table("Findings", ["Finding", "Column", "Values or unit", "Missing"], rows),
-        "left_out": [column for column in reading.get("columns", ()) if column["role"] == "ignored"],
-        "notes": [Problem(**note) for note in reading.get("notes", ())],
+        "findings": _codebook_table(dataset),
+        "left_out": [column for column in reading.columns if column.role == "ignored"] if reading else [],
+        "notes": reading.notes if reading else (),
         "versions": dataset.versions.select_related("model")
         .defer("report")
         .order_by("model__name", "-number"),
     }
+    return render_job(request, dataset.job, "admin/dataset.html", context)
+
+
+def _codebook_table(dataset: Dataset) -> Table:
+    codebook = Codebook.from_json(dataset.codebook) if dataset.codebook else Codebook(())
+    entries = {entry.name: entry for entry in codebook.entries}
+    rows = [
+        [
+            Cell(finding.label),
+            Cell(entry.source),
+            Cell(_in_words(finding, entry)),
+            Cell(figures.share(dataset.missing[finding.name], dataset.rows)),
+        ]
+        for finding in dataset.findings
+        for entry in [entries.get(finding.name, Entry(finding.name, finding.name))]
+    ]
+    if outcome := codebook.outcome:
+        meanings = ", ".join(f"{value} = {name}" for value, name in sorted(outcome.meanings.items()))
+        rows.append([Cell("The outcome"), Cell(outcome.source), Cell(meanings), Cell("")])
+    return Table("Codebook", ["Finding", "Column", "Read as", "Missing"], rows)
+
+
+def _in_words(finding: Finding, entry: Entry) -> str:
+    labels = {option.name: option.label for option in finding.options} | {MISSING: "not recorded"}
+    coded = [
+        labels.get(name, name) if value == name else f"{value or 'empty'} = {labels.get(name, name)}"
+        for value, name in sorted(entry.meanings.items())
+    ]
+    if finding.options:
+        return listed(coded or [option.label for option in finding.options], 12)
+    unit = finding.unit or "Numbers"
+    if finding.factors.get(entry.unit, 1) != 1:
+        unit = f"{entry.unit}, converted to {unit}"
+    return "; ".join([unit, *["sign changed"] * entry.negated, *coded[:12]])

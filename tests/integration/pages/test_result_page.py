@@ -8,7 +8,7 @@ from django.urls import reverse
 from predictor.clinical import statlog
 from predictor.clinical.diagnosis import INTENDED_USE, in_100
 from predictor.models import AuditEvent, Blob, Dataset
-from predictor.services import accounts, answers, datasets, serving
+from predictor.services import accounts, answers, datasets, serving, withdrawal
 from predictor.web.clinic.neighbours_presenter import NeighboursPresenter
 from predictor.web.clinic.result_presenter import ResultPresenter
 from tests.fixtures import make
@@ -19,7 +19,7 @@ from tests.site import PASSWORD
 EVERY_RESULT = """
 import json
 from predictor.models import Prediction
-from predictor.services import accounts
+from predictor.services import accounts, withdrawal
 from tests.integration.pages.reading import PASSWORD, Page, client_of
 from django.conf import settings
 settings.ALLOWED_HOSTS = ["testserver"]
@@ -166,7 +166,7 @@ def test_withdrawn_cases_go_and_the_answer_stays(signed_in, admin):
     bundled = Dataset.objects.get()
     copy = Dataset(name="copy", coronary=True, outcome_name=bundled.outcome_name, created_by=admin)
     make_live("coronary", datasets.confirm(user=admin, dataset=copy, cases=statlog.load()))
-    datasets.withdraw(user=admin, dataset=bundled)
+    withdrawal.withdraw(user=admin, dataset=bundled)
     text = Page(signed_in.get(f"/assessments/{prediction.pk}/")).text
     assert f"About {in_100(prediction.probability)} in 100" in text
     assert text.count("Case withdrawn") >= 5

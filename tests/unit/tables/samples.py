@@ -7,7 +7,7 @@ import openpyxl
 import xlwt
 from odf import opendocument, table, text
 
-from predictor.tables import Answers, read_table, review
+from predictor.tables import Answers, StoredDataset, accepting_proposals, read_table, review_table
 from tests.made_up import hospital
 
 
@@ -82,15 +82,38 @@ def table_of(columns):
     return read_table(as_csv(rows_of(columns)))
 
 
+class Reviewed:
+    """A review, with its reading's attributes as its own."""
+
+    def __init__(self, review):
+        self.review = review
+
+    def __getattr__(self, name):
+        return getattr(self.review if hasattr(self.review, name) else self.review.reading, name)
+
+
+def as_stored(pairs):
+    return [StoredDataset(name, cases.names, lambda cases=cases: cases) for name, cases in pairs]
+
+
+def review(table, answers, stored=()):
+    return Reviewed(review_table(table, answers, as_stored(stored)))
+
+
 def reviewed(columns, /, stored=(), **answers):
-    return review(table_of(columns), Answers.from_json(answers), stored)
+    """With the file's own columns kept as proposed, and no other question answered."""
+    table = table_of(columns)
+    first = review(table, Answers.from_json(answers), stored)
+    if keep := questions(first).get("keep"):
+        answers["replies"] = {"keep": keep.proposed, **answers.get("replies", {})}
+        return review(table, Answers.from_json(answers), stored)
+    return first
 
 
 def accepted(table, stored=(), **answers):
-    """The reading once every proposal is accepted."""
+    """The review once every proposal is accepted."""
     table = table_of(table) if isinstance(table, dict) else table
-    proposals = review(table, Answers.from_json(answers), stored).proposed_answers()
-    return review(table, Answers.from_json(proposals.to_json()), stored)
+    return Reviewed(accepting_proposals(table, Answers.from_json(answers), as_stored(stored)))
 
 
 def questions(reading):

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from predictor.clinical import statlog
-from predictor.clinical.known import KNOWN
-from predictor.tables import Answers, read_patients, read_table, review
-from predictor.tables.matching import matching_rows, shared_patients
+from predictor.tables import Answers, read_table
+from predictor.tables.codebook.decoding import apply
+from predictor.tables.overlap import find_repeats
 from predictor.tables.problems import Refusal
 from tests.real_data import real_file
-from tests.unit.tables.samples import accepted, column_of, questions
+from tests.unit.tables.samples import accepted, column_of, questions, review
 
 STATLOG = statlog.load()
 STORED = [("statlog", STATLOG)]
@@ -35,6 +35,7 @@ OTHERS = {
     "other/cardio_train.csv": (70_000, 34_979),
     "other/arrhythmia.data": (452, None),
 }
+OTHER_OUTCOMES = [name for name in OTHERS if "hungarian" not in name and "Alizadeh" not in name]
 
 
 @cache
@@ -44,7 +45,7 @@ def table(name):
 
 @cache
 def confirmed(name):
-    return accepted(table(name), STORED)
+    return accepted(table(name), STORED, coronary=name not in OTHER_OUTCOMES)
 
 
 @pytest.mark.parametrize(("name", "expected"), (CLEVELAND | OTHERS).items())
@@ -57,7 +58,7 @@ def test_accepting_the_proposals_gives_the_right_rows_and_diseased(name, expecte
 @pytest.mark.parametrize("name", CLEVELAND)
 def test_a_patient_reads_the_same_from_every_file(name):
     cases = confirmed(name).cases()
-    rows = matching_rows(cases, STATLOG)
+    rows = find_repeats(cases, STATLOG).rows
     assert cases.findings == STATLOG.findings
     assert (rows >= 0).sum() >= 269  # some copies of Cleveland have one patient altered
     assert np.array_equal(cases.values[rows >= 0], STATLOG.values[rows[rows >= 0]])
@@ -105,13 +106,16 @@ def test_namesakes_of_known_findings_stay_ordinary():
 
 
 def test_another_site_shares_no_patient_with_statlog():
-    assert not shared_patients(confirmed("uci/processed.hungarian.data").cases(), STATLOG).any()
+    repeats = find_repeats(confirmed("uci/processed.hungarian.data").cases(), STATLOG)
+    assert repeats.certain
+    assert not repeats.repeated.any()
 
 
-@pytest.mark.parametrize("name", ["weka/soybean.arff", "weka/labor.arff", "other/framingham.csv"])
-def test_a_training_file_scores_with_the_values_that_it_trained_with(name):
-    cases = confirmed(name).cases()
-    accepts = [*cases.findings, *(each for each in KNOWN.values() if each not in cases.findings)]
-    read = read_patients(table(name), accepts)
-    assert not read.errors
-    assert np.array_equal(read.values[:, : len(cases.findings)], cases.values, equal_nan=True)
+@pytest.mark.parametrize("name", CLEVELAND | OTHERS)
+def test_a_file_scores_by_its_codebook_with_the_values_that_it_trained_with(name):
+    cases = accepted(
+        table(name), STORED, coronary=name not in OTHER_OUTCOMES, replies={"repeats": "keep"}
+    ).cases()
+    decoded = apply(table(name), confirmed(name).codebook, cases.findings)
+    assert not any(column.faults() for column in decoded.columns)
+    assert np.array_equal(decoded.values(), cases.values, equal_nan=True)

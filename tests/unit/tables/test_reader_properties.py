@@ -6,9 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from predictor.clinical.known import KNOWN
-from predictor.tables import Answers, read_patients, read_table, review
-from predictor.tables.answers import InvalidAnswers
+from predictor.tables import Answers, read_table
+from predictor.tables.codebook.decoding import apply, misfits
+from predictor.tables.codebook.naming import by_names
 from predictor.tables.problems import Refusal
+from predictor.tables.review.answers import InvalidAnswers
 from tests.unit.tables.samples import (
     accepted,
     as_csv,
@@ -17,6 +19,7 @@ from tests.unit.tables.samples import (
     as_xlsx,
     decoded,
     patients,
+    review,
     rows_of,
     table_of,
 )
@@ -78,8 +81,8 @@ def assert_reads_as(data, columns):
     assert review(table, Answers()).fingerprint == review(table_of(columns), Answers()).fingerprint
     findings = [KNOWN[name] for name in columns if name in KNOWN]
     if findings:
-        read = read_patients(table, findings)
-        for finding, codes in zip(findings, read.values.T, strict=True):
+        values = apply(table, by_names(table, findings), findings).values()
+        for finding, codes in zip(findings, values.T, strict=True):
             assert [finding.decode(code) for code in codes] == [
                 None if cell == "" else cell for cell in columns[finding.name]
             ]
@@ -104,7 +107,8 @@ def read_or_refuse(data):
         reading = accepted(table)
         json.dumps(reading.to_json(), allow_nan=False)
         with contextlib.suppress(Refusal):
-            read_patients(read_table(data, keep_damaged=True), list(KNOWN.values()))
+            batch, known = read_table(data, every_row=True), list(KNOWN.values())
+            misfits(apply(batch, by_names(batch, known), known))
         assert len(reading.cases()) == reading.rows
     except Refusal as refusal:
         problems = refusal.problems

@@ -1,9 +1,11 @@
+from statistics import median
+
 import pytest
 
 from predictor.clinical.known import KNOWN
-from predictor.tables import Answers, read_table, review, template
-from predictor.tables.answers import InvalidAnswers
+from predictor.tables import Answers, read_table, template
 from predictor.tables.problems import Refusal
+from predictor.tables.review.answers import InvalidAnswers
 from tests.unit.tables.samples import (
     accepted,
     as_csv,
@@ -13,6 +15,7 @@ from tests.unit.tables.samples import (
     questions,
     recoded,
     renamed,
+    review,
     reviewed,
     rows_of,
     table_of,
@@ -31,7 +34,7 @@ INVERTED = recoded(CLEAN, "outcome", {"absent": 1, "present": 0})
 
 def test_a_filled_in_template_raises_no_question():
     header = template().decode().strip().split(",")
-    rows = rows_of({name: CLEAN[name] for name in header})[1:]
+    rows = rows_of({name: CLEAN.get(name, [""] * 200) for name in header})[1:]
     reading = review(read_table(template() + as_csv(rows)), Answers(coronary=True))
     cases = reading.cases()
     assert reading.counts == {"absent": 200 - ILL, "present": ILL}
@@ -54,8 +57,8 @@ def test_a_filled_in_template_raises_no_question():
             "CP",
             dict(zip(PAIN, ["None", "Non-anginal", "Atypical", "Typical angina"], strict=True)),
         ),
-        ("outcome", "CAD", {"absent": "negative", "present": "positive"}),
-        ("outcome", "Cath", {"absent": "Normal", "present": "CAD"}),
+        ("exercise_angina", "exang", {"no": "Unchecked", "yes": "Checked"}),
+        ("exercise_angina", "exang", {"no": "F", "yes": "T"}),
     ],
 )
 def test_usual_names_and_words_read_as_the_products_own(name, header, codes):
@@ -91,10 +94,11 @@ def test_no_coding_is_proposed_against_the_data():
     assert questions(reviewed(columns))["meaning.chest_pain:chest_pain"].proposed is None
 
 
-def test_codes_are_derived_from_patients_who_are_already_stored():
+def test_codes_are_proposed_from_patients_who_are_already_stored():
     columns = recoded(CLEAN, "chest_pain", dict(zip(PAIN, [3, 1, 2, 0], strict=True)))
-    reading = reviewed(recoded(columns, "outcome", {"absent": 1, "present": 2}), STORED)
-    assert reading.ready
+    columns = recoded(columns, "outcome", {"absent": 1, "present": 2})
+    assert list(questions(reviewed(columns, STORED))) == ["classes:outcome", "meaning.chest_pain:chest_pain"]
+    reading = accepted(columns, STORED)
     assert reading.fingerprint == READING.fingerprint
     assert reading.to_json()["overlaps"] == [{"dataset": "last year", "rows": 200}]
 
@@ -104,7 +108,7 @@ def test_asymptomatic_is_questioned_and_the_disease_rates_propose_its_reading(wo
     columns = recoded(CLEAN, "chest_pain", words)
     assert "two readings" in questions(reviewed(columns))["meaning.chest_pain:chest_pain"].message
     assert decoded(accepted(columns).cases(), "chest_pain") == CLEAN["chest_pain"]
-    assert decoded(reviewed(columns, STORED).cases(), "chest_pain") == CLEAN["chest_pain"]
+    assert decoded(accepted(columns, STORED).cases(), "chest_pain") == CLEAN["chest_pain"]
 
 
 def test_an_outcome_that_runs_against_the_findings_is_questioned():
@@ -194,3 +198,55 @@ def test_faulty_answers_name_their_field(answers, field):
     with pytest.raises(InvalidAnswers) as invalid:
         reviewed(CLEAN, **answers)
     assert invalid.value.field == field
+
+
+@pytest.mark.parametrize(
+    ("header", "absent", "present"),
+    [
+        ("CAD", "negative", "positive"),
+        ("Cath", "Normal", "CAD"),
+        ("Normal angiogram", "Yes", "No"),
+        ("target", 0, 1),
+    ],
+)
+def test_which_value_is_disease_is_always_asked_and_only_the_data_propose_it(header, absent, present):
+    columns = renamed(recoded(CLEAN, "outcome", {"absent": absent, "present": present}), outcome=header)
+    question = questions(reviewed(columns, coronary=True))[f"classes:{header}"]
+    assert question.proposed == {str(absent): "absent", str(present): "present"}
+    ill = next(each for each in question.values if each.value == str(present))
+    ages = [age for age, outcome in zip(CLEAN["age"], CLEAN["outcome"], strict=True) if outcome == "present"]
+    assert (ill.count, ill.median_age) == (ILL, median(ages))
+    assert "Typical angina in" in ill.evidence
+
+    unknown = {"Lab": CLEAN["max_heart_rate"], header: columns[header]}
+    assert list(questions(accepted(unknown, coronary=True))) == [f"classes:{header}"]
+
+
+def test_no_code_is_proposed_from_an_outcome_that_is_not_coronary():
+    columns = renamed(recoded(CLEAN, "sex", {"female": 0, "male": 1}), outcome="heart_failure")
+    for stated in ({}, {"coronary": False}):
+        assert (
+            questions(reviewed(columns, label="heart_failure", **stated))["meaning.sex:sex"].proposed is None
+        )
+
+
+def test_a_code_with_the_most_disease_is_never_proposed_as_the_mildest():
+    columns = recoded(CLEAN, "chest_pain", dict(zip(PAIN, [1, 2, 3, 0], strict=True)))
+    assert questions(reviewed(columns, coronary=True))["meaning.chest_pain:chest_pain"].proposed is None
+
+
+@pytest.mark.parametrize(
+    ("name", "header", "codes"),
+    [
+        ("exercise_angina", "exercise_angina", {"no": "T", "yes": "Y"}),
+        ("exercise_angina", "exercise_angina", {"no": 1, "yes": 2}),
+        ("sex", "Sexo", {"female": "M", "male": "H"}),
+    ],
+)
+def test_a_word_that_the_other_values_put_in_doubt_is_asked_about(name, header, codes):
+    columns = renamed(recoded(CLEAN, name, codes), **{name: header})
+    assert list(questions(reviewed(columns))) == [f"meaning.{name}:{header}"]
+
+
+def test_the_label_is_found_in_any_case():
+    assert reviewed(renamed(CLEAN, outcome="Outcome"), label="outcome").label == "Outcome"

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from predictor.clinical.known import KNOWN, UCI_LAYOUT
-from predictor.tables import Answers, read_table, review
+from predictor.tables import Answers, read_table
 from tests.unit.tables.samples import (
     accepted,
     as_csv,
@@ -15,8 +15,10 @@ from tests.unit.tables.samples import (
     patients,
     questions,
     renamed,
+    review,
     reviewed,
     rows_of,
+    table_of,
 )
 
 CLEAN = patients()
@@ -36,6 +38,10 @@ PERSONAL = {
     "ZIP5": [44_106, 44_195] * 100,
     "Familienname": ["Okafor", "Lindqvist"] * 100,
     "Unit No": [310_007 + row * 7919 % 100_003 for row in ROWS],
+    "Contact": [7_700_900_000 + row % 60 * 7919 for row in ROWS],
+    "Ward book": [1_003 + row % 120 * 61 for row in ROWS],
+    "Card": [1 + row * 7 % 701 for row in ROWS],
+    "Who": [f"Person {chr(65 + row % 26)}{chr(97 + row % 3)}" for row in ROWS],
     "Sent by": ["Dr Okafor", "Dr Lindqvist"] * 100,
     "Reach": ["a@example.org", "b@example.org"] * 100,
     "Other": ["wife rang twice", "moved to Quorn", *[""] * 198],
@@ -50,7 +56,8 @@ def test_identifiers_dates_and_free_text_are_left_out_and_never_shown(header):
     assert column_of(reading, header).role == "ignored"
     assert len(reading.cases().findings) == len(CLEAN) - 1
     kept = json.dumps([reading.to_json(), reading.answers.to_json()])
-    assert not [cell for cell in PERSONAL[header] if cell and str(cell) in kept]
+    assert not column_of(reading, header).range
+    assert not [cell for cell in PERSONAL[header] if len(str(cell)) > 4 and str(cell) in kept]
 
 
 def test_answers_lose_the_values_of_a_column_that_is_left_out():
@@ -115,7 +122,7 @@ def test_codes_in_an_ordinary_column_can_be_named():
 
 
 def test_a_column_of_ticks_is_yes_or_no():
-    assert decoded(accepted({"Diabetic": ["x", "", "", "x"] * 50, **CLEAN}).cases(), "diabetic")[:2] == [
+    assert decoded(accepted({"Diabetic": ["x", "", "", "x"] * 50, **CLEAN}).cases(), "diabetes")[:2] == [
         True,
         False,
     ]
@@ -172,15 +179,15 @@ def test_a_patient_with_several_visits_is_questioned(reply, kept):
 
 def test_a_wide_table_of_categories_has_a_reading_of_bounded_size():
     columns = {
-        f"c{at}": [f"v{(row * 7 + at) % 90 // 2 * 2 + row // 100}" for row in ROWS] for at in range(200)
+        f"c{at}": [f"v{(row * 7 + at) % 40 // 2 * 2 + row // 100}" for row in ROWS] for at in range(200)
     }
     reading = reviewed({**columns, "outcome": CLEAN["outcome"]})
     assert sum(len(column.values) for column in reading.columns) <= 5_002
-    assert len(reading.columns[0].values) + reading.columns[0].more_values == 90
+    assert len(reading.columns[0].values) + reading.columns[0].more_values == 40
 
 
 def test_answers_and_problems_load_without_the_readers():
-    code = "import sys, predictor.tables.answers, predictor.tables.problems; sys.exit('numpy' in sys.modules)"
+    code = "import sys, predictor.tables.review.reading; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 
@@ -199,3 +206,29 @@ def test_a_heart_rate_predicted_from_age_is_questioned():
 def test_several_unknown_outcome_words_are_not_all_proposed_as_disease():
     columns = {**CLEAN, "outcome": ["Normal", "Mild", "Severe", "Severe"] * 50}
     assert questions(reviewed(columns, coronary=True))["classes:outcome"].proposed is None
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "first"),
+    [
+        ("dobEF", [50 + row % 21 for row in ROWS], 50),
+        ("Rate pressure product", [21_013 + row * 37 for row in ROWS], 21_013),
+        ("Ref vessel diameter", [2.5 + row / 100 for row in ROWS], 2.5),
+        ("Exercise time", [f"{4 + row % 9}:{30 - row % 20}" for row in ROWS], 4.5),
+        ("Peak BP", [f"{170 + row % 7}/90" for row in ROWS], 170),
+        ("LDL", [f"{159 - row % 70}{' (H)' * (row % 70 < 30)}" for row in ROWS], 159),
+    ],
+)
+def test_a_measurement_is_proposed_as_kept(header, cells, first):
+    assert accepted({header: cells, **CLEAN}).cases().values[0, 0] == first
+
+
+def test_a_column_of_the_files_own_is_used_only_once_it_is_kept():
+    table = table_of({"LDL": CLEAN["cholesterol"][::-1], "Ward": ["East", "West"] * 100, **CLEAN})
+    unseen = review(table, Answers())
+    assert questions(unseen)["keep"].proposed == {"LDL": "feature", "Ward": "feature"}
+    assert column_of(unseen, "LDL").role == "feature"
+    assert not review(table, Answers(replies={"keep": {"LDL": "feature"}})).ready
+    kept = review(table, Answers(replies={"keep": {"LDL": "feature", "Ward": "ignored"}}))
+    assert kept.cases().names[:2] == ["ldl", "age"]
+    assert kept.codebook.left_out == ("Ward",)

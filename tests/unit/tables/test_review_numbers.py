@@ -1,6 +1,7 @@
 import pytest
 
 from predictor.tables import read_table
+from predictor.tables.review.reading import Range
 from tests.unit.tables.samples import (
     accepted,
     as_xlsx,
@@ -41,7 +42,7 @@ def test_numbers_are_read_as_people_write_them(cells, numbers):
     ("cell", "thousands", "decimals"), [("1,250", "point", "comma"), ("1.250", "comma", "point")]
 )
 def test_a_number_with_two_readings_is_never_guessed(cell, thousands, decimals):
-    columns = {"lab": [cell, 950, 870, 910], "outcome": [0, 1, 0, 1]}
+    columns = {"lab": [cell, 950, 870, 910], "outcome": ["absent", "present"] * 2}
     assert questions(reviewed(columns))["decimal_mark:lab"].proposed is None
     for reply, number in ((thousands, 1250), (decimals, 1.25)):
         assert reviewed(columns, replies={"decimal_mark:lab": reply}).cases().values[0, 0] == number
@@ -113,11 +114,21 @@ def test_an_ordinary_number_takes_its_unit_from_the_header_or_the_admin():
     columns = with_column([2.1, 3.4, 5], "LDL (mmol/L)")
     column = column_of(reviewed(columns), "LDL (mmol/L)")
     assert (column.name, column.label, column.unit) == ("ldl", "LDL", "mmol/L")
-    assert column.range == {"minimum": 2.1, "median": 3.4, "maximum": 5}
+    assert column.range == Range(2.1, 3.4, 5)
     finding = reviewed(columns, columns={"LDL (mmol/L)": {"label": "Low", "unit": "mM"}}).cases().findings[0]
     assert (finding.name, finding.label, finding.unit) == ("ldl", "Low", "mM")
 
 
 def test_a_workbooks_stored_numbers_are_told_from_text_with_a_thousands_separator():
-    rows = [["stored", "text", "outcome"], [1.025, "1.025", "yes"], [1.125, "2,5", "no"]]
+    rows = [["stored", "text", "outcome"], [1.025, "1.025", "present"], [1.125, "2,5", "absent"]]
     assert accepted(read_table(as_xlsx(rows))).cases().values[0].tolist() == [1.025, 1025]
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "code"),
+    [("cholesterol", [210, 305, 260], 999), ("LVEF", [45, 60, 55], -88), ("NYHA", [1, 2, 4], 9)],
+)
+def test_a_code_for_missing_is_questioned_and_goes_into_the_codebook(header, cells, code):
+    columns = {header: [code, *cells] * 15, "age": CLEAN["age"], "outcome": CLEAN["outcome"]}
+    assert list(questions(reviewed(columns))) == [f"outliers:{header}"]
+    assert accepted(columns).codebook.entries[0].meanings == {str(code): "missing"}

@@ -4,13 +4,19 @@ from dataclasses import replace
 
 from django import forms
 
+from predictor.clinical.diagnosis import CORONARY_CLASSES
+from predictor.clinical.finding import number_words
 from predictor.clinical.known import KNOWN
-from predictor.tables.answers import KINDS, MISSING, ORDINARY, ColumnAnswers
+from predictor.tables.cells import words
+from predictor.tables.cells.vocabulary import plain_meaning
+from predictor.tables.codebook.record import MISSING
 from predictor.tables.limits import LONGEST_NAME
 from predictor.tables.problems import listed, quoted
-from predictor.web.admin.review.parts import Json, Part, ValueRow, column_key, key_of, labels_of, select
+from predictor.tables.review.answers import KINDS, ORDINARY, ColumnAnswers
+from predictor.tables.review.reading import ColumnReading
+from predictor.web.admin.review.parts import Part, ValueRow, column_key, key_of, labels_of, select
 
-IGNORED, LABEL = "ignored", "label"
+IGNORED, LABEL, FEATURE = "ignored", "label", "feature"
 MEANINGS = [
     (IGNORED, "Leave it out"),
     (LABEL, "The outcome"),
@@ -24,80 +30,134 @@ def _text(label: str, initial: str) -> forms.Field:
 
 
 class ColumnPart(Part):
-    def __init__(self, form: forms.Form, column: Json, said: ColumnAnswers, *, questioned: bool) -> None:
+    def __init__(
+        self, form: forms.Form, read: ColumnReading, said: ColumnAnswers, *, questioned: bool
+    ) -> None:
         """`questioned` says that its values get their meanings in a question, and not here."""
-        super().__init__(form, column, column_key(column["source"]))
-        self.said, self.questioned = said, questioned
-        self.source: str = column["source"]
-        self.ordinary = column["finding"] == ORDINARY
-        self.meaning: str = column["finding"] or column["role"]
+        super().__init__(form, column_key(read.source), read.values)
+        self.read, self.source, self.said, self.questioned = read, read.source, said, questioned
+        self.ordinary = read.finding == ORDINARY
+        self.meaning = read.finding or read.role
         if self.ordinary:
-            self.meaning = "number" if column["kind"] == "number" else "category"
+            self.meaning = "number" if read.kind == "number" else "category"
+        self.wanted = self.meaning  # what its fields are for
+        if read.role != LABEL:
+            used = forms.BooleanField(
+                label=f"Use {quoted(self.source)}", initial=read.role == FEATURE, required=False
+            )
+            self.add("used", used, f"columns.{self.source}.role")
 
-    def add_fields(self) -> None:
-        column, path = self.read, f"columns.{self.source}"
-        of = quoted(self.source)
+    def add_fields(self, wanted: str | None) -> None:
+        """With `wanted`, they are those of a meaning that is chosen and not yet saved."""
+        path, of = f"columns.{self.source}", quoted(self.source)
         meaning = forms.ChoiceField(
             label=f"Read {of} as", choices=MEANINGS, initial=self.meaning, required=False
         )
-        self.add(
-            "meaning", meaning, path, *(f"{path}.{part}" for part in ("role", "finding", "kind", "values"))
-        )
+        # Choosing a finding brings up its unit or its options at once, so that one pass is enough.
+        meaning.widget.attrs |= {"hx-get": f"?column={self.key}", "hx-target": f"#{self.key}-reading"}
+        self.add("meaning", meaning, path, *(f"{path}.{part}" for part in ("finding", "kind", "values")))
+        self.wanted = wanted or self.meaning
+        if self.wanted != self.meaning:
+            self._add_fields_of_another_meaning()
+            return
         if self.ordinary:
-            self.add("label", _text(f"Label of {of}", column["label"]), f"{path}.label")
+            self.add("label", _text(f"Label of {of}", self.read.label), f"{path}.label")
         if self.meaning == "number":
-            self.add("unit", _text(f"Unit of {of}", column["unit"]), f"{path}.unit")
-        elif len(column["units"]) > 1:
-            units = {unit: unit for unit in column["units"]}
-            self.add("unit", select(f"Unit of {of}", units, self.said.unit, "As detected"), f"{path}.unit")
-        options = labels_of(column["options"])
-        for each in () if self.questioned else column["values"]:
-            value, label = each["value"], f"Meaning of {quoted(each['value'])} in {of}"
+            self.add("unit", _text(f"Unit of {of}", self.read.unit), f"{path}.unit")
+        else:
+            self._add_units(self.read.units, self.said.unit)
+        options = labels_of(self.read.options)
+        for each in self.counted if options and not self.questioned else ():
+            label = f"Meaning of {quoted(each.value)} in {of}"
             if self.ordinary:
-                made = _text(label, "" if each["meaning"] == MISSING else options.get(each["meaning"], value))
+                shown = "" if each.meaning == MISSING else options.get(each.meaning or "", each.value)
+                self._add_value(each.value, _text(label, shown))
             else:
-                made = select(label, options, each["meaning"])
-            self.add(key_of(value), made, f"{path}.values.{value}")
+                self._add_value(each.value, select(label, options, each.meaning))
+
+    def _add_fields_of_another_meaning(self) -> None:
+        finding = KNOWN.get(self.wanted)
+        options = {option.name: option.label for option in finding.options} if finding else {}
+        if self.wanted == LABEL:
+            options = {name: name.capitalize() for name in CORONARY_CLASSES}
+        self._add_units(tuple(finding.factors) if finding else (), None)
+        for each in self.counted if options else ():
+            plain = plain_meaning(self.wanted, self.source, words.key(each.value)) if finding else None
+            label = f"Meaning of {quoted(each.value)} in {quoted(self.source)}"
+            self._add_value(each.value, select(label, options | {MISSING: "Not recorded"}, plain))
+
+    def _add_units(self, units: tuple[str, ...], said: str | None) -> None:
+        if len(units) > 1:
+            made = select(
+                f"Unit of {quoted(self.source)}", {unit: unit for unit in units}, said, "As detected"
+            )
+            self.add(self._named("unit"), made, f"columns.{self.source}.unit")
+
+    def _add_value(self, value: str, made: forms.Field) -> None:
+        self.add(self._named(key_of(value)), made, f"columns.{self.source}.values.{value}")
+
+    def _named(self, part: str) -> str:
+        """Without scripts, the old meaning's fields are sent beside the new meaning, and must not count."""
+        return part if self.wanted == self.meaning else f"{self.wanted}-{part}"
+
+    @property
+    def unit_field(self) -> forms.BoundField | None:
+        return self.fields.get(self._named("unit"))
 
     @property
     def values(self) -> list[ValueRow]:
-        return self.rows({each["value"]: each["meaning"] for each in self.read["values"]})
+        labels = labels_of(self.read.options)
+        return [
+            ValueRow(
+                each, labels.get(each.meaning or "", ""), self.fields.get(self._named(key_of(each.value)))
+            )
+            for each in self.counted
+        ]
 
     @property
     def contents(self) -> str:
         """One line on what it holds."""
-        column = self.read
-        if column["role"] == IGNORED:
-            return column["ignored_because"]
-        if extent := column["range"]:
-            low, median, high = (f"{extent[part]:,.6g}" for part in ("minimum", "median", "maximum"))
-            held = f"{low} to {high} {column['unit']}".strip() + f", median {median}"
+        read = self.read
+        if read.ignored_because:
+            return read.ignored_because
+        if extent := read.range:
+            held = f"{number_words(extent.minimum)} to {number_words(extent.maximum)} {read.unit}".strip()
+            held += f", median {number_words(extent.median)}"
         else:
             held = listed([row.reading for row in self.values], 4)
-        return f"{held}; {column['missing']:,} missing" if column["missing"] else held
+        return f"{held}; {read.missing:,} missing" if read.missing else held
+
+    @property
+    def new_meaning(self) -> str | None:
+        """One of MEANINGS, or FEATURE for a column that has only been ticked. None if it is as it was."""
+        if meaning := self.changed("meaning"):
+            return meaning
+        if "used" not in self.fields or "columns_listed" not in self.form.data:
+            return None
+        used = bool(self.typed("used"))
+        return None if used == (self.read.role == FEATURE) else FEATURE if used else IGNORED
 
     def answers(self) -> ColumnAnswers:
         """What was said of it before, with only what the admin has now changed."""
-        meaning, said = self.changed("meaning"), self.said
-        if meaning == IGNORED:
-            return ColumnAnswers(role=IGNORED)
-        if meaning == LABEL:
-            return ColumnAnswers()
-        if meaning in KNOWN:
-            return ColumnAnswers(role="feature", finding=meaning)
+        meaning, said = self.new_meaning, self.said
+        if meaning in (IGNORED, FEATURE):
+            return ColumnAnswers(role=meaning)
+        if meaning == LABEL or meaning in KNOWN:
+            typed = {each.value: self.typed(self._named(key_of(each.value))) for each in self.counted}
+            said = ColumnAnswers(values={value: name for value, name in typed.items() if name})
+            unit = self.typed(self._named("unit")) or None
+            return said if meaning == LABEL else replace(said, role=FEATURE, finding=meaning, unit=unit)
         if meaning in KINDS:
-            said = ColumnAnswers("feature", ORDINARY, said.label, kind=meaning)
+            return ColumnAnswers(FEATURE, ORDINARY, said.label, kind=meaning)
         if (label := self.changed("label")) is not None:
             said = replace(said, label=label or None)
-        if meaning:  # the unit and the values on the page were those of its old meaning
-            return said
         if (unit := self.changed("unit")) is not None:
             said = replace(said, unit=unit if self.ordinary else unit or None)
         values = dict(said.values)
-        for each in self.read["values"]:
-            if (typed := self.changed(key_of(each["value"]))) is not None:
-                values[each["value"]] = typed or (MISSING if self.ordinary else "")
+        for each in self.counted:
+            if (now := self.changed(key_of(each.value))) is not None:
+                values[each.value] = now or (MISSING if self.ordinary else "")
         if values != said.values and self.meaning != LABEL:
             # Otherwise the reader may leave the column out for its new values, and so forget them.
-            said = replace(said, role="feature")
+            said = replace(said, role=FEATURE)
         return replace(said, values={value: meaning for value, meaning in values.items() if meaning})

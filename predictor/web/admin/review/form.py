@@ -1,17 +1,18 @@
 """From an upload's reading to a form, and from the form to the admin's answers."""
 
-from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 from django import forms
 
 from predictor.clinical.diagnosis import CORONARY, CORONARY_MEANING, CORONARY_NAME
 from predictor.models import Dataset
-from predictor.tables.answers import MISSING, Answers, ColumnAnswers
-from predictor.tables.problems import Problem, quoted
+from predictor.services.errors import FieldError
+from predictor.services.uploads import Statement
+from predictor.tables.problems import quoted
+from predictor.tables.review.answers import KEEP, Answers, ColumnAnswers, Reply
+from predictor.tables.review.reading import Question, Reading
 from predictor.web.admin.review.columns import LABEL, ColumnPart
 from predictor.web.admin.review.questions import QuestionPart, gathered
 from predictor.web.forms import Form, hinted
@@ -29,9 +30,9 @@ def _longest(field: str) -> int | None:
     return getattr(Dataset._meta.get_field(field), "max_length", None)
 
 
-def _outcome_first(question: Mapping[str, Any]) -> bool:
+def _outcome_first(question: Question) -> bool:
     """The disease rates beside the other questions rest on these answers."""
-    return question["id"].partition(":")[0] not in ("order", "label", "classes")
+    return question.topic not in ("encoding", "order", "label", "classes")
 
 
 class ReviewForm(Form):
@@ -60,16 +61,19 @@ class ReviewForm(Form):
         max_length=_longest("name"),
         error_messages={"required": "Name the dataset."},
     )
+    keep = forms.BooleanField(
+        label="I have looked at the columns. None that is ticked could identify a patient", required=False
+    )
 
     def __init__(
         self,
         dataset: Dataset,
         data: Mapping[str, Any] | None = None,
         *,
-        initial: Mapping[str, str] | None = None,
         opened: str | None = None,
+        wanted: str | None = None,
     ) -> None:
-        """`opened` is the key of a column that gets its fields however wide the file is."""
+        """The column whose key is `opened` gets fields however wide the file is, for a `wanted` meaning."""
         self.before = Answers.from_json(dataset.answers)
         stated = {
             "outcome": {True: "coronary", False: "other", None: ""}[self.before.coronary],
@@ -77,122 +81,123 @@ class ReviewForm(Form):
             "population": dataset.population,
             "name": dataset.name,
         }
-        super().__init__(data, initial={**stated, **(initial or {})})
-        self.reading: dict[str, Any] = dataset.reading or {}
+        super().__init__(data, initial=stated)
+        self.reading = dataset.read_as or Reading()
         self.confirming = "confirm" in self.data
         for name in STATEMENT:
             self.fields[name].required = self.confirming
         self.fields["outcome_name"].required &= self.data.get("outcome") == "other"
 
+        # The columns' own ticks stand for the values of the question on which to keep.
+        self.unseen = next((each for each in self.reading.questions if each.id == KEEP), None)
         self.questions, self.answered = (
-            [QuestionPart(self, question) for question in sorted(self.reading[state], key=_outcome_first)]
-            for state in ("questions", "answered")
+            [QuestionPart(self, each) for each in sorted(questions, key=_outcome_first) if each.id != KEEP]
+            for questions in (self.reading.questions, self.reading.answered)
         )
         self.asked = list(gathered(self, self.questions))
-        questioned = {part.read["column"] for part in self.questions + self.answered if part.read["values"]}
+        questioned = {part.question.column for part in self.questions + self.answered if part.counted}
         self.columns = [
             ColumnPart(
                 self,
-                column,
-                self.before.columns.get(column["source"], ColumnAnswers()),
-                questioned=column["source"] in questioned,
+                each,
+                self.before.columns.get(each.source, ColumnAnswers()),
+                questioned=each.source in questioned,
             )
-            for column in self.reading["columns"]
+            for each in self.reading.columns
         ]
         self.opened = opened
         for part in self.columns:
-            if (
-                len(self.columns) <= MOST_EDITABLE_AT_ONCE
-                or part.key == opened
-                or f"{part.key}-meaning" in self.data
-            ):
-                part.add_fields()
+            sent = self.data.get(f"{part.key}-meaning")
+            if len(self.columns) <= MOST_EDITABLE_AT_ONCE or part.key == opened or sent is not None:
+                part.add_fields(sent or (wanted if part.key == opened else None))
         self.order_fields([name for name in self.fields if name.startswith("q")])
+
+    @property
+    def open_count(self) -> int:
+        return len(self.asked) + bool(self.unseen)
 
     @property
     def counts(self) -> list[tuple[str, int]]:
         words = CORONARY.words if self.before.coronary else str
-        return [(words(name), count) for name, count in self.reading["label"]["counts"].items()]
+        return [(words(name), count) for name, count in self.reading.counts.items()]
 
-    @cached_property
+    @property
     def rate_heading(self) -> str:
-        """The rates are of "present", or of the rarer of two other classes.
-
-        The label's `counts` cannot say which, because PostgreSQL does not keep an object's keys in order.
-        """
-        if self.before.coronary:
-            return "With disease"
-        sizes: Counter[str] = Counter()
-        for each in next(part.read["values"] for part in self.columns if part.meaning == LABEL):
-            if each["meaning"] != MISSING:
-                sizes[each["meaning"]] += each["count"]
-        event = CORONARY.classes[1] if sizes.keys() <= set(CORONARY.classes) else sizes.most_common()[-1][0]
-        return f"Outcome {quoted(event)}"
-
-    @property
-    def problems(self) -> list[Problem]:
-        return [Problem(**problem) for problem in self.reading["problems"]]
-
-    @property
-    def notes(self) -> list[Problem]:
-        return [Problem(**note) for note in self.reading["notes"]]
+        event = self.reading.event or CORONARY.classes[1]
+        return (
+            "With disease"
+            if self.before.coronary and event in CORONARY.classes
+            else f"Outcome {quoted(event)}"
+        )
 
     @property
     def answers_matter(self) -> bool:
         """Whether an earlier answer is wrong, or may be what an open question is about."""
-        asked = {part.read["column"] for part in self.questions}
-        return any(part.has_errors or part.read["column"] in asked for part in self.answered)
+        asked = {part.question.column for part in self.questions}
+        return any(part.has_errors or part.question.column in asked for part in self.answered)
 
     @property
-    def statement(self) -> dict[str, Any]:
-        stated = {name: " ".join(self.cleaned_data[name].split()) for name in STATEMENT}
-        return {"coronary": stated.pop("outcome") == "coronary", **stated}
+    def statement(self) -> Statement:
+        name, outcome, population = (
+            " ".join(self.cleaned_data[name].split()) for name in ("name", "outcome_name", "population")
+        )
+        return Statement(
+            name, CORONARY_NAME if self.cleaned_data["outcome"] == "coronary" else outcome, population
+        )
 
     @property
     def answers(self) -> Answers:
-        label, replies = self.before.label, dict(self.before.replies)
+        label, replies = self.before.label, self._replies()
         columns = {part.source: part.answers() for part in self.columns}
-        for question in self.asked:
-            if question.members and (for_all := question.reply()):
-                replies |= {member.read["id"]: for_all for member in question.members}
-        for question in self.questions + self.answered:
-            if (reply := question.reply()) is not None:
-                replies[question.read["id"]] = reply
-                if question.read["values"]:  # or the column's own would outrank them
-                    columns[question.read["column"]] = replace(columns[question.read["column"]], values={})
-        for part in self.columns:
-            if meaning := part.changed("meaning"):
-                # What was asked about the column's old meaning says nothing of its new one.
-                replies = {id: reply for id, reply in replies.items() if id.partition(":")[2] != part.source}
-                if meaning == LABEL:
-                    label = part.source
-                elif part.meaning == LABEL:
-                    label = None if label == part.source else label
-                    replies = {
-                        id: reply for id, reply in replies.items() if (id, reply) != ("label", part.source)
-                    }
+        renewed = {part.source: meaning for part in self.columns if (meaning := part.new_meaning)}
+        for part in self.questions + self.answered:
+            source = part.question.column or ""
+            if part.counted and part.reply() is not None and source not in renewed:
+                columns[source] = replace(columns[source], values={})  # or they would outrank the reply
+        # What was asked about a column's old meaning says nothing of its new one.
+        replies = {id: reply for id, reply in replies.items() if id.partition(":")[2] not in renewed}
+        if isinstance(kept := replies.get(KEEP), Mapping):
+            replies[KEEP] = {source: role for source, role in kept.items() if source not in renewed}
+        if self.reading.label in renewed:
+            label = None
+            replies.pop("label", None)
         return Answers(
-            label,
+            next((source for source, meaning in renewed.items() if meaning == LABEL), label),
             {"coronary": True, "other": False}.get(self.cleaned_data["outcome"]),
             {source: said for source, said in columns.items() if said != ColumnAnswers()},
             {id: reply for id, reply in replies.items() if reply},
         )
 
+    def _replies(self) -> dict[str, Reply]:
+        replies = dict(self.before.replies)
+        for part in self.asked:
+            if part.members and (for_all := part.reply()):
+                replies |= {member.question.id: for_all for member in part.members}
+        for part in self.questions + self.answered:
+            if (reply := part.reply()) is not None:
+                replies[part.question.id] = reply
+        if self.unseen and self.cleaned_data["keep"]:
+            before = replies.get(KEEP)
+            earlier = before if isinstance(before, Mapping) else {}
+            replies[KEEP] = {**earlier, **{each.value: "feature" for each in self.unseen.values}}
+        return replies
+
     def clean(self) -> None:
         for part in [part for part in self.columns if part.changed("meaning") == LABEL][1:]:
             self.add_error(part.fields["meaning"].name, "Only one column can be the outcome.")
 
-    def show_refusal(self, fault: str, *, unconfirmed: bool) -> None:
-        """Puts what the last reading refused beside the fields. `fault` may start with an answer's path."""
+    def show_errors(self, errors: Sequence[FieldError], *, unconfirmed: bool) -> None:
+        """Puts what the last reading refused, or what kept it from being confirmed, beside the fields."""
         if not self.is_valid() and not self.is_bound:
             self.cleaned_data = {}  # `add_error` expects it
-        if fault:
-            parts = [*self.questions, *self.answered, *self.columns]
-            paths = {path: name for part in parts for path, name in part.paths.items()}
-            path = max((path for path in paths if fault.startswith(f"{path}: ")), key=len, default=None)
-            self.add_error(paths[path] if path else None, fault.removeprefix(f"{path}: "))
-        elif unconfirmed:
-            for question in self.asked:
-                self.add_error(question.first_unanswered, "Answer this before you confirm.")
-            for problem in self.problems:
+        parts = [*self.questions, *self.answered, *self.columns]
+        fields = {f"answers.{path}": name for part in parts for path, name in part.paths.items()}
+        for error in errors:
+            self.add_error(fields.get(error.field or ""), error.message)
+        if unconfirmed and not errors:
+            for part in self.asked:
+                self.add_error(part.first_unanswered, "Answer this before you confirm.")
+            if self.unseen:
+                self.add_error("keep", "Tick this before you confirm.")
+            for problem in self.reading.problems:
                 self.add_error(None, str(problem))

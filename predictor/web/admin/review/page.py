@@ -1,7 +1,7 @@
 """Showing the review, and taking its answers.
 
-A worker may read the file long after the answers were sent. So sending always redirects, the form as sent
-waits in the session, and the next page finds any refusal on the dataset itself.
+A worker may read the file long after the answers were sent. So sending always redirects, and the next page
+finds the form as it was sent, and any errors, on the dataset itself.
 """
 
 from contextlib import suppress
@@ -11,58 +11,61 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
 from predictor.models import Dataset
-from predictor.services import uploads
+from predictor.services import datasets, uploads
 from predictor.services.errors import Invalid
-from predictor.tables.answers import Answers
+from predictor.tables.review.answers import Answers
 from predictor.web.access import SignedIn
-from predictor.web.admin.review.form import STATEMENT, ReviewForm
+from predictor.web.admin.review.form import ReviewForm
 from predictor.web.progress import is_poll, render_job
-
-SESSION_KEY = "review"
 
 
 def show(request: SignedIn, dataset: Dataset) -> HttpResponse:
     opened = request.GET.get("column")
     if opened and is_poll(request):
-        columns = ReviewForm(dataset, opened=opened).columns
+        wanted = request.GET.get(f"{opened}-meaning")
+        columns = ReviewForm(dataset, opened=opened, wanted=wanted).columns
         column = next((column for column in columns if column.key == opened), None)
-        return render(request, "admin/review/column_fields.html", {"column": column})
-    typed, fault = _sent(request, dataset), dataset.job.error if dataset.job else ""
-    if typed and fault:
-        form = ReviewForm(dataset, typed, opened=opened)
-    else:
-        stated = {name: typed[name] for name in STATEMENT if name in typed}
-        form = ReviewForm(dataset, initial=stated, opened=opened)
-    form.show_refusal(fault, unconfirmed="confirm" in typed)
-    return _page(request, dataset, form, saved=bool(typed))
+        return render(
+            request, f"admin/review/column_{'reading' if wanted else 'fields'}.html", {"column": column}
+        )
+    errors = uploads.errors_of(dataset)
+    form = ReviewForm(dataset, dataset.form_data or None if errors else None, opened=opened)
+    form.show_errors(errors, unconfirmed="confirm" in dataset.form_data)
+    return _page(request, dataset, form, saved=bool(dataset.form_data))
 
 
 def answer(request: SignedIn, dataset: Dataset) -> HttpResponse:
-    form, afresh = ReviewForm(dataset, request.POST), "afresh" in request.POST
-    if not (afresh or form.is_valid()):
+    form, user = ReviewForm(dataset, request.POST), request.user
+    if "afresh" in request.POST:
+        uploads.answer(user=user, dataset=dataset, answers=Answers())
+    elif form.is_valid():
+        typed = {name: str(value) for name, value in request.POST.items() if name != "csrfmiddlewaretoken"}
+        stated, answers = form.statement, form.answers
+        with suppress(Invalid):
+            if form.confirming:
+                uploads.confirm(
+                    user=user,
+                    dataset=dataset,
+                    answers=answers,
+                    coronary=bool(answers.coronary),
+                    outcome_name=stated.outcome_name,
+                    population=stated.population,
+                    name=stated.name,
+                    form_data=typed,
+                )
+            else:
+                uploads.answer(user=user, dataset=dataset, answers=answers, statement=stated, form_data=typed)
+    else:
         return _page(request, dataset, form, saved=False)
-    typed = {name: value for name, value in request.POST.items() if name != "csrfmiddlewaretoken"}
-    request.session[SESSION_KEY] = {"dataset": dataset.pk, "typed": typed}
-    answers = Answers() if afresh else form.answers
-    with suppress(Invalid):
-        if form.confirming and not afresh:
-            uploads.confirm(user=request.user, dataset=dataset, answers=answers, **form.statement)
-        else:
-            uploads.answer(user=request.user, dataset=dataset, answers=answers)
     return redirect("admin:dataset", dataset.pk)
 
 
-def forget(request: SignedIn, dataset: Dataset) -> None:
-    if _sent(request, dataset):
-        del request.session[SESSION_KEY]
-
-
-def _sent(request: SignedIn, dataset: Dataset) -> dict[str, str]:
-    sent = request.session.get(SESSION_KEY)
-    return sent["typed"] if sent and sent["dataset"] == dataset.pk else {}
-
-
 def _page(request: SignedIn, dataset: Dataset, form: ReviewForm, *, saved: bool) -> HttpResponse:
-    expires = dataset.created_at + settings.KEEP_UPLOADS
-    context = {"dataset": dataset, "form": form, "saved": saved, "expires": expires}
+    context = {
+        "dataset": dataset,
+        "form": form,
+        "saved": saved,
+        "expires": dataset.created_at + settings.KEEP_UPLOADS,
+        "not_compared": datasets.ready().exclude(name__in=form.reading.compared).count(),
+    }
     return render_job(request, dataset.job, "admin/review.html", context)

@@ -5,15 +5,13 @@ from its position, so what was typed still fits after the file has been read aga
 """
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 from django import forms
 
+from predictor.tables.review.reading import Choice, ValueCount
 from predictor.web.facts.figures import share
-
-Json = Mapping[str, Any]
 
 
 def key_of(*about: str) -> str:
@@ -24,8 +22,8 @@ def column_key(source: str) -> str:
     return f"c{key_of(source)}"
 
 
-def labels_of(options: list[Json]) -> dict[str, str]:
-    return {option["value"]: option["label"] for option in options}
+def labels_of(options: Iterable[Choice]) -> dict[str, str]:
+    return {option.value: option.label for option in options}
 
 
 def select(
@@ -36,29 +34,30 @@ def select(
 
 @dataclass(frozen=True)
 class ValueRow:
-    value: str
-    count: int
-    rate: str
+    counted: ValueCount
     meaning: str  # as it is read or proposed, in words
     field: forms.BoundField | None
 
     @property
+    def rate(self) -> str:
+        return "" if self.counted.rate is None else share(self.counted.rate)
+
+    @property
     def reading(self) -> str:
-        same = self.meaning.casefold() in ("", self.value.casefold().replace("_", " "))
+        value = self.counted.value
+        same = self.meaning.casefold() in ("", value.casefold().replace("_", " "))
         return (
-            (self.meaning or self.value)
-            if same
-            else f"{self.value}\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}{self.meaning}"
+            (self.meaning or value) if same else f"{value}\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}{self.meaning}"
         )
 
 
 @dataclass
 class Part:
     form: forms.Form
-    read: Json  # its part of the reading
     key: str
+    counted: Sequence[ValueCount]  # the values that it is about
     fields: dict[str, forms.BoundField] = field(default_factory=dict)
-    # From where a refusal says that an answer is wrong, such as "columns.HR.finding", to the field.
+    # From the answer that an error names, such as "columns.HR.finding", to the form's field.
     paths: dict[str, str] = field(default_factory=dict)
 
     def add(self, part: str, made: forms.Field, *paths: str) -> None:
@@ -67,13 +66,19 @@ class Part:
         self.fields[part] = self.form[name]
         self.paths |= dict.fromkeys(paths, name)
 
+    def typed(self, part: str) -> str | None:
+        """What a field holds; None if it was not on the page."""
+        shown = self.fields.get(part)
+        return (
+            self.form.cleaned_data.get(shown.name)
+            if shown is not None and shown.name in self.form.data
+            else None
+        )
+
     def changed(self, part: str) -> str | None:
         """What a field now holds; None if it was left as it was, or was not on the page."""
-        shown = self.fields.get(part)
-        if shown is None or shown.name not in self.form.data:
-            return None
-        typed = self.form.cleaned_data.get(shown.name)
-        return None if typed == (shown.initial or "") else typed
+        typed = self.typed(part)
+        return None if typed is None or typed == (self.fields[part].initial or "") else typed
 
     @property
     def has_errors(self) -> bool:
@@ -81,17 +86,12 @@ class Part:
 
     @property
     def has_rates(self) -> bool:
-        return any(each["rate"] is not None for each in self.read["values"])
+        return any(each.rate is not None for each in self.counted)
 
-    def rows(self, meanings: Mapping[str, str | None]) -> list[ValueRow]:
-        labels = labels_of(self.read["options"])
-        return [
-            ValueRow(
-                each["value"],
-                each["count"],
-                "" if each["rate"] is None else share(each["rate"]),
-                labels.get(meanings.get(each["value"]) or "", ""),
-                self.fields.get(key_of(each["value"])),
-            )
-            for each in self.read["values"]
-        ]
+    @property
+    def has_ages(self) -> bool:
+        return any(each.median_age is not None for each in self.counted)
+
+    @property
+    def has_evidence(self) -> bool:
+        return any(each.evidence for each in self.counted)

@@ -6,24 +6,23 @@ import numpy as np
 
 from predictor.clinical.cases import Floats, Ints
 from predictor.clinical.finding import Finding
-from predictor.tables.cells.recognition import ENOUGH_TO_JUDGE
-from predictor.tables.meaning import evidence
-from predictor.tables.meaning.draft import Draft, Study
-from predictor.tables.meaning.measurements import is_known
 from predictor.tables.problems import quoted
+from predictor.tables.review import evidence
+from predictor.tables.review.roles import ENOUGH_TO_JUDGE
+from predictor.tables.review.state import ColumnState, ReviewState
 
 _BANDS = 20
 _LOG_CHANCE = math.log(1e-7)
 _PURITY = 20  # a giveaway errs this many times less often than a guess
 
 
-def question_leaks(study: Study, label: Draft) -> None:
-    rows = study.sample[~np.isnan(label.by_row(study.sample))]
+def question_leaks(state: ReviewState, label: ColumnState) -> None:
+    rows = state.sample[~np.isnan(label.by_row(state.sample))]
     outcomes = label.by_row(rows).astype(np.int64)
     if len(np.unique(outcomes)) < 2:
         return
-    for draft, finding in study.features:
-        if grounds := _giveaway(study, finding, draft.by_row(rows), outcomes):
+    for column, finding in state.features:
+        if grounds := _giveaway(state, finding, column.by_row(rows), outcomes):
             message = (
                 f"This column gives the outcome away: {grounds}. If it is known only once the outcome is, a "
                 "model that uses it looks better than it is."
@@ -31,22 +30,22 @@ def question_leaks(study: Study, label: Draft) -> None:
             if finding.name == "vessels":
                 message += " Calcium on fluoroscopy is meant here, not narrowed vessels on the angiogram."
             choices = {"ignore": "Leave it out", "keep": "Keep it: it is known before the outcome"}
-            if study.interview.choose("leak", draft.source, message, choices, "ignore") == "ignore":
-                draft.ignored_because = "It gives the outcome away."
+            if state.choose("leak", column.source, message, choices, "ignore") == "ignore":
+                column.ignored_because = "It gives the outcome away."
 
 
-def question_directions(study: Study) -> None:
+def question_directions(state: ReviewState) -> None:
     """A number that runs the wrong way, when the outcome as a whole does not."""
-    if (event := study.disease) is None:
-        return
-    for draft, finding in study.features:
+    event = state.disease
+    for column, finding in state.features:
         if finding.name not in ("st_depression", "max_heart_rate", "vessels"):
             continue
-        values = draft.by_row(study.sample)
+        values = column.by_row(state.sample)
         signed = finding.name == "st_depression" and (values < 0).sum() > max(2, (values > 0).sum())
-        if not signed and evidence.trend(evidence.risk_of(finding.name, values), event) >= evidence.AGAINST:
+        backwards = event is not None and evidence.trend(finding.direction * values, event) < -evidence.CLEAR
+        if not signed and not backwards:
             continue
-        usual = "rises" if evidence.DIRECTIONS[finding.name] > 0 else "falls"
+        usual = "rises" if finding.direction > 0 else "falls"
         message = f"Disease usually {usual} as {quoted(finding.label)} rises, but here it does the opposite."
         choices = {"keep": "The column is right", "ignore": "Leave it out"}
         if finding.name == "st_depression":
@@ -54,32 +53,30 @@ def question_directions(study: Study) -> None:
             message = (
                 "Most of these numbers are negative, which would mean ST elevation." if signed else message
             )
-        reply = study.interview.choose(
-            "direction", draft.source, message, choices, "negate" if signed else None
-        )
+        reply = state.choose("direction", column.source, message, choices, "negate" if signed else None)
         if reply == "ignore":
-            draft.ignored_because = "It runs against what is known."
+            column.ignored_because = "It runs against what is known."
         elif reply == "negate":
-            draft.coded = np.where(-draft.coded >= finding.minimum, 0.0 - draft.coded, np.nan)
-            study.interview.note(draft.source, f"Signs changed. Any not {finding.limits} are not recorded.")
+            column.read(finding, negated=True, forgiven=(*column.entry.forgiven, "impossible"))
+            state.note(column.source, f"Signs changed. Any not {finding.limits} are not recorded.")
 
 
-def question_predicted_heart_rate(study: Study) -> None:
+def question_predicted_heart_rate(state: ReviewState) -> None:
     """Exercise reports print the maximum that age predicts beside the one achieved, under a like name."""
-    drafts = {finding.name: draft for draft, finding in study.features}
-    if not (age := drafts.get("age")) or not (rate := drafts.get("max_heart_rate")):
+    columns = {finding.name: column for column, finding in state.features}
+    if not (age := columns.get("age")) or not (rate := columns.get("max_heart_rate")):
         return
-    gaps = np.abs(age.by_row(study.sample) + rate.by_row(study.sample) - 220)
+    gaps = np.abs(age.by_row(state.sample) + rate.by_row(state.sample) - 220)
     gaps = gaps[~np.isnan(gaps)]
     if len(gaps) >= ENOUGH_TO_JUDGE and (gaps <= 1).mean() > 0.8:
         message = "This is 220 less the age: the predicted maximum heart rate, not the one that was achieved."
         choices = {"ignore": "Leave it out", "keep": "It is the rate that was achieved"}
-        if study.interview.choose("predicted", rate.source, message, choices, "ignore") == "ignore":
+        if state.choose("predicted", rate.source, message, choices, "ignore") == "ignore":
             rate.ignored_because = "It is predicted from age, not measured."
 
 
-def _giveaway(study: Study, finding: Finding, values: Floats, outcomes: Ints) -> str:
-    tally, ordered = _tally(finding, values, outcomes, len(study.classes))
+def _giveaway(state: ReviewState, finding: Finding, values: Floats, outcomes: Ints) -> str:
+    tally, ordered = _tally(finding, values, outcomes, len(state.classes))
     sizes = tally.sum(axis=0)
     total, guess_errors = sizes.sum(), sizes.sum() - sizes.max()
     right = tally.max(axis=1).sum()
@@ -92,7 +89,7 @@ def _giveaway(study: Study, finding: Finding, values: Floats, outcomes: Ints) ->
     ):
         return f"alone, it tells the outcome of {right:,} of {total:,} rows"
     # One class may have a true hallmark among many classes, as may a known finding.
-    if len(sizes) > 2 or (is_known(finding) and finding.name != "vessels"):
+    if len(sizes) > 2 or (finding.known and finding.name != "vessels"):
         return ""
     groups = tally
     if ordered:  # the rows up to, and from, each band; the last row of the tally is the missing ones
@@ -110,7 +107,7 @@ def _giveaway(study: Study, finding: Finding, values: Floats, outcomes: Ints) ->
                 which = (
                     "at one end of its range, or without it" if ordered else "that share one of its values"
                 )
-                return f"of {count:,} rows {which}, {hits:,} are {quoted(study.classes[event])}"
+                return f"of {count:,} rows {which}, {hits:,} are {quoted(state.classes[event])}"
     return ""
 
 

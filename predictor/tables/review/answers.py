@@ -22,11 +22,17 @@ if TYPE_CHECKING:
     from predictor.tables.table import Table
 
 ORDINARY = "ordinary"  # as a column's finding: none of the known ones
-MISSING = "missing"  # as a value's meaning: not recorded
 ROLES = ("feature", "ignored")
 KINDS = ("number", "category")
 # The topic of questions that let the admin overrule one file's evidence. Their replies do not carry over.
 OVERRULE = "overrule"
+KEEP = "keep"  # the id of the question about the file's own columns; its reply gives each one a role
+TOPICS = (
+    *("encoding", "repeated_forms", "order", "label", "identity", "blanks", KEEP),
+    *("decimal_mark", "unit", "unreadable", "impossible", "bounds", "outliers"),
+    *("classes", "unlabelled", OVERRULE, "predicted", "direction", "leak", "repeats", "same_patient"),
+    *(f"meaning.{name}" for name, each in KNOWN.items() if each.options),
+)
 
 Reply = str | Mapping[str, str]
 
@@ -79,7 +85,7 @@ class Answers:
 
     @classmethod
     def from_json(cls, given: object) -> Self:
-        """Checks the shape of untrusted JSON. `review` checks it against the table."""
+        """Checks the shape of untrusted JSON. `check_names` checks it against the table."""
         answers = _object(given, "", [each.name for each in fields(cls)])
         if not isinstance(coronary := answers.get("coronary"), bool | None):
             raise InvalidAnswers("coronary", "Must be true or false.")
@@ -104,6 +110,45 @@ class Answers:
             },
         }
 
+    @property
+    def encoding(self) -> str:
+        reply = self.replies.get("encoding")
+        return reply if isinstance(reply, str) else ""
+
+    def role_of(self, source: str) -> str | None:
+        """The role that the admin has given a column, by itself or among the columns to keep."""
+        said, kept = self.columns.get(source), self.replies.get(KEEP, {})
+        return (said and said.role) or (None if isinstance(kept, str) else kept.get(source))
+
+    def check_names(self, table: "Table") -> None:
+        sources = {column.source for column in table.columns}
+        for source in self.columns:
+            if source not in sources:
+                raise InvalidAnswers(f"columns.{source}", "The file has no such column.")
+        # A reply to a question that other answers have since made needless is harmless.
+        for id in self.replies:
+            topic, _, source = id.partition(":")
+            if topic not in TOPICS or (source and source not in sources):
+                raise InvalidAnswers(f"replies.{id}", "There is no such question.")
+        kept = self.replies.get(KEEP, {})
+        if isinstance(kept, str) or not (kept.keys() <= sources and set(kept.values()) <= set(ROLES)):
+            message = f"Must be an object that gives columns of the file a role: {' or '.join(ROLES)}."
+            raise InvalidAnswers(f"replies.{KEEP}", message)
+
+    def without_values_of(self, sources: Collection[str]) -> Self:
+        return replace(
+            self,
+            columns={
+                source: replace(said, values={}) if source in sources else said
+                for source, said in self.columns.items()
+            },
+            replies={
+                id: reply
+                for id, reply in self.replies.items()
+                if isinstance(reply, str) or id.partition(":")[2] not in sources
+            },
+        )
+
     def fitting(self, table: "Table") -> Self:
         """Answers given for an earlier file, without whatever this one has no column or value for."""
         columns = {column.source: column for column in table.columns}
@@ -116,6 +161,10 @@ class Answers:
             topic, _, source = id.partition(":")
             if source in columns and topic != OVERRULE:
                 replies[id] = reply if isinstance(reply, str) else present(source, reply)
+            elif id == KEEP and not isinstance(reply, str):
+                replies[id] = {source: role for source, role in reply.items() if source in columns}
+            elif id == "encoding" and not table.encoding:
+                continue
             elif not source and (topic != "label" or reply in list(columns)):
                 replies[id] = reply
         return replace(

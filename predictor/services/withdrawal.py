@@ -1,0 +1,74 @@
+"""Withdrawing a dataset, which leaves nothing of its file anywhere."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from predictor import jobs
+from predictor.clinical.diagnosis import CORONARY_CLASSES
+from predictor.models import Blob, Dataset, Job, User
+from predictor.models.job import Status
+from predictor.services import audit, batches, datasets, uploads, versions
+from predictor.services.audit import Action
+from predictor.services.errors import Conflict, Refused
+from predictor.tables.review.answers import Answers
+from predictor.tables.review.reading import Reading
+
+_WITHDRAWN = "Its dataset was withdrawn."
+
+
+def withdraw(*, user: User, dataset: Dataset) -> None:
+    """Erases its cases and its description, and the stored model of every version that holds them."""
+    with transaction.atomic():
+        batches.erase_quoting(dataset)
+        versions.erase(dataset)
+        if not datasets.ready().filter(pk=dataset.pk).update(withdrawn_at=timezone.now()):
+            raise Conflict(f"“{dataset}” is not confirmed, or has already been withdrawn.")
+        dataset.refresh_from_db()
+        _end_tests_on(dataset)
+        _remove_from_other_readings(dataset)
+        borrowers = list(Dataset.objects.filter(answers_from=dataset, confirmed_at=None))
+        Dataset.objects.filter(answers_from=dataset).update(answers_from=None)
+        _erase(dataset)
+        audit.record(user, Action.WITHDRAWN, datasets.audit_name(dataset))
+    for upload in borrowers:
+        with suppress(Refused):  # it has been confirmed or discarded meanwhile
+            uploads.answer(
+                user=user, dataset=upload, answers=Answers(), statement=uploads.Statement(upload.name)
+            )
+    datasets.empty_write_ahead_log()
+
+
+def _end_tests_on(dataset: Dataset) -> None:
+    tests = Job.objects.filter(Q(externaltest__dataset=dataset) | Q(externaltest__version__datasets=dataset))
+    for job in tests.distinct().order_by("pk"):
+        jobs.end(job, Status.FAILED, _WITHDRAWN)
+    tests.exclude(error="").update(error=_WITHDRAWN)  # an error may quote a column or a class
+
+
+def _remove_from_other_readings(dataset: Dataset) -> None:
+    others = Dataset.objects.exclude(pk=dataset.pk).filter(reading__isnull=False)
+    for pk, stored in others.select_for_update().values_list("pk", "reading"):
+        reading = Reading.from_json(stored)
+        without = replace(
+            reading,
+            compared=tuple(name for name in reading.compared if name != dataset.name),
+            undetermined=tuple(name for name in reading.undetermined if name != dataset.name),
+            overlaps=tuple(each for each in reading.overlaps if each.dataset != dataset.name),
+        )
+        if without != reading:
+            others.filter(pk=pk).update(reading=without.to_json())
+
+
+def _erase(dataset: Dataset) -> None:
+    """What the admin stated of it stays, as do its dates and its number of cases."""
+    Blob.erase(dataset.cases_id)
+    dataset.cases = dataset.reading = dataset.codebook = None
+    if tuple(dataset.class_counts) != CORONARY_CLASSES:
+        dataset.counts = [["withdrawn", dataset.rows]]
+    dataset.name, dataset.source, dataset.signature = f"Withdrawn dataset {dataset.pk}", "", ""
+    dataset.columns, dataset.hidden, dataset.missing, dataset.answers = [], [], {}, {}
+    dataset.save()

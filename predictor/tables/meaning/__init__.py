@@ -1,1 +1,0 @@
-"""From a table to cases: proposals, checks and questions."""

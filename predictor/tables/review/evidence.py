@@ -1,0 +1,68 @@
+"""What the data say of a coding: through patients who are already stored, and through the known findings."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from predictor.clinical.cases import Floats, Ints
+from predictor.clinical.finding import Finding
+from predictor.tables.problems import quoted
+from predictor.tables.review.answers import OVERRULE
+from predictor.tables.review.state import ColumnState, ReviewState
+
+CLEAR = 3  # standard errors; chance goes this far one way about once in 700
+SUGGESTIVE = 2  # and this far once in 40
+RARE = 0.05  # of a column's rows
+STORED = "the same patients who are already stored"
+_FEWEST_MATCHES = 10
+_AGREEMENT = 0.9
+
+
+def matched_meanings(
+    column: ColumnState, rows: Ints, stored: Floats | Ints, names: Sequence[str]
+) -> dict[str, str]:
+    """What each value means, where the patients in `rows` nearly all agree. `stored` is their column."""
+    if len(rows) < _FEWEST_MATCHES:
+        return {}
+    ours = column.values.of_spelling[column.column.codes[rows]]
+    both = (ours >= 0) & ~np.isnan(stored)
+    votes = np.zeros((len(column.values.keys), len(names)), dtype=np.int64)
+    np.add.at(votes, (ours[both], stored[both].astype(np.int64)), 1)
+    if votes.max(axis=1).sum() < _AGREEMENT * votes.sum() or (votes.sum(axis=0) > 0).sum() < 2:
+        return {}
+    return {
+        key: names[int(row.argmax())]
+        for key, row in zip(column.values.keys, votes, strict=True)
+        if row.max() >= max(2, _AGREEMENT * row.sum())
+    }
+
+
+def trend(risk: Floats, event: Floats) -> float:
+    """How clearly the event rises with the risk, in standard errors."""
+    both = ~(np.isnan(risk) | np.isnan(event))
+    risk, event = risk[both], event[both]
+    if not len(risk) or not np.ptp(risk) or not np.ptp(event):
+        return 0
+    return float(np.corrcoef(risk, event)[0, 1] * np.sqrt(len(risk)))
+
+
+def risk_of(finding: Finding, codes: Floats) -> Floats:
+    """Higher where a known finding is worse."""
+    if not finding.options:
+        return finding.direction * codes
+    return np.array([*finding.severity, np.nan])[np.nan_to_num(codes, nan=-1).astype(np.int64)]
+
+
+def disagree(first: Mapping[str, str], second: Mapping[str, str]) -> bool:
+    return any(first[key] != second[key] for key in first.keys() & second.keys())
+
+
+def is_rare(column: ColumnState, keys: Sequence[str]) -> bool:
+    return column.column.rows_with(keys) < RARE * sum(column.values.counts)
+
+
+def ask_to_overrule(state: ReviewState, column: ColumnState, grounds: str) -> None:
+    """Last month's answers, or a slip, would otherwise give a confident and wrong model."""
+    state.overruled |= column is state.label
+    message = f"The meanings given for {quoted(column.source)} {grounds}. Change them, or confirm them."
+    state.choose(OVERRULE, column.source, message, {"keep": "They are right"})

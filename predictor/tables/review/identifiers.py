@@ -1,0 +1,110 @@
+"""Columns that could identify a patient: identifiers, dates and free text. They are proposed as left out."""
+
+import re
+
+import numpy as np
+
+from predictor.clinical.cases import Floats
+from predictor.clinical.finding import Finding
+from predictor.tables.cells import words
+from predictor.tables.cells.headers import identifies_records, mentions, names_label, stated_unit
+from predictor.tables.cells.numerals import Numbers, read_numbers
+from predictor.tables.limits import MOST_OPTIONS
+from predictor.tables.table import Column
+
+IDENTIFIER = "It looks like an identifier."
+DATE = "It looks like a date or a time."
+FREE_TEXT = "It looks like free text."
+
+_PERSON_WORDS = """initials init initialen nom prenom nome cognome nombre apellido apellidos naam kin contact
+    address addr adresse anschrift street strasse town city county wohnort ville postcode postal zip zipcode
+    plz phone telephone telefon telefono tel mobile fax email passport consultant physician doctor gp arzt
+    cardiologist clinician operator surgeon nurse referrer referredby"""
+_DATE_WORDS = """dob yob dod birth birthday birthyear born geburtsjahr geburtstag naissance nacimiento fecha
+    timestamp datetime"""
+# Measurements that are as long as record numbers.
+_LARGE_WORDS = """platelet platelets plt thrombocytes thrombozyten wbc rbc leukocytes bnp probnp count product
+    rpp score troponin dimer ck cpk steps weight volume dose"""
+_DURATION_WORDS = "exercise duration ett treadmill bruce stage recovery min mins minutes"
+_TEXT_WORDS = "note notes comment comments remark remarks narrative freetext bemerkung kommentar"
+_MONTH = r"(jan|feb|m[aä]r|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\.?"
+_DATE = re.compile(
+    r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.] ?\d\d?[-/.] ?\d\d(\d\d)?|\d\d?:\d\d"
+    r"|(19|20)\d\d(-\d\d|[01]\d[0-3]\d)|\d\d?/(19|20)\d\d"
+    rf"|\d\d?\w{{0,2}}[-/. ]*{_MONTH}[-/, ]*\d*|{_MONTH}[- ]\d\d?\w{{0,2}},?[- ]?\d{{2,4}})([t :].*)?"
+)
+# An e-mail address, a telephone number, a British postcode, or someone with a title.
+_CONTACT = re.compile(
+    r"\w@[\w-]+\.\w|\d{3}[ )/-]*\d{3}[ -]*\d{4}|\b[a-z]{1,2}\d\w? \d[a-z]{2}\b|\b(dr|prof|mrs)\.? [^\W\d]{2}"
+)
+_SERIAL_DATES = (40_000, 50_000)  # 2009 to 2036, as a spreadsheet counts days
+_SHORTEST_CODE = 1_000
+_LONGEST_MEASUREMENT = 1_000_000
+_SAMPLE = 200
+
+
+def why_personal(numbers: Numbers) -> str | None:
+    column, header = numbers.column, numbers.column.source
+    sample = [words.key(column.spellings[at]) for at in np.flatnonzero(~numbers.missing)[:_SAMPLE]]
+    if not sample or all(map(words.yes_or_no, sample)):
+        return None
+    duration = numbers.clocks.any() and numbers.share > 0.5 and mentions(header, _DURATION_WORDS)
+    if not duration and 2 * sum(bool(_DATE.fullmatch(cell[:60])) for cell in sample) >= len(sample):
+        return DATE
+    if column.declared_category:
+        return None
+    recorded = numbers.rows(~numbers.missing)
+    different = len(column.values.keys) if column.values else int((~numbers.missing).sum())
+    named = identifies_records(header) or mentions(header, _PERSON_WORDS, ("name", "nummer"))
+    dated = mentions(header, _DATE_WORDS, ("date", "datum")) and not mentions(header, "weight age")
+    if numbers.share > 0.5:
+        return _why_numbers(numbers, different / recorded, named=named, dated=dated)
+    if named or (dated and re.search(r"\d", "".join(sample))):
+        return IDENTIFIER if named else DATE
+    if (
+        mentions(header, _TEXT_WORDS)
+        or sum(map(len, sample)) > 40 * len(sample)
+        or max(map(len, sample)) > 100
+    ):
+        return FREE_TEXT
+    if names_label(header) and different <= max(5, recorded / 2):
+        return None
+    # A category's values come again and again; a name, only as often as its patient returns.
+    if (
+        different > min(MOST_OPTIONS, max(2, recorded / 2), max(15, recorded / 5))
+        or different == recorded > 1
+    ):
+        return FREE_TEXT if 2 * sum(cell.count(" ") > 1 for cell in sample) > len(sample) else IDENTIFIER
+    phrases = sum(cell.count(" ") > 1 and column.rows_with([cell]) == 1 for cell in sample)
+    if phrases > 2 or any(map(_DATE.fullmatch, sample)):
+        return FREE_TEXT
+    return IDENTIFIER if any(map(_CONTACT.search, sample)) else None
+
+
+def may_identify(finding: Finding, codes: Floats) -> bool:
+    """Whether a stored finding would be proposed as left out, if it were a file's column."""
+    different, rows = np.unique(codes[~np.isnan(codes)], return_inverse=True)
+    cells = [finding.options[int(code)].label if finding.options else f"{code:.15g}" for code in different]
+    header = f"{finding.label} ({finding.unit})" if finding.unit else finding.label
+    column = Column(header, True, np.array(cells, dtype=object), rows.astype(np.uint32))
+    return not finding.known and why_personal(read_numbers(column)) is not None
+
+
+def _why_numbers(numbers: Numbers, differing: float, *, named: bool, dated: bool) -> str | None:
+    """`differing` is the number of different values for each row."""
+    header, different = numbers.column.source, numbers.values[~np.isnan(numbers.values)]
+    low, high = different.min(), different.max()
+    if len(different) >= 5 and _SERIAL_DATES[0] < low and high < _SERIAL_DATES[1]:
+        return DATE
+    if (different % 1).any():
+        return None
+    if named or (dated and (low >= 1900 or high <= 31)):  # a year or more, or a day or a month
+        return IDENTIFIER if named else DATE
+    rounded = not (different % 10).any()
+    if low < 0 or rounded or stated_unit(header) or numbers.units or mentions(header, _LARGE_WORDS):
+        return None
+    # Patients return, so an identifier may well be in several rows.
+    if low >= _LONGEST_MEASUREMENT or (np.median(different) >= _SHORTEST_CODE and differing > 0.2):
+        return IDENTIFIER
+    counted_off = len(different) >= 5 and (np.diff(np.sort(different)) == 1).mean() > 0.9
+    return IDENTIFIER if differing > 0.75 and (counted_off or len(different) > MOST_OPTIONS) else None

@@ -1,0 +1,128 @@
+"""Columns that are none of the known findings. Each is used only once the admin has kept it."""
+
+from dataclasses import replace
+
+from predictor.clinical.finding import NO_YES, Finding, Option
+from predictor.tables.cells import words
+from predictor.tables.cells.headers import legend, safe_name, split_unit
+from predictor.tables.cells.numerals import Numbers
+from predictor.tables.codebook.record import BLANK, MISSING
+from predictor.tables.limits import LONGEST_NAME, MOST_OPTIONS
+from predictor.tables.problems import counted
+from predictor.tables.review.answers import KEEP, ColumnAnswers, InvalidAnswers
+from predictor.tables.review.reading import Question, ValueCount, as_choices
+from predictor.tables.review.state import NOT_RECORDED_OPTION, YOUR_CHOICE, ColumnState, ReviewState
+
+TICKS = ("x", "✓", "✔")
+_FEW = 10
+_ONE_VALUE = "It has one value only."
+_LOWEST_PRESSURE = 50  # mmHg; a pair below this is a grade, such as 2/10
+
+
+def define_ordinary(state: ReviewState) -> None:
+    taken: set[str] = set()
+    for column in state.columns:
+        if column.finding or column.ignored_because or column is state.label:
+            continue
+        label, unit = split_unit(column.source)
+        finding = Finding(safe_name(label, taken), column.said.label or column.column.description or label)
+        taken.add(finding.name)
+        if _is_category(column, insisted=bool(state.answers.role_of(column.source))):
+            whole = column.said.label or column.column.description or column.source
+            _define_category(state, column, replace(finding, label=whole[:LONGEST_NAME]))
+        elif column.column.values and len(column.values.keys) == 1 and not column.said.role:
+            column.ignored_because = _ONE_VALUE
+        else:
+            unit = unit or unit_of_cells(column.numbers)
+            column.finding = replace(finding, unit=unit if column.said.unit is None else column.said.unit)
+
+
+def ask_which_to_keep(state: ReviewState) -> None:
+    """One question for all of them. To say anything else of a column is to keep it too."""
+    unseen = [each for each, finding in state.features if not finding.known and each.said == ColumnAnswers()]
+    given = {each.source: role for each in unseen if (role := state.answers.role_of(each.source))}
+    if unseen:
+        message = (
+            f"The file has {counted(len(unseen), 'column')} of its own. Clinicians will see the values of "
+            "any that you keep, as those of the nearest cases. Keep none that could identify a patient."
+        )
+        question = Question(
+            KEEP,
+            None,
+            message,
+            values=tuple(
+                ValueCount(each.source, each.numbers.rows(~each.numbers.missing), None, "feature")
+                for each in unseen
+            ),
+            options=as_choices({"feature": "Keep it", "ignored": "Leave it out"}),
+            proposed={each.source: "feature" for each in unseen},
+            answer=given or None,
+        )
+        state.questions.append(question)
+
+
+def ask_about_blanks(state: ReviewState, column: ColumnState) -> dict[str, str]:
+    """Gives what an empty cell means in a column of ticks."""
+    message = "This column is either ticked or empty. Does an empty cell mean no?"
+    choices = {"no": "An empty cell means no", "ignore": "Leave the column out"}
+    if state.choose("blanks", column.source, message, choices, "no") == "ignore":
+        column.ignored_because = YOUR_CHOICE
+    return {BLANK: "no"}
+
+
+def unit_of_cells(numbers: Numbers) -> str:
+    half = numbers.rows(~numbers.missing) / 2
+    if numbers.rows(numbers.pairs & (numbers.values >= _LOWEST_PRESSURE)) > half:
+        return "mmHg"
+    return "min" if numbers.rows(numbers.clocks) > half else numbers.commonest_unit
+
+
+def _is_category(column: ColumnState, *, insisted: bool) -> bool:
+    numbers, values, kind = column.numbers, column.column.values, column.said.kind
+    few = values is not None and len(values.keys) <= MOST_OPTIONS
+    if kind == "category" or (insisted and not kind and numbers.share <= 0.5):
+        if not few or max(map(len, column.values.keys)) > LONGEST_NAME:
+            message = f"A category can have at most {MOST_OPTIONS} different values, each of them short."
+            raise InvalidAnswers(f"columns.{column.source}.{'kind' if kind else 'role'}", message)
+        return True
+    if kind == "number" or not few or unit_of_cells(numbers) == "mmHg":
+        return False
+    keys = column.values.keys
+    if (
+        column.column.declared_category
+        or legend(column.source)
+        or set(column.said.values.values()) - {MISSING}
+    ):
+        return True
+    if all(words.yes_or_no(key) or key == "none" for key in keys):
+        return True
+    graded = 5 * numbers.rows(numbers.bounds | numbers.pairs) > sum(column.values.counts)
+    return numbers.share <= 0.5 or (len(keys) <= _FEW and (numbers.share < 0.8 or graded))
+
+
+def _define_category(state: ReviewState, column: ColumnState, finding: Finding) -> None:
+    values = column.values
+    labels = dict(zip(values.keys, values.shown, strict=True))
+    given = state.given_meanings(column, any_name=True)
+    labels |= {key: labels.get(meaning, meaning) for key, meaning in given.items()}
+    names = {key: words.key(label) for key, label in labels.items()}
+    used = set(names.values()) - {MISSING}
+    answers = {name: words.yes_or_no(name) for name in used}
+    answers |= {"t": "yes"} if used == {"t", "f"} else {}
+    answers |= {"none": MISSING} if {"yes", "no"} <= set(answers.values()) and "none" in used else {}
+    blanks = len(state.table) - sum(values.counts)
+    ticked = len(used) == 1 and blanks and ("yes" in answers.values() or used <= set(TICKS))
+    if len(used) < 2 and not ticked and not column.said.role:
+        column.ignored_because = _ONE_VALUE
+        return
+    if ticked or all(answers.values()):
+        names = {key: answers.get(name, MISSING) or "yes" for key, name in names.items()}
+        finding = replace(finding, kind="boolean", options=NO_YES)
+    else:
+        explained = legend(column.source)
+        options = {name: Option(name, explained.get(name, labels[key])) for key, name in names.items()}
+        options.pop(MISSING, None)
+        finding = replace(finding, kind="category", options=tuple(options.values()))
+    names |= ask_about_blanks(state, column) if ticked else {}
+    column.options = {option.name: option.label for option in finding.options} | NOT_RECORDED_OPTION
+    column.read(finding, meanings=names)

@@ -1,0 +1,171 @@
+"""How a table was understood, and what is still in question: what the review page and REST show."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any, Self
+
+from predictor.clinical.known import KNOWN
+from predictor.tables.problems import Problem, Refusal
+from predictor.tables.review.answers import ORDINARY, Reply
+
+Json = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Choice:
+    value: str
+    label: str
+
+
+@dataclass(frozen=True)
+class ValueCount:
+    """One of a column's values."""
+
+    value: str
+    count: int
+    rate: float | None  # the share of its rows that have the event; None unless there are two classes
+    meaning: str | None  # the `value` of one of the options; None until that is known
+    # Of an outcome's value, what its patients are like.
+    median_age: float | None = None
+    evidence: str = ""
+
+
+@dataclass(frozen=True)
+class Question:
+    """It has either `choices`, or `values` and `options`.
+
+    The reply to the first kind is one choice's `value`. The reply to the second maps each of `values` to one
+    option's `value`, and the question stays open until all are mapped. `proposed` and `answer` are replies.
+    """
+
+    id: str  # "topic" or "topic:column"; the same for the same matter in any file
+    column: str | None
+    message: str
+    choices: tuple[Choice, ...] = ()
+    values: tuple[ValueCount, ...] = ()
+    options: tuple[Choice, ...] = ()
+    examples: tuple[Problem, ...] = ()  # the first few cells that it is about
+    proposed: Reply | None = None
+    answer: Reply | None = None
+
+    @property
+    def topic(self) -> str:
+        return self.id.partition(":")[0]
+
+    @property
+    def open(self) -> bool:
+        return not self.answer or any(each.value not in self.answer for each in self.values)
+
+    @classmethod
+    def from_json(cls, stored: Json) -> Self:
+        parts = _parts(stored, choices=Choice, values=ValueCount, options=Choice, examples=Problem)
+        return cls(**{**stored, **parts})
+
+
+@dataclass(frozen=True)
+class Range:
+    minimum: float
+    median: float
+    maximum: float
+
+
+@dataclass(frozen=True)
+class ColumnReading:
+    """An ignored column has no range, values or options: nothing of its cells is kept."""
+
+    source: str  # the header, made unique; "column_3" where there is none
+    name: str  # the finding's name; "outcome" for the label
+    role: str  # "feature", "label" or "ignored"; until it is confirmed, what is proposed
+    missing: int
+    label: str
+    unit: str = ""
+    kind: str | None = None  # "number", "category" or "boolean"; None if ignored
+    finding: str | None = None  # a known finding's name, or "ordinary"; None unless it is a feature
+    ignored_because: str | None = None
+    range: Range | None = None  # of a number, once converted
+    values: tuple[ValueCount, ...] = ()  # of a category, a boolean, the label, or a few whole numbers
+    more_values: int = 0  # left out of `values`, in a table with thousands of them
+    options: tuple[Choice, ...] = ()  # what each of `values` can mean
+    units: tuple[str, ...] = ()  # those that a known finding can be converted from
+
+    @classmethod
+    def from_json(cls, stored: Json) -> Self:
+        extent = Range(**stored["range"]) if stored["range"] else None
+        parts = _parts(stored, values=ValueCount, options=Choice)
+        return cls(**{**stored, **parts, "range": extent, "units": tuple(stored["units"])})
+
+
+@dataclass(frozen=True)
+class Overlap:
+    dataset: str
+    rows: int  # of this file, that are patients of that dataset
+
+
+@dataclass(frozen=True)
+class Reading:
+    """While a question is open, its proposal stands in for the reply, except that no row is left out."""
+
+    rows: int = 0
+    rows_in_file: int = 0
+    label: str | None = None  # the outcome's column
+    # By class, or by the file's own values while their meaning is in question.
+    counts: Mapping[str, int] = field(default_factory=dict)
+    event: str | None = None  # the class that each value's `rate` counts
+    columns: tuple[ColumnReading, ...] = ()
+    questions: tuple[Question, ...] = ()  # open
+    answered: tuple[Question, ...] = ()
+    problems: tuple[Problem, ...] = ()  # to be put right in the file, or by other answers
+    notes: tuple[Problem, ...] = ()  # every conversion, and every row left out
+    compared: tuple[str, ...] = ()  # the stored datasets that were searched for the same patients
+    overlaps: tuple[Overlap, ...] = ()
+    undetermined: tuple[str, ...] = ()  # those of `compared` that may share patients who cannot be told
+    fingerprint: str | None = None  # of the rows as read
+    signature: str = ""  # of the columns' headers
+
+    @classmethod
+    def of_refusal(cls, refusal: Refusal) -> Self:
+        return cls(problems=tuple(refusal.problems))
+
+    @property
+    def ready(self) -> bool:
+        return not self.questions and not self.problems
+
+    def to_json(self) -> dict[str, Any]:
+        findings = {ORDINARY: "An ordinary column"} | {name: each.label for name, each in KNOWN.items()}
+        stored = {name: _listed(value) for name, value in asdict(self).items()}
+        label = {"column": stored.pop("label"), "counts": stored.pop("counts")}
+        choices = [{"value": name, "label": label} for name, label in findings.items()]
+        return {"ready": self.ready, "label": label, **stored, "findings": choices}
+
+    @classmethod
+    def from_json(cls, stored: Json) -> Self:
+        given = {each.name: stored[each.name] for each in fields(cls) if each.name in stored}
+        given |= _parts(
+            stored, problems=Problem, notes=Problem, overlaps=Overlap, compared=str, undetermined=str
+        )
+        given |= {
+            "label": stored["label"]["column"],
+            "counts": stored["label"]["counts"],
+            "columns": tuple(map(ColumnReading.from_json, stored["columns"])),
+            "questions": tuple(map(Question.from_json, stored["questions"])),
+            "answered": tuple(map(Question.from_json, stored.get("answered", ()))),
+        }
+        return cls(**given)
+
+
+def as_choices(labels: Mapping[str, str]) -> tuple[Choice, ...]:
+    return tuple(Choice(value, label) for value, label in labels.items())
+
+
+def _parts(stored: Json, **kinds: type) -> dict[str, Any]:
+    return {
+        name: tuple(each if kind is str else kind(**each) for each in stored.get(name, ()))
+        for name, kind in kinds.items()
+    }
+
+
+def _listed(value: object) -> object:
+    """With lists for tuples, as JSON has them."""
+    if isinstance(value, tuple):
+        return [_listed(each) for each in value]
+    return {key: _listed(each) for key, each in value.items()} if isinstance(value, dict) else value

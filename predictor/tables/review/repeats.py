@@ -1,0 +1,70 @@
+"""One patient in several rows, which lets cross-validation test a model on patients that it has seen."""
+
+import math
+
+import numpy as np
+
+from predictor.clinical.cases import Bools, Ints
+from predictor.tables.cells.headers import identifies_records
+from predictor.tables.overlap import agreement, beyond_chance, row_keys
+from predictor.tables.problems import counted, on_lines
+from predictor.tables.review.state import ColumnState, ReviewState
+
+_WHY = "A model that is tested on patients it has already seen looks better than it is."
+
+
+def question_repeats(state: ReviewState, label: ColumnState) -> None:
+    rows = np.flatnonzero(state.kept & ~np.isnan(label.by_row()))
+    if not len(rows):
+        return
+    columns = [label, *(column for column, _ in state.features)]
+    copies = _later(state, rows, row_keys(column.by_row(rows) for column in columns))
+    if count := int(copies.sum()):
+        found = f"The same as an earlier row in every column used: {counted(count, 'row')}"
+        found += f" of {len(rows):,}, repeated on {on_lines(state.table.lines[copies])}."
+        chances = [agreement(column.by_row(state.sample)) for column in columns]
+        # Findings go together, so in a coarse table strangers are alike far more often than this.
+        if beyond_chance(count, len(rows) ** 2 / 2 * math.prod(chances)):
+            share, fine = count / len(rows), sum(chance < 0.1 for chance in chances) >= 3
+            choices = {"drop": "They are copies: keep one of each", "keep": "They are different patients"}
+            proposed = "drop" if share >= (0.01 if fine else 0.3) else "keep"
+            if state.choose("repeats", None, f"{found} {_WHY}", choices, proposed) == "drop":
+                state.leave_out(copies, None, "for repeating an earlier one")
+        else:
+            state.note(None, f"{found} Chance can explain that many, so they are kept.")
+    identifiers = (each for each in state.columns if each.ignored_because and identifies_records(each.source))
+    any(_question_identifier(state, column, rows[~copies[rows]]) for column in identifiers)
+
+
+def _question_identifier(state: ReviewState, column: ColumnState, rows: Ints) -> bool:
+    """Gives True if it asked. One such question is enough."""
+    rows = rows[~column.numbers.missing[column.column.codes[rows]]]
+    spellings = column.column.spellings
+    hashes = np.fromiter(map(hash, map(str.strip, spellings.tolist())), np.int64, len(spellings))
+    keys = hashes[column.column.codes[rows]]
+    again = _later(state, rows, keys)
+    # An identifier that most rows share is a ward's or a site's.
+    if not 0 < again.sum() < 0.8 * len(rows):
+        return False
+    message = (
+        f"The same identifier as an earlier row, with other findings: {counted(int(again.sum()), 'row')}, on "
+        f"{on_lines(state.table.lines[again])}. {_WHY}"
+    )
+    choices = {
+        "first": "Keep each patient's first row",
+        "last": "Keep each patient's last row",
+        "keep": "They are different patients",
+    }
+    reply = state.choose("same_patient", column.source, message, choices, "first")
+    if reply in ("first", "last"):
+        extra = again if reply == "first" else _later(state, rows[::-1], keys[::-1])
+        state.leave_out(extra, column.source, "for being a patient who has another row")
+    return True
+
+
+def _later(state: ReviewState, rows: Ints, keys: np.ndarray) -> Bools:
+    """Those of `rows` whose key has come before."""
+    later = np.zeros(len(state.table), dtype=bool)
+    later[rows] = True
+    later[rows[np.unique(keys, return_index=True)[1]]] = False
+    return later

@@ -1,0 +1,180 @@
+"""Which column is the outcome, which are known findings, and which are left out."""
+
+import re
+
+from predictor.clinical.finding import Finding
+from predictor.clinical.known import KNOWN, UCI_LAYOUT
+from predictor.tables.cells import words
+from predictor.tables.cells.headers import finding_named_by, names_label
+from predictor.tables.cells.numerals import is_number
+from predictor.tables.cells.vocabulary import is_asymptomatic, likely_meaning
+from predictor.tables.codebook.columns import spelt_meaning
+from predictor.tables.codebook.record import MISSING
+from predictor.tables.codebook.redcap import is_bookkeeping
+from predictor.tables.export import OUTCOME
+from predictor.tables.limits import MOST_OPTIONS
+from predictor.tables.problems import Problem, listed, quoted
+from predictor.tables.review.answers import ORDINARY, InvalidAnswers
+from predictor.tables.review.identifiers import why_personal
+from predictor.tables.review.quantities import fitting_unit
+from predictor.tables.review.state import YOUR_CHOICE, ColumnState, ReviewState
+
+ENOUGH_TO_JUDGE = 10  # cells
+_MOST_WORDS = 15  # different ones in a known category, with its misspellings
+_HINTS_AT_LABEL = re.compile(
+    r"outcome|target|label|diagnos|disease|cad$|chd$|death|event|result|stenosis|angiog"
+)
+
+
+def assign_roles(state: ReviewState) -> None:
+    state.label = _named_label(state)
+    others = [column for column in state.columns if column is not state.label]
+    for column in others:
+        if column.said.role == "ignored":
+            column.ignored_because = YOUR_CHOICE
+    _recognise(state, [column for column in others if not column.ignored_because])
+    for column in others:
+        if not (column.ignored_because or column.finding):
+            column.ignored_because = _why_left_out(column, state.answers.role_of(column.source))
+    by_order = not state.table.has_header and _recognise_by_order(state)
+    for column in others:
+        if not column.ignored_because and column.column.values and not column.values.keys:
+            column.ignored_because = "It is empty."
+    if not state.answers.label:
+        _choose_label(state, by_order)
+
+
+def _named_label(state: ReviewState) -> ColumnState | None:
+    chosen = state.answers.label or state.answers.replies.get("label")
+    if not chosen:
+        return next((each for each in state.columns if each.column.declared_role == "class"), None)
+    alike = [each for each in state.columns if each.source.casefold() == str(chosen).casefold()]
+    if not alike:
+        raise InvalidAnswers(
+            "label" if state.answers.label else "replies.label", "The file has no such column."
+        )
+    return min(alike, key=lambda each: each.source != chosen)
+
+
+def _why_left_out(column: ColumnState, role: str | None) -> str | None:
+    if role:
+        return YOUR_CHOICE if role == "ignored" else None
+    if is_bookkeeping(column.source) or column.column.declared_role == "ignored":
+        return "It is the file's own bookkeeping."
+    return why_personal(column.numbers)
+
+
+def _recognise(state: ReviewState, columns: list[ColumnState]) -> None:
+    taken: dict[str, ColumnState] = {}
+    for column in columns:
+        if finding := KNOWN.get(column.said.finding or ""):
+            path = f"columns.{column.source}.finding"
+            if finding.name in taken:
+                other = quoted(taken[finding.name].source)
+                raise InvalidAnswers(path, f"The column {other} is already this finding.")
+            if finding.options and not _has_few_values(column):
+                raise InvalidAnswers(
+                    path, f"The column has too many different values to be {quoted(finding.label)}."
+                )
+            column.finding, taken[finding.name] = finding, column
+    named = [
+        (each, KNOWN[name])
+        for each in columns
+        if (name := finding_named_by(each.source, each.column.group, each.column.description))
+        and not _is_spoken_for(each, KNOWN[name])
+    ]
+    for column, finding in sorted(named, key=lambda each: not _has_own_name(*each)):
+        called = f"Its name suggests {quoted(finding.label)}"
+        if finding.name in taken:
+            other = quoted(taken[finding.name].source)
+            state.note(column.source, f"{called}, but {other} is read as that finding.")
+        elif _fits(column, finding):
+            column.finding, taken[finding.name] = finding, column
+        elif not _has_own_name(column, finding):
+            state.note(column.source, f"{called}, but its values do not, so it is not read as that.")
+        else:
+            expected = listed([each.name for each in finding.options]) or finding.limits
+            message = f"{called}, but most of its values are not {expected}. What is this column?"
+            choices = {ORDINARY: "Something else: use it as an ordinary column", "ignore": "Leave it out"}
+            if state.choose("identity", column.source, message, choices, ORDINARY) == "ignore":
+                column.ignored_because = YOUR_CHOICE
+
+
+def _is_spoken_for(column: ColumnState, finding: Finding) -> bool:
+    """Whether the admin has said that it is something else, such as "Smoker" of never, former and current."""
+    graded = finding.kind == "boolean" and not set(column.said.values.values()) <= {"no", "yes", MISSING}
+    return bool(column.said.finding or graded or column.said.kind not in (None, finding.kind))
+
+
+def _has_own_name(column: ColumnState, finding: Finding) -> bool:
+    return column.source.casefold() == finding.name
+
+
+def _fits(column: ColumnState, finding: Finding) -> bool:
+    """Whether most of a column's cells could be a known finding's values."""
+    recorded = column.numbers.rows(~column.numbers.missing)
+    keys = [key for key in column.values.keys if key != "-9"] if column.column.values else []
+    by_usual_name = column.column.named and not _has_own_name(column, finding)
+    only_yes_no = keys and all(map(words.yes_or_no, keys))
+    if by_usual_name and only_yes_no and len(finding.options) != 2 and recorded >= ENOUGH_TO_JUDGE:
+        return False  # a sign that is there or not, such as ST depression on a resting ECG
+    if not finding.options:
+        return fitting_unit(column, finding) is not None
+    if not column.column.values or len(keys) > _MOST_WORDS:
+        return False
+    unexplained = [key for key in keys if not spelt_meaning(finding, column.source, key)]
+    codes = [key for key in unexplained if is_number(key) and set(key) != {"9"}]
+    if len(codes) > len(finding.options) + 1 or any(len(code) > 3 or "." in code for code in codes):
+        return False
+    # An "ECG" of rhythms, or "smoking" of never, former and current, is not the known finding.
+    foreign = [
+        key
+        for key in unexplained
+        if len(key) > 1 and not (is_number(key) or is_asymptomatic(key) or likely_meaning(finding.name, key))
+    ]
+    return len(keys) <= len(finding.options) == 2 or 5 * column.column.rows_with(foreign) <= recorded
+
+
+def _recognise_by_order(state: ReviewState) -> bool:
+    columns = [each for each in state.columns if each.ignored_because in (None, YOUR_CHOICE)]
+    if len(columns) != len(UCI_LAYOUT) + 1 or not all(map(_fits, columns, UCI_LAYOUT.values())):
+        return False
+    labels = ", ".join(finding.label for finding in UCI_LAYOUT.values())
+    message = f"The file has no header, but its columns fit UCI's order: {labels}, and the outcome."
+    choices = {"template": "Yes, they are in that order", ORDINARY: "No, they are other columns"}
+    if state.choose("order", None, f"{message} Is that what they are?", choices, "template") != ORDINARY:
+        taken = [finding for _, finding in state.features]
+        for column, finding in zip(columns, UCI_LAYOUT.values(), strict=False):
+            if not column.said.finding and finding not in taken and column is not state.label:
+                column.finding = finding
+    return True
+
+
+def _has_few_values(column: ColumnState) -> bool:
+    return column.column.values is not None and len(column.values.keys) <= MOST_OPTIONS
+
+
+def _choose_label(state: ReviewState, by_order: bool) -> None:
+    possible = [
+        each
+        for each in state.columns
+        if each is state.label
+        or (not (each.finding or each.ignored_because or each.said.role) and _has_few_values(each))
+    ]
+    named = [each for each in possible if names_label(each.source)]
+    if not possible:
+        message = f"No column could be the outcome. Add one named “{OUTCOME}”, or say which it is."
+        state.problems.append(Problem(None, None, message))
+    # In a file with other columns, "outcome" or "class" may well mean something else.
+    elif not state.label and (by_order or named == possible[-1:]):
+        state.label = possible[-1]
+    elif not state.label and len(named) == 1 and len(named[0].values.keys) == 2:
+        state.label = named[0]
+        state.note(named[0].source, "Taken for the outcome, because of its name.")
+    elif not state.label or "label" in state.answers.replies:
+        hinted = [each for each in possible if _HINTS_AT_LABEL.search(words.squeezed(each.source))]
+        state.label = state.label or (named or hinted or possible)[-1]
+        message = "Which column holds the outcome, the answer that the model is to learn?"
+        state.choose(
+            "label", None, message, {each.source: each.source for each in possible}, state.label.source
+        )

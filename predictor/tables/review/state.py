@@ -1,0 +1,202 @@
+"""A review in progress. Each step changes a column's entry, and the codebook's own code reads the cells."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from predictor.clinical.cases import Bools, Cases, Floats, Ints
+from predictor.clinical.diagnosis import CORONARY_CLASSES
+from predictor.clinical.finding import Finding
+from predictor.tables.cells import words
+from predictor.tables.cells.headers import names_label
+from predictor.tables.cells.numerals import Numbers
+from predictor.tables.codebook.columns import DecodedColumn, decode
+from predictor.tables.codebook.record import MISSING, Entry
+from predictor.tables.problems import Problem, counted, on_lines, quoted
+from predictor.tables.review.answers import Answers, ColumnAnswers, InvalidAnswers
+from predictor.tables.review.reading import Question, ValueCount, as_choices
+from predictor.tables.table import Table, Values
+
+NOT_RECORDED_OPTION = {MISSING: "Not recorded"}
+YOUR_CHOICE = "You chose to leave it out."
+_ROWS_FOR_STATISTICS = 20_000
+_TESTS_OF_THE_HEART = 3  # findings of cardiac tests, with which an "outcome" is surely a coronary one
+
+
+@dataclass(eq=False)
+class ColumnState:
+    numbers: Numbers
+    said: ColumnAnswers
+    ignored_because: str | None = None
+    finding: Finding | None = None
+    options: dict[str, str] = field(default_factory=dict)  # what a value can mean, with a label for each
+    decoded: DecodedColumn = field(init=False)  # once it has been `read`
+
+    def __post_init__(self) -> None:
+        self.column = self.numbers.column
+        self.source = self.column.source
+        self.entry = Entry(self.source, "")
+
+    @property
+    def values(self) -> Values:
+        assert self.column.values, "only a column of few values is read as a category"
+        return self.column.values
+
+    def read(self, finding: Finding, **changes: Any) -> None:
+        """Changes its entry, and reads it by that."""
+        self.decoded = self.tried(finding, **changes)
+        self.finding, self.entry = finding, self.decoded.entry
+
+    def tried(self, finding: Finding, **changes: Any) -> DecodedColumn:
+        return decode(replace(self.entry, name=finding.name, **changes), finding, self.numbers)
+
+    def by_row(self, rows: Ints | slice = slice(None)) -> Floats:
+        return self.decoded.by_row(rows)
+
+    def shown(self, key: str) -> str:
+        return self.values.shown[self.values.keys.index(key)]
+
+
+@dataclass(eq=False)
+class ReviewState:
+    table: Table
+    answers: Answers
+    columns: list[ColumnState]
+    label: ColumnState | None = None
+    # The outcome's; until their meaning is given or proposed, the file's own values.
+    classes: tuple[str, ...] = ()
+    overruled: bool = False  # the outcome is given against the evidence, so it is no check on other columns
+    questions: list[Question] = field(default_factory=list)
+    notes: list[Problem] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.kept: Bools = np.ones(len(self.table), dtype=bool)
+
+    @property
+    def features(self) -> list[tuple[ColumnState, Finding]]:
+        return [
+            (each, each.finding)
+            for each in self.columns
+            if each.finding and not each.ignored_because and each is not self.label
+        ]
+
+    @property
+    def seems_coronary(self) -> bool:
+        """As the admin says. Until then, only in a file of cardiac tests whose outcome has no other name."""
+        if self.answers.coronary is not None or not self.label:
+            return bool(self.answers.coronary)
+        tests = sum(bool(finding.test) for _, finding in self.features)
+        return tests >= _TESTS_OF_THE_HEART and (
+            names_label(self.label.source) or not self.label.column.named
+        )
+
+    @property
+    def disease(self) -> Floats | None:
+        """Of the sampled rows, which have coronary disease; None unless the outcome can bear witness."""
+        if self.label and self.classes == CORONARY_CLASSES and self.seems_coronary and not self.overruled:
+            return self.label.by_row(self.sample)
+        return None
+
+    @cached_property
+    def sample(self) -> Ints:
+        """Enough rows to judge a trend by."""
+        if len(self.table) <= _ROWS_FOR_STATISTICS:
+            return np.arange(len(self.table))
+        return np.sort(np.random.default_rng(0).choice(len(self.table), _ROWS_FOR_STATISTICS, replace=False))
+
+    def cases(self, features: list[tuple[ColumnState, Finding]], rows: Ints) -> Cases:
+        values = np.empty((len(rows), len(features)))
+        for position, (column, _) in enumerate(features):
+            values[:, position] = column.by_row(rows)
+        outcomes = self.label.by_row(rows) if self.label and self.classes else np.zeros(len(rows))
+        findings = tuple(finding for _, finding in features)
+        return Cases(findings, values, self.classes, np.nan_to_num(outcomes).astype(np.int64))
+
+    def note(self, column: str | None, message: str) -> None:
+        self.notes.append(Problem(None, column, message))
+
+    def leave_out(self, rows: Bools, column: str | None, why: str) -> None:
+        if len(lines := self.table.lines[rows & self.kept]):
+            self.note(column, f"{counted(len(lines), 'row')} left out {why}: {on_lines(lines)}.")
+        self.kept &= ~rows
+
+    def choose(
+        self,
+        topic: str,
+        column: str | None,
+        message: str,
+        choices: Mapping[str, str],
+        proposed: str | None = None,
+        examples: tuple[Problem, ...] = (),
+    ) -> str | None:
+        """Asks, and gives the admin's reply if there is one yet."""
+        id = f"{topic}:{column}" if column else topic
+        reply = self.answers.replies.get(id)
+        if reply is not None and not (isinstance(reply, str) and reply in choices):
+            raise InvalidAnswers(f"replies.{id}", f"Must be one of: {', '.join(choices)}.")
+        self.questions.append(
+            Question(id, column, message, as_choices(choices), (), (), examples, proposed, reply)
+        )
+        return reply
+
+    def value_counts(self, column: ColumnState, meanings: Mapping[str, str]) -> tuple[ValueCount, ...]:
+        values = column.values
+        rates: list[float | None] = [None] * len(values.keys)
+        if self.label and self.label is not column and len(self.classes) == 2:
+            # Missing values fall in the first row, and missing outcomes in the last column.
+            outcomes = np.nan_to_num(self.label.decoded.codes, nan=2).astype(np.int64)[
+                self.label.column.codes
+            ]
+            cells = (3 * (values.of_spelling + 1))[column.column.codes] + outcomes
+            tally = np.bincount(cells, minlength=3 * len(values.keys) + 3).reshape(-1, 3)[1:].tolist()
+            rates = [round(yes / (no + yes), 4) if no + yes else None for no, yes, _ in tally]
+        return tuple(map(ValueCount, values.shown, values.counts, rates, map(meanings.get, values.keys)))
+
+    def given_meanings(
+        self, column: ColumnState, topic: str = "", *, any_name: bool = False
+    ) -> dict[str, str]:
+        """What the admin says that the values mean: in reply to a question, or for the column."""
+        id = f"{topic}:{column.source}"
+        given = {}
+        for path, meanings in (
+            (f"replies.{id}", self.answers.replies.get(id, {})),
+            (f"columns.{column.source}.values", column.said.values),
+        ):
+            if isinstance(meanings, str):
+                raise InvalidAnswers(path, "Must be an object that gives each value its meaning.")
+            for value, meaning in meanings.items():
+                if not column.column.holds(value):
+                    raise InvalidAnswers(path, f"The column has no value {quoted(value)}.")
+                if not any_name and meaning not in column.options:
+                    raise InvalidAnswers(f"{path}.{value}", f"Must be one of: {', '.join(column.options)}.")
+                given[words.key(value)] = meaning
+        return given
+
+    def ask_meanings(
+        self,
+        column: ColumnState,
+        topic: str,
+        message: str,
+        guess: Mapping[str, str],
+        given: Mapping[str, str],
+    ) -> None:
+        """The guess is proposed only if it leaves no value unexplained."""
+
+        def as_reply(meanings: Mapping[str, str]) -> dict[str, str]:
+            return {column.shown(key): meanings[key] for key in column.values.keys if key in meanings}
+
+        proposal = {**guess, **given}
+        question = Question(
+            f"{topic}:{column.source}",
+            column.source,
+            message,
+            values=self.value_counts(column, proposal),
+            options=as_choices(column.options),
+            proposed=as_reply(proposal) if proposal.keys() >= set(column.values.keys) else None,
+            answer=as_reply(given) or None,
+        )
+        self.questions.append(question)

@@ -1,0 +1,98 @@
+"""From a table and the admin's answers to a review, one step after another."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from predictor.tables.cells.numerals import read_numbers
+from predictor.tables.codebook.record import Repeated
+from predictor.tables.codebook.redcap import is_bookkeeping, join_records
+from predictor.tables.limits import ENCODINGS
+from predictor.tables.problems import Problem, counted, listed, quoted
+from predictor.tables.review import codings, leaks, ordinary, roles
+from predictor.tables.review.answers import Answers, ColumnAnswers
+from predictor.tables.review.outcome import read_outcome
+from predictor.tables.review.quantities import read_quantities
+from predictor.tables.review.repeats import question_repeats
+from predictor.tables.review.state import ColumnState, ReviewState
+from predictor.tables.review.stored_patients import Search, StoredDataset
+from predictor.tables.review.summary import Review, summarise
+from predictor.tables.table import Table
+
+
+def review_table(table: Table, answers: Answers, stored: Sequence[StoredDataset] = ()) -> Review:
+    """`stored` is the confirmed datasets, those likeliest to share patients first. Raises InvalidAnswers."""
+    answers.check_names(table)
+    state, repeated = _start(table, answers)
+    if table.encoding:
+        _ask_about_encoding(state)
+    roles.assign_roles(state)
+    ordinary.define_ordinary(state)
+    read_quantities(state)
+    codings.read_plain_words(state)
+    search = Search(state, stored)
+    if state.label:
+        read_outcome(state, state.label, search.matches)
+    codings.settle_codings(state, search.matches)
+    leaks.question_predicted_heart_rate(state)
+    leaks.question_directions(state)
+    if state.label and state.classes:
+        leaks.question_leaks(state, state.label)
+        question_repeats(state, state.label)
+        outcomes = state.label.by_row()[state.kept]
+        if not len(outcomes := outcomes[~np.isnan(outcomes)]) or not np.ptp(outcomes):
+            message = "A model needs patients with at least two different outcomes."
+            state.problems.append(Problem(None, state.label.source, message))
+    ordinary.ask_which_to_keep(state)
+    if not state.features:
+        state.problems.append(Problem(None, None, "No column is left to learn from."))
+    search.finish()
+    return summarise(state, search, table.signature, repeated)
+
+
+def accepting_proposals(table: Table, answers: Answers, stored: Sequence[StoredDataset] = ()) -> Review:
+    """The review once every question that has a proposal is answered by it."""
+    review = review_table(table, answers, stored)
+    # One answer can raise the next question, as the outcome's column raises that of its values.
+    while (proposed := review.proposed_answers()) != review.answers:
+        before, review = review, review_table(table, proposed, stored)
+        if review.reading.questions == before.reading.questions:
+            break
+    return review
+
+
+def _start(table: Table, answers: Answers) -> tuple[ReviewState, Repeated | None]:
+    """With a REDCap patient's rows joined."""
+    repeated: Repeated = "last" if answers.replies.get("repeated_forms") == "last" else "first"
+    joined = join_records(table, repeated, ())
+    columns = [
+        ColumnState(read_numbers(each), answers.columns.get(each.source, ColumnAnswers()))
+        for each in joined.columns
+    ]
+    state = ReviewState(
+        joined, answers, columns, notes=list(joined.notes), problems=[*table.damaged.values()]
+    )
+    if joined is table:
+        return state, None
+    findings = {column.source for column in table.columns if not is_bookkeeping(column.source)}
+    if not (several := join_records(table, None, findings).damaged):
+        return state, None
+    which = listed(sorted({quoted(each.column or "") for each in several.values()}))
+    message = (
+        f"The rows of {counted(len(several), 'patient')} give different values, as of {which}. Which count?"
+    )
+    state.choose("repeated_forms", None, message, {"first": "The first", "last": "The last"}, "first")
+    return state, repeated
+
+
+def _ask_about_encoding(state: ReviewState) -> None:
+    table = state.table
+    headers = sorted((column.source for column in table.columns), key=str.isascii)
+    message = (
+        f"The file is not in Unicode, so its letters are a guess. Its headers read: "
+        f"{listed([quoted(header) for header in headers], 8)}. If any look wrong, here or among the values "
+        "below, choose the encoding that it was saved in."
+    )
+    # Where every header has other letters, nothing is left to show that the guess is right.
+    proposed = table.encoding if headers[-1].isascii() else None
+    state.choose("encoding", None, message, {table.encoding: table.encoding} | ENCODINGS, proposed)

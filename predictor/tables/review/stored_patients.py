@@ -1,0 +1,61 @@
+"""Which of a file's patients are already stored. Only a few datasets are opened, and one at a time."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from predictor.clinical.cases import Cases, Ints
+from predictor.tables.overlap import Repeats, find_repeats, repeats_by_numbers
+from predictor.tables.review.state import ReviewState
+
+MOST_OPENED = 5
+_FEWEST_SHARED = 2  # findings
+
+
+@dataclass(frozen=True)
+class StoredDataset:
+    name: str
+    features: Collection[str]
+    open: Callable[[], Cases | None]  # None if it is damaged, or has just been withdrawn
+
+
+@dataclass(frozen=True)
+class Match:
+    rows: Ints  # of the file
+    cases: Cases  # the same patients as they are stored, in that order
+
+
+class Search:
+    """It starts with the numbers alone, since the codes are what the matches are to explain."""
+
+    def __init__(self, state: ReviewState, stored: Sequence[StoredDataset]) -> None:
+        self._state = state
+        names = {finding.name for _, finding in state.features}
+        shared = {each.name: len(names.intersection(each.features)) for each in stored}
+        alike = [each for each in stored if shared[each.name] >= _FEWEST_SHARED]
+        self._datasets = sorted(alike, key=lambda each: -shared[each.name])[:MOST_OPENED]
+        self.found: dict[str, Repeats] = {}  # by dataset
+        self.matches: list[Match] = []  # the largest first
+        for dataset in self._datasets:
+            if (theirs := dataset.open()) is not None:
+                found = repeats_by_numbers(self._ours(dataset, numbers_only=True), theirs)
+                self.found[dataset.name] = found
+                if len(rows := np.flatnonzero(found.repeated)):
+                    self.matches.append(Match(rows, theirs.rows(found.rows[rows])))
+        self.matches.sort(key=lambda match: -len(match.rows))
+
+    def finish(self) -> None:
+        """Where the numbers could not tell, it tries again with every finding, now that they are read."""
+        for dataset in self._datasets:
+            unsettled = dataset.name in self.found and not self.found[dataset.name].certain
+            if unsettled and (theirs := dataset.open()) is not None:
+                self.found[dataset.name] = find_repeats(self._ours(dataset, numbers_only=False), theirs)
+
+    def _ours(self, dataset: StoredDataset, *, numbers_only: bool) -> Cases:
+        features = [
+            (column, finding)
+            for column, finding in self._state.features
+            if finding.name in dataset.features and not (numbers_only and finding.options)
+        ]
+        return self._state.cases(features, np.arange(len(self._state.table)))
