@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from predictor.clinical import statlog
 from predictor.clinical.archive import Unreadable
-from predictor.clinical.cases import Bools, Cases, Incompatible, Ints, combine
+from predictor.clinical.cases import Cases, Incompatible, Ints, combine
 from predictor.clinical.diagnosis import CORONARY_NAME
 from predictor.models import Blob, Dataset, User
 from predictor.models.described_cases import DescribedCases

@@ -78,7 +78,7 @@ class Browser:
         return self.post("/admin/datasets/upload/", {"file": SimpleUploadedFile(name, made_up.as_csv(table))})
 
     def add_dataset(self, table, name="ward.csv", **statement):
-        self.send(self.upload(table, name), CORONARY | statement, confirm="")
+        self.send(self.upload(table, name), CORONARY | statement, keep="on", confirm="")
         dataset = Dataset.objects.latest("pk")
         assert dataset.status == "ready", dataset.reading["questions"]
         return dataset

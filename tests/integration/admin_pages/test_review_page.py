@@ -4,7 +4,6 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from django.contrib.sessions.models import Session
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from predictor import jobs
@@ -22,13 +21,13 @@ def ward(seed=0):
     return table.assign(
         thallium=table["thallium"].map({"normal": 3, "fixed_defect": 6, "reversible_defect": 7}),
         ldl=rng.normal(120, 25, len(table)).round(),
-        smoking=rng.choice(["never", "ex", "current", "declined"], len(table)),
+        tobacco=rng.choice(["never", "ex", "current", "declined"], len(table)),
         outcome=table.pop("outcome").map({"absent": 1, "present": 2}),
     )
 
 
 def accepted(screen):
-    return {box["name"]: "on" for box in screen.inputs(type="checkbox")}
+    return {box["name"]: "on" for box in screen.inputs(type="checkbox") if not box["name"].endswith("-used")}
 
 
 def latest():
@@ -61,11 +60,12 @@ def test_a_clean_file_needs_only_its_outcome_and_population(desk):
 def test_a_form_sent_back_untouched_answers_nothing_and_changes_nothing(desk, read):
     review = read(desk.upload(ward()))
     asked = latest().reading["questions"]
-    assert len(asked) == 2
+    assert len(asked) == 3
     assert all(question["proposed"] for question in asked)
     after = read(desk.send(review, CORONARY, confirm=""))
     assert latest().answers == {"label": None, "coronary": True, "columns": {}, "replies": {}}
     assert after.text.count("Error: Answer this before you confirm") == 2
+    assert "Error: Tick this before you confirm" in after.text
     assert after.value("population") == CORONARY["population"]
 
 
@@ -78,10 +78,10 @@ def test_each_value_is_shown_with_its_count_and_disease_rate(desk):
 @pytest.mark.parametrize("flutters", [40, 60, 80])
 def test_the_rates_of_another_outcome_are_headed_by_the_class_that_they_count(desk, flutters):
     table = ward().assign(outcome=["flutter"] * flutters + ["sinus"] * (120 - flutters))
-    review = desk.upload(table)
+    review = desk.send(desk.upload(table), outcome="other")
     event = re.search("Rows Outcome “(.+?)”", review.text)[1]
     normal = table[table["thallium"] == 3]
-    assert f"3 {len(normal)} {(normal['outcome'] == event).mean():.0%} Normal" in review.text
+    assert f"3 {len(normal)} {(normal['outcome'] == event).mean():.0%} " in review.text
 
 
 def test_a_chosen_meaning_outranks_the_accepted_suggestions(desk, read):
@@ -101,14 +101,14 @@ def test_only_what_was_changed_is_kept_as_a_columns_answer(desk):
         desk.upload(ward()),
         {
             "Label of “ldl”": "LDL cholesterol",
-            "Meaning of “ex” in “smoking”": "Former smoker",
-            "Meaning of “declined” in “smoking”": "",
+            "Meaning of “ex” in “tobacco”": "Former smoker",
+            "Meaning of “declined” in “tobacco”": "",
             "Read “resting_bp” as": "ignored",
         },
     )
     expected = {
         "ldl": {"label": "LDL cholesterol"},
-        "smoking": {"role": "feature", "values": {"ex": "Former smoker", "declined": "missing"}},
+        "tobacco": {"role": "feature", "values": {"ex": "Former smoker", "declined": "missing"}},
         "resting_bp": {"role": "ignored"},
     }
     assert latest().answers["columns"] == expected
@@ -127,12 +127,12 @@ def test_saving_keeps_the_outcome_and_population_and_confirms_nothing(desk, read
 def test_a_refused_answer_is_shown_at_its_field_with_everything_that_was_typed(desk, read):
     review = read(desk.upload(ward()))
     typed = {"Read “cholesterol” as": "age", "Read “ldl” as": "age"}
-    typed |= {"Label of “smoking”": "Smoker", "population": "Ward 7"}
+    typed |= {"Label of “tobacco”": "Smoker", "population": "Ward 7"}
     refused = read(desk.send(review, typed | {"Meaning of “1” in “outcome”": "absent"}))
     assert "Read “ldl” as: The column “cholesterol” is already this finding" in refused.text
     assert {label: refused.value(label) for label in typed} == typed
     read(desk.send(refused, {"Read “cholesterol” as": "cholesterol", "Read “ldl” as": "number"}))
-    assert latest().answers["columns"] == {"smoking": {"label": "Smoker"}}
+    assert latest().answers["columns"] == {"tobacco": {"label": "Smoker"}}
     assert latest().answers["replies"] == {"classes:outcome": {"1": "absent"}}
 
 
@@ -140,16 +140,16 @@ def test_a_columns_new_meaning_forgets_the_replies_about_its_old_one(desk):
     review = desk.upload(ward())
     review = desk.send(review, accepted(review))
     desk.send(review, {"Read “thallium” as": "category"})
-    assert list(latest().answers["replies"]) == ["classes:outcome"]
+    assert sorted(latest().answers["replies"]) == ["classes:outcome", "keep"]
     assert latest().job.error == ""
 
 
 def test_another_column_can_be_made_the_outcome_but_not_two(desk):
     review = desk.upload(ward())
-    both = desk.send(review, {"Read “smoking” as": "label", "Read “sex” as": "label"})
+    both = desk.send(review, {"Read “tobacco” as": "label", "Read “sex” as": "label"})
     assert "Only one column can be the outcome" in both.text
     desk.send(both, {"Read “sex” as": "sex", "Read “outcome” as": "ignored"})
-    assert latest().reading["label"]["column"] == "smoking"
+    assert latest().reading["label"]["column"] == "tobacco"
 
 
 def test_last_months_answers_are_offered_and_can_be_forgotten(desk):
@@ -169,7 +169,7 @@ def test_a_thousand_columns_get_their_fields_one_at_a_time(desk, monkeypatch):
     numbers = np.random.default_rng(0).normal(50, 5, (30, 999)).round(1)
     table = pd.DataFrame(numbers).add_prefix("m").assign(outcome=["absent", "present"] * 15)
     review = desk.upload(table)
-    assert len(review.sent) < 20
+    assert len(review.choices) < 20
     link = [given["href"] for tag, given in review.tags if given.get("href", "").startswith("?column=")][700]
     opened = Screen(desk.client.get(review.address + link))
     fragment = Screen(desk.client.get(review.address + link, headers={"HX-Request": "true"}))
@@ -203,12 +203,12 @@ def test_any_choices_are_saved_or_refused_in_words_and_saving_again_changes_noth
         assert latest().reading == saved
 
 
-def test_confirming_twice_makes_one_dataset_and_leaves_nothing_in_the_session(desk):
+def test_confirming_twice_makes_one_dataset_and_keeps_nothing_of_the_form(desk):
     review = desk.upload(made_up.hospital(60))
     first, second = (desk.send(review, CORONARY, confirm="") for _ in range(2))
     assert first.text == second.text
     assert datasets.ready().count() == 2
-    assert "review" not in Session.objects.get().get_decoded()
+    assert latest().form_data == {}
 
 
 def test_a_damaged_file_is_refused_with_its_lines(desk, read):

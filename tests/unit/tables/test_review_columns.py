@@ -118,7 +118,7 @@ def test_graded_cholesterol_is_not_taken_for_mmol():
 def test_codes_in_an_ordinary_column_can_be_named():
     said = {"Smoking": {"values": {"1": "Never", "2": "Former", "9": "missing"}}}
     cases = reviewed({"Smoking": [1, 2, 9, 1, 2] * 40, **CLEAN}, columns=said).cases()
-    assert decoded(cases, "smoking")[:3] == ["never", "former", None]
+    assert decoded(cases, "smoking_other")[:3] == ["never", "former", None]
 
 
 def test_a_column_of_ticks_is_yes_or_no():
