@@ -41,7 +41,7 @@ class Api(APIClient):
     def add_dataset(self, table, outcome="coronary", **more):
         content = table if isinstance(table, bytes) else made_up.as_csv(table)
         dataset = self.send_file("datasets/", content, expect=201)
-        statement = {"outcome": outcome, "population": "Made-up patients", **more}
+        statement = {"outcome": outcome, "population": "Made-up patients", "accept_proposals": True, **more}
         return self.call("post", f"datasets/{dataset['id']}/confirm/", statement)
 
     def statlog(self):
