@@ -33,8 +33,7 @@ BARS = {name: f"there is {words}" for name, words in POSITIVE_TESTS.items()} | {
     "submaximal_test": "the exercise test was submaximal",
     "exercise_test_incomplete": "the exercise test lacks its heart rate, angina or ST depression",
     "exercise_test_not_enough": "with these symptoms and risks, a negative exercise test is not enough",
-    "no_negative_test": "that needs normal stress imaging, a negative exercise test, or a guideline "
-    "likelihood of 5% or less",
+    "no_negative_test": "there is no normal stress test, and no guideline likelihood of 5% or less",
 }
 _EXERCISE_TEST = ("max_heart_rate", "exercise_angina", "st_depression")
 

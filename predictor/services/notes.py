@@ -22,7 +22,7 @@ def as_note(result: ResultWording) -> str:
             f"{result.headline}.",
             *result.red_flags,
             f"About {result.count} in 100 {result.whose} {result.interval}",
-            *result.answer["notes"],
+            *result.qualifiers,
             *(_guideline(result) if version.coronary else []),
             *(f"Caution: {caution}" for caution in result.cautions),
             f"Next: {' '.join(result.next_step)}".strip(),

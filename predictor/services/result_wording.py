@@ -67,7 +67,15 @@ class ResultWording:
     @property
     def interval(self) -> str:
         low, high = map(in_100, self.answer["interval"])
-        return f"95% interval: {low} to {high}."
+        return f"95% interval: {low} to {high}." if low < high else f"95% interval: close to {low}."
+
+    @property
+    def qualifiers(self) -> list[str]:
+        """What the estimate leaves out."""
+        used = {finding.name for finding in self.version.findings}
+        uncounted = any(name not in used for name in self._positive if name != "st_elevation")
+        too_low = ["It leaves out a positive test, so it is probably too low."] if uncounted else []
+        return [*too_low, *self.answer["notes"]]
 
     @property
     def red_flags(self) -> list[str]:
@@ -137,11 +145,15 @@ class ResultWording:
         return f"They differ because {_listed(reasons)}."
 
     @cached_property
+    def _positive(self) -> list[str]:
+        found = ruling_out.positive_tests(self.patient) if self.version.coronary else {}
+        return [name for name, positive in found.items() if positive[0]]
+
+    @property
     def positive_tests(self) -> list[str]:
         """Each in words, with its value."""
-        found = ruling_out.positive_tests(self.patient) if self.version.coronary else {}
         values = {finding.name: value for finding, value in self.recorded.items()}
-        return [_positive_test(name, values) for name, positive in found.items() if positive[0]]
+        return [_positive_test(name, values) for name in self._positive]
 
     @property
     def next_step(self) -> tuple[str, str]:

@@ -93,7 +93,7 @@ def letters(text):
 
 def test_a_result_leads_on_to_its_cases_its_note_and_the_history(visit, check, illustrate):
     page = visit(permissions=["clipboard-read", "clipboard-write"])
-    enter(page, UNCERTAIN | RISKS | {"Patient reference": "Example 1042"})
+    enter(page, UNCERTAIN | RISKS | {"Patient reference": "MRN-1042"})
     press(page, "Assess")
     illustrate(page, "result", clip={"x": 0, "y": 0, "width": 1280, "height": 900})
     check(page)
@@ -103,15 +103,15 @@ def test_a_result_leads_on_to_its_cases_its_note_and_the_history(visit, check, i
     shows(page, "Copied.")
     note = page.evaluate("navigator.clipboard.readText()")
     assert page.get_by_role("heading", level=1).inner_text() in note
-    assert re.search(r"Example 1042.*coronary version 1, \d{4}-\d\d-\d\d \d\d:\d\d", note, re.DOTALL)
+    assert re.search(r"MRN-1042.*coronary version 1, \d{4}-\d\d-\d\d \d\d:\d\d", note, re.DOTALL)
 
     follow(page, "Show the nearest 50")
     check(page)
-    follow(page, "Worklist")
-    page.get_by_label("Patient reference").fill("example 1042")
+    follow(page, re.compile("History|Worklist"))
+    page.get_by_label("Patient reference").fill("mrn-1042")
     press(page, "Search")
     check(page)
-    assert "example" not in page.url
+    assert "1042" not in page.url
     page.locator("tbody").get_by_role("link").click()
     shows(page, "patients like this one")
     page.go_back()
@@ -144,9 +144,9 @@ def test_the_whole_job_can_be_done_without_javascript(visit):
     enter(page, {"Thallium scan": "Reversible"})
     press(page, "Assess again")
     shows(page, "Before this amendment")
-    enter(page, {"What did angiography show?": "Disease"})
+    enter(page, {"What did angiography show?": "Disease", "Confirmed by": "CT"})
     press(page, "Record the outcome")
-    shows(page, "Confirmed outcome: Disease.")
+    shows(page, "Confirmed outcome: Disease")
 
 
 def test_the_fullest_and_emptiest_results_stay_accessible_and_print_on_one_page(staffed, visit, check):
@@ -170,7 +170,7 @@ def test_the_fullest_and_emptiest_results_stay_accessible_and_print_on_one_page(
     check(page)
     assess(page, {"Ventricular rate": "140", "Axis": "<script>"}, page.url)
     check(page)
-    follow(page, "Worklist")
+    follow(page, re.compile("History|Worklist"))
     check(page)
 
 

@@ -82,8 +82,9 @@ def test_a_patient_is_assessed_tested_confirmed_and_learned_from_by_keyboard(sit
     shows(page, "Before this amendment")
 
     keys.choose("What did angiography show?", 1)
+    keys.choose("Confirmed by", 0)
     keys.go("button", "Record the outcome")
-    shows(page, "Confirmed outcome: Disease.")
+    shows(page, "Confirmed outcome: Disease")
 
     keys.go("link", re.compile("^Admin$"))
     keys.go("link", re.compile("^Models$"))

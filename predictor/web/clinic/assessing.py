@@ -19,7 +19,7 @@ from predictor.services.errors import NotFound
 from predictor.services.examples import suited_to
 from predictor.services.serving import LoadedVersion
 from predictor.web.access import SignedIn
-from predictor.web.clinic.live_models import chosen_model, live_models
+from predictor.web.clinic.live_models import chosen_model, live_models, no_model_page
 from predictor.web.clinic.patient_form import PatientForm
 from predictor.web.clinic.work_up_forms import OpenWorkUpForm, RecordForm
 from predictor.web.clinic.work_up_presenter import FindingWords
@@ -47,8 +47,9 @@ class NewPatient:
 def new(request: SignedIn) -> HttpResponse:
     if "based_on" in request.POST:  # the form had turned into an amendment of an open work-up
         return _amend(request, _based_on(request))
-    if not (live := live_models(request.user)):
-        return render(request, "clinic/no_model.html")
+    live = live_models(request.user)
+    if page := no_model_page(request, live):
+        return page
     model = chosen_model(request, live)
     examples = suited_to(model)
     name = request.GET.get("example", "")

@@ -15,7 +15,7 @@ from predictor.services import batches, codebooks, file_scoring, scoring
 from predictor.services.serving import LoadedVersion
 from predictor.tables import export
 from predictor.web.access import SignedIn
-from predictor.web.clinic.live_models import chosen_model, live_models
+from predictor.web.clinic.live_models import chosen_model, live_models, no_model_page
 from predictor.web.downloads import csv_download, xlsx_download
 from predictor.web.forms import Form, form_page, posted
 from predictor.web.idempotency import idempotent
@@ -59,8 +59,9 @@ class BatchForm(Form):
 @form_page
 @idempotent
 def upload(request: SignedIn) -> HttpResponse:
-    if not (live := live_models(request.user)):
-        return render(request, "clinic/no_model.html")
+    live = live_models(request.user)
+    if page := no_model_page(request, live):
+        return page
     model = chosen_model(request, live)
     form = BatchForm(posted(request), request.FILES or None)
     if form.is_valid():

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from predictor.clinical.examples import EXAMPLES
 from predictor.clinical.finding import Finding
 from predictor.models import Dataset, DiagnosticModel, Prediction
-from predictor.services import examples, predictions, serving
+from predictor.services import activation, examples, predictions, serving
 from predictor.web.clinic.patient_form import FindingField
 from tests.integration.pages.other_models import RHYTHM_PATIENT, make_live, rhythm_model
 from tests.integration.pages.reading import ANGINA, Page, assess, send
@@ -123,9 +123,13 @@ def test_another_model_asks_for_its_own_findings_only(signed_in, clinician):
 
 
 @pytest.mark.parametrize("address", ["/", "/batches/"])
-def test_a_site_with_no_live_model_says_so(signed_in, address):
-    DiagnosticModel.objects.update(live_version=None)
-    assert "No model is live" in Page(signed_in.get(address)).text
+def test_a_retired_model_says_so_and_no_other_is_swapped_in(signed_in, admin, address):
+    rhythm_model(admin)
+    activation.retire(user=admin, model=DiagnosticModel.objects.get(name="coronary"), reason="It is wrong")
+    page = Page(signed_in.get(address))
+    assert "“coronary” is out of service" in page.text
+    assert ("a", {"href": "?model=rhythm"}) in page.tags
+    assert "out of service" not in Page(signed_in.get(f"{address}?model=rhythm")).text
 
 
 def test_the_history_comes_before_the_tests(signed_in):

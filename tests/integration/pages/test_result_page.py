@@ -82,6 +82,12 @@ def test_the_note_says_what_the_first_screen_says(signed_in):
     assert "CT calcium score: 50" in result.note
 
 
+@pytest.mark.parametrize(("score", "times"), [("99", 0), ("1500", 2)])
+def test_the_estimate_says_when_it_leaves_out_a_positive_test(signed_in, score, times):
+    _, page = assess(signed_in, ANGINA | MAN | {"findings.calcium_score": score})
+    assert page.text.count("It leaves out a positive test") == times
+
+
 def test_st_elevation_is_flagged_before_the_low_figure_is_read(signed_in):
     _, page = assess(signed_in, WELL | {"findings.st_depression": "-3"})
     assert re.search(
