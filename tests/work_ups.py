@@ -29,6 +29,6 @@ def copy(assessments, *, reference=None, outcome=lambda number: None, **changes)
             outcomes[-1].set_prediction(made)
         copies.append(made)
         work_ups.append(work_up)
-    for table, rows in (Prediction, copies), (WorkUp, work_ups), (ConfirmedOutcome, outcomes):
+    for table, rows in (WorkUp, work_ups), (Prediction, copies), (ConfirmedOutcome, outcomes):
         table.objects.bulk_create(rows)
     return copies

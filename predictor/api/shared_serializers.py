@@ -7,7 +7,8 @@ from rest_framework import serializers
 
 from predictor import jobs
 from predictor.api import strict
-from predictor.clinical.finding import LARGEST_NUMBER, Finding
+from predictor.clinical.finding import Finding
+from predictor.clinical.numerals import LARGEST_NUMBER
 from predictor.models import Dataset
 from predictor.models.job import Status
 

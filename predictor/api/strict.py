@@ -1,6 +1,7 @@
 """Request fields that coerce nothing. DRF's own take `true` for a number, and pass over a misspelt key."""
 
 from collections.abc import Collection, Iterable, Mapping
+from functools import cache
 from itertools import islice
 from typing import Any
 
@@ -24,14 +25,12 @@ class Input(serializers.Serializer):
     def read(cls, data: Any) -> dict[str, Any]:
         if isinstance(data, MultiValueDict):  # as it stands, DRF would pass over empty and repeated values
             data = {key: values[0] if len(values) == 1 else values for key, values in data.lists()}
-        given = cls(data=data)
-        given.is_valid(raise_exception=True)
-        return given.validated_data
+        return _instance(cls).run_validation(data)
 
     @classmethod
     def read_query(cls, request: Request) -> dict[str, Any]:
         """Its own among the query's parameters. `queries.KnownParameters` has refused the unknown ones."""
-        own = cls().fields
+        own = _instance(cls).fields
         return cls.read(
             MultiValueDict({key: each for key, each in request.query_params.lists() if key in own})
         )
@@ -40,6 +39,12 @@ class Input(serializers.Serializer):
         if isinstance(data, Mapping):
             refuse_unknown(data, self.fields)
         return super().to_internal_value(data)
+
+
+@cache
+def _instance(serializer: type[Input]) -> Input:
+    """Making one copies its fields, which costs more than checking a request. Checking changes nothing."""
+    return serializer()
 
 
 class Typed(serializers.Field):

@@ -20,7 +20,16 @@ def make_work_ups(apps: Any, schema_editor: Any) -> None:
         apps.get_model("predictor", name) for name in ("Prediction", "WorkUp", "ConfirmedOutcome")
     )
     outcomes = {each.work_up: each for each in outcome.objects.all()}
-    columns = ["id", "work_up", "previous_id", "user_id", "version_id", "created_at", "entered_reference", "diagnosis"]
+    columns = [
+        "id",
+        "work_up",
+        "previous_id",
+        "user_id",
+        "version_id",
+        "created_at",
+        "entered_reference",
+        "diagnosis",
+    ]
     rows = prediction.objects.order_by("work_up", "created_at").values_list(*columns, named=True)
     moved: dict[Any, list[Any]] = {}
 
@@ -118,7 +127,7 @@ class Migration(migrations.Migration):
                 ("unsettled", _choice("branches", "references", blank=True)),
                 ("marked_at", models.DateTimeField(null=True)),
                 ("created_at", models.DateTimeField()),
-                ("latest", _link("predictor.prediction")),
+                ("latest", _link("predictor.prediction", db_constraint=False)),
                 ("updated_at", models.DateTimeField()),
                 ("version", _link("predictor.version", "work_ups")),
                 ("diagnosis", models.TextField()),

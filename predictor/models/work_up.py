@@ -45,7 +45,11 @@ class WorkUp(models.Model):
     marked_at = models.DateTimeField(null=True)  # when it was found to be unsettled
     created_at = models.DateTimeField()
 
-    latest = models.ForeignKey("Prediction", models.PROTECT, related_name="+", db_index=False)
+    # The two rows name each other. Were both checked, SQLite would read both tables for every new patient,
+    # in search of rows that await the one being inserted.
+    latest = models.ForeignKey(
+        "Prediction", models.PROTECT, related_name="+", db_index=False, db_constraint=False
+    )
     # Copies from `latest`, so that the worklist and monitoring count without reading its long row.
     updated_at = models.DateTimeField()
     version = models.ForeignKey("Version", models.PROTECT, related_name="work_ups", db_index=False)

@@ -9,6 +9,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from predictor.models import AuditEvent, User
+from predictor.models.inserts import insert
 from predictor.services.periods import between
 
 Action = AuditEvent.Action
@@ -20,7 +21,7 @@ EMPTY_LIST = "no work-ups"  # an empty subject means a list from release 0.1.0, 
 
 
 def record(user: User | None, action: Action, subject: object = "") -> None:
-    AuditEvent.objects.create(actor=user.username if user else "", action=action, subject=str(subject))
+    insert(AuditEvent(actor=user.username if user else "", action=action, subject=str(subject)))
 
 
 def viewed(user: User, work_up_ids: Iterable[UUID]) -> None:

@@ -80,7 +80,7 @@ def make_dataset(*, user: User, model: DiagnosticModel) -> Dataset:
         )
     keys, patients, outcomes = zip(*rows, strict=True)
     # A retired model has no live version, and its confirmed cases may be what trains a better one.
-    version = model.live_version or model.versions.all()[0]
+    version = model.current_version
     own = version.findings if version.is_live else ()
     accepted = {finding.name: finding for finding in (*KNOWN.values(), *model.findings, *own)}
     recorded = {name for findings in patients for name in findings}

@@ -10,6 +10,7 @@ from django.db.models import Prefetch, QuerySet
 
 from predictor.clinical.finding import Value
 from predictor.models import Prediction, Team, User, WorkUp
+from predictor.models.inserts import insert
 from predictor.models.work_up import Status
 from predictor.services import answers, audit, work_ups
 from predictor.services.answer_types import Answer
@@ -85,9 +86,11 @@ def store(assessment: Prediction, work_up: WorkUp) -> None:
     """Stores it as the latest of a new or locked work-up. Call it inside a transaction."""
     assessment.work_up, assessment.entered_reference = work_up, work_up.reference
     work_up.set_latest(assessment)
-    # Each row names the other. In the other order, SQLite would search both tables for the missing one.
-    assessment.save(force_insert=True)
-    work_up.save(force_insert=assessment.previous_id is None)
+    if assessment.previous_id:
+        work_up.save()
+    else:
+        insert(work_up)
+    insert(assessment)
     audit.record(assessment.user, Action.ASSESSED, assessment.pk)
 
 

@@ -77,7 +77,6 @@ def split(*, user: User, work_up: WorkUp, moved: Collection[UUID], outcome_goes:
     ConfirmedOutcome.objects.filter(work_up=work_up).delete()
 
     other = WorkUp(id=leaving[0].pk, user=work_up.user, team=work_up.team, created_at=leaving[0].created_at)
-    Prediction.objects.filter(pk__in=moved).update(work_up=other.pk)
     staying = [first, *(each for each in later if each.pk not in moved)]
     for part, assessments, goes in (work_up, staying, OutcomeGoes.STAYS), (other, leaving, OutcomeGoes.MOVES):
         _describe(part, assessments)
@@ -88,6 +87,7 @@ def split(*, user: User, work_up: WorkUp, moved: Collection[UUID], outcome_goes:
             outcome.save(force_insert=True)
         work_ups.save(part)
         audit.record(user, Action.SPLIT, part.pk)
+    Prediction.objects.filter(pk__in=moved).update(work_up=other)
     if outcome and outcome_goes == OutcomeGoes.NOWHERE:
         audit.record(user, Action.OUTCOME_REMOVED, work_up.pk)
     return other

@@ -40,11 +40,7 @@ class WorklistFilter(Form):
 
     def __init__(self, data: Mapping[str, Any], user: User) -> None:
         super().__init__(data)
-        shown = [
-            model.live_version or model.versions.all()[0]
-            for model in versions.models_for(user)
-            if model.latest_number
-        ]
+        shown = [model.current_version for model in versions.models_for(user) if model.latest_number]
         diagnoses = {name: each.outcome.words(name) for each in shown for name in each.outcome.diagnoses}
         fields: dict[str, Any] = self.fields
         fields["diagnosis"].choices = {"": "Any", **diagnoses}

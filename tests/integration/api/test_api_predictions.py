@@ -153,7 +153,7 @@ def test_history_is_filtered_and_paginated_in_a_fixed_number_of_queries(api, dja
 def test_the_note_names_the_version_and_what_was_not_done(api):
     note = api.call("get", f"predictions/{api.assess(ANGINA)['id']}/note/")
     assert "coronary version 1" in note
-    assert "Thallium scan" in note.partition("Not done")[0].splitlines()[-1]
+    assert "Thallium scan: Not done" in note
 
 
 def test_a_batch_gives_the_single_answers_in_order_and_keeps_none(api):

@@ -84,6 +84,21 @@ def test_the_queries_do_not_grow_with_the_rows(signed_in, first, api):
     assert queries() == few
 
 
+def test_storing_a_patient_takes_no_more_work_on_a_fuller_site(api, first):
+    def steps():
+        """Queries, and on SQLite each step of its own machine, so this needs no clock."""
+        taken, count_with = [], getattr(connection.connection, "set_progress_handler", lambda *_: None)
+        count_with(lambda: taken.append(1), 1)
+        with CaptureQueriesContext(connection) as queries:
+            amend(api, api.assess(FINDINGS), vessels=1)
+        count_with(None, 1)
+        return len(taken) + len(queries)
+
+    few = max(steps() for _ in range(5))  # the audit trail looks back over a user's last few events
+    copy(first, 500)
+    assert steps() < few + 100
+
+
 def test_a_patient_has_one_row_which_rises_with_their_latest_result(api, signed_in):
     first = api.assess(FINDINGS, reference="A")
     api.assess(FINDINGS, reference="B")

@@ -1,0 +1,30 @@
+"""Inserting the rows of a new patient, which `POST predictions/` waits for.
+
+`Model.save` builds its SQL afresh each time, and that takes three times as long as running it.
+"""
+
+from functools import cache
+
+from django.db import DEFAULT_DB_ALIAS, connections, models
+
+
+def insert(row: models.Model) -> None:
+    """Like `save(force_insert=True)`, but it sends no signal, and does not fetch an automatic id."""
+    statement, fields = _statement(type(row))
+    database = connections[DEFAULT_DB_ALIAS]
+    with database.cursor() as cursor:
+        cursor.execute(
+            statement, [field.get_db_prep_save(getattr(row, field.attname), database) for field in fields]
+        )
+    row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
+
+
+@cache
+def _statement(table: type[models.Model]) -> tuple[str, list[models.Field]]:
+    quoted = connections[DEFAULT_DB_ALIAS].ops.quote_name
+    fields = [field for field in table._meta.fields if field is not table._meta.auto_field]
+    columns, values = (
+        ", ".join(quoted(str(field.column)) for field in fields),
+        ", ".join(["%s"] * len(fields)),
+    )
+    return f"INSERT INTO {quoted(table._meta.db_table)} ({columns}) VALUES ({values})", fields
