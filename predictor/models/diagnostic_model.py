@@ -1,5 +1,5 @@
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from django.db import models
 
@@ -38,10 +38,6 @@ class DiagnosticModel(models.Model):
         served = self.versions.filter(stored__isnull=False, activations__isnull=False)
         sources = Dataset.objects.filter(versions__in=served).order_by("pk").only("columns")
         return merged(finding for dataset in dict.fromkeys(sources) for finding in dataset.findings)
-
-    @property
-    def columns(self) -> list[dict[str, Any]]:
-        return [finding.to_json() for finding in self.findings]
 
     @property
     def current_version(self) -> "Version":
