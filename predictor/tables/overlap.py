@@ -186,14 +186,14 @@ def _shared_columns(cases: Cases, others: Cases) -> Iterator[_Shared]:
         theirs = others.values[:, other].round(6)
         if others.findings[other].options != finding.options:
             theirs = others.columns([finding.name]).recode([finding], others.classes).values[:, 0]
-        (our_values, our_shares), (their_values, their_shares) = _shares(ours), _shares(theirs)
-        _, here, there = np.intersect1d(our_values, their_values, assume_unique=True, return_indices=True)
-        chance = float(our_shares[here] @ their_shares[there])
-        # The larger table shows better how varied the finding is.
-        shares = our_shares if len(ours) > len(theirs) else their_shares
-        own = float(shares @ shares)
         missing = np.isnan(ours).mean(), np.isnan(theirs).mean()
+        (our_values, our_shares), (their_values, their_shares) = _shares(ours), _shares(theirs)
+        values, here, there = np.intersect1d(our_values, their_values, assume_unique=True, return_indices=True)
+        alike = our_shares[here] * their_shares[there]
+        # The larger table shows better how varied the finding is.
+        own, shares = (our_values, our_shares) if len(ours) > len(theirs) else (their_values, their_shares)
+        recorded = shares[np.isfinite(own)]
         # A column in another unit, or that only one table mostly lacks, is no witness.
-        if chance >= own / 4 and abs(missing[0] - missing[1]) < 0.25:
-            fine = finding.kind == "number" and own <= _FINE and max(missing) < 0.5
-            yield _Shared(finding, ours, theirs, chance, fine)
+        if alike[np.isfinite(values)].sum() >= recorded @ recorded / 4 and np.ptp(missing) < 0.25:
+            fine = finding.kind == "number" and shares @ shares <= _FINE and max(missing) < 0.5
+            yield _Shared(finding, ours, theirs, float(alike.sum()), bool(fine))

@@ -58,7 +58,10 @@ def plain_meaning(name: str, header: str, value: str) -> str | None:
 
 
 def likely_meaning(name: str, value: str) -> str | None:
-    """The option that a misspelt word is closest to, for a proposal."""
+    """The option that a misspelt word is closest to, or that a letter is the initial of, for a proposal."""
+    initial = [option for option in _WORDS.get(name, ()) if option[0] == value]
+    if len(initial) == 1:
+        return initial[0]
     options = _OPTION_OF.get(name, {})
     close = get_close_matches(words.squeezed(value), options, n=1, cutoff=0.85)
     return options[close[0]] if close else None

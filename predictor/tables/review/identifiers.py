@@ -96,7 +96,7 @@ def _why_numbers(numbers: Numbers, differing: float, *, named: bool, dated: bool
     low, high = different.min(), different.max()
     if len(different) >= 5 and _SERIAL_DATES[0] < low and high < _SERIAL_DATES[1]:
         return DATE
-    if (different % 1).any():
+    if (different % 1 > 0).mean() > 0.5 * named:  # under such a header, a few fractions may be slips
         return None
     if named or (dated and (low >= 1900 or high <= 31)):  # a year or more, or a day or a month
         return IDENTIFIER if named else DATE

@@ -1,0 +1,91 @@
+import json
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from predictor.clinical.finding import Finding
+from predictor.clinical.known import KNOWN
+from predictor.tables import Answers, read_table
+from predictor.tables.codebook.decoding import apply, misfits
+from predictor.tables.codebook.naming import by_names
+from predictor.tables.codebook.record import Codebook, Entry
+from predictor.tables.review.reading import Reading
+from tests.unit.tables.samples import accepted, as_csv, decoded, patients, questions, recoded, review, table_of
+
+FINDINGS = [*KNOWN.values(), Finding("ldl", "LDL", unit="mg/dL")]
+HEADER = ["id", "sex", "cp", "exang", "ca", "chol", "oldpeak", "calcium_score", "ldl"]
+CELLS = ["", "0", "1", "2", "-9", "999", "5.2", "1,250", "1.250", "2,5", "<5", "3 mmol/L", "120/80", "8:07"]
+CELLS += ["yes", "Y", "T", "F", "M", "H", "none", "asymptomatic", "typical angina", "=1+1"]
+CONFIRMED = Codebook(
+    (
+        Entry("sex", "sex", {"1": "male", "2": "female"}),
+        Entry("oldpeak", "st_depression", unit="mV", decimal_mark=",", negated=True),
+        Entry("ldl", "ldl", {"999": "missing"}, uses_bounds=True, forgiven=("unreadable",)),
+    )
+)
+
+
+def results(rows, codebook):
+    table = read_table(as_csv([HEADER, *(["p", *row] for row in rows)], delimiter=";"), every_row=True)
+    read = apply(table, codebook or by_names(table, FINDINGS), FINDINGS)
+    said = [(each.faults() | each.remarks(), each.column.codes) for each in read.columns]
+    return [
+        (str(values), [messages.get(codes[row]) for messages, codes in said])
+        for row, values in enumerate(read.values().tolist())
+    ]
+
+
+@settings(derandomize=True, deadline=None, database=None, max_examples=60)
+@given(
+    st.lists(st.lists(st.sampled_from(CELLS), min_size=8, max_size=8), min_size=2, max_size=12),
+    st.sampled_from([None, CONFIRMED]),
+)
+def test_a_row_is_read_the_same_alone_as_among_any_others(rows, codebook):
+    assert results(rows, codebook) == [results([row], codebook)[0] for row in rows]
+
+
+def test_a_codebook_and_a_reading_come_back_from_json_as_they_were():
+    done = accepted({"LDL": [90, 999, 120, "high"] * 50, **recoded(patients(), "sex", {"female": 2, "male": 1})})
+    assert Codebook.from_json(json.loads(json.dumps(done.codebook.to_json()))) == done.codebook
+    assert Reading.from_json(json.loads(json.dumps(done.to_json()))) == done.reading
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "misfit"),
+    [
+        ("exang", ["1", "2"] * 5, True),
+        ("cp", ["asymptomatic", "typical angina"] * 5, True),
+        ("cp", ["asymptomatic", "none"] * 5, False),
+        ("exang", ["1", "0", "9"] * 5, False),
+        ("exang", ["2", *["1", "0"] * 5], False),
+        ("Ca", ["9.4", "9.1"] * 5, True),
+    ],
+)
+def test_a_column_in_another_coding_gets_one_message_and_a_slip_does_not(header, cells, misfit):
+    table = table_of({"age": [60] * len(cells), header: cells})
+    assert bool(misfits(apply(table, by_names(table, FINDINGS), FINDINGS))) == misfit
+
+
+def redcap(second_test=""):
+    rows = [["record_id", "redcap_repeat_instrument", "redcap_repeat_instance", "age", "max_hr", "cad", "ett_complete"]]
+    for record in range(6):
+        rows += [[record, "", "", 50 + 3 * record, "", ("absent", "present")[record % 2], ""]]
+        rows += [[record, "ett", 1, "", 140 + 5 * record, "", 2], [record, "ett", 2, "", second_test, "", 0]]
+    return read_table(as_csv(rows))
+
+
+def test_a_redcap_patients_rows_are_joined_and_its_bookkeeping_is_left_out():
+    cases = review(redcap(), Answers()).cases()
+    assert cases.names == ["age", "max_heart_rate"]
+    assert decoded(cases, "max_heart_rate") == list(range(140, 170, 5))
+
+
+def test_a_form_that_was_repeated_is_asked_about_and_a_batch_follows_the_answer():
+    table = redcap(second_test=99)
+    assert list(questions(review(table, Answers()))) == ["repeated_forms"]
+    done = review(table, Answers(replies={"repeated_forms": "last"}))
+    assert decoded(done.cases(), "max_heart_rate") == [99] * 6
+    assert np.array_equal(apply(table, done.codebook, done.cases().findings).values(), done.cases().values)
+    assert len(apply(table, by_names(table, FINDINGS), FINDINGS).table.damaged) == 6
