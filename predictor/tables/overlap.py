@@ -188,7 +188,9 @@ def _shared_columns(cases: Cases, others: Cases) -> Iterator[_Shared]:
             theirs = others.columns([finding.name]).recode([finding], others.classes).values[:, 0]
         missing = np.isnan(ours).mean(), np.isnan(theirs).mean()
         (our_values, our_shares), (their_values, their_shares) = _shares(ours), _shares(theirs)
-        values, here, there = np.intersect1d(our_values, their_values, assume_unique=True, return_indices=True)
+        values, here, there = np.intersect1d(
+            our_values, their_values, assume_unique=True, return_indices=True
+        )
         alike = our_shares[here] * their_shares[there]
         # The larger table shows better how varied the finding is.
         own, shares = (our_values, our_shares) if len(ours) > len(theirs) else (their_values, their_shares)

@@ -40,7 +40,9 @@ def test_fifteen_columns_are_confirmed_in_one_pass(site, new_page, check):
     page.set_default_timeout(60_000)
     file, truth = register()
     page.goto("/admin/datasets/upload/")
-    page.get_by_label("File").set_input_files({"name": "cath.csv", "mimeType": "text/csv", "buffer": made_up.as_csv(file)})
+    page.get_by_label("File").set_input_files(
+        {"name": "cath.csv", "mimeType": "text/csv", "buffer": made_up.as_csv(file)}
+    )
     clinic.press(page, "Upload and review")
 
     def choose(label, option):
@@ -49,14 +51,19 @@ def test_fifteen_columns_are_confirmed_in_one_pass(site, new_page, check):
     page.get_by_label("The outcome", exact=True).select_option("Normal angiogram")
     choose("Meaning of “No” in “Normal angiogram”", "present")
     choose("Meaning of “Yes” in “Normal angiogram”", "absent")
-    for column, meanings in {"Gender": {1: "male", 2: "female"}, "Slope": {"U": "upsloping", "F": "flat", "D": "downsloping"}}.items():
+    for column, meanings in {
+        "Gender": {1: "male", 2: "female"},
+        "Slope": {"U": "upsloping", "F": "flat", "D": "downsloping"},
+    }.items():
         for value, meaning in meanings.items():
             choose(f"Meaning of “{value}” in “{column}”", meaning)
     page.get_by_label("Treat them as not recorded").check()
     page.get_by_role("radio", name=re.compile("^Coronary")).check()
     page.get_by_label("Who are these patients?").fill("Made up for a test")
     findings = {"Years": "age", "Symptom class": "chest_pain", "ETT top rate": "max_heart_rate"}
-    for column, finding in (findings | {"ETT pain": "exercise_angina", "ETT ST shift": "st_depression"}).items():
+    for column, finding in (
+        findings | {"ETT pain": "exercise_angina", "ETT ST shift": "st_depression"}
+    ).items():
         page.locator("summary", has_text=column).filter(has=page.get_by_text(column, exact=True)).click()
         with page.expect_response(re.compile("column=")):
             choose(f"Read “{column}” as", finding)
@@ -70,5 +77,7 @@ def test_fifteen_columns_are_confirmed_in_one_pass(site, new_page, check):
 
     expect(page.get_by_text("200 patients, 11 findings")).to_be_visible()
     expect(page.get_by_role("row", name="ST depression")).to_contain_text("mV, converted to mm")
-    expect(page.get_by_role("row", name=re.compile("^Disease"))).to_contain_text(str((truth.outcome == "present").sum()))
+    expect(page.get_by_role("row", name=re.compile("^Disease"))).to_contain_text(
+        str((truth.outcome == "present").sum())
+    )
     check(page)

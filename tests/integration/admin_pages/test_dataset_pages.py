@@ -41,7 +41,9 @@ def test_discarding_asks_first_and_can_be_repeated(desk):
 
 def test_discarding_during_a_confirmation_is_told_in_words(desk, admin, monkeypatch):
     review, run_here = desk.upload(made_up.hospital(40)), jobs.run_here
-    monkeypatch.setattr(jobs, "run_here", lambda job: (uploads.discard(user=admin, dataset=latest()), run_here(job)))
+    monkeypatch.setattr(
+        jobs, "run_here", lambda job: (uploads.discard(user=admin, dataset=latest()), run_here(job))
+    )
     answer = desk.client.post(review.address, review.sent | CORONARY | {"confirm": ""})
     assert answer.status_code == 409
     assert "discarded" in answer.content.decode()
@@ -52,14 +54,25 @@ def test_discarding_during_a_confirmation_is_told_in_words(desk, admin, monkeypa
 def carried_over(desk):
     """As the migration leaves a dataset in which release 0.1.0 had kept two columns of long numbers."""
     numbers = {"Contact": 7_700_900_000, "Assay": 12_000}
-    table = made_up.hospital(60).assign(**{name: [low + 37 * row for row in range(60)] for name, low in numbers.items()})
+    table = made_up.hospital(60).assign(
+        **{name: [low + 37 * row for row in range(60)] for name, low in numbers.items()}
+    )
     ticks = {f"Use “{name}”": "on" for name in numbers}
-    desk.send(desk.upload(table.assign(LDL=table.cholesterol[::-1].to_numpy())), CORONARY | ticks, keep="on", confirm="")
-    Dataset.objects.filter(pk=latest().pk).update(hidden=None, hidden_confirmed=False, codebook_confirmed=False)
+    desk.send(
+        desk.upload(table.assign(LDL=table.cholesterol[::-1].to_numpy())),
+        CORONARY | ticks,
+        keep="on",
+        confirm="",
+    )
+    Dataset.objects.filter(pk=latest().pk).update(
+        hidden=None, hidden_confirmed=False, codebook_confirmed=False
+    )
     return latest()
 
 
-def test_a_stored_column_that_looks_like_an_identifier_is_hidden_until_an_admin_has_looked(desk, carried_over):
+def test_a_stored_column_that_looks_like_an_identifier_is_hidden_until_an_admin_has_looked(
+    desk, carried_over
+):
     assert datasets.hidden_columns([carried_over]) == {"contact", "assay"}
     assert datasets.awaiting_a_look() == [carried_over]
     page = desk.open(f"/admin/datasets/{carried_over.pk}/")

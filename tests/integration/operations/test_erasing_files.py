@@ -24,7 +24,9 @@ def test_nothing_of_a_file_remains(site):
     def refused_answer(id):
         said = {"columns": {"Wombat": {"values": {"Dunnart": "x"}}}}
         errors = api.put(f"datasets/{id}/answers/", json={"answers": said}).json()["errors"]
-        assert errors == [{"field": "answers.columns.Wombat.values", "message": "The column has no value “Dunnart”."}]
+        assert errors == [
+            {"field": "answers.columns.Wombat.values", "message": "The column has no value “Dunnart”."}
+        ]
 
     refused_answer(discarded := upload(table, "quokka.csv"))
     assert len(traces(site)) >= 4

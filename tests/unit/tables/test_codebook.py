@@ -12,7 +12,16 @@ from predictor.tables.codebook.decoding import apply, misfits
 from predictor.tables.codebook.naming import by_names
 from predictor.tables.codebook.record import Codebook, Entry
 from predictor.tables.review.reading import Reading
-from tests.unit.tables.samples import accepted, as_csv, decoded, patients, questions, recoded, review, table_of
+from tests.unit.tables.samples import (
+    accepted,
+    as_csv,
+    decoded,
+    patients,
+    questions,
+    recoded,
+    review,
+    table_of,
+)
 
 FINDINGS = [*KNOWN.values(), Finding("ldl", "LDL", unit="mg/dL")]
 HEADER = ["id", "sex", "cp", "exang", "ca", "chol", "oldpeak", "calcium_score", "ldl"]
@@ -47,7 +56,9 @@ def test_a_row_is_read_the_same_alone_as_among_any_others(rows, codebook):
 
 
 def test_a_codebook_and_a_reading_come_back_from_json_as_they_were():
-    done = accepted({"LDL": [90, 999, 120, "high"] * 50, **recoded(patients(), "sex", {"female": 2, "male": 1})})
+    done = accepted(
+        {"LDL": [90, 999, 120, "high"] * 50, **recoded(patients(), "sex", {"female": 2, "male": 1})}
+    )
     assert Codebook.from_json(json.loads(json.dumps(done.codebook.to_json()))) == done.codebook
     assert Reading.from_json(json.loads(json.dumps(done.to_json()))) == done.reading
 
@@ -69,7 +80,17 @@ def test_a_column_in_another_coding_gets_one_message_and_a_slip_does_not(header,
 
 
 def redcap(second_test=""):
-    rows = [["record_id", "redcap_repeat_instrument", "redcap_repeat_instance", "age", "max_hr", "cad", "ett_complete"]]
+    rows = [
+        [
+            "record_id",
+            "redcap_repeat_instrument",
+            "redcap_repeat_instance",
+            "age",
+            "max_hr",
+            "cad",
+            "ett_complete",
+        ]
+    ]
     for record in range(6):
         rows += [[record, "", "", 50 + 3 * record, "", ("absent", "present")[record % 2], ""]]
         rows += [[record, "ett", 1, "", 140 + 5 * record, "", 2], [record, "ett", 2, "", second_test, "", 0]]
