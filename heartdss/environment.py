@@ -126,11 +126,10 @@ def database(embedded: Path, *, most_connections: int) -> dict[str, Any]:
 def place_caches(kernel_sources: Path, *, otherwise: Path) -> None:
     """Compiled kernels and font lists hold nothing of a site's, so all of a user's sites share them.
 
-    Numba notices a change only in a function's own file, so the folder is named after all that use it.
+    Numba notices a change only in a function's own file, so the folder is named after all their contents.
     """
     folder = _first_writable(platformdirs.user_cache_path("heartdss"), otherwise)
-    sources = map(Path.read_bytes, sorted(kernel_sources.rglob("*.py")))
-    digest = hashlib.sha256(b"".join(source for source in sources if b"numba" in source)).hexdigest()
+    digest = hashlib.sha256(b"".join(map(Path.read_bytes, sorted(kernel_sources.rglob("*.py"))))).hexdigest()
     os.environ.setdefault("NUMBA_CACHE_DIR", str(folder / "numba" / digest[:16]))
     os.environ.setdefault("MPLCONFIGDIR", str(folder / "matplotlib"))
 

@@ -34,20 +34,15 @@ def wheel(tmp_path_factory):
     return next(folder.glob("*.whl"))
 
 
-@pytest.fixture(scope="module")
-def install(tmp_path_factory):
-    """Installs from a source, at the locked versions, and gives the command."""
+@pytest.fixture
+def program(wheel, tmp_path_factory):
+    """The command, from the wheel, with its libraries at the locked versions."""
     folder = tmp_path_factory.mktemp("installed")
     locked = folder / "locked.txt"
     locked.write_text(uv("export", "--frozen", "--no-hashes", "--no-emit-project"))
     uv("venv", "--python", sys.executable, folder / "venv")
-
-    def from_source(source):
-        options = ["--constraint", locked, "--reinstall-package", "heartdss", "--no-compile-bytecode"]
-        uv("pip", "install", "--python", folder / "venv", *options, source)
-        return folder / "venv" / "bin" / "heartdss"
-
-    return from_source
+    uv("pip", "install", "--python", folder / "venv", "--constraint", locked, "--no-compile-bytecode", wheel)
+    return folder / "venv" / "bin" / "heartdss"
 
 
 def test_the_wheel_holds_only_the_two_packages(wheel):
@@ -56,11 +51,17 @@ def test_the_wheel_holds_only_the_two_packages(wheel):
     assert {top for top in tops if not top.endswith(".dist-info")} == {"heartdss", "predictor"}
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_once_installed_it_gives_a_diagnosis_on_a_styled_page(source, wheel, install, tmp_path):
-    if source == "git" and not (ROOT / ".git").exists():
-        pytest.skip("needs a git checkout")
-    program = install(wheel if source == "wheel" else f"git+{ROOT.as_uri()}")
+@pytest.mark.skipif(not (ROOT / ".git").exists(), reason="needs a git checkout")
+def test_an_install_from_git_holds_every_committed_file_of_the_product(tmp_path):
+    options = ["--python", sys.executable, "--no-deps", "--no-compile-bytecode"]
+    uv("pip", "install", *options, "--target", tmp_path, f"git+{ROOT.as_uri()}")
+    for folder, place in {"heartdss": "", "predictor": "", "templates": "heartdss", "static": "heartdss"}.items():
+        listed = subprocess.check_output(["git", "ls-tree", "-r", "--name-only", "HEAD", folder], cwd=ROOT, text=True)
+        assert listed
+        assert [name for name in listed.splitlines() if not (tmp_path / place / name).is_file()] == []
+
+
+def test_once_installed_it_gives_a_diagnosis_on_a_styled_page(program, tmp_path):
     with closing(Site(tmp_path, {"PYTHONPATH": "", "PYTHONDONTWRITEBYTECODE": ""}, [program])) as site:
         site.env["NUMBA_CACHE_DIR"] = str(tmp_path / "compiled")
         site.start().add_user("ward", "clinician", PASSWORD)
