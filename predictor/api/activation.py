@@ -35,7 +35,7 @@ class VersionActions(ModelView):
         """Make a version live, which also brings a retired model back. One with `concerns` needs a reason."""
         version = self.find(name, number)
         activation.activate(user=caller(request), version=version, **ReasonSerializer.read(request.data))
-        return Response(VersionSerializer(version).data)
+        return Response(VersionSerializer(version, context={"request": request}).data)
 
     @idempotent(run_again)
     @extend_schema(request=RecalibrationSerializer, responses={202: TrainingRunSerializer})

@@ -12,19 +12,16 @@ from rest_framework.response import Response
 from rest_framework.utils.serializer_helpers import ReturnDict
 from rest_framework.viewsets import GenericViewSet
 
-from predictor.api import strict
+from predictor.api import external_tests
 from predictor.api.access import caller
-from predictor.api.datasets import DatasetSerializer
 from predictor.api.shared_serializers import (
-    DatasetId,
     Document,
     OutcomeSerializer,
-    Progress,
     finding_schema,
     pair,
 )
 from predictor.models import DiagnosticModel, Version
-from predictor.services import activation, comparisons, external_tests, monitoring, outcomes, versions
+from predictor.services import activation, comparisons, versions
 
 
 class ActivationSerializer(serializers.Serializer):
@@ -70,16 +67,6 @@ class ComparisonSerializer(serializers.Serializer):
     interval = pair(source="difference.interval", allow_null=True)
 
 
-class ExternalTestSerializer(Progress):
-    id = serializers.IntegerField()
-    dataset = serializers.IntegerField(source="dataset_id")
-    trained_on = serializers.IntegerField(
-        help_text="Patients left out because the version was trained on them."
-    )
-    unscorable = serializers.IntegerField(help_text="Patients left out for having none of its findings.")
-    report = Document()
-
-
 class VersionSummarySerializer(serializers.Serializer):
     model = serializers.CharField(source="model.name")
     version = serializers.IntegerField(source="number")
@@ -113,19 +100,19 @@ class VersionSerializer(VersionSummarySerializer):
     calibration = Document(help_text="The `intercept` and `slope` that are applied to the log-odds.")
     recalibrated_from = serializers.IntegerField(source="recalibrated_from.number", allow_null=True)
     activations = ActivationSerializer(many=True)
-    tests = ExternalTestSerializer(source="external_tests", many=True)
+    tests = serializers.SerializerMethodField()
 
     def get_concerns(self, version: Version) -> list[str]:
         return activation.concerns(version)
+
+    @extend_schema_field(external_tests.ExternalTestSerializer(many=True))
+    def get_tests(self, version: Version) -> list[dict[str, object]]:
+        return external_tests.shown_to(caller(self.context["request"]), version)
 
     @extend_schema_field(ComparisonSerializer(allow_null=True))
     def get_comparison(self, version: Version) -> ReturnDict | None:
         comparison = comparisons.with_live(version)
         return ComparisonSerializer(comparison).data if comparison else None
-
-
-class NewTestSerializer(strict.Input):
-    dataset = DatasetId()
 
 
 class ModelView(GenericViewSet):
@@ -155,26 +142,4 @@ class Models(ListModelMixin, RetrieveModelMixin, ModelView):
     @extend_schema(responses=VersionSerializer)
     def version(self, request: Request, name: str, number: int) -> Response:
         """A version's facts."""
-        return Response(VersionSerializer(self.find(name, number)).data)
-
-
-class ModelCare(ModelView):
-    @extend_schema(request=NewTestSerializer, responses={202: ExternalTestSerializer})
-    def test(self, request: Request, name: str, number: int) -> Response:
-        """Test a version on another dataset. The result is among the version's `tests`."""
-        version = self.find(name, number)
-        test = external_tests.start(
-            user=caller(request), version=version, **NewTestSerializer.read(request.data)
-        )
-        return Response(ExternalTestSerializer(test).data, 202)
-
-    @extend_schema(responses=dict)
-    def monitoring(self, request: Request, name: str, number: int) -> Response:
-        """Use, missing findings, drift, and accuracy on confirmed outcomes. Null is “too few to tell”."""
-        return Response(monitoring.overview(self.find(name, number)))
-
-    @extend_schema(request=None, responses={201: DatasetSerializer})
-    def confirmed_cases(self, request: Request, name: str) -> Response:
-        """Make a dataset of the assessments whose outcome has been confirmed."""
-        dataset = outcomes.make_dataset(user=caller(request), model=self.get_object())
-        return Response(DatasetSerializer(dataset).data, 201)
+        return Response(VersionSerializer(self.find(name, number), context={"request": request}).data)

@@ -10,7 +10,9 @@ from predictor.api.access import PerUserRate
 from predictor.api.activation import VersionActions
 from predictor.api.batches import Batches
 from predictor.api.datasets import Datasets, OneDataset
-from predictor.api.models import ModelCare, Models
+from predictor.api.external_tests import DatasetCases, ExternalTests
+from predictor.api.models import Models
+from predictor.api.monitoring import Monitoring
 from predictor.api.predictions import Predictions, WorkUpExport, WorkUps
 from predictor.api.training_runs import TrainingRuns
 from predictor.services.errors import NotFound
@@ -44,20 +46,26 @@ v1 = [
     path("datasets/template/", Datasets.as_view({"get": "template"})),
     path("datasets/<int:id>/", OneDataset.as_view({"get": "retrieve", "delete": "destroy"})),
     path("datasets/<int:id>/answers/", OneDataset.as_view({"put": "answer"})),
+    path("datasets/<int:id>/cases/", DatasetCases.as_view({"get": "retrieve"})),
     path("datasets/<int:id>/confirm/", OneDataset.as_view({"post": "confirm"})),
     path("training-runs/", TrainingRuns.as_view({"get": "list", "post": "create"})),
     path("training-runs/<int:id>/", TrainingRuns.as_view({"get": "retrieve"})),
     path("training-runs/<int:id>/cancel/", TrainingRuns.as_view({"post": "cancel"})),
     path("models/", Models.as_view({"get": "list"})),
     path("models/<slug:name>/", Models.as_view({"get": "retrieve"})),
-    path("models/<slug:name>/confirmed-cases/", ModelCare.as_view({"post": "confirmed_cases"})),
+    path("models/<slug:name>/confirmed-cases/", Monitoring.as_view({"post": "confirmed_cases"})),
+    path("models/<slug:name>/monitoring/", Monitoring.as_view({"get": "of_model"})),
     path("models/<slug:name>/versions/", Models.as_view({"get": "versions"})),
     path(VERSION, Models.as_view({"get": "version"})),
     path("models/<slug:name>/retire/", VersionActions.as_view({"post": "retire"})),
     path(f"{VERSION}activate/", VersionActions.as_view({"post": "activate"})),
     path(f"{VERSION}recalibrate/", VersionActions.as_view({"post": "recalibrate"})),
-    path(f"{VERSION}monitoring/", ModelCare.as_view({"get": "monitoring"})),
-    path(f"{VERSION}tests/", ModelCare.as_view({"post": "test"})),
+    path(f"{VERSION}monitoring/", Monitoring.as_view({"get": "of_version"})),
+    path(f"{VERSION}tests/", ExternalTests.as_view({"post": "create"})),
+    path(f"{VERSION}tests/<int:id>/", ExternalTests.as_view({"get": "retrieve"})),
+    path(f"{VERSION}tests/<int:id>/scores/", ExternalTests.as_view({"get": "scores"})),
+    path(f"{VERSION}tests/<int:id>/take-down/", ExternalTests.as_view({"post": "take_down"})),
+    path("attention/", Monitoring.as_view({"get": "alerts"})),
     path("schema/", docs.schema, name="api_schema"),
     re_path("", unknown),
 ]

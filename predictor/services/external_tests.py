@@ -1,38 +1,69 @@
 """Testing a version on a dataset that it was not trained from."""
 
+from collections.abc import Iterable
+
 from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.utils import timezone
 
 from predictor import jobs
+from predictor.clinical.known import KNOWN
 from predictor.learning.validation.evaluation import evaluate
-from predictor.models import Dataset, ExternalTest, Job, User, Version
+from predictor.models import Blob, Dataset, ExternalTest, Job, User, Version
+from predictor.models.job import UNFINISHED, Status
 from predictor.services import audit, datasets, serving, unseen
 from predictor.services.audit import Action
-from predictor.services.errors import Conflict
+from predictor.services.errors import Conflict, Invalid, NotFound
+from predictor.services.patient_scores import PatientScores
 
 MOST_ROWS_HERE = 5000
+WITHDRAWN = "One of its datasets was withdrawn."
+
+
+def of(version: Version) -> QuerySet[ExternalTest]:
+    """All of its tests, newest first."""
+    tests = version.external_tests.select_related("job__user", "dataset", "taken_down_by")
+    return tests.defer("dataset__reading", "dataset__codebook", "dataset__form_data")
+
+
+def find(version: Version, pk: int) -> ExternalTest:
+    if test := of(version).filter(pk=pk).first():
+        return test
+    raise NotFound("There is no such test.")
+
+
+def standing(version: Version) -> list[ExternalTest]:
+    """The latest test on each dataset, of those that finished and are not taken down."""
+    finished = of(version).filter(report__isnull=False, taken_down_at=None).reverse()
+    return list({test.dataset_id: test for test in finished}.values())
+
+
+def testable_on(version: Version) -> Iterable[Dataset]:
+    seen = version.seen_datasets
+    return [each for each in datasets.ready() if each not in seen and datasets.same_outcome(version, each)]
 
 
 def start(*, user: User, version: Version, dataset: Dataset) -> ExternalTest:
     """A small test is finished on return, and a large one is left to a worker. Its job says which."""
-    if version.withdrawn or dataset.status != Dataset.Status.READY:
-        raise Conflict(
-            "Only a confirmed dataset can be tested, and only with a version that is not withdrawn."
-        )
+    if version.barred:
+        raise Conflict(version.barred)
+    if dataset.status != Dataset.Status.READY:
+        raise Conflict(f"“{dataset}” is not confirmed, or has been withdrawn.", field="dataset")
     datasets.check_same_outcome(version, dataset)
     here = dataset.rows + version.rows <= MOST_ROWS_HERE
     with transaction.atomic():
         job = jobs.submit(user=user, kind=Job.Kind.EXTERNAL_TEST, here=here)
         test = ExternalTest.objects.create(job=job, version=version, dataset=dataset)
-        audit.record(user, Action.TESTED, f"{version} on {datasets.audit_name(dataset)}")
+        audit.record(user, Action.TESTED, audit_name(test))
     if here:
         jobs.run_here(job)
-    return ExternalTest.objects.get(pk=test.pk)
+    return find(version, test.pk)
 
 
 def work(claim: jobs.Claim) -> jobs.Store:
     test = ExternalTest.objects.get(job=claim.step.job)
     version = test.version
-    found = unseen.score(
+    patients = unseen.score(
         serving.load(version).stored.classifier,
         version.seen_datasets,
         test.dataset,
@@ -40,5 +71,56 @@ def work(claim: jobs.Claim) -> jobs.Store:
         calibrated=version.calibrated,
         on_progress=claim.report,
     )
-    test.trained_on, test.unscorable, test.report = found.trained_on, found.unscorable, evaluate(found.scored)
-    return test.save
+    report = evaluate(patients.scored)
+    scores = PatientScores(patients.rows, patients.scored.probabilities, patients.scored.bands).to_bytes()
+
+    def store() -> None:
+        ExternalTest.objects.filter(pk=test.pk).update(
+            report=report,
+            scores=Blob.objects.create(content=scores),
+            trained_on=patients.trained_on,
+            unscorable=patients.unscorable,
+            overlap_known=patients.overlap_known,
+        )
+
+    return store
+
+
+@transaction.atomic
+def take_down(*, user: User, test: ExternalTest, reason: str) -> None:
+    """Clinicians no longer see it, and it raises no alarm. The version's report lists it, with the reason.
+
+    Its repeats on the same dataset have the same figures, so they go with it.
+    """
+    if not reason.strip():
+        raise Invalid("Say why it is taken down.", field="reason")
+    if not test.evaluation:
+        raise Conflict("This test has no result to take down.")
+    repeats = test.version.external_tests.filter(dataset=test.dataset_id, report__isnull=False)
+    if test.taken_down_at or not repeats.filter(taken_down_at=None).update(
+        taken_down_at=timezone.now(), taken_down_by=user, take_down_reason=reason.strip()
+    ):
+        raise Conflict("This test has already been taken down.")
+    audit.record(user, Action.TEST_TAKEN_DOWN, audit_name(test))
+
+
+def erase(dataset: Dataset) -> None:
+    """Erases all but the figures of what tests hold of it. Call it in the transaction that withdraws it."""
+    touched = ExternalTest.objects.filter(Q(dataset=dataset) | Q(version__in=dataset.versions.values("pk")))
+    for job in Job.objects.filter(externaltest__in=touched, status__in=UNFINISHED).order_by("pk"):
+        jobs.end(job, Status.FAILED, WITHDRAWN)
+    # A refusal may quote the file's columns or outcomes.
+    Job.objects.filter(externaltest__in=touched, status=Status.FAILED).update(error=WITHDRAWN)
+    Blob.erase(*touched.values_list("scores", flat=True))
+    for test in touched.exclude(dataset=dataset).filter(report__isnull=False):
+        assert test.evaluation
+        # The shares stay, as they decide whether the test could judge. The names came from the file.
+        missing = {
+            name if name in KNOWN else f"withdrawn_finding_{number}": share
+            for number, (name, share) in enumerate(test.evaluation["missing"].items(), 1)
+        }
+        ExternalTest.objects.filter(pk=test.pk).update(report=test.evaluation | {"missing": missing})
+
+
+def audit_name(test: ExternalTest) -> str:
+    return f"{test.version} on {datasets.audit_name(test.dataset)}"

@@ -1,125 +1,237 @@
-"""How a version is used, whether its patients resemble its training cases, and how right it has been."""
+"""How a model is used, whether its patients resemble its training cases, and how right it has been.
+
+Everything counts work-ups, by the day that each began. Examples and void work-ups never count.
+"""
 
 from collections import Counter
-from collections.abc import Sequence
-from datetime import timedelta
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date, timedelta
+from functools import cached_property
+from typing import Self
 
 import numpy as np
-from django.db.models import Count, Max, Min
+from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
 from django.utils import timezone
 
-from predictor.clinical.cases import Cases, Floats
-from predictor.clinical.finding import Finding
-from predictor.learning.validation.evaluation import Scored, evaluate
-from predictor.learning.validation.intervals import wilson
-from predictor.models import ConfirmedOutcome, Version
+from predictor.clinical import diagnosis
+from predictor.clinical.cases import Cases, Floats, Ints
+from predictor.clinical.finding import Finding, InvalidValue, Value
+from predictor.clinical.known import KNOWN
+from predictor.learning.validation import auc, drift, evaluation, metrics, verdicts
+from predictor.learning.validation.intervals import UNDEFINED, share
+from predictor.learning.validation.report import Evaluation
+from predictor.models import ConfirmedOutcome, DiagnosticModel, Version, WorkUp
 from predictor.services import serving
+from predictor.services.errors import Invalid
+from predictor.services.monitoring_types import FindingInUse, Monitoring, Period, Share
+from predictor.services.periods import between
 
-# Missing findings and drift are about the patients of late, which also bounds the work.
+# Whatever needs the patients' findings is about this many of the latest, which bounds the work.
 RECENT = 2000
 MOST_COMPARED = 20_000  # of the training cases
-FEWEST_TO_TELL = 30
-FEWEST_OF_A_CLASS = 5
-MOST_PERIODS = 30
-# The usual reading of the population stability index: below 0.1 little has changed, above 0.25 much.
-DRIFT_EDGES = {"stable": 0.1, "some": 0.25, "marked": np.inf}
 
 
-def overview(version: Version) -> dict[str, Any]:
-    """A figure with too few patients behind it is None."""
-    made = version.predictions.order_by()
-    by_diagnosis = dict(made.values_list("diagnosis").annotate(count=Count("*")))
-    total = sum(by_diagnosis.values())
-    recent = list(made.order_by("-created_at").values_list("findings", flat=True)[:RECENT])
-    stored = None if version.withdrawn else serving.load(version).stored.classifier.cases.values
-    if stored is not None:
-        stored = stored[:: len(stored) // MOST_COMPARED + 1]
-    findings = []
-    for position, finding in enumerate(version.findings):
-        codes = np.array([finding.encode(given[finding.name]) for given in recent if finding.name in given])
-        findings.append(
+@dataclass
+class Monitor:
+    """Each property asks the database only when it is first read."""
+
+    version: Version  # whose findings, training cases and validation the patients are set beside
+    numbers: Mapping[int, int]  # of the versions whose work-ups count, by id
+    since: date | None = None
+    until: date | None = None
+
+    def __post_init__(self) -> None:
+        if self.since and self.until and self.since > self.until:
+            raise Invalid("Must not be before the first day.", field="until")
+
+    @classmethod
+    def of_version(cls, version: Version, since: date | None = None, until: date | None = None) -> Self:
+        return cls(version, {version.pk: version.number}, since, until)
+
+    @classmethod
+    def of_model(cls, model: DiagnosticModel, since: date | None = None, until: date | None = None) -> Self:
+        """Across all of its versions, beside the live one or else the one that was live last."""
+        return cls(model.current_version, dict(model.versions.values_list("pk", "number")), since, until)
+
+    def everything(self) -> Monitoring:
+        given = sum((Counter(period["diagnoses"]) for period in self.periods), Counter[str]())
+        total = sum(period["count"] for period in self.periods)
+        return {
+            "since": self.since,
+            "until": self.until,
+            "versions": sorted({number for period in self.periods for number in period["versions"]}),
+            "assessments": total,
+            "use": self.periods,
+            "diagnoses": [
+                {"diagnosis": name, **_share(given[name], total)} for name in self.version.outcome.diagnoses
+            ],
+            "recent": len(self._recent),
+            "findings": self.findings,
+            "confirmed": sum(period["confirmed"] for period in self.periods),
+            "report": self.report,
+            "failures": self.failures,
+        }
+
+    @cached_property
+    def work_up_count(self) -> int:
+        return self._work_ups(self.since, self.until).count()
+
+    @cached_property
+    def confirmed_count(self) -> int:
+        return self._outcomes(self.since, self.until).count()
+
+    @cached_property
+    def periods(self) -> list[Period]:
+        """Every month from the first work-up's to the last one's."""
+        return [self._period(first, last) for first, last in self._months()]
+
+    @cached_property
+    def findings(self) -> list[FindingInUse]:
+        version, seen = self.version, self._recent
+        moved: Sequence[drift.Drift | None] = [None] * len(version.findings)
+        if not version.withdrawn:
+            training = serving.load(version).stored.classifier.cases.values
+            moved = drift.measure(version.findings, training[:: len(training) // MOST_COMPARED + 1], seen)
+        return [
             {
                 "finding": finding.name,
-                "missing": _share(len(recent) - len(codes), len(recent)),
+                "missing": _share(missing, len(seen)),
                 "missing_in_training": version.missing[finding.name] / version.rows,
-                "drift": None if stored is None else _drift(finding, stored[:, position], codes),
+                "drift": found,
             }
+            for finding, missing, found in zip(
+                version.findings, np.isnan(seen).sum(axis=0).tolist(), moved, strict=True
+            )
+        ]
+
+    @cached_property
+    def report(self) -> Evaluation | None:
+        """Of what clinicians were told before they knew each outcome. None while there are too few."""
+        version, classes = self.version, self.version.outcome.classes
+        # Of two classes, the outcome's own short row tells both probabilities.
+        given = "probability" if len(classes) == 2 else "prediction__answer__probabilities"
+        latest = self._outcomes(self.since, self.until).order_by("-assessed_at")
+        rows = latest.values_list("outcome", "diagnosis", given, "prediction__findings")[:RECENT]
+        if not rows:
+            return None
+        outcomes, diagnoses, probabilities, patients = zip(*rows, strict=True)
+        read = diagnosis.BEARING if version.coronary else {"age", "sex"}
+        findings = (*version.findings, *(KNOWN[name] for name in sorted(read - set(version.features))))
+        cases = Cases(findings, _codes(findings, patients), classes, _positions(outcomes, classes))
+        by_class = (
+            self._both_probabilities(diagnoses, probabilities)
+            if len(classes) == 2
+            else np.array([[each.get(name, 0) for name in classes] for each in probabilities])
         )
-    return {
-        "assessments": total,
-        "recent": len(recent),
-        "use": _use(version),
-        "diagnoses": [
-            {"diagnosis": name, **_share(by_diagnosis.get(name, 0), total)}
-            for name in version.outcome.diagnoses
-        ],
-        "findings": findings,
-        **_accuracy(version),
-    }
+        bands = _positions(diagnoses, diagnosis.BANDS) if version.coronary else None
+        report = evaluation.evaluate(evaluation.Scored(cases, by_class, version.findings, bands))
+        return None if verdicts.too_few_patients(report) else report
 
+    @property
+    def failures(self) -> list[str]:
+        return verdicts.failures(self.report, self.version.report["metrics"]["auc"]) if self.report else []
 
-def _share(count: int, total: int) -> dict[str, Any]:
-    if total < FEWEST_TO_TELL:
-        return {"count": count, "share": None, "interval": None}
-    return {
-        "count": count,
-        "share": count / total,
-        "interval": list(map(float, wilson(count, total))),
-    }
+    @cached_property
+    def _recent(self) -> Floats:
+        latest = self._work_ups(self.since, self.until).order_by("-created_at")
+        return _codes(self.version.findings, list(latest.values_list("latest__findings", flat=True)[:RECENT]))
 
+    def _work_ups(self, since: date | None, until: date | None) -> QuerySet[WorkUp]:
+        in_period = between("created_at", since, until)
+        return WorkUp.objects.counted().filter(in_period, version__in=self.numbers).order_by()
 
-def _use(version: Version) -> list[dict[str, Any]]:
-    """Assessments in each of up to MOST_PERIODS equal runs of days."""
-    made = version.predictions.order_by()
-    span = made.aggregate(first=Min("created_at"), last=Max("created_at"))
-    if span["first"] is None:
-        return []
-    first = timezone.localtime(span["first"]).replace(hour=0, minute=0, second=0, microsecond=0)
-    days = (timezone.localdate(span["last"]) - first.date()).days + 1
-    length = -(-days // MOST_PERIODS)
-    starts = [first + timedelta(days=day) for day in range(0, days, length)]
-    return [
-        {
-            "since": start.date(),
-            "days": length,
-            "count": made.filter(
-                created_at__gte=start, created_at__lt=start + timedelta(days=length)
-            ).count(),
+    def _outcomes(self, since: date | None, until: date | None) -> QuerySet[ConfirmedOutcome]:
+        return ConfirmedOutcome.objects.counted().filter(
+            between("assessed_at", since, until),
+            version__in=self.numbers,
+            outcome__in=self.version.outcome.classes,
+        )
+
+    def _months(self) -> Iterator[tuple[date, date]]:
+        # Asked version by version, each end is one look into the index.
+        own = self._work_ups(self.since, self.until).filter(version=OuterRef("pk")).values("created_at")
+        ends = Version.objects.filter(pk__in=self.numbers).values_list(
+            Subquery(own.order_by("created_at")[:1]), Subquery(own.order_by("-created_at")[:1])
+        )
+        days = [timezone.localdate(moment) for pair in ends for moment in pair if moment]
+        first = min(days, default=date.max).replace(day=1)
+        while first <= max(days, default=date.min):
+            following = (first + timedelta(days=31)).replace(day=1)
+            yield max(first, self.since or first), min(following - timedelta(days=1), self.until or date.max)
+            first = following
+
+    def _period(self, first: date, last: date) -> Period:
+        outcome = self.version.outcome
+        counts = [Count("status", filter=Q(diagnosis=name)) for name in outcome.diagnoses]
+        # Grouping by diagnosis as well would make the database sort the rows.
+        by_version = list(
+            self._work_ups(first, last)
+            .values("version")
+            .annotate(total=Count("*"), **{f"given_{at}": count for at, count in enumerate(counts)})
+        )
+        confirmed = list(self._outcomes(first, last).values_list("outcome", "diagnosis", "probability"))
+        period: Period = {
+            "since": first,
+            "until": last,
+            "days": (last - first).days + 1,
+            "count": sum(each["total"] for each in by_version),
+            "versions": sorted(self.numbers[each["version"]] for each in by_version),
+            "diagnoses": {
+                name: sum(each[f"given_{at}"] for each in by_version)
+                for at, name in enumerate(outcome.diagnoses)
+            },
+            "confirmed": len(confirmed),
+            "auc": None,
+            "auc_interval": None,
+            "rates": None,
+            "ruled_out": None,
         }
-        for start in starts
-    ]
+        if confirmed and len(outcome.classes) == 2:
+            names, diagnoses, given = zip(*confirmed, strict=True)
+            outcomes, probabilities = (
+                _positions(names, outcome.classes),
+                self._both_probabilities(diagnoses, given),
+            )
+            if len(outcomes) >= verdicts.FEWEST_TO_TELL:
+                period["rates"] = metrics.rates(outcomes, probabilities)
+            if verdicts.enough_patients(np.bincount(outcomes)):
+                period["auc"], period["auc_interval"] = auc.estimate(outcomes, probabilities)
+            if outcome.coronary:
+                period["ruled_out"] = evaluation.ruled_out(
+                    outcomes == 1, _positions(diagnoses, diagnosis.BANDS)
+                )
+        return period
+
+    def _both_probabilities(self, diagnoses: Sequence[str], given: Sequence[float]) -> Floats:
+        """A coronary result's probability is of disease, and any other's is of its diagnosis."""
+        outcome, risks = self.version.outcome, np.array(given)
+        if not outcome.coronary:
+            risks = np.where(np.array(diagnoses) == outcome.classes[1], risks, 1 - risks)
+        return np.column_stack([1 - risks, risks])
 
 
-def _drift(finding: Finding, training: Floats, seen: Floats) -> dict[str, Any] | None:
-    """The population stability index, over a category's options or a number's training quintiles."""
-    training = training[~np.isnan(training)]
-    if min(len(training), len(seen)) < FEWEST_TO_TELL:
-        return None
-    edges: Sequence[float] | Floats = (
-        range(len(finding.options) - 1)
-        if finding.options
-        else np.unique(np.quantile(training, [0.2, 0.4, 0.6, 0.8]))
-    )
-    bins = len(edges) + 1
-    before, now = (
-        (np.bincount(np.searchsorted(edges, codes), minlength=bins) + 0.5) / (len(codes) + bins / 2)
-        for codes in (training, seen)
-    )
-    # Two samples of one population already differ by this much, on average.
-    chance = (bins - 1) * (1 / len(training) + 1 / len(seen))
-    index = max(float(((now - before) * np.log(now / before)).sum()) - chance, 0)
-    return {"index": index, "level": next(level for level, edge in DRIFT_EDGES.items() if index < edge)}
+def _share(count: int, total: int) -> Share:
+    value, interval = share(count, total) if total >= verdicts.FEWEST_TO_TELL else UNDEFINED
+    return {"count": count, "share": value, "interval": interval}
 
 
-def _accuracy(version: Version) -> dict[str, Any]:
-    classes = version.outcome.classes
-    confirmed = ConfirmedOutcome.objects.filter(prediction__version=version, outcome__in=classes)
-    rows = list(confirmed.values_list("outcome", "prediction__answer__probabilities"))
-    commonest = Counter(outcome for outcome, _ in rows).most_common(2)
-    report = None
-    if len(rows) >= FEWEST_TO_TELL and len(commonest) == 2 and commonest[1][1] >= FEWEST_OF_A_CLASS:
-        outcomes = np.array([classes.index(outcome) for outcome, _ in rows])
-        given = np.array([[probabilities[name] for name in classes] for _, probabilities in rows])
-        report = evaluate(Scored(Cases((), np.empty((len(rows), 0)), classes, outcomes), given, (), None))
-    return {"confirmed": len(rows), "report": report}
+def _positions(values: Sequence[str], among: Sequence[str]) -> Ints:
+    return np.fromiter(map(among.index, values), np.int64, len(values))
+
+
+def _codes(findings: Sequence[Finding], patients: Sequence[Mapping[str, Value]]) -> Floats:
+    """Patient by finding."""
+    codes = np.empty((len(patients), len(findings)))
+    for position, finding in enumerate(findings):
+        values = [patient.get(finding.name) for patient in patients]
+        by_value = {value: _code(finding, value) for value in set(values)}
+        codes[:, position] = [by_value[value] for value in values]
+    return codes
+
+
+def _code(finding: Finding, value: Value) -> float:
+    try:
+        return finding.encode(value)
+    except InvalidValue:  # an option that only another version has
+        return np.nan

@@ -4,20 +4,15 @@ from contextlib import suppress
 from dataclasses import replace
 
 from django.db import transaction
-from django.db.models import Q
 from django.utils import timezone
 
-from predictor import jobs
 from predictor.clinical.diagnosis import CORONARY_CLASSES
-from predictor.models import Blob, Dataset, Job, User
-from predictor.models.job import Status
-from predictor.services import audit, batches, datasets, uploads, versions
+from predictor.models import Blob, Dataset, User
+from predictor.services import audit, batches, datasets, external_tests, uploads, versions
 from predictor.services.audit import Action
 from predictor.services.errors import Conflict, Refused
 from predictor.tables.review.answers import Answers
 from predictor.tables.review.reading import Reading
-
-_WITHDRAWN = "Its dataset was withdrawn."
 
 
 def withdraw(*, user: User, dataset: Dataset) -> None:
@@ -28,7 +23,7 @@ def withdraw(*, user: User, dataset: Dataset) -> None:
         if not datasets.ready().filter(pk=dataset.pk).update(withdrawn_at=timezone.now()):
             raise Conflict(f"“{dataset}” is not confirmed, or has already been withdrawn.")
         dataset.refresh_from_db()
-        _end_tests_on(dataset)
+        external_tests.erase(dataset)
         _remove_from_other_readings(dataset)
         borrowers = list(Dataset.objects.filter(answers_from=dataset, confirmed_at=None))
         Dataset.objects.filter(answers_from=dataset).update(answers_from=None)
@@ -40,13 +35,6 @@ def withdraw(*, user: User, dataset: Dataset) -> None:
                 user=user, dataset=upload, answers=Answers(), statement=uploads.Statement(upload.name)
             )
     datasets.empty_write_ahead_log()
-
-
-def _end_tests_on(dataset: Dataset) -> None:
-    tests = Job.objects.filter(Q(externaltest__dataset=dataset) | Q(externaltest__version__datasets=dataset))
-    for job in tests.distinct().order_by("pk"):
-        jobs.end(job, Status.FAILED, _WITHDRAWN)
-    tests.exclude(error="").update(error=_WITHDRAWN)  # an error may quote a column or a class
 
 
 def _remove_from_other_readings(dataset: Dataset) -> None:

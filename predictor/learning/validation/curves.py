@@ -49,9 +49,19 @@ def decision_curve(events: Bools, risks: Floats) -> list[NetBenefit]:
     if not len(risks):
         return []
     odds = THRESHOLDS / (1 - THRESHOLDS)
-    model = (_at_least(risks[events], THRESHOLDS) - odds * _at_least(risks[~events], THRESHOLDS)) / len(risks)
-    treat_all = events.mean() - odds * (1 - events.mean())
+    found, false_alarms = (_at_least(risks[side], THRESHOLDS) for side in (events, ~events))
+    points = np.column_stack(
+        [
+            THRESHOLDS,
+            (found - odds * false_alarms) / len(risks),
+            events.mean() - odds * (1 - events.mean()),
+            found / max(events.sum(), 1),
+            1 - false_alarms / max((~events).sum(), 1),
+        ]
+    )
     return [
-        {"threshold": threshold, "model": benefit, "treat_all": of_all}
-        for threshold, benefit, of_all in np.column_stack([THRESHOLDS, model, treat_all]).round(5).tolist()
+        NetBenefit(
+            threshold=at, model=model, treat_all=treat_all, sensitivity=sensitivity, specificity=specificity
+        )
+        for at, model, treat_all, sensitivity, specificity in points.round(5).tolist()
     ]

@@ -4,7 +4,7 @@ Of two classes the second is the event. Every interval is `[low, high]`, at 95%.
 cannot give is None, as is one that release 0.1.0 did not record.
 """
 
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 Interval = list[float]
 
@@ -85,6 +85,9 @@ class NetBenefit(TypedDict):
     threshold: float
     model: float
     treat_all: float
+    # At this threshold, from which the figures at another prevalence follow.
+    sensitivity: NotRequired[float]
+    specificity: NotRequired[float]
 
 
 class Evaluation(Summary):
@@ -106,7 +109,7 @@ class Validation(Evaluation):
     baselines: dict[str, Summary]  # simpler methods, on the same folds
     chosen: dict[str, int]  # by candidate finding, the folds whose search chose it
     folds: int
-    history: list[list[float]]  # of the search, by generation
+    history: list[dict[str, float]]  # the search's best and mean fitness, by generation
     k: int
     outliers: int
     sample: int | None  # the cases that were validated, if not all

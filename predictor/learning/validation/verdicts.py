@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from predictor.clinical.cases import Ints
 from predictor.clinical.diagnosis import BAND_EDGES, Outcome
 from predictor.learning.validation.auc import FEWEST_OF_A_CLASS, smaller_side
 from predictor.learning.validation.report import Evaluation, Summary
@@ -34,9 +35,13 @@ def perfect(report: Summary) -> bool:
     return all(round(report["metrics"][name] or 0, 2) == 1 for name in ("accuracy", "auc"))
 
 
+def enough_patients(sizes: Ints) -> bool:
+    """To judge a model by. `sizes` are the patients of each class."""
+    return int(sizes.sum()) >= FEWEST_TO_TELL and smaller_side(sizes) >= FEWEST_OF_A_CLASS
+
+
 def too_few_patients(report: Evaluation) -> bool:
-    sizes = np.sum(report["confusion"], axis=1)
-    return report["cases"] < FEWEST_TO_TELL or smaller_side(sizes) < FEWEST_OF_A_CLASS
+    return not enough_patients(np.sum(report["confusion"], axis=1))
 
 
 def why_inconclusive(report: Evaluation) -> list[str]:

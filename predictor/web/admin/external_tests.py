@@ -1,18 +1,18 @@
 """Testing a version on another dataset."""
 
-from typing import Any
-
 from django import forms
+from django.contrib import messages
 from django.http import HttpResponse, QueryDict
-from django.shortcuts import get_object_or_404, redirect, render
-from django.views.decorators.http import require_safe
+from django.shortcuts import redirect, render
 
-from predictor.learning.validation.verdicts import likely_leak
 from predictor.models import Dataset, ExternalTest, Version
-from predictor.services import datasets, external_tests, versions
+from predictor.models.external_test import LONGEST_REASON
+from predictor.services import external_tests, versions
 from predictor.web.access import SignedIn
-from predictor.web.facts import charts, figures, sheet
+from predictor.web.facts import charts
+from predictor.web.facts.external_test_presenter import ExternalTestPresenter
 from predictor.web.forms import Form, form_page, hinted, posted
+from predictor.web.idempotency import idempotent
 from predictor.web.progress import render_job
 from predictor.web.refusals import shown_on
 
@@ -20,12 +20,7 @@ from predictor.web.refusals import shown_on
 class DatasetForm(Form):
     def __init__(self, data: QueryDict | None, version: Version) -> None:
         super().__init__(data)
-        self.offered = {
-            str(dataset.pk): dataset
-            for dataset in datasets.ready().exclude(versions=version)
-            if dataset.coronary == version.coronary
-            and dataset.outcome_name.casefold() == version.outcome_name.casefold()
-        }
+        self.offered = {str(dataset.pk): dataset for dataset in external_tests.testable_on(version)}
         self.fields["dataset"] = forms.ChoiceField(
             label="Dataset",
             choices={
@@ -44,7 +39,17 @@ class DatasetForm(Form):
         return self.offered[self.cleaned_data["dataset"]]
 
 
+class TakeDownForm(Form):
+    reason = forms.CharField(
+        label="Reason",
+        help_text="The version's report lists it. Name no patient.",
+        max_length=LONGEST_REASON,
+        error_messages={"required": "Say why it is taken down."},
+    )
+
+
 @form_page
+@idempotent
 def start(request: SignedIn, model: str, number: int) -> HttpResponse:
     found = versions.find(user=request.user, model_name=model, number=number)
     form = DatasetForm(posted(request), found)
@@ -55,32 +60,24 @@ def start(request: SignedIn, model: str, number: int) -> HttpResponse:
     return render(request, "admin/test_start.html", {"version": found, "form": form})
 
 
-@require_safe
+@form_page
 def result(request: SignedIn, model: str, number: int, pk: int) -> HttpResponse:
-    test = _test(model, number, pk)
-    context: dict[str, Any] = {"test": test, "version": test.version}
-    if report := test.report:
-        outcome, compared = (
-            test.version.outcome,
-            {"This test": report, "Its own validation": test.version.report},
-        )
-        context |= {
-            "leak": likely_leak(report, outcome),
-            "headline": figures.headline(report),
-            "left_out": sheet.left_out(test.trained_on, test.unscorable),
-            "measures": figures.by_metric("Every measure", compared),
-            "confusion": figures.confusion(report, outcome),
-            "charts": charts.of_report(report, outcome),
-        }
+    """Posting takes it down."""
+    test, form = find(request, model, number, pk), TakeDownForm(posted(request))
+    if form.is_valid():
+        with shown_on(form):
+            external_tests.take_down(user=request.user, test=test, reason=form.cleaned_data["reason"])
+            messages.success(request, "The test is taken down. Clinicians no longer see it.")
+            return redirect(request.path)
+    context = {"test": test, "version": test.version, "shown": ExternalTestPresenter(test), "form": form}
     return render_job(request, test.job, "admin/test_result.html", context)
 
 
 @charts.images
 def chart(request: SignedIn, model: str, number: int, pk: int) -> list[charts.Chart]:
-    test = _test(model, number, pk)
-    return charts.of_report(test.report or {}, test.version.outcome)
+    evaluation = ExternalTestPresenter(find(request, model, number, pk)).evaluation
+    return evaluation.charts if evaluation else []
 
 
-def _test(model: str, number: int, pk: int) -> ExternalTest:
-    tests = ExternalTest.objects.select_related("job", "dataset", "version__model")
-    return get_object_or_404(tests, pk=pk, version__model__name=model, version__number=number)
+def find(request: SignedIn, model: str, number: int, pk: int) -> ExternalTest:
+    return external_tests.find(versions.find(user=request.user, model_name=model, number=number), pk)

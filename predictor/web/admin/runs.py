@@ -16,7 +16,7 @@ from predictor.services.errors import Conflict
 from predictor.web.access import SignedIn
 from predictor.web.admin import training_form
 from predictor.web.admin.training_form import NEW_MODEL, TrainingForm
-from predictor.web.facts import charts, figures, sheet
+from predictor.web.facts import charts, figures, presenter
 from predictor.web.facts.figures import Cell, Table
 from predictor.web.forms import form_page, posted
 from predictor.web.idempotency import idempotent
@@ -60,7 +60,7 @@ def detail(request: SignedIn, pk: int) -> HttpResponse:
         "run": run,
         "stage": _stage(run),
         "chart": _convergence(run),
-        "settings": sheet.settings(run.options),
+        "settings": presenter.settings(run.options),
         "again": _again(run),
     }
     if run.version:

@@ -1,5 +1,6 @@
 """A report's charts. Each is an image with its numbers as a table, and is drawn only when it is asked for."""
 
+import base64
 import hashlib
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -14,8 +15,9 @@ from django.views.decorators.http import require_safe
 
 from predictor.charts import Series, bar_chart, line_chart
 from predictor.clinical.diagnosis import Outcome
+from predictor.learning.validation.report import Evaluation, Validation
 from predictor.web.access import View
-from predictor.web.facts.figures import Cell, Report, Table, estimate
+from predictor.web.facts.figures import Cell, Table, estimate
 
 SIZE = (4.8, 3.9)  # inches; one shape for all, so that they line up and a page does not jump as they load
 UNIT_RANGE = (-0.02, 1.02)
@@ -35,6 +37,16 @@ class Chart:
         """It changes with the numbers. It names the cached drawing, and is part of the image's address."""
         return hashlib.sha256(repr((self.draw.args, self.draw.keywords)).encode()).hexdigest()[:20]
 
+    @property
+    def svg(self) -> bytes:
+        drawn: bytes = cache.get_or_set(f"chart:{self.key}", self.draw, None) or b""
+        return drawn
+
+    @property
+    def data_url(self) -> str:
+        """For a document that must need no other file."""
+        return f"data:image/svg+xml;base64,{base64.b64encode(self.svg).decode()}"
+
 
 def images(charts_of: Callable[..., Iterable[Chart]]) -> View:
     """Turns a function that gives a page's charts into the view that serves each by its name."""
@@ -46,13 +58,13 @@ def images(charts_of: Callable[..., Iterable[Chart]]) -> View:
         name = address.pop("name")
         for chart in charts_of(request, **address):
             if chart.name == name:
-                return HttpResponse(cache.get_or_set(f"chart:{chart.key}", chart.draw, None), "image/svg+xml")
+                return HttpResponse(chart.svg, "image/svg+xml")
         raise Http404
 
     return image
 
 
-def of_report(report: Report, outcome: Outcome) -> list[Chart]:
+def of_report(report: Evaluation, outcome: Outcome) -> list[Chart]:
     event = None
     if len(outcome.classes) == 2:
         event = "disease" if outcome.coronary else f"“{outcome.classes[1]}”"
@@ -60,7 +72,7 @@ def of_report(report: Report, outcome: Outcome) -> list[Chart]:
     return [make(report, event) for key, make in makers.items() if report.get(key)]
 
 
-def chosen(report: Report, labels: Mapping[str, str]) -> Chart:
+def chosen(report: Validation, labels: Mapping[str, str]) -> Chart:
     ranked = sorted(report["chosen"].items(), key=lambda item: -item[1])
     counts = [(labels.get(name, name), folds) for name, folds in ranked if folds]
     shown = counts[:MOST_BARS]
@@ -84,7 +96,7 @@ def chosen(report: Report, labels: Mapping[str, str]) -> Chart:
     )
 
 
-def _roc(report: Report, event: str | None) -> Chart:
+def _roc(report: Evaluation, event: str | None) -> Chart:
     points = report["roc"]
     false_alarms, found = zip(*points, strict=True)
     header = ["False-alarm rate", "Sensitivity"]
@@ -98,7 +110,7 @@ def _roc(report: Report, event: str | None) -> Chart:
         Table("ROC curve", header, [[Cell(x), Cell(y)] for x, y in listed]),
         partial(
             line_chart,
-            [Series("This version", found, false_alarms), _diagonal("Chance")],
+            [Series("The model", found, false_alarms), _diagonal("Chance")],
             x_label=header[0],
             y_label=header[1],
             x_range=UNIT_RANGE,
@@ -108,10 +120,11 @@ def _roc(report: Report, event: str | None) -> Chart:
     )
 
 
-def _calibration(report: Report, event: str | None) -> Chart:
+def _calibration(report: Evaluation, event: str | None) -> Chart:
     groups = report["calibration"]
-    predicted, observed, low, high = (
-        [group[key] for group in groups] for key in ("predicted", "observed", "low", "high")
+    predicted, observed, low, high = zip(
+        *((group["predicted"], group["observed"], group["low"], group["high"]) for group in groups),
+        strict=True,
     )
     rows = [
         [
@@ -128,7 +141,7 @@ def _calibration(report: Report, event: str | None) -> Chart:
         Table("Calibration", ["Predicted", "Observed", "Patients"], rows),
         partial(
             line_chart,
-            [Series("This version", observed, predicted, low, high, markers=True), _diagonal("Ideal")],
+            [Series("The model", observed, predicted, low, high, markers=True), _diagonal("Ideal")],
             x_label="Predicted probability",
             y_label="Observed share",
             x_range=UNIT_RANGE,
@@ -138,10 +151,10 @@ def _calibration(report: Report, event: str | None) -> Chart:
     )
 
 
-def _decision_curve(report: Report, event: str | None) -> Chart:
+def _decision_curve(report: Evaluation, event: str | None) -> Chart:
     points = report["decision_curve"]
-    thresholds, model, everyone = (
-        [point[key] for point in points] for key in ("threshold", "model", "treat_all")
+    thresholds, model, everyone = zip(
+        *((point["threshold"], point["model"], point["treat_all"]) for point in points), strict=True
     )
     top = max(*model, *everyone, 0.01)
     rows = [
@@ -156,12 +169,12 @@ def _decision_curve(report: Report, event: str | None) -> Chart:
     return Chart(
         "decision",
         f"The net benefit of acting when the probability of {event} passes a threshold. "
-        "The version helps where its line is above both others.",
-        Table("Decision curve", ["Threshold", "This version", "Act for everyone"], rows),
+        "The model helps where its line is above both others.",
+        Table("Decision curve", ["Threshold", "The model", "Act for everyone"], rows),
         partial(
             line_chart,
             [
-                Series("This version", model, thresholds),
+                Series("The model", model, thresholds),
                 Series("Act for everyone", everyone, thresholds),
                 Series("Act for no one", [0, 0], [thresholds[0], thresholds[-1]], reference=True),
             ],

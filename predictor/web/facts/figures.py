@@ -1,15 +1,11 @@
-"""A report's figures in words. Validation, external tests and monitoring all give reports of one shape."""
+"""Figures in words, and the tables that hold them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
-from predictor.clinical.diagnosis import Outcome
+from predictor.learning.validation.report import Summary
 from predictor.learning.validation.verdicts import perfect
 from predictor.models.described_cases import DescribedCases
-from predictor.services.monitoring import FEWEST_TO_TELL
-
-Report = Mapping[str, Any]
 
 TOO_FEW = "Too few to tell"
 
@@ -52,6 +48,7 @@ class Table:
     header: Sequence[str]
     rows: Sequence[Sequence[Cell]]
     crowded: bool = False  # too wide for a phone, as is any table of more than three columns
+    note: str = ""  # how to read it
 
     @property
     def labelled(self) -> list[list[tuple[str, Cell]]]:
@@ -59,61 +56,32 @@ class Table:
         return [list(zip(self.header, row, strict=True)) for row in self.rows]
 
 
-def estimate(value: float, interval: Sequence[float] | None, form: str = ".0%") -> Cell:
-    return Cell(f"{value:{form}}", f"{interval[0]:{form}} to {interval[1]:{form}}" if interval else "")
+def estimate(value: float | None, interval: Sequence[float] | None, form: str = ".0%") -> Cell:
+    def words(number: float) -> str:
+        return share(number) if form == ".0%" else f"{number:{form}}"
 
-
-def figure(report: Report, key: str) -> Cell:
-    value = report["metrics"].get(key)
     if value is None:
         return Cell("Not defined")
-    cell = estimate(value, report["intervals"].get(key), METRICS[key].form)
+    return Cell(words(value), f"{words(interval[0])} to {words(interval[1])}" if interval else "")
+
+
+def figure(report: Summary, key: str) -> Cell:
+    cell = estimate(report["metrics"].get(key), report["intervals"].get(key), METRICS[key].form)
     return Cell(f"{cell.text}: likely a leak", cell.detail) if key == "accuracy" and perfect(report) else cell
 
 
-def headline(report: Report) -> list[tuple[Metric, Cell]]:
+def headline(report: Summary) -> list[tuple[Metric, Cell]]:
     return [(METRICS[key], figure(report, key)) for key in HEADLINE]
 
 
-def by_metric(caption: str, reports: Mapping[str, Report]) -> Table:
+def by_metric(caption: str, reports: Mapping[str, Summary], without: Container[str] = ()) -> Table:
     """Every metric, with one column for each report."""
     rows = [
         [Cell(metric.label, metric.meaning), *(figure(report, key) for report in reports.values())]
         for key, metric in METRICS.items()
-        if any(report["metrics"].get(key) is not None for report in reports.values())
+        if key not in without and any(report["metrics"].get(key) is not None for report in reports.values())
     ]
     return Table(caption, ["Measure", *reports], rows, crowded=len(reports) > 1)
-
-
-def baselines(report: Report) -> Table:
-    others = report["baselines"]
-    compared = {
-        "This version": report,
-        "The paper's KNN": others.get("paper_knn"),
-        "Logistic regression": others.get("logistic"),
-    }
-    return Table(
-        "Simpler methods, on the same folds",
-        ["Method", *(METRICS[key].label for key in HEADLINE)],
-        [[Cell(name), *(figure(each, key) for key in HEADLINE)] for name, each in compared.items() if each],
-    )
-
-
-def subgroups(report: Report) -> Table:
-    keys = [key for key in ("auc", "accuracy", "sensitivity", "specificity") if key in report["metrics"]]
-    rows = [
-        [
-            Cell(group["label"], f"{group['cases']:,} patients"),
-            *(figure(group, key) if group["cases"] >= FEWEST_TO_TELL else Cell(TOO_FEW) for key in keys),
-        ]
-        for group in report["subgroups"]
-    ]
-    return Table("Results by sex and age", ["Group", *(METRICS[key].label for key in keys)], rows)
-
-
-def confusion(report: Report, outcome: Outcome) -> dict[str, Any]:
-    names = [outcome.words(name) for name in outcome.classes]
-    return {"names": names, "rows": list(zip(names, report["confusion"], strict=True))}
 
 
 def classes(cases: DescribedCases) -> Table:

@@ -1,9 +1,6 @@
-import pandas as pd
-
-from predictor.clinical import statlog
-from predictor.models import Blob, DiagnosticModel, Version
-from predictor.services import outcomes, predictions, serving
+from predictor.models import DiagnosticModel, Version
 from tests import made_up
+from tests.integration.evaluation.patients import assess
 
 MODEL = "/admin/models/coronary/"
 FIRST, SECOND = f"{MODEL}versions/1/", f"{MODEL}versions/2/"
@@ -12,16 +9,6 @@ STRONGEST = ["chest_pain", "thallium", "vessels", "st_depression"]
 
 def live_number():
     return DiagnosticModel.objects.get(name="coronary").live_version.number
-
-
-def assess(user, table, *, outcome):
-    model = serving.live("coronary")
-    for patient in table.to_dict("records"):
-        confirmed = outcome(patient.pop("outcome"))
-        findings = {name: {"yes": True, "no": False}.get(value, value) for name, value in patient.items()}
-        prediction = predictions.assess(user=user, model=model, findings=findings)
-        if confirmed:
-            outcomes.record(user=user, prediction=prediction, outcome=confirmed)
 
 
 def test_a_worse_version_goes_live_only_with_a_reason_and_rolls_back_without_one(desk, bundled):
@@ -93,51 +80,3 @@ def test_withdrawal_waits_for_the_live_version_and_names_what_it_erases(desk):
     assert live_number() == 1
     for address in ("/models/coronary/versions/2/", f"{SECOND}monitoring/"):
         assert desk.open(address).response.status_code == 200
-
-
-def test_a_test_on_another_dataset_says_how_many_were_left_out(desk):
-    known = pd.read_csv(statlog.__file__.replace(".py", ".csv")).head(40)
-    dataset = desk.add_dataset(pd.concat([made_up.hospital(70), known]))
-    desk.add_dataset(made_up.hospital(60, 1), "infarcts.csv", outcome="other", outcome_name="Infarct")
-    form = desk.open(f"{FIRST}tests/")
-    assert [radio["value"] for radio in form.inputs(name="dataset")] == [str(dataset.pk)]
-    result = desk.send(form, dataset=dataset.pk)
-    assert "Patients tested70of 110" in result.text
-    for page in (result, desk.open(FIRST), desk.open("/models/coronary/versions/1/")):
-        assert "Left out: 40 that it was trained on" in page.text
-        assert "not been tested" not in page.text
-
-
-def test_a_test_with_nobody_left_says_so(desk):
-    dataset = desk.add_dataset(pd.read_csv(statlog.__file__.replace(".py", ".csv")))
-    assert "No patient is left to test" in desk.post(f"{FIRST}tests/", {"dataset": dataset.pk}).text
-    assert "not been tested" in desk.open("/models/coronary/versions/1/").text
-
-
-def test_monitoring_says_too_few_to_tell_until_there_are_enough(desk, clinician):
-    address = f"{FIRST}monitoring/"
-    assert "No assessments yet" in desk.open(address).text
-    assess(clinician, made_up.hospital(10), outcome=str)
-    few = desk.open(address).text
-    assert "Too few to tell. It takes 30" in few
-    assert "Only patients who went on to be tested" in few
-    assert "Stable" not in few
-    assess(clinician, made_up.hospital(40, 1), outcome=str)
-    enough = desk.open(address)
-    assert "Too few to tell" not in enough.text
-    assert [desk.client.get(image)["Content-Type"] for image in enough.images] == ["image/svg+xml"] * 2
-    assert "50 confirmed cases" in desk.post(f"{MODEL}confirmed-cases/").text
-
-
-def test_the_overview_raises_drift_and_poor_results(desk, clinician):
-    opposite = {"absent": "present", "present": "absent"}
-    assess(clinician, made_up.hospital(40).assign(max_heart_rate=195), outcome=opposite.get)
-    overview = desk.open("/admin/").text
-    assert "Urgent On confirmed outcomes, coronary version 1 does worse" in overview
-    assert "Maximum heart rate" in overview.partition("differ markedly")[2]
-
-
-def test_a_damaged_live_model_is_urgent_and_does_not_break_the_overview(desk):
-    Blob.objects.filter(pk=Version.objects.get().stored_id).update(content=b"damaged")
-    serving.forget()
-    assert "Urgent coronary version 1 cannot be opened" in desk.open("/admin/").text

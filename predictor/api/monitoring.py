@@ -1,0 +1,66 @@
+"""Monitoring, the dataset of confirmed cases, and what needs an admin's attention."""
+
+from django.shortcuts import get_object_or_404
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.viewsets import GenericViewSet
+
+from predictor.api import strict
+from predictor.api.access import caller
+from predictor.api.datasets import DatasetSerializer
+from predictor.api.idempotency import idempotent
+from predictor.models import Dataset, DiagnosticModel
+from predictor.services import attention, outcomes, versions
+from predictor.services.monitoring import Monitor
+
+
+class PeriodSerializer(strict.Input):
+    since = strict.Day(required=False, help_text="The first day on which a work-up began.")
+    until = strict.Day(required=False, help_text="The last such day.")
+
+
+class AlertSerializer(serializers.Serializer):
+    code = serializers.ChoiceField([code.value for code in attention.Code])
+    urgent = serializers.BooleanField()
+    message = serializers.CharField()
+    model = serializers.CharField(source="version.model.name", allow_null=True)
+    version = serializers.IntegerField(source="version.number", allow_null=True)
+    test = serializers.IntegerField(source="test.pk", allow_null=True)
+    dataset = serializers.IntegerField(source="dataset.pk", allow_null=True)
+    run = serializers.IntegerField(source="run.pk", allow_null=True)
+
+
+class Monitoring(GenericViewSet):
+    @extend_schema(parameters=[PeriodSerializer], responses=dict)
+    def of_model(self, request: Request, name: str) -> Response:
+        """Use month by month, drift, and accuracy on confirmed outcomes, across a model's versions.
+
+        Null is “too few to tell”.
+        """
+        return Response(
+            Monitor.of_model(self._model(name), **PeriodSerializer.read_query(request)).everything()
+        )
+
+    @extend_schema(parameters=[PeriodSerializer], responses=dict)
+    def of_version(self, request: Request, name: str, number: int) -> Response:
+        """The same as the model's monitoring, for the work-ups of one version."""
+        version = versions.find(user=caller(request), model_name=name, number=number)
+        return Response(Monitor.of_version(version, **PeriodSerializer.read_query(request)).everything())
+
+    @idempotent(lambda request, pk: Response(DatasetSerializer(get_object_or_404(Dataset, pk=pk)).data, 201))
+    @extend_schema(request=None, responses={201: DatasetSerializer})
+    def confirmed_cases(self, request: Request, name: str) -> Response:
+        """Make a dataset of the work-ups whose outcome has been confirmed."""
+        dataset = outcomes.make_dataset(user=caller(request), model=self._model(name))
+        return Response(DatasetSerializer(dataset).data, 201)
+
+    @extend_schema(responses=AlertSerializer(many=True), operation_id="attention_list")
+    def alerts(self, request: Request) -> Response:
+        """What the overview lists under “Needs attention”, the urgent first."""
+        page = self.paginate_queryset(attention.alerts(attention.live_models()))  # type: ignore[arg-type]
+        return self.get_paginated_response(AlertSerializer(page, many=True).data)
+
+    def _model(self, name: str) -> DiagnosticModel:
+        return get_object_or_404(versions.models_for(caller(self.request)), name=name)

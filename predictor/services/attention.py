@@ -1,0 +1,136 @@
+"""What needs an admin's attention, for the overview and for REST alike."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from enum import StrEnum, auto
+
+from django.db.models import Exists, F, OuterRef
+from django.utils import timezone
+
+from predictor import jobs
+from predictor.models import Activation, Dataset, DiagnosticModel, ExternalTest, TrainingRun, Version
+from predictor.models.job import Status
+from predictor.services import datasets, external_tests, uploads
+from predictor.services.errors import Unavailable
+from predictor.services.monitoring import Monitor
+from predictor.tables.problems import listed
+
+RECENT = timedelta(days=14)  # a failure or a version that is left alone for this long has been decided on
+
+
+class Code(StrEnum):
+    NO_WORKER = auto()
+    OUT_OF_SERVICE = auto()
+    CANNOT_BE_OPENED = auto()
+    FAILED_TEST = auto()
+    FAILED_MONITORING = auto()
+    DRIFT = auto()
+    HIDDEN_COLUMNS = auto()
+    NEEDS_REVIEW = auto()
+    UPLOAD_REFUSED = auto()
+    NOT_LIVE = auto()
+    RUN_FAILED = auto()
+
+
+URGENT = {
+    Code.NO_WORKER,
+    Code.OUT_OF_SERVICE,
+    Code.CANNOT_BE_OPENED,
+    Code.FAILED_TEST,
+    Code.FAILED_MONITORING,
+}
+
+
+@dataclass(frozen=True)
+class Alert:
+    code: Code
+    message: str
+    # Whatever it is about.
+    version: Version | None = None
+    test: ExternalTest | None = None
+    dataset: Dataset | None = None
+    run: TrainingRun | None = None
+
+    @property
+    def urgent(self) -> bool:
+        return self.code in URGENT
+
+
+@dataclass(frozen=True)
+class LiveModel:
+    """Its patients are followed across versions, but the live version answers only for its own results."""
+
+    version: Version
+    all_versions: Monitor
+    live_version: Monitor
+
+
+def live_models() -> list[LiveModel]:
+    return [
+        LiveModel(model.live_version, Monitor.of_model(model), Monitor.of_version(model.live_version))
+        for model in DiagnosticModel.objects.select_related("live_version__model")
+        if model.live_version
+    ]
+
+
+def alerts(live: Sequence[LiveModel]) -> list[Alert]:
+    """The urgent ones first."""
+    found = [*_out_of_service(), *(alert for each in live for alert in _of_live(each)), *_waiting()]
+    if not jobs.live_workers():
+        message = (
+            "No worker is running. Assessments go on, but training and large files wait. Tell your IT staff."
+        )
+        found.insert(0, Alert(Code.NO_WORKER, message))
+    return sorted(found, key=lambda alert: not alert.urgent)
+
+
+def _out_of_service() -> Iterator[Alert]:
+    """An admin who retires a model knows of it. These were taken out by an upgrade."""
+    later = Activation.objects.filter(version__model=OuterRef("version__model"), pk__gt=OuterRef("pk"))
+    by_itself = Activation.objects.filter(~Exists(later), retired_at__isnull=False, retired_by=None)
+    for ended in by_itself.select_related("version__model"):
+        message = f"The model “{ended.version.model}” is out of service. {ended.retirement_reason}"
+        yield Alert(Code.OUT_OF_SERVICE, message, ended.version)
+
+
+def _of_live(model: LiveModel) -> Iterator[Alert]:
+    version = model.version
+    for test in external_tests.standing(version):
+        if test.failures:
+            message = f"{version} is live, and failed its test on “{test.dataset}”. {' '.join(test.failures)}"
+            yield Alert(Code.FAILED_TEST, message, version, test, test.dataset)
+    if failures := model.live_version.failures:
+        message = f"{version} is live, and fails on its confirmed outcomes. {' '.join(failures)}"
+        yield Alert(Code.FAILED_MONITORING, message, version)
+    try:
+        in_use = zip(version.findings, model.all_versions.findings, strict=True)
+    except Unavailable as error:
+        yield Alert(Code.CANNOT_BE_OPENED, str(error), version)
+        return
+    if moved := [each.label for each, seen in in_use if seen["drift"] and seen["drift"]["level"] == "marked"]:
+        message = f"The patients of {version} differ markedly from its training data in {listed(moved)}."
+        yield Alert(Code.DRIFT, message, version)
+
+
+def _waiting() -> Iterator[Alert]:
+    for dataset in datasets.awaiting_a_look():
+        message = f"“{dataset}” has columns that may identify patients. They are hidden until you look."
+        yield Alert(Code.HIDDEN_COLUMNS, message, dataset=dataset)
+    for dataset in uploads.listed().filter(confirmed_at=None).defer("reading", "answers", "request"):
+        if dataset.status == Dataset.Status.NEEDS_REVIEW:
+            yield Alert(Code.NEEDS_REVIEW, f"“{dataset}” is waiting for your review.", dataset=dataset)
+        elif dataset.status == Dataset.Status.REFUSED:
+            yield Alert(Code.UPLOAD_REFUSED, f"“{dataset}” could not be read.", dataset=dataset)
+    since = timezone.now() - RECENT
+    newest = Version.objects.filter(number=F("model__latest_number"), created_at__gt=since, obsolete=False)
+    for version in newest.filter(activations=None, stored__isnull=False).select_related("model"):
+        yield Alert(
+            Code.NOT_LIVE,
+            f"Version {version.number} of {version.model} is trained, and is not live.",
+            version,
+        )
+    later = TrainingRun.objects.filter(model=OuterRef("model"), pk__gt=OuterRef("pk"))
+    failed = TrainingRun.objects.filter(~Exists(later), job__status=Status.FAILED, job__finished_at__gt=since)
+    for run in failed.select_related("model"):
+        yield Alert(Code.RUN_FAILED, f"The last training run of {run.model} failed.", run=run)

@@ -1,0 +1,140 @@
+"""What monitoring found, in tables and charts, for its page and for the report."""
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+from django.utils.dateformat import format as format_date
+
+from predictor.charts import column_chart
+from predictor.learning.validation.auc import FEWEST_OF_A_CLASS
+from predictor.learning.validation.drift import Drift
+from predictor.learning.validation.verdicts import FEWEST_TO_TELL
+from predictor.services.monitoring import Monitor
+from predictor.services.monitoring_types import Monitoring, Period, Share
+from predictor.web.facts import charts, figures
+from predictor.web.facts.evaluation_presenter import EvaluationPresenter
+from predictor.web.facts.figures import TOO_FEW, Cell, Table
+
+DRIFT = {
+    "stable": ("No clear drift", "success"),
+    "some": ("Some drift", "warning"),
+    "marked": ("Marked drift", "danger"),
+}
+
+
+@dataclass
+class MonitoringPresenter:
+    monitor: Monitor
+
+    selection_note = (
+        "Only patients who went on to be tested have an outcome, and they tend to be the sicker ones. "
+        "These figures need not hold for everyone who is assessed."
+    )
+
+    @cached_property
+    def seen(self) -> Monitoring:
+        return self.monitor.everything()
+
+    @cached_property
+    def evaluation(self) -> EvaluationPresenter | None:
+        report = self.monitor.report
+        return EvaluationPresenter(report, self.monitor.version, beside_validation=True) if report else None
+
+    @property
+    def too_few(self) -> str:
+        return (
+            f"It takes {FEWEST_TO_TELL} confirmed outcomes, with at least {FEWEST_OF_A_CLASS} each of two "
+            f"kinds. So far: {self.seen['confirmed']:,}."
+        )
+
+    @cached_property
+    def use(self) -> charts.Chart:
+        periods = self.monitor.periods
+        months, counts = [_month(period) for period in periods], [period["count"] for period in periods]
+        rows = [[Cell(month), Cell(f"{count:,}")] for month, count in zip(months, counts, strict=True)]
+        return charts.Chart(
+            "use",
+            "Work-ups begun in each month. Examples and void ones are not counted.",
+            Table("Use over time", ["Month", "Work-ups"], rows),
+            partial(column_chart, months, counts, value_label="Work-ups", size=charts.SIZE),
+        )
+
+    @property
+    def months(self) -> Table:
+        outcome = self.monitor.version.outcome
+        header = ["Month", "Work-ups", "Confirmed"]
+        header += ["Observed", "Predicted", "AUC"] * (len(outcome.classes) == 2)
+        header += ["“Unlikely”, with disease"] * outcome.coronary
+        return Table(
+            "Month by month",
+            header,
+            [_row(period)[: len(header)] for period in reversed(self.monitor.periods)],
+            crowded=True,
+            note=(
+                "Each work-up is in the month that it began, so the latest months have outcomes still to "
+                "come."
+            ),
+        )
+
+    @property
+    def diagnoses(self) -> Table:
+        rows = [
+            [
+                Cell(self.monitor.version.outcome.words(part["diagnosis"])),
+                Cell(f"{part['count']:,}"),
+                _share(part),
+            ]
+            for part in self.seen["diagnoses"]
+        ]
+        return Table("Diagnoses given", ["Diagnosis", "Count", "Share"], rows)
+
+    @property
+    def findings(self) -> Table:
+        version = self.monitor.version
+        no_drift = Cell("Cases withdrawn" if version.withdrawn else TOO_FEW)
+        rows = [
+            [
+                Cell(finding.label),
+                _share(part["missing"]),
+                Cell(figures.share(part["missing_in_training"])),
+                _drift(part["drift"]) if part["drift"] else no_drift,
+            ]
+            for finding, part in zip(version.findings, self.seen["findings"], strict=True)
+        ]
+        return Table(
+            "Missing findings and drift",
+            ["Finding", "Missing", "Missing in training", "Drift"],
+            rows,
+            note=f"In the latest work-ups ({self.seen['recent']:,}), beside the training cases of version "
+            f"{version.number}. Drift is the population stability index, and is flagged only where chance "
+            "cannot explain it. Marked drift is a reason to check the confirmed outcomes, and to consider "
+            "recalibrating.",
+        )
+
+
+def _month(period: Period) -> str:
+    return format_date(period["since"], "M Y")
+
+
+def _row(period: Period) -> list[Cell]:
+    versions, rates, ruled_out = period["versions"], period["rates"], period["ruled_out"]
+    named = f"Version{'s' * (len(versions) > 1)} {', '.join(map(str, versions))}" if versions else ""
+    too_few = Cell("Too few" if period["confirmed"] else "None")
+    return [
+        Cell(_month(period), named),
+        Cell(f"{period['count']:,}"),
+        Cell(f"{period['confirmed']:,}"),
+        figures.estimate(rates["observed"], rates["observed_interval"]) if rates else too_few,
+        figures.estimate(rates["predicted"], None) if rates else too_few,
+        too_few if period["auc"] is None else figures.estimate(period["auc"], period["auc_interval"], ".3f"),
+        Cell(f"{ruled_out['with_disease']:,} of {ruled_out['cases']:,}") if ruled_out else too_few,
+    ]
+
+
+def _share(part: Share) -> Cell:
+    return Cell(TOO_FEW) if part["share"] is None else figures.estimate(part["share"], part["interval"])
+
+
+def _drift(drift: Drift) -> Cell:
+    words, tone = DRIFT[drift["level"]]
+    return Cell(words, f"index {drift['index']:.2f}", tone)

@@ -1,0 +1,215 @@
+"""One evaluation in words, tables and charts, alike for a validation, a test and monitoring."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from predictor.clinical import guideline
+from predictor.learning.validation import verdicts
+from predictor.learning.validation.auc import FEWEST_OF_A_CLASS
+from predictor.learning.validation.report import Evaluation, Rates, Subgroup, Summary
+from predictor.learning.validation.verdicts import FEWEST_TO_TELL
+from predictor.models import Version
+from predictor.tables.problems import listed
+from predictor.web.facts import charts, figures
+from predictor.web.facts.figures import METRICS, TOO_FEW, Cell, Metric, Table
+
+AT_A_THRESHOLD = {
+    "sensitivity": "Of patients with the outcome, those above it.",
+    "specificity": "Of patients without it, those at or below it.",
+    "ppv": "Of patients above it, those with the outcome.",
+    "npv": "Of the others, those without it.",
+}
+MOSTLY = 0.5
+
+
+@dataclass
+class EvaluationPresenter:
+    report: Evaluation
+    version: Version
+    beside_validation: bool = False  # sets the version's own validation next to these figures
+
+    @property
+    def leak(self) -> bool:
+        return verdicts.likely_leak(self.report, self.version.outcome)
+
+    @property
+    def headline(self) -> list[tuple[Metric, Cell]]:
+        return figures.headline(self.report)
+
+    @property
+    def ruled_out(self) -> str:
+        if not (found := self.report["ruled_out"]):
+            return ""
+        if not found["cases"]:
+            return "No patient was called “unlikely”."
+        cell = figures.estimate(found["share"], found["interval"])
+        return (
+            f"Of the {found['cases']:,} called “unlikely”, {found['with_disease']:,} had disease: "
+            f"{cell.text} ({cell.detail})."
+        )
+
+    @property
+    def rates(self) -> str:
+        rates = self.report["rates"]
+        if rates["observed"] is None or rates["predicted"] is None:
+            return ""
+        event = "had disease" if self.version.coronary else f"were “{self.version.outcome.classes[1]}”"
+        return (
+            f"{figures.share(rates['observed']).capitalize()} of the {self.report['cases']:,} patients "
+            f"{event}, and the estimates averaged {figures.share(rates['predicted'])}."
+        )
+
+    @cached_property
+    def charts(self) -> list[charts.Chart]:
+        return charts.of_report(self.report, self.version.outcome)
+
+    @property
+    def confusion(self) -> list[tuple[str, list[int]]]:
+        outcome = self.version.outcome
+        return list(zip(map(outcome.words, outcome.classes), self.report["confusion"], strict=False))
+
+    @property
+    def measures(self) -> Table:
+        reports: dict[str, Summary] = {"These patients": self.report}
+        if self.beside_validation:
+            shifted = ", before the shift" if self.version.prevalence else ""
+            reports[f"Its own validation{shifted}"] = self.version.report
+        return figures.by_metric("Discrimination and calibration", reports, without=AT_A_THRESHOLD)
+
+    @property
+    def thresholds(self) -> Table | None:
+        if not (points := self.report["thresholds"]):
+            return None
+        values = [(each["sensitivity"], each["specificity"], each["ppv"], each["npv"]) for each in points]
+        rows = [
+            [
+                Cell(METRICS[key].label, meaning),
+                *(
+                    figures.estimate(value, point["intervals"][key])
+                    for value, point in zip(row, points, strict=True)
+                ),
+            ]
+            for (key, meaning), *row in zip(AT_A_THRESHOLD.items(), *values, strict=True)
+        ]
+        note = (
+            "An estimate of 15% or less is not enough for “unlikely”, which needs a ground for ruling out "
+            "too."
+        )
+        return Table(
+            "At each threshold",
+            ["Measure", *(f"At {point['threshold']:.0%}" for point in points)],
+            rows,
+            crowded=True,
+            note=note if self.version.coronary else "",
+        )
+
+    @property
+    def subgroups(self) -> Table | None:
+        if not (groups := self.report["subgroups"]):
+            return None
+        rated = groups[0]["observed"] is not None
+        keys = [
+            key for key in ("auc", "accuracy", "sensitivity", "specificity") if key in groups[0]["metrics"]
+        ]
+        keys = [key for key in keys if key != "accuracy" or not rated]
+
+        def row(group: Subgroup) -> list[Cell]:
+            cells = [*(_rates(group) if rated else ()), *(figures.figure(group, key) for key in keys)]
+            if not _enough(group):
+                enough_for_rates = rated and group["rows"] >= FEWEST_TO_TELL
+                kept = cells[:2] if enough_for_rates else []
+                cells = kept + [Cell(TOO_FEW)] * (len(cells) - len(kept))
+            return [Cell(group["label"], f"{group['rows']:,} patient{'s' * (group['rows'] != 1)}"), *cells]
+
+        return Table(
+            "By sex and age",
+            ["Group", *(("Observed", "Predicted") if rated else ()), *(METRICS[key].label for key in keys)],
+            [row(group) for group in groups],
+            note="“Observed” is the share who had the outcome, and “predicted” their mean estimate. "
+            "Sensitivity and specificity are at 50%."
+            if rated
+            else "",
+        )
+
+    @property
+    def guideline(self) -> Table | None:
+        found = self.report["guideline"]
+        if not found or not found["auc_difference"] or found["model"]["cases"] < FEWEST_TO_TELL:
+            return None
+        gap = figures.estimate(
+            found["auc_difference"]["difference"], found["auc_difference"]["interval"], "+z.3f"
+        )
+        note = (
+            f"On the {found['model']['cases']:,} patients to whom the guideline gives a likelihood. The "
+            f"model's AUC less the guideline's is {gap.text} ({gap.detail}). The guideline is for before "
+            "testing, and for today's clinics, where disease is rarer than among patients sent for "
+            "angiography."
+        )
+        if found["ranged"]:
+            note += (
+                f" For {found['ranged']:,} of them a symptom or risk factor is unknown, so the top of its "
+                "range is used."
+            )
+        compared: list[tuple[str, Summary, Rates]] = [
+            ("The model", found["model"], found["model_rates"]),
+            (f"The guideline ({guideline.CITATION})", found["guideline"], found["guideline_rates"]),
+        ]
+        rows = [
+            [Cell(name), *_rates(rates), figures.figure(summary, "auc"), figures.figure(summary, "brier")]
+            for name, summary, rates in compared
+        ]
+        return Table(
+            "Beside the guideline", ["Method", "Observed", "Predicted", "AUC", "Brier score"], rows, note=note
+        )
+
+    @property
+    def missing(self) -> Table:
+        version = self.version
+        rows = [
+            [
+                Cell(finding.label),
+                Cell(figures.share(self.report["missing"][finding.name])),
+                Cell(figures.share(version.missing[finding.name], version.rows)),
+            ]
+            for finding in version.findings
+            if finding.name in self.report["missing"]
+        ]
+        return Table("Missing findings", ["Finding", "These patients", "In training"], rows)
+
+    @property
+    def not_judged(self) -> list[str]:
+        """What these patients could not show."""
+        return list(self._not_judged())
+
+    def _not_judged(self) -> Iterator[str]:
+        report, version = self.report, self.version
+        if lacking := [
+            each.label for each in version.findings if report["missing"].get(each.name, 0) > MOSTLY
+        ]:
+            yield f"What these findings add, as most patients lacked them: {listed(lacking, 12)}."
+        if not (groups := report["subgroups"]):
+            yield "Whether it serves each sex and age alike, as these figures record neither."
+        elif small := [group["label"].lower() for group in groups if not _enough(group)]:
+            yield f"How well it ranks patients in these groups, which had too few: {listed(small)}."
+        if version.coronary and not report["ruled_out"]:
+            yield (
+                "Ruling out, and the guideline's likelihood, which the release that made these figures "
+                "left out."
+            )
+        elif version.coronary and not self.guideline:
+            yield "How it compares with the guideline, which needs age, sex and symptoms in more patients."
+        if report["ruled_out"] and report["ruled_out"]["cases"] < FEWEST_TO_TELL:
+            yield f"Whether “unlikely” is safe, as fewer than {FEWEST_TO_TELL} patients were called that."
+
+
+def _rates(rates: Rates) -> list[Cell]:
+    return [
+        figures.estimate(rates["observed"], rates["observed_interval"]),
+        figures.estimate(rates["predicted"], None),
+    ]
+
+
+def _enough(group: Subgroup) -> bool:
+    events = FEWEST_OF_A_CLASS if group["observed"] is None else round(group["observed"] * group["rows"])
+    return group["rows"] >= FEWEST_TO_TELL and min(events, group["rows"] - events) >= FEWEST_OF_A_CLASS

@@ -1,0 +1,210 @@
+"""What the facts page and the report say of a version's data, method, tests and limits."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, fields
+from functools import cached_property
+
+from predictor.clinical import diagnosis, statlog
+from predictor.clinical.known import TESTS
+from predictor.learning.options import TrainingOptions
+from predictor.learning.validation.report import Summary, Validation
+from predictor.learning.validation.verdicts import FEWEST_TO_TELL, no_better_than_chance
+from predictor.models import Activation, Dataset, Version
+from predictor.services import external_tests
+from predictor.tables.problems import counted, listed, quoted
+from predictor.web.facts import charts, figures
+from predictor.web.facts.evaluation_presenter import AT_A_THRESHOLD, EvaluationPresenter
+from predictor.web.facts.external_test_presenter import ExternalTestPresenter
+from predictor.web.facts.figures import METRICS, Cell, Table
+
+_BASELINES = {"paper_knn": "The paper's KNN", "logistic": "Logistic regression"}
+_SEARCHES = {
+    "pso": "A particle swarm",
+    "velocity_pso": "A particle swarm, in its velocity form,",
+    "genetic": "A genetic search",
+}
+_FITNESSES = {
+    "regression": "that together explain the outcome best, with a penalty for each one added",
+    "cfs": "that go with the outcome and repeat each other least",
+    "knn": "with which the nearest cases were most often right",
+}
+
+
+def settings(options: Mapping[str, object]) -> list[tuple[str, str]]:
+    """The advanced options of a run or a version, in the form's words."""
+    return [
+        (about["label"], about["choices"][value] if "choices" in about else str(value))
+        for option in fields(TrainingOptions)
+        if (about := option.metadata) and (value := options.get(option.name)) is not None
+    ]
+
+
+@dataclass
+class FactsPresenter:
+    version: Version
+
+    @property
+    def report(self) -> Validation:
+        report: Validation = self.version.report
+        return report
+
+    @cached_property
+    def validation(self) -> EvaluationPresenter:
+        return EvaluationPresenter(self.report, self.version)
+
+    @property
+    def intended_use(self) -> str:
+        if self.version.coronary:
+            return diagnosis.INTENDED_USE
+        return (
+            f"This gives the likeliest answer to “{self.version.outcome_name}”, and its probability, from "
+            "the most similar past cases. It is not for any other question, or for patients unlike those "
+            "that it learned from, and it has no regulatory clearance."
+        )
+
+    @property
+    def classes(self) -> Table:
+        return figures.classes(self.version)
+
+    @cached_property
+    def datasets(self) -> list[Dataset]:
+        return list(self.version.datasets.defer("reading", "answers", "request").order_by("pk"))
+
+    @cached_property
+    def labels(self) -> dict[str, str]:
+        """Of every finding that it could have chosen."""
+        return {column["name"]: column["label"] for dataset in self.datasets for column in dataset.columns}
+
+    @cached_property
+    def activations(self) -> list[Activation]:
+        return list(self.version.activations.select_related("user", "retired_by").order_by("pk"))
+
+    @property
+    def settings(self) -> list[tuple[str, str]]:
+        return settings(self.version.options)
+
+    @cached_property
+    def charts(self) -> list[charts.Chart]:
+        report = self.report
+        searched = self.version.options["search"] != "none" and any(report["chosen"].values())
+        chosen = [charts.chosen(report, self.labels)] if searched else []
+        return self.validation.charts + chosen
+
+    @property
+    def choice(self) -> str:
+        """How the findings were chosen."""
+        options, offered = self.version.options, len(self.report["chosen"])
+        if options["search"] == "none":
+            said = ["There was no search: every usable finding is used."]
+        else:
+            said = [
+                f"It uses {len(self.version.columns)} of {counted(offered, 'finding')}. "
+                f"{_SEARCHES[options['search']]} looked for those {_FITNESSES[options['fitness']]}."
+            ]
+            if self.version.coronary and not self.version.obsolete:
+                said.append("Age, sex and chest pain are kept wherever the cases have them, unless excluded.")
+        for how in ("required", "excluded"):
+            if names := [self.labels.get(name, name) for name in options[how]]:
+                said.append(f"The admin {how}: {listed(names, 12)}.")
+        return " ".join(said)
+
+    @property
+    def findings(self) -> Table:
+        version, report = self.version, self.report
+        rows = [
+            [
+                Cell(finding.label, test if (test := TESTS.get(finding.test, "")) != finding.label else ""),
+                Cell(f"{report['chosen'].get(finding.name, 0)} of {report['folds']}"),
+                Cell(figures.share(version.missing[finding.name], version.rows)),
+            ]
+            for finding in version.findings
+        ]
+        return Table(
+            "The findings that it uses", ["Finding", "Folds that chose it", "Missing"], rows, note=self.choice
+        )
+
+    @property
+    def baselines(self) -> Table | None:
+        if not (others := self.report["baselines"]):
+            return None
+        compared: dict[str, Summary] = {"This version": self.report}
+        compared |= {label: others[name] for name, label in _BASELINES.items() if name in others}
+        return Table(
+            "Beside simpler methods",
+            ["Method", *(METRICS[key].label for key in figures.HEADLINE)],
+            [[Cell(name), *(cell for _, cell in figures.headline(each))] for name, each in compared.items()],
+            note=(
+                "On the same folds. The paper's KNN uses five neighbours on the same findings; the "
+                "regression uses every finding."
+            ),
+        )
+
+    @property
+    def shifted(self) -> Table | None:
+        """What the validation's figures become at a stated prevalence, by Bayes' rule."""
+        prevalence, points = self.version.prevalence, self.report["decision_curve"]
+        if not prevalence or not points or "sensitivity" not in points[0]:
+            return None
+        columns = []
+        for threshold in diagnosis.BAND_EDGES:
+            unshifted = 1 / (1 + (1 / threshold - 1) * math.exp(self.version.calibration["intercept"]))
+            point = min(points, key=lambda each: abs(each["threshold"] - unshifted))
+            sensitivity, specificity = point["sensitivity"], point["specificity"]
+            found, cleared = prevalence * sensitivity, (1 - prevalence) * specificity
+            above = found + (1 - prevalence) - cleared
+            ppv, npv = found / above if found else None, cleared / (1 - above) if cleared else None
+            columns.append((sensitivity, specificity, ppv, npv))
+        rows = [
+            [Cell(METRICS[key].label, meaning), *(figures.estimate(value, None) for value in values)]
+            for (key, meaning), *values in zip(AT_A_THRESHOLD.items(), *columns, strict=True)
+        ]
+        return Table(
+            f"Calculated for a prevalence of {prevalence * 100:.3g}%, not measured",
+            ["Measure", *(f"At {threshold:.0%}" for threshold in diagnosis.BAND_EDGES)],
+            rows,
+            crowded=True,
+            note=(
+                "These follow from the shift, if patients with and without the outcome look as they did in "
+                "its own cases. Where disease is milder, sensitivity will be lower."
+            ),
+        )
+
+    @cached_property
+    def tests(self) -> list[ExternalTestPresenter]:
+        """Its own, then those of the version that it was recalibrated from, which ranks patients alike."""
+        tested = filter(None, [self.version, self.version.recalibrated_from])
+        return [ExternalTestPresenter(test) for each in tested for test in external_tests.standing(each)]
+
+    @property
+    def limits(self) -> Iterator[str]:
+        version = self.version
+        yield "It knows only patients like those described here. In others its probabilities may be wrong."
+        if version.obsolete:
+            yield "An earlier release trained it, and its estimate could fall as a finding got worse."
+        if not any(each.judged for each in self.tests):
+            yield (
+                "It has not been tested on enough patients of another dataset. Models usually do less well "
+                "there."
+            )
+        for test in (each.test for each in self.tests if each.test.version == version and each.test.failures):
+            yield f"It failed its test on “{test.dataset}”. {' '.join(test.failures)}"
+        if version.prevalence:
+            yield "Its prevalence was stated, not measured. If that is wrong, so are its estimates."
+        if version.calibration_dataset:
+            yield (
+                f"It was recalibrated on “{version.calibration_dataset}”, so that is no independent test of "
+                "its estimates. Patients whose outcome is known were selected for testing, and tend to be "
+                "the sicker ones."
+            )
+        if no_better_than_chance(self.report):
+            yield "It may be no better than chance: the interval of its AUC reaches down to 0.5."
+        if unused := [name for name in ("age", "sex") if version.coronary and name not in version.features]:
+            yield f"It does not use {' or '.join(unused)}."
+        if rare := [quoted(version.outcome.words(name)) for name, n in version.counts if n < FEWEST_TO_TELL]:
+            yield f"It has fewer than {FEWEST_TO_TELL} cases of {listed(rare)}, so it knows little of them."
+        if outliers := self.report["outliers"]:
+            fate = "left out" if version.options["outliers"] == "drop" else "kept"
+            yield f"Cases with a value far from the rest were {fate}: {outliers:,} of them."
+        if any(dataset.bundled for dataset in self.datasets):
+            yield statlog.CHEST_PAIN_NOTE
