@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from django.db.models import F, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from predictor import jobs
 from predictor.clinical.cases import Incompatible, merged
@@ -39,7 +39,11 @@ class NewVersion:
 
 def models_for(user: User) -> QuerySet[DiagnosticModel]:
     """A clinician sees the models that have a live version."""
-    trained = DiagnosticModel.objects.filter(latest_number__gt=0).select_related("live_version__model")
+    trained = (
+        DiagnosticModel.objects.filter(latest_number__gt=0)
+        .select_related("live_version__model")
+        .annotate(has_served=Exists(Activation.objects.filter(version__model=OuterRef("pk"))))
+    )
     return trained if user.is_admin else trained.filter(live_version__isnull=False)
 
 
