@@ -14,6 +14,7 @@ usage: heartdss COMMAND [options]
 
   serve             Start the web server, a worker and the sweeper
   add_user          Add a clinician or an admin
+  set_password      Give a user a new password, and lift their lockout
   create_token      Print a new API token
   predict           Score a table of patients
   inspect_dataset   Show how an upload would be read

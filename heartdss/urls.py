@@ -16,6 +16,7 @@ def healthz(request: HttpRequest) -> JsonResponse:
 urlpatterns = [
     path("api/", include("predictor.api.urls")),
     path("healthz", healthz, name="healthz"),
+    path("", include("predictor.ehr.urls")),
     path("", include("predictor.web.urls")),
 ]
 handler400 = "heartdss.error_views.bad_request"

@@ -9,8 +9,10 @@ from predictor.models.dataset import Dataset
 from predictor.models.diagnostic_model import DiagnosticModel
 from predictor.models.external_test import ExternalTest
 from predictor.models.idempotency_key import IdempotencyKey
+from predictor.models.identity import Identity
 from predictor.models.job import Job
 from predictor.models.prediction import Prediction
+from predictor.models.sign_on import GroupMapping, SignOnProvider
 from predictor.models.step import Step
 from predictor.models.team import Team
 from predictor.models.token import Token
@@ -29,9 +31,12 @@ __all__ = [
     "Dataset",
     "DiagnosticModel",
     "ExternalTest",
+    "GroupMapping",
     "IdempotencyKey",
+    "Identity",
     "Job",
     "Prediction",
+    "SignOnProvider",
     "Step",
     "Team",
     "Token",

@@ -55,6 +55,11 @@ class User(AbstractBaseUser):
     def is_admin(self) -> bool:
         return self.role == self.Role.ADMIN
 
+    @property
+    def is_system(self) -> bool:
+        """It has no way to sign in, and uses the API with a token."""
+        return not self.has_usable_password() and not self.identities.exists()
+
     def get_session_auth_hash(self) -> str:
         """Django ends a session that began under another value of this."""
         return salted_hmac("session", f"{self.session_epoch} {self.password}", algorithm="sha256").hexdigest()

@@ -4,14 +4,13 @@ from datetime import timedelta
 
 from axes.models import AccessAttempt
 from django.conf import settings
-from django.contrib.sessions.models import Session
 from django.db import connection
 from django.utils import timezone
 
 from predictor import jobs
 from predictor.jobs.celery_app import erase_delivered_messages
 from predictor.models import Worker
-from predictor.services import batches, idempotency, uploads
+from predictor.services import batches, idempotency, sessions, uploads
 
 ABANDONED_AFTER = timedelta(hours=1)  # an upload's temporary file that has not grown since
 
@@ -21,7 +20,7 @@ def tidy() -> None:
     uploads.expire()
     batches.expire()
     idempotency.expire()
-    Session.objects.filter(expire_date__lt=now).delete()
+    sessions.expire()
     AccessAttempt.objects.filter(attempt_time__lt=now - settings.AXES_COOLOFF_TIME).delete()
     Worker.objects.exclude(pk__in=jobs.live_workers()).delete()
     erase_delivered_messages()

@@ -45,14 +45,20 @@ def ready() -> bool:
 
 def require_current() -> None:
     """For a backup, which must not make a site where there is none, nor upgrade the one it is to keep."""
-    absent = connection.vendor == "sqlite" and not os.access(settings.DATABASE_FILE, os.R_OK)
     with database_errors(), _database_lock():
-        if absent or not installed():
+        if not exists():
             raise Unavailable("There is no site here. Check HEARTDSS_DATA_DIR and DATABASE_URL.")
         if _behind():
             raise Unavailable(
                 "The database is from an earlier release. Use that one, or run: heartdss prepare"
             )
+
+
+def exists() -> bool:
+    """Asks without making a data folder or a database file."""
+    absent = connection.vendor == "sqlite" and not os.access(settings.DATABASE_FILE, os.R_OK)
+    with database_errors():
+        return not absent and installed()
 
 
 def installed() -> bool:

@@ -1,16 +1,18 @@
 """Users, their passwords and their API tokens."""
 
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 
-from axes.utils import reset as clear_lockout
+from django.contrib.auth.hashers import UNUSABLE_PASSWORD_PREFIX
 from django.contrib.auth.password_validation import validate_password
 from django.core import signing
 from django.core.exceptions import ValidationError
-from django.db import transaction
+from django.db import IntegrityError, transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
-from predictor.models import Token, User
-from predictor.services import audit
+from predictor.models import SignOnProvider, Team, Token, User
+from predictor.services import audit, lockouts, sessions, teams
 from predictor.services.audit import Action
 from predictor.services.errors import Conflict, FieldError, Invalid, NotFound
 
@@ -41,41 +43,89 @@ def set_up(*, key: str, username: str, password: str) -> User:
     return add_user(user=None, username=username, role=User.Role.ADMIN, password=password)
 
 
-def add_user(*, user: User | None, username: str, role: str, password: str | None) -> User:
-    """With no password, the account can only use tokens."""
+def add_user(
+    *, user: User | None, username: str, role: str, password: str | None, in_teams: Iterable[Team] = ()
+) -> User:
+    """With no password, the account can only use tokens or single sign-on."""
     added = User(username=User.normalize_username(username), role=role)
     _choose_password(added, password)
-    with transaction.atomic():
-        if User.objects.named(username):
-            raise Invalid("That name is taken.", field="username")
-        try:
-            added.full_clean()
-        except ValidationError as error:
-            raise Invalid(error.messages[0], field="username") from None
-        added.save()
-        audit.record(user, Action.USER_ADDED, f"{added.username} as {role}")
+    try:
+        added.clean_fields()
+        with transaction.atomic():
+            added.save()
+            audit.record(user, Action.USER_ADDED, f"{added.username} as {role}")
+            for team in in_teams:
+                teams.add_member(user=user, team=team, account=added)
+    except ValidationError as error:
+        raise Invalid(error.messages[0], field="username") from None
+    except IntegrityError:
+        raise Invalid("That name is taken.", field="username") from None
     return added
 
 
 def set_password(*, user: User | None, account: User, password: str) -> None:
     """This also ends the account's sessions and lifts its lockout."""
+    # Said to anyone else, this would confirm a guess at the password.
+    if user == account and account.check_password(password):
+        raise Invalid("That is your current password. Choose another.", field="password")
     _choose_password(account, password)
     with transaction.atomic():
         account.save(update_fields=["password"])
-        clear_lockout(username=account.username)
         audit.record(user, Action.PASSWORD_SET, account.username)
+        lockouts.lift(user=user, account=account)
 
 
 @transaction.atomic
 def set_active(*, user: User, account: User, active: bool) -> None:
     if account == user:
         raise Conflict("You cannot deactivate yourself. Ask another admin.")
-    # Two admins who deactivate each other at once would otherwise leave none.
-    if user not in User.objects.select_for_update().filter(role=User.Role.ADMIN, is_active=True):
-        raise Conflict("Your own account has been deactivated.")
-    account.is_active = active
-    account.save(update_fields=["is_active"])
-    audit.record(user, Action.USER_REACTIVATED if active else Action.USER_DEACTIVATED, account.username)
+    if not active:
+        _require_dispensable(account)
+    if User.objects.filter(pk=account.pk, is_active=not active).update(is_active=active):
+        end_sessions(account)
+        audit.record(user, Action.USER_REACTIVATED if active else Action.USER_DEACTIVATED, account.username)
+    account.refresh_from_db()
+
+
+@transaction.atomic
+def set_role(*, user: User | None, account: User, role: str) -> None:
+    """It holds from their next request, for their tokens too."""
+    if role != User.Role.ADMIN:
+        _require_dispensable(account)
+    if User.objects.filter(pk=account.pk).exclude(role=role).update(role=role):
+        audit.record(user, Action.ROLE_CHANGED, f"{account.username} to {role}")
+    account.refresh_from_db()
+
+
+def end_sessions(account: User) -> None:
+    sessions.end_all(User.objects.filter(pk=account.pk))
+
+
+def local_admin() -> User | None:
+    """The one user who may sign in with a password, if single sign-on has turned them off."""
+    provider = SignOnProvider.objects.select_related("local_admin").first()
+    return provider.local_admin if provider else None
+
+
+def admins_with_passwords() -> QuerySet[User]:
+    return _active_admins().exclude(password__startswith=UNUSABLE_PASSWORD_PREFIX)
+
+
+def must_stay_admin(account: User) -> bool:
+    """The local admin, or the last who can sign in. The lock stops two from removing each other at once."""
+    admins = list(_active_admins().select_for_update())
+    people = [admin for admin in admins if not admin.is_system]
+    return people == [account] or account == local_admin()
+
+
+def _require_dispensable(account: User) -> None:
+    if must_stay_admin(account):
+        kind = "the one admin whose password works" if account == local_admin() else "the only admin"
+        raise Conflict(f"{account.username} is {kind}. Give that part to someone else first.")
+
+
+def _active_admins() -> QuerySet[User]:
+    return User.objects.filter(role=User.Role.ADMIN, is_active=True)
 
 
 @transaction.atomic

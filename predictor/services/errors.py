@@ -25,6 +25,12 @@ class Invalid(Refused):
     status = HTTPStatus.BAD_REQUEST
 
 
+class Forbidden(Refused):
+    """Who they are is known, and they may not come in."""
+
+    status = HTTPStatus.FORBIDDEN
+
+
 class NotFound(Refused):
     """There is no such thing, or none that this user may see."""
 

@@ -1,25 +1,31 @@
 """What the frame and the shared parts of every page need."""
 
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django import template
 from django.conf import settings
 from django.forms import BoundField
 from django.template import RequestContext
 from django.urls import reverse
+from django.utils import timezone
+from django.utils.formats import date_format
 
 from predictor import jobs
+from predictor.web import drafts
+from predictor.web.access import session_tag
 
 register = template.Library()
 
-MAIN_PAGES = {"Assess": "home", "History": "history", "Batch": "batches"}
+MAIN_PAGES = {"Assess": "home", "Worklist": "history", "Batch": "batches"}
 ADMIN_PAGES = {
     "Overview": "admin:overview",
     "Datasets": "admin:datasets",
     "Training": "admin:runs",
     "Models": "admin:models",
     "Users": "admin:users",
+    "Teams": "admin:teams",
+    "Sign-on": "sign_on:settings",
     "Audit trail": "admin:audit",
 }
 
@@ -42,18 +48,31 @@ def _links(pages: dict[str, str], path: str) -> list[Link]:
 @register.simple_tag(takes_context=True)
 def main_links(context: RequestContext) -> list[Link]:
     request = context["request"]
-    pages = MAIN_PAGES | ({"Admin": "admin:overview"} if request.user.is_admin else {})
-    return [*_links(pages, request.path), Link("API", "/api/docs/", False)]
+    if not request.user.is_admin:
+        return _links(MAIN_PAGES, request.path)
+    return [*_links(MAIN_PAGES | {"Admin": "admin:overview"}, request.path), Link("API", "/api/docs/", False)]
 
 
 @register.simple_tag(takes_context=True)
 def admin_links(context: RequestContext) -> list[Link]:
-    return _links(ADMIN_PAGES, context["request"].path)
+    """None outside the admin's part of the site."""
+    request = context["request"]
+    is_inside = request.user.is_admin and request.path.startswith(reverse("admin:overview"))
+    return _links(ADMIN_PAGES, request.path) if is_inside else []
 
 
-@register.simple_tag
-def idle_seconds() -> int:
-    return settings.SESSION_COOKIE_AGE
+@register.inclusion_tag("parts/session.html", takes_context=True)
+def session_guard(context: RequestContext) -> dict[str, object]:
+    """What static/session.js and static/drafts.js need."""
+    request = context["request"]
+    return {
+        "user_id": str(request.user.pk),
+        "here": request.get_full_path(),
+        "session": session_tag(request),
+        "seconds": str(settings.SESSION_COOKIE_AGE),
+        "draft_key": drafts.key(request.user),
+        "received": drafts.received(request),
+    }
 
 
 @register.simple_tag
@@ -65,6 +84,12 @@ def idle_minutes() -> str:
 def first_input(field: BoundField) -> str:
     """The id that an error's link leads to."""
     return field.id_for_label or f"{field.auto_id}_0"
+
+
+@register.filter
+def moment(time: datetime | None) -> str:
+    """In the site's time zone, which it names."""
+    return date_format(timezone.localtime(time), "j M Y, H:i T") if time else ""
 
 
 @register.filter

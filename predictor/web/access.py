@@ -8,11 +8,15 @@ from typing import Any
 from django.conf import settings
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponseBase
+from django.urls import reverse
+from django.utils.crypto import salted_hmac
 
 from predictor.models import User
+from predictor.web import drafts
 from predictor.web.progress import is_poll
 
 View = Callable[..., HttpResponseBase]
+UNSENT = "unsent"  # in the sign-in page's query, when a form came after its session had ended
 
 
 class SignedIn(HttpRequest):
@@ -36,21 +40,31 @@ def keep_session(request: HttpRequest) -> None:
     request.session.set_expiry(timedelta(seconds=settings.SESSION_COOKIE_AGE))
 
 
+def session_tag(request: HttpRequest) -> str:
+    """Lets a page tell its own session from a later one, without knowing the session's key."""
+    return salted_hmac("session tag", request.session.session_key or "", algorithm="sha256").hexdigest()[:16]
+
+
 def idle_sign_out(get_response: View) -> View:
     """Middleware. Opening a page is activity; what a page fetches by itself, such as a chart, is not."""
 
     def respond(request: HttpRequest) -> HttpResponseBase:
         response = get_response(request)
         # A REST request never touches the session, so it stops at the first test.
-        if (
-            request.session.accessed
-            and response.get("Content-Type", "").startswith("text/html")
-            and response.status_code < 500
+        if not request.session.accessed or response.status_code >= 500:
+            return response
+        is_post = request.method == "POST"
+        if not request.user.is_authenticated:
+            if is_post and response.get("Location", "").startswith(f"{reverse('sign_in')}?next="):
+                response["Location"] += "" if request.path == reverse("sign_out") else f"&{UNSENT}=1"
+        elif (
+            response.get("Content-Type", "").startswith("text/html")
             and not is_poll(request)
             and request.headers.get("Sec-Fetch-Dest") != "image"
-            and request.user.is_authenticated
         ):
             keep_session(request)
+            if is_post:
+                drafts.note_receipt(request, response)
         return response
 
     return respond

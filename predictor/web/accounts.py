@@ -1,57 +1,32 @@
-"""Setting up, signing in and out, and one's own password."""
-
-from typing import Any
+"""Setting up, and one's own password."""
 
 from django import forms
 from django.contrib import auth, messages
 from django.contrib.auth.decorators import login_not_required
-from django.contrib.auth.forms import AuthenticationForm
-from django.contrib.auth.views import LoginView
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
-from django.utils import timezone
 
 from predictor.models import User
-from predictor.services import accounts, audit
+from predictor.services import accounts, audit, first_model, sign_on
 from predictor.services.audit import Action
-from predictor.web.access import SignedIn, keep_session
-from predictor.web.forms import Form, form_page, posted
-from predictor.web.lockouts import UNKNOWN_NAME
+from predictor.web.access import SignedIn
+from predictor.web.forms import Form, PasswordField, UsernameField, form_page, hinted, posted
+from predictor.web.idempotency import idempotent
 from predictor.web.refusals import shown_on
+from predictor.web.signing_in import begin_session
 
-PASSWORD_BACKEND = "django.contrib.auth.backends.ModelBackend"
-
-
-def _password(label: str, autocomplete: str, hint: str = "") -> forms.CharField:
-    return forms.CharField(
-        label=label,
-        help_text=hint,
-        strip=False,
-        widget=forms.PasswordInput({"autocomplete": autocomplete}),
-        error_messages={"required": "Enter a password."},
-    )
-
-
-def _username() -> forms.CharField:
-    return forms.CharField(
-        label="Username",
-        max_length=User._meta.get_field("username").max_length,
-        widget=forms.TextInput({"autocomplete": "username", "autocapitalize": "none", "spellcheck": "false"}),
-        error_messages={"required": "Enter a username."},
-    )
-
-
-class SignInForm(Form, AuthenticationForm):
-    username = _username()
-    password = _password("Password", "current-password")
-    error_messages = {"invalid_login": "The username or the password is wrong."}
+CLINIC = "clinic"
+POPULATIONS = [
+    (CLINIC, hinted("Patients of a chest-pain clinic", "About 10% have obstructive coronary disease.")),
+    ("referred", hinted("Patients already referred for angiography", "Like the bundled cases: 44% have it.")),
+]
 
 
 class NewPasswordForm(Form):
-    password = _password(
-        "New password", "new-password", "At least 12 characters. Three unrelated words do well."
+    password = PasswordField(
+        "New password", "new-password", help_text="At least 12 characters. Three unrelated words do well."
     )
-    again = _password("New password again", "new-password")
+    again = PasswordField("New password again", "new-password")
 
     def clean_again(self) -> str:
         again = self.cleaned_data["again"]
@@ -61,80 +36,73 @@ class NewPasswordForm(Form):
 
 
 class SetUpForm(NewPasswordForm):
-    username = _username()
+    username = UsernameField()
+    population = forms.ChoiceField(
+        label="Who will be assessed?",
+        help_text="Every estimate depends on it. With no answer, they are for referred patients. "
+        "An admin can change it later, by recalibrating the model.",
+        choices=POPULATIONS,
+        widget=forms.RadioSelect,
+        required=False,
+    )
     field_order = ["username"]
 
 
-class ChangePasswordForm(NewPasswordForm):
-    current = _password("Current password", "current-password")
+class CurrentPasswordForm(Form):
+    current = PasswordField("Current password", "current-password")
+
+    def is_from_the_user(self, request: SignedIn) -> bool:
+        """Through `authenticate`, so that guesses at an unattended screen meet the lockout too."""
+        if auth.authenticate(request, username=request.user.username, password=self.cleaned_data["current"]):
+            return True
+        self.add_error("current", "That is not your current password.")
+        return False
+
+
+class ChangePasswordForm(CurrentPasswordForm, NewPasswordForm):
     field_order = ["current"]
-
-
-class SignIn(LoginView):
-    template_name = "accounts/sign_in.html"
-    form_class = SignInForm
-    redirect_authenticated_user = True
-
-    def get_context_data(self, **context: Any) -> dict[str, Any]:
-        return super().get_context_data(needs_set_up=accounts.needs_set_up(), **context)
-
-    def form_valid(self, form: AuthenticationForm) -> HttpResponse:
-        audit.record(form.get_user(), Action.SIGNED_IN)
-        return super().form_valid(form)
-
-    def form_invalid(self, form: AuthenticationForm) -> HttpResponse:
-        if form.non_field_errors():
-            account = User.objects.named(form.cleaned_data["username"])
-            audit.record(account, Action.SIGN_IN_FAILED, "" if account else UNKNOWN_NAME)
-        return super().form_invalid(form)
 
 
 @login_not_required
 @form_page
-def set_up(request: HttpRequest, key: str) -> HttpResponse:
+def set_up(request: HttpRequest, key: str) -> HttpResponseBase:
+    """A double click discards the first answer and its cookie, so the repeat signs the admin in as well."""
+    typed = {name: request.POST.get(name, "") for name in ("username", "password")}
+    if request.user.is_authenticated and User.objects.named(typed["username"]) == request.user:
+        return redirect("home")
+    response = _create_admin(request, key)
+    if response.has_header("Location") and (admin := auth.authenticate(request, **typed)):
+        begin_session(request, admin)
+        messages.success(request, "HeartDSS is ready. Try an example patient, or add users under Admin.")
+    return response
+
+
+@idempotent
+def _create_admin(request: HttpRequest, key: str) -> HttpResponse:
     accounts.check_set_up_key(key)
     form = SetUpForm(posted(request))
     if form.is_valid():
         with shown_on(form):
             typed = form.cleaned_data
             admin = accounts.set_up(key=key, username=typed["username"], password=typed["password"])
-            audit.record(admin, Action.SIGNED_IN)
-            auth.login(request, admin, PASSWORD_BACKEND)
-            messages.success(request, "HeartDSS is ready. Try an example patient, or add users under Admin.")
+            if typed["population"] == CLINIC:
+                first_model.shift_to_chest_pain_clinic(user=admin)
             return redirect("home")
     return render(request, "accounts/set_up.html", {"form": form})
 
 
 @form_page
-def sign_out(request: SignedIn) -> HttpResponse:
-    if request.method != "POST":  # it was pressed after the session ended, and the user has signed in again
-        return redirect("home")
-    audit.record(request.user, Action.SIGNED_OUT)
-    auth.logout(request)
-    return redirect("sign_in")
-
-
-@form_page
 def password(request: SignedIn) -> HttpResponse:
-    form, user = ChangePasswordForm(posted(request)), request.user
-    if form.is_valid():
-        # Through `authenticate`, so that guesses at an unattended screen meet the lockout too.
-        if auth.authenticate(request, username=user.username, password=form.cleaned_data["current"]):
+    user = request.user
+    has_password = user.has_usable_password() and sign_on.may_use_password(user)
+    form = ChangePasswordForm(posted(request)) if has_password else None
+    if form is not None and form.is_valid():
+        if form.is_from_the_user(request):
             with shown_on(form):
                 accounts.set_password(user=user, account=user, password=form.cleaned_data["password"])
                 auth.update_session_auth_hash(request, user)
                 messages.success(request, "Your password is changed, and your other sessions are signed out.")
                 return redirect("home")
         else:
-            form.add_error("current", "That is not your current password.")
-    return render(request, "accounts/password.html", {"form": form})
-
-
-@form_page
-def session(request: SignedIn) -> HttpResponse:
-    """For the idle warning. Asking is not activity; posting is."""
-    if request.method == "POST":
-        keep_session(request)
-    return JsonResponse(
-        {"seconds_left": (request.session.get_expiry_date() - timezone.now()).total_seconds()}
-    )
+            audit.record(user, Action.PASSWORD_CHANGE_FAILED, user.username)
+    return render(request, "accounts/password.html", {"form": form, "provider": sign_on.provider()})

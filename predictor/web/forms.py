@@ -8,6 +8,8 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 from django.views.decorators.http import require_http_methods
 
+from predictor.models import User
+
 form_page = require_http_methods(["GET", "HEAD", "POST"])
 
 
@@ -20,6 +22,30 @@ class DayField(forms.DateField):
     def __init__(self, label: str, **options: Any) -> None:
         widget = forms.DateInput({"type": "date"}, format="%Y-%m-%d")
         super().__init__(label=label, required=False, widget=widget, **options)
+
+
+class UsernameField(forms.CharField):
+    def __init__(self, autocomplete: str = "username", **options: Any) -> None:
+        super().__init__(
+            label="Username",
+            max_length=User._meta.get_field("username").max_length,
+            widget=forms.TextInput(
+                {"autocomplete": autocomplete, "autocapitalize": "none", "spellcheck": "false"}
+            ),
+            error_messages={"required": "Enter a username."},
+            **options,
+        )
+
+
+class PasswordField(forms.CharField):
+    def __init__(self, label: str, autocomplete: str, **options: Any) -> None:
+        super().__init__(
+            label=label,
+            strip=False,
+            widget=forms.PasswordInput({"autocomplete": autocomplete}),
+            error_messages={"required": "Enter a password."},
+            **options,
+        )
 
 
 def hinted(label: str, hint: str) -> SafeString:

@@ -13,6 +13,7 @@ from predictor.services.errors import Conflict, Invalid, Refused
 
 TITLES = {
     400: "That cannot be done",
+    403: "You cannot be let in",
     404: "Not found",
     409: "That cannot be done now",
     503: "HeartDSS cannot answer now",

@@ -38,7 +38,7 @@ def test_a_user_who_only_watches_progress_is_warned_can_stay_and_is_then_signed_
 
     # The warning and the wait are checked last, with the clock stopped, since axe may outlast a session.
     sign_in(page, "clinician")
-    page.route("**/idle.js", lambda route: route.fulfill(body="", content_type="text/javascript"))
+    page.route("**/session.js", lambda route: route.fulfill(body="", content_type="text/javascript"))
     page.route("**/htmx*", lambda route: route.fulfill(body="", content_type="text/javascript"))
     page.goto(batch)
     check(page)

@@ -10,12 +10,13 @@ from django.urls import URLResolver, get_resolver
 
 from predictor.services import accounts
 
-OPEN = {"healthz", "sign-in/", "set-up/<str:key>/"}
+OPEN = {"healthz", "sign-in/", "set-up/<str:key>/", "sign-on/", "sign-on/callback/"}
 FOR_CLINICIANS = {
     "",
     "sign-out/",
     "password/",
     "session/",
+    "sign-on/link/",
     "assessments/",
     "assessments/<uuid:key>/",
     "assessments/<uuid:key>/cases/",

@@ -1,13 +1,13 @@
-import getpass
-import sys
 from typing import Any
 
-from django.core.management import CommandError, CommandParser
+from django.core.management import CommandParser
+from django.db import transaction
 
+from predictor.management.account_input import typed_password
 from predictor.management.product_command import ProductCommand
 from predictor.models import User
 from predictor.operations import installation
-from predictor.services import accounts
+from predictor.services import accounts, teams
 
 
 class Command(ProductCommand):
@@ -17,19 +17,18 @@ class Command(ProductCommand):
         parser.add_argument("name")
         parser.add_argument("--role", required=True, choices=User.Role.values)
         parser.add_argument("--no-password", action="store_true", help="Make an account for API tokens only.")
+        parser.add_argument(
+            "--team",
+            action="append",
+            default=[],
+            help="Put the user in this team, which is made if need be. Repeat it for several.",
+        )
 
-    def handle(self, *, name: str, role: str, no_password: bool, **_: Any) -> None:
+    def handle(self, *, name: str, role: str, no_password: bool, team: list[str], **_: Any) -> None:
+        password = None if no_password else typed_password(", or use --no-password")
         installation.prepare()
-        accounts.add_user(user=None, username=name, role=role, password=None if no_password else _password())
-        self.stderr.write(f"Added {name} as {role}.", style_func=str)
-
-
-def _password() -> str:
-    if not sys.stdin.isatty():
-        if password := sys.stdin.readline().rstrip("\r\n"):
-            return password
-        raise CommandError("Give the password on standard input, or use --no-password.")
-    password = getpass.getpass()
-    if password != getpass.getpass("Password again: "):
-        raise CommandError("The passwords differ.")
-    return password
+        with transaction.atomic():
+            chosen = [teams.find_or_add(user=None, name=each) for each in team]
+            accounts.add_user(user=None, username=name, role=role, password=password, in_teams=chosen)
+        where = f", in {' and '.join(map(str, chosen))}" if chosen else ""
+        self.stderr.write(f"Added {name} as {role}{where}.", style_func=str)

@@ -4,9 +4,8 @@ from typing import Any
 from django.core.management import CommandError, CommandParser
 from django.utils import timezone
 
+from predictor.management.account_input import existing_user
 from predictor.management.product_command import ProductCommand
-from predictor.models import User
-from predictor.operations import installation
 from predictor.services import accounts
 
 MOST_DAYS = 3650
@@ -22,10 +21,6 @@ class Command(ProductCommand):
     def handle(self, *, name: str, days: int | None, **_: Any) -> str:
         if days is not None and not 1 <= days <= MOST_DAYS:
             raise CommandError(f"--days must be between 1 and {MOST_DAYS}.")
-        installation.prepare()
-        try:
-            account = User.objects.get_by_natural_key(name)
-        except User.DoesNotExist:
-            raise CommandError(f"There is no user named {name}. Add one with add_user.") from None
+        account = existing_user(name)
         expires_at = timezone.now() + timedelta(days=days) if days else None
         return accounts.issue_token(user=None, account=account, name="Command line", expires_at=expires_at)

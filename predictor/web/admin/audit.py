@@ -1,16 +1,18 @@
 """The audit trail."""
 
 from django import forms
+from django.db.models import Q, QuerySet
 from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.shortcuts import render
 from django.utils import timezone
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_GET, require_safe
 
-from predictor.models import AuditEvent
-from predictor.services import audit
+from predictor.models import AuditEvent, WorkUp
+from predictor.services import audit, disclosures
 from predictor.tables.export import csv_stream
 from predictor.web.access import SignedIn
+from predictor.web.admin import audit_links
 from predictor.web.forms import DayField, Form
 from predictor.web.pagination import paginate
 
@@ -23,6 +25,19 @@ class FilterForm(Form):
     subject = forms.CharField(label="Subject contains", required=False, max_length=200)
     since = DayField("From")
     until = DayField("To")
+    work_up = forms.ModelChoiceField(
+        WorkUp.objects.all(),
+        required=False,
+        widget=forms.HiddenInput,
+        error_messages={"invalid_choice": "There is no such work-up."},
+    )
+
+    def events(self) -> QuerySet[AuditEvent]:
+        if not self.is_valid():
+            return AuditEvent.objects.none()
+        wanted = dict(self.cleaned_data)
+        work_up = wanted.pop("work_up")
+        return audit.events(**wanted).filter(disclosures.about(work_up) if work_up else Q())
 
 
 @require_safe
@@ -35,7 +50,7 @@ def export(request: SignedIn) -> HttpResponseBase:
     form = FilterForm(request.GET)
     if not form.is_valid():
         return _page(request, form)
-    rows = audit.export(user=request.user, chosen=audit.events(**form.cleaned_data))
+    rows = audit.export(user=request.user, chosen=form.events())
     disposition = content_disposition_header(True, f"audit-trail-{timezone.localdate()}.csv")
     return StreamingHttpResponse(
         csv_stream(audit.EXPORT_HEADER, rows),
@@ -45,7 +60,9 @@ def export(request: SignedIn) -> HttpResponseBase:
 
 
 def _page(request: SignedIn, form: FilterForm) -> HttpResponse:
-    events = audit.events(**form.cleaned_data) if form.is_valid() else AuditEvent.objects.none()
-    return render(
-        request, "admin/audit.html", {"form": form, "page": paginate(request, events, EVENTS_A_PAGE)}
-    )
+    events = form.events()
+    page = paginate(request, events, EVENTS_A_PAGE)
+    context = {"form": form, "page": page, "rows": audit_links.rows(page)}
+    if work_up := form.cleaned_data.get("work_up"):
+        context |= {"work_up": work_up, "viewers": disclosures.viewers(events)}
+    return render(request, "admin/audit.html", context)

@@ -13,6 +13,7 @@ from predictor.web.admin import (
     overview,
     recalibration,
     runs,
+    teams,
     users,
 )
 
@@ -54,6 +55,13 @@ _ROUTES: dict[str, tuple[str, View]] = {
     "reset_password": ("users/<int:pk>/password/", users.reset_password),
     "issue_token": ("users/<int:pk>/tokens/", users.issue_token),
     "revoke_token": ("users/<int:pk>/tokens/<slug:prefix>/revoke/", users.revoke_token),
+    "change_role": ("users/<int:pk>/role/", users.change_role),
+    "lift_lockout": ("users/<int:pk>/lockout/", users.lift_lockout),
+    "unlink": ("users/<int:pk>/identities/<int:identity>/unlink/", users.unlink),
+    "teams": ("teams/", teams.index),
+    "team": ("teams/<int:pk>/", teams.detail),
+    "change_team": ("teams/<int:pk>/change/", teams.change),
+    "remove_member": ("teams/<int:pk>/members/<int:member>/remove/", teams.remove_member),
     "audit": ("audit/", audit.trail),
     "audit_export": ("audit/export/", audit.export),
 }

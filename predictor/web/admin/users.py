@@ -8,42 +8,50 @@ from django.contrib import messages
 from django.db.models import Count, Q
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.http import require_POST, require_safe
 
-from predictor.models import Token, User
-from predictor.services import accounts
+from predictor.models import Identity, Team, Token, User
+from predictor.services import accounts, identities, lockouts
 from predictor.web.access import SignedIn
 from predictor.web.accounts import NewPasswordForm
-from predictor.web.forms import DayField, Form, form_page, hinted, posted
+from predictor.web.forms import DayField, Form, UsernameField, form_page, hinted, posted
+from predictor.web.idempotency import idempotent
 from predictor.web.pagination import paginate
 from predictor.web.refusals import shown_on
 
 ROLES = [
-    (User.Role.CLINICIAN, hinted("Clinician", "Assesses patients, and sees their own assessments.")),
-    (User.Role.ADMIN, hinted("Admin", "Also sees every assessment, and manages data, models and users.")),
+    (
+        User.Role.CLINICIAN,
+        hinted("Clinician", "Assesses patients, and sees their own and their teams' work-ups."),
+    ),
+    (User.Role.ADMIN, hinted("Admin", "Also sees every work-up, and manages data, models and users.")),
 ]
 
 
-class UserForm(NewPasswordForm):
-    username = forms.CharField(
-        label="Username",
-        help_text="Letters, digits and @ . + - _",
-        widget=forms.TextInput({"autocomplete": "off", "autocapitalize": "none", "spellcheck": "false"}),
-        error_messages={"required": "Enter a username."},
-    )
+class RoleForm(Form):
     role = forms.ChoiceField(
         label="Role", choices=ROLES, widget=forms.RadioSelect, error_messages={"required": "Choose a role."}
+    )
+
+
+class UserForm(RoleForm, NewPasswordForm):
+    username = UsernameField("off", help_text="Letters, digits and @ . + - _")
+    teams = forms.ModelMultipleChoiceField(
+        Team.objects.all(), label="Teams (optional)", required=False, widget=forms.CheckboxSelectMultiple
     )
     api_only = forms.BooleanField(
         label="This is a system, not a person",
         help_text="It has no password, and uses the API with a token.",
         required=False,
     )
-    field_order = ["username", "role", "api_only"]
+    field_order = ["username", "role", "teams", "api_only"]
 
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
+        if not Team.objects.exists():
+            del self.fields["teams"]
         if self["api_only"].data:
             self.fields["password"].required = self.fields["again"].required = False
 
@@ -71,11 +79,13 @@ class TokenForm(Form):
 def index(request: SignedIn) -> HttpResponse:
     unexpired = Q(tokens__expiry_date=None) | Q(tokens__expiry_date__gt=timezone.now())
     users = User.objects.annotate(working_tokens=Count("tokens", Q(tokens__revoked=False) & unexpired))
-    page = paginate(request, users.order_by("-is_active", "username"))
-    return render(request, "admin/users.html", {"page": page})
+    page = paginate(request, users.order_by("-is_active", "username").prefetch_related("teams", "identities"))
+    locked = {lockout.username for lockout in lockouts.in_force()}
+    return render(request, "admin/users.html", {"page": page, "locked": locked})
 
 
 @form_page
+@idempotent
 def add(request: SignedIn) -> HttpResponse:
     form = UserForm(posted(request))
     if form.is_valid():
@@ -86,6 +96,7 @@ def add(request: SignedIn) -> HttpResponse:
                 username=typed["username"],
                 role=typed["role"],
                 password=None if typed["api_only"] else typed["password"],
+                in_teams=typed.get("teams", ()),
             )
             messages.success(request, f"{account.username} is added.")
             return redirect("admin:user", account.pk)
@@ -96,7 +107,39 @@ def add(request: SignedIn) -> HttpResponse:
 def detail(request: SignedIn, pk: int) -> HttpResponse:
     account = get_object_or_404(User, pk=pk)
     tokens = account.tokens.order_by("revoked", "-created")
-    return render(request, "admin/user.html", {"account": account, "page": paginate(request, tokens)})
+    context = {"account": account, "page": paginate(request, tokens), "lockouts": lockouts.of(account)}
+    return render(request, "admin/user.html", context)
+
+
+@form_page
+def change_role(request: SignedIn, pk: int) -> HttpResponse:
+    account = get_object_or_404(User, pk=pk)
+    form = RoleForm(posted(request), initial={"role": account.role})
+    if form.is_valid():
+        with shown_on(form):
+            accounts.set_role(user=request.user, account=account, role=form.cleaned_data["role"])
+            messages.success(
+                request, f"{account.username} is {'an admin' if account.is_admin else 'a clinician'}."
+            )
+            stepped_down = account == request.user and not account.is_admin
+            return redirect("home") if stepped_down else redirect("admin:user", pk)
+    return render(request, "admin/user_role.html", {"account": account, "form": form})
+
+
+@require_POST
+def lift_lockout(request: SignedIn, pk: int) -> HttpResponse:
+    account = get_object_or_404(User, pk=pk)
+    lockouts.lift(user=request.user, account=account)
+    messages.success(request, f"{account.username} can try their password again.")
+    return redirect("admin:user", pk)
+
+
+@require_POST
+def unlink(request: SignedIn, pk: int, identity: int) -> HttpResponse:
+    if linked := Identity.objects.filter(user=pk, pk=identity).first():
+        identities.unlink(user=request.user, identity=linked)
+    messages.success(request, "That sign-on no longer leads to this user.")
+    return redirect("admin:user", pk)
 
 
 @require_POST
@@ -122,6 +165,7 @@ def reset_password(request: SignedIn, pk: int) -> HttpResponse:
 
 
 @form_page
+@idempotent
 def issue_token(request: SignedIn, pk: int) -> HttpResponse:
     """The token is in this one response. A redirect would have to carry it in the session."""
     account, form, secret = get_object_or_404(User, pk=pk), TokenForm(posted(request)), None
@@ -131,7 +175,10 @@ def issue_token(request: SignedIn, pk: int) -> HttpResponse:
             secret = accounts.issue_token(
                 user=request.user, account=account, name=typed["name"], expires_at=typed["last_day"]
             )
-    return render(request, "admin/token.html", {"account": account, "form": form, "secret": secret})
+    response = render(request, "admin/token.html", {"account": account, "form": form, "secret": secret})
+    if secret:
+        response["Content-Location"] = reverse("admin:user", args=[pk])
+    return response
 
 
 @require_POST

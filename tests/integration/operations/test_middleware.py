@@ -14,7 +14,7 @@ from heartdss.logs import DiscreetFormatter
 from heartdss.middleware import client_address
 from predictor.services import accounts, predictions
 from predictor.tables.limits import MOST_BYTES
-from predictor.web.accounts import PASSWORD_BACKEND
+from predictor.web.signing_in import PASSWORD_BACKEND
 from tests import made_up
 from tests.drills import PATIENT
 from tests.integration.pages.reading import ANGINA, send

@@ -1,0 +1,150 @@
+"""Where an admin sets single sign-on up."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
+
+from predictor.ehr import oauth, outbound
+from predictor.ehr.sign_on.provider import Connection
+from predictor.ehr.sign_on.views import CALLBACK, required_provider
+from predictor.models import GroupMapping, SignOnProvider
+from predictor.services import accounts, sealing, sign_on
+from predictor.services.errors import Invalid, Unavailable
+from predictor.web.access import SignedIn
+from predictor.web.forms import Form, PasswordField, form_page, posted
+from predictor.web.idempotency import idempotent
+from predictor.web.refusals import shown_on
+
+
+class ProviderForm(forms.ModelForm):
+    use_required_attribute = Form.use_required_attribute
+    secret = PasswordField(
+        "Client secret", "new-password", required=False, help_text="Leave it empty for a public client."
+    )
+    field_order = ["name", "issuer", "client_id", "secret"]
+
+    class Meta:
+        model = SignOnProvider
+        fields = "name issuer client_id other_addresses scopes groups_claim always_ask local_admin".split()  # noqa: SIM905
+        labels = {
+            "client_id": "Client ID",
+            "other_addresses": "Other addresses (optional)",
+            "groups_claim": "Claim that lists the groups",
+            "always_ask": "Ask who it is at every sign-in",
+            "local_admin": "Passwords",
+        }
+        help_texts = {
+            "name": "The button says “Sign in with” this name.",
+            "issuer": "Exactly as the provider gives it, such as https://login.example.org/realms/hospital.",
+            "other_addresses": "One a line, if it uses other hosts. HeartDSS calls no others.",
+            "scopes": "Some providers send groups only if you add “groups”.",
+            "always_ask": "Keep this on if computers are shared. Otherwise the provider may sign the next "
+            "person in as the last one.",
+            "local_admin": "One admin always keeps a password, for when the provider is down.",
+        }
+        widgets = {"other_addresses": forms.Textarea({"rows": 2})}
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        passwords: Any = self.fields["local_admin"]
+        passwords.queryset, passwords.empty_label = accounts.admins_with_passwords(), "On for everyone"
+        passwords.label_from_instance = lambda admin: f"Off for everyone but {admin.username}"
+        if self.instance.sealed_secret:
+            self.fields["secret"].help_text = "Leave it empty to keep the stored one."
+
+    def clean_issuer(self) -> str:
+        return _checked([self.cleaned_data["issuer"]])
+
+    def clean_other_addresses(self) -> str:
+        return _checked(self.cleaned_data["other_addresses"].split())
+
+    def clean_scopes(self) -> str:
+        return " ".join(dict.fromkeys(["openid", *self.cleaned_data["scopes"].split()]))
+
+    def changed_provider(self) -> SignOnProvider:
+        """A stored secret is never sent to a new issuer or address."""
+        provider, secret = self.instance, self.cleaned_data["secret"].strip()
+        if secret:
+            provider.sealed_secret = sealing.seal(secret)
+        elif provider.sealed_secret and {"issuer", "client_id", "other_addresses"} & set(self.changed_data):
+            raise Invalid(
+                "Enter the secret again, since the client or its addresses changed.", field="secret"
+            )
+        return provider
+
+
+class MappingForm(forms.ModelForm):
+    use_required_attribute = Form.use_required_attribute
+
+    class Meta:
+        model = GroupMapping
+        fields = ["group", "role", "team"]
+        labels = {"team": "Team (optional)"}
+
+
+def _checked(addresses: list[str]) -> str:
+    try:
+        for address in addresses:
+            outbound.check_address(address)
+    except Invalid as refusal:
+        raise forms.ValidationError(str(refusal)) from None
+    return "\n".join(addresses)
+
+
+@form_page
+@idempotent
+def overview(request: SignedIn) -> HttpResponse:
+    form = MappingForm(posted(request))
+    if form.is_valid():
+        sign_on.map_group(user=request.user, **form.cleaned_data)
+        return redirect("sign_on:settings")
+    context = {
+        "provider": sign_on.provider(),
+        "form": form,
+        "mappings": GroupMapping.objects.select_related("team"),
+        "callback": oauth.public_address(request, CALLBACK),
+    }
+    return render(request, "sign_on/overview.html", context)
+
+
+@form_page
+def configure(request: SignedIn) -> HttpResponse:
+    form = ProviderForm(posted(request), instance=sign_on.provider())
+    if form.is_valid():
+        with shown_on(form):
+            sign_on.configure(user=request.user, changed=form.changed_provider())
+            messages.success(request, "Single sign-on is saved.")
+            return test_connection(request)
+    context = {"form": form, "callback": oauth.public_address(request, CALLBACK)}
+    return render(request, "sign_on/provider.html", context)
+
+
+@require_POST
+def test_connection(request: SignedIn) -> HttpResponse:
+    try:
+        Connection(required_provider()).check_keys()
+    except Unavailable as failure:
+        messages.error(request, f"The connection does not work. {failure}")
+    else:
+        messages.success(
+            request, "The provider answers, with its keys. Only a sign-in tests the client ID and secret."
+        )
+    return redirect("sign_on:settings")
+
+
+@require_POST
+def turn_off(request: SignedIn) -> HttpResponse:
+    sign_on.turn_off(user=request.user)
+    messages.success(request, "Single sign-on is off, and passwords work for all who have one.")
+    return redirect("sign_on:settings")
+
+
+@require_POST
+def unmap_group(request: SignedIn, pk: int) -> HttpResponse:
+    if mapping := GroupMapping.objects.filter(pk=pk).first():
+        sign_on.unmap_group(user=request.user, mapping=mapping)
+    return redirect("sign_on:settings")

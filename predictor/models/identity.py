@@ -1,0 +1,18 @@
+from django.db import models
+from django.utils import timezone
+
+
+class Identity(models.Model):
+    """Who a user is to an OpenID Connect provider. An email address can pass to someone else; this cannot."""
+
+    user = models.ForeignKey("User", models.PROTECT, related_name="identities")
+    issuer = models.CharField(max_length=500)
+    subject = models.CharField(max_length=255)  # the most that OpenID Connect Core, section 2, allows
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["created_at"]
+        constraints = [models.UniqueConstraint(fields=["issuer", "subject"], name="one_user_per_identity")]
+
+    def __str__(self) -> str:
+        return f"identity {self.pk}"

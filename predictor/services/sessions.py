@@ -1,0 +1,28 @@
+"""Ending sessions."""
+
+from django.contrib.auth import HASH_SESSION_KEY, SESSION_KEY
+from django.contrib.sessions.models import Session
+from django.db import transaction
+from django.db.models import F, QuerySet
+from django.utils import timezone
+
+from predictor.models import AuditEvent, User
+from predictor.services.audit import Action
+
+
+def end_all(users: QuerySet[User]) -> None:
+    """For good: a user who is reactivated, say, must sign in again."""
+    users.update(session_epoch=F("session_epoch") + 1)
+
+
+def expire() -> None:
+    """Erases the sessions that have run out. Each that was still signed in is audited, as of its end."""
+    for session in list(Session.objects.filter(expire_date__lt=timezone.now())):
+        held = session.get_decoded()
+        user = User.objects.filter(pk=held.get(SESSION_KEY)).first()
+        with transaction.atomic():
+            erased, _ = session.delete()  # none, if another process came first
+            if erased and user and held.get(HASH_SESSION_KEY) == user.get_session_auth_hash():
+                AuditEvent.objects.create(
+                    at=session.expire_date, actor=user.username, action=Action.TIMED_OUT
+                )

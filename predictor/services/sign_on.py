@@ -1,0 +1,76 @@
+"""Single sign-on: its settings, and the role and teams that a person's groups give them."""
+
+from collections.abc import Collection
+
+from django.db import transaction
+
+from predictor.models import GroupMapping, SignOnProvider, Team, User
+from predictor.services import accounts, audit, identities, sessions, teams
+from predictor.services.audit import Action
+from predictor.services.errors import Forbidden, Invalid
+from predictor.services.identities import Person
+
+
+def provider() -> SignOnProvider | None:
+    return SignOnProvider.objects.first()
+
+
+def may_use_password(account: User) -> bool:
+    return accounts.local_admin() in (None, account)
+
+
+@transaction.atomic
+def configure(*, user: User, changed: SignOnProvider) -> None:
+    local = changed.local_admin
+    if local and local not in accounts.admins_with_passwords():
+        raise Invalid("Choose an active admin who has a password.", field="local_admin")
+    if local and local != accounts.local_admin():
+        sessions.end_all(User.objects.filter(identities=None).exclude(pk__in=[local.pk, user.pk]))
+    changed.save()
+    passwords = f"passwords for {local.username} only" if local else "passwords on"
+    audit.record(user, Action.SIGN_ON_CHANGED, f"{changed.issuer}, {passwords}")
+
+
+@transaction.atomic
+def turn_off(*, user: User) -> None:
+    """Passwords work again. The groups and identities stay, in case it is turned back on."""
+    if SignOnProvider.objects.all().delete()[0]:
+        audit.record(user, Action.SIGN_ON_CHANGED, "turned off")
+
+
+@transaction.atomic
+def map_group(*, user: User, group: str, role: str, team: Team | None) -> None:
+    if not GroupMapping.objects.filter(group=group, role=role, team=team).exists():
+        mapping = GroupMapping.objects.create(group=group, role=role, team=team)
+        audit.record(user, Action.SIGN_ON_CHANGED, f"added {mapping}")
+
+
+@transaction.atomic
+def unmap_group(*, user: User, mapping: GroupMapping) -> None:
+    """Its team would otherwise keep, for ever, the members that only this group gave it."""
+    audit.record(user, Action.SIGN_ON_CHANGED, f"removed {mapping}")
+    mapping.delete()
+    if (team := mapping.team) and not team.group_mappings.exists():
+        for account in team.members.exclude(identities=None):
+            teams.remove_member(user=user, team=team, account=account)
+
+
+def admit(person: Person, groups: Collection[str]) -> User:
+    """Their user, with the role and teams that their groups give now. Other teams are the admins' to give."""
+    mappings = list(GroupMapping.objects.select_related("team"))
+    theirs = [mapping for mapping in mappings if mapping.group in groups]
+    if not theirs:
+        if known := identities.find(person):
+            accounts.end_sessions(known)
+        raise Forbidden("You are in no group that may use HeartDSS. Ask an admin.")
+    is_admin = any(mapping.role == User.Role.ADMIN for mapping in theirs)
+    role = User.Role.ADMIN if is_admin else User.Role.CLINICIAN
+    with transaction.atomic():
+        account = identities.admit(person, role=role)
+        if is_admin or not accounts.must_stay_admin(account):
+            accounts.set_role(user=None, account=account, role=role)
+        given = {mapping.team for mapping in theirs}
+        for team in {mapping.team for mapping in mappings if mapping.team}:
+            change = teams.add_member if team in given else teams.remove_member
+            change(user=None, team=team, account=account)
+    return account

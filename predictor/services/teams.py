@@ -1,0 +1,63 @@
+"""Teams, whose members see and amend the same work-ups."""
+
+from django.core.exceptions import ValidationError
+from django.db import IntegrityError, transaction
+
+from predictor.models import Team, User
+from predictor.models.names import name_key
+from predictor.services import audit
+from predictor.services.audit import Action
+from predictor.services.errors import Invalid
+
+
+@transaction.atomic
+def add(*, user: User | None, name: str) -> Team:
+    team = _saved(Team(), name)
+    audit.record(user, Action.TEAM_ADDED, team.name)
+    return team
+
+
+def find_or_add(*, user: User | None, name: str) -> Team:
+    return Team.objects.filter(name_key=name_key(name)).first() or add(user=user, name=name)
+
+
+@transaction.atomic
+def rename(*, user: User, team: Team, name: str) -> None:
+    before = team.name
+    if _saved(team, name).name != before:
+        audit.record(user, Action.TEAM_RENAMED, f"{before} to {team.name}")
+
+
+@transaction.atomic
+def remove(*, user: User, team: Team) -> None:
+    """Its work-ups stay, for their makers and the admins."""
+    audit.record(user, Action.TEAM_REMOVED, team.name)
+    team.delete()
+
+
+@transaction.atomic
+def add_member(*, user: User | None, team: Team, account: User) -> None:
+    _, added = User.teams.through.objects.get_or_create(user=account, team=team)
+    if added:
+        audit.record(user, Action.MEMBER_ADDED, f"{account.username} in {team.name}")
+
+
+@transaction.atomic
+def remove_member(*, user: User | None, team: Team, account: User) -> None:
+    removed, _ = User.teams.through.objects.filter(user=account, team=team).delete()
+    if removed:
+        audit.record(user, Action.MEMBER_REMOVED, f"{account.username} from {team.name}")
+
+
+def _saved(team: Team, name: str) -> Team:
+    team.name = " ".join(name.split())
+    try:
+        team.clean_fields(exclude=["name_key"])
+        with transaction.atomic():
+            team.save()
+    except ValidationError:
+        longest = Team._meta.get_field("name").max_length
+        raise Invalid(f"A team needs a name of up to {longest} characters.", field="name") from None
+    except IntegrityError:
+        raise Invalid("There is a team of that name already.", field="name") from None
+    return team

@@ -1,0 +1,26 @@
+"""The server's part in keeping what was typed. The browser holds it: see static/drafts.js."""
+
+from django.http import HttpRequest, HttpResponseBase
+from django.utils.crypto import salted_hmac
+
+from predictor.models import User
+
+FIELD = "draft_id"
+RECEIVED = "received_drafts"
+MOST_RECEIVED = 10
+LONGEST_ID = 32
+
+
+def key(user: User) -> str:
+    """Encrypts the user's drafts. Only their own pages carry it."""
+    return salted_hmac("drafts", f"{user.pk} {user.created_at}", algorithm="sha256").hexdigest()
+
+
+def note_receipt(request: HttpRequest, response: HttpResponseBase) -> None:
+    """A form that was acted on leads to another page, which tells the browser to drop its draft."""
+    if response.has_header("Location") and (draft := request.POST.get(FIELD)):
+        request.session[RECEIVED] = [*received(request), draft[:LONGEST_ID]][-MOST_RECEIVED:]
+
+
+def received(request: HttpRequest) -> list[str]:
+    return request.session.get(RECEIVED, [])
