@@ -142,7 +142,7 @@ class ResultWording:
             reasons.append("they were fitted to different patients")
             if not used.issuperset(guideline.RISK_FACTORS):
                 reasons.append("only the guideline counts every risk factor")
-        return f"They differ because {_listed(reasons)}."
+        return f"They differ because {', and '.join(reasons)}."
 
     @cached_property
     def _positive(self) -> list[str]:
