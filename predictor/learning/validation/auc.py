@@ -42,7 +42,10 @@ def difference(outcomes: Ints, first: Floats, second: Floats) -> Difference | No
     if smaller < FEWEST_OF_A_CLASS:
         return None
     (one, of_one), (other, of_other) = _influences(outcomes, first), _influences(outcomes, second)
-    error = math.sqrt(((of_one - of_other) ** 2).sum() * smaller / (smaller - 1))
+    variance = float(((of_one - of_other) ** 2).sum())
+    # A few events often lack the one that the two rank very differently, so one is imagined, a quarter apart.
+    imagined = (0.25 / smaller) ** 2 if variance else 0
+    error = math.sqrt(variance * smaller / (smaller - 1) + imagined)
     gap, margin = one - other, float(stdtrit(smaller - 1, 0.975)) * error
     interval = [max(gap - margin, -1.0), min(gap + margin, 1.0)]
     return {"cases": len(outcomes), "first": one, "second": other, "difference": gap, "interval": interval}

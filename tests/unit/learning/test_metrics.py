@@ -77,7 +77,8 @@ def test_intervals_hold_the_truth_about_95_times_in_100():
 def test_net_benefit_counts_a_false_alarm_at_the_thresholds_odds():
     report = evaluate(np.array([1, 1, 0, 0, 0]), two_classes([0.9, 0.1, 0.3, 0.1, 0.1]))
     point = next(point for point in report["decision_curve"] if point["threshold"] == 0.2)
-    assert point == {"threshold": 0.2, "model": (1 - 1 / 4) / 5, "treat_all": (2 - 3 / 4) / 5}
+    assert (point["model"], point["treat_all"]) == ((1 - 1 / 4) / 5, (2 - 3 / 4) / 5)
+    assert (point["sensitivity"], point["specificity"]) == pytest.approx((1 / 2, 2 / 3), abs=1e-5)
 
 
 def test_a_perfect_score_on_four_cases_is_not_told_apart_from_chance():

@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+from scipy.special import expit
+
+from predictor.clinical.cases import Cases
+from predictor.clinical.diagnosis import CORONARY, CORONARY_CLASSES, band
+from predictor.learning.validation import verdicts
+from predictor.learning.validation.evaluation import Scored, evaluate
+
+
+def report_on(size, seed=0, true_log_odds=lambda given: given, mean=0):
+    """Of a model whose AUC is about 0.85 where it is right."""
+    random = np.random.default_rng(seed)
+    given = random.normal(mean, 2, size)
+    outcomes, risks = (random.random(size) < expit(true_log_odds(given))).astype(int), expit(given)
+    cases = Cases((), np.empty((size, 0)), CORONARY_CLASSES, outcomes)
+    return evaluate(Scored(cases, np.column_stack([1 - risks, risks]), (), band(risks, np.zeros(size, bool))))
+
+
+@pytest.mark.parametrize("size", [30, 60, 500])
+def test_a_sound_model_seldom_fails(size):
+    assert np.mean([bool(verdicts.failures(report_on(size, seed), 0.86)) for seed in range(150)]) <= 0.05
+
+
+@pytest.mark.parametrize(
+    ("truth", "said"),
+    [
+        (lambda given: 0 * given, "no better than chance"),
+        (lambda given: given / 4, "much worse than in its validation"),
+        (lambda given: given - 1.5, "too high"),
+        (lambda given: given + 2, "called “unlikely”"),
+    ],
+)
+def test_each_kind_of_failure_is_named(truth, said):
+    assert said in " ".join(verdicts.failures(report_on(600, true_log_odds=truth), 0.86))
+
+
+def test_a_few_patients_judge_nothing_however_badly_they_went():
+    report = report_on(25, true_log_odds=lambda given: -given)
+    assert verdicts.failures(report, 0.86) == []
+    assert "too few patients" in verdicts.why_inconclusive(report)[0]
+
+
+def test_a_rare_outcome_is_no_leak_for_its_accuracy():
+    report = report_on(20_000, mean=-8)
+    assert report["metrics"]["accuracy"] > 0.995
+    assert not verdicts.perfect(report)
+    assert verdicts.likely_leak(report_on(300, true_log_odds=lambda given: 1e6 * given), CORONARY)
