@@ -44,8 +44,7 @@ class Performance:
     brier: float
 
 
-@dataclass(frozen=True)
-class Evidence:
+class Evidence(NamedTuple):
     """The answer for one patient, with its reasons."""
 
     scores: Scores  # one row

@@ -18,6 +18,7 @@ from predictor.clinical.cases import Floats, Ints
 from predictor.learning.kernel.simd import (
     WIDTH,
     bits_at_most,
+    entry,
     first_bit,
     greater,
     if_at_most,
@@ -45,6 +46,9 @@ VOTERS, FALL, WEIGHT, SQUARED_WEIGHT = range(4)
 
 
 Singles = NDArray[np.float32]
+
+# For a step that calls other steps. Compiling it apart would optimise them all once more.
+_inlined = njit(inline="always")
 
 
 class Tree(NamedTuple):
@@ -100,28 +104,29 @@ class _Scratch(NamedTuple):
     path: Ints  # by tier: the node being visited
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
 def find(tree: Tree, request: Request, found: Found) -> None:
     """Fills `found`, whose `votes` start at 0, for every query."""
     leaf_count, columns, rows, _ = tree.leaves.shape
-    scores, depth, room = request.views.shape[1] - SCORES, len(tree.tiers), (leaf_count * rows + 2) * WIDTH
+    scores = request.views.shape[1] - SCORES
+    side = max((leaf_count * rows + 2) * WIDTH, columns + scores)  # enough for any but the cases' scores
+    scored = np.empty(leaf_count * scores * rows * WIDTH, np.float32)
+    _find(tree, request, found, np.empty((4, side), np.float32), np.empty((5, side), np.int64), scored)
+
+
+@entry
+def _find(tree: Tree, request: Request, found: Found, singles: Singles, ints: Ints, scored: Singles) -> None:
     scratch = _Scratch(
-        used=np.empty(columns, np.int64),
-        own=np.empty(columns + scores, np.float32),
-        sums=np.empty((rows + 1) * WIDTH, np.float32),
-        marks=np.empty(rows + 1, np.int64),
-        near=np.empty(room, np.float32),
-        places=np.empty(room, np.int64),
-        scored=np.empty(leaf_count * scores * rows * WIDTH, np.float32),
-        scored_for=np.empty(leaf_count, np.int64),
-        bounds=np.empty(depth * WIDTH, np.float32),
-        path=np.empty(depth + 1, np.int64),
+        used=ints[0, : tree.leaves.shape[1]],
+        marks=ints[1],
+        places=ints[2],
+        scored_for=ints[3, : len(tree.leaves)],
+        path=ints[4],
+        own=singles[0],
+        sums=singles[1],
+        near=singles[2],
+        bounds=singles[3],
+        scored=scored,
     )
-    _answer_all(tree, request, found, scratch)
-
-
-@step
-def _answer_all(tree: Tree, request: Request, found: Found, scratch: _Scratch) -> None:
     for leaf in range(len(scratch.scored_for)):
         scratch.scored_for[leaf] = -1
     view, used = -1, 0
@@ -153,7 +158,7 @@ def _load_point(request: Request, query: int, scratch: _Scratch, used: int) -> N
         )
 
 
-@step
+@_inlined
 def _collect_nearest(tree: Tree, request: Request, query: int, scratch: _Scratch, used: int) -> int:
     """Leaves the k nearest and their ties in `scratch.near` and `scratch.places`, and gives their number.
 
@@ -190,7 +195,7 @@ def _collect_nearest(tree: Tree, request: Request, query: int, scratch: _Scratch
     return narrow(near, places, count, k, euclidean)[0] if count > k else count
 
 
-@step
+@_inlined
 def _measure_leaf(tree: Tree, leaf: int, request: Request, query: int, scratch: _Scratch, used: int) -> None:
     """Fills `scratch.sums`. A case that takes no part is infinitely far."""
     leaf_count, columns, rows, _ = tree.leaves.shape

@@ -25,6 +25,9 @@ step = _njit(
     _nrt=False, error_model="numpy", forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True
 )
 
+# Likewise, for a function that Python calls.
+entry = _njit(_nrt=False, error_model="numpy", nogil=True, cache=True, no_cfunc_wrapper=True)
+
 _FLOAT, _INT = ir.FloatType(), ir.IntType(32)
 _VECTOR = ir.VectorType(_FLOAT, WIDTH)
 

@@ -3,11 +3,11 @@
 import math
 
 import numpy as np
-from numba import njit
 
 from predictor.clinical.cases import Floats, Ints
 from predictor.learning.answers import FLOOR
 from predictor.learning.kernel.search import SQUARED_WEIGHT, WEIGHT, Found
+from predictor.learning.kernel.simd import entry
 
 # The columns of a pattern's settings.
 PRIOR = 0  # how many imaginary voters share their votes as the classes' base rates do
@@ -44,7 +44,7 @@ def allowance(whole: float, part: Floats, freedom: Floats, cases: int, rates: Fl
     return np.sqrt(UNSEEN_SHIFT**2 * missing_findings + Z_95**2 * regression)
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
+@entry
 def _calibrate(
     votes: Floats,
     summary: Floats,

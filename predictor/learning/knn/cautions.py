@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numba import njit
 
 from predictor.clinical.archive import Arrays
 from predictor.clinical.cases import Bools, Floats, Ints
 from predictor.learning import preparation
 from predictor.learning.kernel.index import distances_of, plain_views, queries
 from predictor.learning.kernel.search import POINT, VIEW, Found, Singles
+from predictor.learning.kernel.simd import entry
 from predictor.learning.knn.vote_rule import PlacedCases
 
 # An option with fewer stored cases than this is rare.
@@ -100,7 +100,7 @@ def nearest_case_queries(patterns: Ints) -> Ints:
     return asked
 
 
-@njit(nogil=True, cache=True)
+@entry
 def _flag(values: Floats, lows: Floats, highs: Floats, findings: Ints, options: Ints, flags: Bools) -> None:
     for row in range(len(values)):
         for limits in range(2):

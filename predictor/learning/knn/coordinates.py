@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
-from numba import njit
 
 from predictor.clinical.archive import Arrays
 from predictor.clinical.cases import Bools, Floats, Ints
 from predictor.clinical.finding import Finding
 from predictor.learning import preparation
 from predictor.learning.kernel.search import Singles
+from predictor.learning.kernel.simd import entry
 from predictor.learning.knn.case_base import LEFT_OUT
 
 # Two different options lie as far apart as two cases' numbers do, in the root mean square.
@@ -48,7 +48,7 @@ class Tails(NamedTuple):
         return cls((np.where(skewed, -np.inf, low), np.where(skewed, np.inf, high)), skewed)
 
 
-@njit(nogil=True, cache=True)
+@entry
 def _place(
     values: Floats,
     findings: Ints,

@@ -105,7 +105,10 @@ class LearnedVote(NearestVote):
         return Patterns(views, np.column_stack([prior, 1 + (settings.slope - 1) * kept, margin]))
 
     def _distances(self, recorded: Bools, *, nearby: bool) -> tuple[Singles, Floats]:
-        """The views; and by pattern, a measure of how much its members explain together."""
+        """The views; and by pattern, a measure of how much its members explain together.
+
+        Unless they are `nearby`, there is one pattern.
+        """
         columns, regression = self._coordinates.findings, self._regression
         own = self._settings.subsets & recorded[:, None]  # pattern by member by finding
         # A member with none of its own findings recorded uses those that are.
@@ -118,12 +121,13 @@ class LearnedVote(NearestVote):
         views, explained = np.zeros((patterns, members, rows, len(columns)), np.float32), np.zeros(patterns)
         for member in range(members):
             if nearby:
-                coefficients = regression.coefficients_nearby(used[:, member])
+                solved = regression.coefficients_nearby(used[:, member])
             else:
-                coefficients = np.array([regression.coefficients(each) for each in used[:, member]])
-            views[:, member, search.WEIGHTS] = np.abs(coefficients).sum(axis=1)
-            views[:, member, search.SCORES :] = WHOLE_SCORE_WEIGHT * coefficients
-            explained += regression.explained(coefficients)
+                solved = iter([(np.zeros(1, np.int64), regression.coefficients(used[0, member])[None])])
+            for some, coefficients in solved:
+                views[some, member, search.WEIGHTS] = np.abs(coefficients).sum(axis=1)
+                views[some, member, search.SCORES :] = WHOLE_SCORE_WEIGHT * coefficients
+                explained[some] += regression.explained(coefficients)
         return views.reshape(patterns * members, rows, len(columns)), explained
 
     def to_fields(self) -> Arrays:

@@ -24,7 +24,7 @@ from predictor.learning.kernel.search import Found, Singles
 from predictor.learning.knn import vote_curves
 from predictor.learning.knn.calibration import STRENGTHS, allowance
 from predictor.learning.knn.regression import Regression
-from predictor.learning.knn.vote_curves import ALLOWANCE, FREEDOM, NODES, STRENGTH, Curves
+from predictor.learning.knn.vote_curves import ALLOWANCE, COLUMNS, FREEDOM, NODES, ROWS, STRENGTH, Curves
 from predictor.learning.knn.vote_rule import Neighbours, PlacedCases, VoteRule, patterns_held
 
 # The ridge draws a directed finding's effect towards this, not towards 0, as its direction is known to be
@@ -44,7 +44,7 @@ class MonotoneVote(VoteRule[Curves]):
         self._base, self._coordinates = placed.base, placed.coordinates
         self._regression, self._subsets = regression, subsets
         columns = self._coordinates.findings
-        self.patterns_held = patterns_held(8 * (4 * NODES + (1 + len(subsets)) * len(columns)))
+        self.patterns_held = patterns_held(8 * (ROWS * NODES + (1 + len(subsets)) * len(columns)))
 
         sample = np.arange(min(self.index.size, MOST_VOTERS, MOST_VOTER_CELLS // max(len(columns), 1)))
         self._voters = np.nan_to_num(self.place(self._base.values_of(sample)).T.copy())
@@ -79,11 +79,21 @@ class MonotoneVote(VoteRule[Curves]):
         each = self._first_guess * used
         by_row = len(recorded) * members, len(columns)
         moments, rising = self._regression.moments, self._coordinates.rising
-        vote_curves.descend(moments, self._signal, rising, used.reshape(by_row), each.reshape(by_row))
+        vote_curves.descend(
+            moments, self._signal, rising, used.reshape(by_row), each.reshape(by_row), np.empty(len(columns))
+        )
         coefficients = each.mean(axis=1)
-        windows, tables = np.zeros((len(recorded), 6)), np.empty((len(recorded), 4, NODES))
+        windows, tables = np.zeros((len(recorded), COLUMNS)), np.empty((len(recorded), ROWS, NODES))
         windows[:, FREEDOM] = ((each != 0) * self._regression.freedom).sum(axis=2).mean(axis=1)
-        vote_curves.trace(self._voters, self._residuals, self.index.size, coefficients, windows, tables)
+        vote_curves.trace(
+            self._voters,
+            self._residuals,
+            self.index.size,
+            coefficients,
+            windows,
+            tables,
+            np.empty(len(self._residuals)),
+        )
         return Curves(recorded.take(columns, axis=1), coefficients, windows, tables)
 
     def views(self, solved: Curves) -> Singles:

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from predictor.clinical.cases import Bools, Floats, Ints
 from predictor.learning.answers import NextTest
 from predictor.learning.kernel import search
 from predictor.learning.kernel.index import first_of
 from predictor.learning.kernel.search import Found
+from predictor.learning.kernel.simd import entry, step
 from predictor.learning.knn.case_base import CaseBase, Test
 
 SIMILAR_CASES = 50
@@ -39,11 +39,20 @@ def possible_results(patient: Floats, added: Bools, base: CaseBase, found: Found
     values, chances = np.empty((room, len(patient))), np.empty(room)
     patterns, ends = np.empty(room, np.int64), np.empty(len(added), np.int64)
     stored = base.cases.values, base.shuffle.rows, found.listing[first:], found.summary[first:]
-    end = _possible_results(patient, added, *stored, values, chances, patterns, ends)
+    end = _possible_results(
+        patient,
+        added,
+        *stored,
+        values,
+        chances,
+        patterns,
+        ends,
+        np.empty(MOST_SIMILAR_CASES + len(patient), np.int64),
+    )
     return Results(values[:end], chances[:end], patterns[:end], ends)
 
 
-@njit(nogil=True, cache=True)
+@entry
 def _possible_results(
     patient: Floats,
     added: Bools,
@@ -55,10 +64,11 @@ def _possible_results(
     chances: Floats,
     patterns: Ints,
     ends: Ints,
+    scratch: Ints,
 ) -> int:
-    """Fills the last four, which are the fields of Results, and gives the number of results."""
+    """Fills the fields of Results, and gives their number."""
     findings, end = len(patient), 0
-    similar, own = np.empty(MOST_SIMILAR_CASES, np.int64), np.empty(findings, np.int64)
+    similar, own = scratch[:MOST_SIMILAR_CASES], scratch[MOST_SIMILAR_CASES:]  # one test's cases and findings
     for test in range(len(added)):
         width = 0
         for finding in range(findings):
@@ -87,9 +97,10 @@ def _possible_results(
     return end
 
 
-@njit(nogil=True, cache=True, inline="always")
+@step
 def _precedes(values: Floats, one: int, other: int, findings: Ints) -> bool:
-    for finding in findings:
+    for at in range(len(findings)):
+        finding = findings[at]
         if values[one, finding] != values[other, finding]:
             return bool(values[one, finding] < values[other, finding])
     return False
@@ -118,7 +129,7 @@ def ranked(
     return tuple(sorted(found, key=lambda test: -test.information))
 
 
-@njit(nogil=True, cache=True)
+@entry
 def _information(chances: Floats, probabilities: Floats, ends: Ints, information: Floats) -> None:
     """Fills `information` by test, in bits: the outcome's entropy now, less that expected afterwards."""
     start = 0

@@ -4,6 +4,7 @@ It is least squares, so the one for any pattern of recorded findings follows fro
 another look at the cases.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -20,6 +21,8 @@ from predictor.learning.knn.coordinates import sample_size
 # erratically, so each step from the usual one, a factor of e, must earn its cost as under a normal prior.
 USUAL_RIDGE = 50.0
 RIDGE_STEPS = np.linspace(-3, 3, 13)
+# Coefficients worked on at once, so that they stay in the processor's cache.
+CACHED_CELLS = 30_000
 
 
 @dataclass(frozen=True)
@@ -43,8 +46,8 @@ class Regression:
         amounts = np.linalg.solve(rows.take(lost, axis=1), self.solution.take(lost, axis=1).T)
         return (self.solution - amounts.T @ rows) * recorded
 
-    def coefficients_nearby(self, recorded: Bools) -> Floats:
-        """Pattern by score by column. Each pattern costs the cube of its differences from the first.
+    def coefficients_nearby(self, recorded: Bools) -> Iterator[tuple[Ints, Floats]]:
+        """Some of the patterns at a time, with their coefficients. It is quick if all are like the first.
 
         This is the sweep operator (Goodnight, 1979), which adds and removes columns by one formula.
         """
@@ -55,17 +58,17 @@ class Regression:
         swept[kept], swept[:, kept], signal[:, kept] = through, through.T, first
         swept[np.ix_(kept, kept)] = -inverse
 
-        coefficients, changes = np.empty((len(recorded), *signal.shape)), recorded != recorded[0]
+        changes = recorded != recorded[0]
         sizes = changes.sum(axis=1)
-        for size in np.unique(sizes).tolist():
-            (patterns,) = (sizes == size).nonzero()
-            changed = changes[patterns].nonzero()[1].reshape(len(patterns), size)
-            amounts = np.linalg.solve(swept[changed[:, :, None], changed[:, None]], signal.T[changed])
-            own = signal - np.einsum("pcs,pcd->psd", amounts, swept[changed])
-            own[np.arange(len(patterns))[:, None], :, changed] = amounts
-            coefficients[patterns] = own
-        coefficients *= recorded[:, None]
-        return coefficients
+        for size in set(sizes.tolist()):
+            (alike,) = (sizes == size).nonzero()
+            for patterns in np.array_split(alike, 1 + len(alike) * signal.size // CACHED_CELLS):
+                changed = changes[patterns].nonzero()[1].reshape(len(patterns), size)
+                amounts = np.linalg.solve(swept[changed[:, :, None], changed[:, None]], signal.T[changed])
+                coefficients = signal - np.einsum("pcs,pcd->psd", amounts, swept[changed])
+                coefficients[np.arange(len(patterns))[:, None], :, changed] = amounts
+                coefficients *= recorded[patterns, None]
+                yield patterns, coefficients
 
     def explained(self, coefficients: Floats) -> Floats:
         """The score's covariance with the outcome, squared, over its own variance; over the last two axes."""

@@ -7,11 +7,11 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from predictor.clinical.cases import Bools, Floats, Ints
 from predictor.learning.answers import FLOOR
 from predictor.learning.kernel.search import Singles
+from predictor.learning.kernel.simd import entry, step
 from predictor.learning.knn.calibration import Z_95
 
 NODES = 64
@@ -30,13 +30,15 @@ WINDOW = 2  # the Gaussian's standard deviation, in nodes; infinite where all ca
 FREEDOM = 3  # the regression's degrees of freedom
 STRENGTH = 4  # the share of the outcome's variance that the score explains
 ALLOWANCE = 5  # see calibration.ALLOWANCE
+COLUMNS = 6
 # The rows of each of `Curves.tables`.
 SHARE = 0  # of the vote that is for the event
 TOTAL = 1  # the voters' weights, added up
 LOG_ODDS = 2  # the estimate
 VARIANCE = 3  # of the estimate, from the calibration's two coefficients
-
-_compiled = njit(nogil=True, cache=True, error_model="numpy")
+OTHERS, EVENTS = 4, 5  # the stored cases without the event, and with it
+GAUSSIAN = 6  # the weight of a case that many nodes away
+ROWS = 7
 
 
 class Curves(NamedTuple):
@@ -46,14 +48,16 @@ class Curves(NamedTuple):
     tables: Floats  # pattern by the rows above by node
 
 
-@_compiled
-def descend(moments: Floats, signal: Floats, rising: Bools, used: Bools, coefficients: Floats) -> None:
+@entry
+def descend(
+    moments: Floats, signal: Floats, rising: Bools, used: Bools, coefficients: Floats, slack: Floats
+) -> None:
     """Ridge regression with no negative coefficient on a rising column, by coordinate descent.
 
-    `used` and `coefficients` are regression by column, and the latter hold the first guess.
+    `used` and `coefficients` are regression by column, and the latter hold the first guess. `slack` is room
+    for the signal that they leave unexplained.
     """
     columns = len(signal)
-    slack = np.empty(columns)  # the signal that the coefficients leave unexplained
     for row in range(len(used)):
         own = coefficients[row]
         for column in range(columns):
@@ -75,15 +79,20 @@ def descend(moments: Floats, signal: Floats, rising: Bools, used: Bools, coeffic
                 break
 
 
-@_compiled
+@entry
 def trace(
-    voters: Singles, residuals: Floats, cases: int, coefficients: Floats, windows: Floats, tables: Floats
+    voters: Singles,
+    residuals: Floats,
+    cases: int,
+    coefficients: Floats,
+    windows: Floats,
+    tables: Floats,
+    scores: Floats,
 ) -> None:
-    """Fills `windows` and `tables`, given FREEDOM.
+    """Fills `windows` and `tables`, given FREEDOM. `scores` is room for the voters' scores.
 
     `voters` are column by case, with 0 for a gap. `residuals` are their outcomes less the prevalence.
     """
-    scores, counts = np.empty(len(residuals)), np.empty((2, NODES))
     for pattern in range(len(coefficients)):
         window, table = windows[pattern], tables[pattern]
         for case in range(len(scores)):
@@ -95,27 +104,24 @@ def trace(
                     scores[case] += coefficient * voters[column, case]
         for case in range(len(scores)):
             scores[case] = _left_out(scores[case], residuals[case], window[FREEDOM], cases)
-        _count(scores, residuals, window, counts)
-        for _ in range(MOST_WIDENINGS):
-            if _vote(counts, window[WINDOW], table):
-                break
-            window[WINDOW] *= WIDENING
-        else:
-            window[WINDOW] = np.inf
-            _vote(counts, np.inf, table)
-        _calibrate(counts, table)
+        _count(scores, residuals, window, table)
+        widenings = 0
+        while not _vote(window[WINDOW], table):
+            widenings += 1
+            window[WINDOW] *= WIDENING if widenings < MOST_WIDENINGS else np.inf
+        _calibrate(table)
 
 
-@_compiled
+@step
 def _left_out(score: float, residual: float, freedom: float, cases: int) -> float:
     """A stored case's score had the regression not seen it, at the cases' mean leverage."""
     leverage = min(freedom / cases, 0.9)
     return (score - leverage * residual) * (1 / (1 - leverage))
 
 
-@_compiled
-def _count(scores: Floats, residuals: Floats, window: Floats, counts: Floats) -> None:
-    """Shares each case between its two nearest nodes, in `counts`: outcome by node. Sets the first window."""
+@step
+def _count(scores: Floats, residuals: Floats, window: Floats, table: Floats) -> None:
+    """Shares each case between its two nearest nodes, in OTHERS and EVENTS. Sets the first window."""
     low, high = np.inf, -np.inf
     total = squares = covariance = variance = 0.0
     for case in range(len(scores)):
@@ -126,53 +132,52 @@ def _count(scores: Floats, residuals: Floats, window: Floats, counts: Floats) ->
     spread = squares - total * total / len(scores)
     varied = high - low > 1e-9 and variance > 0
     window[LOWEST], window[NODES_PER_SCORE] = low, (NODES - 1) / (high - low) if varied else 0
-    window[STRENGTH] = min(max(covariance, 0) ** 2 / (spread * variance), 1) if varied else 0
-    within = math.sqrt(max(spread, 0) * (1 - window[STRENGTH]) / len(scores))
+    window[STRENGTH] = min(max(covariance, 0.0) ** 2 / (spread * variance), 1.0) if varied else 0
+    within = math.sqrt(max(spread, 0.0) * (1 - window[STRENGTH]) / len(scores))
     window[WINDOW] = max(WIDTH * within * window[NODES_PER_SCORE], NARROWEST) if varied else np.inf
 
     for node in range(NODES):
-        counts[0, node] = counts[1, node] = 0
+        table[OTHERS, node] = table[EVENTS, node] = 0
     for case in range(len(scores)):
         node, beyond = _between(scores[case], window)
-        outcome = int(residuals[case] > 0)
-        counts[outcome, node] += 1 - beyond
-        counts[outcome, node + 1] += beyond
+        outcome = EVENTS if residuals[case] > 0 else OTHERS
+        table[outcome, node] += 1 - beyond
+        table[outcome, node + 1] += beyond
 
 
-@_compiled
+@step
 def _between(score: float, window: Floats) -> tuple[int, float]:
     """The node below a score, and how far it lies towards the next. Beyond an end it stands at that end."""
-    position = min(max((score - window[LOWEST]) * window[NODES_PER_SCORE], 0), NODES - 1)
+    position = min(max((score - window[LOWEST]) * window[NODES_PER_SCORE], 0.0), NODES - 1.0)
     node = min(int(position), NODES - 2)
     return node, position - node
 
 
-@_compiled
-def _vote(counts: Floats, width: float, table: Floats) -> bool:
+@step
+def _vote(width: float, table: Floats) -> bool:
     """Fills SHARE and TOTAL for a window of this width, and tells whether the share never falls."""
-    gaussian = np.empty(2 * NODES - 1)
     for apart in range(NODES):
-        gaussian[NODES - 1 + apart] = gaussian[NODES - 1 - apart] = math.exp(-0.5 * (apart / width) ** 2)
-        table[SHARE, apart] = table[TOTAL, apart] = 0
-    for source in range(NODES):
-        weights, events, cases = gaussian[NODES - 1 - source :], counts[1, source], counts[0, source]
-        for node in range(NODES):
-            table[SHARE, node] += weights[node] * events
-            table[TOTAL, node] += weights[node] * (events + cases)
-    rises = True
+        table[GAUSSIAN, apart] = math.exp(-0.5 * (apart / width) ** 2)
     for node in range(NODES):
-        table[SHARE, node] = min(max(table[SHARE, node] / table[TOTAL, node], FLOOR), 1 - FLOOR)
-        rises &= node == 0 or table[SHARE, node] >= table[SHARE, node - 1]
-    return rises
+        events = total = 0.0
+        for source in range(NODES):
+            weight = table[GAUSSIAN, np.uint64(abs(node - source))]
+            events += weight * table[EVENTS, source]
+            total += weight * (table[EVENTS, source] + table[OTHERS, source])
+        table[SHARE, node], table[TOTAL, node] = min(max(events / total, FLOOR), 1 - FLOOR), total
+    falls = 0
+    for node in range(1, NODES):
+        falls += table[SHARE, node] < table[SHARE, node - 1]
+    return not falls or width == np.inf
 
 
-@_compiled
-def _calibrate(counts: Floats, table: Floats) -> None:
+@step
+def _calibrate(table: Floats) -> None:
     """Platt scaling of the vote's log-odds, by Newton's method. Fills LOG_ODDS and VARIANCE."""
-    votes, others, events = np.empty(NODES), 0.0, 0.0
+    votes, others, events = table[LOG_ODDS], 0.0, 0.0
     for node in range(NODES):
         votes[node] = math.log(table[SHARE, node] / (1 - table[SHARE, node]))
-        others, events = others + counts[0, node], events + counts[1, node]
+        others, events = others + table[OTHERS, node], events + table[EVENTS, node]
     first, span = votes[0], votes[NODES - 1] - votes[0]
     for node in range(NODES):
         votes[node] = (votes[node] - first) / span if span > 1e-9 else 0
@@ -185,8 +190,10 @@ def _calibrate(counts: Floats, table: Floats) -> None:
         by_intercept = by_slope = weight = moment = 0.0
         second_moment = 1e-9
         for node in range(NODES):
-            cases, risk = counts[0, node] + counts[1, node], _risk(intercept + slope * votes[node])
-            error = counts[0, node] * target_of_others + counts[1, node] * target_of_events - cases * risk
+            cases, risk = table[OTHERS, node] + table[EVENTS, node], _risk(intercept + slope * votes[node])
+            error = (
+                table[OTHERS, node] * target_of_others + table[EVENTS, node] * target_of_events - cases * risk
+            )
             own = cases * risk * (1 - risk)
             by_intercept, by_slope = by_intercept + error, by_slope + error * votes[node]
             weight, moment = weight + own, moment + own * votes[node]
@@ -197,19 +204,19 @@ def _calibrate(counts: Floats, table: Floats) -> None:
         size = max(abs(higher), abs(higher + steeper))
         if size < 1e-6:
             break
-        part = min(1, 20 / (4 + iteration) / size)  # a full step from far away can overshoot
+        part = min(1.0, 20 / (4 + iteration) / size)  # a full step from far away can overshoot
         intercept, slope = intercept + part * higher, slope + part * steeper
     for node in range(NODES):
-        table[LOG_ODDS, node] = intercept + slope * votes[node]
         table[VARIANCE, node] = 1 / weight + weight * (votes[node] - moment / weight) ** 2 / determinant
+        table[LOG_ODDS, node] = intercept + slope * votes[node]
 
 
-@_compiled
+@step
 def _risk(log_odds: float) -> float:
     return FLOOR + (1 - 2 * FLOOR) / (1 + math.exp(-log_odds))
 
 
-@_compiled
+@step
 def _score(point: Singles, coefficients: Floats) -> float:
     score = 0.0
     for column in range(len(point)):
@@ -217,12 +224,12 @@ def _score(point: Singles, coefficients: Floats) -> float:
     return score
 
 
-@_compiled
+@step
 def _at(row: Floats, node: int, beyond: float) -> float:
     return row[node] + beyond * (row[node + 1] - row[node])
 
 
-@_compiled
+@entry
 def read(
     points: Singles, patterns: Ints, coefficients: Floats, windows: Floats, tables: Floats, estimates: Floats
 ) -> None:
@@ -240,7 +247,7 @@ def read(
             estimates[2, row, 0], estimates[2, row, 1] = 1 - low, high
 
 
-@_compiled
+@entry
 def weigh(
     patient: Singles,
     points: Singles,
