@@ -33,7 +33,7 @@ class BatchForm(Form):
         error_messages={"required": "Choose a file.", "empty": "The file is empty."},
     )
     codebook = forms.TypedChoiceField(
-        label="Read it like",
+        label="Codebook",
         help_text="A file in codes, or with headers of its own, is read as an admin confirmed for a dataset.",
         coerce=int,
         empty_value=None,
@@ -46,12 +46,12 @@ class BatchForm(Form):
         offered = [
             (
                 dataset.pk,
-                "Its own names and words only" if dataset.bundled else f"{dataset} (dataset {dataset.pk})",
+                "None: read names and words only" if dataset.bundled else f"{dataset} (dataset {dataset.pk})",
             )
             for dataset in codebooks.offered().only("name", "created_by_id")
         ]
         field = cast(forms.ChoiceField, self.fields["codebook"])
-        field.choices = [("", "Go by its headers"), *offered]
+        field.choices = [("", "Find it by the headers"), *offered]
         if len(offered) < 2:  # there is nothing to choose until a file has been confirmed
             field.widget = forms.HiddenInput()
 
