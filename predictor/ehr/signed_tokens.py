@@ -6,8 +6,12 @@ from contextlib import suppress
 from predictor.ehr.outbound import JsonObject
 from predictor.services.errors import Forbidden
 
-# Never "none" or HMAC, whose key would be public or shared.
-ALGORITHMS = [f"{family}{bits}" for family in ("RS", "PS", "ES") for bits in (256, 384, 512)] + ["EdDSA"]
+# The type of key for each algorithm. Never "none" or HMAC, whose key would be public or shared.
+KEY_TYPES = {
+    **dict.fromkeys(["RS256", "RS384", "RS512", "PS256", "PS384", "PS512"], "RSA"),
+    **dict.fromkeys(["ES256", "ES384", "ES512"], "EC"),
+    "EdDSA": "OKP",
+}
 LEEWAY_SECONDS = 60  # between two systems' clocks
 MOST_KEYS = 50
 
@@ -23,19 +27,14 @@ def verified_claims(
     """`key_set` is a JWK Set. The signature, `iss`, `aud`, `exp` and `iat` are always checked."""
     import jwt  # slow to import, and most sites never need it
 
-    listed = key_set.get("keys")
-    keys = [key for key in listed[:MOST_KEYS] if isinstance(key, dict)] if isinstance(listed, list) else []
     try:
-        named = jwt.get_unverified_header(token).get("kid")
-        for key in keys:
-            if key.get("use", "sig") != "sig" or named not in (None, key.get("kid")):
-                continue
-            # A key of another type than the token's raises TypeError.
-            with suppress(jwt.InvalidSignatureError, jwt.InvalidKeyError, jwt.PyJWKError, TypeError):
+        header = jwt.get_unverified_header(token)
+        for key in _keys_for(header, key_set):
+            with suppress(jwt.InvalidSignatureError, jwt.InvalidKeyError, jwt.PyJWKError):
                 return jwt.decode(
                     token,
-                    jwt.PyJWK(key).key,
-                    algorithms=[each for each in ALGORITHMS if key.get("alg", each) == each],
+                    jwt.PyJWK(key, header["alg"]).key,
+                    algorithms=[header["alg"]],
                     issuer=issuer,
                     audience=audience,
                     leeway=LEEWAY_SECONDS,
@@ -47,6 +46,21 @@ def verified_claims(
         raise BadToken("it is dated in the future, so check both systems' clocks") from None
     except (jwt.InvalidIssuerError, jwt.InvalidAudienceError):
         raise BadToken("it is from another issuer, or for another client") from None
-    except (jwt.PyJWTError, ValueError):
-        raise BadToken("it is malformed, incomplete or not signed with a public key") from None
+    except (jwt.PyJWTError, ValueError, TypeError):
+        raise BadToken("it is malformed or incomplete") from None
     raise BadToken("none of that system's keys signed it")
+
+
+def _keys_for(header: JsonObject, key_set: JsonObject) -> list[dict[str, object]]:
+    """A token that names no key may have been signed by any of the right type."""
+    algorithm, listed = str(header.get("alg")), key_set.get("keys")
+    if algorithm not in KEY_TYPES:
+        raise BadToken("it is not signed with a public key")
+    return [
+        key
+        for key in (listed[:MOST_KEYS] if isinstance(listed, list) else [])
+        if isinstance(key, dict)
+        and (key.get("kty"), key.get("use", "sig")) == (KEY_TYPES[algorithm], "sig")
+        and key.get("alg", algorithm) == algorithm
+        and header.get("kid") in (None, key.get("kid"))
+    ]

@@ -3,10 +3,12 @@ from datetime import timedelta
 
 import pytest
 from django.contrib.sessions.models import Session
+from django.test import Client
 from django.utils import timezone
 
-from predictor.models import AuditEvent, Token, User
-from predictor.services import accounts, audit
+from predictor.models import AuditEvent, Team, Token, User
+from predictor.services import accounts, audit, teams
+from tests.integration.pages.reading import assess, client_of
 from tests.site import PASSWORD
 
 NEW = {"username": "locum", "role": "clinician", "password": PASSWORD, "again": PASSWORD}
@@ -81,3 +83,94 @@ def test_the_trail_is_filtered_across_pages_and_exported_whole_as_text(desk):
 def test_a_wrong_filter_exports_nothing(desk):
     assert "Enter a valid date" in desk.open("/admin/audit/export/", since="last week").text
     assert not audit.events(action=audit.Action.AUDIT_EXPORTED).exists()
+
+
+def test_a_reload_issues_no_second_token(desk, clinician):
+    form = desk.open(f"/admin/users/{clinician.pk}/tokens/")
+    first, second = (desk.send(form, name="Ward tablet") for _ in range(2))
+    assert "Copy it now" in first.text
+    assert "Copy it now" not in second.text
+    assert Token.objects.count() == 1
+
+
+def test_an_admin_sees_and_lifts_a_lockout(desk, clinician):
+    def sign_in(password):
+        return Client().post("/sign-in/", {"username": "Clinician", "password": password}).status_code
+
+    assert [sign_in("wrong") for _ in range(6)] == [200] * 4 + [429] * 2
+    assert "Locked out" in desk.open("/admin/users/").text
+    assert "From 127.0.0.1, until" in desk.open(f"/admin/users/{clinician.pk}/").text
+    for _ in range(2):
+        assert "Locked out" not in desk.post(f"/admin/users/{clinician.pk}/lockout/").text
+    assert sign_in(PASSWORD) == 302
+    events = AuditEvent.objects.filter(action__startswith="lock").values_list("actor", "action")
+    assert list(events) == [("admin", "lockout_lifted"), ("clinician", "locked_out")]
+
+
+def test_a_role_changes_at_once_but_someone_who_can_sign_in_stays_admin(desk, admin, clinician):
+    accounts.add_user(user=None, username="robot", role="admin", password=None)
+    theirs = client_of(clinician)
+    assert "the only admin" in desk.post(f"/admin/users/{admin.pk}/role/", {"role": "clinician"}).text
+    desk.post(f"/admin/users/{clinician.pk}/role/", {"role": "admin"})
+    assert theirs.get("/admin/users/").status_code == 200
+    assert desk.post(f"/admin/users/{admin.pk}/role/", {"role": "clinician"}).address == "/"
+    assert [event.subject for event in audit.events(action="role_changed")] == [
+        "admin to clinician",
+        "clinician to admin",
+    ]
+
+
+def test_a_team_is_added_filled_renamed_and_removed_and_its_access_follows(desk, clinician):
+    address = desk.post("/admin/teams/", {"name": " Équipe  A "}).address
+    assert "a team of that name already" in desk.post("/admin/teams/", {"name": "équipe a"}).text
+    desk.post("/admin/users/new/", NEW | {"teams": [Team.objects.get(name="Équipe A").pk]})
+    result = f"/assessments/{assess(client_of(User.objects.named('locum')))[0].pk}/"
+    colleague = client_of(clinician)
+    for step, data, status in [
+        ("", {"account": clinician.pk}, 200),
+        (f"members/{clinician.pk}/remove/", {}, 404),
+        ("", {"account": clinician.pk}, 200),
+        ("change/", {"name": "Ward 4"}, 200),
+        ("change/", {"remove": ""}, 404),
+    ]:
+        desk.post(address + step, data)
+        assert colleague.get(result).status_code == status
+    assert audit.events(action="team_removed").get().subject == "Ward 4"
+
+
+def test_who_saw_a_patient_counts_lists_amendments_and_one_view_a_visit(desk, admin, clinician):
+    maker, team = client_of(clinician), teams.add(user=admin, name="Clinic")
+    others = {
+        name: accounts.add_user(user=None, username=name, role="clinician", password=PASSWORD)
+        for name in "abc"
+    }
+    for member in (clinician, others["a"], others["b"]):
+        teams.add_member(user=admin, team=team, account=member)
+    first, _ = assess(maker)
+    second, _ = assess(maker, {"findings.st_depression": "2"}, f"/assessments/{first.pk}/amend/")
+    for name in "ac":
+        client_of(others[name]).get("/assessments/")
+    reader = client_of(others["b"])
+    for page in ("", "cases/", "amend/"):
+        reader.get(f"/assessments/{second.pk}/{page}")
+    # As release 0.1.0 recorded a list. Only the maker and the admins could have been shown this patient.
+    for user in (admin, others["c"]):
+        audit.record(user, audit.Action.LISTED)
+
+    page = desk.open("/admin/audit/", work_up=first.pk)
+    seen = {it.actor: (it.opened, it.listed, it.perhaps_listed) for it in page.response.context["viewers"]}
+    assert seen == {"clinician": (2, 0, 0), "a": (0, 1, 0), "b": (1, 0, 0), "admin": (0, 0, 1)}
+    assert f"/admin/audit/?work_up={first.pk}" in desk.open(f"/assessments/{second.pk}/").response.text
+
+
+def test_subjects_are_links(desk, clinician, bundled):
+    prediction, _ = assess(client_of(clinician))
+    audit.record(None, audit.Action.DISCARDED, "dataset 999")
+    links = {given.get("href") for _, given in desk.open("/admin/audit/").tags}
+    assert "/admin/datasets/999/" not in links
+    assert links >= {
+        f"/assessments/{prediction.pk}/",
+        f"/admin/users/{clinician.pk}/",
+        f"/admin/datasets/{bundled.pk}/",
+        "/admin/models/coronary/versions/1/",
+    }

@@ -1,3 +1,5 @@
+import re
+from copy import deepcopy
 from datetime import timedelta
 
 import pytest
@@ -8,9 +10,10 @@ from django.template.loader import render_to_string
 from django.test import Client
 from django.utils import timezone
 
-from predictor.models import AuditEvent, User
-from predictor.services import accounts
-from tests.integration.pages.reading import Page
+from predictor.models import AuditEvent, DiagnosticModel, User
+from predictor.services import accounts, sessions
+from predictor.services.errors import Invalid
+from tests.integration.pages.reading import Page, client_of
 from tests.site import PASSWORD
 
 NEW_PASSWORD = "seven herons in a row"
@@ -183,3 +186,100 @@ def test_a_clinician_is_neither_offered_nor_given_the_admin_pages(signed_in):
 
 def test_an_error_page_needs_no_request_or_database():
     assert "<h1>Out of order</h1>" in render_to_string("errors/error.html", {"title": "Out of order"})
+
+
+def fields_of(client, address):
+    return Page(client.get(address)).values
+
+
+@pytest.mark.parametrize(
+    ("answer", "prevalence"), [({"population": "clinic"}, 0.1), ({"population": "referred"}, None)]
+)
+def test_set_up_asks_who_will_be_assessed_with_nothing_preselected(prepared, client, answer, prevalence):
+    link = f"/set-up/{accounts.set_up_key()}/"
+    assert "population" not in fields_of(client, link)
+    client.post(link, {"username": "first", "password": PASSWORD, "again": PASSWORD} | answer)
+    assert DiagnosticModel.objects.get().live_version.prevalence == prevalence
+
+
+@pytest.mark.parametrize("first_answer_arrives", [True, False])
+def test_a_double_click_on_create_the_admin_ends_signed_in(prepared, first_answer_arrives):
+    client, link = Client(enforce_csrf_checks=True), f"/set-up/{accounts.set_up_key()}/"
+    form = fields_of(client, link) | {"username": "first", "password": PASSWORD, "again": PASSWORD}
+    before = deepcopy(client.cookies)
+    client.post(link, form)
+    if not first_answer_arrives:
+        client.cookies = before
+    assert "Assess a patient" in Page(client.post(link, form, follow=True)).text
+    assert User.objects.count() == 1
+
+
+def test_a_second_tab_signs_in_and_never_as_the_wrong_user(clinician, admin):
+    client = Client(enforce_csrf_checks=True)
+    tab = fields_of(client, "/sign-in/") | {"username": "clinician", "password": PASSWORD}
+    assert [client.post("/sign-in/", tab).status_code for _ in range(2)] == [302, 302]
+    again = Page(client.post("/sign-in/", tab | {"username": "admin"}))
+    assert "Sign in again" in again.text
+    client.post("/sign-in/", again.values | {"username": "admin", "password": PASSWORD})
+    assert client.get("/").wsgi_request.user == admin
+    assert trail()[-2:] == [("clinician", "signed_out"), ("admin", "signed_in")]
+
+
+def test_a_cleared_tab_returns_only_its_own_user_to_the_patient(clinician, admin):
+    query = {"next": "/assessments/", "for": clinician.pk}
+    assert sign_in(Client(), query_params=query).url == "/assessments/"
+    assert sign_in(Client(), "admin", query_params=query).url == "/"
+
+
+def test_a_form_sent_after_the_session_ended_is_said_to_be_unsaved(clinician, client):
+    address = client.post("/", {"reference": "MRN-1"}).url
+    assert "Nothing was saved" in Page(client.get(address)).text
+    answer = client.post(address, {"username": "clinician", "password": PASSWORD}, follow=True)
+    assert "was not saved" in Page(answer).text
+
+
+def test_reactivating_a_user_revives_no_session(signed_in, clinician, admin):
+    for active in (False, True):
+        accounts.set_active(user=admin, account=clinician, active=active)
+    assert not is_signed_in(signed_in)
+
+
+def test_an_idle_sign_out_is_audited_once_as_of_its_time(signed_in, admin, client, wait):
+    ends = Session.objects.get().expire_date
+    sign_in(client, "admin")
+    accounts.end_sessions(admin)
+    wait(20)
+    signed_in.get("/", follow=True)
+    sessions.expire()
+    assert list(AuditEvent.objects.filter(action="timed_out").values_list("actor", "at")) == [
+        ("clinician", ends)
+    ]
+
+
+def test_a_failed_password_change_is_audited_and_the_same_password_is_refused(signed_in):
+    same = {"password": PASSWORD, "again": PASSWORD}
+    assert (
+        "That is your current password"
+        in Page(signed_in.post("/password/", same | {"current": PASSWORD})).text
+    )
+    signed_in.post("/password/", same | {"current": "wrong"})
+    assert list(AuditEvent.objects.filter(action__startswith="password").values_list("action")) == [
+        ("password_change_failed",)
+    ]
+
+
+def test_names_ignore_case_in_every_alphabet(prepared):
+    accounts.add_user(user=None, username="Émile.Groß", role="clinician", password=PASSWORD)
+    assert sign_in(Client(), "éMILE.GROSS").status_code == 302
+    with pytest.raises(Invalid, match="taken"):
+        accounts.add_user(user=None, username="émile.groß", role="admin", password=PASSWORD)
+
+
+def test_only_an_admins_menu_has_the_api(signed_in, admin):
+    assert "/api/docs/" not in signed_in.get("/").text
+    assert "/api/docs/" in client_of(admin).get("/").text
+
+
+def test_every_time_of_day_names_its_zone(settings):
+    templates = (settings.ASSETS_DIR / "templates").rglob("*.html")
+    assert [file.name for file in templates if re.search(r"H:i(?!(:s)? T)", file.read_text())] == []

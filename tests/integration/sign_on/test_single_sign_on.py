@@ -1,0 +1,182 @@
+from urllib.parse import parse_qs, urlsplit
+
+import pytest
+from django.core import serializers
+from django.test import Client
+
+from predictor.models import AuditEvent, SignOnProvider, User
+from predictor.services import accounts, sign_on, teams
+from predictor.services.errors import Conflict
+from tests import identity_provider
+from tests.integration.pages.reading import Page, client_of
+from tests.site import PASSWORD
+
+SECRET = "what the provider issued"
+DISCOVERY = "/.well-known/openid-configuration"
+
+
+@pytest.fixture(scope="module")
+def running():
+    with identity_provider.running() as provider:
+        yield provider
+
+
+def configure(admin, provider, **changes):
+    form = {"name": "Hospital", "issuer": provider.url, "client_id": "heartdss", "secret": SECRET}
+    form |= {"scopes": "profile", "groups_claim": "groups", "always_ask": "on"}
+    return Page(client_of(admin).post("/admin/sign-on/provider/", form | changes, follow=True))
+
+
+@pytest.fixture
+def provider(running, admin):
+    running.tamper.clear()
+    assert "The provider answers" in configure(admin, running).text
+    sign_on.map_group(
+        user=admin, group="cardiology", role="clinician", team=teams.add(user=admin, name="Clinic")
+    )
+    sign_on.map_group(user=admin, group="it", role="admin", team=None)
+    running.knows("7", preferred_username="Zoë Adler", groups=["cardiology", "canteen"])
+    return running
+
+
+def callback(provider, client, subject="7", **query):
+    return provider.authorise(client.get("/sign-on/", query).url, subject)
+
+
+def sign_in(provider, subject="7", **query):
+    client = Client()
+    return client.get(callback(provider, client, subject, **query))
+
+
+def user_of(response):
+    return response.client.get("/").wsgi_request.user
+
+
+def test_it_is_off_until_an_admin_sets_it_up(prepared, client):
+    assert "Sign in with" not in Page(client.get("/sign-in/")).text
+    assert client.get("/sign-on/").status_code == client.get("/sign-on/callback/").status_code == 404
+
+
+def test_a_first_sign_in_adds_the_user_and_returns_to_the_page(provider):
+    response = sign_in(provider, next="/assessments/")
+    user = user_of(response)
+    assert (response.url, user.username, user.role) == ("/assessments/", "Zoë.Adler", "clinician")
+    assert [team.name for team in user.teams.all()] == ["Clinic"]
+    assert not user.has_usable_password()
+    assert sign_in(provider, next="https://elsewhere.invalid/").url == "/"
+    assert AuditEvent.objects.filter(actor=user.username, action="signed_in").count() == 2
+
+
+def test_the_provider_is_told_to_ask_who_it_is(provider, client):
+    query = parse_qs(urlsplit(client.get("/sign-on/").url).query)
+    assert (query["prompt"], query["scope"]) == (["login"], ["openid profile"])
+
+
+def test_a_person_is_their_issuer_and_subject_whatever_their_name(provider, admin):
+    first = user_of(sign_in(provider))
+    provider.knows("7", preferred_username="Zoë Berg", groups=["cardiology"])
+    provider.knows("8", preferred_username="ADMIN", groups=["cardiology"])
+    assert user_of(sign_in(provider)) == first
+    namesake = user_of(sign_in(provider, "8"))
+    assert (namesake.username, namesake.role) == ("ADMIN-2", "clinician")
+
+
+def test_each_sign_in_sets_the_role_and_the_mapped_teams(provider, admin):
+    user = user_of(sign_in(provider))
+    teams.add_member(user=admin, team=teams.add(user=admin, name="By hand"), account=user)
+    provider.knows("7", groups="it")
+    user = user_of(sign_in(provider))
+    assert (user.role, [team.name for team in user.teams.all()]) == ("admin", ["By hand"])
+
+
+def test_someone_in_no_mapped_group_gets_no_user_and_loses_their_sessions(provider):
+    earlier = sign_in(provider)
+    for subject in "78":
+        provider.knows(subject, groups=["canteen"])
+        assert "in no group" in Page(sign_in(provider, subject)).text
+    assert User.objects.count() == 2
+    assert not user_of(earlier).is_authenticated
+
+
+def test_a_deactivated_user_stays_out(provider, admin):
+    accounts.set_active(user=admin, account=User.objects.get(pk=user_of(sign_in(provider)).pk), active=False)
+    refused = sign_in(provider)
+    assert (refused.status_code, user_of(refused).is_authenticated) == (403, False)
+    assert AuditEvent.objects.filter(actor="Zoë.Adler", action="sign_in_failed").exists()
+
+
+def test_groups_may_be_nested(provider, admin):
+    configure(admin, provider, groups_claim="realm_access.roles", secret="")
+    provider.knows("7", realm_access={"roles": ["it"]})
+    assert user_of(sign_in(provider)).is_admin
+
+
+def test_groups_come_from_userinfo_only_if_it_is_the_same_persons(provider):
+    provider.knows("7")
+    provider.tamper["/userinfo"] = lambda details: details | {"groups": ["it"], "sub": "8"}
+    assert "someone else's" in Page(sign_in(provider)).text
+    provider.tamper["/userinfo"] = lambda details: details | {"groups": ["it"]}
+    assert user_of(sign_in(provider)).is_admin
+
+
+def test_a_callback_works_once_in_the_browser_that_began_it_and_two_tabs_can_begin(provider, client):
+    first, second = callback(provider, client), callback(provider, client)
+    assert Client().get(first).status_code == 400
+    assert [client.get(address).status_code for address in (first, second, first)] == [302, 302, 400]
+
+
+def test_a_code_is_useless_without_its_verifier(provider, client):
+    address = callback(provider, client)
+    provider.challenges.clear()
+    assert "invalid_grant" in Page(client.get(address)).text
+
+
+def test_the_token_of_another_sign_in_is_refused(provider):
+    issued = []
+    provider.tamper["/oauth2/token"] = lambda tokens: issued.append(tokens) or issued[0]
+    assert sign_in(provider).status_code == 302
+    assert "belongs to another sign-in" in Page(sign_in(provider)).text
+
+
+def test_a_provider_must_be_the_issuer_and_keep_to_its_addresses(provider, client):
+    provider.tamper[DISCOVERY] = lambda document: document | {"issuer": f"{provider.url}/other"}
+    assert "It must match exactly" in Page(client.get("/sign-on/")).text
+    with identity_provider.running() as other:
+        provider.tamper[DISCOVERY] = lambda document: document | {"token_endpoint": f"{other.url}/token"}
+        assert "outside the addresses registered" in Page(client.get("/sign-on/")).text
+
+
+def test_the_secret_is_sealed_and_never_follows_a_changed_issuer(provider, admin, settings):
+    assert SECRET not in serializers.serialize(
+        "json", [SignOnProvider.objects.get(), *AuditEvent.objects.all()]
+    )
+    assert (
+        "Enter the secret again" in configure(admin, provider, secret="", issuer=f"{provider.url}/new").text
+    )
+    settings.SECRET_KEY = "that of a new host"
+    assert "enter the client secret again" in Page(Client().get("/sign-on/")).text
+
+
+def test_passwords_can_be_off_for_all_but_one_admin_who_then_cannot_be_removed(provider, admin, clinician):
+    earlier = client_of(clinician)
+    configure(admin, provider, local_admin=admin.pk)
+    assert earlier.get("/").status_code == 302
+    assert Client().post("/sign-in/", {"username": "clinician", "password": PASSWORD}).status_code == 200
+    provider.knows("8", groups=["it"])
+    other = user_of(sign_in(provider, "8"))
+    with pytest.raises(Conflict, match="whose password works"):
+        accounts.set_active(user=other, account=admin, active=False)
+    with pytest.raises(Conflict, match="whose password works"):
+        accounts.set_role(user=other, account=admin, role="clinician")
+    client_of(admin).post("/admin/sign-on/off/")
+    client_of(clinician)
+
+
+def test_a_user_with_a_password_links_their_sign_on_and_an_admin_unlinks_it(provider, admin, clinician):
+    client = client_of(clinician)
+    assert "not your current password" in Page(client.post("/sign-on/link/", {"current": "wrong"})).text
+    address = client.post("/sign-on/link/", {"current": PASSWORD}).context["address"]
+    client.get(provider.authorise(address, "7"))
+    assert user_of(sign_in(provider)) == clinician
+    client_of(admin).post(f"/admin/users/{clinician.pk}/identities/{clinician.identities.get().pk}/unlink/")
+    assert user_of(sign_in(provider)).username == "Zoë.Adler"
