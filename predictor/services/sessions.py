@@ -19,7 +19,7 @@ def expire() -> None:
     """Erases the sessions that have run out. Each that was still signed in is audited, as of its end."""
     for session in list(Session.objects.filter(expire_date__lt=timezone.now())):
         held = session.get_decoded()
-        user = User.objects.filter(pk=held.get(SESSION_KEY)).first()
+        user = User.objects.filter(pk=held.get(SESSION_KEY, 0)).first()
         with transaction.atomic():
             erased, _ = session.delete()  # none, if another process came first
             if erased and user and held.get(HASH_SESSION_KEY) == user.get_session_auth_hash():

@@ -1,5 +1,7 @@
 """How django-axes counts wrong passwords."""
 
+from typing import Any
+
 from axes.handlers.database import AxesDatabaseHandler
 from django.http import HttpRequest, QueryDict
 from django.utils.crypto import salted_hmac
@@ -26,7 +28,7 @@ def lockout_name(request: HttpRequest, credentials: Credentials | None) -> str:
 
 class Handler(AxesDatabaseHandler):
     def user_login_failed(
-        self, sender: object, credentials: Credentials, request: HttpRequest, **signal: object
+        self, sender: object, credentials: Credentials, request: Any = None, **signal: object
     ) -> None:
         """django-axes stores the form and the query, masking only some fields, so it is shown neither."""
         was_locked, sent = getattr(request, "axes_locked_out", False), (request.GET, request.POST)

@@ -15,6 +15,9 @@ def test_a_user_who_only_watches_progress_is_warned_can_stay_and_is_then_signed_
     site.add_user("clinician", "clinician", PASSWORD)
     site.start("web")
     page = sign_in(new_page(base_url=site.url), "clinician")
+    with page.expect_response(lambda response: response.request.method == "POST") as kept:
+        page.get_by_label("Patient reference").fill("Typing is activity")
+    assert kept.value.url.endswith("/session/")
     follow(page, "Batch")
     patients = made_up.as_csv(made_up.hospital(5000))
     page.get_by_label("File").set_input_files(

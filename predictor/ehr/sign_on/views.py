@@ -58,7 +58,7 @@ def callback(request: HttpRequest) -> HttpResponse:
             return _finish_link(request, pending["context"]["link"], person, groups)
         account = sign_on.admit(person, groups)
     except Forbidden as refusal:
-        audit.record(person and identities.find(person), Action.SIGN_IN_FAILED, f"{HOW}: {refusal}")
+        audit.record(identities.find(person) if person else None, Action.SIGN_IN_FAILED, f"{HOW}: {refusal}")
         raise
     begin_session(request, account, HOW)
     return carry_on(request, account, pending["context"])

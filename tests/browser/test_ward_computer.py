@@ -1,0 +1,84 @@
+"""One browser, shared by two clinicians."""
+
+from playwright.sync_api import expect
+
+from tests.browser.clinic import enter, follow, press, shows, sign_in
+from tests.site import PASSWORD
+
+PATIENT = {"Chest pain": "Typical", "ST depression": "1.8", "Patient reference": "MRN-1042"}
+
+
+def sign_in_here(page, name):
+    enter(page, {"Username": name, "Password": PASSWORD})
+    press(page, "Sign in")
+
+
+def holds_the_patient(page):
+    shows(page, "Not saved yet")
+    expect(page.get_by_label("Patient reference")).to_have_value("MRN-1042")
+    expect(page.get_by_role("radio", name="Typical angina").first).to_be_checked()
+
+
+def is_blank(page):
+    page.wait_for_selector("[name=draft_id]", state="attached")
+    expect(page.get_by_label("Patient reference")).to_have_value("")
+
+
+def test_tabs_clear_at_once_and_what_was_typed_waits_for_its_own_user(site, new_page, check):
+    for name in ("first", "second"):
+        site.add_user(name, "clinician", PASSWORD)
+    page = sign_in(new_page(base_url=site.url), "first")
+    is_blank(page)
+    enter(page, PATIENT)
+    follow(page, "Model facts")
+    page.go_back()
+    holds_the_patient(page)
+    check(page)
+
+    other_tab = page.context.new_page()
+    other_tab.goto("/assessments/")
+    press(other_tab, "Sign out")
+    # Far sooner than a page's own next question to the server, which is a minute away.
+    expect(page.get_by_role("heading", name="Sign in")).to_be_visible(timeout=20_000)
+
+    sign_in_here(other_tab, "second")
+    sign_in_here(page, "second")
+    is_blank(page)
+    kept = page.evaluate("JSON.stringify(sessionStorage)")
+    assert "draft" in kept
+    assert "MRN-1042" not in kept
+    press(page, "Sign out")
+    sign_in_here(page, "first")
+    holds_the_patient(page)
+
+    page.context.clear_cookies(name="sessionid")
+    press(page, "Assess")
+    shows(page, "Nothing was saved")
+    sign_in_here(page, "first")
+    holds_the_patient(page)
+
+    page.route("**/*", lambda route: route.abort(), times=1)
+    page.get_by_role("button", name="Assess", exact=True).click()
+    expect(page.locator("main#main")).to_have_count(0)
+    page.goto("/")
+    holds_the_patient(page)
+
+    press(page, "Assess")
+    shows(page, "MRN-1042")
+    amend = f"{page.url}amend/"
+    follow(page, "Assess")
+    is_blank(page)
+
+    # A draft must not undo what was amended meanwhile.
+    page.goto(amend)
+    page.wait_for_selector("[name=draft_id]", state="attached")
+    enter(page, {"ST depression": "2.5", "Maximum heart rate": "120"})
+    other_tab.goto(amend)
+    enter(other_tab, {"ST depression": "3"})
+    press(other_tab, "Assess again")
+    page.reload()
+    shows(page, "the newer one is shown")
+    expect(page.get_by_label("ST depression")).to_have_value("3")
+    expect(page.get_by_label("Maximum heart rate")).to_have_value("120")
+    press(page, "Discard it")
+    expect(page.get_by_label("Maximum heart rate")).to_have_value("")
