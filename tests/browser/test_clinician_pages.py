@@ -107,7 +107,7 @@ def test_a_result_leads_on_to_its_cases_its_note_and_the_history(visit, check, i
 
     follow(page, "Show the nearest 50")
     check(page)
-    follow(page, re.compile("History|Worklist"))
+    follow(page, "Worklist")
     page.get_by_label("Patient reference").fill("mrn-1042")
     press(page, "Search")
     check(page)
@@ -169,7 +169,7 @@ def test_the_fullest_and_emptiest_results_stay_accessible_and_print_whole(staffe
     check(page)
     assess(page, {"Ventricular rate": "140", "Axis": "<script>"}, page.url)
     check(page)
-    follow(page, re.compile("History|Worklist"))
+    follow(page, "Worklist")
     check(page)
 
 
