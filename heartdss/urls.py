@@ -14,9 +14,9 @@ def healthz(request: HttpRequest) -> JsonResponse:
 
 
 urlpatterns = [
+    path("", include("predictor.ehr.urls")),  # before the API, which answers every other address under it
     path("api/", include("predictor.api.urls")),
     path("healthz", healthz, name="healthz"),
-    path("", include("predictor.ehr.urls")),
     path("", include("predictor.web.urls")),
 ]
 handler400 = "heartdss.error_views.bad_request"

@@ -105,6 +105,10 @@ class Finding:
         """The factor of each unit that it can be given in, by `unit_key`. Its own comes first."""
         return {unit_key(self.unit): 1, **self.conversions}
 
+    def factor(self, unit: str) -> float | None:
+        """What a number in this unit, however it is spelt, is multiplied by. None if it cannot be."""
+        return self.factors.get(unit_key(unit))
+
     @cached_property
     def severity(self) -> tuple[int, ...]:
         """For each option, a number that is higher where it is worse. All 0 without a direction."""
@@ -162,7 +166,7 @@ class Finding:
 
     def _typed_number(self, typed: str) -> float:
         read = numeral(typed)
-        factor = read and self.factors.get(unit_key(read.unit or self.unit))
+        factor = read and self.factor(read.unit or self.unit)
         if not read or not factor or read.bound or (read.pair and self.unit != "mmHg"):
             raise InvalidValue(f"Must be a number, in {self.unit}." if self.unit else "Must be a number.")
         readings = list(read.readings.values())

@@ -301,3 +301,14 @@ UCI_CODES = {
     "st_slope": (1, 2, 3),
     "thallium": (3, 6, 7),
 }
+
+# The measurement behind `high_fasting_glucose`. Glucose is 180.16 g/mol. The limits are our own.
+FASTING_GLUCOSE = Finding(
+    "fasting_glucose",
+    "Fasting glucose",
+    unit="mg/dL",
+    conversions={"mmol/L": 18.016},
+    minimum=10,
+    maximum=3000,
+)
+HIGH_GLUCOSE_ABOVE = 120

@@ -36,6 +36,7 @@ FOR_CLINICIANS = {
     "api/docs/",
     "api/v1/",
     "api/v1/schema/",
+    "api/v1/fhir/findings/",
     "api/v1/predictions/",
     "api/v1/predictions/batch/",
     "api/v1/predictions/search/",

@@ -1,0 +1,186 @@
+"""From a patient's record to findings: the one mapping, for REST, a SMART launch and CDS Hooks.
+
+What the record does not say is left out, and so is "not known". The type of chest pain is never taken from
+it, because no code counts the three features of angina.
+"""
+
+import datetime
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
+
+from predictor.clinical.finding import Finding, InvalidValue, Value, number_words
+from predictor.clinical.known import FASTING_GLUCOSE, HIGH_GLUCOSE_ABOVE, KNOWN
+from predictor.ehr.fhir import codes
+from predictor.ehr.fhir.codes import Codes
+from predictor.ehr.fhir.record import Record
+from predictor.ehr.fhir.resources import Condition, Observation, Patient, Quantity, Resource
+
+BIRTH_SEX = "http://hl7.org/fhir/us/core/StructureDefinition/us-core-birthsex"
+RECENT_SYMPTOM_DAYS = 90
+LONGEST_TEXT = 200
+
+Dated = TypeVar("Dated", bound=Resource)
+
+
+@dataclass(frozen=True)
+class Measurement:
+    codes: Codes
+    quantity: Finding  # its unit, conversions and limits
+    days: int  # the oldest value that is used. These ages are this product's own choice.
+
+
+MEASUREMENTS = {
+    "resting_bp": Measurement(codes.SYSTOLIC_PRESSURE, KNOWN["resting_bp"], 365),
+    "cholesterol": Measurement(codes.TOTAL_CHOLESTEROL, KNOWN["cholesterol"], 3 * 365),
+    "high_fasting_glucose": Measurement(codes.FASTING_GLUCOSE, FASTING_GLUCOSE, 365),
+    "max_heart_rate": Measurement(codes.PEAK_HEART_RATE, KNOWN["max_heart_rate"], 365),
+    "calcium_score": Measurement(codes.CALCIUM_SCORE, KNOWN["calcium_score"], 2 * 365),
+}
+
+
+@dataclass(frozen=True)
+class Source:
+    resource: str  # such as "Observation/7"
+    date: datetime.date | None
+    text: str  # what it says, in the record's own words and unit
+
+
+@dataclass
+class RecordFindings:
+    findings: dict[str, Value] = field(default_factory=dict)
+    sources: dict[str, Source] = field(default_factory=dict)  # by finding
+    known_coronary_disease: list[Source] = field(default_factory=list)
+    recent_symptoms: list[Source] = field(default_factory=list)  # chest pain, angina or dyspnoea
+    # By finding, why the record's newest value was passed over.
+    not_used: dict[str, str] = field(default_factory=dict)
+
+    def add(self, name: str, value: Value, source: Source) -> None:
+        self.findings[name], self.sources[name] = value, source
+
+
+def findings_of(record: Record, as_of: datetime.date) -> RecordFindings:
+    """Whatever is dated after `as_of` is passed over."""
+    found = RecordFindings()
+    observations = _newest_first((each for each in record.observations if each.valid), as_of)
+    conditions = _newest_first((each for each in record.conditions if each.valid), as_of)
+    if record.patient:
+        _add_age_and_sex(found, record.patient, as_of)
+    for name, measurement in MEASUREMENTS.items():
+        _add_measurement(found, name, measurement, observations, as_of)
+    _add_smoking(found, observations, conditions)
+    for name, diagnosis in codes.DIAGNOSES.items():
+        for condition in conditions:
+            if condition.code.among(diagnosis) and condition.established and condition.ongoing:
+                found.add(name, True, _source(condition, condition.code.words))
+                break
+
+    # An infarct that is marked as resolved is still known coronary disease.
+    done = _newest_first((each for each in record.procedures if each.status == "completed"), as_of)
+    found.known_coronary_disease = [
+        _source(each, each.code.words)
+        for each in (*(each for each in conditions if each.established), *done)
+        if each.code.among(codes.CORONARY_DISEASE)
+    ]
+    found.recent_symptoms = [
+        _source(each, each.code.words) for each in conditions if _is_recent_symptom(each, as_of)
+    ]
+    return found
+
+
+def _newest_first(resources: Iterable[Dated], as_of: datetime.date) -> list[Dated]:
+    """The undated come last. A day's grace allows for a record that is kept in another time zone."""
+    so_far = (each for each in resources if not each.at or (each.at.date() - as_of).days <= 1)
+    return sorted(so_far, key=lambda each: each.at.timestamp() if each.at else float("-inf"), reverse=True)
+
+
+def _source(resource: Resource, text: str) -> Source:
+    return Source(resource.reference, resource.at.date() if resource.at else None, text[:LONGEST_TEXT])
+
+
+def _add_age_and_sex(found: RecordFindings, patient: Patient, as_of: datetime.date) -> None:
+    if born := patient.birth_date:
+        age = as_of.year - born.year - ((as_of.month, as_of.day) < (born.month, born.day))
+        try:
+            KNOWN["age"].encode(age)
+            found.add("age", age, replace(_source(patient, "Date of birth"), date=born.date()))
+        except InvalidValue as error:
+            found.not_used["age"] = f"The patient is {age}. {error}"
+    # `gender` is administrative, so the sex at birth comes first where the record has it.
+    at_birth = {"F": "female", "M": "male"}.get(
+        next((each.value_code for each in patient.extension if each.url == BIRTH_SEX), "")
+    )
+    if (sex := at_birth or patient.gender) in ("female", "male"):
+        found.add("sex", sex, _source(patient, "Sex at birth" if at_birth else "Administrative gender"))
+
+
+def _add_measurement(
+    found: RecordFindings,
+    name: str,
+    measurement: Measurement,
+    observations: list[Observation],
+    as_of: datetime.date,
+) -> None:
+    for observation, quantity, value in _quantities(observations, measurement.codes):
+        said = f"{quantity.comparator}{number_words(value)} {quantity.unit or quantity.code}".strip()
+        try:
+            if not observation.at or (as_of - observation.at.date()).days > measurement.days:
+                raise InvalidValue(f"Must be from the last {measurement.days:,} days.")
+            number = _converted(measurement.quantity, quantity, value)
+        except InvalidValue as error:
+            when = f"of {observation.at.date()}" if observation.at else "with no date"
+            found.not_used.setdefault(name, f"{said[:LONGEST_TEXT]}, {when}, was not used. {error}")
+            continue
+        is_threshold = KNOWN[name].kind == "boolean"
+        found.add(name, number > HIGH_GLUCOSE_ABOVE if is_threshold else number, _source(observation, said))
+        return
+
+
+def _quantities(
+    observations: list[Observation], wanted: Codes
+) -> Iterator[tuple[Observation, Quantity, float]]:
+    for observation in observations:
+        for result in (observation, *observation.component):
+            if result.code.among(wanted):
+                quantity = result.value_quantity or Quantity(value=result.value_integer)
+                if quantity.value is not None:
+                    yield observation, quantity, quantity.value
+
+
+def _converted(finding: Finding, quantity: Quantity, value: float) -> float:
+    if quantity.comparator:
+        raise InvalidValue("It is a bound, not a value.")
+    # UCUM's braces hold a remark, so "{score}" is no unit; nor is "1".
+    units = [
+        unit for unit in (quantity.code, quantity.unit) if unit != "1" and not unit.endswith("}") and unit
+    ]
+    if not units and finding.unit and finding.conversions:
+        raise InvalidValue("It has no unit.")
+    factor = next(filter(None, map(finding.factor, units)), None) if units else 1
+    if not factor:
+        raise InvalidValue("Its unit is not one that can be converted.")
+    return finding.encode(round(value * factor, 4))
+
+
+def _add_smoking(found: RecordFindings, observations: list[Observation], conditions: list[Condition]) -> None:
+    """The finding is "now or in the past", so a later "never smoked" does not undo an earlier "smoker"."""
+    answers = [
+        *(
+            (each, each.value_codeable_concept)
+            for each in observations
+            if each.code.among(codes.SMOKING_STATUS)
+        ),
+        *((each, each.code) for each in conditions if each.established),
+    ]
+    for smoked, meaning in ((True, codes.EVER_SMOKED), (False, codes.NEVER_SMOKED)):
+        for resource, answer in answers:
+            if answer.among(meaning):
+                return found.add("smoking", smoked, _source(resource, answer.words))
+    return None
+
+
+def _is_recent_symptom(condition: Condition, as_of: datetime.date) -> bool:
+    noted = max(filter(None, (condition.at, condition.recorded_date)), default=None)
+    recent = noted is not None and (as_of - noted.date()).days <= RECENT_SYMPTOM_DAYS
+    symptom = any(map(condition.code.among, (codes.CHEST_PAIN_OR_ANGINA, codes.DIAGNOSES["dyspnoea"])))
+    return recent and symptom and condition.ongoing

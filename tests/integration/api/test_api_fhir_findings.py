@@ -1,0 +1,162 @@
+"""POST fhir/findings/: the one mapping from a record to findings."""
+
+import json
+import random
+
+import pytest
+
+from predictor.ehr.fhir.codes import ICD_10, ICD_10_CM, LOINC, SNOMED
+from predictor.models import AuditEvent, Prediction
+from tests.real_data import real_file
+
+ADDRESS = "fhir/findings/?as_of=2026-06-15"
+PATIENT = {"resourceType": "Patient", "id": "p1", "gender": "female", "birthDate": "1966-06-16"}
+
+
+def concept(code, system=SNOMED):
+    return {"coding": [{"system": system, "code": code}]}
+
+
+def about(resource_type, **elements):
+    return {"resourceType": resource_type, "id": "r", "subject": {"reference": "Patient/p1"}, **elements}
+
+
+def observation(code, value, unit, day="2026-05-01", **more):
+    elements = {"status": "final", "effectiveDateTime": day, "valueQuantity": {"value": value, "code": unit}}
+    return about("Observation", code=concept(code, LOINC if "-" in code else SNOMED), **elements | more)
+
+
+def smoking(answer, day):
+    return observation("72166-2", None, "", day, valueCodeableConcept=concept(answer))
+
+
+def condition(code, system=SNOMED, **statuses):
+    stated = {name: concept(status, "") for name, status in statuses.items()}
+    return about("Condition", code=concept(code, system), onsetDateTime="1999", **stated)
+
+
+def bundle(*resources):
+    return {"resourceType": "Bundle", "entry": [{"resource": each} for each in resources]}
+
+
+@pytest.fixture
+def read(api):
+    return lambda *resources: api.call("post", ADDRESS, bundle(*resources))
+
+
+@pytest.mark.parametrize("name", ["bundle-1.json", "bundle-2.json", "bundle-3.json"])
+def test_the_sample_records_give_their_known_values(api, name):
+    expected = json.loads(real_file("../ehr/samples/expected.json").read_text())[name]
+    measured = {
+        "resting_bp": expected["latest_systolic"],
+        "cholesterol": expected["latest_total_cholesterol"],
+    }
+    day = max(each["date"] for each in measured.values())[:10]
+    content = real_file(f"../ehr/samples/{name}").read_bytes()
+    found = api.call("post", f"fhir/findings/?as_of={day}", content, content_type="application/fhir+json")
+    diagnoses = {each["finding"] for each in expected["active_conditions"]}
+    assert found["findings"] == {
+        "age": int(day[:4]) - int(expected["birth_date"][:4]) - (day[5:] < expected["birth_date"][5:]),
+        "sex": expected["sex"],
+        "smoking": expected["latest_smoking_status"]["display"] != "Never smoker",
+        **{finding: pytest.approx(each["value"], abs=1e-4) for finding, each in measured.items()},
+        **dict.fromkeys(diagnoses - {"coronary_disease"}, True),
+    }
+    for finding, each in measured.items():
+        source = {"resource": f"Observation/{each['observation_id']}", "date": each["date"][:10]}
+        assert found["sources"][finding].items() >= source.items()
+    assert bool(found["known_coronary_disease"]) == ("coronary_disease" in diagnoses)
+
+
+def test_what_the_record_does_not_say_is_not_known_and_nothing_is_stored(api, read):
+    events = AuditEvent.objects.count()
+    found = read(PATIENT, condition("15777000"), observation("2339-0", 200, "mg/dL"), condition("429559004"))
+    assert found["findings"] == {"age": 59, "sex": "female"}
+    assert (Prediction.objects.count(), AuditEvent.objects.count()) == (0, events)
+    assert api.assess(found["findings"])["findings"] == found["findings"]
+
+
+@pytest.mark.parametrize(
+    ("resource", "findings"),
+    [
+        (observation("14647-2", 6, "mmol/L"), {"cholesterol": 232.02}),
+        (observation("14771-0", 6.7, "mmol/L"), {"high_fasting_glucose": True}),
+        (observation("1558-6", 120, "mg/dL"), {"high_fasting_glucose": False}),
+        (observation("428630002", 151, "{beats}/min"), {"max_heart_rate": 151}),
+        (observation("428420003", 151, "/min"), {}),
+        (observation("450360000", 0, "{score}"), {"calcium_score": 0}),
+        (condition("E11.9", ICD_10), {"diabetes": True}),
+        (condition("E7800", ICD_10_CM), {"dyslipidaemia": True}),
+        (condition("R73.03", ICD_10_CM), {}),
+        (condition("R06.01", ICD_10_CM), {}),
+        (condition("R06.02", ICD_10_CM), {"dyspnoea": True}),
+        (condition("134439009"), {"family_history": True}),
+        (condition("38341003", ICD_10), {}),
+        (condition("38341003", clinicalStatus="resolved"), {}),
+        (condition("38341003", verificationStatus="refuted"), {}),
+        (condition("38341003", verificationStatus="entered-in-error"), {}),
+        (condition("38341003", verificationStatus="differential"), {}),
+        (condition("38341003") | {"abatementString": "In 2001"}, {}),
+        (condition("38341003") | {"modifierExtension": [{"url": "urn:example:negated"}]}, {}),
+        (smoking("8517006", "1990"), {"smoking": True}),
+        (smoking("266919005", "1990"), {"smoking": False}),
+        (smoking("266927001", "2026"), {}),
+    ],
+)
+def test_each_code_gives_its_finding_and_a_look_alike_none(read, resource, findings):
+    assert read(resource)["findings"] == findings
+
+
+def test_the_latest_valid_value_is_taken_in_any_order(read):
+    newer = {"day": "2026-06-01T10:00:00+02:00"}
+    resources = [
+        observation("2093-3", 201, "mg/dL"),
+        observation("2093-3", 180, "mg/dL", "2025-01"),
+        observation("2093-3", 300, "mg/dL", **newer, status="entered-in-error"),
+        observation("2093-3", 5.2, "mg/dL", **newer),
+        observation("2093-3", 310, "", **newer),
+        observation("2093-3", 320, "cm", **newer),
+        observation("2093-3", "330", "mg/dL", **newer),
+        observation(
+            "2093-3", 0, "", **newer, valueQuantity={"value": 400, "comparator": ">", "code": "mg/dL"}
+        ),
+        observation("2093-3", 340, "mg/dL", "2026-07-01"),
+        smoking("77176002", "2001"),
+        smoking("266919005", "2026"),
+    ]
+    for seed in range(10):
+        found = read(*random.Random(seed).sample(resources, len(resources)))
+        assert (found["findings"], found["unreadable"]) == ({"cholesterol": 201, "smoking": True}, 1)
+        assert found["sources"]["cholesterol"]["date"] == "2026-05-01"
+
+
+def test_a_measurement_expires_and_says_so(read):
+    found = read(observation("8480-6", 150, "mm[Hg]", "2025-06-01"))
+    assert found["findings"] == {}
+    assert "last 365 days" in found["not_used"]["resting_bp"]
+
+
+def test_a_past_infarct_or_bypass_is_known_disease_unless_refuted(read):
+    bypass = about("Procedure", status="completed", code=concept("232717009"))
+    assert len(read(condition("22298006", clinicalStatus="resolved"), bypass)["known_coronary_disease"]) == 2
+    assert not read(condition("I21.0", ICD_10, verificationStatus="refuted"))["known_coronary_disease"]
+
+
+def test_only_a_symptom_of_the_last_months_is_recent(read):
+    pain = condition("29857009")
+    assert len(read(pain, pain | {"recordedDate": "2026-06-01"})["recent_symptoms"]) == 1
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        bundle(PATIENT, PATIENT | {"id": "p2"}),
+        bundle(PATIENT, condition("44054006") | {"subject": {"reference": "Patient/p11"}}),
+        bundle(PATIENT, {"no": "type"}),
+        {"resourceType": "Bundle", "entry": 7},
+        PATIENT,
+        [],
+    ],
+)
+def test_anything_but_one_patients_bundle_is_refused(api, body):
+    assert api.refused("post", ADDRESS, body)
