@@ -5,7 +5,18 @@ import platform
 import subprocess
 import sys
 
-NAMES = ("neighbours", "training", "reading", "service", "workers", "idle", "wide", "accuracy", "next_test")
+NAMES = (
+    "neighbours",
+    "training",
+    "reading",
+    "service",
+    "workers",
+    "idle",
+    "wide",
+    "monitoring",
+    "accuracy",
+    "next_test",
+)
 
 if unknown := set(sys.argv[1:]) - set(NAMES):
     sys.exit(f"There is no benchmark named {unknown.pop()}. Choose from: {', '.join(NAMES)}.")

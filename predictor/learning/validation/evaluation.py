@@ -67,7 +67,7 @@ def evaluate(scored: Scored) -> Evaluation:
         "rates": metrics.rates(outcomes, probabilities),
         "thresholds": [metrics.at_threshold(events, risks, edge) for edge in diagnosis.BAND_EDGES if binary],
         "subgroups": [
-            _subgroup(name, label, outcomes[members], probabilities[members])
+            _subgroup(name, label, scored, members)
             for name, label, members in _groups(scored.cases)
             if members.any()
         ],
@@ -94,9 +94,10 @@ def _groups(cases: Cases) -> Iterator[tuple[str, str, Bools]]:
         yield from ((name, label, (ages >= low) & (ages < high)) for name, label, low, high in AGE_BANDS)
 
 
-def _subgroup(name: str, label: str, outcomes: Ints, probabilities: Floats) -> Subgroup:
+def _subgroup(name: str, label: str, scored: Scored, members: Bools) -> Subgroup:
+    outcomes, probabilities = scored.cases.outcomes[members], scored.probabilities[members]
     summary = metrics.summarise(outcomes, probabilities)
-    return {
+    group: Subgroup = {
         "name": name,
         "label": label,
         "rows": len(outcomes),
@@ -104,6 +105,9 @@ def _subgroup(name: str, label: str, outcomes: Ints, probabilities: Floats) -> S
         **metrics.rates(outcomes, probabilities),
         **summary,
     }
+    if scored.bands is not None:
+        group["ruled_out"] = ruled_out(outcomes == 1, scored.bands[members])
+    return group
 
 
 def _beside_guideline(scored: Scored) -> GuidelineBaseline | None:

@@ -25,13 +25,6 @@ class Rates(TypedDict):
     predicted: float | None
 
 
-class Subgroup(Summary, Rates):
-    name: str
-    label: str
-    rows: int
-    auc: float | None
-
-
 class Threshold(TypedDict):
     """The figures if every patient above this probability is called positive."""
 
@@ -50,6 +43,14 @@ class RuledOut(TypedDict):
     with_disease: int
     share: float | None
     interval: Interval | None
+
+
+class Subgroup(Summary, Rates):
+    name: str
+    label: str
+    rows: int
+    auc: float | None
+    ruled_out: NotRequired[RuledOut]  # for coronary disease
 
 
 class Difference(TypedDict):

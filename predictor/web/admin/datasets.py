@@ -18,7 +18,7 @@ from predictor.web.access import SignedIn
 from predictor.web.admin.carried_over import CarriedOverForm
 from predictor.web.admin.review import page as review
 from predictor.web.facts import figures
-from predictor.web.facts.figures import Cell, Table
+from predictor.web.facts.figures import Cell, FigureTable
 from predictor.web.forms import Form, form_page, posted
 from predictor.web.idempotency import idempotent
 from predictor.web.pagination import paginate
@@ -134,7 +134,7 @@ def _confirmed(request: SignedIn, dataset: Dataset) -> HttpResponse:
     return render_job(request, dataset.job, "admin/dataset.html", context)
 
 
-def _codebook_table(dataset: Dataset) -> Table:
+def _codebook_table(dataset: Dataset) -> FigureTable:
     codebook = Codebook.from_json(dataset.codebook) if dataset.codebook else Codebook(())
     entries = {entry.name: entry for entry in codebook.entries}
     rows = [
@@ -150,7 +150,7 @@ def _codebook_table(dataset: Dataset) -> Table:
     if outcome := codebook.outcome:
         meanings = ", ".join(f"{value} = {name}" for value, name in sorted(outcome.meanings.items()))
         rows.append([Cell("The outcome"), Cell(outcome.source), Cell(meanings), Cell("")])
-    return Table("Codebook", ["Finding", "Column", "Read as", "Missing"], rows)
+    return FigureTable("Codebook", ["Finding", "Column", "Read as", "Missing"], rows)
 
 
 def _in_words(finding: Finding, entry: Entry) -> str:

@@ -13,7 +13,7 @@ from predictor.services.monitoring import Monitor
 from predictor.services.monitoring_types import Monitoring, Period, Share
 from predictor.web.facts import charts, figures
 from predictor.web.facts.evaluation_presenter import EvaluationPresenter
-from predictor.web.facts.figures import TOO_FEW, Cell, Table
+from predictor.web.facts.figures import TOO_FEW, Cell, FigureTable
 
 DRIFT = {
     "stable": ("No clear drift", "success"),
@@ -55,17 +55,17 @@ class MonitoringPresenter:
         return charts.Chart(
             "use",
             "Work-ups begun in each month. Examples and void ones are not counted.",
-            Table("Use over time", ["Month", "Work-ups"], rows),
+            FigureTable("Use over time", ["Month", "Work-ups"], rows),
             partial(column_chart, months, counts, value_label="Work-ups", size=charts.SIZE),
         )
 
     @property
-    def months(self) -> Table:
+    def months(self) -> FigureTable:
         outcome = self.monitor.version.outcome
         header = ["Month", "Work-ups", "Confirmed"]
         header += ["Observed", "Predicted", "AUC"] * (len(outcome.classes) == 2)
-        header += ["“Unlikely”, with disease"] * outcome.coronary
-        return Table(
+        header += [figures.MISSED] * outcome.coronary
+        return FigureTable(
             "Month by month",
             header,
             [_row(period)[: len(header)] for period in reversed(self.monitor.periods)],
@@ -77,7 +77,7 @@ class MonitoringPresenter:
         )
 
     @property
-    def diagnoses(self) -> Table:
+    def diagnoses(self) -> FigureTable:
         rows = [
             [
                 Cell(self.monitor.version.outcome.words(part["diagnosis"])),
@@ -86,10 +86,10 @@ class MonitoringPresenter:
             ]
             for part in self.seen["diagnoses"]
         ]
-        return Table("Diagnoses given", ["Diagnosis", "Count", "Share"], rows)
+        return FigureTable("Diagnoses given", ["Diagnosis", "Count", "Share"], rows)
 
     @property
-    def findings(self) -> Table:
+    def findings(self) -> FigureTable:
         version = self.monitor.version
         no_drift = Cell("Cases withdrawn" if version.withdrawn else TOO_FEW)
         rows = [
@@ -101,7 +101,7 @@ class MonitoringPresenter:
             ]
             for finding, part in zip(version.findings, self.seen["findings"], strict=True)
         ]
-        return Table(
+        return FigureTable(
             "Missing findings and drift",
             ["Finding", "Missing", "Missing in training", "Drift"],
             rows,
@@ -127,7 +127,7 @@ def _row(period: Period) -> list[Cell]:
         figures.estimate(rates["observed"], rates["observed_interval"]) if rates else too_few,
         figures.estimate(rates["predicted"], None) if rates else too_few,
         too_few if period["auc"] is None else figures.estimate(period["auc"], period["auc_interval"], ".3f"),
-        Cell(f"{ruled_out['with_disease']:,} of {ruled_out['cases']:,}") if ruled_out else too_few,
+        figures.missed(ruled_out) if ruled_out else too_few,
     ]
 
 

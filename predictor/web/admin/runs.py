@@ -17,7 +17,7 @@ from predictor.web.access import SignedIn
 from predictor.web.admin import training_form
 from predictor.web.admin.training_form import NEW_MODEL, TrainingForm
 from predictor.web.facts import charts, figures, presenter
-from predictor.web.facts.figures import Cell, Table
+from predictor.web.facts.figures import Cell, FigureTable
 from predictor.web.forms import form_page, posted
 from predictor.web.idempotency import idempotent
 from predictor.web.pagination import paginate
@@ -111,7 +111,7 @@ def _convergence(run: TrainingRun) -> charts.Chart:
         "search",
         "The fitness of the best set of findings so far, and the mean of all sets being tried. "
         "The search has settled when the best line is level.",
-        Table("The search for findings", ["Generation", "Best", "Mean"], rows),
+        FigureTable("The search for findings", ["Generation", "Best", "Mean"], rows),
         partial(
             line_chart,
             [Series("Best", best, generations), Series("Mean", mean, generations)],

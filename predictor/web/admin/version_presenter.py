@@ -11,7 +11,7 @@ from predictor.services.comparisons import Comparison
 from predictor.services.errors import Unavailable
 from predictor.web.admin import training_form
 from predictor.web.facts import figures
-from predictor.web.facts.figures import Cell, Table
+from predictor.web.facts.figures import Cell, FigureTable
 
 VERDICTS = {
     "better": Cell("Better than the live version", tone="success"),
@@ -52,7 +52,7 @@ class VersionPresenter:
         return training_form.address(self.version.model, chosen, self.version.options)
 
     @property
-    def measures(self) -> Table:
+    def measures(self) -> FigureTable:
         columns = {f"Version {self.version.number}": self.version}
         if self.live:
             columns[f"Live: version {self.live.number}"] = self.live
@@ -71,7 +71,7 @@ class VersionPresenter:
         ]
 
     @property
-    def extremes(self) -> Table | None:
+    def extremes(self) -> FigureTable | None:
         """The kinds of patient that it rates highest and lowest. A backwards model shows here."""
         try:
             lowest, highest = profiles.extremes(serving.load(self.version).stored.classifier)
@@ -88,7 +88,7 @@ class VersionPresenter:
                 for finding, *codes in zip(self.version.findings, highest.values, lowest.values, strict=True)
             ),
         ]
-        return Table("The patients it rates highest and lowest", ["Finding", "Highest", "Lowest"], rows)
+        return FigureTable("The patients it rates highest and lowest", ["Finding", "Highest", "Lowest"], rows)
 
 
 def _validated_on(version: Version) -> str:

@@ -17,7 +17,7 @@ from predictor.charts import Series, bar_chart, line_chart
 from predictor.clinical.diagnosis import Outcome
 from predictor.learning.validation.report import Evaluation, Validation
 from predictor.web.access import View
-from predictor.web.facts.figures import Cell, Table, estimate
+from predictor.web.facts.figures import Cell, FigureTable, estimate
 
 SIZE = (4.8, 3.9)  # inches; one shape for all, so that they line up and a page does not jump as they load
 UNIT_RANGE = (-0.02, 1.02)
@@ -29,7 +29,7 @@ MOST_BARS = 13
 class Chart:
     name: str
     explanation: str
-    numbers: Table
+    numbers: FigureTable
     draw: partial[bytes]
 
     @cached_property
@@ -80,7 +80,7 @@ def chosen(report: Validation, labels: Mapping[str, str]) -> Chart:
         "chosen",
         "Each fold chose its own findings. One that every fold chose does not depend on a few patients."
         + (f" The chart has the {MOST_BARS} chosen most often." if len(counts) > MOST_BARS else ""),
-        Table(
+        FigureTable(
             "How often each finding was chosen",
             ["Finding", f"Folds, of {report['folds']}"],
             [[Cell(label), Cell(str(folds))] for label, folds in counts],
@@ -107,7 +107,7 @@ def _roc(report: Evaluation, event: str | None) -> Chart:
         "roc",
         f"Patients with {event or 'an outcome'} who are found, against false alarms, at every threshold. "
         "Nearer the top left is better.",
-        Table("ROC curve", header, [[Cell(x), Cell(y)] for x, y in listed]),
+        FigureTable("ROC curve", header, [[Cell(x), Cell(y)] for x, y in listed]),
         partial(
             line_chart,
             [Series("The model", found, false_alarms), _diagonal("Chance")],
@@ -138,7 +138,7 @@ def _calibration(report: Evaluation, event: str | None) -> Chart:
     return Chart(
         "calibration",
         f"Of patients given each probability, the share who {happened}. Nearer the diagonal is better.",
-        Table("Calibration", ["Predicted", "Observed", "Patients"], rows),
+        FigureTable("Calibration", ["Predicted", "Observed", "Patients"], rows),
         partial(
             line_chart,
             [Series("The model", observed, predicted, low, high, markers=True), _diagonal("Ideal")],
@@ -170,7 +170,7 @@ def _decision_curve(report: Evaluation, event: str | None) -> Chart:
         "decision",
         f"The net benefit of acting when the probability of {event} passes a threshold. "
         "The model helps where its line is above both others.",
-        Table("Decision curve", ["Threshold", "The model", "Act for everyone"], rows),
+        FigureTable("Decision curve", ["Threshold", "The model", "Act for everyone"], rows),
         partial(
             line_chart,
             [

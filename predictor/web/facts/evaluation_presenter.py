@@ -12,7 +12,7 @@ from predictor.learning.validation.verdicts import FEWEST_TO_TELL
 from predictor.models import Version
 from predictor.tables.problems import listed
 from predictor.web.facts import charts, figures
-from predictor.web.facts.figures import METRICS, TOO_FEW, Cell, Metric, Table
+from predictor.web.facts.figures import METRICS, TOO_FEW, Cell, FigureTable, Metric
 
 AT_A_THRESHOLD = {
     "sensitivity": "Of patients with the outcome, those above it.",
@@ -56,7 +56,7 @@ class EvaluationPresenter:
             return ""
         event = "had disease" if self.version.coronary else f"were “{self.version.outcome.classes[1]}”"
         return (
-            f"{figures.share(rates['observed']).capitalize()} of the {self.report['cases']:,} patients "
+            f"In all, {figures.share(rates['observed'])} of the {self.report['cases']:,} patients "
             f"{event}, and the estimates averaged {figures.share(rates['predicted'])}."
         )
 
@@ -70,7 +70,7 @@ class EvaluationPresenter:
         return list(zip(map(outcome.words, outcome.classes), self.report["confusion"], strict=False))
 
     @property
-    def measures(self) -> Table:
+    def measures(self) -> FigureTable:
         reports: dict[str, Summary] = {"These patients": self.report}
         if self.beside_validation:
             shifted = ", before the shift" if self.version.prevalence else ""
@@ -78,7 +78,7 @@ class EvaluationPresenter:
         return figures.by_metric("Discrimination and calibration", reports, without=AT_A_THRESHOLD)
 
     @property
-    def thresholds(self) -> Table | None:
+    def thresholds(self) -> FigureTable | None:
         if not (points := self.report["thresholds"]):
             return None
         values = [(each["sensitivity"], each["specificity"], each["ppv"], each["npv"]) for each in points]
@@ -96,7 +96,7 @@ class EvaluationPresenter:
             "An estimate of 15% or less is not enough for “unlikely”, which needs a ground for ruling out "
             "too."
         )
-        return Table(
+        return FigureTable(
             "At each threshold",
             ["Measure", *(f"At {point['threshold']:.0%}" for point in points)],
             rows,
@@ -105,7 +105,7 @@ class EvaluationPresenter:
         )
 
     @property
-    def subgroups(self) -> Table | None:
+    def subgroups(self) -> FigureTable | None:
         if not (groups := self.report["subgroups"]):
             return None
         rated = groups[0]["observed"] is not None
@@ -120,11 +120,18 @@ class EvaluationPresenter:
                 enough_for_rates = rated and group["rows"] >= FEWEST_TO_TELL
                 kept = cells[:2] if enough_for_rates else []
                 cells = kept + [Cell(TOO_FEW)] * (len(cells) - len(kept))
+            if "ruled_out" in group:
+                cells.append(figures.missed(group["ruled_out"]))
             return [Cell(group["label"], f"{group['rows']:,} patient{'s' * (group['rows'] != 1)}"), *cells]
 
-        return Table(
+        return FigureTable(
             "By sex and age",
-            ["Group", *(("Observed", "Predicted") if rated else ()), *(METRICS[key].label for key in keys)],
+            [
+                "Group",
+                *(("Observed", "Predicted") if rated else ()),
+                *(METRICS[key].label for key in keys),
+                *([figures.MISSED] if "ruled_out" in groups[0] else []),
+            ],
             [row(group) for group in groups],
             note="“Observed” is the share who had the outcome, and “predicted” their mean estimate. "
             "Sensitivity and specificity are at 50%."
@@ -133,7 +140,7 @@ class EvaluationPresenter:
         )
 
     @property
-    def guideline(self) -> Table | None:
+    def guideline(self) -> FigureTable | None:
         found = self.report["guideline"]
         if not found or not found["auc_difference"] or found["model"]["cases"] < FEWEST_TO_TELL:
             return None
@@ -159,12 +166,12 @@ class EvaluationPresenter:
             [Cell(name), *_rates(rates), figures.figure(summary, "auc"), figures.figure(summary, "brier")]
             for name, summary, rates in compared
         ]
-        return Table(
+        return FigureTable(
             "Beside the guideline", ["Method", "Observed", "Predicted", "AUC", "Brier score"], rows, note=note
         )
 
     @property
-    def missing(self) -> Table:
+    def missing(self) -> FigureTable:
         version = self.version
         rows = [
             [
@@ -175,7 +182,7 @@ class EvaluationPresenter:
             for finding in version.findings
             if finding.name in self.report["missing"]
         ]
-        return Table("Missing findings", ["Finding", "These patients", "In training"], rows)
+        return FigureTable("Missing findings", ["Finding", "These patients", "In training"], rows)
 
     @property
     def not_judged(self) -> list[str]:

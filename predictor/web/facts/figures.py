@@ -3,11 +3,12 @@
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 
-from predictor.learning.validation.report import Summary
+from predictor.learning.validation.report import RuledOut, Summary
 from predictor.learning.validation.verdicts import perfect
 from predictor.models.described_cases import DescribedCases
 
 TOO_FEW = "Too few to tell"
+MISSED = "“Unlikely”, with disease"
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Table:
+class FigureTable:
     """Each row's first cell is its heading."""
 
     caption: str
@@ -70,26 +71,30 @@ def figure(report: Summary, key: str) -> Cell:
     return Cell(f"{cell.text}: likely a leak", cell.detail) if key == "accuracy" and perfect(report) else cell
 
 
+def missed(ruled_out: RuledOut) -> Cell:
+    return Cell(f"{ruled_out['with_disease']:,} of {ruled_out['cases']:,}")
+
+
 def headline(report: Summary) -> list[tuple[Metric, Cell]]:
     return [(METRICS[key], figure(report, key)) for key in HEADLINE]
 
 
-def by_metric(caption: str, reports: Mapping[str, Summary], without: Container[str] = ()) -> Table:
+def by_metric(caption: str, reports: Mapping[str, Summary], without: Container[str] = ()) -> FigureTable:
     """Every metric, with one column for each report."""
     rows = [
         [Cell(metric.label, metric.meaning), *(figure(report, key) for report in reports.values())]
         for key, metric in METRICS.items()
         if key not in without and any(report["metrics"].get(key) is not None for report in reports.values())
     ]
-    return Table(caption, ["Measure", *reports], rows, crowded=len(reports) > 1)
+    return FigureTable(caption, ["Measure", *reports], rows, crowded=len(reports) > 1)
 
 
-def classes(cases: DescribedCases) -> Table:
+def classes(cases: DescribedCases) -> FigureTable:
     rows = [
         [Cell(cases.outcome.words(name)), Cell(f"{count:,}"), Cell(share(count, cases.rows))]
         for name, count in cases.counts
     ]
-    return Table("Patients by outcome", ["Outcome", "Patients", "Share"], rows)
+    return FigureTable("Patients by outcome", ["Outcome", "Patients", "Share"], rows)
 
 
 def share(count: float, total: float = 1) -> str:

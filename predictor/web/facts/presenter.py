@@ -16,7 +16,7 @@ from predictor.tables.problems import counted, listed, quoted
 from predictor.web.facts import charts, figures
 from predictor.web.facts.evaluation_presenter import AT_A_THRESHOLD, EvaluationPresenter
 from predictor.web.facts.external_test_presenter import ExternalTestPresenter
-from predictor.web.facts.figures import METRICS, Cell, Table
+from predictor.web.facts.figures import METRICS, Cell, FigureTable
 
 _BASELINES = {"paper_knn": "The paper's KNN", "logistic": "Logistic regression"}
 _SEARCHES = {
@@ -64,7 +64,7 @@ class FactsPresenter:
         )
 
     @property
-    def classes(self) -> Table:
+    def classes(self) -> FigureTable:
         return figures.classes(self.version)
 
     @cached_property
@@ -110,7 +110,7 @@ class FactsPresenter:
         return " ".join(said)
 
     @property
-    def findings(self) -> Table:
+    def findings(self) -> FigureTable:
         version, report = self.version, self.report
         rows = [
             [
@@ -120,17 +120,17 @@ class FactsPresenter:
             ]
             for finding in version.findings
         ]
-        return Table(
+        return FigureTable(
             "The findings that it uses", ["Finding", "Folds that chose it", "Missing"], rows, note=self.choice
         )
 
     @property
-    def baselines(self) -> Table | None:
+    def baselines(self) -> FigureTable | None:
         if not (others := self.report["baselines"]):
             return None
         compared: dict[str, Summary] = {"This version": self.report}
         compared |= {label: others[name] for name, label in _BASELINES.items() if name in others}
-        return Table(
+        return FigureTable(
             "Beside simpler methods",
             ["Method", *(METRICS[key].label for key in figures.HEADLINE)],
             [[Cell(name), *(cell for _, cell in figures.headline(each))] for name, each in compared.items()],
@@ -141,7 +141,7 @@ class FactsPresenter:
         )
 
     @property
-    def shifted(self) -> Table | None:
+    def shifted(self) -> FigureTable | None:
         """What the validation's figures become at a stated prevalence, by Bayes' rule."""
         prevalence, points = self.version.prevalence, self.report["decision_curve"]
         if not prevalence or not points or "sensitivity" not in points[0]:
@@ -159,7 +159,7 @@ class FactsPresenter:
             [Cell(METRICS[key].label, meaning), *(figures.estimate(value, None) for value in values)]
             for (key, meaning), *values in zip(AT_A_THRESHOLD.items(), *columns, strict=True)
         ]
-        return Table(
+        return FigureTable(
             f"Calculated for a prevalence of {prevalence * 100:.3g}%, not measured",
             ["Measure", *(f"At {threshold:.0%}" for threshold in diagnosis.BAND_EDGES)],
             rows,
@@ -208,3 +208,4 @@ class FactsPresenter:
             yield f"Cases with a value far from the rest were {fate}: {outliers:,} of them."
         if any(dataset.bundled for dataset in self.datasets):
             yield statlog.CHEST_PAIN_NOTE
+            yield "UCI's Hungarian patients informed the method's design, so a test on them may flatter it."

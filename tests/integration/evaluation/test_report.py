@@ -50,6 +50,8 @@ def test_hungarys_figures_follow_from_the_exports(admin_api, desk):
         assert [found["observed"], found["predicted"]] == pytest.approx(
             [group.ill.mean(), group.probability.mean()]
         )
+        cleared = group[group.diagnosis == "unlikely"]
+        assert f"{cleared.ill.sum()} of {len(cleared)} " in text
         if len(group) > 30:
             assert f"{metrics.roc_auc_score(group.ill, group.probability):.3f}" in text
 
