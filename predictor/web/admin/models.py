@@ -20,7 +20,7 @@ from predictor.web.refusals import shown_on
 class ActivationForm(Form):
     reason = forms.CharField(
         label="Reason",
-        help_text="It is kept in the history, and shown on the facts page.",
+        help_text="Such as who approved it. A concern needs one. It is shown on the facts page and the report.",
         required=False,
         max_length=LONGEST_REASON,
     )
