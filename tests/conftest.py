@@ -25,7 +25,7 @@ def pytest_make_collect_report():
     return _forbid_skip((yield))
 
 
-@pytest.hookimpl(tryfirst=True)
+@pytest.hookimpl(wrapper=True)
 def pytest_collection_modifyitems(items):
     """Files with real processes take longest, so they go first, and no core is left waiting at the end."""
     slow_files = set()
@@ -33,6 +33,7 @@ def pytest_collection_modifyitems(items):
         if {"site", "new_site", "browser", "wheel"} & set(item.fixturenames):
             item.add_marker(pytest.mark.site)
             slow_files.add(item.path)
+    yield
     items.sort(key=lambda item: item.path not in slow_files)
 
 
