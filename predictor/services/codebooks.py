@@ -51,8 +51,8 @@ def choose(*, read: Read, findings: Sequence[Finding], dataset: Dataset | None =
             raise
         raise _to_choose([chosen for chosen, _ in matching], "The file has the columns of {}.") from None
     if rivals := [chosen for chosen, _ in matching if _is_rival(chosen, plain)]:
-        message = "The file has the columns of {}, where some cells mean something else than they seem to."
-        raise _to_choose(rivals, f"{message} To read it by its names, choose the bundled dataset's codebook.")
+        message = "The file has the columns of {}, whose codes or units it may or may not share."
+        raise _to_choose(rivals, message, " The bundled dataset's reads it by its names alone.")
     return Chosen(plain, None)
 
 
@@ -131,7 +131,8 @@ def _is_rival(chosen: Chosen, plain: Decoded) -> bool:
     if _faulty_cells(chosen.decoded) > _faulty_cells(plain):
         return False
     unread = _names(chosen) - {column.finding.name for column in plain.columns}
-    return bool(unread) or _disagree(chosen.decoded, plain)
+    explains_codes = misfits(plain) and not misfits(chosen.decoded)
+    return bool(unread or explains_codes) or _disagree(chosen.decoded, plain)
 
 
 def _names(chosen: Chosen) -> set[str]:
@@ -152,6 +153,6 @@ def _disagree(first: Decoded, second: Decoded) -> bool:
     )
 
 
-def _to_choose(candidates: list[Chosen], message: str) -> Invalid:
+def _to_choose(candidates: list[Chosen], message: str, more: str = "") -> Invalid:
     names = listed([f"“{each.dataset}” (dataset {each.dataset.pk})" for each in candidates if each.dataset])
-    return Invalid(f"{message.format(names)} Choose the codebook that reads it.", field="codebook")
+    return Invalid(f"{message.format(names)} Choose the codebook that reads it.{more}", field="codebook")

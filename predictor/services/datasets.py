@@ -39,7 +39,7 @@ def confirm(*, user: User | None, dataset: Dataset, cases: Cases) -> Dataset:
 
 def distinct_name(name: str, dataset: Dataset | None = None) -> str:
     """The name itself, or with a number after it if another dataset has it."""
-    others = Dataset.objects.exclude(pk=dataset.pk if dataset else None)
+    others = Dataset.objects.exclude(pk__in=[dataset.pk] if dataset and dataset.pk else [])
     taken = {other.casefold() for other in others.values_list("name", flat=True)}
     distinct, repeat = name, 1
     while distinct.casefold() in taken:

@@ -40,7 +40,7 @@ def withdraw(*, user: User, dataset: Dataset) -> None:
 def _remove_from_other_readings(dataset: Dataset) -> None:
     others = Dataset.objects.exclude(pk=dataset.pk).filter(reading__isnull=False)
     for pk, stored in others.select_for_update().values_list("pk", "reading"):
-        reading = Reading.from_json(stored)
+        reading = Reading.from_json(stored) if stored else Reading()
         without = replace(
             reading,
             compared=tuple(name for name in reading.compared if name != dataset.name),

@@ -48,7 +48,7 @@ def test_fifteen_columns_are_confirmed_in_one_pass(site, new_page, check):
     def choose(label, option):
         page.get_by_label(label).select_option(option)
 
-    page.get_by_label("The outcome", exact=True).select_option("Normal angiogram")
+    page.get_by_role("radio", name=re.compile("^Normal angiogram")).check()
     choose("Meaning of “No” in “Normal angiogram”", "present")
     choose("Meaning of “Yes” in “Normal angiogram”", "absent")
     for column, meanings in {

@@ -40,6 +40,8 @@ def tidy(cell: str) -> str:
 
 def key(cell: str) -> str:
     """Equal for spellings of one value, such as "Male" and "male ", or "1.0" and "1"."""
+    if cell.isdecimal():
+        return cell
     text = tidy(cell).casefold()
     if number := _NUMBER.fullmatch(text):
         return f"{number[1]}.{(number[2] or '').rstrip('0')}".rstrip(".")
@@ -47,7 +49,7 @@ def key(cell: str) -> str:
 
 
 def is_missing(cell: str) -> bool:
-    return tidy(cell).casefold() in _MISSING
+    return not cell[-1:].isdecimal() and tidy(cell).casefold() in _MISSING
 
 
 def unaccented(text: str) -> str:

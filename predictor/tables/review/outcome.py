@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
@@ -24,16 +25,8 @@ TOPIC = "classes"
 ABSENT, PRESENT = CORONARY_CLASSES
 _OPPOSITE = {ABSENT: PRESENT, PRESENT: ABSENT, MISSING: MISSING}
 _NARROWED = 50  # per cent
-# The findings that are shown beside each value, the most telling first.
-_TELLING = (
-    "chest_pain",
-    "exercise_angina",
-    "st_depression",
-    "max_heart_rate",
-    "calcium_score",
-    "sex",
-    "resting_bp",
-)
+# The findings that are shown beside each value, the most telling first, and then any others.
+_TELLING = ["age", "chest_pain", "exercise_angina", "st_depression", "max_heart_rate", "calcium_score", "sex"]
 _MOST_SHOWN = 3
 
 
@@ -46,7 +39,7 @@ def read_outcome(state: ReviewState, label: ColumnState, matches: Sequence[Match
         label.ignored_because = "It cannot be the outcome."
         return
     own = dict(zip(values.keys, values.shown, strict=True))
-    label.options = {ABSENT: "Absent", PRESENT: "Present"}
+    label.options = {ABSENT: "Disease absent", PRESENT: "Disease present"}
     if not coronary:
         label.options |= {
             name: f"A class of its own: {name}" for key, name in own.items() if key not in _OPPOSITE
@@ -148,12 +141,14 @@ def _with_evidence(
     state: ReviewState, label: ColumnState, values: Sequence[ValueCount]
 ) -> tuple[ValueCount, ...]:
     """What the patients with each value are like, in terms that a clinician can judge by."""
-    known = {
-        finding.name: (finding, codes)
-        for column, finding in state.features
-        if finding.known and not np.isnan(codes := column.by_row(state.sample)).all()
-    }
-    shown = [known[name] for name in _TELLING if name in known][:_MOST_SHOWN]
+    recorded = (
+        (finding, codes)
+        for column, finding in sorted(state.features, key=lambda each: _rank(each[1]))
+        if (finding.known or finding.kind != "category")
+        and not np.isnan(codes := column.by_row(state.sample)).all()
+    )
+    shown = list(islice(recorded, _MOST_SHOWN + 1))
+    all_ages = shown.pop(0)[1] if shown and shown[0][0].name == "age" else np.full(len(state.sample), np.nan)
     groups = label.values.of_spelling[label.column.codes[state.sample]]
     described = []
     for at, value in enumerate(values):
@@ -165,11 +160,17 @@ def _with_evidence(
                 worst = finding.label if finding.kind == "boolean" else finding.options[-1].label
                 parts.append(f"{worst} in {(codes == len(finding.options) - 1).mean():.0%}")
             else:
-                parts.append(f"{finding.label}, median {number_words(np.median(codes))} {finding.unit}")
-        ages = known["age"][1][groups == at] if "age" in known else np.zeros(0)
-        age = round(float(np.median(ages)), 1) if len(ages := ages[~np.isnan(ages)]) else None
+                parts.append(
+                    f"{finding.label}, median {number_words(np.median(codes))} {finding.unit}".strip()
+                )
+        ages = all_ages[(groups == at) & ~np.isnan(all_ages)]
+        age = round(float(np.median(ages)), 1) if len(ages) else None
         described.append(replace(value, median_age=age, evidence=". ".join(parts)))
     return tuple(described)
+
+
+def _rank(finding: Finding) -> int:
+    return _TELLING.index(finding.name) if finding.name in _TELLING else len(_TELLING)
 
 
 def _as_finding(classes: Sequence[str]) -> Finding:

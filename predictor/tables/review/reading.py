@@ -1,7 +1,7 @@
 """How a table was understood, and what is still in question: what the review page and REST show."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import dataclass, field, fields, is_dataclass
 from typing import Any, Self
 
 from predictor.clinical.known import KNOWN
@@ -132,7 +132,7 @@ class Reading:
 
     def to_json(self) -> dict[str, Any]:
         findings = {ORDINARY: "An ordinary column"} | {name: each.label for name, each in KNOWN.items()}
-        stored = {name: _listed(value) for name, value in asdict(self).items()}
+        stored = _as_json(self)
         label = {"column": stored.pop("label"), "counts": stored.pop("counts")}
         choices = [{"value": name, "label": label} for name, label in findings.items()]
         return {"ready": self.ready, "label": label, **stored, "findings": choices}
@@ -164,8 +164,10 @@ def _parts(stored: Json, **kinds: type) -> dict[str, Any]:
     }
 
 
-def _listed(value: object) -> object:
-    """With lists for tuples, as JSON has them."""
+def _as_json(value: Any) -> Any:
+    """As `dataclasses.asdict`, but with lists for tuples, and without its slow copying."""
+    if isinstance(value, str | int | float | None):
+        return value
     if isinstance(value, tuple):
-        return [_listed(each) for each in value]
-    return {key: _listed(each) for key, each in value.items()} if isinstance(value, dict) else value
+        return [_as_json(each) for each in value]
+    return {key: _as_json(each) for key, each in (vars(value) if is_dataclass(value) else value).items()}

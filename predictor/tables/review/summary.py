@@ -102,7 +102,9 @@ def _column(state: ReviewState, column: ColumnState, rows: Ints) -> ColumnReadin
         return ColumnReading(source, name, "ignored", missing, source, ignored_because=column.ignored_because)
     values = column.by_row(rows)
     recorded = values[~np.isnan(values)]
-    read = ColumnReading(source, OUTCOME, "label", len(rows) - len(recorded), source, kind="category")
+    unexplained = column.numbers.rows(column.decoded.faulty["unreadable"]) if finding.options else 0
+    missing = max(0, len(rows) - len(recorded) - unexplained)
+    read = ColumnReading(source, OUTCOME, "label", missing, source, kind="category")
     if column is not state.label:
         read = replace(
             read,

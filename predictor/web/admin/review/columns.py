@@ -79,7 +79,7 @@ class ColumnPart(Part):
         finding = KNOWN.get(self.wanted)
         options = {option.name: option.label for option in finding.options} if finding else {}
         if self.wanted == LABEL:
-            options = {name: name.capitalize() for name in CORONARY_CLASSES}
+            options = {name: f"Disease {name}" for name in CORONARY_CLASSES}
         self._add_units(tuple(finding.factors) if finding else (), None)
         for each in self.counted if options else ():
             plain = plain_meaning(self.wanted, self.source, words.key(each.value)) if finding else None
@@ -106,7 +106,9 @@ class ColumnPart(Part):
 
     @property
     def values(self) -> list[ValueRow]:
-        labels = labels_of(self.read.options)
+        labels = {
+            each.value: each.value if self.meaning == LABEL else each.label for each in self.read.options
+        }
         return [
             ValueRow(
                 each, labels.get(each.meaning or "", ""), self.fields.get(self._named(key_of(each.value)))
