@@ -94,8 +94,8 @@ def _by_whole_rows(shared: list[_Shared], size: int) -> Repeats:
     for columns in filter(None, _with_each_converted_one_left_out(shared)):
         ours, theirs = _keys(columns)
         rows = _rows_of(ours, theirs)
-        if (rows >= 0).any():
-            rows = _rows_of(_numbered(ours), _numbered(theirs))
+        if len(alike := np.flatnonzero(rows >= 0)):
+            rows[alike] = _rows_of(_numbered(ours[alike]), _numbered(theirs))
         found, smaller = int((rows >= 0).sum()), min(size, len(theirs))
         # A stranger has a twin in the larger table as often as its own rows have (Good and Turing).
         counts = np.unique(max(ours, theirs, key=len), return_counts=True)[1] if found else np.ones(1)

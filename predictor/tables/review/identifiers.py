@@ -40,25 +40,27 @@ _CONTACT = re.compile(
 _SERIAL_DATES = (40_000, 50_000)  # 2009 to 2036, as a spreadsheet counts days
 _SHORTEST_CODE = 1_000
 _LONGEST_MEASUREMENT = 1_000_000
-_SAMPLE = 200
+_WORDS_SAMPLED, _NUMBERS_SAMPLED = 200, 12
 
 
 def why_personal(numbers: Numbers) -> str | None:
     column, header = numbers.column, numbers.column.source
-    sample = [words.key(column.spellings[at]) for at in np.flatnonzero(~numbers.missing)[:_SAMPLE]]
+    numeric = numbers.share > 0.5
+    sampled = np.flatnonzero(~numbers.missing)[: _NUMBERS_SAMPLED if numeric else _WORDS_SAMPLED]
+    sample = [words.key(column.spellings[at]) for at in sampled]
     if not sample or all(map(words.yes_or_no, sample)):
         return None
-    duration = numbers.clocks.any() and numbers.share > 0.5 and mentions(header, _DURATION_WORDS)
+    duration = numbers.clocks.any() and numeric and mentions(header, _DURATION_WORDS)
     if not duration and 2 * sum(bool(_DATE.fullmatch(cell[:60])) for cell in sample) >= len(sample):
         return DATE
     if column.declared_category:
         return None
     recorded = numbers.rows(~numbers.missing)
-    different = len(column.values.keys) if column.values else int((~numbers.missing).sum())
     named = identifies_records(header) or mentions(header, _PERSON_WORDS, ("name", "nummer"))
     dated = mentions(header, _DATE_WORDS, ("date", "datum")) and not mentions(header, "weight age")
-    if numbers.share > 0.5:
-        return _why_numbers(numbers, different / recorded, named=named, dated=dated)
+    if numeric:
+        return _why_numbers(numbers, recorded, named=named, dated=dated)
+    different = len(column.values.keys) if column.values else int((~numbers.missing).sum())
     if named or (dated and re.search(r"\d", "".join(sample))):
         return IDENTIFIER if named else DATE
     if (
@@ -90,10 +92,9 @@ def may_identify(finding: Finding, codes: Floats) -> bool:
     return not finding.known and why_personal(read_numbers(column)) is not None
 
 
-def _why_numbers(numbers: Numbers, differing: float, *, named: bool, dated: bool) -> str | None:
-    """`differing` is the number of different values for each row."""
+def _why_numbers(numbers: Numbers, recorded: int, *, named: bool, dated: bool) -> str | None:
     header, different = numbers.column.source, numbers.values[~np.isnan(numbers.values)]
-    low, high = different.min(), different.max()
+    low, high, differing = different.min(), different.max(), len(different) / recorded
     if len(different) >= 5 and _SERIAL_DATES[0] < low and high < _SERIAL_DATES[1]:
         return DATE
     if (different % 1 > 0).mean() > 0.5 * named:  # under such a header, a few fractions may be slips

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from predictor.clinical.finding import NO_YES, Finding, Option
 from predictor.tables.cells import words
 from predictor.tables.cells.headers import legend, safe_name, split_unit
@@ -30,7 +32,7 @@ def define_ordinary(state: ReviewState) -> None:
         if _is_category(column, insisted=bool(state.answers.role_of(column.source))):
             whole = column.said.label or column.column.description or column.source
             _define_category(state, column, replace(finding, label=whole[:LONGEST_NAME]))
-        elif column.column.values and len(column.values.keys) == 1 and not column.said.role:
+        elif _has_one_number(column.numbers) and not column.said.role:
             column.ignored_because = _ONE_VALUE
         else:
             unit = unit or unit_of_cells(column.numbers)
@@ -77,8 +79,22 @@ def unit_of_cells(numbers: Numbers) -> str:
     return "min" if numbers.rows(numbers.clocks) > half else numbers.commonest_unit
 
 
+def _has_one_number(numbers: Numbers) -> bool:
+    recorded = numbers.values[~numbers.missing]
+    return bool((recorded == recorded[:1]).all())
+
+
 def _is_category(column: ColumnState, *, insisted: bool) -> bool:
-    numbers, values, kind = column.numbers, column.column.values, column.said.kind
+    numbers, kind = column.numbers, column.said.kind
+    named_codes = (
+        column.column.declared_category
+        or legend(column.source)
+        or set(column.said.values.values()) - {MISSING}
+    )
+    graded = 5 * numbers.rows(numbers.bounds | numbers.pairs) > numbers.rows(~numbers.missing)
+    if not (kind or named_codes or graded) and numbers.share == 1 and np.nanmax(numbers.values) > 1:
+        return False  # as most are, and found without comparing its spellings
+    values = column.column.values
     few = values is not None and len(values.keys) <= MOST_OPTIONS
     if kind == "category" or (insisted and not kind and numbers.share <= 0.5):
         if not few or max(map(len, column.values.keys)) > LONGEST_NAME:
@@ -88,15 +104,8 @@ def _is_category(column: ColumnState, *, insisted: bool) -> bool:
     if kind == "number" or not few or unit_of_cells(numbers) == "mmHg":
         return False
     keys = column.values.keys
-    if (
-        column.column.declared_category
-        or legend(column.source)
-        or set(column.said.values.values()) - {MISSING}
-    ):
+    if named_codes or all(words.yes_or_no(key) or key == "none" for key in keys):
         return True
-    if all(words.yes_or_no(key) or key == "none" for key in keys):
-        return True
-    graded = 5 * numbers.rows(numbers.bounds | numbers.pairs) > sum(column.values.counts)
     return numbers.share <= 0.5 or (len(keys) <= _FEW and (numbers.share < 0.8 or graded))
 
 

@@ -63,7 +63,7 @@ def _read(state: ReviewState, column: ColumnState, finding: Finding, marks: set[
     )
     read = column.decoded
     state.notes += filter(None, [conversion_note(read)])
-    nones = np.isin(np.arange(len(read.codes)), numbers.nones)
+    nones = numbers.missing & read.unrecorded
     # Where no cell says 0, "none" may be this file's word for it.
     doubtful = nones & (finding.known and finding.minimum <= 0 and not (numbers.values == 0).any())
     _note(state, column, read.unrecorded & ~nones, "read as not recorded")
@@ -131,12 +131,12 @@ def _unit(state: ReviewState, column: ColumnState, finding: Finding) -> str:
 
 def _outliers(state: ReviewState, column: ColumnState, finding: Finding) -> Bools:
     values = column.decoded.codes
-    marked = np.isin(values, _MISSING_CODES)
-    rest = values[~marked & ~np.isnan(values)]
-    far = np.zeros(len(values), dtype=bool)
-    if len(rest):
-        negative = (values < 0) & (rest.min() >= 0 and not finding.known)
-        far = marked & (negative | (values > max(1.5 * rest.max(), 0)))
+    far, recorded = np.zeros(len(values), dtype=bool), values[~np.isnan(values)]
+    if len(recorded) and (recorded.min() in _MISSING_CODES or recorded.max() in _MISSING_CODES):
+        marked = np.isin(values, _MISSING_CODES)
+        if len(rest := values[~marked & ~np.isnan(values)]):
+            negative = (values < 0) & (rest.min() >= 0 and not finding.known)
+            far = marked & (negative | (values > max(1.5 * rest.max(), 0)))
     if finding.known:
         return far & (values > 100)  # within its limits, a smaller number is likelier to be real
     sample = column.by_row(state.sample)

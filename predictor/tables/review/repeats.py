@@ -39,9 +39,11 @@ def question_repeats(state: ReviewState, label: ColumnState) -> None:
 def _question_identifier(state: ReviewState, column: ColumnState, rows: Ints) -> bool:
     """Gives True if it asked. One such question is enough."""
     rows = rows[~column.numbers.missing[column.column.codes[rows]]]
+    numbers: np.ndarray = column.numbers.values
     spellings = column.column.spellings
-    hashes = np.fromiter(map(hash, map(str.strip, spellings.tolist())), np.int64, len(spellings))
-    keys = hashes[column.column.codes[rows]]
+    if column.numbers.share < 1:
+        numbers = np.fromiter(map(hash, map(str.strip, spellings.tolist())), np.int64, len(spellings))
+    keys = numbers[column.column.codes[rows]]
     again = _later(state, rows, keys)
     # An identifier that most rows share is a ward's or a site's.
     if not 0 < again.sum() < 0.8 * len(rows):

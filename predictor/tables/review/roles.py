@@ -38,7 +38,7 @@ def assign_roles(state: ReviewState) -> None:
             column.ignored_because = _why_left_out(column, state.answers.role_of(column.source))
     by_order = not state.table.has_header and _recognise_by_order(state)
     for column in others:
-        if not column.ignored_because and column.column.values and not column.values.keys:
+        if not column.ignored_because and column.numbers.missing.all() and not column.numbers.nones:
             column.ignored_because = "It is empty."
     if not state.answers.label:
         _choose_label(state, by_order)
@@ -151,7 +151,10 @@ def _recognise_by_order(state: ReviewState) -> bool:
 
 
 def _has_few_values(column: ColumnState) -> bool:
-    return column.column.values is not None and len(column.values.keys) <= MOST_OPTIONS
+    cells = column.column
+    return len(cells.spellings) <= MOST_OPTIONS or bool(
+        cells.values and len(cells.values.keys) <= MOST_OPTIONS
+    )
 
 
 def _choose_label(state: ReviewState, by_order: bool) -> None:
