@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import orjson
+from django.core.exceptions import RequestDataTooBig
 from rest_framework import serializers
 from rest_framework.exceptions import ParseError
 from rest_framework.pagination import PageNumberPagination
@@ -12,6 +13,8 @@ from rest_framework.renderers import BaseRenderer
 from rest_framework.request import Request
 
 from predictor.api import strict
+
+MOST_BYTES_OF_A_PATIENT = 2**20  # a kilobyte for each of a model's thousand findings
 
 
 class JSONParser(BaseParser):
@@ -26,6 +29,17 @@ class JSONParser(BaseParser):
             return orjson.loads(stream.body)  # `body` is where Django applies its limit on size
         except orjson.JSONDecodeError as error:
             raise ParseError(f"The body is not valid JSON: {error}") from None
+
+
+class OnePatientParser(JSONParser):
+    """Refuses a body far larger than any one patient's, without spending time or memory on it."""
+
+    def parse(
+        self, stream: Any, media_type: Any = None, parser_context: Mapping[str, Any] | None = None
+    ) -> Any:
+        if int(stream.META.get("CONTENT_LENGTH") or 0) > MOST_BYTES_OF_A_PATIENT:
+            raise RequestDataTooBig
+        return super().parse(stream)
 
 
 class JSONRenderer(BaseRenderer):

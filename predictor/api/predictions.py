@@ -11,6 +11,7 @@ from rest_framework.response import Response
 from rest_framework.viewsets import GenericViewSet
 
 from predictor.api.access import caller
+from predictor.api.formats import OnePatientParser
 from predictor.api.idempotency import idempotent
 from predictor.api.prediction_serializers import (
     ModelUsedSerializer,
@@ -62,6 +63,7 @@ def _made(request: Request, key: UUID | str) -> Response:
 
 class Predictions(GenericViewSet):
     permission_classes = [IsAuthenticated]
+    parser_classes = [OnePatientParser]
     serializer_class = PredictionSerializer
 
     @idempotent(_made, atomic=True)
@@ -115,6 +117,19 @@ class Predictions(GenericViewSet):
         )
         return _made(request, made.pk)
 
+    def _history(self, request: Request, filters: dict[str, Any]) -> Response:
+        of_assessments = {
+            name: filters.pop(name) for name in ("since", "until", "diagnosis") if name in filters
+        }
+        wanted = work_ups.matching(user=caller(request), **filters)
+        page = self.paginate_queryset(predictions.history(wanted, **of_assessments)) or []
+        audit.listed(caller(request), [each.work_up_id for each in page])
+        return self.get_paginated_response([predictions.summary(each) for each in page])
+
+
+class Scoring(GenericViewSet):
+    permission_classes = [IsAuthenticated]
+
     @extend_schema(request=PatientsSerializer, responses=BATCH_RESULTS)
     def batch(self, request: Request) -> Response:
         """Score up to 10,000 patients, in order. They are not kept as assessments."""
@@ -123,16 +138,12 @@ class Predictions(GenericViewSet):
         results = batches.score_patients(user=caller(request), model=model, patients=given["patients"])
         return Response({"model": model.version.identity, "results": results})
 
-    def _history(self, request: Request, filters: dict[str, Any]) -> Response:
-        page = self.paginate_queryset(predictions.history(user=caller(request), **filters)) or []
-        audit.listed(caller(request), [each.work_up_id for each in page])
-        return self.get_paginated_response([predictions.summary(each) for each in page])
-
 
 class WorkUps(GenericViewSet):
     """Changes to a whole work-up, through any of its assessments."""
 
     permission_classes = [IsAuthenticated]
+    parser_classes = [OnePatientParser]
     serializer_class = PredictionSummarySerializer
 
     @extend_schema(request=ConfirmedOutcomeSerializer)

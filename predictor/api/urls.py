@@ -13,7 +13,7 @@ from predictor.api.datasets import Datasets, OneDataset
 from predictor.api.external_tests import DatasetCases, ExternalTests
 from predictor.api.models import Models
 from predictor.api.monitoring import Monitoring
-from predictor.api.predictions import Predictions, WorkUpExport, WorkUps
+from predictor.api.predictions import Predictions, Scoring, WorkUpExport, WorkUps
 from predictor.api.training_runs import TrainingRuns
 from predictor.services.errors import NotFound
 
@@ -30,7 +30,7 @@ VERSION = "models/<slug:name>/versions/<int:number>/"
 
 v1 = [
     path("predictions/", Predictions.as_view({"get": "list", "post": "create"})),
-    path("predictions/batch/", Predictions.as_view({"post": "batch"})),
+    path("predictions/batch/", Scoring.as_view({"post": "batch"})),
     path("predictions/export/", WorkUpExport.as_view({"get": "export"})),
     path("predictions/search/", Predictions.as_view({"post": "search"})),
     path("predictions/<uuid:id>/", Predictions.as_view({"get": "retrieve"})),

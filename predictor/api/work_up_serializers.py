@@ -88,7 +88,6 @@ class HistoryFilter(strict.Input):
 
 
 class HistoryQuerySerializer(HistoryFilter):
-    latest = serializers.BooleanField(required=False, help_text="Only the latest of each work-up.")
     awaiting_outcome = serializers.BooleanField(required=False)
 
 
@@ -97,7 +96,6 @@ class SearchSerializer(HistoryFilter):
     reference = strict.Text(
         max_length=references.LONGEST, help_text="Any part of it, whatever its case, accents and spacing."
     )
-    latest = strict.Flag(required=False, help_text="Only the latest of each work-up.")
     awaiting_outcome = strict.Flag(required=False)
 
 

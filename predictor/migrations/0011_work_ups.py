@@ -160,6 +160,12 @@ class Migration(migrations.Migration):
         migrations.AlterField("confirmedoutcome", "diagnosis", models.TextField()),
         migrations.AlterField("confirmedoutcome", "probability", models.FloatField()),
         migrations.AlterField("confirmedoutcome", "assessed_at", models.DateTimeField()),
+        migrations.AddIndex(
+            "workup",
+            models.Index(
+                fields=["updated_at"], condition=models.Q(marked_at__isnull=False), name="to_settle"
+            ),
+        ),
         *(
             migrations.AddIndex(table, models.Index(fields=fields.split(), name=name))
             for table, name, fields in [

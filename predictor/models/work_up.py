@@ -66,6 +66,9 @@ class WorkUp(models.Model):
                 name="worklist",
             ),
             models.Index(fields=["version", "created_at", "status", "diagnosis"], name="work_ups_in_use"),
+            models.Index(
+                fields=["updated_at"], condition=models.Q(marked_at__isnull=False), name="to_settle"
+            ),
         ]
 
     def __str__(self) -> str:

@@ -6,7 +6,7 @@ from typing import TypedDict
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Prefetch, QuerySet
+from django.db.models import Prefetch, Q, QuerySet
 
 from predictor.clinical.finding import Value
 from predictor.models import Prediction, Team, User, WorkUp
@@ -110,26 +110,15 @@ def view(*, user: User, key: UUID) -> Prediction:
 
 
 def history(
-    *,
-    user: User,
-    since: date | None = None,
-    until: date | None = None,
-    diagnosis: str = "",
-    reference: str = "",
-    whose: str = "",
-    awaiting_outcome: bool = False,
-    latest: bool = False,
+    wanted: Q, *, since: date | None = None, until: date | None = None, diagnosis: str = ""
 ) -> QuerySet[Prediction]:
-    """Newest first, and nothing void. The rows come without their `answer`."""
+    """The assessments of the work-ups `matching`, newest first. The rows come without their `answer`."""
     found = Prediction.objects.filter(between("created_at", since, until))
-    if user.is_admin and not (reference or whose or awaiting_outcome or latest):
-        # Naming the few that are left out is quicker than naming the many that are not.
-        found = found.exclude(work_up__in=WorkUp.objects.filter(status=Status.VOID))
+    # The database looks each named work-up up, so name the fewer: those wanted, or the rest.
+    if WorkUp.objects.filter(wanted).count() * 2 < WorkUp.objects.count():
+        found = found.filter(work_up__in=WorkUp.objects.filter(wanted))
     else:
-        chosen = work_ups.worklist(
-            user=user, reference=reference, whose=whose, awaiting_outcome=awaiting_outcome
-        )
-        found = found.filter(pk__in=chosen.values("latest")) if latest else found.filter(work_up__in=chosen)
+        found = found.exclude(work_up__in=WorkUp.objects.exclude(wanted))
     with_details = WorkUp.objects.select_related("confirmed", "team")
     return (
         (found.filter(diagnosis=diagnosis) if diagnosis else found)

@@ -42,10 +42,12 @@ class Notice:
 
 
 def visible_to(user: User) -> QuerySet[WorkUp]:
+    return WorkUp.objects.filter(_may_see(user))
+
+
+def _may_see(user: User) -> Q:
     """A work-up is seen and changed by its maker, the present members of its team, and the admins."""
-    if user.is_admin:
-        return WorkUp.objects.all()
-    return WorkUp.objects.filter(Q(user=user) | Q(team__in=teams_of(user)))
+    return Q() if user.is_admin else Q(user=user) | Q(team__in=teams_of(user))
 
 
 def teams_of(user: User) -> list[Team]:
@@ -69,27 +71,28 @@ def team_for(user: User, name: str = "") -> Team | None:
     raise Invalid(f"Name one of your teams: {names}." if teams else "You are in no team.", field="team")
 
 
+def matching(*, user: User, reference: str = "", whose: str = "", awaiting_outcome: bool = False) -> Q:
+    """The work-ups that a list shows this user: none that is void. `reference` may be any part of one."""
+    wanted = _may_see(user) & (Q(status=Status.OPEN) if awaiting_outcome else ~Q(status=Status.VOID))
+    if reference:
+        wanted &= Q(search_key__contains=references.search_key(reference))
+    if whose:
+        wanted &= Q(user=user) if whose == Whose.MINE else Q(team__in=teams_of(user))
+    return wanted
+
+
 def worklist(
+    wanted: Q,
     *,
-    user: User,
-    reference: str = "",
-    whose: str = "",
-    awaiting_outcome: bool = False,
     unsettled: bool = False,
     diagnosis: str = "",
     since: date | None = None,
     until: date | None = None,
 ) -> QuerySet[WorkUp]:
-    """The most recently assessed first, and nothing void. `reference` may be any part of one."""
-    found = visible_to(user).exclude(status=Status.VOID).filter(between("updated_at", since, until))
-    if reference:
-        found = found.filter(search_key__contains=references.search_key(reference))
-    if whose:
-        found = found.filter(user=user) if whose == Whose.MINE else found.filter(team__in=teams_of(user))
-    if awaiting_outcome:
-        found = found.filter(status=Status.OPEN)
+    """Those `matching`, narrowed by their latest assessment, and the most recently assessed first."""
+    found = WorkUp.objects.filter(wanted, between("updated_at", since, until))
     if unsettled:
-        found = found.exclude(unsettled="")
+        found = found.filter(marked_at__isnull=False)
     return found.filter(diagnosis=diagnosis) if diagnosis else found
 
 

@@ -1,4 +1,6 @@
-from tests.browser.clinic import follow, shows, sign_in
+from playwright.sync_api import expect
+
+from tests.browser.clinic import shows, sign_in
 from tests.site import PASSWORD
 
 
@@ -6,7 +8,7 @@ def test_a_request_can_be_tried_with_nothing_from_another_host(site, new_page, c
     site.add_user("integrator", "clinician", PASSWORD)
     page, addresses = new_page(base_url=site.url), []
     page.on("request", lambda request: addresses.append(request.url))
-    follow(sign_in(page, "integrator"), "API")
+    sign_in(page, "integrator").goto("/api/docs/")
     page.get_by_role("button", name="Authorize").first.click()
     page.locator(".modal-ux input").fill(site.token("clinician"))
     page.locator(".modal-ux .authorize").click()
@@ -19,4 +21,11 @@ def test_a_request_can_be_tried_with_nothing_from_another_host(site, new_page, c
     operation.get_by_role("button", name="Try it out").click()
     operation.get_by_role("button", name="Execute").click()
     shows(page, "Coronary artery disease is likely")
+    expect(operation).to_contain_text('"status": "example"')
+    for name, example in ("amend_create", '"thallium": "normal"'), ("outcome_update", '"outcome": "present"'):
+        operation = page.locator(f"#operations-predictions-predictions_{name}")
+        operation.locator(".opblock-summary-control").click()
+        body = operation.locator(".opblock-section-request-body")
+        expect(body).to_contain_text(example)
+        expect(body).not_to_contain_text("chest_pain")
     assert all(address.startswith((site.url, "data:")) for address in addresses)

@@ -10,7 +10,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.db.models import Prefetch
+from django.db.models import Prefetch, QuerySet
 from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -19,7 +19,7 @@ from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_safe
 
 from predictor.clinical import references
-from predictor.models import Prediction, User
+from predictor.models import Prediction, User, WorkUp
 from predictor.services import audit, versions, work_up_export, work_ups
 from predictor.services.work_ups import Whose
 from predictor.web.access import SignedIn, admin_only
@@ -40,6 +40,7 @@ class WorklistFilter(Form):
 
     def __init__(self, data: Mapping[str, Any], user: User) -> None:
         super().__init__(data)
+        self._user = user
         shown = [model.current_version for model in versions.models_for(user) if model.latest_number]
         diagnoses = {name: each.outcome.words(name) for each in shown for name in each.outcome.diagnoses}
         fields: dict[str, Any] = self.fields
@@ -51,6 +52,11 @@ class WorklistFilter(Form):
         if since and until and until < since:
             raise forms.ValidationError("Must not be before the first day.")
         return until
+
+    def work_ups(self) -> QuerySet[WorkUp]:
+        filters = dict(self.cleaned_data)
+        whole = {name: filters.pop(name) for name in ("reference", "whose", "awaiting_outcome")}
+        return work_ups.worklist(work_ups.matching(user=self._user, **whole), **filters)
 
 
 @form_page
@@ -73,11 +79,11 @@ def worklist(request: SignedIn) -> HttpResponse:
     context: dict[str, Any] = {"form": form, "filtered": form.has_changed()}
     if form.is_valid():
         latest = Prefetch("latest", Prediction.objects.only("probability", "previous"))
-        rows = work_ups.worklist(user=request.user, **form.cleaned_data)
+        rows = form.work_ups()
         context["page"] = page = paginate(
             request, rows.prefetch_related(latest, "version__model", "user", "team", "confirmed")
         )
-        context["to_settle"] = work_ups.worklist(user=request.user, unsettled=True).count()
+        context["to_settle"] = work_ups.worklist(work_ups.matching(user=request.user), unsettled=True).count()
         audit.listed(request.user, [row.pk for row in page])
     return render(request, "work_ups/worklist.html", context)
 

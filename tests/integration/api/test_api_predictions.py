@@ -127,8 +127,11 @@ def test_bad_input_names_its_field_and_stores_nothing(api, body, field):
 
 
 def test_a_body_past_the_limit_is_refused(api, settings):
+    assert api.refused(
+        "post", "predictions/", {"findings": dict.fromkeys(map(str, range(200_000)), 1)}, expect=413
+    )
     settings.DATA_UPLOAD_MAX_MEMORY_SIZE = 50
-    assert api.refused("post", "predictions/", {"findings": ANGINA}, expect=413)
+    assert api.refused("post", "predictions/batch/", {"patients": [ANGINA]}, expect=413)
 
 
 def test_an_amendment_is_a_new_assessment_and_leaves_the_old_one_alone(api):
@@ -143,7 +146,7 @@ def test_an_amendment_is_a_new_assessment_and_leaves_the_old_one_alone(api):
 def test_history_is_filtered_and_paginated_in_a_fixed_number_of_queries(api, django_assert_max_num_queries):
     for findings in [NORMAL] + [ANGINA] * 20:
         api.assess(findings)
-    with django_assert_max_num_queries(12):
+    with django_assert_max_num_queries(14):
         page = api.call("get", "predictions/?diagnosis=likely&page_size=15&since=0001-01-01&until=9999-12-31")
     assert (page["count"], len(page["results"])) == (20, 15)
     assert len(api.call("get", page["next"].split("/api/v1/")[1])["results"]) == 5

@@ -73,7 +73,6 @@ def test_an_earlier_assessment_says_that_it_is_superseded(api, signed_in):
     assert read(api, first) == first | {"superseded_by": second["id"]}
     rows = api.call("get", "predictions/")["results"]
     assert [row["superseded_by"] for row in rows] == [None, second["id"]]
-    assert [row["id"] for row in api.call("get", "predictions/?latest=true")["results"]] == [second["id"]]
     notice = "Superseded. The latest assessment"
     for each, superseded in (first, True), (second, False):
         assert (notice in api.call("get", f"predictions/{each['id']}/note/")) == superseded
