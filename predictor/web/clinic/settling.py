@@ -16,7 +16,7 @@ from predictor.services.settling import OutcomeGoes
 from predictor.web.access import SignedIn
 from predictor.web.clinic.work_up_forms import radios
 from predictor.web.clinic.work_up_presenter import FindingWords, Step, steps
-from predictor.web.forms import Form, form_page
+from predictor.web.forms import Form, form_page, hinted
 from predictor.web.idempotency import idempotent
 from predictor.web.refusals import shown_on
 
@@ -73,7 +73,7 @@ class SplitForm(AsShownForm):
         self.fields["moved"] = forms.TypedMultipleChoiceField(
             label="Which are another patient's?",
             choices=[
-                (step.assessment.pk, f"Assessment {step.number} {step.assessment.entered_reference}")
+                (step.assessment.pk, hinted(f"Assessment {step.number}", step.assessment.entered_reference))
                 for step in history[1:]
             ],
             coerce=UUID,

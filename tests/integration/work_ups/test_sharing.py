@@ -2,7 +2,16 @@ from predictor.models import Team, WorkUp
 from predictor.services import accounts
 from tests.integration.api.conftest import Api
 from tests.integration.pages.reading import Page, assess, client_of, send
-from tests.integration.work_ups.steps import FINDINGS, TYPED, amend, audited, confirm, listed, read
+from tests.integration.work_ups.steps import (
+    FINDINGS,
+    TYPED,
+    amend,
+    audited,
+    confirm,
+    listed,
+    read,
+    result_page,
+)
 
 
 def test_nobody_outside_the_team_can_tell_that_a_work_up_exists(api, colleague_api, colleague):
@@ -72,3 +81,27 @@ def test_a_member_of_two_teams_says_which(team, api, clinician, signed_in):
     assert api.assess(FINDINGS, team="research")["work_up"]["team"] == "Research"
     assert "Choose the team" in Page(send(signed_in, TYPED)).text
     assert assess(signed_in, TYPED | {"team": team.pk})[0].work_up.team == team
+
+
+def test_who_saw_this_patient_names_each_way_of_seeing_them_and_a_visit_once(team, api, colleague_api, admin):
+    first, other = (api.assess(FINDINGS, reference=each) for each in ("A-1", "B-2"))
+    second = amend(colleague_api, first, vessels=1)
+    colleague_api.call("post", "predictions/search/", {"reference": "B-2"})
+    browser = client_of(admin)
+    assert listed(browser, reference="A-1") == ["A-1"]
+    for page in ("", "cases/", "amend/", ""):
+        browser.get(f"/assessments/{second['id']}/{page}")
+
+    def trail(assessment):
+        links = (attributes.get("href", "") for _, attributes in result_page(browser, assessment).tags)
+        (link,) = (each for each in links if each.startswith("/admin/audit/"))
+        return [(event.actor, event.action) for event in reversed(browser.get(link).context["page"])]
+
+    assert trail(second) == [
+        ("clinician", "assessed"),
+        ("colleague", "assessed"),
+        ("colleague", "viewed"),
+        ("admin", "listed"),
+        ("admin", "viewed"),
+    ]
+    assert trail(other) == [("clinician", "assessed"), ("colleague", "listed"), ("admin", "viewed")]
