@@ -72,15 +72,13 @@ def test_the_queries_do_not_grow_with_the_rows(signed_in, first, api):
         with CaptureQueriesContext(connection) as made:
             for address in ("/assessments/", f"/assessments/{first.pk}/"):
                 assert signed_in.get(address).status_code == 200
-        return len(made)
+        return sum("auditevent" not in query["sql"] for query in made)  # a visit is audited only once
 
     amend(api, {"id": first.pk}, vessels=1)
-    queries()  # a visit is audited once
     few = queries()
     copy(first, 100)
     for rate in range(100, 105):
         amend(api, {"id": first.pk}, max_heart_rate=rate)
-    queries()
     assert queries() == few
 
 
