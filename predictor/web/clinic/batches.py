@@ -29,7 +29,7 @@ MOST_ROWS_IN_WORKBOOK = 20_000  # it is written while the user waits
 class BatchForm(Form):
     file = forms.FileField(
         label="File of patients",
-        help_text="CSV, Excel or OpenDocument, with a header and then a row for each patient.",
+        help_text="CSV, a workbook, SPSS, Stata or SAS, with a header and then a row for each patient.",
         error_messages={"required": "Choose a file.", "empty": "The file is empty."},
     )
     codebook = forms.TypedChoiceField(
