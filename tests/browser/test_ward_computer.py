@@ -16,7 +16,7 @@ def sign_in_here(page, name):
 def holds_the_patient(page):
     shows(page, "Not saved yet")
     expect(page.get_by_label("Patient reference")).to_have_value("MRN-1042")
-    expect(page.get_by_role("radio", name="Typical angina").first).to_be_checked()
+    expect(page.locator("[value=typical_angina]")).to_be_checked()
 
 
 def is_blank(page):
