@@ -20,7 +20,7 @@ from predictor.web.refusals import shown_on
 class ActivationForm(Form):
     reason = forms.CharField(
         label="Reason",
-        help_text="Such as who approved it. A concern needs one. It is shown on the facts page and the report.",
+        help_text="Such as who approved it. Concerns need one. The facts page and the report show it.",
         required=False,
         max_length=LONGEST_REASON,
     )
