@@ -4,14 +4,14 @@ from django.db import models
 from django.utils import timezone
 
 from predictor.models.prediction import Prediction
-from predictor.models.work_up import COUNTED, WorkUp
+from predictor.models.work_up import LEFT_OUT, WorkUp
 
 
 class ConfirmedOutcomeQuerySet(models.QuerySet["ConfirmedOutcome"]):
     def counted(self) -> Self:
         """Those that a model may be judged by and trained on: of real patients, in settled work-ups."""
         # Naming the few that are left out is quicker than a join to the many that are not.
-        return self.exclude(work_up__in=WorkUp.objects.exclude(status__in=COUNTED, unsettled=""))
+        return self.exclude(work_up__in=WorkUp.objects.filter(LEFT_OUT))
 
 
 class ConfirmedOutcome(models.Model):

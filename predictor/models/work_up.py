@@ -23,6 +23,8 @@ class Unsettled(models.TextChoices):
 
 
 COUNTED = (Status.OPEN, Status.CONFIRMED)
+# The few whose outcome judges no model. SQLite uses their index only if a query has these very terms.
+LEFT_OUT = models.Q(status="example") | models.Q(status="void") | models.Q(unsettled__gt="")
 
 
 class WorkUpQuerySet(models.QuerySet["WorkUp"]):
@@ -66,6 +68,7 @@ class WorkUp(models.Model):
                 name="worklist",
             ),
             models.Index(fields=["version", "created_at", "status", "diagnosis"], name="work_ups_in_use"),
+            models.Index(fields=["id"], condition=LEFT_OUT, name="work_ups_left_out"),
             models.Index(
                 fields=["updated_at"], condition=models.Q(marked_at__isnull=False), name="to_settle"
             ),
