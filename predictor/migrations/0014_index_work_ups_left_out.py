@@ -1,5 +1,7 @@
 """Monitoring finds the work-ups that it leaves out without reading the rest."""
 
+from django.db import migrations, models
+
 
 class Migration(migrations.Migration):
     dependencies = [
