@@ -38,9 +38,10 @@ class Gateway:
         environ = _environ(scope)
         client = Client(protocol)
         length = int(environ.get("CONTENT_LENGTH", 0))
-        if "HTTP_TRANSFER_ENCODING" in environ or 0 < length <= SMALL_BYTES:
-            await client.receive(SMALL_BYTES + 1)
-        elif not length:
+        if "HTTP_TRANSFER_ENCODING" in environ:
+            await client.receive(SMALL_BYTES)
+        elif length <= SMALL_BYTES:
+            await client.receive(length)
             client.ended = True
         environ["wsgi.input"] = io.BufferedReader(client)
         threads = self._for_small if client.ended else self._for_large
@@ -68,9 +69,9 @@ class Client(io.RawIOBase):
         self._received = bytearray()
 
     async def receive(self, at_least: int) -> None:
-        self._reader = self._reader or self._protocol.reader()
         try:
             while len(self._received) < at_least and not self.ended:
+                self._reader = self._reader or self._protocol.reader()
                 async with asyncio.timeout(settings.STALL_SECONDS):
                     data, self.ended = await self._reader.read()
                 self._received += data
