@@ -1,8 +1,10 @@
 """Whose figure a version gives, its recalibration, and retiring a model."""
 
 import django.db.models.deletion
+from django.apps.registry import Apps
 from django.conf import settings
 from django.db import migrations, models
+from django.db.backends.base.schema import BaseDatabaseSchemaEditor
 
 # The findings that release 0.1.0 knew. Any other column came from a hospital's file.
 KNOWN = {
@@ -11,7 +13,7 @@ KNOWN = {
 }
 
 
-def describe_versions(apps, schema_editor):
+def describe_versions(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None:
     for version in apps.get_model("predictor", "Version").objects.all():
         populations = version.datasets.order_by("pk").values_list("population", flat=True)
         version.population = "; ".join(dict.fromkeys(populations))
@@ -35,11 +37,11 @@ def describe_versions(apps, schema_editor):
     schema_editor.connection.check_constraints()  # PostgreSQL alters no table that has checks waiting
 
 
-def _known(by_finding):
+def _known(by_finding: dict[str, int]) -> dict[str, int]:
     return {name: count for name, count in by_finding.items() if name in KNOWN}
 
 
-def _drop_own_names(options):
+def _drop_own_names(options: dict[str, list[str]]) -> None:
     for key in ("required", "excluded"):
         options[key] = [name for name in options[key] if name in KNOWN]
 

@@ -14,7 +14,7 @@ from predictor.clinical.known import FASTING_GLUCOSE, HIGH_GLUCOSE_ABOVE, KNOWN
 from predictor.ehr.fhir import codes
 from predictor.ehr.fhir.codes import Codes
 from predictor.ehr.fhir.record import Record
-from predictor.ehr.fhir.resources import Condition, Observation, Patient, Quantity, Resource
+from predictor.ehr.fhir.resources import Condition, Observation, Patient, Procedure, Quantity, Resource
 
 BIRTH_SEX = "http://hl7.org/fhir/us/core/StructureDefinition/us-core-birthsex"
 RECENT_SYMPTOM_DAYS = 90
@@ -77,10 +77,9 @@ def findings_of(record: Record, as_of: datetime.date) -> RecordFindings:
 
     # An infarct that is marked as resolved is still known coronary disease.
     done = _newest_first((each for each in record.procedures if each.status == "completed"), as_of)
+    history: list[Condition | Procedure] = [*(each for each in conditions if each.established), *done]
     found.known_coronary_disease = [
-        _source(each, each.code.words)
-        for each in (*(each for each in conditions if each.established), *done)
-        if each.code.among(codes.CORONARY_DISEASE)
+        _source(each, each.code.words) for each in history if each.code.among(codes.CORONARY_DISEASE)
     ]
     found.recent_symptoms = [
         _source(each, each.code.words) for each in conditions if _is_recent_symptom(each, as_of)

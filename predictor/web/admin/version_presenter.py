@@ -40,7 +40,7 @@ class VersionPresenter:
 
     @property
     def verdict(self) -> Cell | None:
-        return self.comparison and VERDICTS[self.comparison.verdict]
+        return VERDICTS[self.comparison.verdict] if self.comparison else None
 
     @property
     def leak(self) -> bool:
