@@ -17,7 +17,13 @@ SwaggerUIBundle({
   domNode: container,
   url: container.dataset.schema,
   layout: "Layout",
-  plugins: [({ React }) => ({ components: { Layout: (props) => Layout(props, React), CopyToClipboardBtn: () => null } })],
+  plugins: [
+    ({ React }) => ({
+      components: { Layout: (props) => Layout(props, React), CopyToClipboardBtn: () => null },
+      // Its menu of examples has no label of its own.
+      wrapComponents: { ExamplesSelect: (Menu) => (props) => React.createElement("label", null, React.createElement(Menu, props)) },
+    }),
+  ],
   tagsSorter: (first, second) => (second === "predictions") - (first === "predictions"),
   syntaxHighlight: false, // its colours lack contrast
 });

@@ -5,7 +5,9 @@ a random ticket in place of the patient's reference, which stays in the session.
 """
 
 import secrets
+from codecs import BOM_UTF8
 from collections.abc import Mapping
+from itertools import chain
 from typing import Any
 
 from django import forms
@@ -93,7 +95,7 @@ def worklist(request: SignedIn) -> HttpResponse:
 def export(request: SignedIn) -> StreamingHttpResponse:
     disposition = content_disposition_header(True, f"work-ups-{timezone.localdate()}.csv")
     return StreamingHttpResponse(
-        work_up_export.as_csv(user=request.user),
+        chain([BOM_UTF8], work_up_export.as_csv(user=request.user)),  # the mark tells Excel that it is UTF-8
         content_type="text/csv; charset=utf-8",
         headers={"Content-Disposition": disposition},
     )

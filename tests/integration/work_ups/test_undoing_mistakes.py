@@ -1,5 +1,6 @@
 import csv
 import io
+from codecs import BOM_UTF8
 
 import pytest
 
@@ -103,7 +104,7 @@ def test_an_admin_exports_a_row_for_each_work_up_and_is_audited(api, admin_api, 
     latest = amend(api, first, vessels=3)
     api.call("post", f"predictions/{api.assess(FINDINGS)['id']}/void/", {"reason": "Twice"})
     content = client_of(admin).get("/assessments/export/").getvalue()
-    assert admin_api.get("/api/v1/predictions/export/").getvalue() == content
+    assert BOM_UTF8 + admin_api.get("/api/v1/predictions/export/").getvalue() == content
     rows = {row["status"]: row for row in csv.DictReader(io.StringIO(content.decode("utf-8-sig")))}
     assert set(rows) == {"confirmed", "void"}
     row = rows["confirmed"]
