@@ -48,10 +48,12 @@ def test_every_endpoint_that_creates_something_takes_an_idempotency_key():
 
 
 def posts_to_itself(page, address):
-    forms = (
-        attributes for tag, attributes in page.tags if tag == "form" and attributes.get("method") == "post"
-    )
-    return any(form.get("action", address) == address for form in forms)
+    form = {}
+    for tag, attributes in page.tags:
+        form = attributes if tag == "form" else form
+        if attributes.get("name") == "csrfmiddlewaretoken" and form.get("action", address) == address:
+            return True
+    return False
 
 
 def test_every_page_that_creates_something_takes_a_hidden_key(admin):
