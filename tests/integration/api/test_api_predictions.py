@@ -200,7 +200,10 @@ def test_the_audit_trail_names_assessments_but_holds_nothing_about_patients(api)
     api.call("get", f"predictions/{result['id']}/")
     api.call("post", "predictions/search/", {"reference": "Secret-9"})
     trail = list(AuditEvent.objects.filter(actor=api.user.username).values_list("action", "subject"))
-    assert trail == [("listed", ""), ("viewed", result["id"]), ("assessed", result["id"])]
+    assert trail == [
+        ("listed", result["id"]),
+        ("assessed", result["id"]),
+    ]  # reading it back is the same visit
 
 
 def test_the_papers_vote_share_rules_nothing_out(admin_api):

@@ -7,7 +7,6 @@ from tests.integration.work_ups.steps import (
     TYPED,
     amend,
     confirm,
-    patients_counted,
     read,
     result_page,
     training_cases,
@@ -79,11 +78,13 @@ def test_an_earlier_assessment_says_that_it_is_superseded(api, signed_in):
         assert (notice in result_page(signed_in, each).text) == superseded
 
 
-def test_added_results_are_not_added_patients(api):
-    made = [api.assess(FINDINGS) for _ in range(6)]
-    for each in made[:2]:
+def test_added_results_are_not_added_patients(api, admin_api):
+    made = [api.assess(FINDINGS) for _ in range(60)]
+    for each in made[:18]:
         confirm(api, amend(api, each, vessels=1))
-    assert (Prediction.objects.count(), patients_counted(), len(training_cases())) == (8, 6, 2)
+    seen = admin_api.call("get", "models/coronary/versions/1/monitoring/")
+    assert (Prediction.objects.count(), seen["assessments"], seen["confirmed"]) == (78, 60, 18)
+    assert admin_api.call("post", "models/coronary/confirmed-cases/", expect=201)["rows"] == 18
 
 
 def test_what_is_entered_after_the_outcome_is_not_learned_from(api):
