@@ -19,7 +19,7 @@ HATCHES = ("", "///", "...", "xx", "\\\\")
 LINE_STYLES = ("-", (0, (5, 1.5)), (0, (5, 1.5, 1, 1.5)), (0, (1, 1)))
 REFERENCE_COLOUR = "#66757f"
 LONGEST_LABEL = 26  # characters; a longer one would leave the bars no room
-MOST_COLUMN_LABELS = 5
+MOST_COLUMN_LABELS = 4
 LEAST_BARS = 7
 
 STYLE: Any = {

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import cached_property
+from operator import itemgetter
 from typing import Self
 
 import numpy as np
@@ -75,16 +76,32 @@ class Monitor:
 
     @cached_property
     def work_up_count(self) -> int:
-        return self._work_ups(self.since, self.until).count()
+        return self._work_ups.filter(self._in_period("created_at")).count()
 
     @cached_property
     def confirmed_count(self) -> int:
-        return self._outcomes(self.since, self.until).count()
+        return self._outcomes.filter(self._in_period("assessed_at")).count()
 
     @cached_property
     def periods(self) -> list[Period]:
         """Every month from the first work-up's to the last one's."""
-        return [self._period(first, last) for first, last in self._months()]
+        # The queries are built once, as that takes about as long as running one for a month.
+        given = {
+            f"given_{at}": Count("status", filter=Q(diagnosis=name))
+            for at, name in enumerate(self.version.outcome.diagnoses)
+        }
+        # Grouping by diagnosis as well would make the database sort the rows.
+        use = self._work_ups.values("version").annotate(**given).values_list("version", *given)
+        confirmed = self._outcomes.values_list("outcome", "diagnosis", "probability")
+        return [
+            self._period(
+                first,
+                last,
+                {self.numbers[pk]: counts for pk, *counts in use.filter(between("created_at", first, last))},
+                list(confirmed.filter(between("assessed_at", first, last))),
+            )
+            for first, last in self._months()
+        ]
 
     @cached_property
     def findings(self) -> list[FindingInUse]:
@@ -111,7 +128,7 @@ class Monitor:
         version, classes = self.version, self.version.outcome.classes
         # Of two classes, the outcome's own short row tells both probabilities.
         given = "probability" if len(classes) == 2 else "prediction__answer__probabilities"
-        latest = self._outcomes(self.since, self.until).order_by("-assessed_at")
+        latest = self._outcomes.filter(self._in_period("assessed_at")).order_by("-assessed_at")
         rows = latest.values_list("outcome", "diagnosis", given, "prediction__findings")[:RECENT]
         if not rows:
             return None
@@ -134,23 +151,28 @@ class Monitor:
 
     @cached_property
     def _recent(self) -> Floats:
-        latest = self._work_ups(self.since, self.until).order_by("-created_at")
+        latest = self._work_ups.filter(self._in_period("created_at")).order_by("-created_at")
         return _codes(self.version.findings, list(latest.values_list("latest__findings", flat=True)[:RECENT]))
 
-    def _work_ups(self, since: date | None, until: date | None) -> QuerySet[WorkUp]:
-        in_period = between("created_at", since, until)
-        return WorkUp.objects.counted().filter(in_period, version__in=self.numbers).order_by()
+    @cached_property
+    def _work_ups(self) -> QuerySet[WorkUp]:
+        return WorkUp.objects.counted().filter(version__in=self.numbers).order_by()
 
-    def _outcomes(self, since: date | None, until: date | None) -> QuerySet[ConfirmedOutcome]:
-        return ConfirmedOutcome.objects.counted().filter(
-            between("assessed_at", since, until),
-            version__in=self.numbers,
-            outcome__in=self.version.outcome.classes,
-        )
+    @cached_property
+    def _outcomes(self) -> QuerySet[ConfirmedOutcome]:
+        classes = self.version.outcome.classes
+        return ConfirmedOutcome.objects.counted().filter(version__in=self.numbers, outcome__in=classes)
+
+    def _in_period(self, field: str) -> Q:
+        return between(field, self.since, self.until)
 
     def _months(self) -> Iterator[tuple[date, date]]:
         # Asked version by version, each end is one look into the index.
-        own = self._work_ups(self.since, self.until).filter(version=OuterRef("pk")).values("created_at")
+        own = (
+            self._work_ups.filter(self._in_period("created_at"))
+            .filter(version=OuterRef("pk"))
+            .values("created_at")
+        )
         ends = Version.objects.filter(pk__in=self.numbers).values_list(
             Subquery(own.order_by("created_at")[:1]), Subquery(own.order_by("-created_at")[:1])
         )
@@ -161,26 +183,25 @@ class Monitor:
             yield max(first, self.since or first), min(following - timedelta(days=1), self.until or date.max)
             first = following
 
-    def _period(self, first: date, last: date) -> Period:
+    def _period(
+        self,
+        first: date,
+        last: date,
+        given: Mapping[int, Sequence[int]],
+        confirmed: Sequence[tuple[str, str, float]],
+    ) -> Period:
+        """`given` counts each diagnosis, by version number."""
         outcome = self.version.outcome
-        counts = [Count("status", filter=Q(diagnosis=name)) for name in outcome.diagnoses]
-        # Grouping by diagnosis as well would make the database sort the rows.
-        by_version = list(
-            self._work_ups(first, last)
-            .values("version")
-            .annotate(total=Count("*"), **{f"given_{at}": count for at, count in enumerate(counts)})
-        )
-        confirmed = list(self._outcomes(first, last).values_list("outcome", "diagnosis", "probability"))
+        diagnosed = {
+            name: sum(counts[at] for counts in given.values()) for at, name in enumerate(outcome.diagnoses)
+        }
         period: Period = {
             "since": first,
             "until": last,
             "days": (last - first).days + 1,
-            "count": sum(each["total"] for each in by_version),
-            "versions": sorted(self.numbers[each["version"]] for each in by_version),
-            "diagnoses": {
-                name: sum(each[f"given_{at}"] for each in by_version)
-                for at, name in enumerate(outcome.diagnoses)
-            },
+            "count": sum(diagnosed.values()),
+            "versions": sorted(given),
+            "diagnoses": diagnosed,
             "confirmed": len(confirmed),
             "auc": None,
             "auc_interval": None,
@@ -188,10 +209,10 @@ class Monitor:
             "ruled_out": None,
         }
         if confirmed and len(outcome.classes) == 2:
-            names, diagnoses, given = zip(*confirmed, strict=True)
+            names, diagnoses, risks = (list(map(itemgetter(column), confirmed)) for column in range(3))
             outcomes, probabilities = (
                 _positions(names, outcome.classes),
-                self._both_probabilities(diagnoses, given),
+                self._both_probabilities(diagnoses, risks),
             )
             if len(outcomes) >= verdicts.FEWEST_TO_TELL:
                 period["rates"] = metrics.rates(outcomes, probabilities)
@@ -222,11 +243,12 @@ def _positions(values: Sequence[str], among: Sequence[str]) -> Ints:
 
 def _codes(findings: Sequence[Finding], patients: Sequence[Mapping[str, Value]]) -> Floats:
     """Patient by finding."""
-    codes = np.empty((len(patients), len(findings)))
+    codes, recorded = np.full((len(patients), len(findings)), np.nan), set[str]().union(*patients)
     for position, finding in enumerate(findings):
-        values = [patient.get(finding.name) for patient in patients]
-        by_value = {value: _code(finding, value) for value in set(values)}
-        codes[:, position] = [by_value[value] for value in values]
+        if finding.name in recorded:
+            values = [patient.get(finding.name) for patient in patients]
+            by_value = {value: _code(finding, value) for value in set(values)}
+            codes[:, position] = [by_value[value] for value in values]
     return codes
 
 
