@@ -1,5 +1,7 @@
 """Taking a test down, its patients' scores, and the reports of release 0.1.0 in today's shape."""
 
+from typing import Any
+
 import django.db.models.deletion
 from django.conf import settings
 from django.db import migrations, models
@@ -8,7 +10,7 @@ AT_A_THRESHOLD = ("sensitivity", "specificity", "ppv", "npv")
 NO_RATES = {"observed": None, "observed_interval": None, "predicted": None}
 
 
-def convert_reports(apps, schema_editor):
+def convert_reports(apps: Any, schema_editor: Any) -> None:
     """Whatever follows from a stored report is added to it. The rest was never measured, and is None."""
     for version in apps.get_model("predictor", "Version").objects.all():
         version.report = _converted(version.report, version, version)
@@ -19,7 +21,7 @@ def convert_reports(apps, schema_editor):
     schema_editor.connection.check_constraints()  # PostgreSQL alters no table that has checks waiting
 
 
-def _converted(report, version, patients):
+def _converted(report: Any, version: Any, patients: Any) -> Any:
     """`patients` is the row that describes the cases that were scored."""
     rows = sum(count for _, count in patients.counts) or 1
     names = [column["name"] for column in version.columns] if patients.missing else []
@@ -41,7 +43,7 @@ def _converted(report, version, patients):
     return converted
 
 
-def _subgroup(group):
+def _subgroup(group: Any) -> Any:
     name = group["name"].lower().replace(" ", "_")
     named = {"name": name, "label": group["name"], "rows": group["cases"], "auc": group["metrics"]["auc"]}
     return group | named | NO_RATES

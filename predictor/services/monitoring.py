@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import cached_property
 from operator import itemgetter
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
@@ -31,6 +31,8 @@ from predictor.services.periods import between
 # Whatever needs the patients' findings is about this many of the latest, which bounds the work.
 RECENT = 2000
 MOST_COMPARED = 20_000  # of the training cases
+
+Row = TypeVar("Row", WorkUp, ConfirmedOutcome)
 
 
 @dataclass
@@ -128,7 +130,7 @@ class Monitor:
         version, classes = self.version, self.version.outcome.classes
         # Of two classes, the outcome's own short row tells both probabilities.
         given = "probability" if len(classes) == 2 else "prediction__answer__probabilities"
-        latest = self._outcomes.filter(self._in_period("assessed_at")).order_by("-assessed_at")
+        latest = self._latest_first(self._outcomes, "assessed_at")
         rows = latest.values_list("outcome", "diagnosis", given, "prediction__findings")[:RECENT]
         if not rows:
             return None
@@ -151,7 +153,7 @@ class Monitor:
 
     @cached_property
     def _recent(self) -> Floats:
-        latest = self._work_ups.filter(self._in_period("created_at")).order_by("-created_at")
+        latest = self._latest_first(self._work_ups, "created_at")
         return _codes(self.version.findings, list(latest.values_list("latest__findings", flat=True)[:RECENT]))
 
     @cached_property
@@ -165,6 +167,14 @@ class Monitor:
 
     def _in_period(self, field: str) -> Q:
         return between(field, self.since, self.until)
+
+    def _latest_first(self, rows: QuerySet[Row], field: str) -> QuerySet[Row]:
+        """At least the period's RECENT latest. With no first moment, SQLite sorts all versions' rows."""
+        rows = rows.filter(self._in_period(field)).order_by(f"-{field}")
+        furthest_back = Subquery(rows.filter(version=OuterRef("pk")).values(field)[RECENT - 1 : RECENT])
+        by_version = Version.objects.filter(pk__in=self.numbers).values_list(furthest_back, flat=True)
+        first = max(filter(None, by_version), default=None)
+        return rows.filter(**{f"{field}__gte": first}) if first else rows
 
     def _months(self) -> Iterator[tuple[date, date]]:
         # Asked version by version, each end is one look into the index.

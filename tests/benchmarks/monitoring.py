@@ -23,6 +23,7 @@ def fill():
     django.setup()
     from django.utils import timezone
 
+    from predictor.models import Version
     from predictor.services import accounts
     from tests import work_ups
     from tests.integration.evaluation.patients import assess
@@ -30,10 +31,14 @@ def fill():
     table = made_up.hospital(AT_A_TIME)
     user = accounts.add_user(user=None, username="filler", role="clinician", password=None)
     real, outcomes = assess(user, table, outcome=lambda _: None), table["outcome"].tolist()
+    earlier = Version.objects.get()  # a copy of it makes the first half, as a model has several versions
+    earlier.pk, earlier.number = None, 2
+    earlier.save()
     rounds = WORK_UPS // AT_A_TIME - 1
     for left in range(rounds, 0, -1):
         work_ups.copy(
             real,
+            **({"version": earlier} if left > rounds / 2 else {}),
             outcome=lambda at, left=left: None if (at + left) % CONFIRMED_ONE_IN else outcomes[at],
             created_at=timezone.now() - timedelta(days=DAYS * left / rounds),
         )

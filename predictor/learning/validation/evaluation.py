@@ -96,14 +96,18 @@ def _groups(cases: Cases) -> Iterator[tuple[str, str, Bools]]:
 
 def _subgroup(name: str, label: str, scored: Scored, members: Bools) -> Subgroup:
     outcomes, probabilities = scored.cases.outcomes[members], scored.probabilities[members]
-    summary = metrics.summarise(outcomes, probabilities)
+    summary, rates = metrics.summarise(outcomes, probabilities), metrics.rates(outcomes, probabilities)
     group: Subgroup = {
         "name": name,
         "label": label,
         "rows": len(outcomes),
         "auc": summary["metrics"]["auc"],
-        **metrics.rates(outcomes, probabilities),
-        **summary,
+        "cases": summary["cases"],
+        "metrics": summary["metrics"],
+        "intervals": summary["intervals"],
+        "observed": rates["observed"],
+        "observed_interval": rates["observed_interval"],
+        "predicted": rates["predicted"],
     }
     if scored.bands is not None:
         group["ruled_out"] = ruled_out(outcomes == 1, scored.bands[members])

@@ -27,12 +27,14 @@ class PeriodForm(Form):
 def dashboard(request: SignedIn, model: str, number: int | None = None) -> HttpResponse:
     form = PeriodForm(request.GET)
     found = get_object_or_404(versions.models_for(request.user), name=model)
+    shown = _presenter(request, form, model, number)
+    whole_model = number is None and not form.has_changed()
     context = {
         "model": found,
         "number": number,
         "form": form,
-        "shown": _presenter(request, form, model, number),
-        "confirmed": outcomes.confirmed(found).count(),
+        "shown": shown,
+        "confirmed": shown.seen["confirmed"] if shown and whole_model else outcomes.confirmed(found).count(),
     }
     return render(request, "admin/monitoring.html", context)
 

@@ -4,7 +4,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from predictor.models import Blob, Dataset, DiagnosticModel, Version
-from predictor.services import activation, serving
+from predictor.services import activation, monitoring, serving
 from tests import made_up, work_ups
 from tests.integration.evaluation.patients import MODEL, OPPOSITE, V1, V2, alerts, assess
 
@@ -97,3 +97,13 @@ def test_a_damaged_live_model_is_urgent_and_does_not_break_the_overview(desk):
     Blob.objects.filter(pk=Version.objects.get().stored_id).update(content=b"damaged")
     serving.forget()
     assert "Urgent coronary version 1 cannot be opened" in desk.open("/admin/").text
+
+
+def test_the_latest_patients_are_taken_across_versions(admin_api, admin, monkeypatch):
+    monkeypatch.setattr(monitoring, "RECENT", 4)
+    assess(admin, made_up.hospital(6))
+    admin_api.go_live(admin_api.statlog(), search="none", folds=2)
+    assess(admin, made_up.hospital(3).drop(columns="age"))
+    seen = admin_api.call("get", f"{MODEL}monitoring/")
+    missing = {each["finding"]: each["missing"]["count"] for each in seen["findings"]}
+    assert (seen["assessments"], seen["recent"], missing["age"]) == (9, 4, 3)

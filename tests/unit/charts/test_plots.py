@@ -48,7 +48,7 @@ def test_lines_differ_in_more_than_colour():
 
 def test_only_as_many_periods_are_named_as_fit():
     named = texts(column_chart([f"day {n}" for n in range(30)], range(30), value_label="Count"))
-    assert [text for text in named if text.startswith("day")] == [f"day {n}" for n in range(0, 30, 6)]
+    assert [text for text in named if text.startswith("day")] == [f"day {n}" for n in range(0, 30, 8)]
 
 
 def test_threads_that_draw_at_once_get_the_same_bytes():
