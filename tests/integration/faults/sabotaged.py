@@ -35,6 +35,10 @@ def sabotage():
         return run_step(cases, options, step, on_generation, **more)
 
     training.run_step = misbehave
+    if "RENEW_WORKERS_AT_ONCE" in os.environ:
+        from heartdss.runtime import worker
+
+        worker.RENEW_AFTER_SECONDS = 0
 
 
 if __name__ == "__mp_main__" or (__name__ == "__main__" and sys.argv[1] == "worker"):

@@ -1,5 +1,6 @@
 """The web server, the launcher, the disk and the stored model fail, under load."""
 
+import os
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -10,6 +11,8 @@ from predictor.clinical import archive
 from tests.drills import PATIENT, Crowd, count, ended, half_written, query, sign_in, start_run, web_processes
 from tests.servers import wait_until
 from tests.site import PASSWORD, Site
+
+UNDER_LOAD = 10_000 if os.environ.get("CI") == "true" else 2_000  # predictions
 
 
 @pytest.fixture(scope="module")
@@ -24,12 +27,12 @@ def activate(api, model, version):
     return api.post(f"models/{model}/versions/{version}/activate/", json={"reason": "A drill"})
 
 
-def test_sixteen_clients_make_ten_thousand_predictions_during_training(site):
+def test_sixteen_clients_make_thousands_of_predictions_during_training(site):
     api, runs = site.client("admin"), []
-    with Crowd(site, clients=16, most=10_000) as crowd:
+    with Crowd(site, clients=16, most=UNDER_LOAD) as crowd:
         while crowd.asking:
             runs.append(ended(api, start_run(api, "busy", fitness="knn", folds=10, seed=len(runs))))
-    assert crowd.statuses == {201: 10_000}
+    assert crowd.statuses == {201: UNDER_LOAD}
     assert not crowd.lost_by(site)
     assert [run["version"] for run in runs] == list(range(1, len(runs) + 1))
     assert "ERROR" not in site.log

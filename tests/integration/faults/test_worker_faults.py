@@ -169,3 +169,16 @@ def test_a_worker_that_hangs_past_the_deadline_is_replaced(site, api):
     assert ended(api, run)["status"] == "succeeded"
     assert "ran past the limit" in site.log
     assert "in misbehave" in site.log  # where it hung
+
+
+def test_a_worker_is_renewed_after_its_work_and_never_during_it(new_site):
+    site = new_site(
+        start=False, HEARTDSS_STALE_SECONDS=4, RENEW_WORKERS_AT_ONCE=1, PYTHONPATH=ROOT
+    ).prepared()
+    site.program = [sys.executable, sabotaged.__file__]
+    api = site.start().client("admin")
+    (first,) = worker_processes(site)
+    assert ended(api, start_run(api))["status"] == "succeeded"
+    wait_until(lambda: worker_processes(site) != [first])
+    assert attempts(site) == [1, 1, 1, 1]
+    assert "WARNING" not in site.log

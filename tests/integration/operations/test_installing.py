@@ -55,8 +55,15 @@ def test_the_wheel_holds_only_the_two_packages(wheel):
 def test_an_install_from_git_holds_every_committed_file_of_the_product(tmp_path):
     options = ["--python", sys.executable, "--no-deps", "--no-compile-bytecode"]
     uv("pip", "install", *options, "--target", tmp_path, f"git+{ROOT.as_uri()}")
-    for folder, place in {"heartdss": "", "predictor": "", "templates": "heartdss", "static": "heartdss"}.items():
-        listed = subprocess.check_output(["git", "ls-tree", "-r", "--name-only", "HEAD", folder], cwd=ROOT, text=True)
+    for folder, place in {
+        "heartdss": "",
+        "predictor": "",
+        "templates": "heartdss",
+        "static": "heartdss",
+    }.items():
+        listed = subprocess.check_output(
+            ["git", "ls-tree", "-r", "--name-only", "HEAD", folder], cwd=ROOT, text=True
+        )
         assert listed
         assert [name for name in listed.splitlines() if not (tmp_path / place / name).is_file()] == []
 
