@@ -4,6 +4,9 @@ import signal
 import time
 from datetime import datetime
 
+import numpy as np
+import pandas as pd
+
 from tests import made_up
 from tests.benchmarks import load, timing
 from tests.drills import count, start_run, worker_processes
@@ -70,7 +73,26 @@ def frozen_redis():
         )
 
 
+def cancelled_run():
+    """Many columns of many values make each step long, with no search whose generations could be counted."""
+    values = np.random.default_rng(1).integers(64, size=(500, 100))
+    table = pd.DataFrame(values).map("kind {}".format).add_prefix("finding_")
+    table["outcome"] = ["absent", "present"] * 250
+    with load.empty_site() as site:
+        api = site.start().client("admin")
+        dataset = load.add_dataset(api, made_up.as_csv(table))
+        body = {"dataset": dataset, "model": "wide", "options": {"search": "none"}}
+        run = api.post("training-runs/", json=body).raise_for_status().json()
+        time.sleep(3)
+        start = time.perf_counter()
+        api.post(f"training-runs/{run['id']}/cancel/").raise_for_status()
+        behind = start_run(api)
+        wait_until(lambda: api.get(behind).json()["status"] != "queued")
+        timing.row("From a cancel to the next run's start", timing.duration(time.perf_counter() - start))
+
+
 def main():
     scaling()
     killed_worker()
     frozen_redis()
+    cancelled_run()

@@ -40,8 +40,8 @@ def test_sixteen_clients_make_thousands_of_predictions_during_training(site):
 
 def test_each_answer_is_wholly_from_one_version_while_two_admins_activate(site):
     api, patient, expected = site.client("admin"), PATIENT | {"model": "contested"}, []
-    for version, k in ((1, 3), (2, 31)):
-        ended(api, start_run(api, "contested", k=k, search="none"))
+    for version, excluded in ((1, []), (2, ["st_depression"])):
+        ended(api, start_run(api, "contested", excluded=excluded, search="none"))
         activate(api, "contested", version).raise_for_status()
         answer = api.post("predictions/", json=patient).json()
         expected.append([answer["model"], answer["probability"], answer["vote"]])
