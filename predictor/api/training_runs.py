@@ -50,9 +50,7 @@ class NewRunSerializer(ForModel):
         help_text="Several to combine, in place of `dataset`.",
     )
     options = OptionsSerializer(required=False)
-    keep_findings = strict.Flag(
-        default=False, help_text="Use the current version's findings, with no search."
-    )
+    keep_findings = strict.Flag(default=False, help_text="Give it the current version's findings.")
 
 
 class GenerationSerializer(serializers.Serializer):

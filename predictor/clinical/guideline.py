@@ -90,21 +90,31 @@ def _log_odds(age: Floats, male: Floats, score: Floats, group: Ints) -> Floats:
     return log_odds
 
 
-def next_step(band: int, *, invasive: bool, positive: bool, calcium_done: bool, imaging_done: bool) -> str:
+def next_step(
+    band: int, *, invasive: bool, positive: bool, ruled_out: bool, calcium_done: bool, imaging_done: bool
+) -> str:
     """A summary of the guideline's advice, without the tests that are done.
 
     The advice is for before testing. So a positive test leads, and rules out deferring and reclassifying.
+    `ruled_out` is whether the diagnosis is "unlikely".
     """
-    if band == VERY_LOW:
+    if band == VERY_LOW and ruled_out:
         step = "Consider deferring further tests."
+    elif band == VERY_LOW:
+        step = (
+            "The guideline would consider deferring further tests, but this result does not rule disease "
+            "out. Consider CT coronary angiography if doubt remains."
+        )
     elif invasive:
         step = "Consider invasive angiography."
+    elif band == HIGH:
+        step = "Consider angiography if doubt remains." if imaging_done else "Consider stress imaging."
+    elif imaging_done and not positive:
+        step = "The stress scan is normal. Consider CT coronary angiography if doubt remains."
     elif band == LOW and not calcium_done:
         step = "Consider a calcium score to reclassify, or CT coronary angiography."
     elif band == MODERATE and not imaging_done:
         step = "Consider CT coronary angiography, or stress imaging."
-    elif band == HIGH:
-        step = "Consider angiography if doubt remains." if imaging_done else "Consider stress imaging."
     else:
         step = "Consider CT coronary angiography."
     if positive:

@@ -161,5 +161,6 @@ class Migration(migrations.Migration):
         migrations.AddField(model_name="version", name="backwards", field=models.JSONField(default=list)),
         migrations.AddField(model_name="version", name="comparisons", field=models.JSONField(default=dict)),
         migrations.RemoveField(model_name="trainingrun", name="submission"),
+        migrations.AddField(model_name="trainingrun", name="kept", field=models.JSONField(default=list)),
         migrations.RunPython(describe_versions, migrations.RunPython.noop),
     ]

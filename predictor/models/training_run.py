@@ -14,6 +14,8 @@ class TrainingRun(models.Model):
     model = models.ForeignKey("DiagnosticModel", models.PROTECT, related_name="runs")
     datasets = models.ManyToManyField(Dataset, related_name="runs")
     options = models.JSONField()
+    # The findings that the version is to have, where its validation must still search for its own.
+    kept = models.JSONField(default=list)
     # The recalibration that the new version gets. With `recalibrated_from`, that is all that the run does.
     prevalence = models.FloatField(null=True)
     calibration_dataset = models.ForeignKey(Dataset, models.PROTECT, null=True, related_name="+")

@@ -33,6 +33,11 @@ def concerns(version: Version) -> list[str]:
         found.append("It is no better than chance: the interval of its AUC reaches down to 0.5.")
     if likely_leak(version.report, version.outcome):
         found.append("Its figures are too good to believe: a column probably gives the outcome away.")
+    if _drops_recalibration(version):
+        found.append(
+            "The live version is recalibrated and this one is not, though they share cases. Its estimates "
+            "may be far too high or too low for your patients, so recalibrate it first."
+        )
     if (comparison := comparisons.with_live(version)) and comparison.verdict == "worse":
         found.append(f"It is worse than the live version. {comparison.summary}")
     return found
@@ -78,6 +83,13 @@ def retire(*, user: User | None, model: DiagnosticModel, reason: str = "", only:
 
 def history(model: DiagnosticModel) -> QuerySet[Activation]:
     return Activation.objects.filter(version__model=model).select_related("version", "user", "retired_by")
+
+
+def _drops_recalibration(version: Version) -> bool:
+    live = version.model.live_version
+    if not live or not live.calibration or version.calibration:
+        return False
+    return not set(version.datasets.all()).isdisjoint(live.datasets.all())
 
 
 def _refuse_if_barred(version: Version) -> None:

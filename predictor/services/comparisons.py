@@ -116,7 +116,7 @@ def _live_scores(live: Version, held_out: HeldOut) -> tuple[Ints, Floats, bool]:
     """The patients' outcomes and the live version's probabilities, with NaN where it has no fair one."""
     outcomes = np.zeros(len(held_out.rows), np.int64)
     theirs = np.full_like(held_out.probabilities, np.nan)
-    their_held_out, classifier = HeldOut.of(live), serving.load(live).stored.classifier
+    classifier = serving.load(live).stored.classifier
     overlap_known = True
     for dataset in Dataset.objects.filter(pk__in=np.unique(held_out.datasets).tolist()):
         here = np.flatnonzero(held_out.datasets == dataset.pk)
@@ -125,8 +125,11 @@ def _live_scores(live: Version, held_out: HeldOut) -> tuple[Ints, Floats, bool]:
         outcomes[here] = cases.outcomes
         if dataset in live.seen_datasets:
             # A patient that it learned from still has a fair score: that of the fold which left them out.
-            if their_held_out:
+            own_cases = dataset != live.calibration_dataset
+            if their_held_out := HeldOut.of(live.original if own_cases else live):
                 theirs[here] = their_held_out.probabilities_of(dataset.pk, rows)
+                if own_cases and classifier.calibration:  # onto the scale of its other scores
+                    theirs[here] = classifier.calibration.apply(theirs[here])
             continue
         new, known = unseen.rows(live.seen_datasets, dataset)
         overlap_known &= known

@@ -7,7 +7,6 @@ import numpy as np
 
 from predictor.learning import recalibration as log_odds
 from predictor.learning.validation import verdicts
-from predictor.learning.validation.auc import FEWEST_OF_A_CLASS
 from predictor.learning.validation.evaluation import Scored, evaluate
 from predictor.models import Dataset, Version
 from predictor.services import datasets, unseen
@@ -73,16 +72,8 @@ def _to_dataset(
     kind = {"coronary": dataset.coronary, "calibrated": new.options.classifier != "paper_knn"}
     patients = unseen.score(classifier, new.datasets, dataset, **kind, on_progress=on_progress)
     cases, before = patients.scored.cases, patients.scored.probabilities
-    if (
-        len(cases) < verdicts.FEWEST_TO_TELL
-        or np.bincount(cases.outcomes, minlength=2).min() < FEWEST_OF_A_CLASS
-    ):
-        raise Invalid(
-            f"Recalibrating takes at least {verdicts.FEWEST_TO_TELL} patients that it was not trained "
-            f"on, with {FEWEST_OF_A_CLASS} of each outcome. There are {len(cases):,}, of whom "
-            f"{cases.outcomes.sum():,} had the outcome.",
-            field="dataset",
-        )
+    if reasons := verdicts.why_inconclusive(evaluate(patients.scored)):
+        raise Invalid(f"“{dataset}” cannot recalibrate this version. {' '.join(reasons)}", field="dataset")
     after = log_odds.cross_validated(cases.outcomes, before, cases.values)
     evaluation = evaluate(Scored.of(cases, after, patients.far, used=classifier.cases.findings, **kind))
     return replace(

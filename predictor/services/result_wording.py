@@ -67,13 +67,22 @@ class ResultWording:
     @property
     def interval(self) -> str:
         low, high = map(in_100, self.answer["interval"])
-        return f"95% interval: {low} to {high}." if low < high else f"95% interval: close to {low}."
+        return (
+            f"95% interval: {low} to {high} in 100."
+            if low < high
+            else f"95% interval: close to {low} in 100."
+        )
 
     @property
     def qualifiers(self) -> list[str]:
         """What the estimate leaves out."""
-        used = {finding.name for finding in self.version.findings}
-        uncounted = any(name not in used for name in self._positive if name != "st_elevation")
+        # A test also counts for nothing if the stored cases gave it no weight, and ST elevation never counts.
+        weighed = {
+            each["finding"]
+            for each in self.answer["influences"]
+            if each["against_normal"] is None or each["against_normal"] > 1e-6
+        }
+        uncounted = any(name not in weighed for name in self._positive)
         too_low = ["It leaves out a positive test, so it is probably too low."] if uncounted else []
         return [*too_low, *self.answer["notes"]]
 
@@ -129,6 +138,8 @@ class ResultWording:
             reasons.append("only the estimate counts the test results")
         if "calcium_score" in recorded - used:
             reasons.append("only the guideline counts the calcium score")
+        if "dyspnoea" not in used and self.patient["dyspnoea"][0] == 1 and self.count < self.guideline.count:
+            reasons.append("only the guideline counts the breathlessness")
         rate = version.prevalence or version.class_counts["present"] / version.rows
         if (
             self.count > self.guideline.count
@@ -172,6 +183,8 @@ class ResultWording:
                 return f"Record {_listed(lacking)}.", "The guideline's next step depends on the history."
             if self.prediction.diagnosis == BANDS[UNLIKELY]:
                 return "No further test is suggested.", ""
+            if self.patient["age"][0] <= guideline.OLDEST:  # so either very young, or without a symptom
+                return "Decide on clinical grounds.", "The guideline's steps are not for this patient."
         for test in self.next_tests:
             if test["chance_of_change"] and test["test"] != "fluoroscopy":
                 return f"Consider adding: {test['label']}.", "It would tell this model most."

@@ -11,8 +11,8 @@ import numpy as np
 
 from predictor.clinical import guideline, ruling_out
 from predictor.clinical.cases import Bools, Floats, Ints
-from predictor.clinical.diagnosis import BAND_EDGES, BEARING, Diagnoses, diagnose
-from predictor.clinical.finding import InvalidValue
+from predictor.clinical.diagnosis import BAND_EDGES, BEARING, UNLIKELY, Diagnoses, diagnose
+from predictor.clinical.finding import Finding, InvalidValue
 from predictor.clinical.guideline import Likelihoods
 from predictor.learning.answers import Scores
 from predictor.services.answer_types import Answer, Guideline, Result, ResultWarning
@@ -38,7 +38,7 @@ SUBMAXIMAL_AT_UNKNOWN_AGE = (
     f"under {ruling_out.TARGET_AT_UNKNOWN_AGE} beats/min, and age is not recorded."
 )
 # A clinician must be told when one of these is recorded and the model passes over it.
-TELLING_FINDINGS = ("chest_pain", *ruling_out.POSITIVE_TESTS)
+TELLING_FINDINGS = ("chest_pain", "dyspnoea", *ruling_out.POSITIVE_TESTS)
 
 
 def encode(model: LoadedVersion, findings: Mapping[str, object]) -> list[float]:
@@ -171,16 +171,26 @@ def warnings(
     for code, message in FINDING_WARNINGS.items():
         flags = getattr(scores, code)
         for position in np.flatnonzero(flags.any(axis=0)):
-            label = f"“{model.findings[position].label}”"
-            yield {"code": code, "message": message.format(label)}, flags[:, position]
+            finding = model.findings[position]
+            applies = flags[:, position] & _unless_elevation(finding, patients[:, position], coronary)
+            yield {"code": code, "message": message.format(f"“{finding.label}”")}, applies
     unused = list(model.accepted.values())[len(model.findings) :]
     given = ~np.isnan(patients[:, len(model.findings) :])
     for position in np.flatnonzero(given.any(axis=0)):
         finding, applies = unused[position], given[:, position]
         if coronary and finding.name in TELLING_FINDINGS:
             message = f"“{finding.label}” is recorded, but has no part in the estimate. Weigh it yourself."
-            yield {"code": "telling_finding_not_used", "message": message}, applies
+            codes = patients[:, len(model.findings) + position]
+            telling = (
+                codes == 1 if finding.name == "dyspnoea" else _unless_elevation(finding, codes, coronary)
+            )
+            yield {"code": "telling_finding_not_used", "message": message}, applies & telling
         yield {"code": "not_used", "message": f"This version does not use “{finding.label}”."}, applies
+
+
+def _unless_elevation(finding: Finding, codes: Floats, coronary: Diagnoses | None) -> Bools | bool:
+    """ST elevation is entered as a negative depression. It has its own warning, and none under that name."""
+    return codes >= 0 if coronary and finding.name == "st_depression" else True
 
 
 def _guidelines(diagnoses: Diagnoses) -> Iterator[tuple[int, Guideline]]:
@@ -194,6 +204,7 @@ def _guidelines(diagnoses: Diagnoses) -> Iterator[tuple[int, Guideline]]:
         likelihoods.high,
         likelihoods.bands,
         diagnoses.positive,
+        diagnoses.bands == UNLIKELY,
         patients.recorded("calcium_score"),
         ruling_out.imaged(patients),
     )
@@ -202,10 +213,17 @@ def _guidelines(diagnoses: Diagnoses) -> Iterator[tuple[int, Guideline]]:
 
 
 @lru_cache(maxsize=4096)
-def _guideline(low: float, high: float, band: int, positive: bool, calcium: bool, imaged: bool) -> Guideline:
+def _guideline(
+    low: float, high: float, band: int, positive: bool, ruled_out: bool, calcium: bool, imaged: bool
+) -> Guideline:
     """Patients of one age and history share an entry, which spares a large batch most of this work."""
     invasive = high > guideline.INVASIVE_ABOVE
     step = guideline.next_step(
-        band, invasive=invasive, positive=positive, calcium_done=calcium, imaging_done=imaged
+        band,
+        invasive=invasive,
+        positive=positive,
+        ruled_out=ruled_out,
+        calcium_done=calcium,
+        imaging_done=imaged,
     )
     return {"likelihood": high, "range": [low, high], "band": guideline.BANDS[band], "next_step": step}

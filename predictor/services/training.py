@@ -17,7 +17,7 @@ from predictor.learning import training as pipeline
 from predictor.learning.options import TrainingError, TrainingOptions
 from predictor.models import Blob, Dataset, DiagnosticModel, Job, Step, TrainingRun, User, Version
 from predictor.models.job import UNFINISHED, Status
-from predictor.services import audit, datasets, recalibration, serving, versions
+from predictor.services import audit, datasets, recalibration, serving, unseen, versions
 from predictor.services.audit import Action
 from predictor.services.errors import Conflict, Invalid
 from predictor.services.held_out import HeldOut
@@ -56,8 +56,9 @@ def start(
     cases = datasets.combined(chosen)
     trained = DiagnosticModel.objects.filter(name=model_name, latest_number__gt=0).first()
     current = trained.current_version if trained else None
+    kept: list[str] = []
     if keep_findings:
-        options = _keeping(current, options, cases)
+        options, kept = _keeping(current, chosen, options, cases.names)
     with _blamed_on("options"):
         options.check(cases.names)
     with _blamed_on("dataset"):
@@ -66,7 +67,9 @@ def start(
     target = recalibration.setting_of(current) if current and same_cases else None
     with transaction.atomic():
         model, _ = DiagnosticModel.objects.get_or_create(name=model_name)
-        return _submit(user, TrainingRun(model=model, options=asdict(options)), chosen, target, folds + 2)
+        return _submit(
+            user, TrainingRun(model=model, options=asdict(options), kept=kept), chosen, target, folds + 2
+        )
 
 
 def recalibrate(*, user: User, version: Version, target: Target) -> TrainingRun:
@@ -97,6 +100,8 @@ def work(claim: jobs.Claim) -> jobs.Store:
             # Only the search on all the cases is plotted, so a fold's history is not kept.
             on_generation = claim.report if step.number == 0 else lambda done, _: claim.report(done)
             cases = _pooled(chosen)[0]
+            if run.kept and step.number == 0:
+                options = options.keeping(run.kept, among=cases.names)
             result = pipeline.run_step(cases, options, step.number, on_generation, coronary=coronary)
             return lambda: _keep_result(step, result)
         if run.recalibrated_from:
@@ -168,16 +173,27 @@ def _submit(
 
 def _request(run: TrainingRun) -> tuple[object, ...]:
     recalibrating = run.recalibrated_from_id, run.prevalence, run.calibration_dataset_id, run.population
-    return options_from(run.options), *recalibrating
+    return options_from(run.options), run.kept, *recalibrating
 
 
-def _keeping(current: Version | None, options: TrainingOptions, cases: Cases) -> TrainingOptions:
+def _keeping(
+    current: Version | None, chosen: Sequence[Dataset], options: TrainingOptions, names: list[str]
+) -> tuple[TrainingOptions, list[str]]:
+    """The options and the `kept` of a run that keeps the current findings. `names` are those on offer."""
     if current is None:
         raise Invalid("A new model has no current findings to keep.", field="keep_findings")
-    if lacking := [finding.label for finding in current.findings if finding.name not in cases.names]:
+    if lacking := [finding.label for finding in current.findings if finding.name not in names]:
         raise Invalid(f"These datasets lack: {', '.join(lacking)}.", field="keep_findings")
     kept = {*current.features, *options.required, *(pipeline.ALWAYS_KEPT if current.coronary else ())}
-    return options.keeping(kept - set(options.excluded), among=cases.names)
+    kept -= set(options.excluded)
+    fixed = options.keeping(kept, among=names)
+    searched = current.model.versions.exclude(options__search="none")
+    seen = list(datasets.ready().filter(versions__in=searched).distinct())
+    if all(unseen.rows(seen, dataset)[0].all() for dataset in chosen):
+        return fixed, []
+    # Findings that were chosen on some of these patients would look too good on them, even if they were
+    # noise. So each fold makes its own search, as it does in any other run.
+    return replace(options, classifier=fixed.classifier), sorted(kept)
 
 
 def _described(

@@ -50,7 +50,7 @@ class TrainingForm(Form):
     )
     keep_findings = forms.BooleanField(
         label="Keep the current findings",
-        help_text="No search is made, so the clinicians' form stays as it is.",
+        help_text="The new version uses the same ones, whatever a search would find.",
         required=False,
     )
 

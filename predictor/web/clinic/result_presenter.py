@@ -103,7 +103,7 @@ class ResultPresenter(ResultWording):
             # It has no one normal value to be set against.
             return Pull(label, f"{words}, submaximal", "", points if points >= 0 else None)
         if not finding.is_abnormal(value):
-            return Pull(label, words, "", points)
+            return Pull(label, words, "", points if finding.normal is None else min(points, 0))
         # Release 0.1.0 stored no such figure, and the paper's KNN can run backwards.
         if (against := influence["against_normal"]) is None or against < -1e-9:
             return Pull(label, words, "", points if points > 0 and against is None else None)

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from predictor.clinical import statlog
@@ -123,3 +125,20 @@ def test_retraining_can_keep_the_current_findings(admin_api):
     lacking = start(made_up.hospital(80, 1).drop(columns="thallium"))
     assert "Thallium" in admin_api.refused("post", "training-runs/", lacking)["keep_findings"]
     assert "keep_findings" in admin_api.refused("post", "training-runs/", lacking | {"model": "new"})
+
+
+def test_keeping_findings_that_were_chosen_on_the_same_patients_does_not_flatter_them(admin_api):
+    random = np.random.default_rng(0)
+    noise = pd.DataFrame(random.normal(50, 9, (120, 60)).round(1)).add_prefix("marker_")
+    dataset = admin_api.add_dataset(noise.assign(outcome=random.choice(["absent", "present"], 120)))
+    first = admin_api.go_live(dataset, model="noise", folds=4)
+    body = {
+        "dataset": dataset["id"],
+        "model": "noise",
+        "keep_findings": True,
+        "options": {"folds": 4, "seed": 2},
+    }
+    admin_api.finish(admin_api.call("post", "training-runs/", body, expect=202))
+    second = admin_api.call("get", "models/noise/versions/2/")
+    assert second["features"] == first["features"]
+    assert any("no better than chance" in concern for concern in second["concerns"])

@@ -111,7 +111,12 @@ def test_a_request_that_makes_no_sense_is_refused(admin_api, body):
 
 def test_patients_that_it_was_trained_on_or_too_few_cannot_recalibrate_it(admin_api):
     few = admin_api.add_dataset(made_up.hospital(25))
-    for dataset, reason in [(admin_api.statlog(), "trained on"), (few, "at least 30")]:
+    bare = admin_api.add_dataset(made_up.hospital(100, 1)[["chest_pain", "cholesterol", "outcome"]])
+    for dataset, reason in [
+        (admin_api.statlog(), "trained on"),
+        (few, "at least 30"),
+        (bare, "only 1 of the 9"),
+    ]:
         run = admin_api.call("post", VERSION(1) + "recalibrate/", {"dataset": dataset["id"]}, expect=202)
         assert (run["status"], run["version"]) == ("failed", None)
         assert reason in run["error"]
@@ -122,3 +127,18 @@ def test_the_answer_at_set_up_shifts_the_bundled_model_once(admin_api, admin):
         first_model.shift_to_chest_pain_clinic(user=admin)
     assert admin_api.call("get", "models/coronary/")["latest_version"] == 2
     assert admin_api.call("get", VERSION(2)).items() >= {"live": True, "prevalence": 0.1}.items()
+
+
+def test_adding_a_few_cases_does_not_silently_undo_the_shift(admin_api):
+    estimate(admin_api, recalibrate(admin_api, 1, CLINIC))
+    admin_api.train(admin_api.statlog(), admin_api.add_dataset(made_up.hospital(40)), folds=2)
+    assert "recalibrate it first" in admin_api.refused("post", VERSION(3) + "activate/")["reason"]
+
+
+def test_a_recalibrated_live_version_is_still_compared_on_its_own_cases(admin_api):
+    estimate(
+        admin_api, recalibrate(admin_api, 1, {"dataset": admin_api.add_dataset(low_prevalence(100))["id"]})
+    )
+    admin_api.train(admin_api.statlog(), excluded=["thallium", "vessels", "chest_pain"])
+    comparison = admin_api.call("get", VERSION(3))["comparison"]
+    assert (comparison["verdict"], comparison["patients"]) == ("worse", 270)

@@ -93,9 +93,13 @@ def test_there_is_none_outside_its_scope(change):
 
 @pytest.mark.parametrize("band", range(4))
 def test_the_next_step_offers_no_test_that_is_done_and_never_defers_after_a_positive_one(band):
-    step = guideline.next_step(band, invasive=False, positive=False, calcium_done=True, imaging_done=True)
+    step = guideline.next_step(
+        band, invasive=False, positive=False, ruled_out=True, calcium_done=True, imaging_done=True
+    )
     assert "calcium" not in step
     assert "imaging" not in step
-    step = guideline.next_step(band, invasive=False, positive=True, calcium_done=False, imaging_done=False)
+    step = guideline.next_step(
+        band, invasive=False, positive=True, ruled_out=False, calcium_done=False, imaging_done=False
+    )
     assert step.startswith("A test is positive")
     assert "defer" not in step
