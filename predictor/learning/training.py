@@ -16,6 +16,7 @@ from threadpoolctl import ThreadpoolController
 from predictor.clinical import archive
 from predictor.clinical.cases import Bools, Cases, Floats, Ints
 from predictor.learning.answers import Performance
+from predictor.learning.kernel.threads import begin
 from predictor.learning.knn import storage
 from predictor.learning.knn.classifier import Classifier
 from predictor.learning.options import TrainingError, TrainingOptions
@@ -31,6 +32,7 @@ FORMAT = 2  # of a step's result
 # A coronary model has these whatever the search finds, unless they are excluded or do not vary.
 ALWAYS_KEPT = ("age", "sex", "chest_pain")
 BASELINES = ("paper_knn", "logistic")
+BASELINE_PASSES = 20  # about how often a baseline reads each value
 
 
 class HeldOut(NamedTuple):
@@ -73,6 +75,9 @@ def run_step(
     design = Design.of(cases, options)
     held_out = design.folds == step - 1
     known, unseen = design.candidates.rows(~held_out), design.candidates.rows(held_out)
+    # The baselines are fitted on another core meanwhile, as much of the model's own fitting uses only one.
+    cost = known.values.size * BASELINE_PASSES if step else 0
+    logistic = begin(lambda: baselines.logistic(known, unseen.values), cost)
     subsets, history = _search(known, design.required, options, on_generation)
     if step == 0 and not subsets.any():
         raise TrainingError(
@@ -89,17 +94,16 @@ def run_step(
         return archive.pack(FORMAT, {"names": names, "history": history}, {"classifier": stored})
 
     chosen, patients = known.columns(names), unseen.values[:, used]
+    paper_knn = begin(lambda: baselines.paper_knn(chosen, patients), cost)
     classifier = Classifier.fit(chosen, options, members, directed=coronary)
-    predictions: archive.Arrays = {
-        "model": classifier.probabilities(patients),
-        "far": classifier.score(patients).far
-        if coronary
-        else np.zeros(len(patients), bool),  # for ruling out
-    }
-    on_generation(1, history)
-    predictions["paper_knn"] = baselines.paper_knn(chosen, patients)
-    on_generation(1, history)
-    predictions["logistic"] = baselines.logistic(known, unseen.values)
+    if coronary:  # only there is a patient ruled out, which one who is far from every case cannot be
+        scores = classifier.score(patients)
+        predictions: archive.Arrays = {"model": scores.probabilities, "far": scores.far}
+    else:
+        predictions = {"model": classifier.probabilities(patients), "far": np.zeros(len(patients), bool)}
+    for name, baseline in zip(BASELINES, (paper_knn, logistic), strict=True):
+        on_generation(1, history)
+        predictions[name] = baseline()
     return archive.pack(FORMAT, {"names": names}, predictions)
 
 

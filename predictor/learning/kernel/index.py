@@ -84,12 +84,23 @@ def arrange(points: Singles, importance: Floats) -> Ints:
         whole = len(order) - len(order) % size
         for nodes in (order[:whole].reshape(-1, size), order[whole:].reshape(1, -1)):
             if len(nodes) and nodes.shape[1] > size // 2:
-                sample = points[nodes[:, :: max(size // 64, 8)].T]
-                widest = np.abs(sample - sample.mean(axis=0)).sum(axis=0).argmax(axis=1)
-                halves = points[nodes, widest[:, None]].argpartition(size // 2, axis=1)
-                nodes[:] = np.take_along_axis(nodes, halves, axis=1)
+                nodes[:] = _halved(points, nodes, size)
         size //= 2
     return order
+
+
+def _halved(points: Singles, nodes: Ints, size: int) -> Ints:
+    """`nodes` are node by row. Each is split at the middle of its widest column.
+
+    Many cases may have that middle value, as in a category. The next widest columns then part them, or else
+    the two halves would overlap, and a search would have to read both.
+    """
+    sample = points.take(nodes[:, :: max(size // 64, 8)].T, axis=0)
+    by_width = np.abs(sample - sample.mean(axis=0)).sum(axis=0).argsort(axis=1)
+    starts, keys = nodes * points.shape[1], np.zeros(nodes.shape, np.float32)
+    for columns in by_width.T[-3:]:
+        keys = keys / 100 + points.take(starts + columns[:, None])
+    return np.take_along_axis(nodes, keys.argpartition(size // 2, axis=1), axis=1)
 
 
 def _grouped(rows: Singles, size: int) -> Singles:

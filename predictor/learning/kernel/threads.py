@@ -1,10 +1,13 @@
-"""Shares compiled work among the cores. Each part is independent, so their number never alters a result."""
+"""Shares work among the cores. Each part is independent, so their number never alters a result."""
 
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from itertools import pairwise
+from typing import TypeVar
+
+Result = TypeVar("Result")
 
 # In comparisons of one column of one case. Less than this is done before another thread would have woken.
 WORTH_A_THREAD = 1_000_000
@@ -22,6 +25,17 @@ def _pool(process: int, threads: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(threads, thread_name_prefix=f"neighbours-{process}")
 
 
+def begin(work: Callable[[], Result], cost: int) -> Callable[[], Result]:
+    """Offers work of about `cost` comparisons to another core, and gives a way to get its result.
+
+    Work that no thread has taken up by then is done by the caller, who so never waits for someone else's.
+    """
+    if cost < WORTH_A_THREAD or (threads := thread_count()) == 1:
+        return work
+    future = _pool(os.getpid(), threads - 1).submit(work)
+    return lambda: work() if future.cancel() else future.result()
+
+
 def share(work: Callable[[slice], None], items: int, cost: int) -> None:
     """Calls `work` on slices that cover `items`, each of which takes about `cost` comparisons."""
     parts = min(items * cost // WORTH_A_THREAD, items)
@@ -35,9 +49,7 @@ def share(work: Callable[[slice], None], items: int, cost: int) -> None:
         for part in waiting:
             work(part)
 
-    # The caller works too, and never waits for a thread that is busy with someone else's batch.
-    others = [_pool(os.getpid(), threads - 1).submit(take_parts) for _ in range(min(threads, parts) - 1)]
+    others = [begin(take_parts, items * cost) for _ in range(min(threads, parts) - 1)]
     take_parts()
-    for other in others:
-        if not other.cancel():
-            other.result()
+    for wait in others:
+        wait()
