@@ -49,6 +49,8 @@ Singles = NDArray[np.float32]
 
 # For a step that calls other steps. Compiling it apart would optimise them all once more.
 _inlined = njit(inline="always")
+# For a count that is passed to a step. Numba would compile the step once more for a plain 0.
+_ZERO: Any = np.int64(0)
 
 
 class Tree(NamedTuple):
@@ -129,10 +131,10 @@ def _find(tree: Tree, request: Request, found: Found, singles: Singles, ints: In
     )
     for leaf in range(len(scratch.scored_for)):
         scratch.scored_for[leaf] = -1
-    view, used = -1, 0
+    view, used = -1, _ZERO
     for query in range(len(request.queries)):
         if request.queries[query, VIEW] != view:
-            view, used = request.queries[query, VIEW], 0
+            view, used = request.queries[query, VIEW], _ZERO
             for column in range(len(scratch.used)):
                 scratch.used[used] = column
                 used += request.views[view, WEIGHTS, column] != 0
@@ -167,7 +169,7 @@ def _collect_nearest(tree: Tree, request: Request, query: int, scratch: _Scratch
     k, euclidean = request.queries[query, K], request.queries[query, EUCLIDEAN] != 0
     near, places, bounds, path = scratch.near, scratch.places, scratch.bounds, scratch.path
     rows, depth = tree.leaves.shape[2], len(tree.tiers)
-    count, limit, room, tier, entering = 0, FINITE, k + k // 2, 0, True
+    count, limit, room, tier, entering = _ZERO, FINITE, k + k // 2, 0, True
     path[0] = 0
     while tier >= 0:
         if tier < depth:
