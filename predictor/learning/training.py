@@ -29,7 +29,8 @@ from predictor.learning.validation.missing_findings import FoldModels
 from predictor.learning.validation.report import Validation
 
 FORMAT = 2  # of a step's result
-# A coronary model has these whatever the search finds, unless they are excluded or do not vary.
+# A coronary model has these whatever the search finds, unless they are excluded or never recorded. Even one
+# that does not vary stays, so that a model of men alone knows that it has no case like a woman.
 ALWAYS_KEPT = ("age", "sex", "chest_pain")
 BASELINES = ("paper_knn", "logistic")
 BASELINE_PASSES = 20  # about how often a baseline reads each value
@@ -72,7 +73,7 @@ def run_step(
     cases: Cases, options: TrainingOptions, step: int, on_generation: OnGeneration, *, coronary: bool = False
 ) -> bytes:
     """`on_generation` is also called between the fits that follow the search, so that it can cancel them."""
-    design = Design.of(cases, options)
+    design = Design.of(cases, options, ALWAYS_KEPT if coronary else ())
     held_out = design.folds == step - 1
     known, unseen = design.candidates.rows(~held_out), design.candidates.rows(held_out)
     # The baselines are fitted on another core meanwhile, as much of the model's own fitting uses only one.
@@ -117,7 +118,7 @@ def finish(
     checkpoint: Callable[[], None] = lambda: None,
 ) -> Trained:
     """From each step's result, in the steps' order. `checkpoint` is called between fits, and may cancel."""
-    design = Design.of(cases, options)
+    design = Design.of(cases, options, ALWAYS_KEPT if coronary else ())
     (final, arrays), *folds = steps = [archive.unpack(result, FORMAT) for result in results]
     if any(header["format"] < FORMAT for header, _ in steps):
         raise TrainingError("This run began before an upgrade. Start it again.")

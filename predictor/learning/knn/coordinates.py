@@ -70,6 +70,8 @@ def _place(
                     excess = min(max((value - in_range) * scales[column, _FACTOR], -_FURTHEST), _FURTHEST)
                 value = min(max(in_range, scales[column, _LOW_FENCE]), scales[column, _HIGH_FENCE])
             elif value == value:
+                if beyond_range and scales[column, _LOW] == scales[column, _HIGH] != value:
+                    excess = _FURTHEST
                 value = 1.0 if 0 <= value < indicates.shape[1] and indicates[column, int(value)] else 0.0
             points[row, column] = (value - scales[column, _MEAN]) * scales[column, _FACTOR] + excess
 
@@ -101,7 +103,10 @@ class Coordinates:
             indicates[end - len(block) : end, : block.shape[1]] = block
         numbers, rising = (levels == 0)[findings], (directions != 0)[findings]
 
-        scales = _unscaled(values, tails, directed)[findings]
+        scales = _unscaled(values, tails, directed)
+        # A category that no case has recorded has no one option that they share.
+        scales[(levels > 0) & np.isnan(sample).all(axis=0), _HIGH] = np.inf
+        scales = scales[findings]
         means, spreads = _mean_and_spread(sample, findings, numbers, indicates, scales)
         # A change of option moves two plain indicators, but only one step.
         apart = OPTIONS_APART / np.where(rising, 1, np.sqrt(np.minimum(widths, 2))[findings])
@@ -110,7 +115,10 @@ class Coordinates:
         return cls(findings, numbers, indicates, scales, rising)
 
     def place(self, values: Floats, *, beyond_range: bool = False) -> Singles:
-        """A gap stays NaN. A number outside the training range stands at its edge, unless `beyond_range`."""
+        """A gap stays NaN. A number outside the training range stands at its edge, unless `beyond_range`.
+
+        With that, too, where every stored case has one option of a category, any other is far from them all.
+        """
         points = np.empty((len(values), len(self.findings)), np.float32)
         _place(values, self.findings, self.numbers, self.indicates, self.scales, beyond_range, points)
         return points

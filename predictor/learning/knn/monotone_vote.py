@@ -52,7 +52,9 @@ class MonotoneVote(VoteRule[Curves]):
         self._residuals_by_outcome: Floats = np.array([0.0, 1.0]) - self._prevalence
         self._residuals = self._residuals_by_outcome[self._base.outcomes[sample]]
         self._share_of_finding = 1 / np.bincount(columns)[columns]
-        expected = EXPECTED_EFFECT * self._coordinates.rising * self._share_of_finding
+        # A finding that is the same in every case gets no weight, whatever is expected of it.
+        varies = np.bincount(columns, self._voters.any(axis=1))[columns] > 0
+        expected = EXPECTED_EFFECT * (self._coordinates.rising & varies) * self._share_of_finding
         self._signal = regression.signal[0] + regression.ridge * expected
 
         # Every pattern's regression starts from that on all the findings.

@@ -3,6 +3,7 @@
 It follows from the cases and the options alone, so every worker arrives at the same one.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Self
 
@@ -35,14 +36,15 @@ class Design:
         return int(self.folds.max()) + 1
 
     @classmethod
-    def of(cls, cases: Cases, options: TrainingOptions) -> Self:
+    def of(cls, cases: Cases, options: TrainingOptions, kept: Collection[str] = ()) -> Self:
+        """A finding that is the same in every case is a candidate only if it is named in `kept`."""
         options.check(cases.names)
         check_trainable(cases)
         size = MOST_WITH_KNN_FITNESS if options.fitness == "knn" and options.search != "none" else MOST_CASES
         size = min(size, MOST_VALUES // max(len(cases.findings), 1))
         rows = stratified_sample(cases.outcomes, size, options.seed, least=LEAST_OF_A_CLASS)
         sample = cases.rows(rows)
-        names = _usable(cases, sample, options)
+        names = _usable(cases, sample, options, kept)
         cosine = options.classifier == "paper_knn" and options.distance == "cosine"
         if cosine and len(cases) * int(sample.columns(names).levels.clip(1).sum()) > MOST_COSINE_CELLS:
             raise TrainingError(
@@ -69,15 +71,17 @@ def check_trainable(cases: Cases) -> None:
         )
 
 
-def _usable(cases: Cases, sample: Cases, options: TrainingOptions) -> list[str]:
-    names = []
+def _usable(cases: Cases, sample: Cases, options: TrainingOptions, kept: Collection[str]) -> list[str]:
+    names, any_varies = [], False
     for at, finding in enumerate(cases.findings):
         required = finding.name in options.required
-        column = (cases if required else sample).values[:, at]
-        if np.fmin.reduce(column) < np.fmax.reduce(column):
-            names += [] if finding.name in options.excluded else [finding.name]
-        elif required:
+        column = (cases if required else sample).values[:, at].copy()
+        low, high = np.fmin.reduce(column), np.fmax.reduce(column)
+        if required and not low < high:
             raise TrainingError(f"“{finding.label}” is required, but it does not vary among these cases.")
-    if not names:
+        if finding.name not in options.excluded and (low < high or (low == high and finding.name in kept)):
+            names.append(finding.name)
+            any_varies |= low < high
+    if not any_varies:
         raise TrainingError("No finding is usable: each is excluded, empty, or the same in every case.")
     return names

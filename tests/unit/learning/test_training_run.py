@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from predictor.clinical import archive, statlog
+from predictor.learning.knn import storage
 from predictor.learning.options import TrainingError, TrainingOptions
 from predictor.learning.selection import search
 from predictor.learning.stored import FORMAT, StoredModel
@@ -152,6 +153,25 @@ def test_a_run_without_a_search_can_be_cancelled_between_its_fits():
     finish(STATLOG, options, results, checkpoint=lambda: calls.append("finish"))
 
     assert (calls.count(1), calls.count("finish")) == (3, 3)
+
+
+@pytest.mark.parametrize("name", ["sex", "chest_pain"])
+@pytest.mark.parametrize("classifier", ["case_knn", "ensemble", "paper_knn"])
+def test_a_patient_of_a_kind_that_a_coronary_model_never_saw_has_no_close_case(name, classifier):
+    column = STATLOG.values[:, STATLOG.names.index(name)]
+    only = np.bincount(column.astype(int)).argmax()
+    trained = train(STATLOG.rows(column == only), replace(QUICK, classifier=classifier), coronary=True)
+    model = storage.from_bytes(storage.to_bytes(trained.model.classifier))
+    at = model.cases.names.index(name)
+    patients = model.cases.values[[0, 0, 0]]
+    patients[:, at] = only, np.nan, only == 0
+
+    scores = model.score(patients)
+
+    assert scores.far.tolist() == scores.rare[:, at].tolist() == [False, False, True]
+    assert model.assess(patients[2]).scores.far[0]
+    if model.monotone:
+        assert scores.probabilities[2] == pytest.approx(scores.probabilities[0])
 
 
 @pytest.mark.filterwarnings("error")
