@@ -2,6 +2,7 @@ from django.db import models
 
 from predictor.learning.validation import verdicts
 from predictor.learning.validation.report import Evaluation
+from predictor.models.version import Version
 
 LONGEST_REASON = 500
 
@@ -43,6 +44,11 @@ class ExternalTest(models.Model):
     @property
     def failures(self) -> list[str]:
         """Each way in which the version clearly failed it."""
+        return self.failures_of(self.version)
+
+    def failures_of(self, version: Version) -> list[str]:
+        """Those that hold for `version`, which is the one tested or another that ranks patients alike."""
         if not self.evaluation or self.inconclusive:
             return []
-        return verdicts.failures(self.evaluation, self.version.report["metrics"]["auc"])
+        expected = self.version.report["metrics"]["auc"]
+        return verdicts.failures(self.evaluation, expected, ranking_only=version.pk != self.version_id)

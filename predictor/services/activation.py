@@ -7,7 +7,7 @@ from django.utils import timezone
 from predictor.clinical.known import KNOWN
 from predictor.learning.validation.verdicts import likely_leak, no_better_than_chance
 from predictor.models import Activation, DiagnosticModel, User, Version
-from predictor.services import audit, comparisons, serving, versions
+from predictor.services import audit, comparisons, external_tests, serving, versions
 from predictor.services.audit import Action
 from predictor.services.errors import Conflict, Invalid
 
@@ -17,10 +17,12 @@ CAN_RUN_BACKWARDS = (
 
 
 def concerns(version: Version) -> list[str]:
-    """Why making it live needs a reason. Those about its figures lapse once it has been live."""
+    """Why making it live needs a reason. Those about its validation lapse once it has been live."""
     if version.barred or version.is_live:
         return []
     found = [CAN_RUN_BACKWARDS] if version.coronary and not version.calibrated else []
+    for test, failures in external_tests.failures(version):
+        found.append(f"It failed a test on “{test.dataset}”. {' '.join(failures)}")
     if version.activations.exists():
         return found
     if version.backwards:

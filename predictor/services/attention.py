@@ -59,7 +59,7 @@ class Alert:
 
 @dataclass(frozen=True)
 class LiveModel:
-    """Its patients are followed across versions, but the live version answers only for its own results."""
+    """Its patients are followed across versions, but a retrained version answers only for its own results."""
 
     version: Version
     all_versions: Monitor
@@ -96,13 +96,16 @@ def _out_of_service() -> Iterator[Alert]:
 
 def _of_live(model: LiveModel) -> Iterator[Alert]:
     version = model.version
-    for test in external_tests.standing(version):
-        if test.failures:
-            message = f"{version} is live, and failed its test on “{test.dataset}”. {' '.join(test.failures)}"
-            yield Alert(Code.FAILED_TEST, message, version, test, test.dataset)
-    if failures := model.live_version.failures:
-        message = f"{version} is live, and fails on its confirmed outcomes. {' '.join(failures)}"
-        yield Alert(Code.FAILED_MONITORING, message, version)
+    for test, failures in external_tests.failures(version):
+        who = "failed its test" if test.version == version else f"{_like(test.version)} failed its test"
+        message = f"{version} is live, and {who} on “{test.dataset}”. {' '.join(failures)}"
+        yield Alert(Code.FAILED_TEST, message, test.version, test, test.dataset)
+    for monitor in (model.live_version, *map(Monitor.of_version, external_tests.ranking_alike(version)[1:])):
+        if failures := monitor.failures_of(version):
+            who = "fails" if monitor.version == version else f"{_like(monitor.version)} failed"
+            message = f"{version} is live, and {who} on its confirmed outcomes. {' '.join(failures)}"
+            yield Alert(Code.FAILED_MONITORING, message, monitor.version)
+            break
     try:
         in_use = zip(version.findings, model.all_versions.findings, strict=True)
     except Unavailable as error:
@@ -111,6 +114,10 @@ def _of_live(model: LiveModel) -> Iterator[Alert]:
     if moved := [each.label for each, seen in in_use if seen["drift"] and seen["drift"]["level"] == "marked"]:
         message = f"The patients of {version} differ markedly from its training data in {listed(moved)}."
         yield Alert(Code.DRIFT, message, version)
+
+
+def _like(other: Version) -> str:
+    return f"ranks patients like version {other.number}, which"
 
 
 def _waiting() -> Iterator[Alert]:

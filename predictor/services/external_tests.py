@@ -38,6 +38,27 @@ def standing(version: Version) -> list[ExternalTest]:
     return list({test.dataset_id: test for test in finished}.values())
 
 
+def ranking_alike(version: Version) -> list[Version]:
+    """The version itself, and then the others that differ from it only by recalibration."""
+    original = version.recalibrated_from_id or version.pk
+    others = Version.objects.filter(Q(pk=original) | Q(recalibrated_from=original)).exclude(pk=version.pk)
+    return [version, *others.select_related("model")]
+
+
+def bearing_on(version: Version) -> list[ExternalTest]:
+    """The standing tests of every version that ranks patients as it does, its own first."""
+    return [test for each in ranking_alike(version) for test in standing(each)]
+
+
+def failures(version: Version) -> list[tuple[ExternalTest, list[str]]]:
+    """The tests that it failed, with how. Recalibrating does not clear a failure to rank patients."""
+    by_dataset: dict[int, tuple[ExternalTest, list[str]]] = {}
+    for test in bearing_on(version):
+        if found := test.failures_of(version):
+            by_dataset.setdefault(test.dataset_id, (test, found))
+    return list(by_dataset.values())
+
+
 def testable_on(version: Version) -> Iterable[Dataset]:
     seen = version.seen_datasets
     return [each for each in datasets.ready() if each not in seen and datasets.same_outcome(version, each)]

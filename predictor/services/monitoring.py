@@ -149,7 +149,14 @@ class Monitor:
 
     @property
     def failures(self) -> list[str]:
-        return verdicts.failures(self.report, self.version.report["metrics"]["auc"]) if self.report else []
+        return self.failures_of(self.version)
+
+    def failures_of(self, version: Version) -> list[str]:
+        """Those that hold for `version`, which is the one monitored or another that ranks patients alike."""
+        if not self.report:
+            return []
+        expected = self.version.report["metrics"]["auc"]
+        return verdicts.failures(self.report, expected, ranking_only=version != self.version)
 
     @cached_property
     def _recent(self) -> Floats:

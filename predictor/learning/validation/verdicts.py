@@ -62,12 +62,17 @@ def why_inconclusive(report: Evaluation) -> list[str]:
     return reasons
 
 
-def failures(report: Evaluation, expected_auc: float | None) -> list[str]:
-    """Each way in which the model clearly failed these patients. `expected_auc` is from its validation."""
-    return [] if too_few_patients(report) else list(_failures(report, expected_auc or 0.5))
+def failures(report: Evaluation, expected_auc: float | None, *, ranking_only: bool = False) -> list[str]:
+    """Each way in which the model clearly failed these patients. `expected_auc` is from its validation.
+
+    `ranking_only` gives those that no recalibration can mend.
+    """
+    if too_few_patients(report):
+        return []
+    return [*_of_ranking(report, expected_auc or 0.5), *(() if ranking_only else _of_estimates(report))]
 
 
-def _failures(report: Evaluation, expected_auc: float) -> Iterator[str]:
+def _of_ranking(report: Evaluation, expected_auc: float) -> Iterator[str]:
     if interval := report["intervals"]["auc"]:
         auc = f"its AUC was {report['metrics']['auc']:.2f} ({interval[0]:.2f} to {interval[1]:.2f})"
         # An interval that holds both chance and the expected figure says only that the patients were few.
@@ -75,6 +80,9 @@ def _failures(report: Evaluation, expected_auc: float) -> Iterator[str]:
             yield f"It was no better than chance: {auc}."
         elif interval[1] < expected_auc - AUC_TOLERANCE:
             yield f"It did much worse than in its validation: {auc}, against {expected_auc:.2f}."
+
+
+def _of_estimates(report: Evaluation) -> Iterator[str]:
     ruled_out = report["ruled_out"]
     if ruled_out and ruled_out["interval"] and ruled_out["interval"][0] > BAND_EDGES[0]:
         called, missed = ruled_out["cases"], ruled_out["with_disease"]

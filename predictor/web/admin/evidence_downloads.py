@@ -22,7 +22,7 @@ from predictor.web.facts.presenter import FactsPresenter
 def report(request: SignedIn, model: str, number: int) -> HttpResponse:
     """One HTML file that needs no other, and holds no patient's row."""
     version = versions.find(user=request.user, model_name=model, number=number)
-    tested = filter(None, [version, version.recalibrated_from])
+    tested = external_tests.ranking_alike(version)
     context = {
         "version": version,
         "facts": FactsPresenter(version),

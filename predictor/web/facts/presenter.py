@@ -96,7 +96,7 @@ class FactsPresenter:
         """How the findings were chosen."""
         options, offered = self.version.options, len(self.report["chosen"])
         if options["search"] == "none":
-            said = ["There was no search: every usable finding is used."]
+            said = ["There was no search: every finding that was not excluded is used."]
         else:
             said = [
                 f"It uses {len(self.version.columns)} of {counted(offered, 'finding')}. "
@@ -172,9 +172,7 @@ class FactsPresenter:
 
     @cached_property
     def tests(self) -> list[ExternalTestPresenter]:
-        """Its own, then those of the version that it was recalibrated from, which ranks patients alike."""
-        tested = filter(None, [self.version, self.version.recalibrated_from])
-        return [ExternalTestPresenter(test) for each in tested for test in external_tests.standing(each)]
+        return [ExternalTestPresenter(test) for test in external_tests.bearing_on(self.version)]
 
     @property
     def limits(self) -> Iterator[str]:
@@ -187,8 +185,8 @@ class FactsPresenter:
                 "It has not been tested on enough patients of another dataset. Models usually do less well "
                 "there."
             )
-        for test in (each.test for each in self.tests if each.test.version == version and each.test.failures):
-            yield f"It failed its test on “{test.dataset}”. {' '.join(test.failures)}"
+        for test, failures in external_tests.failures(version):
+            yield f"It failed its test on “{test.dataset}”. {' '.join(failures)}"
         if version.prevalence:
             yield "Its prevalence was stated, not measured. If that is wrong, so are its estimates."
         if version.calibration_dataset:

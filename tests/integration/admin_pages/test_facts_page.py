@@ -1,15 +1,17 @@
 import re
+from dataclasses import replace
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 
 from predictor.clinical import statlog
-from predictor.clinical.diagnosis import INTENDED_USE
+from predictor.clinical.diagnosis import CORONARY_NAME, INTENDED_USE
+from predictor.clinical.finding import NO_YES, Finding
 from predictor.learning.validation import design
 from predictor.models import Dataset, Version
-from predictor.services import activation
+from predictor.services import activation, datasets
 from predictor.web.facts import charts
-from tests import made_up
 from tests.integration.admin_pages.admin_browser import Browser
 from tests.integration.pages.other_models import MARKUP, rhythm_model
 
@@ -60,12 +62,12 @@ def test_each_chart_is_drawn_once_and_may_style_itself_but_run_nothing(ward, mon
     assert ward.client.get(f"{FACTS}other.svg").status_code == 404
 
 
-def test_a_perfect_score_is_called_a_likely_leak_wherever_it_is_shown(desk):
-    table = made_up.hospital(80)
-    review = desk.upload(table.assign(stented=table["outcome"].map({"absent": "no", "present": "yes"})))
-    keep = review.inputs(value="keep")[0]["name"]
-    desk.send(review, {keep: "keep"}, outcome="coronary", population="Made up", confirm="")
-    version = desk.train(Dataset.objects.latest("pk"), model="coronary")
+def test_a_perfect_score_is_called_a_likely_leak_wherever_it_is_shown(desk, admin):
+    cases = statlog.load()
+    findings = (*cases.findings, Finding("stented", "Stented", "boolean", NO_YES))
+    leaking = replace(cases, findings=findings, values=np.column_stack([cases.values, cases.outcomes]))
+    dataset = Dataset(name="ward", coronary=True, outcome_name=CORONARY_NAME, created_by=admin)
+    version = desk.train(datasets.confirm(user=admin, dataset=dataset, cases=leaking), model="coronary")
     assert version.report["metrics"]["accuracy"] == 1
     assert "too good to believe" in activation.concerns(version)[0]
     desk.post("/admin/models/coronary/versions/2/", {"reason": "To see it flagged"})

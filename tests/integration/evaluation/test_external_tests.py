@@ -3,10 +3,11 @@ import io
 import numpy as np
 import pandas as pd
 
+from predictor import jobs
 from predictor.clinical import statlog
 from predictor.models import AuditEvent, Blob, ExternalTest
 from tests import made_up
-from tests.integration.evaluation.patients import V1, V2, alerts, run_test
+from tests.integration.evaluation.patients import OPPOSITE, V1, V2, alerts, assess, run_test
 
 STATLOG = pd.read_csv(statlog.__file__.replace(".py", ".csv"))
 
@@ -116,3 +117,19 @@ def test_exported_cases_are_the_uploaded_ones_and_the_export_is_audited(admin_ap
         table[name] = table[name] == "yes"
     pd.testing.assert_frame_equal(exported, table, check_like=True)
     assert AuditEvent.objects.filter(action="cases_exported", subject=f"dataset {dataset['id']}").count() == 2
+
+
+def test_recalibrating_clears_no_failure_to_rank_patients(admin_api, admin, desk, ward):
+    run_test(admin_api, unrelated(200))
+    assess(admin, made_up.hospital(40), outcome=OPPOSITE.get)
+    admin_api.call("post", f"{V1}recalibrate/", {"prevalence": 0.1, "population": "A clinic"}, expect=202)
+    jobs.run_due()
+    refusal = admin_api.refused("post", f"{V2}activate/", {})["reason"]
+    assert "It failed a test on" in refusal
+    assert "unlikely" not in refusal
+    admin_api.call("post", f"{V2}activate/", {"reason": "To see the alarms"})
+    for code in ("failed_test", "failed_monitoring"):
+        assert "version 2 is live, and ranks patients like version 1" in alerts(admin_api)[code]["message"]
+    assert "It failed its test" in ward.open(f"/{V2}").text
+    assert f"/admin/{V1}tests/" in desk.open("/admin/").response.content.decode()
+    assert "It failed a test on" in admin_api.refused("post", f"{V1}activate/", {})["reason"]
