@@ -12,6 +12,8 @@ from predictor.models.idempotency_key import IdempotencyKey
 from predictor.models.identity import Identity
 from predictor.models.job import Job
 from predictor.models.prediction import Prediction
+from predictor.models.record_link import RecordEntry, RecordLink
+from predictor.models.record_system import RecordSystem, SpentToken
 from predictor.models.sign_on import GroupMapping, SignOnProvider
 from predictor.models.step import Step
 from predictor.models.team import Team
@@ -36,7 +38,11 @@ __all__ = [
     "Identity",
     "Job",
     "Prediction",
+    "RecordEntry",
+    "RecordLink",
+    "RecordSystem",
     "SignOnProvider",
+    "SpentToken",
     "Step",
     "Team",
     "Token",

@@ -10,7 +10,7 @@ from django.utils import timezone
 from predictor import jobs
 from predictor.jobs.celery_app import erase_delivered_messages
 from predictor.models import Worker
-from predictor.services import batches, idempotency, sessions, uploads
+from predictor.services import batches, idempotency, record_systems, sessions, uploads
 
 ABANDONED_AFTER = timedelta(hours=1)  # an upload's temporary file that has not grown since
 
@@ -20,6 +20,7 @@ def tidy() -> None:
     uploads.expire()
     batches.expire()
     idempotency.expire()
+    record_systems.expire()
     sessions.expire()
     AccessAttempt.objects.filter(attempt_time__lt=now - settings.AXES_COOLOFF_TIME).delete()
     Worker.objects.exclude(pk__in=jobs.live_workers()).delete()

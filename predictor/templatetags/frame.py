@@ -26,6 +26,7 @@ ADMIN_PAGES = {
     "Users": "admin:users",
     "Teams": "admin:teams",
     "Sign-on": "sign_on:settings",
+    "Record systems": "record_systems:list",
     "Audit trail": "admin:audit",
 }
 

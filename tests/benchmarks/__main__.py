@@ -14,6 +14,7 @@ NAMES = (
     "idle",
     "wide",
     "monitoring",
+    "ehr",
     "accuracy",
     "next_test",
 )

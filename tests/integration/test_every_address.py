@@ -10,7 +10,16 @@ from django.urls import URLResolver, get_resolver
 
 from predictor.services import accounts
 
-OPEN = {"healthz", "sign-in/", "set-up/<str:key>/", "sign-on/", "sign-on/callback/"}
+OPEN = {
+    "healthz",
+    "sign-in/",
+    "set-up/<str:key>/",
+    "sign-on/",
+    "sign-on/callback/",
+    "smart/launch/",
+    "smart/callback/",
+}
+FOR_RECORD_SYSTEMS = "cds-services"  # they take no user; tests/integration/ehr checks whom they let in
 FOR_CLINICIANS = {
     "",
     "sign-out/",
@@ -27,6 +36,8 @@ FOR_CLINICIANS = {
     "assessments/<uuid:key>/void/",
     "assessments/<uuid:key>/reinstate/",
     "assessments/<uuid:key>/settle/",
+    "assessments/<uuid:key>/save-to-record/",
+    "smart/patients/<slug:key>/",
     "batches/",
     "batches/<uuid:key>/",
     "batches/<uuid:key>/results.csv",
@@ -42,6 +53,7 @@ FOR_CLINICIANS = {
     "api/v1/predictions/search/",
     "api/v1/predictions/<uuid:id>/",
     "api/v1/predictions/<uuid:id>/amend/",
+    "api/v1/predictions/<uuid:id>/fhir/",
     "api/v1/predictions/<uuid:id>/note/",
     "api/v1/predictions/<uuid:id>/outcome/",
     "api/v1/predictions/<uuid:id>/reference/",
@@ -67,7 +79,7 @@ def routes(patterns=None, prefix=""):
 def answers(user, *, csrf=False):
     """Each route's response to each method, every one from the same starting state."""
     token = user and accounts.issue_token(user=None, account=user, name="Test")
-    for route in routes():
+    for route in (each for each in routes() if not each.startswith(FOR_RECORD_SYSTEMS)):
         address = "/" + re.sub(r"<(\w+):\w+>", lambda match: STAND_INS[match[1]], route)
         for method in METHODS:
             with transaction.atomic():

@@ -47,7 +47,7 @@ def gather(documents: Iterable[object], patient_id: str | None = None) -> Record
     """Each document is a resource or a Bundle, as JSON. All must be of one patient: any `patient_id`."""
     record, addresses, subjects = Record(), {}, {patient_id} if patient_id else set()
     try:
-        for count, (address, heading, resource) in enumerate(_flattened(documents), 1):
+        for count, (address, heading, resource) in enumerate(flattened(documents), 1):
             if count > MOST_RESOURCES:
                 raise Invalid(f"A record can have at most {MOST_RESOURCES:,} resources.")
             if heading.resource_type == "Patient":
@@ -63,7 +63,7 @@ def gather(documents: Iterable[object], patient_id: str | None = None) -> Record
     return record
 
 
-def _flattened(documents: Iterable[object]) -> Iterator[tuple[str, _Heading, object]]:
+def flattened(documents: Iterable[object]) -> Iterator[tuple[str, _Heading, object]]:
     """Each resource, with its address in its Bundle. The answer to a batch holds Bundles in a Bundle."""
     waiting: list[tuple[str, object]] = [("", document) for document in documents]
     for address, resource in waiting:

@@ -96,7 +96,13 @@ class Patient(Resource):
     identifier: list[Identifier] = []
     gender: str = ""
     birth_date: Moment | None = None
+    deceased_boolean: bool = False
+    deceased_date_time: str = ""
     extension: list[Extension] = []
+
+    @property
+    def has_died(self) -> bool:
+        return self.deceased_boolean or bool(self.deceased_date_time)
 
     @property
     def full_name(self) -> str:

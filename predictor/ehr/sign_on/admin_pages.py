@@ -57,10 +57,10 @@ class ProviderForm(forms.ModelForm):
             self.fields["secret"].help_text = "Leave it empty to keep the stored one."
 
     def clean_issuer(self) -> str:
-        return _checked([self.cleaned_data["issuer"]])
+        return checked_addresses([self.cleaned_data["issuer"]])
 
     def clean_other_addresses(self) -> str:
-        return _checked(self.cleaned_data["other_addresses"].split())
+        return checked_addresses(self.cleaned_data["other_addresses"].split())
 
     def clean_scopes(self) -> str:
         return " ".join(dict.fromkeys(["openid", *self.cleaned_data["scopes"].split()]))
@@ -86,7 +86,7 @@ class MappingForm(forms.ModelForm):
         labels = {"team": "Team (optional)"}
 
 
-def _checked(addresses: list[str]) -> str:
+def checked_addresses(addresses: list[str]) -> str:
     try:
         for address in addresses:
             outbound.check_address(address)

@@ -1,0 +1,123 @@
+"""What there is to say about the patient whose chart was opened. Most often, nothing."""
+
+import uuid
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+from django.utils.formats import date_format
+
+from predictor.ehr.cds_hooks import calls
+from predictor.ehr.cds_hooks.callers import SECONDS
+from predictor.ehr.fhir import mapping, record
+from predictor.ehr.fhir.server import FhirServer
+from predictor.ehr.outbound import JsonObject
+from predictor.ehr.smart.authorisation import is_clinician
+from predictor.models import DiagnosticModel, RecordSystem, WorkUp
+from predictor.models.diagnostic_model import DEFAULT_MODEL
+from predictor.models.work_up import Status
+from predictor.services import audit, record_links
+from predictor.services.audit import Action
+from predictor.services.errors import Forbidden
+
+LONGEST_SUMMARY = 139
+NEEDED = ("Patient", "Condition", "Procedure")
+
+
+@dataclass(frozen=True)
+class Advice:
+    summary: str
+    detail: str
+    link: str
+    about: str  # for the audit trail
+
+
+def for_call(system: RecordSystem, body: bytes, launch_address: str) -> list[JsonObject]:
+    call = calls.read(calls.PatientView, body)
+    if call.fhir_server and call.fhir_server.rstrip("/") != system.fhir_base:
+        raise Forbidden("It is not the FHIR base that is registered for this issuer.", field="fhirServer")
+    if not (advice := _advice(system, call)):
+        return []
+    card = uuid.uuid4()
+    shown = f"{system}: card {card.hex} to {call.context.user_id}, {advice.about}"
+    audit.record(None, Action.CARD_SHOWN, shown)
+    return [
+        {
+            "uuid": str(card),
+            "summary": advice.summary[:LONGEST_SUMMARY],
+            "detail": advice.detail,
+            "indicator": "info",
+            "source": {"label": "HeartDSS"},
+            "links": [{"label": advice.link, "url": launch_address, "type": "smart"}],
+        }
+    ]
+
+
+@transaction.atomic
+def note_feedback(system: RecordSystem, body: bytes) -> None:
+    """A clinician's comment is not kept, since it may name the patient."""
+    for each in calls.read(calls.Feedback, body).feedback:
+        audit.record(None, Action.CARD_FEEDBACK, f"{system}: card {each.card.hex} {each.outcome}")
+
+
+def _advice(system: RecordSystem, call: calls.PatientView) -> Advice | None:
+    patient_id, prefetch = call.context.patient_id, call.prefetch or {}
+    # Whatever the answer would be, a call that mixes two patients is refused.
+    record.gather(filter(None, map(prefetch.get, NEEDED)), patient_id)
+    if not is_clinician(call.context.user_id) or not system.team_id:
+        return None
+    seen = record_links.of_patient(system, patient_id).filter(team=system.team_id)
+    if started := seen.filter(status=Status.OPEN).first():
+        return _open_work_up(started)
+    lately = timezone.now() - timedelta(days=mapping.RECENT_SYMPTOM_DAYS)
+    answered = seen.filter(
+        Q(confirmed__outcome="present") | Q(updated_at__gt=lately), status=Status.CONFIRMED
+    )
+    if answered.exists() or not DiagnosticModel.objects.filter(name=DEFAULT_MODEL).exclude(live_version=None):
+        return None
+
+    token = call.fhir_authorization.access_token if call.fhir_authorization and call.fhir_server else ""
+    server, documents = FhirServer(system, token, seconds=SECONDS), []
+    # Most patients have no such symptom, and then the rest need not be fetched.
+    for resource_types in (["Condition"], ["Patient", "Procedure"]):
+        for resource_type in resource_types:
+            documents += _whole(server, call, resource_type)
+        gathered = record.gather(documents, patient_id)
+        found = mapping.findings_of(gathered, timezone.localdate())
+        if not found.recent_symptoms or found.known_coronary_disease:
+            return None
+    is_outside_its_use = "age" in found.not_used or (gathered.patient and gathered.patient.has_died)
+    return None if is_outside_its_use else _offer()
+
+
+def _whole(server: FhirServer, call: calls.PatientView, resource_type: str) -> list[JsonObject]:
+    """Null means that there is no such data. An absent key or an OperationOutcome means "not fetched"."""
+    given = (call.prefetch or {}).get(resource_type, {})
+    if given is None:
+        return []
+    if given.get("resourceType") in (None, "OperationOutcome"):
+        return server.read(resource_type, call.context.patient_id)
+    return [given] if resource_type == "Patient" else list(server.pages(resource_type, given))
+
+
+def _open_work_up(work_up: WorkUp) -> Advice:
+    day = date_format(timezone.localdate(work_up.updated_at), "j M Y")
+    headline = work_up.version.outcome.headline(work_up.diagnosis)
+    return Advice(
+        f"Open work-up, last assessed {day}: {headline}",
+        "Open it for the estimate and its cautions, to add test results, or to record the outcome.",
+        "Open the work-up",
+        f"about {work_up.pk}",
+    )
+
+
+def _offer() -> Advice:
+    return Advice(
+        "Recent chest pain or dyspnoea, and no coronary disease on record: estimate its likelihood?",
+        "HeartDSS fills in what the record holds. It is for stable symptoms, "
+        "and not for a suspected acute coronary syndrome.",
+        "Assess in HeartDSS",
+        "offering an assessment",
+    )

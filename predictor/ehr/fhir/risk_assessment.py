@@ -1,0 +1,71 @@
+"""An assessment as a FHIR R4 RiskAssessment."""
+
+import re
+
+import orjson
+
+from predictor.ehr.fhir.codes import SNOMED
+from predictor.ehr.outbound import JsonObject
+from predictor.models import Prediction, RecordLink
+from predictor.services import notes, record_links
+from predictor.services.result_wording import ResultWording
+
+URI = "urn:ietf:rfc:3986"  # the system of an identifier that is a URI
+CORONARY_DISEASE = {
+    "coding": [{"system": SNOMED, "code": "53741008", "display": "Coronary arteriosclerosis"}],
+    "text": "Obstructive coronary artery disease at the time of assessment",
+}
+KNOWN_DISEASE = "The record shows known coronary disease. The estimate is not for such patients."
+
+
+def identifier(assessment: Prediction) -> tuple[str, str]:
+    """Its system and value."""
+    return URI, assessment.pk.urn
+
+
+def risk_assessment(assessment: Prediction, link: RecordLink | None) -> JsonObject:
+    # Slow to import, and large. R4B's RiskAssessment is R4's; the library has no R4 of its own.
+    from fhir.resources.R4B.riskassessment import RiskAssessment
+
+    result, version = ResultWording(assessment), assessment.version
+    system, value = identifier(assessment)
+    other_outcome = {"text": f"{version.outcome.name}: {version.outcome.words(assessment.diagnosis)}"}
+    paragraphs = [
+        *([KNOWN_DISEASE] if link and link.known_disease else []),
+        *notes.as_note(result).split("\n\n"),
+        *([f"It replaces assessment {assessment.previous_id}."] if assessment.previous_id else []),
+    ]
+    resource = RiskAssessment.model_validate(
+        {
+            "identifier": [{"system": system, "value": value}],
+            "status": record_links.status_of(assessment.work_up),
+            "method": {"text": f"HeartDSS, {version}"},
+            "code": {"text": "Diagnostic estimate from similar past cases"},
+            "subject": _subject(assessment, link),
+            "occurrenceDateTime": assessment.created_at.replace(microsecond=0),
+            "performer": {"display": assessment.user.username},
+            "prediction": [
+                {
+                    "outcome": CORONARY_DISEASE if version.coronary else other_outcome,
+                    "probabilityDecimal": f"{100 * assessment.probability:.1f}",  # FHIR's is a percentage
+                    "qualitativeRisk": {"text": result.headline},
+                    "rationale": f"About {result.count} in 100 {result.whose} {result.interval}",
+                }
+            ],
+            "note": [{"text": _markdown(paragraph)} for paragraph in paragraphs],
+        }
+    )
+    return orjson.loads(resource.model_dump_json())
+
+
+def _subject(assessment: Prediction, link: RecordLink | None) -> JsonObject:
+    if link:
+        return {"reference": f"Patient/{link.patient_id}", "display": f"A patient of {link.system}"}
+    if assessment.reference:
+        return {"type": "Patient", "identifier": {"value": assessment.reference}}
+    return {"type": "Patient", "display": "No reference was recorded"}
+
+
+def _markdown(text: str) -> str:
+    """A note is Markdown, so what users typed is escaped, and two spaces keep each line's end."""
+    return re.sub(r"[\\`*_\[\]<]", r"\\\g<0>", text).replace("\n", "  \n")

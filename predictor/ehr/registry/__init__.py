@@ -1,0 +1,1 @@
+"""Where an admin registers record systems."""

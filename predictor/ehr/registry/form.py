@@ -1,0 +1,111 @@
+"""The form for one record system."""
+
+import re
+from typing import Any
+
+from django import forms
+
+from predictor.ehr import outbound
+from predictor.ehr.cds_hooks.callers import key_ids
+from predictor.ehr.sign_on.admin_pages import checked_addresses
+from predictor.models import RecordSystem
+from predictor.services import sealing
+from predictor.services.errors import Invalid
+from predictor.web.forms import Form, PasswordField
+
+PRIVATE_PARTS = {"d", "k"}  # of a JSON Web Key
+
+
+class SystemForm(forms.ModelForm):
+    use_required_attribute = Form.use_required_attribute
+    secret = PasswordField(
+        "Client secret", "new-password", required=False, help_text="Leave it empty for a public client."
+    )
+    same_patients = forms.BooleanField(
+        label="At a new FHIR base, each patient has the same id as before", required=False
+    )
+    field_order = ["name", "fhir_base", "same_patients", "other_addresses", "team", "client_id", "secret"]
+
+    class Meta:
+        model = RecordSystem
+        fields = [
+            *("name", "fhir_base", "other_addresses", "team", "client_id", "frame_origin"),
+            *("cds_issuer", "cds_keys_address", "cds_keys"),
+        ]
+        labels = {
+            "fhir_base": "FHIR base",
+            "other_addresses": "Other addresses (optional)",
+            "client_id": "Client ID",
+            "frame_origin": "Origin that may frame HeartDSS (optional)",
+            "cds_issuer": "CDS Hooks issuer (optional)",
+            "cds_keys_address": "Address of its CDS Hooks keys",
+            "cds_keys": "Or the keys themselves",
+        }
+        help_texts = {
+            "name": "Clinicians see it beside each patient's record number.",
+            "fhir_base": "The “iss” of its launches, such as https://ehr.example.org/fhir/R4.",
+            "other_addresses": "One a line, if its authorisation server is on another host. "
+            "HeartDSS calls no others.",
+            "team": "Whoever launches HeartDSS from it joins this team, and sees all the team's work-ups.",
+            "frame_origin": "Such as https://ehr.example.org. Leave it empty if HeartDSS opens in a window.",
+            "cds_issuer": "The “iss” of the tokens that it signs. Without one, it gets no cards.",
+            "cds_keys": "A JWK Set of public keys.",
+        }
+        widgets = {"other_addresses": forms.Textarea({"rows": 2}), "cds_keys": forms.Textarea({"rows": 3})}
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        if self.instance.sealed_secret:
+            self.fields["secret"].help_text = "Leave it empty to keep the stored one."
+        if not self.instance.pk or not self.instance.links.exists():
+            del self.fields["same_patients"]
+        keys: Any = self.fields["cds_keys"]
+        as_json = keys.prepare_value
+        keys.prepare_value = lambda value: "" if value is None else as_json(value)  # and not "null"
+
+    def clean_fhir_base(self) -> str:
+        return checked_addresses([self.cleaned_data["fhir_base"].rstrip("/")])
+
+    def clean_other_addresses(self) -> str:
+        return checked_addresses(self.cleaned_data["other_addresses"].split())
+
+    def clean_cds_keys_address(self) -> str:
+        address = self.cleaned_data["cds_keys_address"]
+        return address and checked_addresses([address])
+
+    def clean_frame_origin(self) -> str:
+        """It goes into a header, so it is a plain host and no pattern."""
+        origin = self.cleaned_data["frame_origin"].rstrip("/")
+        if origin and not re.fullmatch(r"https?://[A-Za-z0-9.-]+(:[0-9]+)?", origin):
+            raise forms.ValidationError("Enter one origin, with no path, such as https://ehr.example.org.")
+        return origin and outbound.origin(checked_addresses([origin]))
+
+    def clean_cds_keys(self) -> object:
+        if (key_set := self.cleaned_data["cds_keys"]) in (None, {}, []):
+            return None
+        if not key_ids(key_set):
+            raise forms.ValidationError("Enter a JWK Set, {“keys”: […]}, whose keys each have a “kid”.")
+        if any(PRIVATE_PARTS & set(key) for key in key_set["keys"] if isinstance(key, dict)):
+            self.data = {**dict(self.data.items()), "cds_keys": ""}  # so that it is not shown again
+            raise forms.ValidationError("That holds a private key. Enter the public keys only.")
+        return key_set
+
+    def changed_system(self) -> RecordSystem:
+        system, secret, changed = self.instance, self.cleaned_data["secret"].strip(), set(self.changed_data)
+        if system.cds_issuer and bool(system.cds_keys_address) == bool(system.cds_keys):
+            raise Invalid(
+                "Give the address of its keys, or the keys, but not both.", field="cds_keys_address"
+            )
+        if "fhir_base" in changed and self.cleaned_data.get("same_patients") is False:
+            raise Invalid(
+                "Work-ups are tied to this system's patient ids. If the new base is another server, "
+                "register it as a system of its own.",
+                field="same_patients",
+            )
+        if secret:
+            system.sealed_secret = sealing.seal(secret)
+        elif system.sealed_secret and {"fhir_base", "client_id", "other_addresses"} & changed:
+            raise Invalid(
+                "Enter the secret again, since the client or its addresses changed.", field="secret"
+            )
+        return system

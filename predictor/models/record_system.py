@@ -1,0 +1,42 @@
+from django.db import models
+
+
+class RecordSystem(models.Model):
+    """An electronic health record that may launch HeartDSS, or ask it for cards."""
+
+    name = models.CharField(max_length=40, unique=True)
+    fhir_base = models.CharField(max_length=500, unique=True)  # with no slash at the end
+    other_addresses = models.TextField(blank=True)  # a line for each other host that it uses
+    team = models.ForeignKey("Team", models.SET_NULL, null=True, related_name="record_systems")
+
+    client_id = models.CharField(max_length=255)
+    sealed_secret = models.TextField(blank=True)  # empty for a public client
+    frame_origin = models.CharField(max_length=255, blank=True)  # the one that may put HeartDSS in a frame
+
+    cds_issuer = models.CharField(max_length=500, blank=True)  # without one, it gets no cards
+    cds_keys_address = models.CharField(max_length=500, blank=True)
+    cds_keys = models.JSONField(null=True, blank=True)  # a JWK Set, for a system that publishes none
+
+    class Meta:
+        ordering = ["name"]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["cds_issuer"],
+                condition=~models.Q(cds_issuer=""),
+                name="one_system_per_issuer",
+                violation_error_message="Another record system has that issuer.",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class SpentToken(models.Model):
+    """A CDS Hooks token that has been used. Its row makes every process refuse it from then on."""
+
+    id = models.CharField(primary_key=True, max_length=64)  # a hash of its `iss` and `jti`
+    expires = models.BigIntegerField()  # seconds since 1970, as in the token
+
+    def __str__(self) -> str:
+        return f"spent token {self.pk}"

@@ -1,0 +1,26 @@
+"""What the form and the result show of a record system."""
+
+from django import template
+from django.template import RequestContext
+from django.utils.html import format_html_join
+
+from predictor.ehr.smart.saving import RecordPresenter
+from predictor.models import Prediction
+from predictor.services import record_links
+
+register = template.Library()
+
+
+@register.simple_tag(takes_context=True)
+def record_of(context: RequestContext, assessment: Prediction) -> RecordPresenter | None:
+    link = record_links.link_of(assessment.work_up)
+    return RecordPresenter(context["request"], assessment, link) if link else None
+
+
+@register.simple_tag(takes_context=True)
+def record_source(context: RequestContext, name: str) -> str:
+    prefill = context["prefill"]
+    lines = ("From the record", prefill.sources.get(name)), ("Passed over", prefill.not_used.get(name))
+    return format_html_join(
+        "", '<p class="source"><strong>{}:</strong> {}</p>', (it for it in lines if it[1])
+    )

@@ -1,0 +1,34 @@
+from contextlib import ExitStack
+
+import pytest
+
+from predictor.models import RecordSystem
+from predictor.services import teams
+from tests import record_system
+from tests.integration.pages.reading import Page, client_of
+
+
+@pytest.fixture
+def admin_client(admin):
+    return client_of(admin)
+
+
+@pytest.fixture
+def new_ehr(admin, admin_client):
+    """Starts a record system, and registers it on the admin's page. Its row is `system`."""
+    with ExitStack() as stack:
+
+        def start(name="St Mary's", **more):
+            server = stack.enter_context(record_system.running())
+            server.form = server.registration(teams.find_or_add(user=admin, name="Clinic").pk, name, **more)
+            page = Page(admin_client.post("/admin/record-systems/add/", server.form, follow=True))
+            assert "answers, with its keys" in page.text, page.text
+            server.system = RecordSystem.objects.get(name=name)
+            return server
+
+        yield start
+
+
+@pytest.fixture
+def ehr(new_ehr):
+    return new_ehr()
