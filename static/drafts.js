@@ -6,6 +6,8 @@ const KEPT_FOR = 4 * 3600_000; // ms
 const { user, draftKey, received } = document.getElementById("idle").dataset;
 const form = document.querySelector("form[data-draft]");
 const place = `${PREFIX}${user} ${location.pathname}${location.search}`;
+// A browser may deny storage to a page in another site's frame. There, no draft is kept.
+const storage = await new Promise((give) => give(sessionStorage)).catch(() => null);
 
 // Browsers keep their ciphers from pages served without TLS. There, a draft goes when its user does.
 const keyBytes = Uint8Array.from(draftKey.match(/../g), (pair) => parseInt(pair, 16));
@@ -25,8 +27,8 @@ async function unseal({ changes, iv, sealed }) {
 }
 
 function forget(isSpent) {
-  for (const [name, stored] of Object.entries(sessionStorage)) {
-    if (name.startsWith(PREFIX) && isSpent(JSON.parse(stored))) sessionStorage.removeItem(name);
+  for (const [name, stored] of Object.entries(storage ?? {})) {
+    if (name.startsWith(PREFIX) && isSpent(JSON.parse(stored))) storage.removeItem(name);
   }
 }
 
@@ -81,7 +83,7 @@ function restore(changes, at) {
   const discard = Object.assign(document.createElement("button"), { type: "button", className: "link-button" });
   discard.append("Discard it");
   discard.addEventListener("click", () => {
-    sessionStorage.removeItem(place);
+    storage.removeItem(place);
     location.replace(location.pathname + location.search);
   });
   const time = new Date(at).toLocaleTimeString("en-GB", { hour: "2-digit", minute: "2-digit", timeZoneName: "short" });
@@ -90,7 +92,7 @@ function restore(changes, at) {
 }
 
 if (form) {
-  const stored = JSON.parse(sessionStorage.getItem(place));
+  const stored = JSON.parse(storage?.getItem(place) ?? null);
   const changes = stored ? await unseal(stored).catch(() => ({})) : {};
   const id = Object.assign(document.createElement("input"), { type: "hidden", name: "draft_id", value: stored?.id ?? "" });
   let saving = Promise.resolve();
@@ -101,7 +103,7 @@ if (form) {
     if (!name || !inputsNamed(name).length) return;
     changes[name] = { was: changes[name]?.was ?? valuesOf(name, true), now: valuesOf(name) };
     const draft = { id: (id.value = crypto.getRandomValues(new Uint32Array(2)).join("")), user, at: Date.now() };
-    saving = saving.then(async () => sessionStorage.setItem(place, JSON.stringify({ ...draft, ...(await seal(changes)) })));
+    saving = saving.then(async () => storage?.setItem(place, JSON.stringify({ ...draft, ...(await seal(changes)) })));
   });
 
   // A browser that says it is offline may still reach a server on its own computer, so ask that first.

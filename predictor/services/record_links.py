@@ -51,6 +51,8 @@ def status_of(work_up: WorkUp) -> str:
 
 def outdated(link: RecordLink) -> list[Prediction]:
     """Those that the record holds, or may hold, from before the work-up was voided or reinstated."""
+    if not link.holds and not link.work_up.is_void:  # what was withdrawn from that chart stays so
+        return []
     may_stand = Q(in_doubt=True) & Q(link__work_up__status=Status.VOID)
     entries = link.entries.filter(~Q(status__in=["", status_of(link.work_up)]) | may_stand)
     return [entry.assessment for entry in entries.select_related("assessment")]

@@ -2,7 +2,7 @@
 
 from django import template
 from django.template import RequestContext
-from django.utils.html import format_html_join
+from django.utils.html import format_html, format_html_join
 
 from predictor.ehr.smart.saving import RecordPresenter
 from predictor.models import Prediction
@@ -21,6 +21,5 @@ def record_of(context: RequestContext, assessment: Prediction) -> RecordPresente
 def record_source(context: RequestContext, name: str) -> str:
     prefill = context["prefill"]
     lines = ("From the record", prefill.sources.get(name)), ("Passed over", prefill.not_used.get(name))
-    return format_html_join(
-        "", '<p class="source"><strong>{}:</strong> {}</p>', (it for it in lines if it[1])
-    )
+    said = format_html_join("", "<span><strong>{}:</strong> {}</span>", (it for it in lines if it[1]))
+    return said and format_html('<p class="source">{}</p>', said)

@@ -33,6 +33,7 @@ PAGES_THAT_MAKE_NOTHING = {
     *("admin:change_role", "admin:lift_lockout", "admin:unlink", "admin:change_team", "admin:remove_member"),
     *("admin:team", "admin:test_result"),
     *("sign_on:link", "sign_on:provider", "sign_on:test", "sign_on:turn_off", "sign_on:unmap_group"),
+    *("record_systems:test", "record_systems:remove", "cds_hooks:service", "cds_hooks:feedback"),
 }
 AT_ONCE = 6
 

@@ -35,6 +35,8 @@ def risk_assessment(assessment: Prediction, link: RecordLink | None) -> JsonObje
         *notes.as_note(result).split("\n\n"),
         *([f"It replaces assessment {assessment.previous_id}."] if assessment.previous_id else []),
     ]
+    if link and not link.holds:  # the note may by now name another patient
+        paragraphs = ["Void. Do not use this result."]
     resource = RiskAssessment.model_validate(
         {
             "identifier": [{"system": system, "value": value}],

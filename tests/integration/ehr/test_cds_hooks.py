@@ -1,6 +1,7 @@
 """Discovery, cards and feedback, and whom they are given to."""
 
 import json
+import random
 import time
 
 import pytest
@@ -115,6 +116,25 @@ def test_a_wrong_call_is_refused(ehr):
         "{",
     ):
         assert post(ehr, body).status_code == 400, body
+
+
+def test_no_damaged_call_is_a_server_error(ehr):
+    def slots(node):
+        for key in list(node if isinstance(node, dict) else range(len(node))):
+            yield node, key
+            yield from slots(node[key]) if isinstance(node[key], dict | list) else ()
+
+    chance, statuses = random.Random(1), set()
+    for _ in range(100):
+        body = view(
+            ehr, Patient=patient("p1"), Condition=bundle([condition("p1", CHEST_PAIN)]), Procedure=None
+        )
+        node, key = chance.choice(list(slots(body)))
+        node[key] = chance.choice(
+            [None, 7, "", "\0é", [], [[]], {}, {"resourceType": []}, "0001-01-01", True]
+        )
+        statuses.add(post(ehr, body).status_code)
+    assert {200, 400} <= statuses <= {200, 400, 403, 412}
 
 
 @pytest.mark.parametrize(("name", "status"), [("full", 200), ("null", 400), ("missing", 400)])

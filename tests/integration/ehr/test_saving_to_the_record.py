@@ -107,6 +107,17 @@ def test_voiding_leads_to_correcting_all_that_was_saved(client, ehr, made):
     assert [each["status"] for each in ehr.written.values()] == ["final"] * 2
 
 
+def test_a_result_withdrawn_from_the_wrong_chart_names_nobody_else_and_stays_withdrawn(client, ehr, made):
+    save(client, made)
+    work_ups.correct_reference(user=made.user, work_up=made.work_up, reference="Someone else")
+    work_ups.void(user=made.user, work_up=made.work_up, reason="It is Someone else's")
+    save(client, made)
+    work_ups.reinstate(user=made.user, work_up=made.work_up)
+    save(client, made)
+    assert ehr.written["1"]["status"] == "entered-in-error"
+    assert "Someone else" not in str(ehr.written)
+
+
 def test_every_kind_of_resource_passes_both_validators(client, ehr, made):
     save(client, made)
     created, later = ehr.written["1"], amend(made)
