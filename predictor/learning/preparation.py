@@ -35,6 +35,7 @@ def fill(values: Floats, fills: Floats) -> Floats:
 
 def ranges(values: Floats) -> tuple[Floats, Floats]:
     """Each column's least and greatest value; 0 for a column with nothing recorded."""
+    values = np.asfortranarray(values)  # several times quicker to reduce, even with the copy
     low = np.fmin.reduce(values, axis=0, initial=np.nan)
     high = np.fmax.reduce(values, axis=0, initial=np.nan)
     return np.nan_to_num(low), np.nan_to_num(high)
@@ -109,7 +110,8 @@ def iqr_fences(values: Floats, levels: Ints, factor: float = OUTLIER_FACTOR) -> 
     """Each column's lower and upper fence. A category, or a column with no spread, has infinite ones."""
     low, high = np.full(len(levels), -np.inf), np.full(len(levels), np.inf)
     for at in np.flatnonzero(levels == 0):
-        column = np.sort(values[~np.isnan(values[:, at]), at])
+        column = np.sort(values[:, at])
+        column = column[: column.searchsorted(np.nan)]  # gaps sort last
         if not len(column):
             continue
         # The paper's quartiles: the middle of each half of the ordered values.

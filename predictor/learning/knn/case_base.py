@@ -59,6 +59,9 @@ class CaseBase:
         for name, findings, had in self._tests_had():
             self.tests.append(Test(name, findings, _GROUP + (1 if had.all() else len(self._tags))))
             self._tags += [] if had.all() else [had]
+        self.in_test = np.zeros((len(self.tests), len(self.levels)), bool)  # test by finding
+        for row, test in zip(self.in_test, self.tests, strict=True):
+            row[test.findings] = True
 
     def _tests_had(self) -> Iterator[tuple[str, Ints, Bools]]:
         """Each test, the findings in its fullest stored result, and the cases that have all of those."""

@@ -26,11 +26,10 @@ class QueryPlan:
         self._variant_of = np.array([recorded.cumsum() - 1, dropped + has_normal.cumsum() - 1])
         self._no_variant = np.where([recorded, has_normal], 0, np.nan)[:, :, None]
 
-        lacking = [test._replace(findings=test.findings[~recorded[test.findings]]) for test in base.tests]
-        self.tests = [test for test in lacking if len(test.findings)]
-        self.added = np.zeros((len(self.tests), len(recorded)), bool)
-        for row, test in zip(self.added, self.tests, strict=True):
-            row[test.findings] = True
+        lacking = base.in_test & ~recorded
+        (undone,) = lacking.any(axis=1).nonzero()
+        self.tests = [base.tests[at]._replace(findings=lacking[at].nonzero()[0]) for at in undone]
+        self.added = lacking[undone]
 
         # The patterns: the patient's own, that with each test done, and that without each finding.
         completed = np.vstack([recorded, recorded | self.added])

@@ -51,13 +51,14 @@ class Regression:
 
         This is the sweep operator (Goodnight, 1979), which adds and removes columns by one formula.
         """
-        (kept,) = recorded[0].nonzero()
-        rows, inverse = self.moments[kept], np.linalg.inv(self.moments[np.ix_(kept, kept)])
-        through, first = inverse @ rows, self.signal[:, kept] @ inverse
-        swept, signal = self.moments - rows.T @ through, self.signal - first @ rows
-        swept[kept], swept[:, kept], signal[:, kept] = through, through.T, first
-        swept[np.ix_(kept, kept)] = -inverse
+        (kept,), (lost,) = recorded[0].nonzero(), (~recorded[0]).nonzero()
+        if len(kept) <= len(lost):
+            swept, signal = _sweep(self.moments, self.signal, kept, 1)
+        else:
+            swept, signal = _sweep(-self.inverse, self.solution, lost, -1)
 
+        # Only the first pattern's columns, and those that a pattern adds, have coefficients.
+        unchanged, effects = signal * recorded[0], swept * recorded[0]
         changes = recorded != recorded[0]
         sizes = changes.sum(axis=1)
         for size in set(sizes.tolist()):
@@ -65,15 +66,17 @@ class Regression:
             for patterns in np.array_split(alike, 1 + len(alike) * signal.size // CACHED_CELLS):
                 changed = changes[patterns].nonzero()[1].reshape(len(patterns), size)
                 amounts = np.linalg.solve(swept[changed[:, :, None], changed[:, None]], signal.T[changed])
-                coefficients = signal - np.einsum("pcs,pcd->psd", amounts, swept[changed])
-                coefficients[np.arange(len(patterns))[:, None], :, changed] = amounts
-                coefficients *= recorded[patterns, None]
+                coefficients = np.einsum("pcs,pcd->psd", -amounts, effects[changed])
+                coefficients += unchanged
+                added = ~recorded[0, changed, None]
+                coefficients[np.arange(len(patterns))[:, None], :, changed] = amounts * added
                 yield patterns, coefficients
 
     def explained(self, coefficients: Floats) -> Floats:
-        """The score's covariance with the outcome, squared, over its own variance; over the last two axes."""
-        shared = np.einsum("...sc,sc->...", coefficients, self.signal)
-        variance = shared - self.ridge * np.einsum("...sc,...sc->...", coefficients, coefficients)
+        """By pattern: the score's covariance with the outcome, squared, over its own variance."""
+        flat = coefficients.reshape(len(coefficients), self.signal.size)
+        shared = flat @ self.signal.ravel()
+        variance = shared - self.ridge * np.vecdot(flat, flat)
         return shared**2 / np.where(variance > 0, variance, np.inf)
 
     def importance(self) -> Floats:
@@ -104,6 +107,16 @@ class Regression:
             signal=fields["regression.signal"],
             solution=fields["regression.solution"],
         )
+
+
+def _sweep(moments: Floats, signal: Floats, columns: Ints, sign: int) -> tuple[Floats, Floats]:
+    """Brings those columns into the regression or, if `sign` is -1, takes them out of it again."""
+    rows, inverse = moments[columns], np.linalg.inv(moments[np.ix_(columns, columns)])
+    through, own = inverse @ rows, signal[:, columns] @ inverse
+    moments, signal = moments - rows.T @ through, signal - own @ rows
+    moments[columns], moments[:, columns], signal[:, columns] = sign * through, sign * through.T, sign * own
+    moments[np.ix_(columns, columns)] = -inverse
+    return moments, signal
 
 
 class Fitted(NamedTuple):
