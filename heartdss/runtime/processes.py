@@ -59,6 +59,16 @@ def run_apart(path: str, *arguments: object) -> int | None:
 
 
 @contextmanager
+def alongside(path: str) -> Iterator[None]:
+    """Runs the function at `path` once, in a process of its own, which is stopped when the block ends."""
+    child = _start(path)
+    try:
+        yield
+    finally:
+        _stop(child)
+
+
+@contextmanager
 def kept_running(path: str) -> Iterator[None]:
     """Runs the function at `path` in a process of its own, for as long as the block lasts."""
     stopping = threading.Event()

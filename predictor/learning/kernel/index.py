@@ -212,3 +212,9 @@ class Index:
 
         share(answer, count, self._cost)
         return found
+
+
+def compile_search() -> None:
+    """Leaves the kernel in Numba's cache, for a process that will soon need it. It takes several seconds."""
+    point, first = np.zeros((1, 1), np.float32), np.zeros(1, np.int64)
+    Index(point, first, 1, first).nearest(point, plain_views(1), first, 1, euclidean=True)

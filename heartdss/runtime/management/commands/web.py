@@ -49,7 +49,9 @@ class Command(ProductCommand):
 
 def _prepare() -> None:
     """Training the first model here would leave its libraries in the launcher's memory for good."""
-    if not installation.ready() and processes.run_apart(
-        "django.core.management.execute_from_command_line", ["heartdss", "prepare"]
-    ):
-        raise SystemExit(1)
+    if installation.ready():
+        return
+    # Another core compiles the slowest kernel while the tables are made.
+    with processes.alongside("predictor.learning.kernel.index.compile_search"):
+        if processes.run_apart("django.core.management.execute_from_command_line", ["heartdss", "prepare"]):
+            raise SystemExit(1)
