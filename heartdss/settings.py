@@ -15,7 +15,7 @@ PACKAGE_DIR = Path(__file__).resolve().parent
 ASSETS_DIR = PACKAGE_DIR if (PACKAGE_DIR / "templates").is_dir() else PACKAGE_DIR.parent
 
 DATA_DIR = Path(env.text("HEARTDSS_DATA_DIR", platformdirs.user_data_dir("heartdss"))).expanduser().absolute()
-env.place_caches(PACKAGE_DIR.parent / "predictor" / "learning", otherwise=DATA_DIR / "cache")
+env.place_caches(PACKAGE_DIR.parent / "predictor/learning/kernel", otherwise=DATA_DIR / "cache")
 FILE_UPLOAD_TEMP_DIR = DATA_DIR / "incoming"
 SECRET_KEY_FILE = DATA_DIR / "secret_key"
 GIVEN_SECRET_KEY = env.text("HEARTDSS_SECRET_KEY")

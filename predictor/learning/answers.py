@@ -6,8 +6,6 @@ from typing import NamedTuple
 from predictor.clinical.cases import Bools, Floats, Ints
 
 MOST_NEIGHBOURS_SHOWN = 50
-# No probability, and no end of an interval, comes nearer than this to 0 or 1.
-FLOOR = 1e-6
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from predictor.clinical.cases import Floats, Ints
-from predictor.learning.answers import FLOOR
 from predictor.learning.folds import duplicate_groups, stratified_folds
+from predictor.learning.kernel.constants import FLOOR
 from predictor.learning.options import TrainingError
 
 # With fewer patients of either outcome, a fitted slope is mostly noise, so only the intercept is fitted.

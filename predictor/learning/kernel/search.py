@@ -4,8 +4,8 @@ Cases lie in leaves, column by column, and are measured WIDTH at a time. A small
 large one's leaves stands a tree of bounding boxes, so that most are never read. index.py builds the arrays.
 `plain_distances` and its test, in tests/unit/learning/test_kernel.py, are the specification.
 
-Indexes are made unsigned where it counts, which spares Numba's test for a negative one. Numba renews its
-cache only when this file changes, so touch it after editing simd.py or top_k.py.
+Indexes are made unsigned where it counts, which spares Numba's test for a negative one. Outside a site,
+Numba renews its cache only when this file changes, so delete the cache after editing simd.py or top_k.py.
 """
 
 from typing import Any, NamedTuple

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from predictor.clinical.cases import Floats, Ints
-from predictor.learning.answers import FLOOR
+from predictor.learning.kernel.constants import FLOOR, Z_95
 from predictor.learning.kernel.search import SQUARED_WEIGHT, WEIGHT, Found
 from predictor.learning.kernel.simd import entry
 
@@ -14,7 +14,6 @@ PRIOR = 0  # how many imaginary voters share their votes as the classes' base ra
 SLOPE = 1  # the power to which the vote's odds against the base rates are raised
 ALLOWANCE = 2  # in log-odds: each side of the interval, for the errors that are not the vote's own
 
-Z_95 = 1.96
 # Patients who lack a finding may differ in it from the stored cases. The interval allows for this many
 # standard deviations of what the missing findings would have added.
 UNSEEN_SHIFT = 0.5

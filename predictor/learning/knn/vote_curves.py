@@ -9,10 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from predictor.clinical.cases import Bools, Floats, Ints
-from predictor.learning.answers import FLOOR
+from predictor.learning.kernel.constants import FLOOR, Z_95
 from predictor.learning.kernel.search import Singles
 from predictor.learning.kernel.simd import entry, step
-from predictor.learning.knn.calibration import Z_95
 
 NODES = 64
 # The window's first width, in standard deviations of the score among cases with the same outcome.

@@ -1,3 +1,5 @@
+import ast
+import inspect
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import fields
 
@@ -5,9 +7,11 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from numba.extending import is_jitted
 
 from predictor.clinical import archive, statlog
 from predictor.learning.kernel import search
+from predictor.learning.kernel.index import compile_search
 from predictor.learning.knn import (
     calibration,
     cautions,
@@ -19,6 +23,7 @@ from predictor.learning.knn import (
 )
 from predictor.learning.knn.classifier import Classifier
 from predictor.learning.options import TrainingError, TrainingOptions
+from predictor.learning.selection import regression_fitness
 from tests.made_up_cases import cases_of, untidy
 from tests.real_cases import PAPER_SEVEN
 
@@ -233,8 +238,24 @@ def test_no_form_of_input_sets_the_compiler_going_again(kind):
         model.score(values)
     model.assess(frozen[0])
     model.assess(np.full(7, np.nan))
+    compile_search()
 
     assert [len(each.signatures) for each in compiled] == before
+
+
+@pytest.mark.parametrize(
+    "module", [coordinates, calibration, cautions, vote_curves, next_tests, regression_fitness]
+)
+def test_compiled_code_takes_from_other_files_only_what_the_cache_is_named_after(module):
+    tree = ast.parse(inspect.getsource(module))
+    imports = [node for node in tree.body if isinstance(node, ast.ImportFrom)]
+    origins = {alias.asname or alias.name: node.module for node in imports for alias in node.names}
+    compiled = [each.py_func for each in vars(module).values() if is_jitted(each)]
+
+    used = {origins.get(name, "") for function in compiled for name in function.__code__.co_names}
+
+    assert compiled
+    assert not [each for each in used if each.startswith("predictor") and ".kernel" not in each]
 
 
 @every_kind
