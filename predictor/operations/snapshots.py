@@ -6,8 +6,9 @@ from contextlib import AbstractContextManager, closing, contextmanager
 
 from django.conf import settings
 from django.db import connection, connections, transaction
+from django.db.backends.base.base import BaseDatabaseWrapper
 
-COPY = "snapshot"
+READER = "snapshot"
 
 
 def frozen() -> AbstractContextManager[str]:
@@ -25,19 +26,25 @@ def _postgresql() -> Iterator[str]:
 
 @contextmanager
 def _sqlite() -> Iterator[str]:
-    """Without WAL a reader blocks every writer, so they wait only while SQLite copies the file's pages.
+    with closing(connection.copy(READER)) as reader:
+        if connection.cursor().execute("PRAGMA journal_mode").fetchone() == ("wal",):
+            reader.cursor().execute("BEGIN DEFERRED")
+        else:
+            _point_at_a_copy(reader)
+        connections[READER] = reader
+        try:
+            yield READER
+        finally:
+            del connections[READER]
+
+
+def _point_at_a_copy(reader: BaseDatabaseWrapper) -> None:
+    """Without WAL a reader blocks every writer. This way they wait only while SQLite copies the pages.
 
     The copy loses its name while it is still empty, so nothing is left of it however this process ends.
     """
-    with closing(connection.copy(COPY)) as copy:
-        with tempfile.NamedTemporaryFile(dir=settings.DATA_DIR) as file:
-            pragmas = "PRAGMA locking_mode=EXCLUSIVE; PRAGMA journal_mode=OFF; PRAGMA synchronous=OFF"
-            copy.settings_dict |= {"NAME": file.name, "OPTIONS": {"init_command": pragmas}}
-            copy.ensure_connection()
-        connection.ensure_connection()
-        connection.connection.backup(copy.connection)
-        connections[COPY] = copy
-        try:
-            yield COPY
-        finally:
-            del connections[COPY]
+    with tempfile.NamedTemporaryFile(dir=settings.DATA_DIR) as file:
+        pragmas = "PRAGMA locking_mode=EXCLUSIVE; PRAGMA journal_mode=OFF; PRAGMA synchronous=OFF"
+        reader.settings_dict |= {"NAME": file.name, "OPTIONS": {"init_command": pragmas}}
+        reader.ensure_connection()
+    connection.connection.backup(reader.connection)

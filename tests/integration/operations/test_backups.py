@@ -35,6 +35,18 @@ def interrupted(*given, carry_on={during}):
 {during} = interrupted
 call_command("backup", "{file}")
 """
+WRITE_DURING_A_SNAPSHOT = """
+from django.db import connection
+from predictor.models import Blob
+from predictor.operations import snapshots
+
+connection.settings_dict["OPTIONS"]["init_command"] = "PRAGMA journal_mode={journal}"
+print(*connection.cursor().execute("PRAGMA journal_mode").fetchone())
+with snapshots.frozen() as database:
+    before = Blob.objects.using(database).count()
+    Blob.objects.create(content=b"")
+    print(Blob.objects.using(database).count() - before, Blob.objects.count() - before)
+"""
 WRITING, PUBLISHING = "zipfile.ZipFile.writestr", "os.fsync"
 
 
@@ -78,7 +90,7 @@ def test_a_restore_brings_back_every_row_and_the_same_predictions(
     site, assessments, backup, new_site, database
 ):
     copy = empty_site(new_site, database)
-    copy.command("create_token", "nobody", check=False)  # which makes a site that no person has used
+    copy.command("prepare")  # which makes a site that no person has used
     assert count(copy, "version") == 1
     copy.command("restore", backup)
     copy.command("backup", "again.zip")
@@ -159,6 +171,13 @@ def test_a_backup_that_is_stopped_leaves_no_patient_data_behind(site, tmp_path, 
         (tmp_path / "next.zip").unlink()
     assert list(tmp_path.iterdir()) == []
     assert set(site.data_dir.iterdir()) == kept
+
+
+@pytest.mark.parametrize("journal", ["WAL", "TRUNCATE"])
+def test_a_snapshot_sees_one_moment_and_lets_writers_in_whichever_journal_sqlite_has(new_site, journal):
+    site = new_site(start=False, DATABASE_URL="").prepared()
+    seen = site.command("shell", "--no-imports", "-c", WRITE_DURING_A_SNAPSHOT.format(journal=journal))
+    assert seen.stdout.split() == [journal.lower(), "0", "1"]
 
 
 def test_a_running_site_is_not_restored_into_even_if_nobody_has_used_it(backup, new_site):

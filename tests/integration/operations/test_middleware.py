@@ -63,7 +63,8 @@ def test_a_body_sent_in_chunks_is_read_like_any_other(site):
     response = site.client("clinician").post(
         "predictions/", content=iter([body[:9], body[9:]]), headers={"Content-Type": "application/json"}
     )
-    assert (response.status_code, response.json()["findings"]) == (201, PATIENT["findings"])
+    assert response.status_code == 201, response.text
+    assert response.json()["findings"] == PATIENT["findings"]
 
     file = {"file": ("ward.csv", made_up.as_csv(made_up.hospital(2000)))}
     upload = httpx.Request("POST", site.url, files=file)
