@@ -78,7 +78,7 @@ def ended(admin, run):
 
 def answer_of(prediction):
     """Without what differs between two assessments of one patient."""
-    return {key: value for key, value in prediction.items() if key not in ("id", "created_at")}
+    return {key: value for key, value in prediction.items() if key not in ("id", "created_at", "work_up")}
 
 
 class Crowd:

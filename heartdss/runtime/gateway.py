@@ -40,6 +40,9 @@ class Gateway:
         length = int(environ.get("CONTENT_LENGTH", 0))
         if "HTTP_TRANSFER_ENCODING" in environ:
             await client.receive(SMALL_BYTES)
+            if client.whole_length is not None:
+                del environ["HTTP_TRANSFER_ENCODING"]
+                environ["CONTENT_LENGTH"] = str(client.whole_length)
         elif length <= SMALL_BYTES:
             await client.receive(length)
             client.ended = True
@@ -77,6 +80,11 @@ class Client(io.RawIOBase):
                 self._received += data
         except (TimeoutError, RSGIReadError):
             self.ended = self._broken = True
+
+    @property
+    def whole_length(self) -> int | None:
+        """Before any of the body is read: its length, if all of it has come."""
+        return len(self._received) if self.ended and not self._broken else None
 
     def close(self) -> None:
         """Granian keeps a connection open for as long as the reader of its unfinished body exists."""
