@@ -32,7 +32,7 @@ class AlertSerializer(serializers.Serializer):
     run = serializers.IntegerField(source="run.pk", allow_null=True)
 
 
-class Monitoring(GenericViewSet):
+class MonitoringView(GenericViewSet):
     @extend_schema(parameters=[PeriodSerializer], responses=dict)
     def of_model(self, request: Request, name: str) -> Response:
         """Use month by month, drift, and accuracy on confirmed outcomes, across a model's versions.

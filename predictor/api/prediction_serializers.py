@@ -37,7 +37,7 @@ class Findings(strict.Object):
         "examples": [list(EXAMPLES.values())],
     }
 )
-class Patients(strict.Unread):
+class PatientList(strict.Unread):
     types, expected = (list,), "a list"
 
 
@@ -46,7 +46,7 @@ class ForModel(strict.Input):
 
 
 class PatientsSerializer(ForModel):
-    patients = Patients()
+    patients = PatientList()
 
 
 class ModelUsedSerializer(serializers.Serializer):

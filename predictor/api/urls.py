@@ -12,7 +12,7 @@ from predictor.api.batches import Batches
 from predictor.api.datasets import Datasets, OneDataset
 from predictor.api.external_tests import DatasetCases, ExternalTests
 from predictor.api.models import Models
-from predictor.api.monitoring import Monitoring
+from predictor.api.monitoring import MonitoringView
 from predictor.api.predictions import Predictions, Scoring, WorkUpExport, WorkUps
 from predictor.api.training_runs import TrainingRuns
 from predictor.services.errors import NotFound
@@ -53,19 +53,19 @@ v1 = [
     path("training-runs/<int:id>/cancel/", TrainingRuns.as_view({"post": "cancel"})),
     path("models/", Models.as_view({"get": "list"})),
     path("models/<slug:name>/", Models.as_view({"get": "retrieve"})),
-    path("models/<slug:name>/confirmed-cases/", Monitoring.as_view({"post": "confirmed_cases"})),
-    path("models/<slug:name>/monitoring/", Monitoring.as_view({"get": "of_model"})),
+    path("models/<slug:name>/confirmed-cases/", MonitoringView.as_view({"post": "confirmed_cases"})),
+    path("models/<slug:name>/monitoring/", MonitoringView.as_view({"get": "of_model"})),
     path("models/<slug:name>/versions/", Models.as_view({"get": "versions"})),
     path(VERSION, Models.as_view({"get": "version"})),
     path("models/<slug:name>/retire/", VersionActions.as_view({"post": "retire"})),
     path(f"{VERSION}activate/", VersionActions.as_view({"post": "activate"})),
     path(f"{VERSION}recalibrate/", VersionActions.as_view({"post": "recalibrate"})),
-    path(f"{VERSION}monitoring/", Monitoring.as_view({"get": "of_version"})),
+    path(f"{VERSION}monitoring/", MonitoringView.as_view({"get": "of_version"})),
     path(f"{VERSION}tests/", ExternalTests.as_view({"post": "create"})),
     path(f"{VERSION}tests/<int:id>/", ExternalTests.as_view({"get": "retrieve"})),
     path(f"{VERSION}tests/<int:id>/scores/", ExternalTests.as_view({"get": "scores"})),
     path(f"{VERSION}tests/<int:id>/take-down/", ExternalTests.as_view({"post": "take_down"})),
-    path("attention/", Monitoring.as_view({"get": "alerts"})),
+    path("attention/", MonitoringView.as_view({"get": "alerts"})),
     path("schema/", docs.schema, name="api_schema"),
     re_path("", unknown),
 ]

@@ -14,7 +14,7 @@ class Batch(models.Model):
     codebook = models.ForeignKey("Dataset", models.SET_NULL, null=True, related_name="+")
     upload = models.ForeignKey("Blob", models.SET_NULL, null=True, related_name="+")
     results = models.ForeignKey("Blob", models.SET_NULL, null=True, related_name="+")
-    summary = models.JSONField(null=True)  # a `file_scoring.Summary`
+    summary = models.JSONField(null=True)  # a `file_scoring.BatchSummary`
 
     class Meta:
         ordering = ["-job_id"]

@@ -39,7 +39,7 @@ class Influence(TypedDict):
     against_normal: float | None
 
 
-class NextTest(TypedDict):
+class SuggestedTest(TypedDict):
     test: str
     label: str
     findings: list[str]
@@ -48,7 +48,7 @@ class NextTest(TypedDict):
     information: float
 
 
-class Performance(TypedDict):
+class PatternPerformance(TypedDict):
     accuracy: float
     auc: float
     brier: float
@@ -58,8 +58,8 @@ class _Reasons(TypedDict):
     vote: dict[str, int]
     weighted_vote: dict[str, float]
     influences: list[Influence]
-    next_tests: list[NextTest]
-    performance: Performance | None
+    next_tests: list[SuggestedTest]
+    performance: PatternPerformance | None
     notes: list[str]
 
 
@@ -87,11 +87,15 @@ class StoredAnswer(_Score, Explanation):
     guideline: NotRequired[Guideline | None]  # release 0.1.0 gave none, nor any `against_normal`
 
 
-class Case(CaseNumber):
-    """Its outcome and findings are None once it is withdrawn."""
+class Disclosed(TypedDict):
+    """What is shown of a stored case. Both are None once it is withdrawn."""
 
     outcome: str | None
     findings: dict[str, Value] | None
+
+
+class Case(CaseNumber, Disclosed):
+    pass
 
 
 class Neighbour(Case):

@@ -7,7 +7,7 @@ import numpy as np
 
 from predictor.models import Prediction
 from predictor.services import explanations, scoring, serving
-from predictor.services.answer_types import Answer, Case, StoredAnswer
+from predictor.services.answer_types import Answer, Case, Disclosed, StoredAnswer
 from predictor.services.serving import LoadedVersion
 
 
@@ -42,13 +42,8 @@ def read(prediction: Prediction) -> Answer:
     model = None if prediction.version.withdrawn else serving.load(prediction.version)
 
     def case(number: int, distance: float) -> Case:
-        shown = model.case(number - 1) if model else {"outcome": None, "findings": None}
-        return {
-            "case": number,
-            "distance": distance,
-            "outcome": shown["outcome"],
-            "findings": shown["findings"],
-        }
+        shown = model.case(number - 1) if model else Disclosed(outcome=None, findings=None)
+        return {"case": number, "distance": distance, **shown}
 
     nearest, other = stored["neighbours"], stored["nearest_other"]
     return {

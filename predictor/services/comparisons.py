@@ -14,7 +14,7 @@ from predictor.learning.validation import auc
 from predictor.models import Dataset, Version
 from predictor.services import datasets, serving, unseen
 from predictor.services.errors import Refused
-from predictor.services.held_out import HeldOut
+from predictor.services.held_out import HeldOutScores
 
 MOST_PATIENTS = 20_000  # an admin is waiting, and more would hardly narrow the interval
 MEASURES = {"auc": "AUC", "brier": "Brier score"}
@@ -26,7 +26,7 @@ NOBODY = (
 
 
 @dataclass(frozen=True)
-class Difference:
+class PairedDifference:
     # Recalibration leaves the ranking as it is, so there the error of the probabilities is compared.
     measure: Literal["auc", "brier"]
     patients: int
@@ -40,7 +40,7 @@ class Difference:
 @dataclass(frozen=True)
 class Comparison:
     live_version: int
-    difference: Difference | None
+    difference: PairedDifference | None
     why_none: str = ""
 
     @property
@@ -85,7 +85,7 @@ def with_live(version: Version) -> Comparison | None:
 def made(version: Version) -> list[Comparison]:
     """With each version that was live while this one was looked at or made live."""
     return [
-        Comparison(**kept | {"difference": kept["difference"] and Difference(**kept["difference"])})
+        Comparison(**kept | {"difference": kept["difference"] and PairedDifference(**kept["difference"])})
         for kept in version.comparisons.values()
     ]
 
@@ -99,7 +99,7 @@ def _compare(version: Version, live: Version) -> Comparison:
             "It ranks patients exactly as the live version does. Only outcomes from your own patients can "
             "show whose estimates suit them better.",
         )
-    held_out = HeldOut.of(version)
+    held_out = HeldOutScores.of(version)
     if held_out is None or version.outcome.classes != live.outcome.classes:
         return Comparison(live.number, None, NOBODY)
     held_out = held_out.sample(MOST_PATIENTS)
@@ -112,7 +112,7 @@ def _compare(version: Version, live: Version) -> Comparison:
     return Comparison(live.number, replace(found, overlap_known=overlap_known))
 
 
-def _live_scores(live: Version, held_out: HeldOut) -> tuple[Ints, Floats, bool]:
+def _live_scores(live: Version, held_out: HeldOutScores) -> tuple[Ints, Floats, bool]:
     """The patients' outcomes and the live version's probabilities, with NaN where it has no fair one."""
     outcomes = np.zeros(len(held_out.rows), np.int64)
     theirs = np.full_like(held_out.probabilities, np.nan)
@@ -126,7 +126,7 @@ def _live_scores(live: Version, held_out: HeldOut) -> tuple[Ints, Floats, bool]:
         if dataset in live.seen_datasets:
             # A patient that it learned from still has a fair score: that of the fold which left them out.
             own_cases = dataset != live.calibration_dataset
-            if their_held_out := HeldOut.of(live.original if own_cases else live):
+            if their_held_out := HeldOutScores.of(live.original if own_cases else live):
                 theirs[here] = their_held_out.probabilities_of(dataset.pk, rows)
                 if own_cases and classifier.calibration:  # onto the scale of its other scores
                     theirs[here] = classifier.calibration.apply(theirs[here])
@@ -139,22 +139,22 @@ def _live_scores(live: Version, held_out: HeldOut) -> tuple[Ints, Floats, bool]:
     return outcomes, theirs, overlap_known
 
 
-def _auc_difference(outcomes: Ints, ours: Floats, theirs: Floats) -> Difference | None:
+def _auc_difference(outcomes: Ints, ours: Floats, theirs: Floats) -> PairedDifference | None:
     found = auc.difference(outcomes, ours, theirs)
     if found is None:
         return None
-    return Difference(
+    return PairedDifference(
         "auc", len(outcomes), found["first"], found["second"], found["difference"], found["interval"]
     )
 
 
-def _brier_difference(outcomes: Ints, ours: Floats, theirs: Floats) -> Difference | None:
+def _brier_difference(outcomes: Ints, ours: Floats, theirs: Floats) -> PairedDifference | None:
     if auc.smaller_side(np.bincount(outcomes)) < auc.FEWEST_OF_A_CLASS:
         return None
     our_errors, their_errors = ((each[:, 1] - outcomes) ** 2 for each in (ours, theirs))
     gaps = our_errors - their_errors
     gap, margin = float(gaps.mean()), 1.96 * float(gaps.std(ddof=1)) / len(gaps) ** 0.5
-    return Difference(
+    return PairedDifference(
         "brier",
         len(gaps),
         float(our_errors.mean()),

@@ -8,7 +8,7 @@ from predictor.clinical.cases import Floats
 from predictor.clinical.known import TESTS
 from predictor.learning.answers import Evidence
 from predictor.services import scoring
-from predictor.services.answer_types import CaseNumber, Explanation, Influence, NextTest
+from predictor.services.answer_types import CaseNumber, Explanation, Influence, SuggestedTest
 from predictor.services.serving import LoadedVersion
 
 # A test's range covers this middle share of its likely results.
@@ -78,10 +78,10 @@ def _influences(model: LoadedVersion, evidence: Evidence, reported: int) -> list
     return sorted(influences, key=lambda influence: -abs(influence["effect"]))
 
 
-def _next_tests(model: LoadedVersion, evidence: Evidence, verdicts: scoring.Verdicts) -> list[NextTest]:
+def _next_tests(model: LoadedVersion, evidence: Evidence, verdicts: scoring.Verdicts) -> list[SuggestedTest]:
     changed = verdicts.diagnoses[1:] != verdicts.diagnoses[0]
     tail = (1 - RANGE_SHARE) / 2
-    described: list[NextTest] = []
+    described: list[SuggestedTest] = []
     for test in evidence.next_tests:
         changes, changed = changed[: len(test.chances)], changed[len(test.chances) :]
         if test.test in model.hidden:

@@ -22,7 +22,7 @@ _SHARE_READING = 0.3  # of the whole time, for the progress bar
 _GUIDELINE_COLUMNS = ("guideline_likelihood", "guideline_band", "guideline_next_step")
 
 
-class Summary(TypedDict):
+class BatchSummary(TypedDict):
     rows: int
     unscored: int
     ignored_columns: list[str]  # the headers of those that play no part in a result
@@ -32,7 +32,7 @@ class Summary(TypedDict):
 @dataclass(frozen=True)
 class ScoredFile:
     csv: bytes
-    summary: Summary
+    summary: BatchSummary
     codebook: Dataset | None  # None if the file was read by its names
 
 
@@ -58,7 +58,7 @@ def score(
             yield from map(layout.cells, lines[start:stop].tolist(), reports.between(start, stop), scored)
 
     notes = [chosen.note, *decoded.notes, *reports.by_column()]
-    summary = Summary(
+    summary = BatchSummary(
         rows=len(lines),
         unscored=int(unscored.sum()),
         ignored_columns=[column.source for column in reports.unused],

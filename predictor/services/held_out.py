@@ -14,7 +14,7 @@ FORMAT = 1
 
 
 @dataclass(frozen=True)
-class HeldOut:
+class HeldOutScores:
     datasets: Ints  # by patient, the id of their dataset
     rows: Ints  # by patient, their row in it
     probabilities: Floats  # patient by class

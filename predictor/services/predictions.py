@@ -28,7 +28,7 @@ class WorkUpSummary(TypedDict):
     unsettled: str | None
 
 
-class Summary(TypedDict):
+class AssessmentSummary(TypedDict):
     id: UUID
     model: dict[str, str | int]
     created_at: datetime
@@ -45,7 +45,7 @@ class Summary(TypedDict):
     confirmed_by: str | None
 
 
-class Document(Summary, Answer):
+class Assessment(AssessmentSummary, Answer):
     pass
 
 
@@ -127,7 +127,7 @@ def history(
     )
 
 
-def summary(assessment: Prediction) -> Summary:
+def summary(assessment: Prediction) -> AssessmentSummary:
     version, work_up = assessment.version, assessment.work_up
     confirmed = None if work_up.status == Status.OPEN else getattr(work_up, "confirmed", None)
     return {
@@ -154,6 +154,6 @@ def summary(assessment: Prediction) -> Summary:
     }
 
 
-def document(assessment: Prediction) -> Document:
+def document(assessment: Prediction) -> Assessment:
     """The whole answer, as REST gives it."""
     return {**summary(assessment), **answers.read(assessment)}

@@ -11,7 +11,7 @@ from predictor.learning.validation.evaluation import Scored, evaluate
 from predictor.models import Dataset, Version
 from predictor.services import datasets, unseen
 from predictor.services.errors import Conflict, Invalid
-from predictor.services.held_out import HeldOut
+from predictor.services.held_out import HeldOutScores
 from predictor.services.versions import NewVersion
 
 PREVALENCES = (0.005, 0.95)
@@ -81,7 +81,7 @@ def _to_dataset(
         stored=new.stored.recalibrated(log_odds.fit(cases.outcomes, before)),
         # The baselines were scored on the version's own cases, so they cannot stand beside these figures.
         report={**new.report, **evaluation, "baselines": {}, "sample": None},
-        held_out=HeldOut(np.full(len(cases), dataset.pk), patients.rows, after),
+        held_out=HeldOutScores(np.full(len(cases), dataset.pk), patients.rows, after),
         calibration_dataset=dataset,
         population=population or dataset.population,
     )

@@ -10,7 +10,7 @@ from predictor.clinical.known import KNOWN
 from predictor.clinical.patients import Patients
 from predictor.models import Prediction
 from predictor.services import answers, scoring, serving
-from predictor.services.answer_types import NextTest
+from predictor.services.answer_types import SuggestedTest
 
 # The estimate and the guideline's likelihood differ, to a reader, from this many in 100 apart.
 NOTABLE_GAP = 5
@@ -194,7 +194,7 @@ class ResultWording:
         )
 
     @cached_property
-    def next_tests(self) -> list[NextTest]:
+    def next_tests(self) -> list[SuggestedTest]:
         """Most informative first, but for fluoroscopy, which few hospitals still use to look for calcium."""
         recorded = self.prediction.findings
         tests = [

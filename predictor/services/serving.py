@@ -9,7 +9,6 @@ from collections import OrderedDict
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Any
 
 from django.db import DatabaseError, connection
 from django.db.models import F
@@ -20,6 +19,7 @@ from predictor.clinical.known import KNOWN
 from predictor.learning.stored import StoredModel
 from predictor.models import Blob, DiagnosticModel, Version
 from predictor.services import datasets
+from predictor.services.answer_types import Disclosed
 from predictor.services.errors import Conflict, Invalid, Refused, Unavailable
 
 MOST_OPENED = 16
@@ -50,7 +50,7 @@ class LoadedVersion:
         own = {finding.name: finding for finding in self.findings}
         return own | {finding.name: finding for finding in others if finding.name not in own}
 
-    def _case(self, row: int) -> dict[str, Any]:
+    def _case(self, row: int) -> Disclosed:
         """All that may be disclosed about a stored case."""
         cases = self.stored.classifier.cases
         codes = zip(self.findings, cases.values[row].tolist(), strict=True)

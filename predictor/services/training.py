@@ -20,7 +20,7 @@ from predictor.models.job import UNFINISHED, Status
 from predictor.services import audit, datasets, recalibration, serving, unseen, versions
 from predictor.services.audit import Action
 from predictor.services.errors import Conflict, Invalid
-from predictor.services.held_out import HeldOut
+from predictor.services.held_out import HeldOutScores
 from predictor.services.recalibration import Target
 from predictor.services.versions import NewVersion
 
@@ -207,7 +207,7 @@ def _described(
         options=options,
         stored=trained.model,
         report=trained.report,
-        held_out=HeldOut(dataset_ids[validated], rows[validated], trained.held_out.probabilities),
+        held_out=HeldOutScores(dataset_ids[validated], rows[validated], trained.held_out.probabilities),
         backwards=profiles.against_direction(cases.rows(validated)) if chosen[0].coronary else [],
         population="; ".join(dict.fromkeys(dataset.population for dataset in chosen)),
     )
@@ -219,7 +219,7 @@ def _as_new(version: Version) -> NewVersion:
         options=options_from(version.options),
         stored=serving.load(version).stored,
         report=version.report,
-        held_out=HeldOut.of(version),
+        held_out=HeldOutScores.of(version),
         backwards=version.backwards,
         population=version.population,
     )

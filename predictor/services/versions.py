@@ -17,7 +17,7 @@ from predictor.models.job import Status
 from predictor.services import audit, datasets
 from predictor.services.audit import Action
 from predictor.services.errors import Conflict, Invalid, NotFound
-from predictor.services.held_out import HeldOut
+from predictor.services.held_out import HeldOutScores
 
 WITHDRAWN = "One of its datasets was withdrawn."
 
@@ -30,7 +30,7 @@ class NewVersion:
     options: TrainingOptions
     stored: StoredModel
     report: Validation
-    held_out: HeldOut | None
+    held_out: HeldOutScores | None
     backwards: list[str]
     population: str
     prevalence: float | None = None

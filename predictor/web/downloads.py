@@ -1,14 +1,25 @@
 """Files that a page hands to the user."""
 
 from codecs import BOM_UTF8
+from collections.abc import Iterable
+from itertools import chain
 
-from django.http import HttpResponse
+from django.http import HttpResponse, StreamingHttpResponse
+from django.utils import timezone
+
+CSV = "text/csv; charset=utf-8"
 
 
 def csv_download(content: bytes, name: str) -> HttpResponse:
     """Without a byte-order mark, Excel would read UTF-8 in the computer's own code page."""
     marked = content if content.isascii() or content.startswith(BOM_UTF8) else BOM_UTF8 + content
-    return _attachment(marked, name, "text/csv; charset=utf-8")
+    return _attachment(marked, name, CSV)
+
+
+def streamed_csv_download(chunks: Iterable[bytes], name: str) -> StreamingHttpResponse:
+    """For an export of any length. Its file is named `name` with today's date."""
+    disposition = {"Content-Disposition": f'attachment; filename="{name}-{timezone.localdate()}.csv"'}
+    return StreamingHttpResponse(chain([BOM_UTF8], chunks), content_type=CSV, headers=disposition)
 
 
 def xlsx_download(content: bytes, name: str) -> HttpResponse:

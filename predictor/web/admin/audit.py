@@ -2,10 +2,8 @@
 
 from django import forms
 from django.db.models import Q, QuerySet
-from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import render
-from django.utils import timezone
-from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_GET, require_safe
 
 from predictor.models import AuditEvent, WorkUp
@@ -13,6 +11,7 @@ from predictor.services import audit, disclosures
 from predictor.tables.export import csv_stream
 from predictor.web.access import SignedIn
 from predictor.web.admin import audit_links
+from predictor.web.downloads import streamed_csv_download
 from predictor.web.forms import DayField, Form
 from predictor.web.pagination import paginate
 
@@ -51,12 +50,7 @@ def export(request: SignedIn) -> HttpResponseBase:
     if not form.is_valid():
         return _page(request, form)
     rows = audit.export(user=request.user, chosen=form.events())
-    disposition = content_disposition_header(True, f"audit-trail-{timezone.localdate()}.csv")
-    return StreamingHttpResponse(
-        csv_stream(audit.EXPORT_HEADER, rows),
-        content_type="text/csv; charset=utf-8",
-        headers={"Content-Disposition": disposition},
-    )
+    return streamed_csv_download(csv_stream(audit.EXPORT_HEADER, rows), "audit-trail")
 
 
 def _page(request: SignedIn, form: FilterForm) -> HttpResponse:

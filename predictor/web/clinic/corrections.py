@@ -10,7 +10,7 @@ from django.views.decorators.http import require_POST
 from predictor.models import Prediction
 from predictor.services import outcomes, predictions, work_ups
 from predictor.web.access import SignedIn
-from predictor.web.clinic.work_up_forms import OutcomeForm, ReferenceForm, TeamForm, VoidForm
+from predictor.web.clinic.work_up_forms import OutcomeForm, ReferenceForm, SharingForm, VoidForm
 from predictor.web.forms import Form, form_page, posted
 from predictor.web.refusals import shown_on
 
@@ -46,7 +46,7 @@ def reference(request: SignedIn, key: UUID) -> HttpResponse:
 def team(request: SignedIn, key: UUID) -> HttpResponse:
     assessment = predictions.view(user=request.user, key=key)
     work_up = assessment.work_up
-    form = TeamForm(
+    form = SharingForm(
         posted(request), work_up, work_ups.teams_to_share_with(user=request.user, work_up=work_up)
     )
     if form.is_valid():

@@ -22,7 +22,7 @@ class OutcomeMark:
 
 
 @dataclass(frozen=True)
-class Cell:
+class CaseValue:
     label: str
     words: str
     differs: bool = False  # only where both have an option or a count: two measurements are hardly ever equal
@@ -36,7 +36,7 @@ class Row:
     distance: float
     share: str  # of the vote
     outcome: OutcomeMark | None  # None once the case is withdrawn
-    cells: list[Cell]
+    cells: list[CaseValue]
 
 
 class NeighboursPresenter:
@@ -64,9 +64,9 @@ class NeighboursPresenter:
         return [shown[name] for name in in_order if self.in_full or name in chosen]
 
     @property
-    def patient(self) -> list[Cell]:
+    def patient(self) -> list[CaseValue]:
         return [
-            Cell(with_unit(finding), finding.words(self._patient.get(finding.name), unit=False))
+            CaseValue(with_unit(finding), finding.words(self._patient.get(finding.name), unit=False))
             for finding in self.findings
         ]
 
@@ -114,8 +114,10 @@ class NeighboursPresenter:
         cells = [self._cell(finding, values[finding.name]) for finding in self.findings] if values else []
         return Row(rank, case["case"], case["distance"], share, self._marks.get(case["outcome"] or ""), cells)
 
-    def _cell(self, finding: Finding, value: Value) -> Cell:
+    def _cell(self, finding: Finding, value: Value) -> CaseValue:
         own = self._patient.get(finding.name)
         comparable = own is not None and bool(finding.options or finding.whole)
         same = value == own and finding.name not in ("age", "sex")
-        return Cell(with_unit(finding), finding.words(value, unit=False), comparable and value != own, same)
+        return CaseValue(
+            with_unit(finding), finding.words(value, unit=False), comparable and value != own, same
+        )

@@ -15,7 +15,7 @@ from predictor.services import outcomes, predictions, settling, work_ups
 from predictor.services.settling import OutcomeGoes
 from predictor.web.access import SignedIn
 from predictor.web.clinic.work_up_forms import radios
-from predictor.web.clinic.work_up_presenter import FindingWords, Step, steps
+from predictor.web.clinic.work_up_presenter import FindingWords, HistoryEntry, steps
 from predictor.web.forms import Form, form_page, hinted
 from predictor.web.idempotency import idempotent
 from predictor.web.refusals import shown_on
@@ -26,7 +26,7 @@ class AsShownForm(Form):
 
     shown = forms.CharField(required=False, widget=forms.HiddenInput)
 
-    def __init__(self, data: QueryDict | None, history: Sequence[Step], prefix: str) -> None:
+    def __init__(self, data: QueryDict | None, history: Sequence[HistoryEntry], prefix: str) -> None:
         shown = f"{len(history)} {history[-1].assessment.pk}"
         self._stale = data is not None and data.get(f"{prefix}-shown") != shown
         if self._stale:
@@ -40,7 +40,7 @@ class AsShownForm(Form):
 
 
 class SettleForm(AsShownForm):
-    def __init__(self, data: QueryDict | None, work_up: WorkUp, history: Sequence[Step]) -> None:
+    def __init__(self, data: QueryDict | None, work_up: WorkUp, history: Sequence[HistoryEntry]) -> None:
         super().__init__(data, history, "settle")
         self._work_up, self._disputed = work_up, settling.disputed(work_up)
         if work_up.unsettled == Unsettled.REFERENCES:
@@ -68,7 +68,7 @@ class SettleForm(AsShownForm):
 
 
 class SplitForm(AsShownForm):
-    def __init__(self, data: QueryDict | None, history: Sequence[Step], outcome: str) -> None:
+    def __init__(self, data: QueryDict | None, history: Sequence[HistoryEntry], outcome: str) -> None:
         super().__init__(data, history, "split")
         self.fields["moved"] = forms.TypedMultipleChoiceField(
             label="Which are another patient's?",

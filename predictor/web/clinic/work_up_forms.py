@@ -93,7 +93,7 @@ class VoidForm(Form):
     )
 
 
-class TeamForm(Form):
+class SharingForm(Form):
     def __init__(self, data: QueryDict | None, work_up: WorkUp, teams: Sequence[Team]) -> None:
         super().__init__(data, initial={"team": work_up.team_id or "none"})
         self._teams = {str(team.pk): team for team in teams}

@@ -29,21 +29,21 @@ class FindingWords:
 
 
 @dataclass(frozen=True)
-class Step:
+class HistoryEntry:
     number: int
     assessment: Prediction
     amends: int | None  # the number of that step
     changes: list[str]  # such as “Thallium scan: Normal”
 
 
-def steps(work_up: WorkUp) -> list[Step]:
+def steps(work_up: WorkUp) -> list[HistoryEntry]:
     """Oldest first."""
     assessments = amendments.history(work_up)
     changes = amendments.changes(assessments)
     words = FindingWords(work_up, (name for change in changes for name in change))
     numbers = {each.pk: number for number, each in enumerate(assessments, 1)}
     return [
-        Step(
+        HistoryEntry(
             numbers[each.pk],
             each,
             numbers.get(each.previous_id) if each.previous_id else None,
@@ -62,7 +62,7 @@ class WorkUpPresenter:
         self.outcome = outcomes.in_words(self.row)
 
     @cached_property
-    def steps(self) -> list[Step]:
+    def steps(self) -> list[HistoryEntry]:
         return steps(self.row)
 
     @property

@@ -5,9 +5,7 @@ a random ticket in place of the patient's reference, which stays in the session.
 """
 
 import secrets
-from codecs import BOM_UTF8
 from collections.abc import Mapping
-from itertools import chain
 from typing import Any
 
 from django import forms
@@ -16,8 +14,6 @@ from django.db.models import Prefetch, QuerySet
 from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
-from django.utils import timezone
-from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_safe
 
 from predictor.clinical import references
@@ -25,6 +21,7 @@ from predictor.models import Prediction, User, WorkUp
 from predictor.services import audit, versions, work_up_export, work_ups
 from predictor.services.work_ups import Whose
 from predictor.web.access import SignedIn, admin_only
+from predictor.web.downloads import streamed_csv_download
 from predictor.web.forms import DayField, Form, form_page
 from predictor.web.pagination import paginate
 
@@ -93,9 +90,4 @@ def worklist(request: SignedIn) -> HttpResponse:
 @admin_only
 @require_safe
 def export(request: SignedIn) -> StreamingHttpResponse:
-    disposition = content_disposition_header(True, f"work-ups-{timezone.localdate()}.csv")
-    return StreamingHttpResponse(
-        chain([BOM_UTF8], work_up_export.as_csv(user=request.user)),  # the mark tells Excel that it is UTF-8
-        content_type="text/csv; charset=utf-8",
-        headers={"Content-Disposition": disposition},
-    )
+    return streamed_csv_download(work_up_export.as_csv(user=request.user), "work-ups")
