@@ -65,7 +65,8 @@ def note_feedback(system: RecordSystem, body: bytes) -> None:
 def _advice(system: RecordSystem, call: calls.PatientView) -> Advice | None:
     patient_id, prefetch = call.context.patient_id, call.prefetch or {}
     # Whatever the answer would be, a call that mixes two patients is refused.
-    record.gather(filter(None, map(prefetch.get, NEEDED)), patient_id)
+    documents: list[JsonObject] = [each for each in map(prefetch.get, NEEDED) if each]
+    gathered = record.gather(documents, patient_id)
     if not is_clinician(call.context.user_id) or not system.team_id:
         return None
     seen = record_links.of_patient(system, patient_id).filter(team=system.team_id)
@@ -79,12 +80,12 @@ def _advice(system: RecordSystem, call: calls.PatientView) -> Advice | None:
         return None
 
     token = call.fhir_authorization.access_token if call.fhir_authorization and call.fhir_server else ""
-    server, documents = FhirServer(system, token, seconds=SECONDS), []
+    server = FhirServer(system, token, seconds=SECONDS)
     # Most patients have no such symptom, and then the rest need not be fetched.
     for resource_types in (["Condition"], ["Patient", "Procedure"]):
-        for resource_type in resource_types:
-            documents += _whole(server, call, resource_type)
-        gathered = record.gather(documents, patient_id)
+        if fetched := [page for each in resource_types for page in _rest(server, call, each)]:
+            documents += fetched
+            gathered = record.gather(documents, patient_id)
         found = mapping.findings_of(gathered, timezone.localdate())
         if not found.recent_symptoms or found.known_coronary_disease:
             return None
@@ -92,14 +93,14 @@ def _advice(system: RecordSystem, call: calls.PatientView) -> Advice | None:
     return None if is_outside_its_use else _offer()
 
 
-def _whole(server: FhirServer, call: calls.PatientView, resource_type: str) -> list[JsonObject]:
-    """Null means that there is no such data. An absent key or an OperationOutcome means "not fetched"."""
+def _rest(server: FhirServer, call: calls.PatientView, resource_type: str) -> list[JsonObject]:
+    """What the prefetch lacks. Null means "no data"; no key, or an OperationOutcome, "not fetched"."""
     given = (call.prefetch or {}).get(resource_type, {})
     if given is None:
         return []
     if given.get("resourceType") in (None, "OperationOutcome"):
         return server.read(resource_type, call.context.patient_id)
-    return [given] if resource_type == "Patient" else list(server.pages(resource_type, given))
+    return [] if resource_type == "Patient" else list(server.pages(resource_type, given))[1:]
 
 
 def _open_work_up(work_up: WorkUp) -> Advice:

@@ -5,6 +5,7 @@ They come from HL7's International Patient Summary, DICOM's context groups, ICD-
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 LOINC = "http://loinc.org"
 SNOMED = "http://snomed.info/sct"
@@ -26,9 +27,9 @@ class Codes:
         if system in (ICD_10, ICD_10_CM):
             families = f"{self.icd} {self.icd_10 if system == ICD_10 else self.icd_10_cm}".replace(".", "")
             return code.upper().replace(".", "").startswith(tuple(families.split()))
-        return code in {LOINC: self.loinc, SNOMED: self.snomed}.get(system, "").split()
+        return f"{system}|{code}" in self.tokens
 
-    @property
+    @cached_property
     def tokens(self) -> list[str]:
         """The LOINC and SNOMED CT codes, as a search's `code` parameter takes them."""
         systems = {LOINC: self.loinc, SNOMED: self.snomed}

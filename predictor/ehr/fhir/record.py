@@ -40,7 +40,7 @@ class _Entry(Element):
 
 
 class _Bundle(Element):
-    entry: list[_Entry] = []
+    entry: tuple[_Entry, ...] = ()
 
 
 def gather(documents: Iterable[object], patient_id: str | None = None) -> Record:

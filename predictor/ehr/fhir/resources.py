@@ -22,6 +22,8 @@ Moment = Annotated[datetime, PlainValidator(lambda text: _moment(str(text)))]
 
 
 class Element(BaseModel):
+    """Repeats are tuples, since pydantic deep-copies an unhashable default for each resource it reads."""
+
     model_config = ConfigDict(alias_generator=to_camel, frozen=True, allow_inf_nan=False)
 
 
@@ -32,7 +34,7 @@ class Coding(Element):
 
 
 class Concept(Element):
-    coding: list[Coding] = []
+    coding: tuple[Coding, ...] = ()
     text: str = ""
 
     def among(self, codes: Codes) -> bool:
@@ -63,7 +65,7 @@ class Resource(Element):
     resource_type: str
     id: str = ""
     # FHIR forbids using a resource with a modifier that is not understood, as it may negate it.
-    modifier_extension: list[object] = []
+    modifier_extension: tuple[object, ...] = ()
 
     @property
     def reference(self) -> str:
@@ -77,7 +79,7 @@ class Resource(Element):
 class Name(Element):
     use: str = ""
     text: str = ""
-    given: list[str | None] = []
+    given: tuple[str | None, ...] = ()
     family: str = ""
 
 
@@ -92,13 +94,13 @@ class Extension(Element):
 
 
 class Patient(Resource):
-    name: list[Name] = []
-    identifier: list[Identifier] = []
+    name: tuple[Name, ...] = ()
+    identifier: tuple[Identifier, ...] = ()
     gender: str = ""
     birth_date: Moment | None = None
     deceased_boolean: bool = False
     deceased_date_time: str = ""
-    extension: list[Extension] = []
+    extension: tuple[Extension, ...] = ()
 
     @property
     def has_died(self) -> bool:
@@ -125,7 +127,7 @@ class Result(Element):
 
 class Observation(Resource, Result):
     status: str = ""
-    component: list[Result] = []
+    component: tuple[Result, ...] = ()
     effective_date_time: Moment | None = None
     effective_instant: Moment | None = None
     effective_period: Period = Period()

@@ -39,7 +39,7 @@ class _Issue(Element):
 class _Resource(Element):
     resource_type: str = ""
     id: str = ""
-    issue: list[_Issue] = []
+    issue: tuple[_Issue, ...] = ()
 
     @property
     def errors(self) -> list[str]:
@@ -58,8 +58,8 @@ class _Link(Element):
 
 
 class _Page(_Resource):
-    link: list[_Link] = []
-    entry: list[_Entry] = []
+    link: tuple[_Link, ...] = ()
+    entry: tuple[_Entry, ...] = ()
 
 
 class Written(Element):
