@@ -104,6 +104,7 @@ class WorkUpSerializer(serializers.Serializer):
     team = serializers.CharField(allow_null=True)
     status = serializers.ChoiceField(Status.values)
     void_reason = serializers.CharField(allow_null=True)
+    known_disease = serializers.BooleanField(help_text="Its chart shows coronary disease, so do not use it.")
     unsettled = serializers.ChoiceField(
         Unsettled.values, allow_null=True, help_text="What release 0.1.0 stored that someone must settle."
     )

@@ -36,6 +36,10 @@ class CallFailed(Unavailable):
     """The other system could not be called, or its reply cannot be used."""
 
 
+class NotDone(CallFailed):
+    """It is certain that the other system did not act on the call."""
+
+
 @dataclass(frozen=True)
 class Reply:
     status: int
@@ -112,7 +116,7 @@ class Client:
         # A compressed reply could swell past the limit.
         sent = {"Accept": "application/json", **(headers or {}), "Accept-Encoding": "identity"}
         if not CALLS_AT_ONCE.acquire(timeout=0.5):
-            raise CallFailed("HeartDSS is waiting on too many other systems. Try again shortly.")
+            raise NotDone("HeartDSS is waiting on too many other systems. Try again shortly.")
         try:
             return asyncio.run(self._exchange(httpx.Request(method, address, headers=sent, content=body)))
         except TimeoutError:
@@ -120,7 +124,8 @@ class Client:
         except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
             untrusted = "CERTIFICATE_VERIFY_FAILED" in str(error)
             why = "has a certificate that this server does not trust" if untrusted else "cannot be reached"
-            raise CallFailed(f"{host} {why}.") from None
+            failure = NotDone if isinstance(error, httpx.ConnectError) else CallFailed
+            raise failure(f"{host} {why}.") from None
         finally:
             CALLS_AT_ONCE.release()
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from django.conf import settings
 
 from predictor.ehr import outbound
-from predictor.ehr.outbound import CallFailed, Reply
+from predictor.ehr.outbound import NotDone, Reply
 from predictor.models import RecordSystem, User
 from predictor.services import audit
 from predictor.services.audit import Action
@@ -35,7 +35,7 @@ class SystemClient(outbound.Client):
     def send(self, method: str, address: str, headers: Mapping[str, str] | None, body: bytes = b"") -> Reply:
         place = _places.setdefault(self.system.pk, threading.Semaphore(CALLS_AT_ONCE))
         if not place.acquire(timeout=0.5):
-            raise CallFailed(f"{self.system} has yet to answer earlier calls. Try again shortly.")
+            raise NotDone(f"{self.system} has yet to answer earlier calls. Try again shortly.")
         ending = "failed"
         try:
             reply = super().send(method, address, headers, body)

@@ -66,6 +66,7 @@ class AuditEvent(models.Model):
         SYSTEM_CHANGED = "system_changed", "Changed a record system"
         SYSTEM_REMOVED = "system_removed", "Removed a record system"
         SYSTEM_CALLED = "system_called", "Called a record system"
+        CALLED_BY_SYSTEM = "called_by_system", "Was called by a record system"
         LAUNCHED = "launched", "Opened HeartDSS from a chart"
         SAVED_TO_RECORD = "saved_to_record", "Saved a result to the record"
         CARD_SHOWN = "card_shown", "Showed a card in a record system"
@@ -77,9 +78,7 @@ class AuditEvent(models.Model):
     at = models.DateTimeField(default=timezone.now)
     actor = models.CharField(max_length=150, blank=True)  # a user's name; empty for the server itself
     action = models.CharField(max_length=32)
-    subject = models.TextField(
-        blank=True
-    )  # a work-up goes by the id of any of its assessments
+    subject = models.TextField(blank=True)  # a work-up goes by the id of any of its assessments
 
     class Meta:
         ordering = ["-id"]

@@ -8,7 +8,6 @@ class RecordLink(models.Model):
     system = models.ForeignKey("RecordSystem", models.CASCADE, related_name="links", db_index=False)
     patient_id = models.CharField(max_length=255)
     search_key = models.TextField()  # the work-up's, when it was started
-    known_disease = models.BooleanField()  # whether the record then showed coronary disease
 
     class Meta:
         indexes = [models.Index(fields=["system", "patient_id"], name="work_ups_of_a_chart")]

@@ -45,6 +45,7 @@ class WorkUp(models.Model):
     void_reason = models.TextField(blank=True)
     unsettled = models.CharField(max_length=16, choices=Unsettled, blank=True)
     marked_at = models.DateTimeField(null=True)  # when it was found to be unsettled
+    known_disease = models.BooleanField(default=False)  # by the chart that it came from
     created_at = models.DateTimeField()
 
     # The two rows name each other. Were both checked, SQLite would read both tables for every new patient,

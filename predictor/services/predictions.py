@@ -26,6 +26,7 @@ class WorkUpSummary(TypedDict):
     status: str
     void_reason: str | None
     unsettled: str | None
+    known_disease: bool
 
 
 class AssessmentSummary(TypedDict):
@@ -142,6 +143,7 @@ def summary(assessment: Prediction) -> AssessmentSummary:
             "status": work_up.status,
             "void_reason": work_up.void_reason or None,
             "unsettled": work_up.unsettled or None,
+            "known_disease": work_up.known_disease,
         },
         "previous": assessment.previous_id,
         "superseded_by": assessment.superseded_by,

@@ -33,9 +33,14 @@ def link(work_up: WorkUp, *, system: RecordSystem, patient_id: str, known_diseas
         raise Conflict(f"{system} is no longer registered.")
     if open_for(user=work_up.user, system=system, patient_id=patient_id):
         raise Conflict("Not saved: a work-up was started for this patient while this form was open.")
-    system.links.create(
-        work_up=work_up, patient_id=patient_id, search_key=work_up.search_key, known_disease=known_disease
-    )
+    system.links.create(work_up=work_up, patient_id=patient_id, search_key=work_up.search_key)
+    set_known_disease(work_up, known_disease)
+
+
+def set_known_disease(work_up: WorkUp, known: bool) -> None:
+    if work_up.known_disease != known:
+        work_up.known_disease = known
+        work_up.save(update_fields=["known_disease"])
 
 
 def link_of(work_up: WorkUp) -> RecordLink | None:
@@ -59,11 +64,12 @@ def outdated(link: RecordLink) -> list[Prediction]:
 
 
 def left_standing(*, user: User, system: RecordSystem, patient_id: str) -> list[WorkUp]:
-    """The patient's void work-ups that the record still shows as results."""
+    """Work-ups that are void, or may be another patient's, and whose results this chart still shows."""
     entries = RecordEntry.objects.filter(
         Q(status=FINAL) | Q(in_doubt=True), link__system=system, link__patient_id=patient_id
     )
-    return list(work_ups.visible_to(user).filter(status=Status.VOID, pk__in=entries.values("link")))
+    sound = of_patient(system, patient_id).exclude(status=Status.VOID)
+    return list(work_ups.visible_to(user).filter(pk__in=entries.values("link")).exclude(pk__in=sound))
 
 
 def why_not_saveable(link: RecordLink, assessment: Prediction) -> str:

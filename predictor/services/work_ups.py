@@ -19,6 +19,7 @@ from predictor.services.errors import Conflict, Invalid, NotFound
 from predictor.services.periods import between
 
 LONGEST_REASON = 500
+KNOWN_DISEASE = "The patient's record shows it, and the estimate is not for such patients."
 UNSETTLED = {
     Unsettled.BRANCHES: "An earlier release let this work-up branch, so a result may lack findings that were "
     "entered on another branch.",
@@ -196,6 +197,8 @@ def notices(assessment: Prediction) -> list[Notice]:
         when = f"{timezone.localtime(work_up.updated_at):%Y-%m-%d %H:%M %Z}"
         says = work_up.version.outcome.headline(work_up.diagnosis)
         found.append(Notice("Superseded", f"The latest assessment, of {when}, says: {says}."))
+    if work_up.known_disease:
+        found.append(Notice("Known coronary disease", KNOWN_DISEASE))
     if work_up.unsettled:
         found.append(Notice("Not settled", UNSETTLED[Unsettled(work_up.unsettled)]))
     if work_up.is_example:

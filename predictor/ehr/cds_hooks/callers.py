@@ -1,20 +1,30 @@
 """Which record system is calling: the checks of the specification's "Trusting CDS Clients"."""
 
+from dataclasses import dataclass
+
 from django.core.cache import cache
+from django.db import transaction
 
 from predictor.ehr import signed_tokens
 from predictor.ehr.outbound import CallFailed, JsonObject
 from predictor.ehr.signed_tokens import BadToken
 from predictor.ehr.system_client import SystemClient
 from predictor.models import RecordSystem
-from predictor.services import record_systems
+from predictor.services import audit, record_systems
+from predictor.services.audit import Action
 
 KEYS_KEPT_SECONDS = 300
 ASK_AGAIN_SECONDS = 10  # anyone can send a token that names an unknown key
 SECONDS = 3  # for the calls behind one card; a chart does not wait longer
 
 
-def authenticated(authorization: str, endpoint: str) -> RecordSystem:
+@dataclass(frozen=True)
+class Caller:
+    system: RecordSystem
+    has_tenant: bool
+
+
+def authenticated(authorization: str, endpoint: str) -> Caller:
     """`endpoint` is the whole address that was called."""
     import jwt  # slow to import, and most sites never need it
 
@@ -29,15 +39,22 @@ def authenticated(authorization: str, endpoint: str) -> RecordSystem:
     is_named = isinstance(issuer, str) and issuer and issuer.isprintable()
     if not is_named or not (system := RecordSystem.objects.filter(cds_issuer=issuer).first()):
         raise BadToken("its issuer is not registered")
-    if header.get("jku", system.cds_keys_address) != system.cds_keys_address:
-        raise BadToken("its `jku` is not the registered one")
-    claims = signed_tokens.verified_claims(
-        token, _keys(system, header["kid"]), issuer=issuer, audience=endpoint, required=["jti"]
-    )
-    expires = int(unchecked["payload"]["exp"]) + signed_tokens.LEEWAY_SECONDS + 1
-    if not record_systems.spend_token(issuer, str(claims["jti"]), expires=expires):
-        raise BadToken("it has been used before")
-    return system
+    call = f"{system}: {endpoint.rpartition('/')[2]}"
+    try:
+        if header.get("jku", system.cds_keys_address) != system.cds_keys_address:
+            raise BadToken("its `jku` is not the registered one")
+        claims = signed_tokens.verified_claims(
+            token, _keys(system, header["kid"]), issuer=issuer, audience=endpoint, required=["jti"]
+        )
+        expires = int(unchecked["payload"]["exp"]) + signed_tokens.LEEWAY_SECONDS + 1
+        with transaction.atomic():
+            if not record_systems.spend_token(issuer, str(claims["jti"]), expires=expires):
+                raise BadToken("it has been used before")
+            audit.record(None, Action.CALLED_BY_SYSTEM, call)
+    except BadToken as refusal:
+        audit.record(None, Action.CALLED_BY_SYSTEM, f"{call}. {refusal}")
+        raise
+    return Caller(system, has_tenant="tenant" in claims)
 
 
 def published_keys(system: RecordSystem) -> JsonObject:

@@ -10,7 +10,7 @@ from django.utils import timezone
 from django.utils.formats import date_format
 
 from predictor.ehr.cds_hooks import calls
-from predictor.ehr.cds_hooks.callers import SECONDS
+from predictor.ehr.cds_hooks.callers import SECONDS, Caller
 from predictor.ehr.fhir import mapping, record
 from predictor.ehr.fhir.server import FhirServer
 from predictor.ehr.outbound import JsonObject
@@ -34,10 +34,11 @@ class Advice:
     about: str  # for the audit trail
 
 
-def for_call(system: RecordSystem, body: bytes, launch_address: str) -> list[JsonObject]:
-    call = calls.read(calls.PatientView, body)
-    if call.fhir_server and call.fhir_server.rstrip("/") != system.fhir_base:
-        raise Forbidden("It is not the FHIR base that is registered for this issuer.", field="fhirServer")
+def for_call(caller: Caller, body: bytes, launch_address: str) -> list[JsonObject]:
+    system, call = caller.system, calls.read(calls.PatientView, body)
+    # An issuer with tenants serves several hospitals, whose patients' ids only the FHIR base tells apart.
+    if (call.fhir_server or caller.has_tenant) and (call.fhir_server or "").rstrip("/") != system.fhir_base:
+        raise Forbidden("Must be the FHIR base that is registered for this issuer.", field="fhirServer")
     if not (advice := _advice(system, call)):
         return []
     card = uuid.uuid4()
@@ -71,7 +72,8 @@ def _advice(system: RecordSystem, call: calls.PatientView) -> Advice | None:
         return None
     seen = record_links.of_patient(system, patient_id).filter(team=system.team_id)
     if started := seen.filter(status=Status.OPEN).first():
-        return _open_work_up(started)
+        prefetched = mapping.findings_of(gathered, timezone.localdate())
+        return _open_work_up(started, started.known_disease or bool(prefetched.known_coronary_disease))
     lately = timezone.now() - timedelta(days=mapping.RECENT_SYMPTOM_DAYS)
     answered = seen.filter(
         Q(confirmed__outcome="present") | Q(updated_at__gt=lately), status=Status.CONFIRMED
@@ -90,7 +92,11 @@ def _advice(system: RecordSystem, call: calls.PatientView) -> Advice | None:
         if not found.recent_symptoms or found.known_coronary_disease:
             return None
     is_outside_its_use = "age" in found.not_used or (gathered.patient and gathered.patient.has_died)
-    return None if is_outside_its_use else _offer()
+    return (
+        None
+        if is_outside_its_use or mapping.has_unstable_angina(gathered, timezone.localdate())
+        else _offer()
+    )
 
 
 def _rest(server: FhirServer, call: calls.PatientView, resource_type: str) -> list[JsonObject]:
@@ -103,9 +109,11 @@ def _rest(server: FhirServer, call: calls.PatientView, resource_type: str) -> li
     return [] if resource_type == "Patient" else list(server.pages(resource_type, given))[1:]
 
 
-def _open_work_up(work_up: WorkUp) -> Advice:
+def _open_work_up(work_up: WorkUp, known_disease: bool) -> Advice:
     day = date_format(timezone.localdate(work_up.updated_at), "j M Y")
     headline = work_up.version.outcome.headline(work_up.diagnosis)
+    if known_disease:
+        headline = "Coronary disease is on record, so its estimate does not apply"
     return Advice(
         f"Open work-up, last assessed {day}: {headline}",
         "Open it for the estimate and its cautions, to add test results, or to record the outcome.",

@@ -63,14 +63,14 @@ def discovery(request: HttpRequest) -> HttpResponse:
 
 @endpoint("POST")
 def patient_view(request: HttpRequest) -> HttpResponse:
-    system = callers.authenticated(
+    caller = callers.authenticated(
         _authorization(request), oauth.public_address(request, "cds_hooks:service")
     )
     from predictor.ehr.cds_hooks import cards  # pydantic costs memory that most sites never need
 
     try:
         return _answer(
-            {"cards": cards.for_call(system, request.body, oauth.public_address(request, "smart:launch"))}
+            {"cards": cards.for_call(caller, request.body, oauth.public_address(request, "smart:launch"))}
         )
     except CallFailed as failure:
         return _refusal(failure, HTTPStatus.PRECONDITION_FAILED)
@@ -78,12 +78,12 @@ def patient_view(request: HttpRequest) -> HttpResponse:
 
 @endpoint("POST")
 def feedback(request: HttpRequest) -> HttpResponse:
-    system = callers.authenticated(
+    caller = callers.authenticated(
         _authorization(request), oauth.public_address(request, "cds_hooks:feedback")
     )
     from predictor.ehr.cds_hooks import cards
 
-    cards.note_feedback(system, request.body)
+    cards.note_feedback(caller.system, request.body)
     return _answer({})
 
 

@@ -18,6 +18,7 @@ from predictor.ehr.fhir.resources import Condition, Observation, Patient, Proced
 
 BIRTH_SEX = "http://hl7.org/fhir/us/core/StructureDefinition/us-core-birthsex"
 RECENT_SYMPTOM_DAYS = 90
+DYSPNOEA_DAYS = 365  # it is a symptom, and an entry that nobody closed does not show that it persists
 LONGEST_TEXT = 200
 
 Dated = TypeVar("Dated", bound=Resource)
@@ -72,7 +73,11 @@ def findings_of(record: Record, as_of: datetime.date) -> RecordFindings:
     for name, diagnosis in codes.DIAGNOSES.items():
         for condition in conditions:
             if condition.code.among(diagnosis) and condition.established and condition.ongoing:
-                found.add(name, True, _source(condition, condition.code.words))
+                source = _source(condition, condition.code.words)
+                if name == "dyspnoea" and (_days_since_noted(condition, as_of) or 0) > DYSPNOEA_DAYS:
+                    found.not_used.setdefault(name, f"{source.text}, of {source.date}, is over a year old.")
+                    continue
+                found.add(name, True, source)
                 break
 
     # An infarct that is marked as resolved is still known coronary disease.
@@ -122,15 +127,20 @@ def _add_measurement(
 ) -> None:
     for observation, quantity, value in _quantities(observations, measurement.codes):
         said = f"{quantity.comparator}{number_words(value)} {quantity.unit or quantity.code}".strip()
+        is_threshold = KNOWN[name].kind == "boolean"
         try:
             if not observation.at or (as_of - observation.at.date()).days > measurement.days:
                 raise InvalidValue(f"Must be from the last {measurement.days:,} days.")
             number = _converted(measurement.quantity, quantity, value)
+            decides = (">", ">=") if number > HIGH_GLUCOSE_ABOVE else ("<", "<=")
+            if quantity.comparator and not (is_threshold and quantity.comparator in decides):
+                raise InvalidValue("It is a bound, not a value.")
         except InvalidValue as error:
             when = f"of {observation.at.date()}" if observation.at else "with no date"
             found.not_used.setdefault(name, f"{said[:LONGEST_TEXT]}, {when}, was not used. {error}")
+            if quantity.comparator:  # it may well contradict an older value
+                return
             continue
-        is_threshold = KNOWN[name].kind == "boolean"
         found.add(name, number > HIGH_GLUCOSE_ABOVE if is_threshold else number, _source(observation, said))
         return
 
@@ -147,8 +157,6 @@ def _quantities(
 
 
 def _converted(finding: Finding, quantity: Quantity, value: float) -> float:
-    if quantity.comparator:
-        raise InvalidValue("It is a bound, not a value.")
     # UCUM's braces hold a remark, so "{score}" is no unit; nor is "1".
     units = [
         unit for unit in (quantity.code, quantity.unit) if unit != "1" and not unit.endswith("}") and unit
@@ -171,15 +179,31 @@ def _add_smoking(found: RecordFindings, observations: list[Observation], conditi
         ),
         *((each, each.code) for each in conditions if each.established),
     ]
-    for smoked, meaning in ((True, codes.EVER_SMOKED), (False, codes.NEVER_SMOKED)):
-        for resource, answer in answers:
-            if answer.among(meaning):
-                return found.add("smoking", smoked, _source(resource, answer.words))
+    for resource, answer in answers:
+        if answer.among(codes.EVER_SMOKED):
+            return found.add("smoking", True, _source(resource, answer.words))
+    for resource, answer in answers:
+        source = _source(resource, answer.words)
+        if answer.among(codes.NEVER_SMOKED):
+            return found.add("smoking", False, source)
+        if isinstance(resource, Observation) and answer.words:  # it may mean "smoker", in another code
+            found.not_used["smoking"] = f"“{source.text}” is not an answer that HeartDSS can read."
+            break
     return None
 
 
-def _is_recent_symptom(condition: Condition, as_of: datetime.date) -> bool:
+def has_unstable_angina(record: Record, as_of: datetime.date) -> bool:
+    unstable = (each for each in record.conditions if each.valid and each.code.among(codes.UNSTABLE_ANGINA))
+    return any(_is_recent_symptom(each, as_of) for each in unstable)
+
+
+def _days_since_noted(condition: Condition, as_of: datetime.date) -> int | None:
     noted = max(filter(None, (condition.at, condition.recorded_date)), default=None)
-    recent = noted is not None and (as_of - noted.date()).days <= RECENT_SYMPTOM_DAYS
+    return (as_of - noted.date()).days if noted else None
+
+
+def _is_recent_symptom(condition: Condition, as_of: datetime.date) -> bool:
+    days = _days_since_noted(condition, as_of)
+    recent = days is not None and days <= RECENT_SYMPTOM_DAYS
     symptom = any(map(condition.code.among, (codes.CHEST_PAIN_OR_ANGINA, codes.DIAGNOSES["dyspnoea"])))
     return recent and symptom and condition.ongoing

@@ -15,7 +15,6 @@ CORONARY_DISEASE = {
     "coding": [{"system": SNOMED, "code": "53741008", "display": "Coronary arteriosclerosis"}],
     "text": "Obstructive coronary artery disease at the time of assessment",
 }
-KNOWN_DISEASE = "The record shows known coronary disease. The estimate is not for such patients."
 
 
 def identifier(assessment: Prediction) -> tuple[str, str]:
@@ -30,8 +29,8 @@ def risk_assessment(assessment: Prediction, link: RecordLink | None) -> JsonObje
     result, version = ResultWording(assessment), assessment.version
     system, value = identifier(assessment)
     other_outcome = {"text": f"{version.outcome.name}: {version.outcome.words(assessment.diagnosis)}"}
+    caution = "Not valid with known coronary disease. " if assessment.work_up.known_disease else ""
     paragraphs = [
-        *([KNOWN_DISEASE] if link and link.known_disease else []),
         *notes.as_note(result).split("\n\n"),
         *([f"It replaces assessment {assessment.previous_id}."] if assessment.previous_id else []),
     ]
@@ -51,7 +50,7 @@ def risk_assessment(assessment: Prediction, link: RecordLink | None) -> JsonObje
                     "outcome": CORONARY_DISEASE if version.coronary else other_outcome,
                     "probabilityDecimal": f"{100 * assessment.probability:.1f}",  # FHIR's is a percentage
                     "qualitativeRisk": {"text": result.headline},
-                    "rationale": f"About {result.count} in 100 {result.whose} {result.interval}",
+                    "rationale": f"{caution}About {result.count} in 100 {result.whose} {result.interval}",
                 }
             ],
             "note": [{"text": _markdown(paragraph)} for paragraph in paragraphs],

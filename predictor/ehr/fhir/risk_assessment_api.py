@@ -29,7 +29,7 @@ class RiskAssessmentView(APIView):
     permission_classes = [IsAuthenticated]
     renderer_classes = [JSONRenderer, FHIRRenderer]
 
-    @extend_schema(responses=RISK_ASSESSMENT)
+    @extend_schema(responses={200: RISK_ASSESSMENT})
     def get(self, request: Request, id: UUID) -> Response:
         """The assessment as a FHIR R4 RiskAssessment. Its probability is a percentage."""
         assessment = predictions.view(user=caller(request), key=id)

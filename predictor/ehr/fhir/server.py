@@ -8,9 +8,9 @@ from urllib.parse import urlencode, urljoin
 import orjson
 from pydantic import Field, ValidationError
 
-from predictor.ehr.fhir import codes, record
+from predictor.ehr.fhir import record
 from predictor.ehr.fhir.resources import Element, Identifier
-from predictor.ehr.outbound import CallFailed, JsonObject, Reply
+from predictor.ehr.outbound import CallFailed, JsonObject, NotDone, Reply
 from predictor.ehr.system_client import SystemClient
 from predictor.models import RecordSystem, User
 
@@ -27,7 +27,7 @@ WHY = {
 }
 
 
-class Declined(CallFailed):
+class Declined(NotDone):
     """The server answered that it did not do what was asked."""
 
 
@@ -78,17 +78,14 @@ class FhirServer:
         self.client = SystemClient(system, [self.base], "", user=user, seconds=seconds)
         self.headers = {"Accept": FHIR_JSON, "Authorization": f"Bearer {token}"}
 
-    def read(self, resource_type: str, patient_id: str) -> list[JsonObject]:
+    def read(self, resource_type: str, patient_id: str, **only: str) -> list[JsonObject]:
         """The Patient, or every page of their resources of that type."""
         if resource_type == "Patient":
             patient = self._get(resource_type, f"{self.base}/Patient/{patient_id}")
             if patient.get("resourceType") != "Patient" or not patient.get("id"):
                 raise CallFailed(f"{self.system} did not send the patient.")
             return [patient]
-        query = {"patient": patient_id, "_count": str(PAGE_SIZE)}
-        if resource_type == "Observation":
-            query["code"] = ",".join(token for each in codes.OBSERVATIONS for token in each.tokens)
-        return self._search(resource_type, query)
+        return self._search(resource_type, {"patient": patient_id, "_count": str(PAGE_SIZE), **only})
 
     def pages(self, resource_type: str, first: JsonObject) -> Iterator[JsonObject]:
         """All or a failure: the page that is left out might hold the newest value, or an infarct."""

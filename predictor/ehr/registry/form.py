@@ -49,7 +49,7 @@ class SystemForm(forms.ModelForm):
             "team": "Whoever launches HeartDSS from it joins this team, and sees all the team's work-ups.",
             "frame_origin": "Such as https://ehr.example.org. Leave it empty if HeartDSS opens in a window.",
             "cds_issuer": "The “iss” of the tokens that it signs. Without one, it gets no cards.",
-            "cds_keys": "A JWK Set of public keys.",
+            "cds_keys": "A JWK Set of public keys. With it, the address is not called.",
         }
         widgets = {"other_addresses": forms.Textarea({"rows": 2}), "cds_keys": forms.Textarea({"rows": 3})}
 
@@ -92,10 +92,8 @@ class SystemForm(forms.ModelForm):
 
     def changed_system(self) -> RecordSystem:
         system, secret, changed = self.instance, self.cleaned_data["secret"].strip(), set(self.changed_data)
-        if system.cds_issuer and bool(system.cds_keys_address) == bool(system.cds_keys):
-            raise Invalid(
-                "Give the address of its keys, or the keys, but not both.", field="cds_keys_address"
-            )
+        if system.cds_issuer and not (system.cds_keys_address or system.cds_keys):
+            raise Invalid("Give the address of its keys, or the keys.", field="cds_keys_address")
         if "fhir_base" in changed and self.cleaned_data.get("same_patients") is False:
             raise Invalid(
                 "Work-ups are tied to this system's patient ids. If the new base is another server, "

@@ -52,7 +52,7 @@ def test_connection(request: SignedIn, pk: int) -> HttpResponse:
     system = get_object_or_404(RecordSystem, pk=pk)
     try:
         Authorisation(system, request.user).check_keys()
-        if system.cds_keys_address:
+        if system.cds_keys_address and not system.cds_keys:
             callers.published_keys(system)
     except Unavailable as failure:
         messages.error(request, f"The connection to {system} does not work. {failure}")

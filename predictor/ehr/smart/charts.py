@@ -23,6 +23,7 @@ class Chart:
     banner: str  # who the patient is; empty if the record system shows that itself
     token: str = field(repr=False)
     expires: float  # seconds since 1970
+    may_write: bool
 
     @property
     def has_expired(self) -> bool:

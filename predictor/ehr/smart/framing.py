@@ -10,10 +10,11 @@ from django.urls import reverse
 
 from predictor.models import RecordSystem
 
-# The system's id, and whether its frame is on another site. It outlives the session, so that the frame can
+# The systems' ids, and whether the frame is on another site. It outlives the session, so that the frame can
 # still say "signed out". Forging it gains nothing, since it only chooses among the allowed origins.
 COOKIE = "framed_by"
 CROSS_SITE = "-cross-site"
+MOST_SYSTEMS = 10
 
 Respond = Callable[[HttpRequest], HttpResponseBase]
 
@@ -22,7 +23,8 @@ def allow(request: HttpRequest, system: RecordSystem) -> None:
     """From this response on, in this browser."""
     if system.frame_origin:
         fetched = request.headers.get("Sec-Fetch-Dest"), request.headers.get("Sec-Fetch-Site")
-        request.COOKIES[COOKIE] = f"{system.pk}{CROSS_SITE if fetched == ('iframe', 'cross-site') else ''}"
+        ids = dict.fromkeys([str(system.pk), *_ids(request)])
+        request.COOKIES[COOKIE] = ".".join(ids) + (CROSS_SITE if fetched == ("iframe", "cross-site") else "")
 
 
 def allowed_frames(get_response: Respond) -> Respond:
@@ -30,16 +32,20 @@ def allowed_frames(get_response: Respond) -> Respond:
 
     def respond(request: HttpRequest) -> HttpResponseBase:
         response = get_response(request)
-        framed = re.fullmatch(f"([0-9]{{1,15}})({CROSS_SITE})?", request.COOKIES.get(COOKIE, ""))
-        if not framed or not (origin := _origin(int(framed[1]))):
+        if COOKIE not in request.COOKIES or not (origins := _origins(_ids(request))):
             return response
         if not request.path.startswith(reverse("admin:overview")):
-            response._csp_replace = {"frame-ancestors": [origin]}  # type: ignore[attr-defined]
+            response._csp_replace = {"frame-ancestors": origins}  # type: ignore[attr-defined]
             response.headers.pop("X-Frame-Options")
+        suffix = CROSS_SITE if request.COOKIES[COOKIE].endswith(CROSS_SITE) else ""
         response.set_cookie(
-            COOKIE, framed[0], httponly=True, samesite="Lax", secure=bool(request.is_secure())
+            COOKIE,
+            ".".join(_ids(request)) + suffix,
+            httponly=True,
+            samesite="Lax",
+            secure=bool(request.is_secure()),
         )
-        if framed[2]:
+        if suffix:
             # Only such cookies reach another site's frame, and the browser keeps them for that site alone.
             # Before 3.14, Python's cookies have no attribute for Partitioned.
             for cookie in response.cookies.values():
@@ -49,7 +55,12 @@ def allowed_frames(get_response: Respond) -> Respond:
     return respond
 
 
-def _origin(system_id: int) -> str | None:
+def _ids(request: HttpRequest) -> list[str]:
+    return re.findall("[0-9]{1,15}", request.COOKIES.get(COOKIE, ""))[:MOST_SYSTEMS]
+
+
+def _origins(system_ids: list[str]) -> list[str]:
+    framers = RecordSystem.objects.filter(pk__in=system_ids).exclude(frame_origin="")
     with suppress(DatabaseFailure):  # the page already tells of the outage
-        return RecordSystem.objects.filter(pk=system_id).values_list("frame_origin", flat=True).first()
-    return None
+        return list(framers.values_list("frame_origin", flat=True))
+    return []

@@ -9,8 +9,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
 
-from predictor.ehr.fhir.risk_assessment import KNOWN_DISEASE, identifier, risk_assessment
-from predictor.ehr.outbound import CallFailed
+from predictor.ehr.fhir.risk_assessment import identifier, risk_assessment
+from predictor.ehr.outbound import CallFailed, NotDone
 from predictor.ehr.smart import charts
 from predictor.ehr.smart.charts import Chart
 from predictor.models import Prediction, RecordEntry, RecordLink
@@ -59,10 +59,6 @@ class RecordPresenter:
         failed = self.link.entries.filter(pk__in=[each.pk for each in self.due]).exclude(failure="")
         return failed.values_list("failure", flat=True).first() or ""
 
-    @property
-    def caution(self) -> str:
-        return KNOWN_DISEASE if self.link.known_disease and self.link.holds else ""
-
 
 @require_POST
 @idempotent
@@ -86,8 +82,6 @@ def save(request: SignedIn, key: UUID) -> HttpResponse:
 
 
 def _write(server: "FhirServer", entry: RecordEntry, assessment: Prediction, link: RecordLink) -> None:
-    from predictor.ehr.fhir.server import Declined
-
     wanted, named = record_links.status_of(link.work_up), identifier(assessment)
     if entry.status == wanted:  # another request came first
         return
@@ -106,7 +100,7 @@ def _write(server: "FhirServer", entry: RecordEntry, assessment: Prediction, lin
         record_links.set_in_doubt(entry)
         try:
             entry.resource_id = server.create(resource, *named)
-        except Declined:
+        except NotDone:
             entry.in_doubt = False
             raise
         entry.status, entry.in_doubt = wanted, False

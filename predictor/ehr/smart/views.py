@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from django.contrib import messages
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import redirect
@@ -15,8 +16,8 @@ from predictor.models import RecordSystem
 from predictor.models.diagnostic_model import DEFAULT_MODEL
 from predictor.services import audit, identities, record_links, record_systems, serving
 from predictor.services.audit import Action
-from predictor.services.errors import Forbidden, Invalid, NotFound
-from predictor.web.access import SignedIn
+from predictor.services.errors import Conflict, Forbidden, Invalid, NotFound, Unavailable
+from predictor.web.access import SignedIn, keep_session
 from predictor.web.clinic.assessing import NewPatient, new_patient_page
 from predictor.web.forms import form_page
 from predictor.web.idempotency import idempotent
@@ -67,7 +68,10 @@ def callback(request: HttpRequest) -> HttpResponse:
             identities.find(person) if person else None, Action.SIGN_IN_FAILED, f"by launch: {refusal}"
         )
         raise
-    begin_session(request, account, f"from {system}")
+    if request.user == account:  # signing in again would void the forms in their other tabs
+        keep_session(request)
+    else:
+        begin_session(request, account, f"from {system}")
     audit.record(account, Action.LAUNCHED, system)
     return redirect(
         "smart:patient", charts.keep(request, system, reading.chart_in_context(system, account, tokens))
@@ -85,6 +89,13 @@ def patient(request: SignedIn, key: str) -> HttpResponse:
         raise NotFound("This launch has ended. Open HeartDSS from the patient's chart again.")
     started = record_links.open_for(user=user, system=system, patient_id=chart.patient_id)
     if started and request.method != "POST":
+        try:  # coronary disease may have entered the record since
+            now = reading.prefill(system, user, chart)
+        except (Conflict, Unavailable) as failure:
+            messages.warning(request, f"The record was not checked for known coronary disease. {failure}")
+        else:
+            if now.known_disease or not now.gaps:
+                record_links.set_known_disease(started, bool(now.known_disease))
         return redirect("result", started.latest_id)
     model = serving.live(DEFAULT_MODEL)
     if request.method == "POST":

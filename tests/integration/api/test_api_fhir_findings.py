@@ -89,7 +89,7 @@ def test_what_the_record_does_not_say_is_not_known_and_nothing_is_stored(api, re
         (condition("E7800", ICD_10_CM), {"dyslipidaemia": True}),
         (condition("R73.03", ICD_10_CM), {}),
         (condition("R06.01", ICD_10_CM), {}),
-        (condition("R06.02", ICD_10_CM), {"dyspnoea": True}),
+        (condition("R06.02", ICD_10_CM) | {"recordedDate": "2026"}, {"dyspnoea": True}),
         (condition("134439009"), {"family_history": True}),
         (condition("38341003", ICD_10), {}),
         (condition("38341003", clinicalStatus="resolved"), {}),
@@ -117,9 +117,6 @@ def test_the_latest_valid_value_is_taken_in_any_order(read):
         observation("2093-3", 310, "", **newer),
         observation("2093-3", 320, "cm", **newer),
         observation("2093-3", "330", "mg/dL", **newer),
-        observation(
-            "2093-3", 0, "", **newer, valueQuantity={"value": 400, "comparator": ">", "code": "mg/dL"}
-        ),
         observation("2093-3", 340, "mg/dL", "2026-07-01"),
         smoking("77176002", "2001"),
         smoking("266919005", "2026"),
@@ -160,3 +157,20 @@ def test_only_a_symptom_of_the_last_months_is_recent(read):
 )
 def test_anything_but_one_patients_bundle_is_refused(api, body):
     assert api.refused("post", ADDRESS, body)
+
+
+def test_an_older_answer_does_not_stand_in_for_a_newer_one_that_may_contradict_it(read):
+    def bound(code, comparator, value):
+        quantity = {"comparator": comparator, "value": value, "code": "mg/dL"}
+        return observation(code, None, "", "2026-06-10", valueQuantity=quantity)
+
+    found = read(
+        *(smoking("266919005", "2018"), smoking("65568007", "2026")),
+        *(observation("1558-6", 95, "mg/dL"), bound("1558-6", ">", 400)),
+        *(observation("2093-3", 180, "mg/dL"), bound("2093-3", ">", 500)),
+        condition("267036007"),  # dyspnoea, in 1999
+    )
+    assert found["findings"] == {"high_fasting_glucose": True}
+    assert set(found["not_used"]) == {"smoking", "cholesterol", "dyspnoea"}
+    recent = condition("267036007") | {"recordedDate": "2026-01-01"}
+    assert read(recent, bound("1558-6", ">", 100))["findings"] == {"dyspnoea": True}

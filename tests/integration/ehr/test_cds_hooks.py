@@ -75,6 +75,7 @@ def test_there_is_no_card_with_nothing_to_say(ehr):
         {"Condition": bundle([condition("p1", CHEST_PAIN, days=200)])},
         {"Condition": bundle([pain, infarct])},
         {"Procedure": bundle([bypass])},
+        {"Condition": bundle([pain, condition("p1", "4557003")])},  # unstable angina
         {"Patient": patient("p1", age=9)},
         {"Patient": patient("p1", deceasedBoolean=True)},
         {"user": "Patient/p1"},
@@ -89,6 +90,10 @@ def test_an_open_work_up_is_shown_only_to_the_system_that_may_see_it(client, new
     (card,) = cards_for(ehr, view(ehr, Condition=None))
     assert card["summary"].endswith(made.version.outcome.headline(made.diagnosis))
     assert str(made.work_up_id) in audited("card_shown")[0]
+    (card,) = cards_for(ehr, view(ehr, Condition=bundle([condition("p1", INFARCT)])))
+    assert card["summary"].endswith("its estimate does not apply")
+    of_a_tenant = ehr.sign({"aud": SERVICE, "tenant": "another hospital"})
+    assert post(ehr, view(ehr) | {"fhirServer": None}, token=of_a_tenant).status_code == 403
     assert cards_for(other, view(other, Condition=None)) == []
     work_ups.share(user=admin, work_up=made.work_up, team=None)
     assert cards_for(ehr, view(ehr, Condition=None)) == []
@@ -173,6 +178,7 @@ def test_forged_expired_and_replayed_tokens_are_refused(ehr):
     assert {why: post(ehr, body, token=token).status_code for why, token in wrong.items()} == dict.fromkeys(
         wrong, 401
     )
+    assert sum("has been used before" in each for each in audited("called_by_system")) == 1
     assert "GET /other-keys" not in ehr.requests
     SpentToken.objects.update(expires=1)
     record_systems.expire()
@@ -190,7 +196,7 @@ def test_a_new_key_is_fetched_but_unknown_ones_cause_no_flood(ehr):
 
 
 def test_keys_can_be_entered_in_place_of_their_address(ehr, admin_client):
-    entered = ehr.form | {"cds_keys_address": "", "cds_keys": json.dumps(ehr.key_set)}
+    entered = ehr.form | {"cds_keys": json.dumps(ehr.key_set)}
     admin_client.post(f"/admin/record-systems/{ehr.system.pk}/", entered)
     calls = len(ehr.requests)
     assert cards_for(ehr, view(ehr, Condition=None)) == []

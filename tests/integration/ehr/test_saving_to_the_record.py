@@ -1,9 +1,12 @@
 """The RiskAssessment, over REST and written back to the chart."""
 
+import threading
+
 import pytest
 from django.test import Client
 from django.utils import timezone
 
+from predictor.ehr import outbound
 from predictor.models import RecordEntry
 from predictor.services import accounts, amendments, predictions, serving, work_ups
 from tests import fhir_validators
@@ -56,6 +59,7 @@ def test_a_press_while_another_is_at_work_writes_nothing(client, ehr, made):
 def test_a_refusal_is_shown_plainly_and_can_be_tried_again(client, ehr):
     ehr.withheld = {"patient/RiskAssessment"}
     made = assess(client, ehr)
+    assert "did not let this launch write" in Page(launch(client, ehr)).text
     assert "Not saved. St Mary's does not allow that (status 403, forbidden)." in save(client, made)
     ehr.tokens.clear()
     assert "Open HeartDSS from the chart again" in save(client, made)
@@ -73,6 +77,11 @@ def test_after_an_unclear_answer_it_looks_before_it_writes_again(client, ehr, ma
     ehr.faults = {}
     assert "Saved to" in save(client, made)
     assert len(ehr.written) == 1
+
+
+def test_a_call_that_never_left_leaves_no_doubt(client, ehr, made, monkeypatch):
+    monkeypatch.setattr(outbound, "CALLS_AT_ONCE", threading.Semaphore(0))
+    assert "Not saved. HeartDSS is waiting" in save(client, made)
 
 
 def test_without_a_live_launch_there_is_no_button_and_no_call(client, ehr, made, admin_client):
@@ -110,6 +119,8 @@ def test_voiding_leads_to_correcting_all_that_was_saved(client, ehr, made):
 def test_a_result_withdrawn_from_the_wrong_chart_names_nobody_else_and_stays_withdrawn(client, ehr, made):
     save(client, made)
     work_ups.correct_reference(user=made.user, work_up=made.work_up, reference="Someone else")
+    assert "work-up whose reference was changed" in Page(launch(client, ehr)).text
+    assert "What was saved stays in the first chart" in Page(client.get(f"/assessments/{made.pk}/")).text
     work_ups.void(user=made.user, work_up=made.work_up, reason="It is Someone else's")
     save(client, made)
     work_ups.reinstate(user=made.user, work_up=made.work_up)

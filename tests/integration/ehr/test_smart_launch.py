@@ -8,7 +8,7 @@ from django.test import Client
 
 from predictor.ehr import outbound, system_client
 from predictor.models import AuditEvent, RecordLink, SignOnProvider, User, WorkUp
-from predictor.services import sign_on, work_ups
+from predictor.services import notes, sign_on, work_ups
 from tests import record_system
 from tests.integration.ehr.launching import assess, assessment_on, audited, authorised, launch, submit
 from tests.integration.pages.reading import Page
@@ -79,9 +79,34 @@ def test_a_second_tab_of_one_patient_starts_no_second_work_up(client, ehr):
 def test_known_disease_is_flagged_on_the_form_and_the_result(client, ehr):
     ehr.resources.append(condition("p1", INFARCT, "Myocardial infarction", days=3000))
     form = launch(client, ehr, need_patient_banner=False)
-    assert "not for this patient. The record has: Myocardial infarction" in Page(form).text
+    assert "not for this patient. On record: Myocardial infarction" in Page(form).text
     assert "Okafor" not in Page(form).text
-    assert "The record shows known coronary disease" in Page(submit(client, form)).text
+    assert "Known coronary disease" in Page(submit(client, form)).text
+    ehr.system.delete()
+    assert "Known coronary disease" in notes.note(WorkUp.objects.get().latest)
+
+
+def test_disease_that_enters_the_record_later_is_flagged_at_the_next_launch(client, ehr):
+    assess(client, ehr)
+    assert "Known coronary disease" not in Page(launch(client, ehr)).text
+    ehr.resources.append(condition("p1", INFARCT, days=0))
+    assert "Known coronary disease" in Page(launch(client, ehr)).text
+
+
+def test_a_second_launch_leaves_the_first_tabs_form_working(ehr):
+    browser = Client(enforce_csrf_checks=True)
+    for form in [launch(browser, ehr), launch(browser, ehr, "p2")]:
+        assessment_on(submit(browser, form))
+
+
+def test_too_many_pressures_cost_only_the_pressure(client, ehr):
+    def endless(request, usual):
+        return reply(bundle([], request.url)) if "8480-6" in request.args.get("code", "") else usual(request)
+
+    ehr.faults["GET /fhir/Observation"] = endless
+    page = Page(launch(client, ehr))
+    assert "Blood pressure could not be read" in page.text
+    assert page.values["findings.cholesterol"] == "240"
 
 
 @pytest.mark.parametrize(

@@ -85,6 +85,7 @@ def test_every_assessment_keeps_its_id_and_outcome_and_doubts_are_marked(
         "status": status,
         "void_reason": None,
         "unsettled": unsettled,
+        "known_disease": False,
     }
     assert all((each["work_up"], each["outcome"]) == (work_up, "present") for each in found)
 
