@@ -110,8 +110,9 @@ def find(tree: Tree, request: Request, found: Found) -> None:
     """Fills `found`, whose `votes` start at 0, for every query."""
     leaf_count, columns, rows, _ = tree.leaves.shape
     scores = request.views.shape[1] - SCORES
-    side = max((leaf_count * rows + 2) * WIDTH, columns + scores)  # enough for any but the cases' scores
-    scored = np.empty(leaf_count * scores * rows * WIDTH, np.float32)
+    # Each has a row to spare, for `_aligned`.
+    side = max((leaf_count * rows + 3) * WIDTH, columns + scores)  # enough for any but the cases' scores
+    scored = np.empty((leaf_count * scores * rows + 1) * WIDTH, np.float32)
     _find(tree, request, found, np.empty((4, side), np.float32), np.empty((5, side), np.int64), scored)
 
 
@@ -124,10 +125,10 @@ def _find(tree: Tree, request: Request, found: Found, singles: Singles, ints: In
         scored_for=ints[3, : len(tree.leaves)],
         path=ints[4],
         own=singles[0],
-        sums=singles[1],
-        near=singles[2],
+        sums=_aligned(singles[1]),
+        near=_aligned(singles[2]),
         bounds=singles[3],
-        scored=scored,
+        scored=_aligned(scored),
     )
     for leaf in range(len(scratch.scored_for)):
         scratch.scored_for[leaf] = -1
@@ -141,6 +142,12 @@ def _find(tree: Tree, request: Request, found: Found, singles: Singles, ints: In
         _load_point(request, query, scratch, used)
         voters = _collect_nearest(tree, request, query, scratch, used)
         _count_votes(tree, request, query, scratch, voters, found)
+
+
+@_inlined
+def _aligned(room: Singles) -> Singles:
+    """From its first whole cache line on. A load or store that straddles two takes twice as long."""
+    return room[-np.int64(room.ctypes.data) % 64 // 4 :]
 
 
 @step
