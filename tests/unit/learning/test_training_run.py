@@ -17,7 +17,7 @@ from predictor.learning.selection import search
 from predictor.learning.stored import FORMAT, StoredModel
 from predictor.learning.training import finish, plan, run_step, train
 from predictor.learning.validation import design
-from tests.made_up_cases import cases_of
+from tests.made_up_cases import cases_of, untidy
 from tests.real_cases import PAPER_SEVEN, from_frame
 
 STATLOG = statlog.load()
@@ -188,6 +188,15 @@ def test_numbers_near_the_smallest_train_as_ordinary_ones_do(choice, monkeypatch
     for name, baseline in report["baselines"].items():
         assert baseline["metrics"] == pytest.approx(usual.report["baselines"][name]["metrics"], abs=1e-3)
     assert model.classifier.score(np.full((1, len(model.classifier.cases.findings)), 1e15)).far.all()
+
+
+def test_a_run_gives_the_same_report_when_its_baselines_are_fitted_on_another_core(monkeypatch):
+    cases, reports = untidy(1, 8000, columns=10), []
+    for threads in "12":
+        monkeypatch.setenv("HEARTDSS_THREADS", threads)
+        reports.append(train(cases, QUICK).report)
+
+    assert reports[0] == reports[1]
 
 
 def test_opening_a_model_and_scoring_load_no_heavy_library(tmp_path):
