@@ -10,6 +10,7 @@ from predictor.models import AuditEvent, Prediction, WorkUp
 from predictor.services.audit import Action
 
 LISTS = (Action.LISTED, Action.WORK_UPS_EXPORTED)
+SENT_TO_A_RECORD_SYSTEM = (Action.CARD_SHOWN, Action.SAVED_TO_RECORD)  # their subjects say more than an id
 UNRECORDED_LIST = Q(action=Action.LISTED, subject="")  # release 0.1.0 did not note which rows a list held
 
 
@@ -53,7 +54,11 @@ def _assessment_ids(work_up: UUID) -> list[str]:
 
 
 def _naming(assessments: list[str], work_up: UUID) -> Q:
-    return Q(subject__in=assessments) | Q(action__in=LISTS, subject__contains=str(work_up))
+    return (
+        Q(subject__in=assessments)
+        | Q(action__in=LISTS, subject__contains=str(work_up))
+        | Q(action__in=SENT_TO_A_RECORD_SYSTEM, subject__regex="|".join(assessments))
+    )
 
 
 def _other_parts(work_up: WorkUp) -> list[UUID]:

@@ -186,3 +186,18 @@ def test_after_a_split_only_earlier_readers_of_the_other_part_saw_this_one(admin
     audit.listed(User(username="after"), [first.pk])
     viewers = disclosures.viewers(AuditEvent.objects.filter(disclosures.about(part)))
     assert {viewer.actor for viewer in viewers} == {"clinician", "before", "admin"}
+
+
+def test_who_saw_a_patient_includes_what_a_record_system_was_sent(clinician):
+    maker = client_of(clinician)
+    first, _ = assess(maker)
+    second, _ = assess(maker, {"findings.st_depression": "2"}, f"/assessments/{first.pk}/amend/")
+    sent = {
+        audit.Action.CARD_SHOWN: f"St Mary's: card 1 to Practitioner/7, about {first.pk}",
+        audit.Action.SAVED_TO_RECORD: f"{second.pk} to St Mary's, as final",
+    }
+    for action, subject in sent.items():
+        audit.record(None, action, subject)
+    audit.record(None, audit.Action.CARD_SHOWN, "St Mary's: card 2 to Practitioner/8, offering an assessment")
+    events = AuditEvent.objects.filter(disclosures.about(first.work_up), actor="")
+    assert sorted(events.values_list("action", "subject")) == sorted(sent.items())
