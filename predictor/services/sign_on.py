@@ -7,7 +7,7 @@ from django.db import transaction
 from predictor.models import GroupMapping, SignOnProvider, Team, User
 from predictor.services import accounts, audit, identities, sessions, teams
 from predictor.services.audit import Action
-from predictor.services.errors import Forbidden, Invalid
+from predictor.services.errors import Conflict, Forbidden, Invalid
 from predictor.services.identities import Person
 
 
@@ -34,6 +34,8 @@ def configure(*, user: User, changed: SignOnProvider) -> None:
 @transaction.atomic
 def turn_off(*, user: User) -> None:
     """Passwords work again. The groups and identities stay, in case it is turned back on."""
+    if not accounts.admins_with_passwords().exists():
+        raise Conflict("No admin has a password, so none could sign in. Give one a password first.")
     if SignOnProvider.objects.all().delete()[0]:
         audit.record(user, Action.SIGN_ON_CHANGED, "turned off")
 
@@ -47,30 +49,39 @@ def map_group(*, user: User, group: str, role: str, team: Team | None) -> None:
 
 @transaction.atomic
 def unmap_group(*, user: User, mapping: GroupMapping) -> None:
-    """Its team would otherwise keep, for ever, the members that only this group gave it."""
+    """Only the provider knows who is in the group, so everyone who may be must sign in again."""
     audit.record(user, Action.SIGN_ON_CHANGED, f"removed {mapping}")
     mapping.delete()
+    signed_on = User.objects.filter(identities__issuer__in=SignOnProvider.objects.values("issuer"))
+    affected = signed_on.filter(role=User.Role.ADMIN) if mapping.role == User.Role.ADMIN else signed_on
+    sessions.end_all((affected.filter(teams=mapping.team) if mapping.team else affected).exclude(pk=user.pk))
+    # No sign-in would take them out of a team that the list no longer names.
     if (team := mapping.team) and not team.group_mappings.exists():
-        for account in team.members.exclude(identities=None):
+        for account in signed_on.filter(teams=team):
             teams.remove_member(user=user, team=team, account=account)
 
 
 def admit(person: Person, groups: Collection[str]) -> User:
-    """Their user, with the role and teams that their groups give now. Other teams are the admins' to give."""
+    """Their user, with the role and teams that their groups give now."""
     mappings = list(GroupMapping.objects.select_related("team"))
     theirs = [mapping for mapping in mappings if mapping.group in groups]
-    if not theirs:
-        if known := identities.find(person):
-            accounts.end_sessions(known)
-        raise Forbidden("You are in no group that may use HeartDSS. Ask an admin.")
     is_admin = any(mapping.role == User.Role.ADMIN for mapping in theirs)
     role = User.Role.ADMIN if is_admin else User.Role.CLINICIAN
     with transaction.atomic():
-        account = identities.admit(person, role=role)
-        if is_admin or not accounts.must_stay_admin(account):
-            accounts.set_role(user=None, account=account, role=role)
-        given = {mapping.team for mapping in theirs}
-        for team in {mapping.team for mapping in mappings if mapping.team}:
-            change = teams.add_member if team in given else teams.remove_member
-            change(user=None, team=team, account=account)
-    return account
+        # One who is refused loses them too, or a password or a token would go on using them.
+        account = identities.admit(person, role=role) if theirs else identities.find(person)
+        if account:
+            _give(account, role, mappings, {mapping.team for mapping in theirs})
+            if theirs:
+                return account
+            accounts.end_sessions(account)
+    raise Forbidden("You are in no group that may use HeartDSS. Ask an admin.")
+
+
+def _give(account: User, role: str, mappings: list[GroupMapping], given: set[Team | None]) -> None:
+    """Teams that no mapping names are the admins' to give."""
+    if role == User.Role.ADMIN or not accounts.must_stay_admin(account):
+        accounts.set_role(user=None, account=account, role=role)
+    for team in {mapping.team for mapping in mappings if mapping.team}:
+        change = teams.add_member if team in given else teams.remove_member
+        change(user=None, team=team, account=account)

@@ -4,8 +4,8 @@ import pytest
 from django.core import serializers
 from django.test import Client
 
-from predictor.models import AuditEvent, SignOnProvider, User
-from predictor.services import accounts, sign_on, teams
+from predictor.models import AuditEvent, GroupMapping, SignOnProvider, User
+from predictor.services import accounts, identities, sign_on, teams
 from predictor.services.errors import Conflict
 from tests import identity_provider
 from tests.integration.pages.reading import Page, client_of
@@ -180,3 +180,38 @@ def test_a_user_with_a_password_links_their_sign_on_and_an_admin_unlinks_it(prov
     assert user_of(sign_in(provider)) == clinician
     client_of(admin).post(f"/admin/users/{clinician.pk}/identities/{clinician.identities.get().pk}/unlink/")
     assert user_of(sign_in(provider)).username == "Zoë.Adler"
+
+
+def test_what_groups_gave_goes_with_them_from_a_password_and_a_token_too(provider, admin, clinician):
+    identities.link(user=admin, account=clinician, person=identities.Person(provider.url, "7"))
+    provider.knows("7", groups=["cardiology", "it"])
+    assert user_of(sign_in(provider)).is_admin
+    provider.knows("7", groups=["canteen"])
+    assert sign_in(provider).status_code == 403
+    clinician.refresh_from_db()
+    assert (clinician.role, list(clinician.teams.all())) == ("clinician", [])
+
+
+def test_removing_a_group_sends_its_people_back_to_the_provider(provider, admin):
+    provider.knows("8", groups=["it"])
+    earlier, desk = sign_in(provider, "8"), client_of(admin)
+    sign_on.unmap_group(user=admin, mapping=GroupMapping.objects.get(group="it"))
+    assert not user_of(earlier).is_authenticated
+    assert desk.get("/").status_code == 200
+
+
+def test_removing_a_group_leaves_another_issuers_people_in_its_team(provider, admin):
+    mapping = GroupMapping.objects.get(group="cardiology")
+    launched = identities.admit(identities.Person("https://record.invalid", "7"))
+    teams.add_member(user=None, team=mapping.team, account=launched)
+    sign_in(provider)
+    sign_on.unmap_group(user=admin, mapping=mapping)
+    assert list(mapping.team.members.all()) == [launched]
+
+
+def test_it_stays_on_while_no_admin_has_a_password(provider, admin):
+    provider.knows("8", groups=["it"])
+    signed_on = sign_in(provider, "8")
+    accounts.set_active(user=user_of(signed_on), account=admin, active=False)
+    assert "No admin has a password" in Page(signed_on.client.post("/admin/sign-on/off/")).text
+    assert sign_on.provider()
