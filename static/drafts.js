@@ -101,6 +101,7 @@ if (form) {
 
   form.addEventListener("input", ({ target: { name } }) => {
     if (!name || !inputsNamed(name).length) return;
+    history.scrollRestoration = "manual"; // or Back would scroll past the notice that these are not saved
     changes[name] = { was: changes[name]?.was ?? valuesOf(name, true), now: valuesOf(name) };
     const draft = { id: (id.value = crypto.getRandomValues(new Uint32Array(2)).join("")), user, at: Date.now() };
     saving = saving.then(async () => storage?.setItem(place, JSON.stringify({ ...draft, ...(await seal(changes)) })));

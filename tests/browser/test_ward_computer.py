@@ -14,7 +14,7 @@ def sign_in_here(page, name):
 
 
 def holds_the_patient(page):
-    shows(page, "Not saved yet")
+    expect(page.get_by_text("Not saved yet")).to_be_in_viewport()
     expect(page.get_by_label("Patient reference")).to_have_value("MRN-1042")
     expect(page.locator("[value=typical_angina]")).to_be_checked()
 
@@ -30,6 +30,9 @@ def test_tabs_clear_at_once_and_what_was_typed_waits_for_its_own_user(site, new_
     page = sign_in(new_page(base_url=site.url), "first")
     is_blank(page)
     enter(page, PATIENT)
+    page.wait_for_function("() => sessionStorage.length")
+    page.reload()
+    holds_the_patient(page)
     follow(page, "Model facts")
     page.go_back()
     holds_the_patient(page)
