@@ -105,7 +105,8 @@ class Predictions(GenericViewSet):
     def amend(self, request: Request, id: UUID) -> Response:
         """Change or add findings. The live version assesses them with the work-up's latest.
 
-        It is a 409 if that would overwrite a value which someone else entered after this assessment.
+        It is a 409 if that would overwrite a value which someone else entered after this assessment,
+        or put back this assessment's own value over anyone's newer one.
         """
         seen = predictions.find(user=caller(request), key=id)
         made = amendments.amend(

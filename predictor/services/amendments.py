@@ -93,7 +93,8 @@ def amend(
     """Assesses the latest findings with `changed` applied. `seen` is what the user was looking at.
 
     Raises Clashes if that would overwrite a value that has changed since. A program that keeps amending one
-    id `knows_own_changes`; a person with two tabs open may not.
+    id `knows_own_changes`, unless it sends back the very value that it had seen, which may be a stale copy.
+    A person with two tabs open may not know them.
     """
     model = model or live_model(work_up)
     with transaction.atomic():
@@ -106,7 +107,9 @@ def amend(
             for name, sent in changed.items()
             if name in unseen and unseen[name] != sent
         ]
-        if clashes := [each for each in clashes if not (knows_own_changes and each.entered_in.user == user)]:
+        if knows_own_changes:
+            clashes = [it for it in clashes if it.entered_in.user != user or it.sent == seen.get(it.finding)]
+        if clashes:
             raise Clashes(clashes)
         return append(user=user, work_up=work_up, model=model, findings={**carried(model, latest), **changed})
 

@@ -139,6 +139,8 @@ def correct_reference(*, user: User, work_up: WorkUp, reference: str) -> None:
     require_one_patient(work_up)
     if work_up.is_example:
         raise Conflict("An example cannot become a real patient. Assess the patient afresh.")
+    if references.is_example(references.tidy(reference)):  # which could never be undone
+        raise Invalid("That marks an example. To leave this work-up out, void it.", field="reference")
     if references.tidy(reference) != work_up.reference:
         work_up.set_reference(reference)
         save(work_up)

@@ -66,6 +66,14 @@ def test_a_program_may_overwrite_its_own_newer_value_but_not_anothers(api, admin
     assert amend(api, same, thallium="normal")["findings"]["thallium"] == "normal"
 
 
+def test_a_program_that_sends_its_stale_copy_of_every_finding_loses_no_result(api):
+    first = api.assess(FINDINGS)
+    amend(api, first, vessels=3)
+    (error,) = amend(api, first, expect=409, **FINDINGS, vessels=None, thallium="normal")["errors"]
+    assert error["field"] == "findings.vessels"
+    assert WorkUp.objects.get().latest.findings == FINDINGS | {"vessels": 3}
+
+
 def test_an_earlier_assessment_says_that_it_is_superseded(api, signed_in):
     first = api.assess(FINDINGS)
     second = amend(api, first, vessels=3)

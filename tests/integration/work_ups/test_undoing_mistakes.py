@@ -113,3 +113,9 @@ def test_an_admin_exports_a_row_for_each_work_up_and_is_audited(api, admin_api, 
     assert float(row["probability_before_outcome"]) == first["probability"]
     assert len(audited("work_ups_exported")) == 2
     api.refused("get", "predictions/export/", expect=403)
+
+
+def test_a_correction_cannot_make_a_patient_an_example_for_good(api):
+    made = api.assess(FINDINGS, reference="A-1")
+    api.call("put", f"predictions/{made['id']}/reference/", {"reference": " Example:  A-1"}, expect=400)
+    assert patients_counted() == 1
