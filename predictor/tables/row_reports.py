@@ -9,7 +9,7 @@ from itertools import compress
 import numpy as np
 
 from predictor.clinical.cases import Bools
-from predictor.tables.cells import words
+from predictor.tables import words
 from predictor.tables.cells.headers import identifies_records
 from predictor.tables.codebook.decoding import Decoded
 from predictor.tables.limits import LONGEST_NAME

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from predictor.clinical.cases import Ints
-from predictor.tables.cells import words
+from predictor.tables import words
 from predictor.tables.problems import Problem
 
 # A column with more spellings than this cannot be a category, so they are never compared with each other.

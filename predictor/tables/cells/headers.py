@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from predictor.clinical.known import KNOWN
 from predictor.clinical.units import is_unit, unit_key
-from predictor.tables.cells import words
+from predictor.tables import words
 
 _FINDING_OF = {
     name: finding.name

@@ -10,7 +10,7 @@ import numpy as np
 from predictor.clinical import numerals
 from predictor.clinical.cases import Bools, Floats
 from predictor.clinical.units import is_unit, unit_key
-from predictor.tables.cells import words
+from predictor.tables import words
 from predictor.tables.marks import STORED_NUMBER
 from predictor.tables.table import Column
 

@@ -3,7 +3,7 @@
 from difflib import get_close_matches
 
 from predictor.clinical.known import KNOWN
-from predictor.tables.cells import words
+from predictor.tables import words
 from predictor.tables.cells.headers import legend
 
 _WORDS = {

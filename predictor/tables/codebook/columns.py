@@ -7,7 +7,7 @@ import numpy as np
 from predictor.clinical.cases import Bools, Floats, Ints
 from predictor.clinical.finding import Finding
 from predictor.clinical.units import is_unit, unit_key
-from predictor.tables.cells import words
+from predictor.tables import words
 from predictor.tables.cells.headers import stated_unit
 from predictor.tables.cells.numerals import Numbers
 from predictor.tables.cells.vocabulary import ASYMPTOMATIC, is_asymptomatic, plain_meaning

@@ -7,7 +7,7 @@ import numpy as np
 
 from predictor.clinical.cases import Floats
 from predictor.clinical.finding import Finding
-from predictor.tables.cells import words
+from predictor.tables import words
 from predictor.tables.cells.numerals import read_numbers
 from predictor.tables.cells.vocabulary import ASYMPTOMATIC, is_asymptomatic
 from predictor.tables.codebook.columns import DecodedColumn, decode

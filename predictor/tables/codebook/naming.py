@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from predictor.clinical.finding import Finding
 from predictor.clinical.known import KNOWN, UCI_LAYOUT
-from predictor.tables.cells import words
+from predictor.tables import words
 from predictor.tables.cells.headers import finding_named_by, split_unit
 from predictor.tables.codebook.record import Codebook, Entry
 from predictor.tables.problems import Refusal, listed, quoted

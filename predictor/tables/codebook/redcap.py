@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from predictor.clinical.cases import Ints
-from predictor.tables.cells import words
+from predictor.tables import words
 from predictor.tables.codebook.record import Repeated
 from predictor.tables.problems import Problem, counted
 from predictor.tables.table import Column, Table

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.dtypes import StringDType
 from numpy.typing import NDArray
 
-from predictor.tables.cells import words
+from predictor.tables import words
 from predictor.tables.formats.layout import Heading, Record, TableLayout, find_layout, is_footer, unique_names
 from predictor.tables.limits import MOST_BYTES, MOST_COLUMNS, MOST_ROWS, TOO_MANY_COLUMNS, TOO_MANY_ROWS
 from predictor.tables.marks import MERGED_DOWN

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from predictor.clinical.units import is_unit
-from predictor.tables.cells import words
+from predictor.tables import words
 from predictor.tables.cells.headers import usual_finding
 from predictor.tables.cells.numerals import is_number
 from predictor.tables.limits import LONGEST_NAME

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from predictor.tables.cells import words
+from predictor.tables import words
 from predictor.tables.formats.assembly import assemble
 from predictor.tables.formats.binary import process
 from predictor.tables.formats.binary.variables import Variables, reader_for

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import arff
 
-from predictor.tables.cells import words
+from predictor.tables import words
 from predictor.tables.formats.assembly import assemble
 from predictor.tables.formats.layout import Record
 from predictor.tables.limits import LONGEST_NAME

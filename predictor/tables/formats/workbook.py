@@ -6,7 +6,7 @@ import zipfile
 from collections.abc import Callable, Iterator
 from typing import IO, TYPE_CHECKING
 
-from predictor.tables.cells import words
+from predictor.tables import words
 from predictor.tables.formats.assembly import assemble
 from predictor.tables.formats.binary import process
 from predictor.tables.formats.layout import Record, filled

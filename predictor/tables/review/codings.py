@@ -13,7 +13,7 @@ from predictor.tables.codebook.record import MISSING
 from predictor.tables.problems import listed, quoted
 from predictor.tables.review import evidence
 from predictor.tables.review.evidence import CLEAR, STORED, SUGGESTIVE
-from predictor.tables.review.ordinary import TICKS, ask_about_blanks
+from predictor.tables.review.own_columns import TICKS, ask_about_blanks
 from predictor.tables.review.state import NOT_RECORDED_OPTION, ColumnState, ReviewState
 from predictor.tables.review.stored_patients import Match
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from predictor.clinical.cases import Floats
 from predictor.clinical.finding import Finding
-from predictor.tables.cells import words
+from predictor.tables import words
 from predictor.tables.cells.headers import identifies_records, mentions, names_label, stated_unit
 from predictor.tables.cells.numerals import Numbers, read_numbers
 from predictor.tables.limits import MOST_OPTIONS

@@ -5,14 +5,14 @@ import numpy as np
 from predictor.clinical.cases import Bools
 from predictor.clinical.finding import Finding
 from predictor.clinical.units import unit_key
-from predictor.tables.cells import words
+from predictor.tables import words
 from predictor.tables.cells.headers import stated_unit
 from predictor.tables.cells.numerals import marks_in
 from predictor.tables.codebook.decoding import conversion_note
 from predictor.tables.codebook.record import MISSING, Fault
 from predictor.tables.problems import Problem, counted, on_lines, quoted
 from predictor.tables.review.answers import InvalidAnswers
-from predictor.tables.review.ordinary import unit_of_cells
+from predictor.tables.review.own_columns import unit_of_cells
 from predictor.tables.review.state import NOT_RECORDED_OPTION, ColumnState, ReviewState
 
 _FAULT_CHOICES = {MISSING: "Treat them as not recorded", "leave_out": "Leave their rows out"}

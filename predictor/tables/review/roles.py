@@ -4,7 +4,7 @@ import re
 
 from predictor.clinical.finding import Finding
 from predictor.clinical.known import KNOWN, UCI_LAYOUT
-from predictor.tables.cells import words
+from predictor.tables import words
 from predictor.tables.cells.headers import finding_named_by, names_label
 from predictor.tables.cells.numerals import is_number
 from predictor.tables.cells.vocabulary import is_asymptomatic, likely_meaning

@@ -10,7 +10,7 @@ import numpy as np
 from predictor.clinical.cases import Bools, Cases, Floats, Ints
 from predictor.clinical.diagnosis import CORONARY_CLASSES
 from predictor.clinical.finding import Finding
-from predictor.tables.cells import words
+from predictor.tables import words
 from predictor.tables.cells.headers import names_label
 from predictor.tables.cells.numerals import Numbers
 from predictor.tables.codebook.columns import DecodedColumn, decode

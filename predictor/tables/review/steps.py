@@ -9,7 +9,7 @@ from predictor.tables.codebook.record import Repeated
 from predictor.tables.codebook.redcap import is_bookkeeping, join_records
 from predictor.tables.limits import ENCODINGS
 from predictor.tables.problems import Problem, counted, listed, quoted
-from predictor.tables.review import codings, leaks, ordinary, roles
+from predictor.tables.review import codings, leaks, own_columns, roles
 from predictor.tables.review.answers import Answers, ColumnAnswers
 from predictor.tables.review.outcome import read_outcome
 from predictor.tables.review.quantities import read_quantities
@@ -27,7 +27,7 @@ def review_table(table: Table, answers: Answers, stored: Sequence[StoredDataset]
     if table.encoding:
         _ask_about_encoding(state)
     roles.assign_roles(state)
-    ordinary.define_ordinary(state)
+    own_columns.define(state)
     read_quantities(state)
     codings.read_plain_words(state)
     search = Search(state, stored)
@@ -43,7 +43,7 @@ def review_table(table: Table, answers: Answers, stored: Sequence[StoredDataset]
         if not len(outcomes := outcomes[~np.isnan(outcomes)]) or not np.ptp(outcomes):
             message = "A model needs patients with at least two different outcomes."
             state.problems.append(Problem(None, state.label.source, message))
-    ordinary.ask_which_to_keep(state)
+    own_columns.ask_which_to_keep(state)
     if not state.features:
         state.problems.append(Problem(None, None, "No column is left to learn from."))
     search.finish()

@@ -7,7 +7,7 @@ from django import forms
 from predictor.clinical.diagnosis import CORONARY_CLASSES
 from predictor.clinical.finding import number_words
 from predictor.clinical.known import KNOWN
-from predictor.tables.cells import words
+from predictor.tables import words
 from predictor.tables.cells.vocabulary import plain_meaning
 from predictor.tables.codebook.record import MISSING
 from predictor.tables.limits import LONGEST_NAME

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from predictor.clinical.finding import NO_YES, Finding, Option
-from predictor.tables.cells import words
+from predictor.tables import words
 from predictor.tables.cells.headers import legend, safe_name, split_unit
 from predictor.tables.cells.numerals import Numbers
 from predictor.tables.codebook.record import BLANK, MISSING
@@ -21,7 +21,7 @@ _ONE_VALUE = "It has one value only."
 _LOWEST_PRESSURE = 50  # mmHg; a pair below this is a grade, such as 2/10
 
 
-def define_ordinary(state: ReviewState) -> None:
+def define(state: ReviewState) -> None:
     taken: set[str] = set()
     for column in state.columns:
         if column.finding or column.ignored_because or column is state.label:
