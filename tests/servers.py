@@ -126,7 +126,9 @@ class Postgres(Server):
 class PgBouncer(Server):
     """In its strictest usual mode, where each transaction may get another session."""
 
-    stop_signal = signal.SIGQUIT
+    stop_signal = (
+        signal.SIGKILL
+    )  # it stores nothing, and what each gentler signal means depends on its version
 
     def __init__(self, postgres):
         self.program = program("pgbouncer")

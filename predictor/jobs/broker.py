@@ -8,6 +8,8 @@ from functools import cache
 
 logger = logging.getLogger(__name__)
 
+QUEUE = "heartdss"
+
 
 def wake_workers(count: int) -> None:
     """Returns at once, whatever the broker does. If the wake-ups are lost, the sweeper sends more."""

@@ -3,7 +3,8 @@
 from celery import Celery
 from django.conf import settings
 
-QUEUE = "heartdss"
+from predictor.jobs.broker import QUEUE
+
 TASK = "predictor.run_due_steps"
 
 # Celery's Django fix-up would import every view into a worker, to run the system checks.

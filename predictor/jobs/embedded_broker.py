@@ -3,12 +3,25 @@
 import sqlite3
 
 from django.conf import settings
+from filelock import FileLock
 from kombu.transport import sqlalchemy
 from sqlalchemy.pool import NullPool
+
+from predictor.jobs.broker import QUEUE
 
 
 class Transport(sqlalchemy.Transport):
     polling_interval = 0.2  # seconds. As an option, kombu would pass it on to SQLAlchemy, which refuses it.
+    _queue_exists = False
+
+    def create_channel(self, connection: object) -> sqlalchemy.Channel:
+        """kombu makes its tables and its queue on first use, and fails if two processes do so at once."""
+        channel = super().create_channel(connection)
+        if not Transport._queue_exists:
+            with FileLock(settings.QUEUE_FILE.with_suffix(".lock"), mode=0o600):
+                channel.queue_declare(QUEUE)
+            Transport._queue_exists = True
+        return channel
 
 
 def _open_file() -> sqlite3.Connection:

@@ -86,7 +86,7 @@ def test_confirmed_outcomes_are_monitored_and_become_a_dataset(page, staffed, ch
         api.put(f"predictions/{made['id']}/outcome/", json={"outcome": outcome}).raise_for_status()
     page.reload()
     shows(page, "confirmed the outcome of 60 patients")
-    charts_are_drawn(page, 2)
+    charts_are_drawn(page, 4)
     check(page)
     page.get_by_role("button", name="Make a dataset of the confirmed cases").dblclick()
     shows(page, "60 patients, 13 findings")

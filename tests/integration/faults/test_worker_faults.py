@@ -99,7 +99,7 @@ def test_a_frozen_worker_that_wakes_after_a_takeover_changes_nothing(undisturbed
     assert ended(api, later)["status"] == "succeeded"
     second.stop()
     assert only_report(api, run) == undisturbed
-    assert count(site, "blob") == blobs + 1
+    assert count(site, "blob") == blobs + 2  # the later version's model, and its held-out scores
 
 
 def freeze_outside_a_transaction(site, process):
