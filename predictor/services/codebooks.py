@@ -12,7 +12,8 @@ from predictor.models import Dataset
 from predictor.services import datasets
 from predictor.services.errors import Invalid
 from predictor.tables.codebook import naming
-from predictor.tables.codebook.decoding import Decoded, apply, misfits
+from predictor.tables.codebook.columns import DecodedColumn
+from predictor.tables.codebook.decoding import STRAY, Decoded, apply, misfits
 from predictor.tables.codebook.record import Codebook
 from predictor.tables.problems import Refusal, listed, quoted
 from predictor.tables.table import Table
@@ -40,7 +41,7 @@ def choose(*, read: Read, findings: Sequence[Finding], dataset: Dataset | None =
     read = cache(read)
     if dataset:
         return _with_named(read, findings, dataset)
-    matching = list(_matching(read, findings))
+    matching = list(_matching(read, findings, naming.resembles))
     if own := [chosen for chosen, identified in matching if identified]:
         return _the_one_that_fits(own)
     try:
@@ -54,6 +55,17 @@ def choose(*, read: Read, findings: Sequence[Finding], dataset: Dataset | None =
         message = "The file has the columns of {}, whose codes or units it may or may not share."
         raise _to_choose(rivals, message, " The bundled dataset's reads it by its names alone.")
     return Chosen(plain, None)
+
+
+def suggestion(read: Read, findings: Sequence[Finding], unknown: set[str]) -> str:
+    """A sentence that names the datasets whose codebooks know these findings' codes, if any do."""
+
+    def has_entries(table: Table, codebook: Codebook) -> bool:
+        headers = {column.source for column in table.columns}
+        return unknown <= {entry.name for entry in codebook.entries if entry.source in headers}
+
+    readers = [chosen for chosen, _ in _matching(read, findings, has_entries) if not misfits(chosen.decoded)]
+    return f"If it is coded like {_listed(readers)}, choose that codebook." if readers else ""
 
 
 def table_for(read: Read, codebook: Codebook) -> Table:
@@ -75,8 +87,10 @@ def _with_named(read: Read, findings: Sequence[Finding], dataset: Dataset) -> Ch
     return Chosen(apply(table, naming.extended(codebook, table, findings), findings), dataset)
 
 
-def _matching(read: Read, findings: Sequence[Finding]) -> Iterator[tuple[Chosen, bool]]:
-    """The file by each different codebook that has its headers, and whether those settle its coding."""
+def _matching(
+    read: Read, findings: Sequence[Finding], matches: Callable[[Table, Codebook], bool]
+) -> Iterator[tuple[Chosen, bool]]:
+    """The file by each different codebook that matches it, and whether those settle its coding."""
     seen: list[tuple[Codebook, bool]] = []
     for dataset in offered().iterator():
         codebook = _codebook_of(dataset, findings)
@@ -84,7 +98,7 @@ def _matching(read: Read, findings: Sequence[Finding]) -> Iterator[tuple[Chosen,
             continue
         seen.append((codebook, dataset.codebook_confirmed))
         try:
-            if naming.has_headers_of(table := table_for(read, codebook), codebook):
+            if matches(table := table_for(read, codebook), codebook):
                 decoded = apply(table, naming.extended(codebook, table, findings), findings)
                 yield (
                     Chosen(decoded, dataset),
@@ -120,7 +134,7 @@ def _the_one_that_fits(candidates: list[Chosen]) -> Chosen:
             field="codebook",
         )
     # Of two that agree, one may know a rare code that the other's file lacked.
-    best = min(fitting, key=lambda chosen: _faulty_cells(chosen.decoded))
+    best = min(fitting, key=lambda chosen: _faulty_cells(chosen.decoded, _names(chosen)))
     if any(_disagree(best.decoded, other.decoded) or _names(best) != _names(other) for other in fitting):
         raise _to_choose(fitting, "The file has the columns of {}, which read them differently.")
     return best
@@ -128,9 +142,11 @@ def _the_one_that_fits(candidates: list[Chosen]) -> Chosen:
 
 def _is_rival(chosen: Chosen, plain: Decoded) -> bool:
     """Whether a codebook that may not be used unasked fits as well as the names do, and reads otherwise."""
-    if _faulty_cells(chosen.decoded) > _faulty_cells(plain):
+    named = {column.finding.name for column in plain.columns}
+    slips = max(1, STRAY * len(plain.table))
+    if _faulty_cells(chosen.decoded, named) > _faulty_cells(plain, named) + slips:
         return False
-    unread = _names(chosen) - {column.finding.name for column in plain.columns}
+    unread = _names(chosen) - named
     explains_codes = misfits(plain) and not misfits(chosen.decoded)
     return bool(unread or explains_codes) or _disagree(chosen.decoded, plain)
 
@@ -139,20 +155,29 @@ def _names(chosen: Chosen) -> set[str]:
     return {column.finding.name for column in chosen.decoded.columns}
 
 
-def _faulty_cells(decoded: Decoded) -> int:
-    return sum(each.numbers.rows(wrong) for each in decoded.columns for wrong in each.faulty.values())
+def _faulty_cells(decoded: Decoded, names: set[str]) -> int:
+    columns = [each for each in decoded.columns if each.finding.name in names]
+    return sum(each.numbers.rows(wrong) for each in columns for wrong in each.faulty.values())
 
 
 def _disagree(first: Decoded, second: Decoded) -> bool:
     """Whether they give any patient different values of a finding."""
     others = {column.finding.name: column for column in second.columns}
     return first is not second and any(
-        (np.abs(column.by_row() - other.by_row()) > 0).any()
-        for column in first.columns
-        if (other := others.get(column.finding.name))
+        _differ(column, other) for column in first.columns if (other := others.get(column.finding.name))
     )
 
 
+def _differ(first: DecodedColumn, second: DecodedColumn) -> bool:
+    """Not recorded differs from any value. A cell that one of them cannot read says nothing."""
+    read = ~(first.unread_rows() | second.unread_rows())
+    return not np.array_equal(first.by_row()[read], second.by_row()[read], equal_nan=True)
+
+
+def _listed(candidates: list[Chosen]) -> str:
+    return listed([f"“{each.dataset}” (dataset {each.dataset.pk})" for each in candidates if each.dataset])
+
+
 def _to_choose(candidates: list[Chosen], message: str, more: str = "") -> Invalid:
-    names = listed([f"“{each.dataset}” (dataset {each.dataset.pk})" for each in candidates if each.dataset])
+    names = _listed(candidates)
     return Invalid(f"{message.format(names)} Choose the codebook that reads it.{more}", field="codebook")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import TypedDict
 
 import numpy as np
@@ -90,14 +91,13 @@ def _read(
     bearing: set[str],
     on_progress: Callable[[float], None],
 ) -> codebooks.Chosen:
+    read = cache(lambda encoding: tables.read_table(content, on_progress, encoding=encoding, every_row=True))
+    findings = list(model.accepted.values())
     try:
-        chosen = codebooks.choose(
-            read=lambda encoding: tables.read_table(content, on_progress, encoding=encoding, every_row=True),
-            findings=list(model.accepted.values()),
-            dataset=codebook,
-        )
-        if unknown := [problem for name, problem in misfits(chosen.decoded).items() if name in bearing]:
-            raise Refusal([*unknown, Problem(None, None, HOW_TO_CONFIRM)])
+        chosen = codebooks.choose(read=read, findings=findings, dataset=codebook)
+        if unknown := {name: each for name, each in misfits(chosen.decoded).items() if name in bearing}:
+            advice = f"{HOW_TO_CONFIRM} {codebooks.suggestion(read, findings, set(unknown))}".rstrip()
+            raise Refusal([*unknown.values(), Problem(None, None, advice)])
     except Refusal as refusal:
         raise received_files.refused(refusal) from refusal
     return chosen

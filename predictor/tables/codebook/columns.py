@@ -43,6 +43,13 @@ class DecodedColumn:
     def by_row(self, rows: Ints | slice = slice(None)) -> Floats:
         return self.codes[self.column.codes[rows]]
 
+    def unread_rows(self) -> Bools:
+        """Those whose cell gives neither a value nor "not recorded"."""
+        unread = np.zeros(len(self.codes), dtype=bool)
+        for fault in self.faulty.keys() - self.entry.forgiven:
+            unread |= self.faulty[fault]
+        return unread[self.column.codes]
+
     def faults(self) -> dict[int, str]:
         """Why each spelling that could not be read could not, by its position."""
         return self._messages([fault for fault in self.faulty if fault not in self.entry.forgiven], "")

@@ -11,12 +11,12 @@ from predictor.tables import words
 from predictor.tables.cells.numerals import read_numbers
 from predictor.tables.cells.vocabulary import ASYMPTOMATIC, is_asymptomatic
 from predictor.tables.codebook.columns import DecodedColumn, decode
-from predictor.tables.codebook.record import Codebook
+from predictor.tables.codebook.record import MISSING, Codebook
 from predictor.tables.codebook.redcap import join_records
 from predictor.tables.problems import Problem, listed, quoted
 from predictor.tables.table import Table
 
-_STRAY = 0.1  # of a column's cells; more unknown codes than this are another coding, and not slips
+STRAY = 0.1  # of a column's cells; more unknown codes than this are another coding, and not slips
 _FEWEST_NUMBERS = 10  # to judge a column of numbers by
 HOW_TO_CONFIRM = (
     "Correct the file, or have an admin upload a file like it under Datasets, confirm what its columns mean, "
@@ -85,15 +85,15 @@ def _why_misfit(decoded: DecodedColumn) -> str:
     recorded = decoded.numbers.rows(~decoded.numbers.missing)
     wrong = np.logical_or.reduce([each for fault, each in decoded.faulty.items() if fault != "ambiguous"])
     if not finding.options:
-        if decoded.numbers.rows(wrong) < max(_FEWEST_NUMBERS, (1 - _STRAY) * recorded):
+        if decoded.numbers.rows(wrong) < max(_FEWEST_NUMBERS, (1 - STRAY) * recorded):
             return ""
         first = (decoded.faults() | decoded.remarks())[int(wrong.argmax())]
         return f"Its cells cannot be read as {quoted(finding.label)}. {first}"
     unknown = {at: words.key(column.spellings[at]) for at in np.flatnonzero(wrong).tolist()}
-    many = max(1, _STRAY * recorded)
+    many = max(1, STRAY * recorded)
     # Nines stand for "not known" in any coding, and cast no doubt on the other cells.
     codes = {at: key for at, key in unknown.items() if key.isdecimal() and set(key) != {"9"}}
-    if column.counts[list(codes)].sum() > many:
+    if column.counts[list(codes)].sum() > many or _replace_a_known_code(codes, decoded):
         shown = listed(sorted(set(codes.values())))
         names = listed([option.name for option in finding.options])
         return f"Its codes ({shown}) are never guessed. The words for {quoted(finding.label)} are {names}."
@@ -102,3 +102,19 @@ def _why_misfit(decoded: DecodedColumn) -> str:
         doubtful = [at for at, key in unknown.items() if is_asymptomatic(key)]
         return f"Its words are in doubt. {ASYMPTOMATIC}" if column.counts[doubtful].sum() > many else ""
     return ""
+
+
+def _replace_a_known_code(unknown: dict[int, str], decoded: DecodedColumn) -> bool:
+    """Whether unknown codes, however rare, stand where a known one is absent: 1 and 2 for 0 and 1."""
+    if not unknown:
+        return False
+    column, meanings = decoded.column, decoded.entry.meanings
+    keys = map(words.key, column.spellings[~np.isnan(decoded.codes)].tolist())
+    read = {key for key in keys if key.isdecimal()}
+    confirmed = [key for key, meaning in meanings.items() if key.isdecimal() and meaning != MISSING]
+    expected = len(confirmed or decoded.finding.options)
+    if not 0 < len(read) < expected:
+        return False
+    # A single cell is a slip, unless it carries on the run of the others.
+    seen = [float(key) for key in (*read, *unknown.values())]
+    return bool(column.counts[list(unknown)].sum() > 1) or max(seen) - min(seen) < expected

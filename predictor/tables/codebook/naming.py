@@ -7,8 +7,9 @@ from dataclasses import replace
 from predictor.clinical.finding import Finding
 from predictor.clinical.known import KNOWN, UCI_LAYOUT
 from predictor.tables import words
-from predictor.tables.cells.headers import finding_named_by, split_unit
-from predictor.tables.codebook.record import Codebook, Entry
+from predictor.tables.cells.headers import finding_named_by, split_unit, stated_unit
+from predictor.tables.codebook.columns import spelt_meaning
+from predictor.tables.codebook.record import MISSING, Codebook, Entry
 from predictor.tables.problems import Refusal, listed, quoted
 from predictor.tables.table import Column, Table
 
@@ -41,7 +42,7 @@ def extended(codebook: Codebook, table: Table, findings: Sequence[Finding]) -> C
     free = {finding.name: finding for finding in findings if finding.name not in taken}
     columns = [column for column in table.columns if column.source not in spoken_for]
     named = _by_header(columns, free) if table.has_header else _by_position(table, columns, free)
-    entries += [Entry(column.source, name) for name, column in named.items()]
+    entries += [_entry_for(column.source, name, codebook) for name, column in named.items()]
     return replace(codebook, entries=tuple(entries))
 
 
@@ -51,12 +52,45 @@ def has_headers_of(table: Table, codebook: Codebook) -> bool:
     return kept <= headers or (headers <= codebook.headers and 2 * len(kept & headers) >= len(kept))
 
 
+def resembles(table: Table, codebook: Codebook) -> bool:
+    """Whether a file may be the one that was confirmed, with some columns renamed or exchanged."""
+    headers, kept = {column.source for column in table.columns}, {entry.source for entry in codebook.entries}
+    own = set(filter(_is_own, kept))
+    return has_headers_of(table, codebook) or any(2 * len(each & headers) > len(each) for each in (kept, own))
+
+
 def is_identified_by(table: Table, codebook: Codebook) -> bool:
-    """Whether they share a header of a hospital's own. UCI's and the product's identify no coding."""
-    shared = {column.source for column in table.columns} & {entry.source for entry in codebook.entries}
-    return any(
-        words.squeezed(header) not in _COMMON_HEADERS and not _POSITION.fullmatch(header) for header in shared
+    """Whether the headers settle the coding: half of the coded columns, at least, have a hospital's own."""
+    if not has_headers_of(table, codebook):
+        return False
+    headers = {column.source for column in table.columns}
+    shared = [entry for entry in codebook.entries if entry.source in headers]
+    coded = [_is_own(entry.source) for entry in shared if _is_coded(entry)]
+    return any(_is_own(entry.source) for entry in shared) and 2 * sum(coded) >= len(coded)
+
+
+def _entry_for(header: str, name: str, codebook: Codebook) -> Entry:
+    """A renamed column keeps its unit, unless it now states one, or has the product's own name."""
+    former = next((entry for entry in codebook.entries if entry.name == name), None)
+    if former is None or header == name or stated_unit(header):
+        return Entry(header, name)
+    return Entry(header, name, unit=former.unit, negated=former.negated)
+
+
+def _is_own(header: str) -> bool:
+    """UCI's headers and the product's identify no coding."""
+    return words.squeezed(header) not in _COMMON_HEADERS and not _POSITION.fullmatch(header)
+
+
+def _is_coded(entry: Entry) -> bool:
+    """Whether it gives a known finding values that the cells alone would not."""
+    if not (finding := KNOWN.get(entry.name)):
+        return False
+    recoded = any(
+        meaning not in (MISSING, spelt_meaning(finding, entry.source, key))
+        for key, meaning in entry.meanings.items()
     )
+    return recoded or entry.negated or finding.factors.get(entry.unit, 1) != 1
 
 
 def _by_position(table: Table, columns: list[Column], free: dict[str, Finding]) -> dict[str, Column]:
