@@ -10,7 +10,7 @@ import numpy as np
 
 from predictor.clinical.cases import Bools
 from predictor.tables import words
-from predictor.tables.cells.headers import identifies_records
+from predictor.tables.cells.headers import RECORD_NUMBER_WORDS, identifies_records, mentions
 from predictor.tables.codebook.decoding import Decoded
 from predictor.tables.limits import LONGEST_NAME
 from predictor.tables.problems import Problem, counted, listed, quoted
@@ -21,7 +21,8 @@ from predictor.tables.table import Column
 MOST_ROWS_EXPLAINED = 1_000
 _MOST_CELLS_EXPLAINED = 5  # in one row
 _MOST_COLUMNS_NAMED = 12
-_RECORD_NUMBER = re.compile(r"mrn|urn|crn|nhs|chi|ipp|nhc|record|hosp|unit|chart")
+_RECORD_NUMBER = re.compile(r"(patient|medical)?(record|hosp|hospital|unit|chart)(id|no|nr|num|number|code)?")
+_PATIENT = re.compile(r"(patient(en)?|pat|pt|p|subject|participant)(id|no|nr|num|number|nummer|code|key)?")
 _ROW_NUMBER = re.compile(r"(row|serial|sl?|lfd)?(no|nr|num|number)?|index|seq|unnamed0")
 
 
@@ -124,14 +125,15 @@ class RowReports:
 
 
 def reference_among(columns: list[Column]) -> Column | None:
-    """By the headers alone: a reference, then a record number, then any identifier, then a row number."""
+    """By the headers alone: a reference, a record number, a patient's identifier, any other, a row number."""
 
-    def rank(column: Column) -> tuple[bool, bool, bool, int]:
+    def rank(column: Column) -> tuple[bool, ...]:
         name = words.squeezed(column.heading)
         counts_rows = bool(_ROW_NUMBER.fullmatch(name))
         return (
             name != "reference",
-            not _RECORD_NUMBER.search(name),
+            not (mentions(column.heading, RECORD_NUMBER_WORDS) or _RECORD_NUMBER.fullmatch(name)),
+            not _PATIENT.fullmatch(name),
             counts_rows,
             len(words.tokens(column.heading)) > 2,
         )

@@ -27,7 +27,10 @@ _PHASES = {
     **dict.fromkeys(("peak", "max", "exercise", "stress"), "exercise"),
     **dict.fromkeys(("recovery", "post"), "recovery"),
 }
-_RECORD_WORDS = "id pid uid uuid guid mrn urn crn ssn nhs chi ipp nhc identifier reference ref accession"
+# What hospitals call the number of a patient's record.
+RECORD_NUMBER_WORDS = """mrn urn crn nhs chi ipp nhc dossier expediente prontuario aktenzeichen
+    病历号 病案号 住院号 门诊号 病歷號"""
+_RECORD_WORDS = f"id pid uid uuid guid ssn identifier reference ref accession {RECORD_NUMBER_WORDS}"
 _RECORD_HEADER = re.compile(
     r"(patient(en)?|pat|pt|subject|participant|case|fall|record|medicalrecord|hospital|hosp|study|chart|file"
     r"|unit|encounter|visit|admission|account|serial|row|sl|s|lfd|insurance)(id|no|nr|num|number|nummer|code|key)"

@@ -8,6 +8,7 @@ import numpy as np
 
 from predictor.clinical.cases import Ints
 from predictor.tables import words
+from predictor.tables.cells.headers import identifies_records, usual_finding
 from predictor.tables.codebook.record import Repeated
 from predictor.tables.problems import Problem, counted
 from predictor.tables.table import Column, Table
@@ -28,10 +29,14 @@ def join_records(table: Table, repeated: Repeated | None, used: Container[str]) 
     A record with several values in a `used` column gets the one that `repeated` says. Without that, its row
     is damaged.
     """
-    # REDCap always exports the record's id first, and the event or the repeat straight after it.
-    if len(table.columns) < 2 or not _PARTS_A_RECORD.fullmatch(table.columns[1].source):
+    if not (parts := [each for each in table.columns if _PARTS_A_RECORD.fullmatch(each.source)]):
         return table
-    ids = table.columns[0].cells()
+    if not (record_id := _record_id(table, parts)):
+        return table.noting(
+            "This looks like a REDCap export, but its record id cannot be told, so a patient's rows are "
+            "not joined. Name that column “record_id”."
+        )
+    ids = record_id.cells()
     seen: dict[str | int, int] = {}
     records = np.array([seen.setdefault(id or row, len(seen)) for row, id in enumerate(ids)], dtype=np.int64)
     if len(seen) == len(table):
@@ -49,6 +54,25 @@ def join_records(table: Table, repeated: Repeated | None, used: Container[str]) 
     note = f"{counted(len(table), 'row')} of a REDCap export are joined into {counted(len(seen), 'patient')}."
     notes = (*table.notes, Problem(None, None, note))
     return replace(table, columns=tuple(columns), lines=lines, damaged=damaged, notes=notes)
+
+
+def _record_id(table: Table, parts: list[Column]) -> Column | None:
+    """REDCap exports it first, before the event or the repeat, but columns get moved afterwards."""
+    first = table.columns[0]
+    if named := [each for each in table.columns if words.squeezed(each.source) == "recordid"]:
+        return named[0]
+    as_exported = parts[0] in table.columns[1:2] and not usual_finding(first.source)
+    if as_exported and not identifies_records(first.source):
+        return first
+    events = list(zip(*(each.cells() for each in parts), strict=True))
+
+    def is_key(column: Column) -> bool:
+        """Whether no value has one event twice, as a site's id would."""
+        keys = [key for key in zip(column.cells(), events, strict=True) if key[0]]
+        return len(set(keys)) == len(keys) > len(table) / 2
+
+    keys = (each for each in table.columns if identifies_records(each.source) and is_key(each))
+    return next(keys, first if as_exported else None)
 
 
 def _join(column: Column, records: Ints, first: Ints, *, last: bool) -> tuple[Column, Ints]:

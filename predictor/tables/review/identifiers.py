@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from predictor.clinical.cases import Floats
+from predictor.clinical.cases import Floats, Ints
 from predictor.clinical.finding import Finding
 from predictor.tables import words
 from predictor.tables.cells.headers import identifies_records, mentions, names_label, stated_unit
@@ -40,6 +40,7 @@ _CONTACT = re.compile(
 _SERIAL_DATES = (40_000, 50_000)  # 2009 to 2036, as a spreadsheet counts days
 _SHORTEST_CODE = 1_000
 _LONGEST_MEASUREMENT = 1_000_000
+_TOO_MANY_FOR_CHANCE = 20  # different values, if they are in equally many rows
 _WORDS_SAMPLED, _NUMBERS_SAMPLED = 200, 12
 
 
@@ -53,11 +54,12 @@ def why_personal(numbers: Numbers) -> str | None:
     duration = numbers.clocks.any() and numeric and mentions(header, _DURATION_WORDS)
     if not duration and 2 * sum(bool(_DATE.fullmatch(cell[:60])) for cell in sample) >= len(sample):
         return DATE
-    if column.declared_category:
-        return None
     recorded = numbers.rows(~numbers.missing)
     named = identifies_records(header) or mentions(header, _PERSON_WORDS, ("name", "nummer"))
     dated = mentions(header, _DATE_WORDS, ("date", "datum")) and not mentions(header, "weight age")
+    if column.declared_category and not (named or dated):
+        all_differ = (~numbers.missing).sum() == recorded >= _TOO_MANY_FOR_CHANCE
+        return IDENTIFIER if all_differ or any(map(_CONTACT.search, sample)) else None
     if numeric:
         return _why_numbers(numbers, recorded, named=named, dated=dated)
     different = len(column.values.keys) if column.values else int((~numbers.missing).sum())
@@ -108,4 +110,10 @@ def _why_numbers(numbers: Numbers, recorded: int, *, named: bool, dated: bool) -
     if low >= _LONGEST_MEASUREMENT or (np.median(different) >= _SHORTEST_CODE and differing > 0.2):
         return IDENTIFIER
     counted_off = len(different) >= 5 and (np.diff(np.sort(different)) == 1).mean() > 0.9
-    return IDENTIFIER if differing > 0.75 and (counted_off or len(different) > MOST_OPTIONS) else None
+    one_each = differing > 0.75 or _all_return(numbers.column.counts[~np.isnan(numbers.values)])
+    return IDENTIFIER if one_each and (counted_off or len(different) > MOST_OPTIONS) else None
+
+
+def _all_return(rows: Ints) -> bool:
+    """Whether nearly all values are in two rows each, or in three. A measurement repeats far less evenly."""
+    return len(rows) >= _TOO_MANY_FOR_CHANCE and any((rows == visits).mean() > 0.9 for visits in (2, 3))

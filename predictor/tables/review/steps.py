@@ -72,7 +72,7 @@ def _start(table: Table, answers: Answers) -> tuple[ReviewState, Repeated | None
     state = ReviewState(
         joined, answers, columns, notes=list(joined.notes), problems=[*table.damaged.values()]
     )
-    if joined is table:
+    if len(joined) == len(table):
         return state, None
     findings = {column.source for column in table.columns if not is_bookkeeping(column.source)}
     if not (several := join_records(table, None, findings).damaged):

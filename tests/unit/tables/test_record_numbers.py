@@ -1,0 +1,86 @@
+"""Columns that say whose a row is: left out of a model, given back by a batch, and used to join rows."""
+
+import numpy as np
+import pytest
+
+from predictor.tables import Answers, read_table
+from predictor.tables.row_reports import reference_among
+from tests.unit.tables.samples import (
+    accepted,
+    as_csv,
+    column_of,
+    decoded,
+    patients,
+    review,
+    reviewed,
+    table_of,
+)
+
+
+@pytest.mark.parametrize(
+    ("header", "values", "role"),
+    [
+        ("Name", ["Okafor", "Lindqvist"], "ignored"),
+        ("Consultant", ["1", "2"], "ignored"),
+        ("Sent", ["'Dr Okafor'", "'Dr Lindqvist'"], "ignored"),
+        ("Who", [f"Okafor{letter}" for letter in "abcdefghijklmnopqrst"], "ignored"),
+        ("Rhythm", ["sinus", "paced"], "feature"),
+        ("Protocol", ["1001", "1002", "1003", "1004", "1005"], "feature"),
+    ],
+)
+def test_a_declared_category_may_still_name_people(header, values, role):
+    lines = ["@relation ward", f"@attribute {header} {{{','.join(values)}}}", "@attribute age numeric"]
+    lines += ["@attribute outcome {absent,present}", "@data"]
+    lines += [f"{values[row % len(values)]},{40 + row},{('absent', 'present')[row > 9]}" for row in range(20)]
+    assert column_of(accepted(read_table("\n".join(lines).encode())), header).role == role
+
+
+@pytest.mark.parametrize(("count", "step", "visits"), [(40, 1, 2), (120, 7, 2), (120, 7, 3)])
+def test_short_record_numbers_are_left_out_when_every_patient_returns(count, step, visits):
+    columns = {"Card": [101 + step * each for each in range(count)] * visits, **patients(count * visits)}
+    assert column_of(reviewed(columns), "Card").role == "ignored"
+
+
+@pytest.mark.parametrize("rows", [60, 200, 2_000])
+def test_whole_measurements_that_repeat_by_chance_are_kept(rows):
+    random = np.random.default_rng(0)
+    columns = {"QTc": random.normal(420, 30, rows).round(), "Waist": random.integers(70, 120, rows)}
+    assert reviewed({**columns, **patients(rows)}).cases().names[:2] == ["qtc", "waist"]
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        ("Machine ID", "Patient ID"),
+        ("Return visit ID", "Patient ID"),
+        ("Recording ID", "Patient ID"),
+        ("Patient ID", "HOSPITALNUMBER"),
+        ("Patient ID", "Patient's NHS number"),
+        ("No", "Dossier"),
+        ("No", "N° de dossier"),
+        ("No", "病历号"),
+    ],
+)
+def test_the_reference_is_the_patients_own_number(headers):
+    assert reference_among(list(table_of({each: [1, 2] for each in headers}).columns)).source == headers[1]
+
+
+def redcap_export(order, record_id):
+    rows = []
+    for record in range(6):
+        outcome = ("absent", "present")[record % 2]
+        rows += [[record, "baseline", 50 + record // 2, "", outcome, 7]]
+        rows += [[record, "test", "", 140 + 5 * record, "", 7]]
+    rows.insert(0, [record_id, "redcap_event_name", "age", "max_hr", "outcome", "site_id"])
+    return review(read_table(as_csv([[row[at] for at in order] for row in rows])), Answers())
+
+
+@pytest.mark.parametrize("record_id", ["record_id", "study_id"])
+@pytest.mark.parametrize("order", [(0, 2, 3, 4, 1), (1, 0, 2, 3, 4), (2, 1, 3, 0, 4), (5, 1, 2, 3, 0, 4)])
+def test_a_reordered_redcap_export_is_joined(order, record_id):
+    cases = redcap_export(order, record_id).cases()
+    assert decoded(cases, "max_heart_rate") == list(range(140, 170, 5))
+
+
+def test_a_redcap_export_without_its_record_id_says_that_it_is_not_joined():
+    assert "not joined" in str(redcap_export((5, 2, 3, 4, 1), "record_id").notes)
