@@ -7,6 +7,7 @@ from django.urls import reverse
 
 from predictor.clinical import statlog
 from predictor.clinical.diagnosis import INTENDED_USE, in_100
+from predictor.clinical.known import KNOWN
 from predictor.models import AuditEvent, Blob, Dataset
 from predictor.services import accounts, answers, datasets, serving, withdrawal
 from predictor.web.clinic.neighbours_presenter import NeighboursPresenter
@@ -142,7 +143,8 @@ def test_an_abnormal_finding_is_set_against_normal_though_the_average_case_is_wo
 def test_each_case_shows_its_age_sex_share_and_differences(signed_in):
     prediction, _ = assess(signed_in)
     shown = NeighboursPresenter(ResultPresenter(prediction), in_full=False)
-    assert [finding.name for finding in shown.findings] == ["age", "sex", *prediction.findings]
+    in_the_forms_order = [name for name in KNOWN if name in prediction.findings]
+    assert [finding.name for finding in shown.findings] == ["age", "sex", *in_the_forms_order]
     for row, stored in zip(shown.rows, answers.read(prediction)["neighbours"], strict=False):
         assert float(row.share.removesuffix("%")) == pytest.approx(100 * stored["weight"], abs=0.05)
         for cell, finding in zip(row.cells, shown.findings, strict=True):
