@@ -189,7 +189,10 @@ WHITENOISE_USE_FINDERS = True  # serves from the packages themselves, so there i
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": ["predictor.api.access.BearerToken"],
     "DEFAULT_PERMISSION_CLASSES": ["predictor.api.access.IsAdmin"],
-    "DEFAULT_THROTTLE_CLASSES": ["predictor.api.access.PerUserRate", "predictor.api.queries.KnownParameters"],
+    "DEFAULT_THROTTLE_CLASSES": [
+        "predictor.api.access.PerUserRate",
+        "predictor.api.query_parameters.KnownParameters",
+    ],
     "DEFAULT_PARSER_CLASSES": ["predictor.api.formats.JSONParser"],
     "DEFAULT_RENDERER_CLASSES": ["predictor.api.formats.JSONRenderer"],
     "DEFAULT_PAGINATION_CLASS": "predictor.api.formats.Pages",

@@ -12,7 +12,7 @@ from predictor.api.access import caller
 from predictor.api.datasets import DatasetSerializer
 from predictor.api.idempotency import idempotent
 from predictor.models import Dataset, DiagnosticModel
-from predictor.services import attention, outcomes, versions
+from predictor.services import admin_alerts, outcomes, versions
 from predictor.services.monitoring import Monitor
 
 
@@ -22,7 +22,7 @@ class PeriodSerializer(strict.Input):
 
 
 class AlertSerializer(serializers.Serializer):
-    code = serializers.ChoiceField([code.value for code in attention.Code])
+    code = serializers.ChoiceField([code.value for code in admin_alerts.AlertCode])
     urgent = serializers.BooleanField()
     message = serializers.CharField()
     model = serializers.CharField(source="version.model.name", allow_null=True)
@@ -59,7 +59,7 @@ class MonitoringView(GenericViewSet):
     @extend_schema(responses=AlertSerializer(many=True), operation_id="attention_list")
     def alerts(self, request: Request) -> Response:
         """What the overview lists under “Needs attention”, the urgent first."""
-        page = self.paginate_queryset(attention.alerts(attention.live_models()))  # type: ignore[arg-type]
+        page = self.paginate_queryset(admin_alerts.alerts(admin_alerts.live_models()))  # type: ignore[arg-type]
         return self.get_paginated_response(AlertSerializer(page, many=True).data)
 
     def _model(self, name: str) -> DiagnosticModel:

@@ -59,7 +59,7 @@ class WarningSerializer(serializers.Serializer):
     message = serializers.CharField()
 
 
-class Verdict(serializers.Serializer):
+class DiagnosisSerializer(serializers.Serializer):
     diagnosis = serializers.CharField(
         help_text="`unlikely`, `not_excluded` or `likely`; for another outcome, its likeliest class."
     )
@@ -73,7 +73,7 @@ class GuidelineSerializer(serializers.Serializer):
     next_step = serializers.CharField(help_text="A summary of the guideline's advice.")
 
 
-class ScoreSerializer(Verdict):
+class ScoreSerializer(DiagnosisSerializer):
     interval = pair(help_text="95%.")
     probabilities = serializers.DictField(child=serializers.FloatField())
     guideline = GuidelineSerializer(

@@ -10,7 +10,7 @@ from predictor.api import strict
 from predictor.clinical.finding import Finding
 from predictor.clinical.numerals import LARGEST_NUMBER
 from predictor.models import Dataset
-from predictor.models.job import Status
+from predictor.models.job import JobStatus
 
 
 class FieldErrorSerializer(serializers.Serializer):
@@ -38,7 +38,7 @@ class OutcomeSerializer(serializers.Serializer):
 class Progress(serializers.Serializer):
     """For a row that has a job."""
 
-    status = serializers.ChoiceField(Status.values, source="job.status")
+    status = serializers.ChoiceField(JobStatus.values, source="job.status")
     progress = serializers.FloatField(source="job.progress", default=1.0, min_value=0, max_value=1)
     seconds_left = serializers.SerializerMethodField()
     waiting_for_worker = serializers.SerializerMethodField()

@@ -29,7 +29,7 @@ class Input(serializers.Serializer):
 
     @classmethod
     def read_query(cls, request: Request) -> dict[str, Any]:
-        """Its own among the query's parameters. `queries.KnownParameters` has refused the unknown ones."""
+        """Reads the parameters that it names. `query_parameters.py` has already refused unknown ones."""
         own = _instance(cls).fields
         return cls.read(
             MultiValueDict({key: each for key, each in request.query_params.lists() if key in own})

@@ -10,15 +10,15 @@ from predictor.api import strict
 from predictor.api.prediction_serializers import (
     FINDINGS_SCHEMA,
     AnswerSerializer,
+    DiagnosisSerializer,
     Findings,
     ForModel,
     ModelUsedSerializer,
-    Verdict,
 )
 from predictor.clinical import references
 from predictor.clinical.examples import EXAMPLES
 from predictor.models import ConfirmedOutcome
-from predictor.models.work_up import Status, Unsettled
+from predictor.models.work_up import Unsettled, WorkUpStatus
 from predictor.services import work_ups
 
 
@@ -102,7 +102,7 @@ class SearchSerializer(HistoryFilter):
 class WorkUpSerializer(serializers.Serializer):
     id = serializers.UUIDField(help_text="That of its first assessment.")
     team = serializers.CharField(allow_null=True)
-    status = serializers.ChoiceField(Status.values)
+    status = serializers.ChoiceField(WorkUpStatus.values)
     void_reason = serializers.CharField(allow_null=True)
     known_disease = serializers.BooleanField(help_text="Its chart shows coronary disease, so do not use it.")
     unsettled = serializers.ChoiceField(
@@ -110,7 +110,7 @@ class WorkUpSerializer(serializers.Serializer):
     )
 
 
-class PredictionSummarySerializer(Verdict):
+class PredictionSummarySerializer(DiagnosisSerializer):
     id = serializers.UUIDField()
     model = ModelUsedSerializer()
     created_at = serializers.DateTimeField()

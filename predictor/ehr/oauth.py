@@ -11,7 +11,7 @@ from django.http import HttpRequest
 from django.urls import reverse
 
 from predictor.ehr import signed_tokens
-from predictor.ehr.outbound import CallFailed, Client, JsonObject
+from predictor.ehr.outbound import CallFailed, JsonObject, OutboundClient
 from predictor.ehr.signed_tokens import BadToken
 from predictor.models import Identity
 from predictor.services.errors import Forbidden, Invalid
@@ -23,7 +23,7 @@ PENDING_SECONDS = 600
 
 
 @dataclass(frozen=True)
-class Server:
+class AuthorisationServer:
     """An authorisation server, and what HeartDSS is to it."""
 
     issuer: str
@@ -35,7 +35,7 @@ class Server:
     secret_in_body: bool = False  # for a server that does not take HTTP Basic
 
 
-class Pending(TypedDict):
+class PendingAuthorisation(TypedDict):
     """What the browser's session holds while its user is at the authorisation server."""
 
     redirect_uri: str
@@ -45,7 +45,9 @@ class Pending(TypedDict):
     context: dict[str, str]  # the caller's own
 
 
-def described(document: JsonObject, client: Client, *, client_id: str, client_secret: str) -> Server:
+def described(
+    document: JsonObject, client: OutboundClient, *, client_id: str, client_secret: str
+) -> AuthorisationServer:
     """From a discovery document, OpenID's or SMART's. Each of its endpoints must be registered."""
     issuer, *endpoints = (
         text(document, name) for name in ("issuer", "authorization_endpoint", "token_endpoint", "jwks_uri")
@@ -53,7 +55,7 @@ def described(document: JsonObject, client: Client, *, client_id: str, client_se
     authorize, token, keys = map(client.require_registered, endpoints)
     methods = document.get("token_endpoint_auth_methods_supported")
     in_body = isinstance(methods, list) and "client_secret_basic" not in methods
-    return Server(issuer, authorize, token, keys, client_id, client_secret, in_body)
+    return AuthorisationServer(issuer, authorize, token, keys, client_id, client_secret, in_body)
 
 
 def text(document: JsonObject, name: str) -> str:
@@ -69,7 +71,13 @@ def public_address(request: HttpRequest, url_name: str) -> str:
 
 
 def begin(
-    request: HttpRequest, server: Server, *, callback: str, scope: str, context: dict[str, str], **query: str
+    request: HttpRequest,
+    server: AuthorisationServer,
+    *,
+    callback: str,
+    scope: str,
+    context: dict[str, str],
+    **query: str,
 ) -> str:
     """The address to send the browser to. `callback` names the URL that it comes back to."""
     from authlib.oauth2.rfc6749.parameters import prepare_grant_uri  # slow to import
@@ -78,7 +86,7 @@ def begin(
     state, verifier, nonce = (secrets.token_urlsafe(48) for _ in range(3))
     redirect_uri = public_address(request, callback)
     others = list(request.session.get(PENDING, {}).items())[1 - MOST_PENDING :]
-    pending = Pending(
+    pending = PendingAuthorisation(
         redirect_uri=redirect_uri, verifier=verifier, nonce=nonce, began=time.time(), context=context
     )
     request.session[PENDING] = {**dict(others), state: pending}
@@ -92,10 +100,10 @@ def begin(
     )
 
 
-def resume(request: HttpRequest) -> Pending:
+def resume(request: HttpRequest) -> PendingAuthorisation:
     """At the callback: what this browser began there. A state works once."""
     waiting = dict(request.session.get(PENDING, {}))
-    pending: Pending | None = waiting.pop(request.GET.get("state"), None)
+    pending: PendingAuthorisation | None = waiting.pop(request.GET.get("state"), None)
     if pending:
         request.session[PENDING] = waiting
     is_here = pending and pending["redirect_uri"].endswith(request.path)
@@ -108,7 +116,9 @@ def resume(request: HttpRequest) -> Pending:
     return pending
 
 
-def redeem(request: HttpRequest, server: Server, client: Client, pending: Pending) -> JsonObject:
+def redeem(
+    request: HttpRequest, server: AuthorisationServer, client: OutboundClient, pending: PendingAuthorisation
+) -> JsonObject:
     """The token response for the callback's code."""
     from authlib.oauth2.auth import ClientAuth
     from authlib.oauth2.rfc6749.parameters import prepare_token_request
@@ -136,7 +146,9 @@ def redeem(request: HttpRequest, server: Server, client: Client, pending: Pendin
     return tokens
 
 
-def id_claims(tokens: JsonObject, server: Server, client: Client, pending: Pending) -> JsonObject:
+def id_claims(
+    tokens: JsonObject, server: AuthorisationServer, client: OutboundClient, pending: PendingAuthorisation
+) -> JsonObject:
     """Checked as OpenID Connect Core, section 3.1.3.7, says."""
     claims = signed_tokens.verified_claims(
         text(tokens, "id_token"),

@@ -76,7 +76,7 @@ def lies_under(address: str, registered: str) -> bool:
     return bool(wanted and allowed and wanted[: len(allowed)] == allowed)
 
 
-class Client:
+class OutboundClient:
     """Make one for each request that HeartDSS serves, as its time runs from then."""
 
     def __init__(self, registered: Iterable[str], *, seconds: float = SECONDS, most_bytes: int = MOST_BYTES):

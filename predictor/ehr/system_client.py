@@ -17,7 +17,7 @@ MOST_BYTES = 8 * 2**20  # in one page of a search
 _places: dict[int, threading.Semaphore] = {}
 
 
-class SystemClient(outbound.Client):
+class SystemClient(outbound.OutboundClient):
     """`purpose` is what the audit trail says of the next calls, since an address can name a patient."""
 
     def __init__(

@@ -23,7 +23,7 @@ from django.utils.module_loading import import_string
 
 from predictor.jobs.broker import wake_workers
 from predictor.models import Blob, Job, Step, User
-from predictor.models.job import UNFINISHED, Status
+from predictor.models.job import UNFINISHED, JobStatus
 from predictor.services.errors import Refused
 
 logger = logging.getLogger(__name__)
@@ -65,7 +65,7 @@ class Claim:
         self._progress = {"progress": fraction, "history": list(history or ())}
 
     def write(self, **changes: Any) -> bool:
-        mine = Step.objects.filter(pk=self.step.pk, attempt=self.step.attempt, status=Status.RUNNING)
+        mine = Step.objects.filter(pk=self.step.pk, attempt=self.step.attempt, status=JobStatus.RUNNING)
         return bool(mine.update(**self._progress | changes))
 
     @contextmanager
@@ -107,7 +107,7 @@ def submit(*, user: User | None, kind: Job.Kind, steps: int = 1, here: bool = Fa
 
 
 def run_here(job: Job) -> None:
-    while claim := _claim(job.steps.filter(status=Status.QUEUED, attempt=0)):
+    while claim := _claim(job.steps.filter(status=JobStatus.QUEUED, attempt=0)):
         _run(claim)
     job.refresh_from_db()
 
@@ -120,9 +120,9 @@ def run_due() -> None:
 
 def due_steps() -> QuerySet[Step]:
     """Most urgent first: someone is waiting at a page for anything but a training run."""
-    earlier = Step.objects.filter(job=OuterRef("job"), last=False).exclude(status=Status.SUCCEEDED)
+    earlier = Step.objects.filter(job=OuterRef("job"), last=False).exclude(status=JobStatus.SUCCEEDED)
     return (
-        Step.objects.filter(status=Status.QUEUED, not_before__lte=timezone.now())
+        Step.objects.filter(status=JobStatus.QUEUED, not_before__lte=timezone.now())
         .exclude(Q(last=True) & Exists(earlier))
         .alias(can_wait=Q(job__kind=Job.Kind.TRAINING))
         .order_by("can_wait", "job_id", "number")
@@ -130,12 +130,12 @@ def due_steps() -> QuerySet[Step]:
 
 
 @transaction.atomic
-def end(job: Job, status: Status, error: str = "") -> bool:
+def end(job: Job, status: JobStatus, error: str = "") -> bool:
     """False if it had already ended. Its running steps notice at their next heartbeat."""
     unfinished = Job.objects.filter(pk=job.pk, status__in=UNFINISHED)
     if not unfinished.update(status=status, error=error, finished_at=timezone.now()):
         return False
-    job.steps.filter(status__in=UNFINISHED).update(status=Status.CANCELLED)
+    job.steps.filter(status__in=UNFINISHED).update(status=JobStatus.CANCELLED)
     Blob.erase(*job.steps.values_list("result_id", flat=True))
     job.refresh_from_db()
     return True
@@ -145,22 +145,22 @@ def retry_or_fail(claim: Claim, reason: str) -> None:
     step = claim.step
     with _locked(step.job):
         pause = timedelta(seconds=2 ** (step.attempt - 1))
-        requeued = claim.write(status=Status.QUEUED, progress=0, not_before=timezone.now() + pause)
+        requeued = claim.write(status=JobStatus.QUEUED, progress=0, not_before=timezone.now() + pause)
         if requeued and step.attempt >= MOST_ATTEMPTS:
-            end(step.job, Status.FAILED, f"A step failed {MOST_ATTEMPTS} times. The last time, {reason}.")
+            end(step.job, JobStatus.FAILED, f"A step failed {MOST_ATTEMPTS} times. The last time, {reason}.")
 
 
 def _claim(candidates: QuerySet[Step]) -> Claim | None:
     while step := candidates.select_related("job").first():
         now = timezone.now()
         with _locked(step.job):
-            unclaimed = Step.objects.filter(pk=step.pk, status=Status.QUEUED, attempt=step.attempt)
+            unclaimed = Step.objects.filter(pk=step.pk, status=JobStatus.QUEUED, attempt=step.attempt)
             step.attempt += 1
             if unclaimed.update(
-                status=Status.RUNNING, attempt=step.attempt, started_at=now, heartbeat_at=now
+                status=JobStatus.RUNNING, attempt=step.attempt, started_at=now, heartbeat_at=now
             ):
-                queued = Job.objects.filter(pk=step.job_id, status=Status.QUEUED)
-                queued.update(status=Status.RUNNING, started_at=now)
+                queued = Job.objects.filter(pk=step.job_id, status=JobStatus.QUEUED)
+                queued.update(status=JobStatus.RUNNING, started_at=now)
                 return Claim(step)
     return None
 
@@ -171,14 +171,14 @@ def _run(claim: Claim) -> None:
         with suppress(Superseded), claim.beating():
             store = import_string(WORK[Job.Kind(step.job.kind)])(claim)
             with _locked(step.job):
-                if claim.write(status=Status.SUCCEEDED, progress=1):
+                if claim.write(status=JobStatus.SUCCEEDED, progress=1):
                     store()
                     if step.last:
-                        end(step.job, Status.SUCCEEDED)
+                        end(step.job, JobStatus.SUCCEEDED)
     except Refused as refusal:
         with _locked(step.job):
-            if claim.write(status=Status.FAILED):
-                end(step.job, Status.FAILED, str(refusal))
+            if claim.write(status=JobStatus.FAILED):
+                end(step.job, JobStatus.FAILED, str(refusal))
     except Exception as error:
         logger.exception("%s crashed", step)
         retry_or_fail(claim, f"it crashed with {type(error).__name__}; the server's log has the details")

@@ -8,14 +8,14 @@ from django.utils import timezone
 
 from predictor.jobs import broker, queue, workers
 from predictor.models import Step
-from predictor.models.job import Status
+from predictor.models.job import JobStatus
 
 logger = logging.getLogger(__name__)
 
 
 def sweep() -> None:
     now = timezone.now()
-    running = Step.objects.filter(status=Status.RUNNING).select_related("job")
+    running = Step.objects.filter(status=JobStatus.RUNNING).select_related("job")
     for step in running.filter(heartbeat_at__lt=now - settings.STALE_AFTER):
         _take_back(step, "its worker stopped, perhaps for lack of memory")
     for step in running.filter(started_at__lt=now - settings.STEP_DEADLINE):

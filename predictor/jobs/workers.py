@@ -5,7 +5,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from predictor.models import Job, Step, Worker
-from predictor.models.job import Status
+from predictor.models.job import JobStatus
 
 PRESENCE = settings.STALE_AFTER / 6  # how often a worker says that it is alive
 ABSENT_AFTER = 3 * PRESENCE
@@ -21,7 +21,7 @@ def waiting_for_worker(job: Job) -> bool:
         return False
     recently = timezone.now() - ABSENT_AFTER
     beating = Step.objects.filter(heartbeat_at__gte=recently)
-    if beating.filter(job=job, status=Status.RUNNING).exists():
+    if beating.filter(job=job, status=JobStatus.RUNNING).exists():
         return False
     return not live_workers().exists() or (job.created_at < recently and not beating.exists())
 

@@ -4,7 +4,7 @@ from django.db import models
 from django.utils import timezone
 
 
-class Status(models.TextChoices):
+class JobStatus(models.TextChoices):
     QUEUED = "queued"
     RUNNING = "running"
     SUCCEEDED = "succeeded"
@@ -12,7 +12,7 @@ class Status(models.TextChoices):
     CANCELLED = "cancelled"
 
 
-UNFINISHED = (Status.QUEUED, Status.RUNNING)
+UNFINISHED = (JobStatus.QUEUED, JobStatus.RUNNING)
 
 
 class Job(models.Model):
@@ -26,7 +26,7 @@ class Job(models.Model):
 
     kind = models.CharField(max_length=16, choices=Kind)
     user = models.ForeignKey("User", models.PROTECT, null=True, related_name="+")  # None: the server itself
-    status = models.CharField(max_length=16, choices=Status, default=Status.QUEUED, db_index=True)
+    status = models.CharField(max_length=16, choices=JobStatus, default=JobStatus.QUEUED, db_index=True)
     error = models.TextField(blank=True)
     created_at = models.DateTimeField(default=timezone.now)
     started_at = models.DateTimeField(null=True)
@@ -41,7 +41,7 @@ class Job(models.Model):
 
     @property
     def progress(self) -> float:
-        if self.status == Status.SUCCEEDED:
+        if self.status == JobStatus.SUCCEEDED:
             return 1.0
         steps = self.steps.all()
         return sum(step.progress for step in steps) / len(steps)

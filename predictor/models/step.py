@@ -1,7 +1,7 @@
 from django.db import models
 from django.utils import timezone
 
-from predictor.models.job import Status
+from predictor.models.job import JobStatus
 
 
 class Step(models.Model):
@@ -10,7 +10,7 @@ class Step(models.Model):
     job = models.ForeignKey("Job", models.CASCADE, related_name="steps")
     number = models.PositiveSmallIntegerField()
     last = models.BooleanField()  # it waits for the job's other steps, and finishes the job
-    status = models.CharField(max_length=16, choices=Status, default=Status.QUEUED, db_index=True)
+    status = models.CharField(max_length=16, choices=JobStatus, default=JobStatus.QUEUED, db_index=True)
     attempt = models.PositiveSmallIntegerField(default=0)
     not_before = models.DateTimeField(default=timezone.now)
     started_at = models.DateTimeField(null=True)

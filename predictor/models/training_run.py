@@ -1,7 +1,7 @@
 from django.db import models
 
 from predictor.models.dataset import Dataset
-from predictor.models.job import Status
+from predictor.models.job import JobStatus
 
 
 class TrainingRun(models.Model):
@@ -36,12 +36,12 @@ class TrainingRun(models.Model):
 
     @property
     def stage(self) -> str:
-        if self.job.status != Status.RUNNING:
+        if self.job.status != JobStatus.RUNNING:
             return self.job.get_status_display()
         if self.recalibrated_from_id:
             return "Recalibrating"
         search, *folds, _ = self.job.steps.all()
-        if search.status != Status.SUCCEEDED:
+        if search.status != JobStatus.SUCCEEDED:
             return "Choosing findings"
-        done = sum(fold.status == Status.SUCCEEDED for fold in folds)
+        done = sum(fold.status == JobStatus.SUCCEEDED for fold in folds)
         return f"Validating, fold {done + 1} of {len(folds)}" if done < len(folds) else "Storing the version"

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from predictor.models.prediction import Prediction
 
 
-class Status(models.TextChoices):
+class WorkUpStatus(models.TextChoices):
     OPEN = "open"  # it awaits its outcome
     CONFIRMED = "confirmed"
     EXAMPLE = "example"
@@ -22,7 +22,7 @@ class Unsettled(models.TextChoices):
     REFERENCES = "references"  # its assessments name different patients
 
 
-COUNTED = (Status.OPEN, Status.CONFIRMED)
+COUNTED = (WorkUpStatus.OPEN, WorkUpStatus.CONFIRMED)
 # The few whose outcome judges no model. SQLite uses their index only if a query has these very terms.
 LEFT_OUT = models.Q(status="example") | models.Q(status="void") | models.Q(unsettled__gt="")
 
@@ -41,7 +41,7 @@ class WorkUp(models.Model):
     team = models.ForeignKey("Team", models.SET_NULL, null=True, related_name="+", db_index=False)
     reference = models.CharField(max_length=references.LONGEST, blank=True)
     search_key = models.TextField(blank=True)  # with several references, a line for each
-    status = models.CharField(max_length=16, choices=Status)
+    status = models.CharField(max_length=16, choices=WorkUpStatus)
     void_reason = models.TextField(blank=True)
     unsettled = models.CharField(max_length=16, choices=Unsettled, blank=True)
     marked_at = models.DateTimeField(null=True)  # when it was found to be unsettled
@@ -80,7 +80,7 @@ class WorkUp(models.Model):
 
     @property
     def is_void(self) -> bool:
-        return self.status == Status.VOID
+        return self.status == WorkUpStatus.VOID
 
     @property
     def is_example(self) -> bool:
@@ -92,11 +92,11 @@ class WorkUp(models.Model):
 
     def set_status(self, *, confirmed: bool) -> None:
         if self.void_reason:
-            self.status = Status.VOID
+            self.status = WorkUpStatus.VOID
         elif self.is_example:
-            self.status = Status.EXAMPLE
+            self.status = WorkUpStatus.EXAMPLE
         else:
-            self.status = Status.CONFIRMED if confirmed else Status.OPEN
+            self.status = WorkUpStatus.CONFIRMED if confirmed else WorkUpStatus.OPEN
 
     def set_latest(self, assessment: "Prediction") -> None:
         self.latest, self.updated_at = assessment, assessment.created_at

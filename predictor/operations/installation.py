@@ -13,7 +13,7 @@ from django.db.migrations.recorder import MigrationRecorder
 
 from predictor.models import DiagnosticModel
 from predictor.operations import data_folder
-from predictor.services import successors
+from predictor.services import obsolete_versions
 from predictor.services.errors import Unavailable
 
 ADVISORY_LOCK = 0x4845415254  # any number that all of a site's processes agree on
@@ -34,13 +34,13 @@ def prepare() -> None:
             from predictor.services import first_model  # slow to import, and needed only this once
 
             first_model.train()
-        successors.make_all(_say)
+        obsolete_versions.make_all(_say)
 
 
 def ready() -> bool:
     """False while `prepare` has anything slow to do."""
     with alone():
-        return not _behind() and DiagnosticModel.objects.exists() and not successors.awaited()
+        return not _behind() and DiagnosticModel.objects.exists() and not obsolete_versions.awaited()
 
 
 def require_current() -> None:

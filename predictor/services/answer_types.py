@@ -24,7 +24,7 @@ class _Score(TypedDict):
     warnings: list[ResultWarning]
 
 
-class Result(_Score):
+class PatientResult(_Score):
     """What a patient in a batch gets."""
 
     diagnosis: str

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from predictor.models import AuditEvent, User
 from predictor.models.inserts import insert
-from predictor.services.periods import between
+from predictor.services.date_ranges import between
 
 Action = AuditEvent.Action
 EXPORT_HEADER = ("time", "user", "action", "subject")

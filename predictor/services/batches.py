@@ -14,9 +14,9 @@ from django.utils import timezone
 
 from predictor import jobs
 from predictor.models import Batch, Blob, Dataset, Job, User
-from predictor.models.job import Status
+from predictor.models.job import JobStatus
 from predictor.services import audit, codebooks, file_scoring, received_files, scoring, serving
-from predictor.services.answer_types import Result
+from predictor.services.answer_types import PatientResult
 from predictor.services.audit import Action
 from predictor.services.errors import Conflict, Invalid, NotFound
 from predictor.services.file_scoring import ScoredFile
@@ -36,7 +36,7 @@ class Unscored(TypedDict):
 
 def score_patients(
     *, user: User, model: LoadedVersion, patients: Sequence[object]
-) -> list[Result | Unscored]:
+) -> list[PatientResult | Unscored]:
     """A result for each patient's findings, in order."""
     if len(patients) > MOST_PATIENTS:
         raise Invalid(f"Send at most {MOST_PATIENTS:,} patients at a time, or a file.", field="patients")
@@ -125,7 +125,7 @@ def download(*, user: User, batch: Batch) -> bytes:
 
 
 def expire() -> None:
-    Blob.erase(*Batch.objects.filter(job__status=Status.FAILED).values_list("upload_id", flat=True))
+    Blob.erase(*Batch.objects.filter(job__status=JobStatus.FAILED).values_list("upload_id", flat=True))
     _erase(Batch.objects.filter(job__created_at__lt=timezone.now() - settings.KEEP_UPLOADS))
 
 
@@ -139,7 +139,7 @@ def _erase(batches: QuerySet[Batch]) -> None:
     for batch in batches.select_related("job"):
         with transaction.atomic():
             job = batch.job
-            jobs.end(job, Status.CANCELLED)
+            jobs.end(job, JobStatus.CANCELLED)
             # Read again, as its worker may have stored the results just before the job ended.
             for blobs in Batch.objects.filter(job=job).values_list("upload_id", "results_id"):
                 Blob.erase(*blobs)

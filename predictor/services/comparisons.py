@@ -12,7 +12,7 @@ import numpy as np
 from predictor.clinical.cases import Floats, Ints
 from predictor.learning.validation import auc
 from predictor.models import Dataset, Version
-from predictor.services import datasets, serving, unseen
+from predictor.services import datasets, serving, unseen_patients
 from predictor.services.errors import Refused
 from predictor.services.held_out import HeldOutScores
 
@@ -131,7 +131,7 @@ def _live_scores(live: Version, held_out: HeldOutScores) -> tuple[Ints, Floats, 
                 if own_cases and classifier.calibration:  # onto the scale of its other scores
                     theirs[here] = classifier.calibration.apply(theirs[here])
             continue
-        new, known = unseen.rows(live.seen_datasets, dataset)
+        new, known = unseen_patients.rows(live.seen_datasets, dataset)
         overlap_known &= known
         scorable = new[rows] & ~np.isnan(cases.values).all(axis=1)
         if scorable.any():

@@ -10,8 +10,8 @@ from predictor import jobs
 from predictor.clinical.known import KNOWN
 from predictor.learning.validation.evaluation import evaluate
 from predictor.models import Blob, Dataset, ExternalTest, Job, User, Version
-from predictor.models.job import UNFINISHED, Status
-from predictor.services import audit, datasets, serving, unseen
+from predictor.models.job import UNFINISHED, JobStatus
+from predictor.services import audit, datasets, serving, unseen_patients
 from predictor.services.audit import Action
 from predictor.services.errors import Conflict, Invalid, NotFound
 from predictor.services.patient_scores import PatientScores
@@ -84,7 +84,7 @@ def start(*, user: User, version: Version, dataset: Dataset) -> ExternalTest:
 def work(claim: jobs.Claim) -> jobs.Store:
     test = ExternalTest.objects.get(job=claim.step.job)
     version = test.version
-    patients = unseen.score(
+    patients = unseen_patients.score(
         serving.load(version).stored.classifier,
         version.seen_datasets,
         test.dataset,
@@ -129,9 +129,9 @@ def erase(dataset: Dataset) -> None:
     """Erases all but the figures of what tests hold of it. Call it in the transaction that withdraws it."""
     touched = ExternalTest.objects.filter(Q(dataset=dataset) | Q(version__in=dataset.versions.values("pk")))
     for job in Job.objects.filter(externaltest__in=touched, status__in=UNFINISHED).order_by("pk"):
-        jobs.end(job, Status.FAILED, WITHDRAWN)
+        jobs.end(job, JobStatus.FAILED, WITHDRAWN)
     # A refusal may quote the file's columns or outcomes.
-    Job.objects.filter(externaltest__in=touched, status=Status.FAILED).update(error=WITHDRAWN)
+    Job.objects.filter(externaltest__in=touched, status=JobStatus.FAILED).update(error=WITHDRAWN)
     Blob.erase(*touched.values_list("scores", flat=True))
     for test in touched.exclude(dataset=dataset).filter(report__isnull=False):
         assert test.evaluation

@@ -11,7 +11,7 @@ from predictor import tables
 from predictor.clinical.cases import Bools, Floats
 from predictor.models import Dataset
 from predictor.services import codebooks, received_files, scoring
-from predictor.services.answer_types import Result
+from predictor.services.answer_types import PatientResult
 from predictor.services.serving import LoadedVersion
 from predictor.tables.codebook.decoding import HOW_TO_CONFIRM, misfits
 from predictor.tables.export import csv_bytes
@@ -68,9 +68,9 @@ def score(
     return ScoredFile(csv_bytes(layout.header, rows()), summary, chosen.dataset)
 
 
-def results_where(model: LoadedVersion, patients: Floats, wanted: Bools) -> list[Result | None]:
+def results_where(model: LoadedVersion, patients: Floats, wanted: Bools) -> list[PatientResult | None]:
     """One for each patient, and None for those who are not wanted."""
-    results: list[Result | None] = [None] * len(patients)
+    results: list[PatientResult | None] = [None] * len(patients)
     if wanted.any():
         scores = model.stored.classifier.score(scoring.used(model, patients[wanted]))
         found = scoring.results(model, patients[wanted], scores)
@@ -128,7 +128,7 @@ class _ResultColumns:
             *_GUIDELINE_COLUMNS * self._coronary,
         )
 
-    def cells(self, line: int, report: RowReport, result: Result | None) -> list[object]:
+    def cells(self, line: int, report: RowReport, result: PatientResult | None) -> list[object]:
         cells: list[object] = [line, report.reference] if self._has_reference else [line]
         if result:
             warnings = [report.warning, *(each["message"] for each in scoring.worth_reading(result))]

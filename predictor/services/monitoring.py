@@ -24,9 +24,9 @@ from predictor.learning.validation.intervals import UNDEFINED, share
 from predictor.learning.validation.report import Evaluation
 from predictor.models import ConfirmedOutcome, DiagnosticModel, Version, WorkUp
 from predictor.services import serving
+from predictor.services.date_ranges import between
 from predictor.services.errors import Invalid
-from predictor.services.monitoring_types import FindingInUse, Monitoring, Period, Share
-from predictor.services.periods import between
+from predictor.services.monitoring_types import FindingInUse, Monitoring, MonthOfUse, Share
 
 # Whatever needs the patients' findings is about this many of the latest, which bounds the work.
 RECENT = 2000
@@ -85,7 +85,7 @@ class Monitor:
         return self._outcomes.filter(self._in_period("assessed_at")).count()
 
     @cached_property
-    def periods(self) -> list[Period]:
+    def periods(self) -> list[MonthOfUse]:
         """Every month from the first work-up's to the last one's."""
         # The queries are built once, as that takes about as long as running one for a month.
         given = {
@@ -206,13 +206,13 @@ class Monitor:
         last: date,
         given: Mapping[int, Sequence[int]],
         confirmed: Sequence[tuple[str, str, float]],
-    ) -> Period:
+    ) -> MonthOfUse:
         """`given` counts each diagnosis, by version number."""
         outcome = self.version.outcome
         diagnosed = {
             name: sum(counts[at] for counts in given.values()) for at, name in enumerate(outcome.diagnoses)
         }
-        period: Period = {
+        period: MonthOfUse = {
             "since": first,
             "until": last,
             "days": (last - first).days + 1,

@@ -24,7 +24,7 @@ class FindingInUse(TypedDict):
     drift: Drift | None
 
 
-class Period(TypedDict):
+class MonthOfUse(TypedDict):
     """A calendar month, or as much of one as was asked for."""
 
     since: date
@@ -45,7 +45,7 @@ class Monitoring(TypedDict):
     until: date | None
     versions: list[int]
     assessments: int  # work-ups, each once however often it was amended
-    use: list[Period]
+    use: list[MonthOfUse]
     diagnoses: list[DiagnosisShare]
     recent: int  # the latest work-ups, which `findings` describes
     findings: list[FindingInUse]

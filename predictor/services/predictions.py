@@ -11,12 +11,12 @@ from django.db.models import Prefetch, Q, QuerySet
 from predictor.clinical.finding import Value
 from predictor.models import Prediction, Team, User, WorkUp
 from predictor.models.inserts import insert
-from predictor.models.work_up import Status
+from predictor.models.work_up import WorkUpStatus
 from predictor.services import answers, audit, work_ups
 from predictor.services.answer_types import Answer
 from predictor.services.audit import Action
+from predictor.services.date_ranges import between
 from predictor.services.errors import NotFound
-from predictor.services.periods import between
 from predictor.services.serving import LoadedVersion
 
 
@@ -130,7 +130,7 @@ def history(
 
 def summary(assessment: Prediction) -> AssessmentSummary:
     version, work_up = assessment.version, assessment.work_up
-    confirmed = None if work_up.status == Status.OPEN else getattr(work_up, "confirmed", None)
+    confirmed = None if work_up.status == WorkUpStatus.OPEN else getattr(work_up, "confirmed", None)
     return {
         "id": assessment.id,
         "model": version.identity,

@@ -9,7 +9,7 @@ from predictor.learning import recalibration as log_odds
 from predictor.learning.validation import verdicts
 from predictor.learning.validation.evaluation import Scored, evaluate
 from predictor.models import Dataset, Version
-from predictor.services import datasets, unseen
+from predictor.services import datasets, unseen_patients
 from predictor.services.errors import Conflict, Invalid
 from predictor.services.held_out import HeldOutScores
 from predictor.services.versions import NewVersion
@@ -70,7 +70,7 @@ def _to_dataset(
 ) -> NewVersion:
     classifier = new.stored.recalibrated(None).classifier
     kind = {"coronary": dataset.coronary, "calibrated": new.options.classifier != "paper_knn"}
-    patients = unseen.score(classifier, new.datasets, dataset, **kind, on_progress=on_progress)
+    patients = unseen_patients.score(classifier, new.datasets, dataset, **kind, on_progress=on_progress)
     cases, before = patients.scored.cases, patients.scored.probabilities
     if reasons := verdicts.why_inconclusive(evaluate(patients.scored)):
         raise Invalid(f"“{dataset}” cannot recalibrate this version. {' '.join(reasons)}", field="dataset")

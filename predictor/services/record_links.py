@@ -9,7 +9,7 @@ from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from predictor.models import Prediction, RecordEntry, RecordLink, RecordSystem, User, WorkUp
-from predictor.models.work_up import Status
+from predictor.models.work_up import WorkUpStatus
 from predictor.services import audit, work_ups
 from predictor.services.audit import Action
 from predictor.services.errors import Conflict, Refused
@@ -24,7 +24,9 @@ def of_patient(system: RecordSystem, patient_id: str) -> QuerySet[WorkUp]:
 
 
 def open_for(*, user: User, system: RecordSystem, patient_id: str) -> WorkUp | None:
-    return (of_patient(system, patient_id) & work_ups.visible_to(user)).filter(status=Status.OPEN).first()
+    return (
+        (of_patient(system, patient_id) & work_ups.visible_to(user)).filter(status=WorkUpStatus.OPEN).first()
+    )
 
 
 def link(work_up: WorkUp, *, system: RecordSystem, patient_id: str, known_disease: bool) -> None:
@@ -58,7 +60,7 @@ def outdated(link: RecordLink) -> list[Prediction]:
     """Those that the record holds, or may hold, from before the work-up was voided or reinstated."""
     if not link.holds and not link.work_up.is_void:  # what was withdrawn from that chart stays so
         return []
-    may_stand = Q(in_doubt=True) & Q(link__work_up__status=Status.VOID)
+    may_stand = Q(in_doubt=True) & Q(link__work_up__status=WorkUpStatus.VOID)
     entries = link.entries.filter(~Q(status__in=["", status_of(link.work_up)]) | may_stand)
     return [entry.assessment for entry in entries.select_related("assessment")]
 
@@ -68,7 +70,7 @@ def left_standing(*, user: User, system: RecordSystem, patient_id: str) -> list[
     entries = RecordEntry.objects.filter(
         Q(status=FINAL) | Q(in_doubt=True), link__system=system, link__patient_id=patient_id
     )
-    sound = of_patient(system, patient_id).exclude(status=Status.VOID)
+    sound = of_patient(system, patient_id).exclude(status=WorkUpStatus.VOID)
     return list(work_ups.visible_to(user).filter(pk__in=entries.values("link")).exclude(pk__in=sound))
 
 

@@ -15,7 +15,7 @@ from predictor.clinical.diagnosis import BAND_EDGES, BEARING, UNLIKELY, Diagnose
 from predictor.clinical.finding import Finding, InvalidValue
 from predictor.clinical.guideline import Likelihoods
 from predictor.learning.answers import Scores
-from predictor.services.answer_types import Answer, Guideline, Result, ResultWarning
+from predictor.services.answer_types import Answer, Guideline, PatientResult, ResultWarning
 from predictor.services.errors import FieldError, Invalid
 from predictor.services.serving import LoadedVersion
 
@@ -118,11 +118,11 @@ class Verdicts:
 
 def results(
     model: LoadedVersion, patients: Floats, scores: Scores, verdicts: Verdicts | None = None
-) -> list[Result]:
+) -> list[PatientResult]:
     verdicts = verdicts or Verdicts(model, patients, scores.probabilities, scores.far)
     diagnoses, classes = model.outcome.diagnoses, model.outcome.classes
     columns = (verdicts.diagnoses, verdicts.classes, scores.probabilities, scores.low, scores.high)
-    answers: list[Result] = [
+    answers: list[PatientResult] = [
         {
             "diagnosis": diagnoses[diagnosis],
             "probability": probabilities[reported],
@@ -145,7 +145,7 @@ def results(
     return answers
 
 
-def worth_reading(result: Result | Answer) -> list[ResultWarning]:
+def worth_reading(result: PatientResult | Answer) -> list[ResultWarning]:
     """A result's warnings for a person. A line for each unused finding would bury those that matter."""
     return [warning for warning in result["warnings"] if warning["code"] != "not_used"]
 

@@ -16,8 +16,8 @@ from predictor.learning import profiles
 from predictor.learning import training as pipeline
 from predictor.learning.options import TrainingError, TrainingOptions
 from predictor.models import Blob, Dataset, DiagnosticModel, Job, Step, TrainingRun, User, Version
-from predictor.models.job import UNFINISHED, Status
-from predictor.services import audit, datasets, recalibration, serving, unseen, versions
+from predictor.models.job import UNFINISHED, JobStatus
+from predictor.services import audit, datasets, recalibration, serving, unseen_patients, versions
 from predictor.services.audit import Action
 from predictor.services.errors import Conflict, Invalid
 from predictor.services.held_out import HeldOutScores
@@ -85,7 +85,7 @@ def recalibrate(*, user: User, version: Version, target: Target) -> TrainingRun:
 
 @transaction.atomic
 def cancel(*, user: User, run: TrainingRun) -> None:
-    if not jobs.end(run.job, Status.CANCELLED):
+    if not jobs.end(run.job, JobStatus.CANCELLED):
         raise Conflict("This run has already ended.")
     audit.record(user, Action.RUN_CANCELLED, run)
 
@@ -189,7 +189,7 @@ def _keeping(
     fixed = options.keeping(kept, among=names)
     searched = current.model.versions.exclude(options__search="none")
     seen = list(datasets.ready().filter(versions__in=searched).distinct())
-    if all(unseen.rows(seen, dataset)[0].all() for dataset in chosen):
+    if all(unseen_patients.rows(seen, dataset)[0].all() for dataset in chosen):
         return fixed, []
     # Findings that were chosen on some of these patients would look too good on them, even if they were
     # noise. So each fold makes its own search, as it does in any other run.

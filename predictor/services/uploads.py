@@ -23,7 +23,7 @@ from predictor.clinical import statlog
 from predictor.clinical.cases import Cases
 from predictor.clinical.diagnosis import CORONARY_NAME
 from predictor.models import Blob, Dataset, Job, User
-from predictor.models.job import Status
+from predictor.models.job import JobStatus
 from predictor.services import audit, datasets, received_files
 from predictor.services.audit import Action
 from predictor.services.errors import Conflict, FieldError, Invalid, Refused
@@ -233,7 +233,7 @@ def _if_it_opens(dataset: Dataset) -> Cases | None:
 
 def _refuse(claim: jobs.Claim, dataset: Dataset, error: FieldError) -> None:
     Dataset.objects.filter(pk=dataset.pk).update(request={}, errors=[[error.field, error.message]])
-    jobs.end(claim.step.job, Status.FAILED, f"{error.field}: {error.message}")
+    jobs.end(claim.step.job, JobStatus.FAILED, f"{error.field}: {error.message}")
 
 
 def _taken_from_its_job(dataset: Dataset) -> Dataset:
@@ -241,7 +241,7 @@ def _taken_from_its_job(dataset: Dataset) -> Dataset:
     row = Dataset.objects.filter(pk=dataset.pk, confirmed_at=None)
     job = Job.objects.filter(dataset__pk=dataset.pk).first()
     if job:
-        jobs.end(job, Status.CANCELLED)
+        jobs.end(job, JobStatus.CANCELLED)
         Job.objects.filter(pk=job.pk).update(error="")  # it may quote the file
     if current := row.select_for_update().filter(job=job).first():
         return current

@@ -13,7 +13,7 @@ from predictor.learning.options import TrainingOptions
 from predictor.learning.stored import StoredModel
 from predictor.learning.validation.report import Validation
 from predictor.models import Activation, Blob, Dataset, DiagnosticModel, Job, TrainingRun, User, Version
-from predictor.models.job import Status
+from predictor.models.job import JobStatus
 from predictor.services import audit, datasets
 from predictor.services.audit import Action
 from predictor.services.errors import Conflict, Invalid, NotFound
@@ -119,8 +119,8 @@ def erase(dataset: Dataset) -> None:
     # Ending the runs and locking the models keeps a version from being stored or made live meanwhile.
     runs = TrainingRun.objects.filter(Q(datasets=dataset) | Q(calibration_dataset=dataset))
     for job in Job.objects.filter(trainingrun__in=runs).order_by("pk"):
-        jobs.end(job, Status.FAILED, WITHDRAWN)
-    Job.objects.filter(trainingrun__in=runs, status=Status.FAILED).update(error=WITHDRAWN)
+        jobs.end(job, JobStatus.FAILED, WITHDRAWN)
+    Job.objects.filter(trainingrun__in=runs, status=JobStatus.FAILED).update(error=WITHDRAWN)
     live = [model.live_version_id for model in DiagnosticModel.objects.select_for_update()]
     if version := dataset.versions.filter(pk__in=[pk for pk in live if pk]).first():
         raise Conflict(

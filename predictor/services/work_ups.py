@@ -12,11 +12,11 @@ from django.utils import timezone
 from predictor.clinical import references
 from predictor.models import ConfirmedOutcome, DiagnosticModel, Prediction, Team, User, WorkUp
 from predictor.models.names import name_key
-from predictor.models.work_up import Status, Unsettled
+from predictor.models.work_up import Unsettled, WorkUpStatus
 from predictor.services import audit
 from predictor.services.audit import Action
+from predictor.services.date_ranges import between
 from predictor.services.errors import Conflict, Invalid, NotFound
-from predictor.services.periods import between
 
 LONGEST_REASON = 500
 KNOWN_DISEASE = "The patient's record shows it, and the estimate is not for such patients."
@@ -74,7 +74,9 @@ def team_for(user: User, name: str = "") -> Team | None:
 
 def matching(*, user: User, reference: str = "", whose: str = "", awaiting_outcome: bool = False) -> Q:
     """The work-ups that a list shows this user: none that is void. `reference` may be any part of one."""
-    wanted = _may_see(user) & (Q(status=Status.OPEN) if awaiting_outcome else ~Q(status=Status.VOID))
+    wanted = _may_see(user) & (
+        Q(status=WorkUpStatus.OPEN) if awaiting_outcome else ~Q(status=WorkUpStatus.VOID)
+    )
     if reference:
         wanted &= Q(search_key__contains=references.search_key(reference))
     if whose:
@@ -102,7 +104,7 @@ def open_for(*, user: User, reference: str, model: DiagnosticModel) -> WorkUp | 
     if not (key := references.search_key(reference)):
         return None
     # The few with that key are sifted here: asked for the model too, SQLite would read all of its work-ups.
-    same = visible_to(user).filter(search_key=key, status=Status.OPEN).prefetch_related("version")
+    same = visible_to(user).filter(search_key=key, status=WorkUpStatus.OPEN).prefetch_related("version")
     return next((work_up for work_up in same if work_up.version.model_id == model.pk), None)
 
 

@@ -12,7 +12,7 @@ from django.urls import reverse
 from django.utils.crypto import salted_hmac
 
 from predictor.models import User
-from predictor.web import drafts
+from predictor.web import form_drafts
 from predictor.web.progress import is_poll
 
 View = Callable[..., HttpResponseBase]
@@ -64,7 +64,7 @@ def idle_sign_out(get_response: View) -> View:
         ):
             keep_session(request)
             if is_post:
-                drafts.note_receipt(request, response)
+                form_drafts.note_receipt(request, response)
         return response
 
     return respond

@@ -17,7 +17,7 @@ from predictor.ehr.outbound import JsonObject
 from predictor.ehr.smart.authorisation import is_clinician
 from predictor.models import DiagnosticModel, RecordSystem, WorkUp
 from predictor.models.diagnostic_model import DEFAULT_MODEL
-from predictor.models.work_up import Status
+from predictor.models.work_up import WorkUpStatus
 from predictor.services import audit, record_links
 from predictor.services.audit import Action
 from predictor.services.errors import Forbidden
@@ -71,12 +71,12 @@ def _advice(system: RecordSystem, call: calls.PatientView) -> Advice | None:
     if not is_clinician(call.context.user_id) or not system.team_id:
         return None
     seen = record_links.of_patient(system, patient_id).filter(team=system.team_id)
-    if started := seen.filter(status=Status.OPEN).first():
+    if started := seen.filter(status=WorkUpStatus.OPEN).first():
         prefetched = mapping.findings_of(gathered, timezone.localdate())
         return _open_work_up(started, started.known_disease or bool(prefetched.known_coronary_disease))
     lately = timezone.now() - timedelta(days=mapping.RECENT_SYMPTOM_DAYS)
     answered = seen.filter(
-        Q(confirmed__outcome="present") | Q(updated_at__gt=lately), status=Status.CONFIRMED
+        Q(confirmed__outcome="present") | Q(updated_at__gt=lately), status=WorkUpStatus.CONFIRMED
     )
     if answered.exists() or not DiagnosticModel.objects.filter(name=DEFAULT_MODEL).exclude(live_version=None):
         return None

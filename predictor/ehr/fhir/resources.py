@@ -116,7 +116,7 @@ class Patient(Resource):
         return next((each.value for each in self.identifier if "MR" in each.type.codes), "")
 
 
-class Result(Element):
+class ObservationValue(Element):
     """An observation's own value, or one of its components."""
 
     code: Concept = Concept()
@@ -125,9 +125,9 @@ class Result(Element):
     value_codeable_concept: Concept = Concept()
 
 
-class Observation(Resource, Result):
+class Observation(Resource, ObservationValue):
     status: str = ""
-    component: tuple[Result, ...] = ()
+    component: tuple[ObservationValue, ...] = ()
     effective_date_time: Moment | None = None
     effective_instant: Moment | None = None
     effective_period: Period = Period()

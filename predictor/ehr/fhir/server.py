@@ -48,7 +48,7 @@ class _Resource(Element):
         return [code if re.fullmatch("[a-z-]{1,30}", code) else "unknown" for code in grave]
 
 
-class _Entry(Element):
+class _PageEntry(Element):
     resource: _Resource = _Resource()
 
 
@@ -59,7 +59,7 @@ class _Link(Element):
 
 class _Page(_Resource):
     link: tuple[_Link, ...] = ()
-    entry: tuple[_Entry, ...] = ()
+    entry: tuple[_PageEntry, ...] = ()
 
 
 class Written(Element):

@@ -9,7 +9,7 @@ from predictor.ehr import outbound
 from predictor.ehr.cds_hooks.callers import key_ids
 from predictor.ehr.sign_on.admin_pages import checked_addresses
 from predictor.models import RecordSystem
-from predictor.services import sealing
+from predictor.services import encryption
 from predictor.services.errors import Invalid
 from predictor.web.forms import Form, PasswordField
 
@@ -101,7 +101,7 @@ class SystemForm(forms.ModelForm):
                 field="same_patients",
             )
         if secret:
-            system.sealed_secret = sealing.seal(secret)
+            system.sealed_secret = encryption.seal(secret)
         elif system.sealed_secret and {"fhir_base", "client_id", "other_addresses"} & changed:
             raise Invalid(
                 "Enter the secret again, since the client or its addresses changed.", field="secret"

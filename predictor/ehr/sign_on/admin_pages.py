@@ -12,7 +12,7 @@ from predictor.ehr import oauth, outbound
 from predictor.ehr.sign_on.provider import Connection
 from predictor.ehr.sign_on.views import CALLBACK, required_provider
 from predictor.models import GroupMapping, SignOnProvider
-from predictor.services import accounts, sealing, sign_on
+from predictor.services import accounts, encryption, sign_on
 from predictor.services.errors import Invalid, Unavailable
 from predictor.web.access import SignedIn
 from predictor.web.forms import Form, PasswordField, form_page, posted
@@ -69,7 +69,7 @@ class ProviderForm(forms.ModelForm):
         """A stored secret is never sent to a new issuer or address."""
         provider, secret = self.instance, self.cleaned_data["secret"].strip()
         if secret:
-            provider.sealed_secret = sealing.seal(secret)
+            provider.sealed_secret = encryption.seal(secret)
         elif provider.sealed_secret and {"issuer", "client_id", "other_addresses"} & set(self.changed_data):
             raise Invalid(
                 "Enter the secret again, since the client or its addresses changed.", field="secret"

@@ -4,7 +4,7 @@ from predictor.ehr import oauth, outbound
 from predictor.ehr.outbound import CallFailed, JsonObject
 from predictor.ehr.signed_tokens import BadToken
 from predictor.models import SignOnProvider
-from predictor.services import sealing
+from predictor.services import encryption
 
 
 class Connection:
@@ -13,11 +13,13 @@ class Connection:
     def __init__(self, provider: SignOnProvider) -> None:
         self.provider = provider
         # The issuer's whole host, since few providers keep their endpoints under the issuer's path.
-        self.client = outbound.Client([outbound.origin(provider.issuer), *provider.other_addresses.split()])
+        self.client = outbound.OutboundClient(
+            [outbound.origin(provider.issuer), *provider.other_addresses.split()]
+        )
         self.document = self.client.get_json(
             f"{provider.issuer.rstrip('/')}/.well-known/openid-configuration"
         )
-        secret = provider.sealed_secret and sealing.unseal(provider.sealed_secret)
+        secret = provider.sealed_secret and encryption.unseal(provider.sealed_secret)
         self.server = oauth.described(
             self.document, self.client, client_id=provider.client_id, client_secret=secret
         )

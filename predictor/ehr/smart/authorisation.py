@@ -5,7 +5,7 @@ from predictor.ehr.outbound import CallFailed, JsonObject
 from predictor.ehr.sign_on.provider import Connection
 from predictor.ehr.system_client import SystemClient
 from predictor.models import RecordSystem, User
-from predictor.services import sealing, sign_on
+from predictor.services import encryption, sign_on
 
 READ = ("Patient", "Observation", "Condition", "Procedure")
 SCOPES_V2 = [*(f"patient/{each}.rs" for each in READ), "patient/RiskAssessment.cus"]
@@ -33,7 +33,7 @@ class Authorisation:
             {**self.document, "jwks_uri": own.get("jwks_uri")},
             self.client,
             client_id=system.client_id,
-            client_secret=system.sealed_secret and sealing.unseal(system.sealed_secret),
+            client_secret=system.sealed_secret and encryption.unseal(system.sealed_secret),
         )
         provider = sign_on.provider()
         self.sign_on_provider = provider if provider and provider.issuer == issuer else None

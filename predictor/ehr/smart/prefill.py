@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import orjson
 
 from predictor.clinical.finding import Value
-from predictor.services import sealing
+from predictor.services import encryption
 from predictor.services.errors import Invalid, Unavailable
 
 
@@ -19,11 +19,11 @@ class Prefill:
     gaps: list[str]  # what could not be read
 
     def sealed(self, chart_key: str) -> str:
-        return sealing.seal(orjson.dumps({chart_key: self}).decode())
+        return encryption.seal(orjson.dumps({chart_key: self}).decode())
 
     @staticmethod
     def unsealed(sealed: str, chart_key: str) -> "Prefill":
         try:
-            return Prefill(**orjson.loads(sealing.unseal(sealed))[chart_key])
+            return Prefill(**orjson.loads(encryption.unseal(sealed))[chart_key])
         except (Unavailable, KeyError, ValueError):
             raise Invalid("That form is not this patient's. Open HeartDSS from their chart again.") from None

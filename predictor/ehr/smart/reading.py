@@ -13,10 +13,10 @@ from predictor.ehr.fhir import codes, mapping, record
 from predictor.ehr.fhir.resources import Patient
 from predictor.ehr.fhir.server import ID_PATTERN, FhirServer
 from predictor.ehr.outbound import CallFailed, JsonObject
-from predictor.ehr.smart.charts import Chart
+from predictor.ehr.smart.patient_charts import PatientChart
 from predictor.ehr.smart.prefill import Prefill
 from predictor.models import RecordSystem, User
-from predictor.models.work_up import Status
+from predictor.models.work_up import WorkUpStatus
 from predictor.services import record_links, work_ups
 
 TOKEN_SECONDS = 3600  # where the token response does not say
@@ -25,7 +25,7 @@ WHOLE = ("resting_bp", "cholesterol", "max_heart_rate")
 WRITING = r"/(RiskAssessment|\*)\.(write|\*|c)"  # in a scope of either version
 
 
-def chart_in_context(system: RecordSystem, user: User, tokens: JsonObject) -> Chart:
+def chart_in_context(system: RecordSystem, user: User, tokens: JsonObject) -> PatientChart:
     patient_id, token = oauth.text(tokens, "patient"), oauth.text(tokens, "access_token")
     if not re.fullmatch(ID_PATTERN, patient_id):
         raise CallFailed(f"{system} named a patient by a malformed id.")
@@ -37,7 +37,7 @@ def chart_in_context(system: RecordSystem, user: User, tokens: JsonObject) -> Ch
     suffix = f" ({system})"  # two systems may use one number
     reference = references.tidy(patient.record_number or patient_id)[: references.LONGEST - len(suffix)]
     seconds = tokens.get("expires_in")
-    return Chart(
+    return PatientChart(
         system_id=system.pk,
         patient_id=patient_id,
         reference=reference + suffix,
@@ -48,7 +48,7 @@ def chart_in_context(system: RecordSystem, user: User, tokens: JsonObject) -> Ch
     )
 
 
-def prefill(system: RecordSystem, user: User, chart: Chart) -> Prefill:
+def prefill(system: RecordSystem, user: User, chart: PatientChart) -> Prefill:
     """A search that fails leaves its findings not known, and says so."""
     server = FhirServer(system, chart.live_token(), user=user)
     documents, gaps = server.read("Patient", chart.patient_id), []
@@ -62,7 +62,7 @@ def prefill(system: RecordSystem, user: User, chart: Chart) -> Prefill:
         gaps.append(f"Entries that could not be understood, and were passed over: {gathered.unreadable:,}.")
     found = mapping.findings_of(gathered, timezone.localdate())
     earlier = record_links.of_patient(system, chart.patient_id) & work_ups.visible_to(user)
-    confirmed = earlier.filter(status=Status.CONFIRMED, confirmed__outcome="present").exists()
+    confirmed = earlier.filter(status=WorkUpStatus.CONFIRMED, confirmed__outcome="present").exists()
     return Prefill(
         findings={
             name: round(value) if name in WHOLE and isinstance(value, float) else value

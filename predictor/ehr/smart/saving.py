@@ -11,8 +11,8 @@ from django.views.decorators.http import require_POST
 
 from predictor.ehr.fhir.risk_assessment import identifier, risk_assessment
 from predictor.ehr.outbound import CallFailed, NotDone
-from predictor.ehr.smart import charts
-from predictor.ehr.smart.charts import Chart
+from predictor.ehr.smart import patient_charts
+from predictor.ehr.smart.patient_charts import PatientChart
 from predictor.models import Prediction, RecordEntry, RecordLink
 from predictor.services import predictions, record_links
 from predictor.services.errors import Conflict
@@ -32,9 +32,11 @@ class RecordPresenter:
     link: RecordLink
 
     @cached_property
-    def chart(self) -> Chart | None:
+    def chart(self) -> PatientChart | None:
         """The link chooses it, so a result cannot go to the patient of another tab."""
-        return charts.find(self.request, charts.key_of(self.link.system, self.link.patient_id))
+        return patient_charts.find(
+            self.request, patient_charts.key_of(self.link.system, self.link.patient_id)
+        )
 
     @cached_property
     def entry(self) -> RecordEntry | None:

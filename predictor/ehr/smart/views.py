@@ -9,7 +9,7 @@ from django.shortcuts import redirect
 from django.views.decorators.http import require_GET
 
 from predictor.ehr import oauth
-from predictor.ehr.smart import charts, framing
+from predictor.ehr.smart import framing, patient_charts
 from predictor.ehr.smart.authorisation import Authorisation, is_clinician
 from predictor.ehr.smart.prefill import Prefill
 from predictor.models import RecordSystem
@@ -74,7 +74,8 @@ def callback(request: HttpRequest) -> HttpResponse:
         begin_session(request, account, f"from {system}")
     audit.record(account, Action.LAUNCHED, system)
     return redirect(
-        "smart:patient", charts.keep(request, system, reading.chart_in_context(system, account, tokens))
+        "smart:patient",
+        patient_charts.keep(request, system, reading.chart_in_context(system, account, tokens)),
     )
 
 
@@ -83,9 +84,9 @@ def callback(request: HttpRequest) -> HttpResponse:
 def patient(request: SignedIn, key: str) -> HttpResponse:
     from predictor.ehr.smart import reading
 
-    user, chart = request.user, charts.find(request, key)
+    user, chart = request.user, patient_charts.find(request, key)
     system = RecordSystem.objects.filter(pk=chart.system_id).first() if chart else None
-    if not chart or not system or charts.key_of(system, chart.patient_id) != key:
+    if not chart or not system or patient_charts.key_of(system, chart.patient_id) != key:
         raise NotFound("This launch has ended. Open HeartDSS from the patient's chart again.")
     started = record_links.open_for(user=user, system=system, patient_id=chart.patient_id)
     if started and request.method != "POST":

@@ -37,7 +37,7 @@ NAMES = {
 
 
 @dataclass(frozen=True)
-class Words:
+class LinkedText:
     text: str
     url: str = ""
 
@@ -46,8 +46,8 @@ class Words:
 class EventRow:
     event: AuditEvent
     actor_url: str
-    subject: list[Words]
-    work_ups: list[Words]  # those that a list showed, in place of a subject
+    subject: list[LinkedText]
+    work_ups: list[LinkedText]  # those that a list showed, in place of a subject
 
 
 def rows(events: Iterable[AuditEvent]) -> list[EventRow]:
@@ -66,12 +66,14 @@ class _Linker:
     def row(self, event: AuditEvent) -> EventRow:
         actor = self._url_of_name("user", event.actor)
         if event.action in LISTS and (keys := re.findall(UUID, event.subject)):
-            return EventRow(event, actor, [], [Words(key[:8], reverse("result", args=[key])) for key in keys])
+            return EventRow(
+                event, actor, [], [LinkedText(key[:8], reverse("result", args=[key])) for key in keys]
+            )
         words, done = [], 0
         for (start, end), url in self._links(event):
-            words += [Words(event.subject[done:start]), Words(event.subject[start:end], url)]
+            words += [LinkedText(event.subject[done:start]), LinkedText(event.subject[start:end], url)]
             done = end
-        return EventRow(event, actor, [*words, Words(event.subject[done:])], [])
+        return EventRow(event, actor, [*words, LinkedText(event.subject[done:])], [])
 
     def _links(self, event: AuditEvent) -> list[tuple[tuple[int, int], str]]:
         pattern = NAMES.get(Action(event.action))

@@ -10,7 +10,7 @@ from predictor.learning.validation.auc import FEWEST_OF_A_CLASS
 from predictor.learning.validation.drift import Drift
 from predictor.learning.validation.verdicts import FEWEST_TO_TELL
 from predictor.services.monitoring import Monitor
-from predictor.services.monitoring_types import Monitoring, Period, Share
+from predictor.services.monitoring_types import Monitoring, MonthOfUse, Share
 from predictor.web.facts import charts, figures
 from predictor.web.facts.evaluation_presenter import EvaluationPresenter
 from predictor.web.facts.figures import TOO_FEW, Cell, FigureTable
@@ -112,11 +112,11 @@ class MonitoringPresenter:
         )
 
 
-def _month(period: Period) -> str:
+def _month(period: MonthOfUse) -> str:
     return format_date(period["since"], "M Y")
 
 
-def _row(period: Period) -> list[Cell]:
+def _row(period: MonthOfUse) -> list[Cell]:
     versions, rates, ruled_out = period["versions"], period["rates"], period["ruled_out"]
     named = f"Version{'s' * (len(versions) > 1)} {', '.join(map(str, versions))}" if versions else ""
     too_few = Cell("Too few" if period["confirmed"] else "None")

@@ -6,34 +6,34 @@ from django.urls import reverse
 from django.views.decorators.http import require_safe
 
 from predictor import jobs
-from predictor.services import attention, training
-from predictor.services.attention import Alert, Code
+from predictor.services import admin_alerts, training
+from predictor.services.admin_alerts import Alert, AlertCode
 from predictor.web.access import SignedIn
 from predictor.web.facts import figures
 
 RUNS_SHOWN = 5
 # The words on each alert's button, and the page that it leads to.
 REMEDIES = {
-    Code.OUT_OF_SERVICE: ("See the model", "model"),
-    Code.CANNOT_BE_OPENED: ("Choose a version", "model"),
-    Code.FAILED_TEST: ("See the test", "test_result"),
-    Code.FAILED_MONITORING: ("See the outcomes", "monitoring"),
-    Code.DRIFT: ("See the drift", "model_monitoring"),
-    Code.HIDDEN_COLUMNS: ("Look at them", "dataset"),
-    Code.NEEDS_REVIEW: ("Review it", "dataset"),
-    Code.UPLOAD_REFUSED: ("See why", "dataset"),
-    Code.NOT_LIVE: ("Decide", "version"),
-    Code.RUN_FAILED: ("See why", "run"),
+    AlertCode.OUT_OF_SERVICE: ("See the model", "model"),
+    AlertCode.CANNOT_BE_OPENED: ("Choose a version", "model"),
+    AlertCode.FAILED_TEST: ("See the test", "test_result"),
+    AlertCode.FAILED_MONITORING: ("See the outcomes", "monitoring"),
+    AlertCode.DRIFT: ("See the drift", "model_monitoring"),
+    AlertCode.HIDDEN_COLUMNS: ("Look at them", "dataset"),
+    AlertCode.NEEDS_REVIEW: ("Review it", "dataset"),
+    AlertCode.UPLOAD_REFUSED: ("See why", "dataset"),
+    AlertCode.NOT_LIVE: ("Decide", "version"),
+    AlertCode.RUN_FAILED: ("See why", "run"),
 }
 
 
 @require_safe
 def overview(request: SignedIn) -> HttpResponse:
-    live = attention.live_models()
+    live = admin_alerts.live_models()
     context = {
         "live": [(each, figures.headline(each.version.report)) for each in live],
         "workers": len(jobs.live_workers()),
-        "alerts": [(alert, *_remedy(alert)) for alert in attention.alerts(live)],
+        "alerts": [(alert, *_remedy(alert)) for alert in admin_alerts.alerts(live)],
         "runs": training.runs().defer("version__report")[:RUNS_SHOWN],
     }
     return render(request, "admin/overview.html", context)

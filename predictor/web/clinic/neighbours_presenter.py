@@ -30,7 +30,7 @@ class CaseValue:
 
 
 @dataclass(frozen=True)
-class Row:
+class CaseRow:
     rank: int | None  # None if it is not among the listed cases
     number: int
     distance: float
@@ -71,12 +71,12 @@ class NeighboursPresenter:
         ]
 
     @cached_property
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[CaseRow]:
         cases = self._answer["neighbours"]
         return [self._row(case) for case in (cases if self.in_full else cases[:NEAREST_SHOWN])]
 
     @property
-    def other(self) -> Row | None:
+    def other(self) -> CaseRow | None:
         """The nearest whose outcome is not the likeliest, unless it is among the rows."""
         other = self._answer["nearest_other"]
         if self.in_full or not other or any(row.number == other["case"] for row in self.rows):
@@ -107,12 +107,14 @@ class NeighboursPresenter:
         likeliest = sorted(self._answer["probabilities"].items(), key=lambda each: -each[1])[:MARKS]
         return [(self._marks[name], in_100(each)) for name, each in likeliest] if len(likeliest) > 2 else []
 
-    def _row(self, case: Case) -> Row:
+    def _row(self, case: Case) -> CaseRow:
         rank, values = self._ranks.get(case["case"]), case["findings"]
         weight = self._answer["neighbours"][rank - 1]["weight"] if rank else None
         share = "" if weight is None else "under 0.1%" if weight < 0.001 else f"{min(weight, 0.999):.1%}"
         cells = [self._cell(finding, values[finding.name]) for finding in self.findings] if values else []
-        return Row(rank, case["case"], case["distance"], share, self._marks.get(case["outcome"] or ""), cells)
+        return CaseRow(
+            rank, case["case"], case["distance"], share, self._marks.get(case["outcome"] or ""), cells
+        )
 
     def _cell(self, finding: Finding, value: Value) -> CaseValue:
         own = self._patient.get(finding.name)

@@ -72,7 +72,7 @@ def _widget(finding: Finding) -> forms.Widget:
 
 
 @dataclass(frozen=True)
-class Group:
+class FieldGroup:
     title: str
     fields: list[forms.BoundField]
 
@@ -123,12 +123,12 @@ class PatientForm(Form):
         return {name: self.cleaned_data[PREFIX + name] for name in self._fields}
 
     @property
-    def used(self) -> list[Group]:
+    def used(self) -> list[FieldGroup]:
         """What can play a part in the result: the history first, and then the tests."""
         return self._groups(field.finding for name, field in self._fields.items() if name in self._bearing)
 
     @property
-    def optional(self) -> list[Group]:
+    def optional(self) -> list[FieldGroup]:
         return self._groups(self._unused())
 
     @property
@@ -142,11 +142,11 @@ class PatientForm(Form):
     def _unused(self) -> list[Finding]:
         return [field.finding for name, field in self._fields.items() if name not in self._bearing]
 
-    def _groups(self, findings: Iterable[Finding]) -> list[Group]:
+    def _groups(self, findings: Iterable[Finding]) -> list[FieldGroup]:
         groups: dict[str, list[forms.BoundField]] = {title: [] for title in _TITLES}
         for finding in findings:
             groups[_title(finding)].append(self[PREFIX + finding.name])
-        return [Group(title, fields) for title, fields in groups.items() if fields]
+        return [FieldGroup(title, fields) for title, fields in groups.items() if fields]
 
 
 def _title(finding: Finding) -> str:

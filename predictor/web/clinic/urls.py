@@ -1,6 +1,6 @@
 from django.urls import path
 
-from predictor.web.clinic import assessing, batches, corrections, results, settling, worklist
+from predictor.web.clinic import assessing, batches, corrections, results, unsettled_work_ups, worklist
 
 urlpatterns = [
     path("", assessing.new, name="home"),
@@ -14,7 +14,7 @@ urlpatterns = [
     path("assessments/<uuid:key>/team/", corrections.team, name="change_team"),
     path("assessments/<uuid:key>/void/", corrections.void, name="void"),
     path("assessments/<uuid:key>/reinstate/", corrections.reinstate, name="reinstate"),
-    path("assessments/<uuid:key>/settle/", settling.settle, name="settle"),
+    path("assessments/<uuid:key>/settle/", unsettled_work_ups.settle, name="settle"),
     path("batches/", batches.upload, name="batches"),
     path("batches/<uuid:key>/", batches.batch, name="batch"),
     path("batches/<uuid:key>/results.csv", batches.download, name="batch_results"),

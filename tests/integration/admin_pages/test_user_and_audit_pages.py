@@ -7,7 +7,7 @@ from django.test import Client
 from django.utils import timezone
 
 from predictor.models import AuditEvent, Team, Token, User, WorkUp
-from predictor.services import accounts, audit, disclosures, settling, teams
+from predictor.services import accounts, audit, disclosures, teams, unsettled_work_ups
 from tests.integration.pages.reading import assess, client_of
 from tests.site import PASSWORD
 
@@ -182,7 +182,7 @@ def test_after_a_split_only_earlier_readers_of_the_other_part_saw_this_one(admin
     second, _ = assess(maker, {"findings.st_depression": "2"}, f"/assessments/{first.pk}/amend/")
     WorkUp.objects.update(unsettled="references", marked_at=timezone.now())
     audit.listed(User(username="before"), [first.pk])
-    part = settling.split(user=admin, work_up=WorkUp.objects.get(), moved=[second.pk])
+    part = unsettled_work_ups.split(user=admin, work_up=WorkUp.objects.get(), moved=[second.pk])
     audit.listed(User(username="after"), [first.pk])
     viewers = disclosures.viewers(AuditEvent.objects.filter(disclosures.about(part)))
     assert {viewer.actor for viewer in viewers} == {"clinician", "before", "admin"}

@@ -7,7 +7,7 @@ import pytest
 from django.core.management import call_command
 
 from predictor.models import Batch, Dataset
-from predictor.services import serving, unseen
+from predictor.services import serving, unseen_patients
 from tests import made_up, real_data
 
 OWN_HEADERS = {"chest_pain": "Symptoms", "st_depression": "ETT ST shift", "max_heart_rate": "ETT top rate"}
@@ -47,7 +47,7 @@ def scores(api, batch):
 
 def assert_agrees_with_a_test(api, batch, dataset):
     model = serving.live("coronary")
-    tested = unseen.score(
+    tested = unseen_patients.score(
         model.stored.classifier, [], Dataset.objects.get(pk=dataset), coronary=True, calibrated=True
     )
     assert scores(api, batch) == pytest.approx(tested.scored.probabilities[:, 1].tolist())

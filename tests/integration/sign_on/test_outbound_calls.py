@@ -5,7 +5,7 @@ import pytest
 from werkzeug import Request, Response
 
 from predictor.ehr import outbound
-from predictor.ehr.outbound import CallFailed, Client
+from predictor.ehr.outbound import CallFailed, OutboundClient
 from predictor.services.errors import Invalid
 from tests.identity_provider import serving
 from tests.servers import wait_until
@@ -71,11 +71,11 @@ def test_a_redirect_is_followed_only_to_a_registered_address_and_takes_no_token_
     first, second = remotes
     address, token = f"{first.url}/?to={second.url}/there", {"Authorization": "Bearer secret"}
     with pytest.raises(CallFailed, match="outside the addresses registered"):
-        Client([first.url]).get(address, token)
+        OutboundClient([first.url]).get(address, token)
     assert second.heard == []
-    assert Client([first.url, second.url]).get_json(address, token) == {}
+    assert OutboundClient([first.url, second.url]).get_json(address, token) == {}
     assert second.heard == [("/there", None)]
-    Client([first.url]).get(f"{first.url}/?to=/here", token)
+    OutboundClient([first.url]).get(f"{first.url}/?to=/here", token)
     assert first.heard[-1] == ("/here", "Bearer secret")
 
 
@@ -90,14 +90,14 @@ def test_a_redirect_is_followed_only_to_a_registered_address_and_takes_no_token_
 )
 def test_a_call_is_bounded(remotes, path, seconds, message):
     with pytest.raises(CallFailed, match=message):
-        Client([remotes[0].url], seconds=seconds, most_bytes=1000).get_json(remotes[0].url + path)
+        OutboundClient([remotes[0].url], seconds=seconds, most_bytes=1000).get_json(remotes[0].url + path)
 
 
 def test_a_slow_system_takes_only_some_of_the_threads(remotes, settings):
     slow, allowed = remotes[0], settings.WEB_THREADS // 2
 
     def call():
-        return Client([slow.url], seconds=60).get(f"{slow.url}/drip")
+        return OutboundClient([slow.url], seconds=60).get(f"{slow.url}/drip")
 
     with ThreadPoolExecutor(allowed) as pool:
         waiting = [pool.submit(call) for _ in range(allowed)]

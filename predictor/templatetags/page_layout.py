@@ -12,7 +12,7 @@ from django.utils import timezone
 from django.utils.formats import date_format
 
 from predictor import jobs
-from predictor.web import drafts
+from predictor.web import form_drafts
 from predictor.web.access import session_tag
 
 register = template.Library()
@@ -71,8 +71,8 @@ def session_guard(context: RequestContext) -> dict[str, object]:
         "here": request.get_full_path(),
         "session": session_tag(request),
         "seconds": str(settings.SESSION_COOKIE_AGE),
-        "draft_key": drafts.key(request.user),
-        "received": drafts.received(request),
+        "draft_key": form_drafts.key(request.user),
+        "received": form_drafts.received(request),
     }
 
 

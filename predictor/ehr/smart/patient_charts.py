@@ -8,7 +8,7 @@ from django.http import HttpRequest
 from django.utils.crypto import salted_hmac
 
 from predictor.models import RecordSystem
-from predictor.services import sealing
+from predictor.services import encryption
 from predictor.services.errors import Conflict
 
 CHARTS = "charts"  # in the session, by key, and encrypted
@@ -16,7 +16,7 @@ MOST_CHARTS = 20
 
 
 @dataclass(frozen=True)
-class Chart:
+class PatientChart:
     system_id: int
     patient_id: str
     reference: str
@@ -42,13 +42,13 @@ def key_of(system: RecordSystem, patient_id: str) -> str:
     ).hexdigest()
 
 
-def keep(request: HttpRequest, system: RecordSystem, chart: Chart) -> str:
+def keep(request: HttpRequest, system: RecordSystem, chart: PatientChart) -> str:
     key = key_of(system, chart.patient_id)
     others = [each for each in request.session.get(CHARTS, {}).items() if each[0] != key][1 - MOST_CHARTS :]
-    request.session[CHARTS] = {**dict(others), key: sealing.seal(orjson.dumps(chart).decode())}
+    request.session[CHARTS] = {**dict(others), key: encryption.seal(orjson.dumps(chart).decode())}
     return key
 
 
-def find(request: HttpRequest, key: str) -> Chart | None:
+def find(request: HttpRequest, key: str) -> PatientChart | None:
     sealed = request.session.get(CHARTS, {}).get(key)
-    return Chart(**orjson.loads(sealing.unseal(sealed))) if sealed else None
+    return PatientChart(**orjson.loads(encryption.unseal(sealed))) if sealed else None

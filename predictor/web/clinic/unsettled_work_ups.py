@@ -11,8 +11,8 @@ from django.shortcuts import redirect, render
 from predictor.clinical.finding import Value
 from predictor.models import WorkUp
 from predictor.models.work_up import Unsettled
-from predictor.services import outcomes, predictions, settling, work_ups
-from predictor.services.settling import OutcomeGoes
+from predictor.services import outcomes, predictions, unsettled_work_ups, work_ups
+from predictor.services.unsettled_work_ups import OutcomeGoes
 from predictor.web.access import SignedIn
 from predictor.web.clinic.work_up_forms import radios
 from predictor.web.clinic.work_up_presenter import FindingWords, HistoryEntry, steps
@@ -42,9 +42,9 @@ class AsShownForm(Form):
 class SettleForm(AsShownForm):
     def __init__(self, data: QueryDict | None, work_up: WorkUp, history: Sequence[HistoryEntry]) -> None:
         super().__init__(data, history, "settle")
-        self._work_up, self._disputed = work_up, settling.disputed(work_up)
+        self._work_up, self._disputed = work_up, unsettled_work_ups.disputed(work_up)
         if work_up.unsettled == Unsettled.REFERENCES:
-            entered = settling.references_of([step.assessment for step in history]).values()
+            entered = unsettled_work_ups.references_of([step.assessment for step in history]).values()
             choices = {each: each for each in entered}
             self.fields["reference"] = radios("The right reference", choices, "Choose the right one.")
         words = FindingWords(work_up, self._disputed)
@@ -103,13 +103,15 @@ def settle(request: SignedIn, key: UUID) -> HttpResponse:
     two = SplitForm(request.POST if "split" in request.POST else None, history, outcomes.in_words(work_up))
     if one.is_valid():
         with shown_on(one):
-            settled = settling.settle(user=user, work_up=work_up, reference=one.reference, chosen=one.chosen)
+            settled = unsettled_work_ups.settle(
+                user=user, work_up=work_up, reference=one.reference, chosen=one.chosen
+            )
             messages.success(request, "The work-up is settled.")
             return redirect("result", settled.latest_id)
     if two.is_valid():
         with shown_on(two):
             moved, goes = two.cleaned_data["moved"], two.cleaned_data.get("outcome_goes", "")
-            other = settling.split(user=user, work_up=work_up, moved=moved, outcome_goes=goes)
+            other = unsettled_work_ups.split(user=user, work_up=work_up, moved=moved, outcome_goes=goes)
             messages.success(
                 request,
                 "This patient now has a work-up of their own. Check its findings, since some may have been "

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from predictor import jobs
 from predictor.models import Activation, Dataset, DiagnosticModel, ExternalTest, TrainingRun, Version
-from predictor.models.job import Status
+from predictor.models.job import JobStatus
 from predictor.services import datasets, external_tests, uploads
 from predictor.services.errors import Unavailable
 from predictor.services.monitoring import Monitor
@@ -19,7 +19,7 @@ from predictor.tables.problems import listed
 RECENT = timedelta(days=14)  # a failure or a version that is left alone for this long has been decided on
 
 
-class Code(StrEnum):
+class AlertCode(StrEnum):
     NO_WORKER = auto()
     OUT_OF_SERVICE = auto()
     CANNOT_BE_OPENED = auto()
@@ -34,17 +34,17 @@ class Code(StrEnum):
 
 
 URGENT = {
-    Code.NO_WORKER,
-    Code.OUT_OF_SERVICE,
-    Code.CANNOT_BE_OPENED,
-    Code.FAILED_TEST,
-    Code.FAILED_MONITORING,
+    AlertCode.NO_WORKER,
+    AlertCode.OUT_OF_SERVICE,
+    AlertCode.CANNOT_BE_OPENED,
+    AlertCode.FAILED_TEST,
+    AlertCode.FAILED_MONITORING,
 }
 
 
 @dataclass(frozen=True)
 class Alert:
-    code: Code
+    code: AlertCode
     message: str
     # Whatever it is about.
     version: Version | None = None
@@ -81,7 +81,7 @@ def alerts(live: Sequence[LiveModel]) -> list[Alert]:
         message = (
             "No worker is running. Assessments go on, but training and large files wait. Tell your IT staff."
         )
-        found.insert(0, Alert(Code.NO_WORKER, message))
+        found.insert(0, Alert(AlertCode.NO_WORKER, message))
     return sorted(found, key=lambda alert: not alert.urgent)
 
 
@@ -91,7 +91,7 @@ def _out_of_service() -> Iterator[Alert]:
     by_itself = Activation.objects.filter(~Exists(later), retired_at__isnull=False, retired_by=None)
     for ended in by_itself.select_related("version__model"):
         message = f"The model “{ended.version.model}” is out of service. {ended.retirement_reason}"
-        yield Alert(Code.OUT_OF_SERVICE, message, ended.version)
+        yield Alert(AlertCode.OUT_OF_SERVICE, message, ended.version)
 
 
 def _of_live(model: LiveModel) -> Iterator[Alert]:
@@ -99,21 +99,21 @@ def _of_live(model: LiveModel) -> Iterator[Alert]:
     for test, failures in external_tests.failures(version):
         who = "failed its test" if test.version == version else f"{_like(test.version)} failed its test"
         message = f"{version} is live, and {who} on “{test.dataset}”. {' '.join(failures)}"
-        yield Alert(Code.FAILED_TEST, message, test.version, test, test.dataset)
+        yield Alert(AlertCode.FAILED_TEST, message, test.version, test, test.dataset)
     for monitor in (model.live_version, *map(Monitor.of_version, external_tests.ranking_alike(version)[1:])):
         if failures := monitor.failures_of(version):
             who = "fails" if monitor.version == version else f"{_like(monitor.version)} failed"
             message = f"{version} is live, and {who} on its confirmed outcomes. {' '.join(failures)}"
-            yield Alert(Code.FAILED_MONITORING, message, monitor.version)
+            yield Alert(AlertCode.FAILED_MONITORING, message, monitor.version)
             break
     try:
         in_use = zip(version.findings, model.all_versions.findings, strict=True)
     except Unavailable as error:
-        yield Alert(Code.CANNOT_BE_OPENED, str(error), version)
+        yield Alert(AlertCode.CANNOT_BE_OPENED, str(error), version)
         return
     if moved := [each.label for each, seen in in_use if seen["drift"] and seen["drift"]["level"] == "marked"]:
         message = f"The patients of {version} differ markedly from its training data in {listed(moved)}."
-        yield Alert(Code.DRIFT, message, version)
+        yield Alert(AlertCode.DRIFT, message, version)
 
 
 def _like(other: Version) -> str:
@@ -123,21 +123,23 @@ def _like(other: Version) -> str:
 def _waiting() -> Iterator[Alert]:
     for dataset in datasets.awaiting_a_look():
         message = f"“{dataset}” has columns that may identify patients. They are hidden until you look."
-        yield Alert(Code.HIDDEN_COLUMNS, message, dataset=dataset)
+        yield Alert(AlertCode.HIDDEN_COLUMNS, message, dataset=dataset)
     for dataset in uploads.listed().filter(confirmed_at=None).defer("reading", "answers", "request"):
         if dataset.status == Dataset.Status.NEEDS_REVIEW:
-            yield Alert(Code.NEEDS_REVIEW, f"“{dataset}” is waiting for your review.", dataset=dataset)
+            yield Alert(AlertCode.NEEDS_REVIEW, f"“{dataset}” is waiting for your review.", dataset=dataset)
         elif dataset.status == Dataset.Status.REFUSED:
-            yield Alert(Code.UPLOAD_REFUSED, f"“{dataset}” could not be read.", dataset=dataset)
+            yield Alert(AlertCode.UPLOAD_REFUSED, f"“{dataset}” could not be read.", dataset=dataset)
     since = timezone.now() - RECENT
     newest = Version.objects.filter(number=F("model__latest_number"), created_at__gt=since, obsolete=False)
     for version in newest.filter(activations=None, stored__isnull=False).select_related("model"):
         yield Alert(
-            Code.NOT_LIVE,
+            AlertCode.NOT_LIVE,
             f"Version {version.number} of {version.model} is trained, and is not live.",
             version,
         )
     later = TrainingRun.objects.filter(model=OuterRef("model"), pk__gt=OuterRef("pk"))
-    failed = TrainingRun.objects.filter(~Exists(later), job__status=Status.FAILED, job__finished_at__gt=since)
+    failed = TrainingRun.objects.filter(
+        ~Exists(later), job__status=JobStatus.FAILED, job__finished_at__gt=since
+    )
     for run in failed.select_related("model"):
-        yield Alert(Code.RUN_FAILED, f"The last training run of {run.model} failed.", run=run)
+        yield Alert(AlertCode.RUN_FAILED, f"The last training run of {run.model} failed.", run=run)
