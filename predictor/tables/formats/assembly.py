@@ -1,10 +1,11 @@
 """From a stream of records to a table, a few thousand rows at a time."""
 
+import math
 import re
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, count, islice
+from collections.abc import Iterable
+from itertools import count, islice
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,15 @@ from numpy.dtypes import StringDType
 from numpy.typing import NDArray
 
 from predictor.tables import words
-from predictor.tables.formats.layout import Heading, Record, TableLayout, find_layout, is_footer, unique_names
+from predictor.tables.formats.layout import (
+    Heading,
+    Record,
+    TableLayout,
+    find_layout,
+    footer_start,
+    unique_names,
+    used_cells,
+)
 from predictor.tables.limits import MOST_BYTES, MOST_COLUMNS, MOST_ROWS, TOO_MANY_COLUMNS, TOO_MANY_ROWS
 from predictor.tables.marks import MERGED_DOWN
 from predictor.tables.problems import MOST_PROBLEMS, Problem, Refusal, counted, on_lines
@@ -65,70 +74,95 @@ def assemble(
     by_commas: bool = False,
 ) -> Table:
     """`header` is given where the format declares one. Otherwise it is looked for, and so is a footer."""
-    rest: Iterator[Record] = (record for record in records if _has_text(record[1]))
+    rest = (each for each in records if (cells := each[1]) and (cells[0].isalnum() or _has_text(cells)))
     sample = [(line, _within_limit(line, cells)) for line, cells in islice(rest, _SAMPLE)]
     if not sample:
         raise Refusal.because("The file holds no rows.")
     layout = find_layout(sample) if header is None else TableLayout(list(map(Heading, header)), 0)
     sample = sample[layout.start :]
-    lengths = [len(cells) for _, cells in sample]
-    headings = layout.headings or [Heading("")] * max(lengths, key=lengths.count)
-    width = len(headings)
-    # Separators after the last column add cells to a line, but no columns to the table.
-    needed = _used([each.name for each in headings]) or max(_used(cells[:width]) for _, cells in sample)
-    # A decimal comma in a row that ends with an empty cell looks like such a separator, so among commas
-    # one is believed only where every row has it.
-    full = [length for length in lengths if length >= needed]
-    padded = max(width, min(full)) if len(full) >= _ROWS_IN_A_HABIT else width
-    builders = [_ColumnBuilder(max(2_000, _SPELLINGS_IN_MEMORY // width)) for _ in headings]
-    lines = array("q")
-    damaged: dict[int, Problem] = {}
-    footer: list[int] = []
-    repeated: list[int] = []
-
-    starts = Counter(cells[0] for _, cells in sample if cells[0])
-
-    def ends_table(cells: list[str], set_apart: bool) -> bool:
-        if header is not None or starts[cells[0]] > 1:  # "Average" may be a value of the first column
-            return False
-        return is_footer(cells, needed, set_apart=set_apart, every_row=every_row)
-
-    for batch in _batches(chain(sample, rest), needed, ends_table, footer):
-        rows = []
-        for line, cells in batch:
-            if cells in layout.header_rows:
-                repeated.append(line)
-                continue
-            if len(cells) != width:
-                split = by_commas and len(cells) > padded and re.search(r"\d,\d", ",".join(cells))
-                if split or len(cells) < needed or (len(cells) > width and _has_text(cells[needed:])):
-                    damaged[len(lines)] = _misfit(line, len(cells), needed)
-                    cells = cells[:1]  # the rest may have shifted
-                cells = (cells + [""] * width)[:width]
-            rows.append(cells)
-            lines.append(line)
-        if len(damaged) >= MOST_PROBLEMS and (not every_row or 2 * len(damaged) > len(lines)):
-            raise Refusal(damaged.values())
-        if len(lines) > MOST_ROWS or len(lines) * width > MOST_BYTES:
-            raise Refusal.because(TOO_MANY_ROWS)
-        for builder, column in zip(builders, zip(*rows, strict=True), strict=False):
-            builder.add(column)
-    if damaged and (not every_row or len(damaged) == len(lines)):
-        raise Refusal(damaged.values())
-    if not lines:
-        raise Refusal.because("The file has a header, but no rows below it.")
+    body = _Body(layout, [cells for _, cells in sample], every_row=every_row, by_commas=by_commas)
+    held = sample
+    while more := list(islice(rest, max(100, _CELLS_AT_ONCE // body.width))):
+        held += more
+        body.add(held[:-_LONGEST_FOOTER])
+        del held[:-_LONGEST_FOOTER]
+    end = len(held)
+    if header is None:
+        end = footer_start(held, body.needed, body.first_values, every_row=every_row)
+    body.add(held[:end])
     passed_over = {
         "a title above the table": layout.titles,
         "units, or a rule under the header": layout.unit_lines,
-        "a repeat of the header": repeated,
-        "a total or a remark below the table": footer,
+        "a repeat of the header": body.repeated_headers,
+        "a total or a remark below the table": [line for line, _ in held[end:]],
     }
-    notes = tuple(
-        Problem(None, None, f"Passed over as {what}: {on_lines(where)}.")
-        for what, where in passed_over.items()
-        if where
+    return body.table(
+        tuple(
+            Problem(None, None, f"Passed over as {what}: {on_lines(where)}.")
+            for what, where in passed_over.items()
+            if where
+        )
     )
-    return Table(_columns(builders, headings), np.array(lines), notes, damaged)
+
+
+class _Body:
+    """The rows below the header, each checked against the table's shape."""
+
+    def __init__(self, layout: TableLayout, sample: list[list[str]], *, every_row: bool, by_commas: bool):
+        self._layout, self._every_row = layout, every_row
+        lengths = list(map(len, sample))
+        self._headings = layout.headings or [Heading("")] * max(lengths, key=lengths.count)
+        self.width = width = len(self._headings)
+        # Separators after the last column add cells to a line, but no columns to the table.
+        names = [each.name for each in self._headings]
+        self.needed = used_cells(names) or max(used_cells(cells[:width]) for cells in sample)
+        # A decimal comma in a row that ends with an empty cell looks like such a separator, so among commas
+        # one is believed only where every row has it.
+        full = [length for length in lengths if length >= self.needed]
+        padded = max(width, min(full)) if len(full) >= _ROWS_IN_A_HABIT else width
+        self._most_cells = padded if by_commas else math.inf
+        self.first_values = {
+            text for text, n in Counter(cells[0] for cells in sample).items() if text and n > 1
+        }
+        self.repeated_headers: list[int] = []
+        self._builders = [_ColumnBuilder(max(2_000, _SPELLINGS_IN_MEMORY // width)) for _ in range(width)]
+        self._lines = array("q")
+        self._damaged: dict[int, Problem] = {}
+
+    def add(self, records: list[Record]) -> None:
+        width, lines, names = self.width, self._lines, self._layout.names
+        all_cells: list[str] = []
+        above = lines[-1] if lines else math.inf
+        for line, cells in records:
+            # A later header follows a blank line, or has one of the names at its start or its middle.
+            suspect = line - above > 1 or cells[0] in names or cells[len(cells) // 2] in names
+            above = line
+            if suspect and self._layout.repeats(line, cells):
+                self.repeated_headers.append(line)
+            else:
+                all_cells += cells if len(cells) == width else self._fitted(line, cells)
+                lines.append(line)
+        damaged = len(self._damaged)
+        if damaged >= MOST_PROBLEMS and (not self._every_row or 2 * damaged > len(lines)):
+            raise Refusal(self._damaged.values())
+        if len(lines) > MOST_ROWS or len(lines) * width > MOST_BYTES:
+            raise Refusal.because(TOO_MANY_ROWS)
+        for position, builder in enumerate(self._builders):
+            builder.add(all_cells[position::width])
+
+    def _fitted(self, line: int, cells: list[str]) -> list[str]:
+        split = len(cells) > self._most_cells and re.search(r"\d,\d", ",".join(cells))
+        if split or len(cells) < self.needed or (len(cells) > self.width and _has_text(cells[self.needed :])):
+            self._damaged[len(self._lines)] = _misfit(line, len(cells), self.needed)
+            cells = cells[:1]  # the rest may have shifted
+        return (cells + [""] * self.width)[: self.width]
+
+    def table(self, notes: tuple[Problem, ...]) -> Table:
+        if self._damaged and (not self._every_row or len(self._damaged) == len(self._lines)):
+            raise Refusal(self._damaged.values())
+        if not self._lines:
+            raise Refusal.because("The file has a header, but no rows below it.")
+        return Table(_columns(self._builders, self._headings), np.array(self._lines), notes, self._damaged)
 
 
 def _columns(builders: list[_ColumnBuilder], headings: list[Heading]) -> tuple[Column, ...]:
@@ -143,12 +177,7 @@ def _columns(builders: list[_ColumnBuilder], headings: list[Heading]) -> tuple[C
 
 
 def _has_text(cells: list[str]) -> bool:
-    return bool(cells) and (cells[0].isalnum() or any(map(words.tidy, filter(None, cells))))
-
-
-def _used(cells: list[str]) -> int:
-    """How many cells there are up to the last that holds something."""
-    return next((at for at in range(len(cells), 0, -1) if cells[at - 1].strip()), 0)
+    return any(map(words.tidy, filter(None, cells)))
 
 
 def _within_limit(line: int, cells: list[str]) -> list[str]:
@@ -166,20 +195,3 @@ def _misfit(line: int, found: int, needed: int) -> Problem:
     return Problem(
         line, None, f"This row has {counted(found, 'cell')}, but the table has {needed} columns. {advice}"
     )
-
-
-def _batches(
-    records: Iterator[Record], width: int, ends_table: Callable[[list[str], bool], bool], footer: list[int]
-) -> Iterator[list[Record]]:
-    """All but the footer, whose lines are put in `footer`."""
-    held: list[Record] = []
-    while more := list(islice(records, max(100, _CELLS_AT_ONCE // width))):
-        held += more
-        yield held[:-_LONGEST_FOOTER]
-        held = held[-_LONGEST_FOOTER:]
-    end = len(held)
-    gaps = [at for at in range(1, end) if held[at][0] > held[at - 1][0] + 1]
-    while end > 1 and ends_table(held[end - 1][1], bool(gaps) and gaps[-1] < end):
-        end -= 1
-    footer += [line for line, _ in held[end:]]
-    yield held[:end]

@@ -15,7 +15,8 @@ _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE)
 _SAMPLE_LINES = 60
 
 
-def read_delimited(lines: Iterator[str], *, every_row: bool) -> Table:
+def read_delimited(lines: Iterator[str], *, every_row: bool, large: bool) -> Table:
+    """Nearly any text can be read as one column, so a `large` file must have more."""
     sample: list[str] = []
     written = []
     for line in lines:
@@ -28,6 +29,12 @@ def read_delimited(lines: Iterator[str], *, every_row: bool) -> Table:
         separator, sample[0] = hint[1], ""
     else:
         separator = find_separator(written)
+    if large and not separator:
+        raise Refusal.because(
+            "This large file has only one column, so it is not a table of patients. Part the columns with "
+            "commas, semicolons or tabs."
+        )
+    separator = separator or ","
     records = _records(chain(sample, lines), separator)
     return assemble(records, every_row=every_row, by_commas=separator == ",")
 
@@ -36,11 +43,17 @@ def _records(text: Iterator[str], separator: str) -> Iterator[Record]:
     if separator == " ":
         text = (line.strip().replace("\t", " ") + "\n" for line in text)
     reader = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=True)
+    # Two cells that are each a lone quotation mark would swallow all that lies between them.
+    edge = f"[{separator}\n]"
+    dittoes = re.compile(f"(?=.*[{separator}])(?=.*\n){edge}.*{edge}", re.DOTALL)
     start = 1
     try:
         for cells in reader:
+            end = reader.line_num
+            if end > start and any(map(dittoes.fullmatch, cells)):
+                raise csv.Error
             yield start, cells
-            start = reader.line_num + 1
+            start = end + 1
     except csv.Error:
         raise Refusal.because(
             "A cell starts with a quotation mark but does not end with one, or is far too long.", start

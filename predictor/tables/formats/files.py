@@ -13,10 +13,10 @@ import chardet
 
 from predictor.tables.formats.binary import process
 from predictor.tables.formats.delimited import read_delimited
-from predictor.tables.formats.statistical import cells_in_statistical, is_statistical, read_statistical
+from predictor.tables.formats.statistical import is_small_statistical, is_statistical, read_statistical
 from predictor.tables.formats.web_page import is_web_page, read_web_page
 from predictor.tables.formats.weka import is_arff, read_arff
-from predictor.tables.formats.workbook import cells_in_workbook, is_workbook, read_workbook, unpacked_size
+from predictor.tables.formats.workbook import is_small_workbook, is_workbook, read_workbook, unpacked_size
 from predictor.tables.limits import ENCODINGS, MOST_BYTES, MOST_COLUMNS, MOST_ROWS, TOO_LARGE, TOO_MANY_ROWS
 from predictor.tables.problems import Problem, Refusal, quoted
 from predictor.tables.table import Table
@@ -89,8 +89,8 @@ def unpacks_small(data: bytes) -> bool:
     try:
         if is_workbook(data):
             small = unpacked_size(io.BytesIO(data)) <= _SMALL_UNPACKED_BYTES
-            return small and cells_in_workbook(data) <= _SMALL_CELLS
-        return not is_statistical(data) or cells_in_statistical(data) <= _SMALL_CELLS
+            return small and is_small_workbook(data, _SMALL_CELLS)
+        return not is_statistical(data) or is_small_statistical(data, _SMALL_CELLS)
     except process.Exhausted:
         return False
     except Refusal:
@@ -124,7 +124,8 @@ def _read_text(data: bytes, named: str, report: Callable[[float], None], every_r
     elif is_arff(start):
         table = read_arff(_lines(data, encoding, report))
     else:
-        table = read_delimited(_lines(data, encoding, report), every_row=every_row)
+        large = len(data) >= _SCREENED_BYTES
+        table = read_delimited(_lines(data, encoding, report), every_row=every_row, large=large)
     if unicode:
         return table
     return replace(table, encoding=codecs.lookup(encoding).name, encoding_guessed=not named)

@@ -2,8 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Container, Sequence
 from dataclasses import dataclass, field
+from functools import cache, cached_property
+from itertools import zip_longest
 
 from predictor.clinical.units import is_unit
 from predictor.tables import words
@@ -52,18 +54,52 @@ class TableLayout:
     titles: list[int] = field(default_factory=list)  # the lines above the table
     header_rows: list[list[str]] = field(default_factory=list)  # as written, to know them on a later page
     unit_lines: list[int] = field(default_factory=list)
+    numeric: Collection[int] = ()  # the positions of the columns that mostly hold numbers
+
+    @cached_property
+    def names(self) -> set[str]:
+        """The header's cells, as a later page or a joined file may spell them. A first cell may be blank."""
+        cells = {cell for row in self.header_rows for cell in row if words.tidy(cell) or cell is row[0]}
+        return {spelt(cell) for cell in cells for spelt in (str, words.tidy, str.lower, str.upper, str.title)}
+
+    def repeats(self, line: int, cells: list[str]) -> bool:
+        """Whether a row is the header again. Refuses another header, whose rows would be misread."""
+        if cells in self.header_rows:
+            return True
+        if not self.header_rows or any(map(str.isdecimal, cells)) or any(map(is_number, cells)):
+            return False
+        if _positions(cells) in map(_positions, self.header_rows):
+            return True
+        names = {cell for at, cell in enumerate(cells) if at in self.numeric and not words.is_missing(cell)}
+        if len(names) > max(1, len(self.numeric) / 2):
+            raise Refusal.because(
+                "This is a second header, with other columns or in another order. Keep one table, and put "
+                "all its rows under one header.",
+                line,
+            )
+        return False
 
 
 def filled(cells: Sequence[str]) -> list[str]:
     return [text for cell in cells if (text := words.tidy(cell))]
 
 
+def used_cells(cells: Sequence[str]) -> int:
+    """How many cells there are up to the last that holds something."""
+    return next((at for at in range(len(cells), 0, -1) if cells[at - 1].strip()), 0)
+
+
 def find_layout(records: Sequence[Record]) -> TableLayout:
     """From a file's first hundred or so records, none of them blank."""
-    rows = [[words.key(cell[:LONGEST_NAME]) for cell in cells] for _, cells in records]
+    key = cache(lambda cell: words.key(cell[:LONGEST_NAME]))
+    rows = [list(map(key, cells)) for _, cells in records]
     if orange := _orange_layout(records, rows):
         return orange
-    at = _header_position(rows)
+    # A header that is printed on every page counts once.
+    distinct = {tuple(row[: used_cells(row)]) for row in rows}
+    columns = [Counter(column) for column in zip_longest(*distinct, fillvalue="")]
+    numeric = {position for position, column in enumerate(columns) if _mostly_numbers(column)}
+    at = _header_position(rows, columns, numeric)
     if at is None:
         width = Counter(len(filled(row)) for row in rows).most_common(1)[0][0]
         start = next(at for at, row in enumerate(rows) if not _is_title(row, width))
@@ -90,13 +126,24 @@ def find_layout(records: Sequence[Record]) -> TableLayout:
     body = [row[0] for row in rows[start:] if len(row) == len(names) + 1 and row[-1]]
     if body[:3] == ["1", "2", "3"]:  # R gives its column of row numbers no header
         headings.insert(0, Heading(""))
-    return TableLayout(headings, start, [line for line, _ in records[:top]], header_rows, unit_lines)
+    return TableLayout(headings, start, [line for line, _ in records[:top]], header_rows, unit_lines, numeric)
 
 
-def is_footer(cells: Sequence[str], width: int, *, set_apart: bool, every_row: bool) -> bool:
-    """Whether one of the last records is a total or a remark. `set_apart`: a blank line is above it."""
+def footer_start(last: Sequence[Record], width: int, values: Container[str], *, every_row: bool) -> int:
+    """Where totals and remarks begin among the last records. The first column's `values` begin none."""
+    gap = max((at for at in range(1, len(last)) if last[at][0] > last[at - 1][0] + 1), default=len(last))
+    end = len(last)
+    while end > 1 and (cells := last[end - 1][1])[0] not in values:
+        if not _is_footer(cells, width, set_apart=gap < end, every_row=every_row):
+            break
+        end -= 1
+    return end
+
+
+def _is_footer(cells: Sequence[str], width: int, *, set_apart: bool, every_row: bool) -> bool:
+    """`set_apart`: a blank line is above it."""
     first, *others = texts = [text.casefold() for text in filled(cells)]
-    if all(is_number(text) or words.is_missing(text) for text in others):
+    if all(is_number(text) or words.is_missing(text) or text[0] == "=" for text in others):
         word = first.rstrip(":")
         if _TOTAL.fullmatch(word):
             return True
@@ -126,6 +173,10 @@ def _names(record: Record) -> list[str]:
     if max(map(len, names)) > LONGEST_NAME:
         raise Refusal.because(f"A header has more than {LONGEST_NAME} characters. Shorten it.", record[0])
     return names
+
+
+def _positions(cells: list[str]) -> dict[str, int]:
+    return {key: position for position, cell in enumerate(cells) if (key := words.key(cell))}
 
 
 def _as_wide(cells: list[str], names: list[str]) -> list[str]:
@@ -206,31 +257,28 @@ def _gives_units(cells: list[str]) -> bool:
     return bool(units) and 2 * len(units) >= len(texts) and not any(map(is_number, texts))
 
 
-def _header_position(rows: list[list[str]]) -> int | None:
+def _mostly_numbers(column: Counter[str]) -> bool:
+    numbers = sum(count for cell, count in column.items() if is_number(cell))
+    return 2 * numbers >= max(1, column.total() - column[""] - 1)
+
+
+def _header_position(rows: list[list[str]], columns: list[Counter[str]], numeric: set[int]) -> int | None:
     """A header's cells are text that does not come again below, above all where numbers follow."""
-    width = max(len(filled(row)) for row in rows)
+    width = max(len(row) - row.count("") for row in rows)
     if width > 3 and filled(rows[0]) == [str(at) for at in range(len(filled(rows[0])))]:
         return 0  # as pandas writes a table without names
-    columns: list[Counter[str]] = [Counter() for _ in range(max(map(len, rows)))]
-    for distinct in {tuple(row) for row in rows}:  # so a header that is printed on every page counts once
-        for column, cell in zip(columns, distinct, strict=False):
-            column[cell] += 1
-    numeric = [
-        2 * sum(count for cell, count in column.items() if is_number(cell))
-        >= max(1, column.total() - column[""] - 1)
-        for column in columns
-    ]
     best, most = None, 0.0
     for at, row in enumerate(rows[:_DEEPEST_HEADER]):
         texts = filled(row)
         names = [
             position
             for position, cell in enumerate(row)
-            if columns[position][cell] == 1
+            if cell
             and not is_number(cell)
+            and (columns[position][cell] == 1 or (position in numeric and usual_finding(cell)))
             and (cell == "na" or not words.is_missing(cell))  # sodium
         ]
-        over_numbers = [position for position in names if numeric[position]]
+        over_numbers = [position for position in names if position in numeric]
         recognised = sum(usual_finding(row[position]) is not None for position in names)
         score = len(names) + len(over_numbers) + recognised
         only_text = not any(map(is_number, texts))

@@ -13,7 +13,10 @@ _SAMPLE_CHARACTERS = 6_000
 
 
 def find_separator(lines: list[str]) -> str:
-    """The one that gives the most regular table. It is judged on the last lines, which are past any title."""
+    """The one that gives the most regular table. Empty for a single column.
+
+    It is judged on the last lines, which are past any title.
+    """
     # What is in quotation marks says nothing of the separator, and may span lines.
     lines = _QUOTED.sub("x", "".join(lines)).replace('"', "").splitlines()
     if _has_spaced_header(lines):
@@ -31,7 +34,7 @@ def find_separator(lines: list[str]) -> str:
         dialects = {mark: SimpleDialect(mark, "", "") for mark in common}
         scores = ConsistencyDetector().compute_consistency_scores(sample, list(dialects.values()))
         return max(common, key=lambda mark: scores[dialects[mark]].Q or 0)
-    return common[0] if common else ","
+    return common[0] if common else ""
 
 
 def _has_spaced_header(lines: list[str]) -> bool:

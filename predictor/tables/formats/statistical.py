@@ -1,6 +1,5 @@
 """Tables in the files of SPSS, Stata and SAS."""
 
-import contextlib
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
@@ -19,15 +18,16 @@ def is_statistical(start: bytes) -> bool:
     return reader_for(start) is not None
 
 
-def cells_in_statistical(data: bytes) -> int:
-    with contextlib.closing(process.messages("variables", data, _UNREADABLE, process.BRIEF)) as messages:
-        variables: Variables = next(messages)
-    return variables["rows"] * len(variables["names"])
+def is_small_statistical(data: bytes, most_cells: int) -> bool:
+    def is_small(variables: Variables) -> bool:
+        return variables["rows"] * len(variables["names"]) <= most_cells
+
+    return process.read_if_small("variables", data, _UNREADABLE, is_small)
 
 
 def read_statistical(data: bytes, on_progress: Callable[[float], None]) -> Table:
     """A row's line is its case number."""
-    with contextlib.closing(process.messages("variables", data, _UNREADABLE)) as messages:
+    with process.reading("variables", data, _UNREADABLE) as messages:
         variables: Variables = next(messages)
 
         def records() -> Iterator[Record]:

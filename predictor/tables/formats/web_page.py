@@ -11,12 +11,15 @@ from predictor.tables.marks import MERGED_ACROSS, MERGED_DOWN
 from predictor.tables.problems import Refusal
 from predictor.tables.table import Table
 
-_START = re.compile(r"\s*(<\?xml[^>]*>\s*)?<(!doctype html|!--|html|table|head|meta|body|style|div)", re.I)
+_PAGE_TAG = re.compile(r"<(html|head|body|style|table)[\s>]", re.IGNORECASE)
+_UNSEEN = ("script", "style", "comment")  # the last holds a cell's comment, as LibreOffice saves it
+# What stands for a tag within a cell. A footnote's number must not become one more digit.
+_TAG_TEXTS = {"br": " ", "p": " ", "div": " ", "sup": "^"}
 _LONGEST_TAG = 1_000_000  # characters. The parser reads an unfinished one again with each piece
 
 
 def is_web_page(start: str) -> bool:
-    return bool(_START.match(start))
+    return start.lstrip().startswith("<") and bool(_PAGE_TAG.search(start))
 
 
 def read_web_page(pieces: Iterator[str], *, every_row: bool) -> Table:
@@ -45,6 +48,7 @@ class _RowParser(HTMLParser):
         self.line = 0
         self._rows: list[Record] = []
         self._cells: list[str] = []
+        self._in_row = self._unseen = False
         self._open: int | None = None  # the position of the cell whose text is being read
         self._spanned: dict[int, tuple[int, str]] = {}  # by position: the last line covered, and its mark
 
@@ -53,38 +57,49 @@ class _RowParser(HTMLParser):
         return rows
 
     def end_row(self) -> None:
-        if self._cells:
+        if self._cells or self._in_row:  # a row with no cell of its own still counts towards a span
             self._skip_spanned()
             self.line += 1
             self._rows.append((self.line, self._cells))
-        self._cells, self._open = [], None
+        self._cells, self._open, self._in_row = [], None, False
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         if tag == "tr":
             self.end_row()
+            self._in_row = True
         elif tag in ("td", "th"):
             spans = {name: int(value[:7]) for name, value in attrs if value and value.isdecimal()}
             self._skip_spanned()
-            self._open = len(self._cells)
+            self._open, self._unseen = len(self._cells), False
             self._cells += ["", *[MERGED_ACROSS] * (min(spans.get("colspan", 1), MOST_COLUMNS) - 1)]
             if len(self._cells) > 2 * MOST_COLUMNS:
                 raise Refusal.because(TOO_MANY_COLUMNS)
             for position in range(self._open, len(self._cells)) if "rowspan" in spans else ():
                 mark = MERGED_DOWN if position == self._open else ""
                 self._spanned[position] = self.line + spans["rowspan"], mark
-        elif tag in ("br", "p", "div"):
-            self.handle_data(" ")
+        elif tag == "input" and dict(attrs).get("type") == "checkbox":
+            self.handle_data("checked" if "checked" in dict(attrs) else "unchecked")
+        elif tag in _UNSEEN:
+            self._unseen = True
+        elif tag in _TAG_TEXTS:
+            self.handle_data(_TAG_TEXTS[tag])
 
     def handle_endtag(self, tag: str) -> None:
         if tag in ("td", "th"):
             if self._open in self._spanned and not self._cells[self._open].strip():
                 self._spanned[self._open] = self._spanned[self._open][0], ""
             self._open = None
-        elif tag in ("tr", "table"):
+        elif tag == "tr":
             self.end_row()
+        elif tag == "table":
+            self.end_row()
+            self._spanned.clear()
+            self.line += self.line > 0  # a blank row parts it from the next
+        elif tag in _UNSEEN:
+            self._unseen = False
 
     def handle_data(self, data: str) -> None:
-        if self._open is not None:
+        if self._open is not None and not self._unseen:
             self._cells[self._open] = (self._cells[self._open] + data)[:LONGEST_CELL]
 
     def _skip_spanned(self) -> None:

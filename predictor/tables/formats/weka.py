@@ -14,8 +14,10 @@ from predictor.tables.marks import number_text
 from predictor.tables.problems import Refusal, on_lines
 from predictor.tables.table import Table
 
-# liac-arff has no date type, and cuts the decimals off an integer.
-_TYPE = re.compile(r"""(@attribute\s+(?:'[^']*'|"[^"]*"|\S+)\s+)(date|integer)\b.*""", re.IGNORECASE)
+# liac-arff has no date type, cuts the decimals off an integer, and takes no range after a number's type.
+_TYPE = re.compile(
+    r"""(@attribute\s+(?:'[^']*'|"[^"]*"|\S+)\s+)(date|integer|real|numeric)\b.*""", re.IGNORECASE
+)
 _QUOTED = r"""('(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*")"""
 # WEKA takes these, and liac-arff does not: a comment after a line's content, a row's weight, and any blanks
 # between values. Each pattern also matches quoted text, which is put back as it was.

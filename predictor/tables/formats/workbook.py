@@ -1,21 +1,21 @@
-"""Tables in xlsx, xls and ods workbooks."""
+"""Tables in xlsx, xls and ods workbooks, as they are shown."""
 
-import contextlib
 import io
+import struct
 import zipfile
+import zlib
 from collections.abc import Callable, Iterator
-from typing import IO, TYPE_CHECKING
+from typing import IO, TypedDict
 
 from predictor.tables import words
+from predictor.tables.formats.appearance import ods, xls, xlsx
+from predictor.tables.formats.appearance.rows import Appearance, Merge
 from predictor.tables.formats.assembly import assemble
 from predictor.tables.formats.binary import process
 from predictor.tables.formats.layout import Record, filled
 from predictor.tables.limits import MOST_BYTES, MOST_ROWS, TOO_LARGE_UNPACKED, TOO_MANY_ROWS
-from predictor.tables.problems import Refusal, listed, on_lines, quoted
+from predictor.tables.problems import Problem, Refusal, listed, on_lines, quoted
 from predictor.tables.table import Table
-
-if TYPE_CHECKING:
-    from predictor.tables.formats.binary.sheets import Rows, Sheet
 
 _ZIP = b"PK\x03\x04"
 _OFFICE_97 = b"\xd0\xcf\x11\xe0"
@@ -24,6 +24,19 @@ _UNREADABLE = (
     "This workbook cannot be read. It may be damaged, be protected by a password, or have a stray cell far "
     "from its table. Copy the table into a new workbook, or save it as CSV."
 )
+# What damaged bytes can raise in `appearance`. A fault in XML is a SyntaxError.
+_DAMAGE = (ValueError, LookupError, SyntaxError, EOFError, StopIteration, RuntimeError, OverflowError)
+_DAMAGED_CONTAINER = (struct.error, zlib.error, zipfile.BadZipFile)
+
+
+class Sheet(TypedDict):
+    position: int  # among all the workbook's sheets
+    name: str
+    lines: int  # the number of its last row
+    cells: int
+    left: int  # its rows start at the first column that is used
+    top_rows: list[list[str]]
+    merges: list[tuple[tuple[int, int], tuple[int, int]]]  # opposite corners, from 0. An ods gives none here
 
 
 def is_workbook(start: bytes) -> bool:
@@ -44,49 +57,73 @@ def unpacked_size(file: IO[bytes]) -> int:
         raise Refusal.because(TOO_LARGE_UNPACKED)
     if not any(member.filename.startswith(("xl/", "content.xml")) for member in members):
         raise Refusal.because("This is a zip archive or a document, not a workbook. Upload the table itself.")
+    if any(member.filename == "xl/workbook.bin" for member in members):
+        raise Refusal.because("This is a binary workbook (.xlsb). Save it as .xlsx, or as CSV.")
+    if any(member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in members):
+        raise Refusal.because(_UNREADABLE)  # zipfile unpacks the other kinds without any limit
     return size
 
 
-def cells_in_workbook(data: bytes) -> int:
-    with contextlib.closing(process.messages("sheets", data, _UNREADABLE, process.BRIEF)) as messages:
-        sheets: list[Sheet] = next(messages)
-    return sum(sheet["cells"] for sheet in sheets)
+def is_small_workbook(data: bytes, most_cells: int) -> bool:
+    def is_small(sheets: list[Sheet]) -> bool:
+        return sum(sheet["cells"] for sheet in sheets) <= most_cells
+
+    return process.read_if_small("sheets", data, _UNREADABLE, is_small)
 
 
 def read_workbook(data: bytes, on_progress: Callable[[float], None], *, every_row: bool) -> Table:
     unpacked_size(io.BytesIO(data))
     hidden: list[int] = []
-    uncalculated: list[int] = []
-    with contextlib.closing(process.messages("sheets", data, _UNREADABLE)) as messages:
+    with process.reading("sheets", data, _UNREADABLE) as messages:
+        appearances = dict(enumerate(_appearances(data)))  # while the child reads the values
         sheets: list[Sheet] = next(messages)
         if not sheets:
             raise Refusal.because("The workbook has no visible sheet with anything on it.")
         fullest, *others = sheets
         if fullest["lines"] > _MOST_LINES:
             raise Refusal.because(f"{TOO_MANY_ROWS} Or delete any stray cell far below the table.")
+        appearance = appearances.get(fullest["position"]) or Appearance()
+        for (top, left), (bottom, right) in fullest["merges"]:
+            appearance.merges.append(Merge(top + 1, left, bottom - top + 1, right - left + 1))
+        uncalculated = _uncalculated(sorted(appearance.uncalculated))
 
         def records() -> Iterator[Record]:
             done = 0
-            rows: Rows
             for rows in messages:
-                yield from enumerate(rows["cells"], done + 1)
-                done += len(rows["cells"])
-                hidden.extend(rows["hidden"])
-                uncalculated.extend(rows["uncalculated"])
+                yield from enumerate(rows, done + 1)
+                done += len(rows)
                 on_progress(min(done / fullest["lines"], 1))
 
-        table = assemble(records(), every_row=every_row)
-    if uncalculated:
-        table = table.noting(
-            f"Formulas were never calculated on {on_lines(uncalculated)}, so they have no values. Open the "
-            "workbook in a spreadsheet, recalculate it, and save it again."
-        )
+        try:
+            table = assemble(appearance.applied(records(), fullest["left"], hidden), every_row=every_row)
+        except Refusal as refusal:
+            raise Refusal([*uncalculated, *refusal.problems]) from None
+    for note in uncalculated:
+        table = table.noting(note.message)
     if hidden:
         table = table.noting(f"Hidden in the workbook, and read like any other row: {on_lines(hidden)}.")
     return _beside_other_sheets(table, fullest["name"], others) if others else table
 
 
-def _beside_other_sheets(table: Table, name: str, others: "list[Sheet]") -> Table:
+def _appearances(data: bytes) -> list[Appearance]:
+    try:
+        if not data.startswith(_ZIP):
+            return xls.appearances(data)
+        archive = zipfile.ZipFile(io.BytesIO(data))
+        return (ods if "content.xml" in archive.namelist() else xlsx).appearances(archive)
+    except (*_DAMAGE, *_DAMAGED_CONTAINER):
+        raise Refusal.because(_UNREADABLE) from None
+
+
+def _uncalculated(lines: list[int]) -> list[Problem]:
+    message = (
+        f"Formulas were never calculated on {on_lines(lines)}, so they have no values. Open the workbook in "
+        "a spreadsheet, recalculate it, and save it again."
+    )
+    return [Problem(None, None, message)] if lines else []
+
+
+def _beside_other_sheets(table: Table, name: str, others: list[Sheet]) -> Table:
     header = {words.key(column.heading) for column in table.columns}
     for other in others:
         top = other["top_rows"]

@@ -1,8 +1,12 @@
 """Workbooks as they are shown, statistical files, and the cost of a few packed bytes."""
 
+import base64
+import contextlib
 import datetime
 import io
 import os
+import struct
+import subprocess
 import tracemalloc
 
 import openpyxl
@@ -10,14 +14,19 @@ import pandas as pd
 import pyreadstat
 import pytest
 import xlwt
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from predictor.tables import read_table
 from predictor.tables.cells.numerals import read_numbers
-from predictor.tables.formats.binary.number_formats import as_shown
+from predictor.tables.formats import files
+from predictor.tables.formats import workbook as workbooks
+from predictor.tables.formats.appearance.number_formats import as_shown
 from predictor.tables.formats.files import screen, unpacks_small
+from predictor.tables.marks import number_text
 from predictor.tables.problems import Refusal
 from tests.packed_files import ods, ods_of_repeats, rewritten, xlsx_sharing_a_reference
-from tests.unit.tables.samples import as_xlsx, saved
+from tests.unit.tables.samples import as_xls, as_xlsx, saved
 
 
 def cells(table):
@@ -63,7 +72,7 @@ def shown_ods():
     def cell(shown, kind="string", value="", rows=1, columns=1):
         stored = f'office:{"time-" * (kind == "time")}value="{value}"' if value else ""
         spans = f'table:number-rows-spanned="{rows}" table:number-columns-spanned="{columns}"'
-        text = f"<text:p>{shown}</text:p>"
+        text = f"<office:annotation><text:p>07</text:p></office:annotation><text:p>{shown}</text:p>"
         return f'<table:table-cell office:value-type="{kind}" {stored} {spans}>{text}</table:table-cell>'
 
     covered = "<table:covered-table-cell/>"
@@ -93,7 +102,18 @@ def shown_ods():
     )
 
 
-@pytest.mark.parametrize("workbook", [shown_xlsx, shown_xls, shown_ods])
+def shown_xlsx_of_other_habits():
+    """Its tags have a prefix, and only a cell after a gap has an address."""
+    changes = {
+        r'<c r="[C-E]4"': "<c",
+        r'<row r="5"': "<row",
+        r"<(/?)(worksheet|sheetData|row|c|v|is|t|mergeCells?)\b(?!:)": r"<\1x:\2",
+        r'<(x:worksheet|sst) xmlns=("[^"]*")': r"<\1 xmlns=\2 xmlns:x=\2",
+    }
+    return rewritten(shown_xlsx(), changes)
+
+
+@pytest.mark.parametrize("workbook", [shown_xlsx, shown_xlsx_of_other_habits, shown_xls, shown_ods])
 def test_a_workbook_reads_as_it_is_shown(workbook):
     table = read_table(workbook())
     assert cells(table) == {
@@ -126,11 +146,12 @@ def test_a_web_page_has_merged_cells_too():
         (1.25, "00", "1.25"),
         (55.0, '0"%"', "55"),
         (0.07, "[Blue]0.0%;[Red]-0.0%", "7%"),
+        (1.0625, "[h]:mm", "25:30"),
         (-1e16, "General", "-10000000000000000"),
     ],
 )
 def test_a_number_format_counts_only_where_it_changes_the_meaning(value, code, text):
-    assert as_shown(value, code) == text
+    assert (as_shown(value, code) or number_text(value)) == text
 
 
 def test_a_stored_number_has_no_thousands_separator():
@@ -150,6 +171,88 @@ def test_a_formula_that_was_never_calculated_has_no_value(result, recalculate, r
     )
     table = read_table(data)
     assert (cells(table)["st"], len(table.notes)) == ([read], read.startswith("="))
+
+
+def test_a_formula_without_a_result_is_no_empty_text():
+    data = as_xlsx([["age", "st"], [61, "=7/2"], [47, 2], ["Total", "=SUM(B2:B3)"]])
+    changes = {r'(<c r="B2")(><f>7/2</f>)<v ?(/>|></v>)': r'\1 t="str"\2', 'fullCalcOnLoad="1"': ""}
+    assert cells(read_table(rewritten(data, changes))) == {"age": ["61", "47"], "st": ["=7/2", "2"]}
+
+
+def test_rows_of_nothing_but_uncalculated_formulas_are_named():
+    with pytest.raises(Refusal, match="never calculated on lines 2 and 3"):
+        read_table(as_xlsx([["age", "st"], ["=60+1", "=7/2"], ["=40+7", "=1/2"]]))
+
+
+EMPTY_TEXT = struct.pack("<Q", 0xFFFF000000000003)  # what xlwt stores as every formula's result
+REFRESH_ALL = b"\xb7\x01\x02\x00\x00\x00\xda\x00\x02\x00\x00\x00"  # and the next record: 12 spare bytes
+CALCULATED_BY_EXCEL = struct.pack("<HHHHI", 0x01C1, 8, 0x01C1, 0, 191_029)
+
+
+@pytest.mark.parametrize(
+    ("result", "calculated", "read"),
+    [
+        (EMPTY_TEXT, False, "=…"),
+        (struct.pack("<d", 0), False, "=…"),
+        (struct.pack("<d", 3.5), False, "3.5"),
+        (EMPTY_TEXT, True, ""),
+        (struct.pack("<d", 0), True, "0"),
+    ],
+)
+def test_an_xls_that_no_spreadsheet_calculated_has_no_results(result, calculated, read):
+    data = as_xls([["age", "st"], [61, xlwt.Formula("7/2")]]).replace(EMPTY_TEXT, result)
+    table = read_table(data.replace(REFRESH_ALL, CALCULATED_BY_EXCEL) if calculated else data)
+    assert (cells(table)["st"], len(table.notes)) == ([read], read.startswith("="))
+
+
+def test_an_ods_counts_its_repeated_rows_and_cells():
+    def cell(attributes, text="", repeats=1):
+        repeated = f'table:number-columns-repeated="{repeats}"'
+        return f"<table:table-cell {repeated} {attributes}>{text}</table:table-cell>"
+
+    header = "".join(cell('office:value-type="string"', f"<text:p>{name}</text:p>") for name in "abcdef")
+    row = cell('office:value-type="float" office:value="7"', "<text:p>7</text:p>", 2)
+    row += cell('office:value-type="percentage" office:value="0.5"', "<text:p>50%</text:p>", 2)
+    row += cell('table:formula="of:=7/2"') + cell('table:formula="of:=T(1)"', "<text:p/>")
+    rows = f'<table:table-row>{header}</table:table-row><table:table-row table:number-rows-repeated="2">{row}'
+    read = cells(read_table(ods(f"{rows}</table:table-row>")))
+    assert list(read.values()) == [[text] * 2 for text in ("7", "7", "50%", "50%", "=7/2", "")]
+
+
+@pytest.mark.parametrize("save", [as_xlsx, as_xls])
+def test_true_is_not_one(save):
+    assert cells(read_table(save([["a", "b"], [1, True], [False, 0]]))) == {
+        "a": ["1", "False"],
+        "b": ["True", "0"],
+    }
+
+
+def test_each_sheet_has_its_own_formats():
+    book = xlwt.Workbook()
+    for name, code, count in [("Targets", "0%", 1), ("Patients", "000", 3)]:
+        sheet, style = book.add_sheet(name), xlwt.easyxf(num_format_str=code)
+        sheet.write(0, 0, name)
+        sheet.write(count, 0, 5, style)
+    assert cells(read_table(saved(book.save))) == {"Patients": ["005"]}
+
+
+SHOWN = {"xls": shown_xls(), "xlsx": shown_xlsx(), "ods": shown_ods()}
+
+
+@settings(max_examples=300, derandomize=True, deadline=None, database=None)
+@given(st.sampled_from(list(SHOWN)), st.randoms(use_true_random=True))
+def test_the_server_survives_any_damage_to_what_it_reads_itself(kind, random):
+    def damaged(found):
+        return random.choice(["", '"', "<", "9" * 30, "-1", "nan"]) if random.random() < 0.01 else found[0]
+
+    if kind == "xls":
+        data = bytearray(SHOWN[kind])
+        for _ in range(20):
+            data[random.randrange(8, len(data))] = random.choice([0, 1, 6, 255])
+    else:
+        data = rewritten(SHOWN[kind], {r"\w+": damaged})
+    with contextlib.suppress(Refusal):
+        assert all(len(each.shown) < 20 for each in workbooks._appearances(bytes(data)))
 
 
 FRAME = pd.DataFrame({"age": [61, 999, 55], "sex": [1, 2, 1], "ldl": [3.5, None, 1.234]})
@@ -206,6 +309,15 @@ def test_a_few_bytes_that_unpack_to_much_are_not_small():
     assert not unpacks_small(xlsx_sharing_a_reference(10_000, 30_000))
 
 
+def test_a_small_workbook_is_opened_once_and_stands_for_no_other(monkeypatch):
+    first, second = (as_xlsx([["age"], [age]]) for age in (61, 47))
+    assert unpacks_small(first)
+    assert cells(read_table(second)) == {"age": ["47"]}
+    assert unpacks_small(first)
+    monkeypatch.delattr(subprocess, "Popen")
+    assert cells(read_table(first)) == {"age": ["61"]}
+
+
 def test_a_long_cell_that_rows_share_is_cut_short():
     data = xlsx_sharing_a_reference(3_000, 30_000)
     assert peak_memory(lambda: read_table(data)) < 30 << 20
@@ -220,6 +332,7 @@ def test_an_ods_of_too_many_rows_is_refused_before_they_are_read():
 JUNK = {
     "not a table": lambda: os.urandom(1 << 22),
     "line is too long": lambda: b"x" * (1 << 22),
+    "only one column": lambda: base64.encodebytes(os.urandom(1 << 21)),
     "This row has": lambda: b"a,b,c\n" + b"1,2,3,4,5\n1\n" * 400_000,
     "may be damaged": lambda: b"PK\x03\x04",
 }
@@ -238,9 +351,11 @@ def test_junk_is_refused_by_its_start(tmp_path, cause):
         assert peak_memory(refuse) < 40 << 20
 
 
-def test_a_large_table_passes_the_screen_wherever_its_start_ends():
+def test_a_large_table_passes_the_screen_wherever_its_start_ends(monkeypatch):
+    monkeypatch.setattr(files, "_SCREENED_BYTES", 40_000)
+    monkeypatch.setattr(files, "_BLOCK", 100)
     row = '61,"Süd,\nupstairs"\n'.encode()
-    for padding in (0, 6, 10):
-        file = io.BytesIO(b"age" + b" " * padding + b",ward\n" + row * 120_000)
+    for padding in range(len(row)):
+        file = io.BytesIO(b"age" + b" " * padding + b",ward\n" + row * 2_100)
         screen(file)
         assert file.tell() == 0

@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from predictor.tables import read_table
+from predictor.tables.formats import assembly
 from predictor.tables.limits import MOST_BYTES, MOST_COLUMNS, MOST_ROWS
 from predictor.tables.problems import Refusal
 from tests.packed_files import zipped
@@ -51,6 +52,7 @@ WAYS = {
     "totals": PLAIN + b"Mean,,3.25\n\n(3 rows affected)\n",
     "a rule under the header": PLAIN.replace(b"ldl\n", b"ldl\n---,----,---\n"),
     "a header on every page": PLAIN.replace(b"55,", b"age,ward,ldl\n55,"),
+    "two files joined": b"\xef\xbb\xbf" + PLAIN.replace(b"55,", b"\xef\xbb\xbfAGE,WARD,LDL,\n55,"),
     "a fenced block": b"```csv\n" + PLAIN + b"```\n",
     "an end-of-file mark": PLAIN + b"\x1a",
     "xlsx": as_xlsx(ROWS),
@@ -59,6 +61,7 @@ WAYS = {
     "a title just above": b"Cath lab audit, Leeds\n" + PLAIN,
     "a units row of dashes": PLAIN.replace(b"ldl\n", b"ldl\n-,-,[-]\n"),
     "a web page": as_html(ROWS),
+    "a piece of a web page": b"<h2>Audit</h2>" + as_html(ROWS).partition(b"</head>")[2],
     "Orange": as_csv([ROWS[0], ["c", "d", "continuous"], ["", "class", ""], *ROWS[1:]], delimiter="\t"),
     "Orange without roles": as_csv([ROWS[0], ["c", "d", "c"], ["", "", ""], *ROWS[1:]], delimiter="\t"),
     "xls": as_xls(ROWS),
@@ -95,6 +98,19 @@ def test_what_is_passed_over_is_noted_by_its_line():
 def test_lines_are_counted_as_a_spreadsheet_or_an_editor_shows_them():
     assert read_table(WAYS["xlsx, away from the corner"]).lines.tolist() == [5, 6, 7]
     assert read_table(b'age,notes\n61,"two\nlines"\n47,one\n').lines.tolist() == [2, 4]
+
+
+def test_a_web_page_reads_as_it_is_shown():
+    page = b"""<table><tr><th>bp<th>smoker<tr><td>120<sup>1</sup><td><input type=checkbox checked>
+        <tr><td rowspan=2><comment>7 May</comment>130<td rowspan=2><input type=checkbox></tr><tr></tr>
+        <tr><td>140<td>no</table>"""
+    assert cells(page) == {"bp": ["120^1", "130", "140"], "smoker": ["checked", "unchecked", "no"]}
+
+
+def test_a_patient_whose_cells_are_words_is_no_second_header():
+    ticked = b"id,Diabetes,Smoker,age\nA,Diabetes,,61\nB,Diabetes,Smoker,\nC,,Smoker,47\n"
+    assert cells(ticked)["id"] == ["A", "B", "C"]
+    assert len(read_table(PLAIN + b"\nn/a,East,pending\npending,East,pending\n61,East,4\n")) == 6
 
 
 def test_a_last_patient_called_max_is_no_total():
@@ -203,16 +219,18 @@ def test_spreadsheet_dates_booleans_and_sums_read_as_they_are_shown():
 
 def test_arff_keeps_dates_decimals_and_line_numbers():
     table = read_table(
-        b"% made up\n@RELATION r\n@attribute\t'a b' integer\n@attribute seen date 'yyyy-MM-dd'\n"
-        b"@attribute grade {1, 2}\n@data\n1.5,2024-05-03,2\n\n?,2024-05-04, 1\n"
+        b"% made up\n@RELATION r\n@attribute\t'a b' real [0,9]\n@attribute n integer\n"
+        b"@attribute seen date 'yyyy-MM-dd'\n"
+        b"@attribute grade {1, 2}\n@data\n1.5,2.5,2024-05-03,2\n\n?,3,2024-05-04, 1\n"
     )
     assert [column.cells() for column in table.columns] == [
         ["1.5", "?"],
+        ["2.5", "3"],
         ["2024-05-03", "2024-05-04"],
         ["2", "1"],
     ]
-    assert [column.declared_category for column in table.columns] == [False, False, True]
-    assert table.lines.tolist() == [7, 9]
+    assert [column.declared_category for column in table.columns] == [False, False, False, True]
+    assert table.lines.tolist() == [8, 10]
 
 
 @pytest.mark.parametrize(
@@ -220,6 +238,11 @@ def test_arff_keeps_dates_decimals_and_line_numbers():
     [
         (PLAIN + b"60,Ward,3,5\n61,Ward\n62,Ward,4\n", [5, 6], "4 cells"),
         (PLAIN + b'60,Ward,"3\n61,Ward,4\n', [5], "quotation mark"),
+        (b'age\tward\tbp\n61\tEast\t140\n50\t"\t120\n55\t"\t130\n', [3], "quotation mark"),
+        (PLAIN + b"ldl,ward,age\n3,East,61\n", [5], "second header"),
+        (PLAIN + b"age,ward,hdl\n61,East,1\n", [5], "second header"),
+        (PLAIN + b"\nhr,test,st\n150,Bruce,1\n", [6], "second header"),
+        (as_html(ROWS) + b"<table><tr><td>hr<td>test<td>st<tr><td>150<td>Bruce<td>1", [6], "second header"),
         (b"<<<<<<< HEAD\n" + PLAIN + b"=======\n" + PLAIN + b">>>>>>> b\n", [1, 6, 11], "merge conflict"),
         (b"@relation r\n@attribute a {x}\n@data\nx\ny\n", [5], "not one of those"),
     ],
@@ -246,13 +269,14 @@ REFUSED = {
     "an XML document": lambda: b'<?xml version="1.0"?>\n<Workbook/>',
     "SPSS, Stata or SAS file cannot": lambda: b"$FL2" + bytes(500),
     "zip archive": lambda: zipped({"patients.csv": PLAIN}),
+    "binary workbook": lambda: zipped({"xl/workbook.bin": b""}),
     "may be damaged": lambda: as_xlsx(ROWS)[:-100],
     "stray cell": far_corner,
     "Text to Columns": lambda: as_xlsx([["age,sex,ldl"], ["61,F,3.5"]]),
     "same columns": lambda: as_xlsx(ROWS, ROWS[:3]),
     "larger than 200 MB": lambda: bytes(MOST_BYTES + 1),
     "Unpacked": lambda: zipped({"xl/worksheets/sheet1.xml": bytes(MOST_BYTES + 1)}),
-    "too many rows": lambda: b"a,b\n" + b"1,2\n" * (MOST_ROWS + 1),
+    "too many rows": lambda: b"a,b\n" + b"1,2\n" * (3 * MOST_ROWS + 1),
     "1,000 columns": lambda: as_csv([range(MOST_COLUMNS + 1)] * 2),
 }
 
@@ -260,6 +284,12 @@ REFUSED = {
 @pytest.mark.parametrize("cause", REFUSED)
 def test_a_refusal_names_its_cause(cause):
     assert cause in str(refusal(REFUSED[cause]()))
+
+
+def test_one_row_too_many_is_refused(monkeypatch):
+    monkeypatch.setattr(assembly, "MOST_ROWS", 1_000)
+    assert len(read_table(b"a,b\n" + b"1,2\n" * 1_000)) == 1_000
+    assert "too many rows" in str(refusal(b"a,b\n" + b"1,2\n" * 1_001))
 
 
 ODD_CELLS = [

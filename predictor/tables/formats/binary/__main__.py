@@ -2,6 +2,7 @@
 
 import contextlib
 import marshal
+import os
 import sys
 from importlib import import_module
 
@@ -28,3 +29,4 @@ if __name__ == "__main__":
         raise
     except Exception:
         sys.exit(UNREADABLE)
+    os._exit(0)  # the parent is waiting, and there is nothing to tidy up

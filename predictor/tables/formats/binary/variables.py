@@ -3,9 +3,11 @@
 import io
 import re
 from collections.abc import Callable, Iterator, Mapping
+from functools import lru_cache
 from typing import Any, TypedDict
 
-from predictor.tables.formats.binary.number_formats import as_text
+from predictor.tables.formats.appearance.number_formats import PERCENT, as_shown
+from predictor.tables.formats.binary.cell_text import as_text
 from predictor.tables.limits import (
     MOST_BYTES,
     MOST_COLUMNS,
@@ -70,13 +72,18 @@ def messages(data: bytes) -> Iterator[Variables | list[list[str]] | str]:
 
 def _writer(about: Any, name: str, labels: Mapping[object, str]) -> Callable[[object], str]:
     single = about.readstat_variable_types.get(name) == "float"
-    zeros = re.fullmatch(r"[NZ](\d+)(\.0?)?", about.original_variable_types.get(name) or "")  # SPSS's, SAS's
+    shown_as = about.original_variable_types.get(name) or ""
+    zeros = re.fullmatch(r"[NZ](\d\d?)(\.0?)?", shown_as)  # SPSS's and SAS's
+    percent = shown_as.startswith("PERCENT")  # SAS's, which shows 0.55 as 55%
 
+    @lru_cache(maxsize=256)
     def write(value: object) -> str:
         if value is None or value != value:
             return "?"  # not empty, so that a patient of whom nothing is known keeps their row
         if label := labels.get(value):
             return label
+        if percent and isinstance(value, float):
+            return as_shown(value, PERCENT)
         text = (
             number_text(value, _SINGLE_PRECISION) if single and isinstance(value, float) else as_text(value)
         )

@@ -1,30 +1,21 @@
-"""A workbook's value as text. A number format counts only where it changes what the cell says."""
+"""A number in its format, which counts only where it changes what the cell says."""
 
-import datetime
 import re
 from functools import lru_cache
 from typing import Literal
 
-from predictor.tables.limits import LONGEST_CELL
 from predictor.tables.marks import STORED_NUMBER, number_text
 
 # The formats that a workbook uses without defining them (ECMA-376, part 1, 18.8.30), and that matter here.
 BUILT_IN = {9: "0%", 10: "0.00%", 20: "h:mm"}
 PERCENT, HOURS_AND_MINUTES = BUILT_IN[9], BUILT_IN[20]
 
+_LONGEST_CODE = 255  # characters, as in Excel
+_LARGEST_PADDED = 1e20
+_MOST_DAYS = 1e6
 _LITERAL = re.compile(r'"[^"]*"|\\.')
 _LAYOUT = re.compile(r"\[(?![hms])[^\]]*\]|[_*].")  # colours, locales and padding
 _ZERO_OR_LITERAL = re.compile(r'(0)|"([^"]*)"|\\?(.)')
-
-
-@lru_cache(maxsize=1 << 16, typed=True)  # typed, as True equals 1
-def as_text(value: object) -> str:
-    if isinstance(value, float):
-        return number_text(value)
-    if isinstance(value, datetime.timedelta):
-        minutes, seconds = divmod(round(value.total_seconds()), 60)
-        return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
-    return str(value)[:LONGEST_CELL]
 
 
 @lru_cache(maxsize=1024)
@@ -38,22 +29,23 @@ def effect(code: str) -> Literal["percent", "padded", "hours", ""]:
     return "padded" if re.fullmatch(r"0[0 /-]*0", symbols) else ""
 
 
-def as_shown(value: object, code: str) -> str:
-    match effect(code), value:
-        case _, bool():
-            pass
-        case "percent", int() | float() as number:
+@lru_cache(maxsize=4096)
+def as_shown(number: float, code: str) -> str:
+    """Empty where the format leaves the number as it is."""
+    match effect(code):
+        case "percent":
             return number_text(number * 100).replace(STORED_NUMBER, "0") + "%"
-        case "padded", int() | float() as number if number >= 0 and number % 1 == 0:
+        case "padded" if 0 <= number < _LARGEST_PADDED and number % 1 == 0:
             return _padded(number_text(number), _for_positives(code))
-        case "hours", datetime.time() | datetime.timedelta():
-            # Minutes and seconds that are typed as 8:07 are stored as hours and minutes.
-            return re.sub(r"^0(?=\d)", "", ":".join(as_text(value).split(":")[:2]))
-    return as_text(value)
+        case "hours" if 0 <= number < (_MOST_DAYS if "[" in _for_positives(code) else 1):
+            # Minutes and seconds that are typed as 8:07 are stored as hours and minutes, in days.
+            hours, minutes = divmod(round(number * 86_400) // 60, 60)
+            return f"{hours}:{minutes:02}"
+    return ""
 
 
 def _for_positives(code: str) -> str:
-    return _LAYOUT.sub("", code).partition(";")[0]
+    return _LAYOUT.sub("", code[:_LONGEST_CODE]).partition(";")[0]
 
 
 def _padded(digits: str, code: str) -> str:
