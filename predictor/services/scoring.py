@@ -140,7 +140,7 @@ def results(
         for row in applies.nonzero()[0].tolist():
             answers[row]["warnings"].append(warning)
     if verdicts.coronary:
-        for row, given in _guidelines(verdicts.coronary):
+        for row, given in guidelines(verdicts.coronary):
             answers[row]["guideline"] = given
     return answers
 
@@ -193,7 +193,7 @@ def _unless_elevation(finding: Finding, codes: Floats, coronary: Diagnoses | Non
     return codes >= 0 if coronary and finding.name == "st_depression" else True
 
 
-def _guidelines(diagnoses: Diagnoses) -> Iterator[tuple[int, Guideline]]:
+def guidelines(diagnoses: Diagnoses) -> Iterator[tuple[int, Guideline]]:
     """For each row that has a likelihood."""
     likelihoods, patients = diagnoses.guideline, diagnoses.patients
     rows = np.flatnonzero(~np.isnan(likelihoods.high))
