@@ -1,12 +1,26 @@
 """Fixtures for tests in this process (`prepared`, `admin`, `clinician`) and on a real site (`site`)."""
 
+import gc
 import os
 
 import pytest
 from django.conf import settings
 
+from heartdss import cli
 from tests import servers
-from tests.site import PASSWORD, Site
+from tests.site import PASSWORD, Site, running_site, shared_folder
+
+
+def pytest_configure():
+    """As the `heartdss` command does, for the same reasons."""
+    for library in ("OMP", "OPENBLAS"):
+        os.environ.setdefault(f"{library}_NUM_THREADS", "1")
+    gc.set_threshold(cli.YOUNG_OBJECTS)
+    shared_folder()
+
+
+def pytest_collection_finish():
+    gc.freeze()  # what has been imported stays, so no collection need search it
 
 
 def _forbid_skip(report):
@@ -27,14 +41,20 @@ def pytest_make_collect_report():
 
 @pytest.hookimpl(wrapper=True)
 def pytest_collection_modifyitems(items):
-    """Files with real processes take longest, so they go first, and no core is left waiting at the end."""
-    slow_files = set()
+    """Tests that share a site run in one process: those of a file, or of a package under tests/browser.
+
+    Those with real processes take longest, so they go first, and no core is left waiting at the end.
+    """
+    groups, slow_groups = {}, set()
     for item in items:
+        folder = item.path.parent
+        groups[item] = folder.name if folder.parent.name == "browser" else f"{folder.name}.{item.path.stem}"
+        item.add_marker(pytest.mark.xdist_group(groups[item]))
         if {"site", "new_site", "browser", "wheel"} & set(item.fixturenames):
             item.add_marker(pytest.mark.site)
-            slow_files.add(item.path)
+            slow_groups.add(groups[item])
     yield
-    items.sort(key=lambda item: item.path not in slow_files)
+    items.sort(key=lambda item: groups[item] not in slow_groups)
 
 
 @pytest.fixture(autouse=True)
@@ -92,14 +112,7 @@ def clinician(prepared):
     return _user("clinician")
 
 
-@pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    """A running site with no users yet, shared by the tests of one file."""
-    site = Site(tmp_path_factory.mktemp("site"))
-    try:
-        yield site.prepared().start()
-    finally:
-        site.close()
+site = pytest.fixture(running_site, scope="module")
 
 
 @pytest.fixture

@@ -19,3 +19,4 @@ atexit.register(shutil.rmtree, os.environ["HEARTDSS_DATA_DIR"], ignore_errors=Tr
 from heartdss.settings import *  # noqa: E402, F403
 
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]  # the real one is slow by design
+WHITENOISE_AUTOREFRESH = True  # or each new test client would list every static file

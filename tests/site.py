@@ -1,6 +1,7 @@
 """A real site: the `heartdss` command, in processes of its own, with its own data folder and port."""
 
 import atexit
+import json
 import os
 import re
 import shutil
@@ -12,9 +13,11 @@ import threading
 from contextlib import closing, suppress
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import httpx
 import psutil
+from filelock import FileLock
 
 from tests import servers
 from tests.servers import wait_until
@@ -28,6 +31,12 @@ ADD_USER_WITH_TOKEN = """
 from django.core.management import call_command
 call_command("add_user", "api-{role}", "--role", "{role}", "--no-password")
 call_command("create_token", "api-{role}")
+"""
+ROLES = ("admin", "clinician")
+ADD_STAFF = f"""
+from predictor.services import accounts
+for role in {ROLES}:
+    accounts.add_user(user=None, username=role, role=role, password="{PASSWORD}")
 """
 
 
@@ -97,14 +106,21 @@ class Site:
             self.redis = servers.Redis().start()
             self.env["REDIS_URL"] = self.redis.url
 
-    def prepared(self):
-        """Gives it a copy of a new site's database, which is far quicker than making one."""
+    def prepared(self, staffed=False):
+        """Gives it a copy of a new site's database, which is far quicker than making one.
+
+        A staffed one has the users admin and clinician, who sign in with PASSWORD, and both API users.
+        """
         url = self.env.get("DATABASE_URL")
-        if not url:
+        if url and not (servers.EVERYWHERE and url.startswith(servers.shared_postgres().url(""))):
+            return self  # on a server of the test's own, it is prepared when it starts
+        template = _template(postgres=bool(url), staffed=staffed)
+        self._tokens = dict(template.tokens)
+        if url:
+            self.env["DATABASE_URL"] = servers.shared_postgres().new_database(template.database)
+        else:
             self.data_dir.mkdir(mode=0o700)
-            shutil.copy(_first_database(), self.data_dir)
-        elif servers.EVERYWHERE and url.startswith(servers.shared_postgres().url("")):
-            self.env["DATABASE_URL"] = servers.shared_postgres().new_database(_first_postgres_database())
+            shutil.copy(template.database, self.data_dir)
         return self
 
     def command(self, *arguments, input="", check=True):
@@ -183,19 +199,45 @@ class Site:
         return httpx.get(f"{self.url}/healthz", **PLAIN_HTTP)
 
 
-def _prepare_once(database_url):
-    folder = tempfile.mkdtemp(prefix="heartdss-prepared-")
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    with closing(Site(folder, {"DATABASE_URL": database_url, "REDIS_URL": ""})) as site:
-        site.command("prepare")
-    return site
+def running_site(tmp_path_factory):
+    """The `site` fixture: a staffed site that several tests share."""
+    with closing(Site(tmp_path_factory.mktemp("site"))) as site:
+        yield site.prepared(staffed=True).start()
 
 
 @cache
-def _first_database():
-    return _prepare_once("").data_dir / "heartdss.sqlite3"
+def shared_folder():
+    """One for a run of the tests, whose parallel processes inherit it."""
+    if "HEARTDSS_TEST_FOLDER" not in os.environ:
+        os.environ["HEARTDSS_TEST_FOLDER"] = tempfile.mkdtemp(prefix="heartdss-templates-")
+        atexit.register(shutil.rmtree, os.environ["HEARTDSS_TEST_FOLDER"], ignore_errors=True)
+    return Path(os.environ["HEARTDSS_TEST_FOLDER"])
+
+
+class Template(NamedTuple):
+    """A database to copy, with its API users' tokens by role."""
+
+    database: str  # a file, or a name on the PostgreSQL server
+    tokens: dict[str, str]
 
 
 @cache
-def _first_postgres_database():
-    return _prepare_once(servers.shared_postgres().new_database()).env["DATABASE_URL"].rpartition("/")[2]
+def _template(*, postgres, staffed):
+    """Made by whichever process needs it first. Each process has a PostgreSQL server of its own."""
+    server = servers.shared_postgres() if postgres else None
+    folder = shared_folder() / f"{server.port if server else 'sqlite'}-{'staffed' if staffed else 'new'}"
+    with FileLock(folder.with_suffix(".lock")):
+        if not (made := folder / "template.json").exists():
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir()
+            url = server.new_database() if server else ""
+            with closing(Site(folder, {"DATABASE_URL": url, "REDIS_URL": ""})) as site:
+                if staffed:
+                    script = ADD_STAFF + "".join(ADD_USER_WITH_TOKEN.format(role=role) for role in ROLES)
+                    printed = site.prepared().command("shell", "--no-imports", "-c", script).stdout
+                    site._tokens = dict(zip(ROLES, printed.split(), strict=True))
+                else:
+                    site.command("prepare")
+            database = site.env["DATABASE_URL"].rpartition("/")[2] or str(site.data_dir / "heartdss.sqlite3")
+            made.write_text(json.dumps([database, site._tokens]))
+    return Template(*json.loads(made.read_text()))

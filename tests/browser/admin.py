@@ -7,17 +7,10 @@ from tests.browser import clinic
 from tests.site import PASSWORD
 
 
-@pytest.fixture(scope="module")
-def staffed(site):
-    site.add_user("admin", "admin", PASSWORD)
-    site.add_user("clinician", "clinician", PASSWORD)
-    return site
-
-
 @pytest.fixture
-def sign_in(staffed, new_page):
+def sign_in(site, new_page):
     def as_user(name, password=PASSWORD):
-        page = new_page(base_url=staffed.url)
+        page = new_page(base_url=site.url)
         page.set_default_timeout(60_000)
         page.on("dialog", lambda dialog: pytest.fail(f"A script ran: {dialog.message}"))
         return clinic.sign_in(page, name, password)

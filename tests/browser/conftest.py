@@ -5,12 +5,13 @@ import shutil
 from pathlib import Path
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
+from axe_playwright_python.base import AXE_SCRIPT, AxeResults
 from playwright.sync_api import sync_playwright
 
 DESKTOP = {"width": 1280, "height": 900}
 PHONE = {"width": 320, "height": 640}
 IMAGES = Path(__file__).parents[2] / "docs" / "images"
+CHROMIUMS = ("chromium-headless-shell", "chromium", "chromium-browser")  # the lightest first
 QUIET = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -19,6 +20,8 @@ QUIET = [
     "--no-pings",
     "--no-proxy-server",
 ]
+# What passed is far larger, and slow to send from the browser.
+VIOLATIONS = "options => axe.run(options).then(({violations}) => ({violations}))"
 # Chromium logs the status of an error page as a console error.
 STATUS_NOTE = "Failed to load resource: the server responded with a status of"
 
@@ -26,7 +29,7 @@ STATUS_NOTE = "Failed to load resource: the server responded with a status of"
 # Playwright's event loop must not outlive the module: Django refuses to run queries beside one.
 @pytest.fixture(scope="module")
 def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    chromium = next(filter(None, map(shutil.which, CHROMIUMS)), None)
     if not chromium:
         pytest.skip("Chromium is not on the PATH")
     with sync_playwright() as playwright:
@@ -69,15 +72,15 @@ def page(new_page):
 @pytest.fixture
 def check():
     """`check(page)` runs axe at desktop and phone width, and objects to sideways scrolling."""
-    axe = Axe()
     options = {"resultTypes": ["violations"], "rules": {"target-size": {"enabled": 1}}, "preload": 0}
 
     def check_page(page):
+        page.evaluate(AXE_SCRIPT)
         for viewport in (PHONE, DESKTOP):
             page.set_viewport_size(viewport)
             where = f"{page.url} at {viewport['width']} px"
             assert page.evaluate("document.documentElement.scrollWidth") <= viewport["width"], where
-            results = axe.run(page, options=options)
+            results = AxeResults(page.evaluate(VIOLATIONS, options))
             assert not results.violations_count, f"{where}\n{results.generate_report()}"
 
     return check_page

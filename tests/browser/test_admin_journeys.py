@@ -6,11 +6,11 @@ import httpx
 from playwright.sync_api import expect
 
 from tests import made_up
-from tests.browser.admin import charts_are_drawn, follow, page, sign_in, staffed
+from tests.browser.admin import charts_are_drawn, follow, page, sign_in
 from tests.browser.clinic import press, shows
 from tests.site import PASSWORD
 
-__all__ = ["page", "sign_in", "staffed"]  # fixtures
+__all__ = ["page", "sign_in"]  # fixtures
 
 
 def test_retraining_is_watched_cancelled_repeated_made_live_and_rolled_back(page, check, illustrate):
@@ -75,10 +75,10 @@ def test_retraining_is_watched_cancelled_repeated_made_live_and_rolled_back(page
     check(page)
 
 
-def test_confirmed_outcomes_are_monitored_and_become_a_dataset(page, staffed, check):
+def test_confirmed_outcomes_are_monitored_and_become_a_dataset(page, site, check):
     page.goto("/admin/models/coronary/versions/1/monitoring/")
     check(page)
-    api = staffed.client("clinician")
+    api = site.client("clinician")
     for patient in made_up.hospital(60, seed=7).to_dict("records"):
         outcome = patient.pop("outcome")
         findings = {name: {"yes": True, "no": False}.get(value, value) for name, value in patient.items()}
@@ -94,7 +94,7 @@ def test_confirmed_outcomes_are_monitored_and_become_a_dataset(page, staffed, ch
     expect(page.get_by_role("link", name="Confirmed coronary cases")).to_have_count(1)
 
 
-def test_a_user_is_added_given_a_token_and_shut_out_and_the_trail_shows_it(page, staffed, sign_in, check):
+def test_a_user_is_added_given_a_token_and_shut_out_and_the_trail_shows_it(page, site, sign_in, check):
     page.goto("/admin/users/")
     follow(page, "Add a user")
     page.get_by_label("Username").fill("locum")
@@ -109,7 +109,7 @@ def test_a_user_is_added_given_a_token_and_shut_out_and_the_trail_shows_it(page,
     press(page, "Issue the token")
     check(page)
     bearer = {"Authorization": f"Bearer {page.locator('#token').inner_text()}"}
-    api = staffed.browser(headers=bearer)
+    api = site.browser(headers=bearer)
     assert api.get("/api/v1/models/").status_code == httpx.codes.OK
     follow(page, "Done")
     check(page)

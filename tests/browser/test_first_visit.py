@@ -4,7 +4,8 @@ from tests.browser.clinic import follow, press, shows
 from tests.site import PASSWORD
 
 
-def test_the_set_up_link_leads_to_a_result(site, page, check):
+def test_the_set_up_link_leads_to_a_result(new_site, page, check):
+    site = new_site()
     page.goto(site.url)
     shows(page, "no admin yet")
     check(page)

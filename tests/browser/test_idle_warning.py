@@ -4,16 +4,12 @@ from playwright.sync_api import expect
 
 from tests import made_up
 from tests.browser.clinic import follow, press, shows, sign_in
-from tests.site import PASSWORD
 
 
 def test_a_user_who_only_watches_progress_is_warned_can_stay_and_is_then_signed_out(
     new_site, new_page, check
 ):
-    site = new_site(start=False, HEARTDSS_IDLE_MINUTES=0.2)
-    site.command("prepare")
-    site.add_user("clinician", "clinician", PASSWORD)
-    site.start("web")
+    site = new_site(start=False, HEARTDSS_IDLE_MINUTES=0.2).prepared(staffed=True).start("web")
     page = sign_in(new_page(base_url=site.url), "clinician")
     with page.expect_response(lambda response: response.request.method == "POST") as kept:
         page.get_by_label("Patient reference").fill("Typing is activity")

@@ -53,7 +53,6 @@ class Keyboard:
 
 
 def test_a_patient_is_assessed_tested_confirmed_and_learned_from_by_keyboard(site, page):
-    site.add_user("admin", "admin", PASSWORD)
     keys = Keyboard(page)
     page.goto(site.url)
     keys.type("Username", "admin")

@@ -2,11 +2,9 @@
 
 from tests import identity_provider
 from tests.browser.clinic import enter, follow, press, shows, sign_in
-from tests.site import PASSWORD
 
 
 def test_a_clinician_signs_on_and_the_admin_sees_who_saw_their_patient(site, new_page, check):
-    site.add_user("admin", "admin", PASSWORD)
     desk = sign_in(new_page(base_url=site.url), "admin")
     desk.goto("/admin/teams/")
     enter(desk, {"Name": "Chest-pain clinic"})

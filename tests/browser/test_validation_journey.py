@@ -7,16 +7,14 @@ from pypdf import PdfReader
 
 from tests.browser.clinic import follow, press, shows, sign_in
 from tests.real_data import real_file
-from tests.site import PASSWORD
 
 POPULATION = "Patients referred for angiography in Budapest in the 1980s"
 
 
 def test_hungary_is_tested_recalibrated_compared_made_live_and_reported(site, new_page, check, tmp_path):
-    site.add_user("analyst", "admin", PASSWORD)
     page = new_page(base_url=site.url)
     page.set_default_timeout(60_000)
-    sign_in(page, "analyst")
+    sign_in(page, "admin")
 
     page.goto("/admin/datasets/upload/")
     content = real_file("uci/processed.hungarian.data").read_bytes()
@@ -65,5 +63,5 @@ def test_hungary_is_tested_recalibrated_compared_made_live_and_reported(site, ne
     report.pdf(path=tmp_path / "report.pdf", prefer_css_page_size=True)
     pages = [" ".join(each.extract_text().split()) for each in PdfReader(tmp_path / "report.pdf").pages]
     assert len(pages) <= 8
-    for first_page in ("made so by analyst", POPULATION, "had disease", "Beside version 1"):
+    for first_page in ("made so by admin", POPULATION, "had disease", "Beside version 1"):
         assert first_page in pages[0]

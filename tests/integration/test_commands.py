@@ -59,7 +59,6 @@ def test_inspect_dataset_reads_a_file_and_stores_nothing(empty):
     ],
 )
 def test_a_mistake_gets_one_line_on_standard_error(site, arguments, typed, message):
-    site.token("admin")
     done = site.command(*arguments, input=typed, check=False)
     assert (done.returncode, done.stdout, len(done.stderr.splitlines())) == (1, "", 1)
     assert message in done.stderr

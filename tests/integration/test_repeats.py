@@ -108,10 +108,10 @@ def test_simultaneous_repeats_all_get_the_one_thing_that_is_made(site):
 
 
 def test_a_double_click_makes_one_patient(site):
-    site.add_user("doctor", "clinician", PASSWORD)
     browser = site.browser()
     browser.post(
-        "/sign-in/", data=Page(browser.get("/sign-in/")).values | {"username": "doctor", "password": PASSWORD}
+        "/sign-in/",
+        data=Page(browser.get("/sign-in/")).values | {"username": "clinician", "password": PASSWORD},
     )
     form, before = Page(browser.get("/")).values | ANGINA, count(site, "workup")
     assert len({reply.headers["Location"] for reply in at_once(lambda _: browser.post("/", data=form))}) == 1

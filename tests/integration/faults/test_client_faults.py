@@ -29,7 +29,7 @@ def begin(site, path, headers, body):
 
 
 def test_requests_that_stop_mid_body_hold_up_nobody_else(new_site):
-    site = new_site(start=False, HEARTDSS_STALL_SECONDS=3600).prepared().start("web")
+    site = new_site(start=False, HEARTDSS_STALL_SECONDS=3600).prepared(staffed=True).start("web")
     with ExitStack() as stalled:
         for request in [*STALLED.values()] * 20:
             stalled.enter_context(begin(site, *request))
@@ -45,7 +45,7 @@ def test_requests_that_stop_mid_body_hold_up_nobody_else(new_site):
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     with closing(Site(tmp_path_factory.mktemp("site"), {"HEARTDSS_STALL_SECONDS": 0.5})) as site:
-        yield site.prepared().start("web")
+        yield site.prepared(staffed=True).start("web")
 
 
 @pytest.mark.parametrize("kind", STALLED)

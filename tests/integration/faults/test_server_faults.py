@@ -10,7 +10,7 @@ import pytest
 from predictor.clinical import archive
 from tests.drills import PATIENT, Crowd, count, ended, half_written, query, sign_in, start_run, web_processes
 from tests.servers import wait_until
-from tests.site import PASSWORD, Site
+from tests.site import Site
 
 UNDER_LOAD = 10_000 if os.environ.get("CI") == "true" else 2_000  # predictions
 
@@ -18,7 +18,7 @@ UNDER_LOAD = 10_000 if os.environ.get("CI") == "true" else 2_000  # predictions
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     with closing(Site(tmp_path_factory.mktemp("site"), {"HEARTDSS_WEB_PROCESSES": 2})) as site:
-        site.prepared().start()
+        site.prepared(staffed=True).start()
         wait_until(lambda: len(web_processes(site)) == 2)
         yield site
 
@@ -93,10 +93,9 @@ def test_a_killed_launcher_leaves_no_process_and_loses_no_answered_prediction(si
 @pytest.mark.skipif(not hasattr(psutil, "RLIMIT_FSIZE"), reason="needs Linux, to limit a running process")
 def test_a_full_disk_gives_a_clear_503_and_then_recovery(new_site):
     """A limit on file size makes every write past a file's first page fail, as on a full disk."""
-    site = new_site(DATABASE_URL="")
-    site.add_user("ward", "clinician", PASSWORD)
+    site = new_site(start=False, DATABASE_URL="").prepared(staffed=True).start()
     browser, api = site.browser(), site.client("clinician")
-    sign_in(browser, "ward")
+    sign_in(browser, "clinician")
 
     def limit(size):
         for process in site.server.family():
@@ -120,7 +119,7 @@ def test_a_full_disk_gives_a_clear_503_and_then_recovery(new_site):
 
 
 def test_a_damaged_or_newer_stored_model_gives_an_error_until_another_goes_live(new_site):
-    site = new_site()
+    site = new_site(start=False).prepared(staffed=True).start()
     api = site.client("admin")
     ended(api, start_run(api))
     first = "(SELECT stored_id FROM predictor_version WHERE number = 1)"

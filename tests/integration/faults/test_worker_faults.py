@@ -19,7 +19,7 @@ WAKE_MANY_TIMES = "from predictor.jobs.celery_app import app, TASK; [app.send_ta
 def running(tmp_path_factory):
     env = {"HEARTDSS_STALE_SECONDS": 4, "PYTHONPATH": ROOT}
     with closing(Site(tmp_path_factory.mktemp("site"), env, [sys.executable, sabotaged.__file__])) as site:
-        yield site.prepared().start()
+        yield site.prepared(staffed=True).start()
 
 
 @pytest.fixture
@@ -151,7 +151,7 @@ def test_a_batch_goes_before_the_rest_of_a_run(site, api):
 
 def test_a_cancelled_step_that_does_not_stop_costs_only_its_process(new_site):
     """By default a hang is otherwise noticed after 90 s, and here never."""
-    site = new_site(start=False, HEARTDSS_STALE_SECONDS=3600, PYTHONPATH=ROOT).prepared()
+    site = new_site(start=False, HEARTDSS_STALE_SECONDS=3600, PYTHONPATH=ROOT).prepared(staffed=True)
     site.program = [sys.executable, sabotaged.__file__]
     api = site.start("web").client("admin")
     worker = site.spawn("worker")
@@ -172,9 +172,9 @@ def test_a_worker_that_hangs_past_the_deadline_is_replaced(site, api):
 
 
 def test_a_worker_is_renewed_after_its_work_and_never_during_it(new_site):
-    site = new_site(
-        start=False, HEARTDSS_STALE_SECONDS=4, RENEW_WORKERS_AT_ONCE=1, PYTHONPATH=ROOT
-    ).prepared()
+    site = new_site(start=False, HEARTDSS_STALE_SECONDS=4, RENEW_WORKERS_AT_ONCE=1, PYTHONPATH=ROOT).prepared(
+        staffed=True
+    )
     site.program = [sys.executable, sabotaged.__file__]
     api = site.start().client("admin")
     (first,) = worker_processes(site)

@@ -36,7 +36,11 @@ def test_two_colleagues_share_a_patient_without_losing_a_result(site, new_page, 
     ben.emulate_media(media="print")
     assert "Superseded" in ben.locator("main").inner_text()
     ben.emulate_media(media="screen")
-    query(site, "UPDATE predictor_workup SET unsettled = 'references'")
+    query(
+        site,
+        "UPDATE predictor_workup SET unsettled = 'references' WHERE team_id IN "
+        "(SELECT id FROM predictor_team WHERE name = 'Cardiology')",
+    )
     follow(ben, "Worklist")
     check(ben)
     follow(ben, "Müller 1041")

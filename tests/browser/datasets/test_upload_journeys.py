@@ -5,11 +5,11 @@ import re
 from playwright.sync_api import expect
 
 from tests import made_up
-from tests.browser.admin import charts_are_drawn, follow, page, sign_in, staffed
+from tests.browser.admin import charts_are_drawn, follow, page, sign_in
 from tests.browser.clinic import press, shows
 from tests.real_data import real_file
 
-__all__ = ["page", "sign_in", "staffed"]  # fixtures
+__all__ = ["page", "sign_in"]  # fixtures
 MARKUP = "<script>alert(1)</script>"
 
 

@@ -16,9 +16,9 @@ def ehr():
 
 
 def test_from_the_chart_to_the_record(site, ehr, new_page, check, illustrate):
-    site.command("add_user", "ada", "--role", "admin", "--team", "Chest pain clinic", input=f"{PASSWORD}\n")
+    site.command("add_user", "chief", "--role", "admin", "--team", "Chest pain clinic", input=f"{PASSWORD}\n")
     charts = ehr.url.replace("127.0.0.1", "localhost")  # to a browser, another site
-    admin = sign_in(new_page(base_url=site.url), "ada")
+    admin = sign_in(new_page(base_url=site.url), "chief")
     admin.goto("/admin/record-systems/add/")
     typed = {"Name": "St Mary's", "FHIR base": ehr.base, "Client ID": record_system.CLIENT_ID}
     enter(admin, typed | {"Client secret": record_system.SECRET, "Origin that may frame": charts})

@@ -4,7 +4,6 @@ import openpyxl
 
 from tests import made_up
 from tests.browser.clinic import follow, press, shows, sign_in
-from tests.site import PASSWORD
 
 
 def test_a_coded_file_is_scored_once_its_codebook_is_chosen(site, new_page, check):
@@ -20,7 +19,6 @@ def test_a_coded_file_is_scored_once_its_codebook_is_chosen(site, new_page, chec
     coded.loc[3, "max_heart_rate"] = 900
     file = {"name": "Monday clinic.csv", "mimeType": "text/csv", "buffer": made_up.as_csv(coded)}
 
-    site.add_user("clinician", "clinician", PASSWORD)
     page = sign_in(new_page(base_url=site.url), "clinician")
     follow(page, "Batch")
     page.get_by_label("File of patients").set_input_files(file)

@@ -35,7 +35,6 @@ def register(rows=200):
 
 
 def test_fifteen_columns_are_confirmed_in_one_pass(site, new_page, check):
-    site.add_user("admin", "admin", PASSWORD)
     page = clinic.sign_in(new_page(base_url=site.url), "admin", PASSWORD)
     page.set_default_timeout(60_000)
     file, truth = register()

@@ -10,7 +10,6 @@ from pypdf import PdfReader
 
 from tests import made_up
 from tests.browser.clinic import enter, follow, press, shows, sign_in
-from tests.site import PASSWORD
 
 UNCERTAIN = {
     "Age (years)": "58",
@@ -44,19 +43,13 @@ MORE_MODELS = """
 from predictor.models import Dataset, User
 from tests.integration.pages.other_models import make_live, rhythm_model
 make_live("every-finding", Dataset.objects.get())
-rhythm_model(User.objects.first())
+rhythm_model(User.objects.named("admin"))
 """
 
 
-@pytest.fixture(scope="module")
-def staffed(site):
-    site.add_user("clinician", "clinician", PASSWORD)
-    return site
-
-
 @pytest.fixture
-def visit(staffed, new_page):
-    return lambda **options: sign_in(new_page(base_url=staffed.url, **options), "clinician")
+def visit(site, new_page):
+    return lambda **options: sign_in(new_page(base_url=site.url, **options), "clinician")
 
 
 def assess(page, findings, address="/"):
@@ -149,8 +142,8 @@ def test_the_whole_job_can_be_done_without_javascript(visit):
     shows(page, "Confirmed outcome: Disease")
 
 
-def test_the_fullest_and_emptiest_results_stay_accessible_and_print_whole(staffed, visit, check):
-    staffed.command("shell", "-c", MORE_MODELS)
+def test_the_fullest_and_emptiest_results_stay_accessible_and_print_whole(site, visit, check):
+    site.command("shell", "-c", MORE_MODELS)
     page = visit()
     for model, findings in [("coronary", {"Chest pain": "Non-anginal"}), ("every-finding", ALARMING)]:
         assess(page, findings, f"/?model={model}")
@@ -189,7 +182,7 @@ def test_a_large_batch_goes_through_the_worker_to_a_download(visit, check):
     assert len(download.value.path().read_bytes().splitlines()) == 20_001
 
 
-def test_the_account_and_error_pages_are_accessible(staffed, visit, check):
+def test_the_account_and_error_pages_are_accessible(visit, check):
     page = visit()
     for address, status in {"/nowhere/": 404, "/admin/": 403, "/password/": 200}.items():
         assert page.goto(address).status == status

@@ -1,14 +1,12 @@
 from playwright.sync_api import expect
 
 from tests.browser.clinic import shows, sign_in
-from tests.site import PASSWORD
 
 
 def test_a_request_can_be_tried_with_nothing_from_another_host(site, new_page, check):
-    site.add_user("integrator", "clinician", PASSWORD)
     page, addresses = new_page(base_url=site.url), []
     page.on("request", lambda request: addresses.append(request.url))
-    sign_in(page, "integrator").goto("/api/docs/")
+    sign_in(page, "clinician").goto("/api/docs/")
     page.get_by_role("button", name="Authorize").first.click()
     page.locator(".modal-ux input").fill(site.token("clinician"))
     page.locator(".modal-ux .authorize").click()
