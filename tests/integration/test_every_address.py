@@ -2,6 +2,7 @@
 
 import re
 import uuid
+from copy import deepcopy
 
 import pytest
 from django.db import transaction
@@ -76,16 +77,18 @@ def routes(patterns=None, prefix=""):
         yield from routes(each.url_patterns, route) if isinstance(each, URLResolver) else [route]
 
 
-def answers(user, *, csrf=False):
+def answers(user, *, methods=METHODS, csrf=False):
     """Each route's response to each method, every one from the same starting state."""
     token = user and accounts.issue_token(user=None, account=user, name="Test")
+    client = Client(csrf, headers={"Authorization": f"Bearer {token}"} if user else {})
+    if user:
+        client.force_login(user, "django.contrib.auth.backends.ModelBackend")
+    cookies = client.cookies
     for route in (each for each in routes() if not each.startswith(FOR_RECORD_SYSTEMS)):
         address = "/" + re.sub(r"<(\w+):\w+>", lambda match: STAND_INS[match[1]], route)
-        for method in METHODS:
+        for method in methods:
+            client.cookies = deepcopy(cookies)
             with transaction.atomic():
-                client = Client(csrf, headers={"Authorization": f"Bearer {token}"} if user else {})
-                if user:
-                    client.force_login(user, "django.contrib.auth.backends.ModelBackend")
                 yield route, method, client.generic(method, address)
                 transaction.set_rollback(True)
 
@@ -119,7 +122,7 @@ def test_an_admin_is_let_in_everywhere_under_the_same_protections(admin):
 def test_no_page_takes_a_post_from_another_site(request, role):
     posts = {
         route: response.status_code
-        for route, method, response in answers(request.getfixturevalue(role), csrf=True)
-        if method == "POST" and not route.startswith("api/v1/")
+        for route, _, response in answers(request.getfixturevalue(role), methods=["POST"], csrf=True)
+        if not route.startswith("api/v1/")
     }
     assert set(posts.values()) == {403}, posts
