@@ -69,9 +69,9 @@ def _by_numbers(shared: list[_Shared], size: int) -> Repeats:
     """Rows match when they are equal in the fine-grained numbers, far more often than chance would give."""
     fine = sorted((column for column in shared if column.fine), key=lambda column: column.chance)[:_MOST_FINE]
     best, certain = np.full(size, -1), False
-    for columns in _with_each_converted_one_left_out(fine):
-        if len(columns) < _FEWEST_FINE:
-            continue
+    for columns in _with_each_left_out(fine, fine):
+        if len(columns) < _FEWEST_FINE or (best >= 0).all():
+            break
         recorded = sum((~np.isnan(column.ours)).astype(np.int8) for column in columns) >= _FEWEST_FINE
         rows = np.where(recorded, _rows_of(*_keys(columns)), -1)
         found = int((rows >= 0).sum())
@@ -91,7 +91,8 @@ def _by_whole_rows(shared: list[_Shared], size: int) -> Repeats:
     if not shared:
         return Repeats(nobody, certain=False)
     best, certain = nobody, False
-    for columns in filter(None, _with_each_converted_one_left_out(shared)):
+    convertible = [column for column in shared if column.finding.conversions]
+    for columns in filter(None, _with_each_left_out(shared, convertible)):
         ours, theirs = _keys(columns)
         rows = _rows_of(ours, theirs)
         if len(alike := np.flatnonzero(rows >= 0)):
@@ -108,12 +109,11 @@ def _by_whole_rows(shared: list[_Shared], size: int) -> Repeats:
     return Repeats(best, certain)
 
 
-def _with_each_converted_one_left_out(columns: list[_Shared]) -> Iterator[list[_Shared]]:
-    """All of them first. A number that was rounded in another unit comes back nearly, but not quite."""
+def _with_each_left_out(columns: list[_Shared], suspects: list[_Shared]) -> Iterator[list[_Shared]]:
+    """All of them first. A number that was rounded or converted comes back nearly, but not quite."""
     yield columns
-    for column in columns:
-        if column.finding.conversions:
-            yield [each for each in columns if each is not column]
+    for suspect in suspects:
+        yield [each for each in columns if each is not suspect]
 
 
 def _keys(columns: list[_Shared]) -> tuple[Keys, Keys]:
@@ -124,7 +124,7 @@ def _rows_of(ours: Keys | Ints, theirs: Keys | Ints) -> Ints:
     """The first row of theirs that has each of our keys, or -1."""
     keys, first = np.unique(theirs, return_index=True)
     # Looking the last bits up in a table is far quicker than searching, and rules most rows out.
-    seen = np.zeros(1 << 20, dtype=bool)
+    seen = np.zeros(1 << min(20, len(keys).bit_length() + 6), dtype=bool)
     seen[keys & (len(seen) - 1)] = True
     likely = np.flatnonzero(seen[ours & (len(seen) - 1)])
     at = np.searchsorted(keys, ours[likely]).clip(max=len(keys) - 1)
@@ -186,16 +186,17 @@ def _shared_columns(cases: Cases, others: Cases) -> Iterator[_Shared]:
         theirs = others.values[:, other].round(6)
         if others.findings[other].options != finding.options:
             theirs = others.columns([finding.name]).recode([finding], others.classes).values[:, 0]
-        missing = np.isnan(ours).mean(), np.isnan(theirs).mean()
+        missing = [np.count_nonzero(np.isnan(each)) / len(each) for each in (ours, theirs)]
         (our_values, our_shares), (their_values, their_shares) = _shares(ours), _shares(theirs)
-        values, here, there = np.intersect1d(
-            our_values, their_values, assume_unique=True, return_indices=True
-        )
-        alike = our_shares[here] * their_shares[there]
+        there = np.minimum(np.searchsorted(their_values, our_values), len(their_values) - 1)
+        alike = our_shares * their_shares[there] * (their_values[there] == our_values)
         # The larger table shows better how varied the finding is.
         own, shares = (our_values, our_shares) if len(ours) > len(theirs) else (their_values, their_shares)
         recorded = shares[np.isfinite(own)]
-        # A column in another unit, or that only one table mostly lacks, is no witness.
-        if alike[np.isfinite(values)].sum() >= recorded @ recorded / 4 and np.ptp(missing) < 0.25:
+        # A column is of no use if its values seldom coincide, as in another unit, or if one table lacks it.
+        if (
+            alike[np.isfinite(our_values)].sum() >= recorded @ recorded / 4
+            and abs(missing[0] - missing[1]) < 0.25
+        ):
             fine = finding.kind == "number" and shares @ shares <= _FINE and max(missing) < 0.5
             yield _Shared(finding, ours, theirs, float(alike.sum()), bool(fine))

@@ -75,5 +75,11 @@ def test_a_rounded_conversion_or_a_missing_test_does_not_hide_a_patient():
     assert shared_patients(replace(STATLOG, values=values), STATLOG).all()
 
 
+def test_one_number_that_was_recorded_afresh_hides_nobody():
+    values = STATLOG.values.copy()
+    values[:, STATLOG.names.index("max_heart_rate")] += 1
+    assert shared_patients(replace(STATLOG, values=values), STATLOG).all()
+
+
 def test_an_empty_table_shares_nobody():
     assert not shared_patients(STATLOG, STATLOG.rows(np.arange(0))).any()
