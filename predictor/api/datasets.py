@@ -1,7 +1,5 @@
 """datasets/"""
 
-from typing import Any
-
 from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
@@ -29,7 +27,7 @@ from predictor.tables.review.answers import Answers, InvalidAnswers
     {"type": "object", "description": "`label`, `columns` and `replies`; see docs/codebook.md."}
 )
 class AnswersField(strict.Object):
-    def convert(self, data: Any) -> Answers:
+    def convert(self, data: object) -> Answers:
         try:
             return Answers.from_json(data)
         except InvalidAnswers as error:
@@ -118,18 +116,16 @@ class OneDataset(RetrieveModelMixin, DatasetView):
     def answer(self, request: Request, id: int) -> Response:
         """Read the file again with these answers, which replace the earlier ones."""
         dataset = self.get_object()
-        given: dict[str, Any] = {"answers": Answers.from_json(dataset.answers)} | ReviewSerializer.read(
-            request.data
-        )
+        given = ReviewSerializer.read(request.data)
+        given.setdefault("answers", Answers.from_json(dataset.answers))
         return _shown(uploads.answer(user=caller(request), dataset=dataset, **given))
 
     @extend_schema(request=ConfirmationSerializer, responses={200: DatasetSerializer, 202: DatasetSerializer})
     def confirm(self, request: Request, id: int) -> Response:
         """State its outcome and population. It becomes `ready`, unless a question is still open."""
         dataset = self.get_object()
-        given: dict[str, Any] = {"answers": Answers.from_json(dataset.answers)} | ConfirmationSerializer.read(
-            request.data
-        )
+        given = ConfirmationSerializer.read(request.data)
+        given.setdefault("answers", Answers.from_json(dataset.answers))
         outcome = given.pop("outcome")
         return _shown(uploads.confirm(user=caller(request), dataset=dataset, outcome_name=outcome, **given))
 

@@ -1,6 +1,6 @@
 """Scoring many patients at once. They are audited as one event, and not kept as assessments."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 from typing import TypedDict
 from uuid import UUID
@@ -51,9 +51,13 @@ def score_patients(
             unscored[row] = {
                 "errors": [{"field": each.field, "message": each.message} for each in invalid.errors]
             }
-    results = file_scoring.results_where(model, codes, ~np.isin(np.arange(len(codes)), list(unscored)))
+    valid = np.delete(codes, list(unscored), axis=0)
+    results: Iterator[PatientResult] = iter(())
+    if len(valid):
+        scores = model.stored.classifier.score(scoring.used(model, valid))
+        results = iter(scoring.results(model, valid, scores))
     _audit_scoring(user, len(patients), model)
-    return [result or unscored[row] for row, result in enumerate(results)]
+    return [unscored.get(row) or next(results) for row in range(len(codes))]
 
 
 def score_file(

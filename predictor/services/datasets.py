@@ -60,10 +60,19 @@ def add_bundled() -> Dataset:
     return confirm(user=None, dataset=dataset, cases=statlog.load())
 
 
+def require_ready(dataset: Dataset) -> None:
+    if dataset.status != Dataset.Status.READY:
+        raise _not_ready(dataset)
+
+
+def _not_ready(dataset: Dataset) -> Conflict:
+    return Conflict(f"“{dataset}” is not confirmed, or has been withdrawn.", field="dataset")
+
+
 def cases_of(dataset: Dataset) -> Cases:
     stored = Blob.read(dataset.cases_id)
-    if stored is None:
-        raise Conflict(f"“{dataset}” is not confirmed, or has been withdrawn.", field="dataset")
+    if stored is None:  # also where it was withdrawn after its row was read
+        raise _not_ready(dataset)
     try:
         return Cases.from_bytes(stored)
     except Unreadable as error:

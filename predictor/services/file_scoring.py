@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import TypedDict
+from typing import Final, TypedDict
 
 import numpy as np
 
@@ -11,16 +11,15 @@ from predictor import tables
 from predictor.clinical.cases import Bools, Floats
 from predictor.models import Dataset
 from predictor.services import codebooks, received_files, scoring
-from predictor.services.answer_types import PatientResult
 from predictor.services.serving import LoadedVersion
-from predictor.tables.codebook.decoding import HOW_TO_CONFIRM, misfits
+from predictor.tables.codebook.misfits import HOW_TO_CONFIRM
 from predictor.tables.export import csv_bytes
-from predictor.tables.problems import Problem, Refusal
-from predictor.tables.row_reports import RowReport, RowReports
+from predictor.tables.problems import Refusal
+from predictor.tables.row_reports import ReportColumns, RowReports, by_pattern
 
 _ROWS_AT_A_TIME = 20_000
 _SHARE_READING = 0.3  # of the whole time, for the progress bar
-_GUIDELINE_COLUMNS = ("guideline_likelihood", "guideline_band", "guideline_next_step")
+_GUIDELINE_PARTS: Final = ("likelihood", "band", "next_step")
 
 
 class BatchSummary(TypedDict):
@@ -43,40 +42,45 @@ def score(
     codebook: Dataset | None = None,
     on_progress: Callable[[float], None] = lambda share: None,
 ) -> ScoredFile:
-    """Writes nothing. Raises Invalid where no row can be trusted, or the user has to choose a codebook."""
-    bearing = scoring.bearing(model)
-    chosen = _read(model, content, codebook, bearing, lambda share: on_progress(_SHARE_READING * share))
+    """Writes nothing. Raises Invalid for a file that is no table, or whose codebook the user must choose."""
+
+    @cache
+    def read(encoding: str) -> "tables.Table":
+        return tables.read_table(
+            content, lambda share: on_progress(_SHARE_READING * share), encoding=encoding, every_row=True
+        )
+
+    bearing, findings = scoring.bearing(model), list(model.accepted.values())
+    try:
+        chosen = codebooks.choose(read=read, findings=findings, dataset=codebook)
+    except Refusal as refusal:
+        raise received_files.refused(refusal) from refusal
+    misfits = {name: misfit for name, misfit in chosen.misfits.items() if name in bearing}
     decoded = chosen.decoded
-    reports, patients, lines = RowReports(decoded, bearing), decoded.values(), decoded.table.lines
-    unscored = reports.faulty | scoring.unscorable(scoring.used(model, patients))
-    layout = _ResultColumns(model, has_reference=reports.reference is not None)
+    reports = RowReports(decoded, bearing, misfits, chosen.identifiers)
+    patients, lines = decoded.values(), decoded.table.lines
+    scorable = ~(reports.faulty | scoring.unscorable(scoring.used(model, patients)))
+    header = _header(model, has_reference=reports.reference is not None)
 
     def rows() -> Iterator[Sequence[object]]:
         for start in range(0, len(lines), _ROWS_AT_A_TIME):
             on_progress(_SHARE_READING + (1 - _SHARE_READING) * start / len(lines))
-            stop = min(start + _ROWS_AT_A_TIME, len(lines))
-            scored = results_where(model, patients[start:stop], ~unscored[start:stop])
-            yield from map(layout.cells, lines[start:stop].tolist(), reports.between(start, stop), scored)
+            part = slice(start, min(start + _ROWS_AT_A_TIME, len(lines)))
+            columns = _columns(model, patients[part], scorable[part], reports.of(part))
+            columns["line"] = lines[part].tolist()
+            blank = [""] * len(columns["line"])
+            yield from zip(*(columns.get(name, blank) for name in header), strict=True)
 
-    notes = [chosen.note, *decoded.notes, *reports.by_column()]
+    notes = [chosen.note, *(misfit.problem for misfit in misfits.values())]
+    if misfits:
+        notes.append(f"{HOW_TO_CONFIRM} {codebooks.suggestion(read, findings, set(misfits))}".rstrip())
     summary = BatchSummary(
         rows=len(lines),
-        unscored=int(unscored.sum()),
+        unscored=int((~scorable).sum()),
         ignored_columns=[column.source for column in reports.unused],
-        notes=[str(note) for note in notes if note],
+        notes=[str(note) for note in (*notes, *decoded.notes, *reports.by_column()) if note],
     )
-    return ScoredFile(csv_bytes(layout.header, rows()), summary, chosen.dataset)
-
-
-def results_where(model: LoadedVersion, patients: Floats, wanted: Bools) -> list[PatientResult | None]:
-    """One for each patient, and None for those who are not wanted."""
-    results: list[PatientResult | None] = [None] * len(patients)
-    if wanted.any():
-        scores = model.stored.classifier.score(scoring.used(model, patients[wanted]))
-        found = scoring.results(model, patients[wanted], scores)
-        for row, result in zip(np.flatnonzero(wanted).tolist(), found, strict=True):
-            results[row] = result
-    return results
+    return ScoredFile(csv_bytes(header, rows()), summary, chosen.dataset)
 
 
 def holds_numbers(header: str) -> bool:
@@ -84,61 +88,61 @@ def holds_numbers(header: str) -> bool:
     return header in ("line", "low", "high", "guideline_likelihood") or header.startswith("probability")
 
 
-def _read(
-    model: LoadedVersion,
-    content: bytes,
-    codebook: Dataset | None,
-    bearing: set[str],
-    on_progress: Callable[[float], None],
-) -> codebooks.Chosen:
-    read = cache(lambda encoding: tables.read_table(content, on_progress, encoding=encoding, every_row=True))
-    findings = list(model.accepted.values())
-    try:
-        chosen = codebooks.choose(read=read, findings=findings, dataset=codebook)
-        if unknown := {name: each for name, each in misfits(chosen.decoded).items() if name in bearing}:
-            advice = f"{HOW_TO_CONFIRM} {codebooks.suggestion(read, findings, set(unknown))}".rstrip()
-            raise Refusal([*unknown.values(), Problem(None, None, advice)])
-    except Refusal as refusal:
-        raise received_files.refused(refusal) from refusal
-    return chosen
+def _header(model: LoadedVersion, *, has_reference: bool) -> list[str]:
+    coronary = model.outcome.coronary
+    # Another outcome's `probability` is of its likeliest class, so it alone cannot rank the risk.
+    classes = () if coronary else model.outcome.classes
+    return [
+        "line",
+        *["reference"] * has_reference,
+        *("diagnosis", "probability", "low", "high"),
+        *(f"probability of {name}" for name in classes),
+        *("missing", "warnings", "error", "not_used"),
+        *(f"guideline_{part}" for part in _GUIDELINE_PARTS if coronary),
+    ]
 
 
-class _ResultColumns:
-    def __init__(self, model: LoadedVersion, *, has_reference: bool) -> None:
-        self._has_reference = has_reference
-        self._coronary = model.outcome.coronary
-        # Another outcome's `probability` is of its likeliest class, so it alone cannot rank the risk.
-        self._classes = () if self._coronary else model.outcome.classes
-        figures = (
-            "diagnosis",
-            "probability",
-            "low",
-            "high",
-            *(f"probability of {name}" for name in self._classes),
-        )
-        self._no_figures = ("",) * len(figures)
-        self.header = (
-            "line",
-            *["reference"] * has_reference,
-            *figures,
-            "missing",
-            "warnings",
-            "error",
-            "not_used",
-            *_GUIDELINE_COLUMNS * self._coronary,
-        )
+def _columns(
+    model: LoadedVersion, patients: Floats, scorable: Bools, report: ReportColumns
+) -> dict[str, Sequence[object]]:
+    """The results' cells, by header. A dictionary for each row, as REST gives, takes twice as long."""
+    columns: dict[str, Sequence[object]] = {}
+    for name, cells in _results(model, patients[scorable]) if scorable.any() else ():
+        spread = np.full(len(patients), "", dtype=object)
+        spread[scorable] = cells
+        columns[name] = spread.tolist()
+    warnings = zip(report.warnings, columns.get("warnings", [""] * len(patients)), strict=True)
+    errors = zip(scorable.tolist(), report.errors, strict=True)
+    return columns | {
+        "reference": report.references,
+        "warnings": [f"{cells} {result}".rstrip() if cells else result for cells, result in warnings],
+        "error": ["" if scored else error or scoring.NO_FINDING for scored, error in errors],
+        "not_used": report.not_used,
+    }
 
-    def cells(self, line: int, report: RowReport, result: PatientResult | None) -> list[object]:
-        cells: list[object] = [line, report.reference] if self._has_reference else [line]
-        if result:
-            warnings = [report.warning, *(each["message"] for each in scoring.worth_reading(result))]
-            cells += (result["diagnosis"], result["probability"], *result["interval"])
-            cells += [result["probabilities"][name] for name in self._classes]
-            cells += (" ".join(result["missing"]), " ".join(warnings).lstrip(), "", report.not_used)
-        else:
-            cells += (*self._no_figures, "", report.warning, report.error or scoring.NO_FINDING, "")
-        if result and (guideline := result["guideline"]):
-            cells += (guideline["likelihood"], guideline["band"], guideline["next_step"])
-        elif self._coronary:
-            cells += [""] * len(_GUIDELINE_COLUMNS)
-        return cells
+
+def _results(model: LoadedVersion, patients: Floats) -> Iterator[tuple[str, Sequence[object]]]:
+    """Each header, with a cell for each patient."""
+    used, outcome = scoring.used(model, patients), model.outcome
+    scores = model.stored.classifier.score(used)
+    verdicts = scoring.Verdicts(model, patients, scores.probabilities, scores.far)
+    reported = np.arange(len(patients)), verdicts.classes
+    yield "diagnosis", np.array(outcome.diagnoses, dtype=object)[verdicts.diagnoses].tolist()
+    for name, figures in (("probability", scores.probabilities), ("low", scores.low), ("high", scores.high)):
+        yield name, figures[reported].tolist()
+    for at, name in enumerate(() if outcome.coronary else outcome.classes):
+        yield f"probability of {name}", scores.probabilities[:, at].tolist()
+    yield "missing", by_pattern([finding.name for finding in model.findings], np.isnan(used), " ".join)
+    messages, applies = zip(
+        *(
+            (warning["message"], rows)
+            for warning, rows in scoring.warnings(model, patients, scores, verdicts)
+            if warning["code"] != "not_used"  # that has a column of its own
+        ),
+        strict=True,
+    )
+    yield "warnings", by_pattern(messages, np.column_stack(applies), " ".join)
+    if verdicts.coronary:
+        given = dict(scoring.guidelines(verdicts.coronary))
+        for part in _GUIDELINE_PARTS:
+            yield f"guideline_{part}", [given[at][part] if at in given else "" for at in range(len(patients))]

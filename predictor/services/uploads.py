@@ -47,7 +47,7 @@ class Statement:
     population: str = ""
 
 
-class Request(TypedDict, total=False):
+class ReadingRequest(TypedDict, total=False):
     """What a reading is asked to do. The first one of an upload is asked nothing."""
 
     answers: Mapping[str, object]
@@ -90,7 +90,7 @@ def answer(
     form_data: Mapping[str, str] | None = None,
 ) -> Dataset:
     """`answers` replace the earlier ones. `form_data` is kept for the page that shows what came of them."""
-    request = Request(answers=answers.to_json(), accept_proposals=accept_proposals)
+    request = ReadingRequest(answers=answers.to_json(), accept_proposals=accept_proposals)
     return _checked(_read(user, dataset, request, statement, form_data))
 
 
@@ -112,7 +112,7 @@ def confirm(
         raise Invalid("Name the outcome.", field="outcome")
     statement = Statement(name or dataset.name, CORONARY_NAME if coronary else outcome_name, population)
     stated = replace(answers, coronary=coronary).to_json()
-    request = Request(answers=stated, accept_proposals=accept_proposals, confirm=True)
+    request = ReadingRequest(answers=stated, accept_proposals=accept_proposals, confirm=True)
     dataset = _checked(_read(user, dataset, request, statement, form_data))
     if dataset.status == Dataset.Status.NEEDS_REVIEW and (reading := dataset.read_as):
         unsettled = [FieldError("file", str(problem)) for problem in reading.problems]
@@ -160,7 +160,7 @@ def work(claim: jobs.Claim) -> jobs.Store:
     content = Blob.read(dataset.upload_id) if dataset else None
     if dataset is None or content is None:
         raise jobs.Superseded
-    request: Request = dataset.request
+    request: ReadingRequest = dataset.request
     dataset.request = {}
 
     @cache
@@ -205,7 +205,9 @@ def _first_review(dataset: Dataset, read: Callable[[str], "tables.Table"]) -> "R
     return tables.review_table(guessed, Answers(), stored)
 
 
-def _with_answers(dataset: Dataset, read: Callable[[str], "tables.Table"], request: Request) -> "Review":
+def _with_answers(
+    dataset: Dataset, read: Callable[[str], "tables.Table"], request: ReadingRequest
+) -> "Review":
     answers = Answers.from_json(request["answers"])
     table = read(answers.encoding)
     if answers.encoding != Answers.from_json(dataset.answers).encoding:
@@ -251,7 +253,7 @@ def _taken_from_its_job(dataset: Dataset) -> Dataset:
 def _read(
     user: User,
     dataset: Dataset,
-    request: Request,
+    request: ReadingRequest,
     statement: Statement | None = None,
     form_data: Mapping[str, str] | None = None,
 ) -> Dataset:

@@ -8,7 +8,8 @@ Names load on first use, so that importing `problems` or `limits` costs nothing.
 """
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+
+TYPE_CHECKING = False  # importing `typing` would slow each start of the process that opens workbooks
 
 if TYPE_CHECKING:
     from predictor.tables.export import template
@@ -39,7 +40,7 @@ _MODULES = {
 }
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     if name not in _MODULES:
         raise AttributeError(name)
     return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

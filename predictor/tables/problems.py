@@ -1,8 +1,11 @@
 """What is wrong with a file, and where."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
+
+if TYPE_CHECKING:
+    from predictor.clinical.cases import Ints
 
 MOST_PROBLEMS = 50
 
@@ -18,9 +21,6 @@ class Problem:
         place += [f"column “{self.column}”"] if self.column else []
         where = ", ".join(place)
         return f"{where[0].upper()}{where[1:]}: {self.message}" if where else self.message
-
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
 
 
 class Refusal(Exception):
@@ -46,7 +46,7 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def listed(items: Sequence[object], most: int = 5) -> str:
+def listed(items: "Sequence[object] | Ints", most: int = 5) -> str:
     """Such as "3, 8 and 12", or "3, 8, 12, 13, 20 and 41 more"."""
     shown = [str(item) for item in items[:most]]
     if len(items) > most:
@@ -54,5 +54,5 @@ def listed(items: Sequence[object], most: int = 5) -> str:
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
-def on_lines(lines: Any) -> str:
+def on_lines(lines: "Sequence[int] | Ints") -> str:
     return f"line{'' if len(lines) == 1 else 's'} {listed(lines)}"

@@ -2,16 +2,18 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from itertools import compress
 
 import numpy as np
 
 from predictor.clinical.cases import Bools
 from predictor.tables import words
-from predictor.tables.cells.headers import RECORD_NUMBER_WORDS, identifies_records, mentions
+from predictor.tables.cells.headers import RECORD_NUMBER_WORDS, identifies_records, mentions, names_people
 from predictor.tables.codebook.decoding import Decoded
+from predictor.tables.codebook.misfits import Misfit
 from predictor.tables.limits import LONGEST_NAME
 from predictor.tables.problems import Problem, counted, listed, quoted
 from predictor.tables.table import Column
@@ -27,11 +29,13 @@ _ROW_NUMBER = re.compile(r"(row|serial|sl?|lfd)?(no|nr|num|number)?|index|seq|un
 
 
 @dataclass(frozen=True)
-class RowReport:
-    reference: str
-    error: str  # why the row cannot be scored, if it cannot
-    warning: str  # about cells that were read as not recorded, or that play no part and were not read
-    not_used: str  # the headers of the cells that hold something and play no part
+class ReportColumns:
+    """Each list has an entry for each row."""
+
+    references: list[str]
+    errors: list[str]  # why the row cannot be scored, if it cannot
+    warnings: list[str]  # about cells that were read as not recorded, or that play no part and were not read
+    not_used: list[str]  # the headers of the cells that hold something and play no part
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,36 +46,56 @@ class _CellMessages:
 
 
 class RowReports:
-    """`bearing` names the findings that play a part in a result. A fault in any other is only a warning."""
+    """`bearing` names the findings that play a part in a result. A fault in any other is only a warning.
 
-    def __init__(self, decoded: Decoded, bearing: Container[str]) -> None:
+    `misfits` are the columns among those that are in another coding, and `identifiers` the headers that a
+    codebook knows to say who a patient is.
+    """
+
+    def __init__(
+        self,
+        decoded: Decoded,
+        bearing: Container[str],
+        misfits: Mapping[str, Misfit],
+        identifiers: Container[str],
+    ) -> None:
         self._table = decoded.table
         self._errors: list[_CellMessages] = []
         self._warnings: list[_CellMessages] = []
+        self._withheld: dict[str, Bools] = {}  # by header, and then by row
         for each in decoded.columns:
-            stops = each.finding.name in bearing
-            _add(self._errors if stops else self._warnings, each.column, each.faults())
-            _add(self._warnings, each.column, each.remarks())
-        self.faulty = self._any_of(self._errors)
+            faults, remarks = each.faults(), each.remarks()
+            if misfit := misfits.get(each.finding.name):
+                self._withheld[each.column.source] = misfit.withheld[each.column.codes]
+                faults = {at: why for at, why in faults.items() if not misfit.withheld[at]}
+                remarks = {at: why for at, why in remarks.items() if not misfit.withheld[at]}
+            _add(self._errors if each.finding.name in bearing else self._warnings, each.column, faults)
+            _add(self._warnings, each.column, remarks)
+        self.faulty = self._any_of([*(each.rows for each in self._errors), *self._withheld.values()])
         self.faulty[list(self._table.damaged)] = True
-        with_messages = np.flatnonzero(self.faulty | self._any_of(self._warnings))
+        with_messages = np.flatnonzero(self._any_of(each.rows for each in self._errors + self._warnings))
         self._brief_from = min(with_messages[MOST_ROWS_EXPLAINED:][:1].tolist(), default=len(self._table))
 
         read = {each.column for each in decoded.columns}
-        self.reference = reference_among([each for each in self._table.columns if each not in read])
+        unread = [each for each in self._table.columns if each not in read]
+        self.reference = reference_among(unread, identifiers)
         playing = {each.column for each in decoded.columns if each.finding.name in bearing}
         self.unused = [each for each in self._table.columns if each not in (*playing, self.reference)]
         self._holds = [np.asarray(each.spellings != "") for each in self.unused]
 
-    def between(self, start: int, stop: int) -> Iterator[RowReport]:
-        errors, warnings = (self._messages(each, start, stop) for each in (self._errors, self._warnings))
-        references, not_used = self._references(start, stop), self._not_used(start, stop)
-        for row, reference, headers in zip(range(start, stop), references, not_used, strict=True):
-            error = self._sentences(row, errors[row], "Not read") if row in errors else ""
-            warning = self._sentences(row, warnings[row], "Read as not recorded") if row in warnings else ""
-            if damage := self._table.damaged.get(row):
-                error = str(damage)
-            yield RowReport(reference, error, warning, headers)
+    def of(self, rows: slice) -> ReportColumns:
+        """`rows` has a start and a stop, both within the table."""
+        errors = self._sentences(self._errors, rows, "Not read")
+        if self._withheld:
+            withheld = np.column_stack([each[rows] for each in self._withheld.values()])
+            for at, headers in enumerate(_named(list(self._withheld), withheld)):
+                if headers:
+                    errors[at] = f"The coding of {headers} is not confirmed. {errors[at]}".rstrip()
+        for row, damage in self._table.damaged.items():
+            if rows.start <= row < rows.stop:
+                errors[row - rows.start] = str(damage)
+        warnings = self._sentences(self._warnings, rows, "Read as not recorded")
+        return ReportColumns(self._references(rows), errors, warnings, self._not_used(rows))
 
     def by_column(self) -> Iterator[Problem]:
         """For each column that stops rows from being scored, how many, and the first one's reason."""
@@ -82,63 +106,76 @@ class RowReports:
                 None, each.column.source, f"{counted(int(each.rows.sum()), 'cell')} not read. {first}"
             )
 
-    def _any_of(self, columns: list[_CellMessages]) -> Bools:
-        rows = np.zeros(len(self._table), dtype=bool)
+    def _any_of(self, masks: Iterable[Bools]) -> Bools:
+        return reduce(np.logical_or, masks, np.zeros(len(self._table), dtype=bool))
+
+    def _sentences(self, columns: list[_CellMessages], rows: slice, in_brief: str) -> list[str]:
+        cells = defaultdict(list)  # by row, each cell's header and message
         for each in columns:
-            rows |= each.rows
-        return rows
+            found = rows.start + np.flatnonzero(each.rows[rows])
+            for row, spelling in zip(found.tolist(), each.column.codes[found].tolist(), strict=True):
+                cells[row].append((each.column.source, each.by_spelling[spelling]))
+        texts = [""] * (rows.stop - rows.start)
+        for row, messages in cells.items():
+            explained = _MOST_CELLS_EXPLAINED if row < self._brief_from else 0
+            sentences = [str(Problem(int(self._table.lines[row]), *cell)) for cell in messages[:explained]]
+            if others := [header for header, _ in messages[explained:]]:
+                sentences.append(f"{in_brief}: {listed(others, _MOST_COLUMNS_NAMED)}.")
+            texts[row - rows.start] = " ".join(sentences)
+        return texts
 
-    def _messages(
-        self, columns: list[_CellMessages], start: int, stop: int
-    ) -> dict[int, list[tuple[str, str]]]:
-        """By row, each cell's header and message."""
-        found = defaultdict(list)
-        for each in columns:
-            rows = start + np.flatnonzero(each.rows[start:stop])
-            for row, spelling in zip(rows.tolist(), each.column.codes[rows].tolist(), strict=True):
-                found[row].append((each.column.source, each.by_spelling[spelling]))
-        return found
-
-    def _sentences(self, row: int, cells: list[tuple[str, str]], in_brief: str) -> str:
-        explained = _MOST_CELLS_EXPLAINED if row < self._brief_from else 0
-        sentences = [str(Problem(int(self._table.lines[row]), *cell)) for cell in cells[:explained]]
-        if others := [header for header, _ in cells[explained:]]:
-            sentences.append(f"{in_brief}: {listed(others, _MOST_COLUMNS_NAMED)}.")
-        return " ".join(sentences)
-
-    def _references(self, start: int, stop: int) -> list[str]:
+    def _references(self, rows: slice) -> list[str]:
         if not self.reference:
-            return [""] * (stop - start)
-        cells = self.reference.spellings[self.reference.codes[start:stop]].tolist()
-        texts = (words.tidy(cell[: 2 * LONGEST_NAME]) for cell in cells)
+            return [""] * (rows.stop - rows.start)
+        cells = self.reference.spellings[self.reference.codes[rows]].tolist()
+        texts = (cell if cell.isdecimal() else words.tidy(cell[: 2 * LONGEST_NAME]) for cell in cells)
         return [text if len(text) <= LONGEST_NAME else f"{text[: LONGEST_NAME - 1]}…" for text in texts]
 
-    def _not_used(self, start: int, stop: int) -> list[str]:
+    def _not_used(self, rows: slice) -> list[str]:
         if not self.unused:
-            return [""] * (stop - start)
+            return [""] * (rows.stop - rows.start)
         pairs = zip(self._holds, self.unused, strict=True)
-        holding = np.column_stack([holds[column.codes[start:stop]] for holds, column in pairs])
-        patterns = list(map(bytes, holding))
-        headers = [quoted(column.source)[1:-1] for column in self.unused]
-        named = {each: listed(list(compress(headers, each)), _MOST_COLUMNS_NAMED) for each in set(patterns)}
-        return [named[pattern] for pattern in patterns]
+        holding = np.column_stack([holds[column.codes[rows]] for holds, column in pairs])
+        return _named([column.source for column in self.unused], holding)
 
 
-def reference_among(columns: list[Column]) -> Column | None:
-    """By the headers alone: a reference, a record number, a patient's identifier, any other, a row number."""
+def by_pattern(texts: Sequence[str], applies: Bools, join: Callable[[list[str]], str]) -> list[str]:
+    """For each row of `applies`, which is row by text, its texts joined. Each pattern is joined once."""
+    patterns = np.ascontiguousarray(applies).view(f"V{len(texts)}").ravel().tolist()
+    joined = {pattern: join(list(compress(texts, pattern))) for pattern in set(patterns)}
+    return [joined[pattern] for pattern in patterns]
+
+
+def _named(headers: list[str], applies: Bools) -> list[str]:
+    short = [quoted(header)[1:-1] for header in headers]
+    return by_pattern(short, applies, lambda chosen: listed(chosen, _MOST_COLUMNS_NAMED))
+
+
+def reference_among(columns: list[Column], identifiers: Container[str] = ()) -> Column | None:
+    """The best of: a reference, a record number, a patient's identifier, any other, a row number.
+
+    It goes by the headers and by a codebook's `identifiers`, and never by the cells.
+    """
 
     def rank(column: Column) -> tuple[bool, ...]:
         name = words.squeezed(column.heading)
-        counts_rows = bool(_ROW_NUMBER.fullmatch(name))
         return (
             name != "reference",
             not (mentions(column.heading, RECORD_NUMBER_WORDS) or _RECORD_NUMBER.fullmatch(name)),
             not _PATIENT.fullmatch(name),
-            counts_rows,
+            bool(_ROW_NUMBER.fullmatch(name)),
+            column.source not in identifiers,
+            not identifies_records(column.heading),
             len(words.tokens(column.heading)) > 2,
         )
 
-    return min((column for column in columns if identifies_records(column.heading)), key=rank, default=None)
+    possible = (
+        column
+        for column in columns
+        if identifies_records(column.heading)
+        or (column.source in identifiers and not names_people(column.heading))
+    )
+    return min(possible, key=rank, default=None)
 
 
 def _add(columns: list[_CellMessages], column: Column, by_spelling: dict[int, str]) -> None:

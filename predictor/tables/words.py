@@ -26,6 +26,7 @@ YES_NO = dict.fromkeys(_YES.split(), "yes") | dict.fromkeys(_NO.split(), "no")
 # As ="007", which keeps a spreadsheet from dropping the zeros, or in single quotation marks.
 _WRAPPED = re.compile(r"""="([^"']*)"|'([^"']*)'""")
 _NUMBER = re.compile(r"\+?(-?\d+)(?:[.,](\d+))?", re.ASCII)
+_NOT_KEPT = re.compile(r"[^\w<>]|_")
 
 
 def tidy(cell: str) -> str:
@@ -53,13 +54,15 @@ def is_missing(cell: str) -> bool:
 
 
 def unaccented(text: str) -> str:
+    if text.isascii():
+        return text.lower()
     decomposed = unicodedata.normalize("NFKD", text.casefold())
     return "".join(letter for letter in decomposed if not unicodedata.combining(letter))
 
 
 def squeezed(text: str) -> str:
     """Only the letters, digits and comparisons: "Max. HR" and "max_hr" are both "maxhr"."""
-    return re.sub(r"[^\w<>]|_", "", unaccented(text))
+    return _NOT_KEPT.sub("", unaccented(text))
 
 
 def tokens(header: str) -> list[str]:

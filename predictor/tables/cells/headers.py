@@ -31,6 +31,10 @@ _PHASES = {
 RECORD_NUMBER_WORDS = """mrn urn crn nhs chi ipp nhc dossier expediente prontuario aktenzeichen
     病历号 病案号 住院号 门诊号 病歷號"""
 _RECORD_WORDS = f"id pid uid uuid guid ssn identifier reference ref accession {RECORD_NUMBER_WORDS}"
+_PERSON_WORDS = """initials init initialen nom prenom nome cognome nombre apellido apellidos naam kin contact
+    address addr adresse anschrift street strasse town city county wohnort ville postcode postal zip zipcode
+    plz phone telephone telefon telefono tel mobile fax email passport consultant physician doctor gp arzt
+    cardiologist clinician operator surgeon nurse referrer referredby"""
 _RECORD_HEADER = re.compile(
     r"(patient(en)?|pat|pt|subject|participant|case|fall|record|medicalrecord|hospital|hosp|study|chart|file"
     r"|unit|encounter|visit|admission|account|serial|row|sl|s|lfd|insurance)(id|no|nr|num|number|nummer|code|key)"
@@ -83,11 +87,22 @@ def identifies_records(header: str) -> bool:
     )
 
 
+def names_people(header: str) -> bool:
+    """Whether a column holds someone's name, or where to find them."""
+    return mentions(header, _PERSON_WORDS, ("name",))
+
+
 def mentions(header: str, any_of: str, endings: tuple[str, ...] = ()) -> bool:
-    """However its words are parted or numbered: "Post code", "D.O.B." and "ZIP5" are each one word."""
+    """Whether a header has one of these words, or a word with one of these endings."""
+    parts, joined = _words_of(header)
+    return not joined.isdisjoint(any_of.split()) or any(part.endswith(endings) for part in parts)
+
+
+@lru_cache(maxsize=4096)
+def _words_of(header: str) -> tuple[tuple[str, ...], frozenset[str]]:
+    """Each by itself, and also joined: "Post code", "D.O.B." and "ZIP5" are each one word."""
     parts = words.tokens(re.sub(r"\d+", " ", header))
-    found = {*parts, *map("".join, pairwise(parts)), "".join(parts)}
-    return not found.isdisjoint(any_of.split()) or any(part.endswith(endings) for part in parts)
+    return tuple(parts), frozenset((*parts, *map("".join, pairwise(parts)), "".join(parts)))
 
 
 def names_label(header: str) -> bool:

@@ -24,6 +24,7 @@ _OPTION_OF = {
     for name, options in _WORDS.items()
 }
 ASYMPTOMATIC = "“Asymptomatic” means no pain in a hospital, but typical angina in public files."
+MALE_BESIDE_MUJER = {"h", "v"}  # hombre and varón. Beside either, "M" is a woman
 _ASYMPTOMATIC = ("asymptomatic", "asympt", "asymp", "asym", "asy")
 # What UCI's chest-pain labels stand for, by what they appear to say. See predictor/clinical/known.py.
 AS_UCI_MEANT = {
@@ -49,8 +50,8 @@ def plain_meaning(name: str, header: str, value: str) -> str | None:
         return answer
     if answer and name == "outcome":
         return "present" if answer == "yes" else "absent"
-    asked = words.squeezed(header).removeprefix("is")
-    if answer and name == "sex" and asked in ("male", "female") and value != "f":
+    asked = words.squeezed(header).removeprefix("is") if name == "sex" else ""
+    if answer and asked in ("male", "female") and value != "f":
         return "male" if (answer == "yes") == (asked == "male") else "female"
     if (asked, value) == ("sexo", "m"):  # masculino, or mujer
         return None

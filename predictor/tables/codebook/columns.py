@@ -1,6 +1,7 @@
 """From a column's cells to one finding's codes. Each cell is read by its entry alone, never by the others."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -43,12 +44,18 @@ class DecodedColumn:
     def by_row(self, rows: Ints | slice = slice(None)) -> Floats:
         return self.codes[self.column.codes[rows]]
 
-    def unread_rows(self) -> Bools:
-        """Those whose cell gives neither a value nor "not recorded"."""
+    @cached_property
+    def unread(self) -> Bools:
+        """The spellings that give neither a value nor "not recorded"."""
         unread = np.zeros(len(self.codes), dtype=bool)
         for fault in self.faulty.keys() - self.entry.forgiven:
             unread |= self.faulty[fault]
-        return unread[self.column.codes]
+        return unread
+
+    @cached_property
+    def faulty_cells(self) -> int:
+        """With those that the entry forgives."""
+        return sum(map(self.numbers.rows, self.faulty.values()))
 
     def faults(self) -> dict[int, str]:
         """Why each spelling that could not be read could not, by its position."""
@@ -112,8 +119,10 @@ def _options(entry: Entry, finding: Finding, numbers: Numbers) -> DecodedColumn:
         meaning = entry.meanings.get(key) or spelt_meaning(finding, entry.source, key) or named.get(key)
         if meaning in positions:
             codes[at] = positions[meaning]
+        elif meaning == MISSING or key in entry.meanings:  # or an option that the model has never met
+            unrecorded[at] = True
         else:
-            (unrecorded if meaning == MISSING else unreadable)[at] = True
+            unreadable[at] = True
     return DecodedColumn(entry, finding, numbers, codes, unrecorded, {"unreadable": unreadable})
 
 

@@ -1,6 +1,7 @@
 """Which codebook reads a file, going by its headers: one that was confirmed, or one made from their names."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -46,6 +47,25 @@ def extended(codebook: Codebook, table: Table, findings: Sequence[Finding]) -> C
     return replace(codebook, entries=tuple(entries))
 
 
+def respelt(codebook: Codebook, table: Table) -> Codebook:
+    """With its headers as the table spells them, where they differ only in case, spaces or punctuation."""
+    headers, known = {column.source for column in table.columns}, codebook.headers
+    new, gone = _by_letters(headers - known), _by_letters(known - headers)
+    if not (now := {gone[letters]: new[letters] for letters in new.keys() & gone.keys()}):
+        return codebook
+
+    def renamed(entry: Entry) -> Entry:
+        return replace(entry, source=now.get(entry.source, entry.source))
+
+    return replace(
+        codebook,
+        entries=tuple(map(renamed, codebook.entries)),
+        outcome=codebook.outcome and renamed(codebook.outcome),
+        left_out=tuple(now.get(header, header) for header in codebook.left_out),
+        identifiers=tuple(now.get(header, header) for header in codebook.identifiers),
+    )
+
+
 def has_headers_of(table: Table, codebook: Codebook) -> bool:
     """Whether a file is like the one that was confirmed, with some columns more or some fewer."""
     headers, kept = {column.source for column in table.columns}, {entry.source for entry in codebook.entries}
@@ -67,6 +87,13 @@ def is_identified_by(table: Table, codebook: Codebook) -> bool:
     shared = [entry for entry in codebook.entries if entry.source in headers]
     coded = [_is_own(entry.source) for entry in shared if _is_coded(entry)]
     return any(_is_own(entry.source) for entry in shared) and 2 * sum(coded) >= len(coded)
+
+
+def _by_letters(headers: set[str]) -> dict[str, str]:
+    """Those that no other of them could be taken for."""
+    letters = {header: words.squeezed(header) for header in headers}
+    counts = Counter(letters.values())
+    return {each: header for header, each in letters.items() if each and counts[each] == 1}
 
 
 def _entry_for(header: str, name: str, codebook: Codebook) -> Entry:

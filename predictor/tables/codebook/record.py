@@ -1,8 +1,10 @@
 """The codebook as it is stored. It names findings, and leaves their definitions to whoever applies it."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
-from typing import Any, Literal, Self
+from dataclasses import dataclass, field
+from typing import Literal, Self
+
+from predictor.tables.documents import from_document, to_document
 
 MISSING = "missing"  # as a value's meaning: not recorded
 BLANK = ""  # as a value: an empty cell
@@ -20,17 +22,13 @@ class Entry:
     source: str  # the header
     name: str  # the finding's
     # From a value's `words.key` to an option's name, or to MISSING.
-    meanings: Mapping[str, str] = field(default_factory=dict)
+    meanings: Mapping[str, str] = field(default_factory=dict, hash=False)
     unit: str = ""  # of the numbers that give none, unless the header does
     own_unit: str = ""  # what the file calls an ordinary finding's unit, where the admin renamed it
     decimal_mark: str = ""
     negated: bool = False
     uses_bounds: bool = False  # "<5" is read as 5
     forgiven: tuple[Fault, ...] = ()  # cells with these faults are read as not recorded
-
-    @classmethod
-    def from_json(cls, stored: Mapping[str, Any]) -> Self:
-        return cls(**{**stored, "forgiven": tuple(stored.get("forgiven", ()))})
 
 
 @dataclass(frozen=True)
@@ -40,21 +38,16 @@ class Codebook:
     left_out: tuple[str, ...] = ()  # headers
     encoding: str = ""  # of a text file that is not Unicode
     repeated: Repeated | None = None  # which value counts, where a REDCap record has several
+    identifiers: tuple[str, ...] = ()  # those of `left_out` that say who a patient is
 
     @property
     def headers(self) -> set[str]:
         outcome = [self.outcome.source] if self.outcome else []
         return {*(entry.source for entry in self.entries), *outcome, *self.left_out}
 
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+    def to_json(self) -> dict[str, object]:
+        return to_document(self)
 
     @classmethod
-    def from_json(cls, stored: Mapping[str, Any]) -> Self:
-        return cls(
-            tuple(map(Entry.from_json, stored["entries"])),
-            Entry.from_json(stored["outcome"]) if stored["outcome"] else None,
-            tuple(stored["left_out"]),
-            stored["encoding"],
-            stored["repeated"],
-        )
+    def from_json(cls, stored: Mapping[str, object]) -> Self:
+        return from_document(cls, stored)

@@ -13,7 +13,7 @@ Columns go by their `source` in the reading, and replies by their question's `id
 
 from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 from predictor.clinical.known import KNOWN
 from predictor.tables.limits import LONGEST_NAME, MOST_COLUMNS
@@ -72,7 +72,7 @@ class ColumnAnswers:
             values=_meanings(column.get("values"), f"{path}.values"),
         )
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, object]:
         return {key: value for key, value in asdict(self).items() if value not in (None, {})}
 
 
@@ -100,7 +100,7 @@ class Answers:
         given_replies = {id: reply for id, reply in replies.items() if reply}
         return cls(_text(answers.get("label"), "label") or None, coronary, columns, given_replies)
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, object]:
         return {
             "label": self.label,
             "coronary": self.coronary,
@@ -179,7 +179,7 @@ class Answers:
         )
 
 
-def _object(given: object, path: str, keys: Collection[str] = ()) -> Mapping[str, Any]:
+def _object(given: object, path: str, keys: Collection[str] = ()) -> Mapping[str, object]:
     if given is None:
         return {}
     if not isinstance(given, Mapping) or len(given) > 10 * MOST_COLUMNS:

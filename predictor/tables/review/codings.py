@@ -7,7 +7,7 @@ import numpy as np
 from predictor.clinical.finding import Finding
 from predictor.clinical.known import UCI_CODES
 from predictor.tables.cells.headers import mentions
-from predictor.tables.cells.vocabulary import AS_UCI_MEANT, is_asymptomatic, likely_meaning
+from predictor.tables.cells.vocabulary import AS_UCI_MEANT, MALE_BESIDE_MUJER, is_asymptomatic, likely_meaning
 from predictor.tables.codebook.columns import spelt_meaning
 from predictor.tables.codebook.record import MISSING
 from predictor.tables.problems import listed, quoted
@@ -72,11 +72,11 @@ def _plain(column: ColumnState, finding: Finding) -> Meanings:
             plain = {
                 key: name for key, name in plain.items() if key != "none" and not (key == "1" and "2" in keys)
             }
-    elif (
-        finding.name == "sex" and "m" in keys and keys & {"f", "h", "v"}
-    ):  # beside hombre or varón, it is mujer
-        plain["m"] = "male" if "f" in keys else ""
-    return {key: name for key, name in plain.items() if name}
+    elif finding.name == "sex" and "f" in keys and "m" in keys:
+        plain["m"] = "male"
+    elif finding.name == "sex" and keys & MALE_BESIDE_MUJER:
+        plain.pop("m", None)
+    return plain
 
 
 def _matched(column: ColumnState, finding: Finding, matches: Sequence[Match]) -> Meanings:

@@ -1,5 +1,6 @@
 """What the data say of a coding: through patients who are already stored, and through the known findings."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -41,16 +42,26 @@ def trend(risk: Floats, event: Floats) -> float:
     """How clearly the event rises with the risk, in standard errors."""
     both = ~(np.isnan(risk) | np.isnan(event))
     risk, event = risk[both], event[both]
-    if not len(risk) or not np.ptp(risk) or not np.ptp(event):
+    if not len(risk):
         return 0
-    return float(np.corrcoef(risk, event)[0, 1] * np.sqrt(len(risk)))
+    # Pearson's r, without `np.corrcoef`, which takes five times as long on a small table.
+    risk, event = risk - risk[0], event - event[0]  # so that a constant gives exactly 0
+    risk, event = risk - risk.sum() / len(risk), event - event.sum() / len(event)
+    spread = float(risk @ risk) * float(event @ event)
+    return float(risk @ event) * math.sqrt(len(risk) / spread) if spread else 0
+
+
+def median(values: Floats) -> float:
+    """Of at least one number. On a small table, `np.median` takes several times as long."""
+    middle = [(len(values) - 1) // 2, len(values) // 2]
+    return float(np.partition(values, middle)[middle].sum()) / 2
 
 
 def risk_of(finding: Finding, codes: Floats) -> Floats:
     """Higher where a known finding is worse."""
     if not finding.options:
         return finding.direction * codes
-    return np.array([*finding.severity, np.nan])[np.nan_to_num(codes, nan=-1).astype(np.int64)]
+    return np.array([*finding.severity, np.nan])[np.where(np.isnan(codes), -1, codes).astype(np.int64)]
 
 
 def disagree(first: Mapping[str, str], second: Mapping[str, str]) -> bool:

@@ -4,27 +4,32 @@ import re
 
 import numpy as np
 
-from predictor.clinical.cases import Floats, Ints
+from predictor.clinical.cases import Floats
 from predictor.clinical.finding import Finding
 from predictor.tables import words
-from predictor.tables.cells.headers import identifies_records, mentions, names_label, stated_unit
+from predictor.tables.cells.headers import (
+    identifies_records,
+    mentions,
+    names_label,
+    names_people,
+    stated_unit,
+)
 from predictor.tables.cells.numerals import Numbers, read_numbers
 from predictor.tables.limits import MOST_OPTIONS
+from predictor.tables.review.evidence import median
 from predictor.tables.table import Column
 
 IDENTIFIER = "It looks like an identifier."
 DATE = "It looks like a date or a time."
 FREE_TEXT = "It looks like free text."
 
-_PERSON_WORDS = """initials init initialen nom prenom nome cognome nombre apellido apellidos naam kin contact
-    address addr adresse anschrift street strasse town city county wohnort ville postcode postal zip zipcode
-    plz phone telephone telefon telefono tel mobile fax email passport consultant physician doctor gp arzt
-    cardiologist clinician operator surgeon nurse referrer referredby"""
 _DATE_WORDS = """dob yob dod birth birthday birthyear born geburtsjahr geburtstag naissance nacimiento fecha
     timestamp datetime"""
-# Measurements that are as long as record numbers.
-_LARGE_WORDS = """platelet platelets plt thrombocytes thrombozyten wbc rbc leukocytes bnp probnp count product
-    rpp score troponin dimer ck cpk steps weight volume dose"""
+# Measurements whose whole numbers are as long as a record number.
+_MEASUREMENT_WORDS = """platelet platelets plt thrombocytes thrombozyten wbc rbc leukocytes bnp probnp count
+    product rpp score troponin dimer ck cpk steps weight volume dose height waist hr rate pulse bp sbp ldl tg
+    pressure chol cholesterol triglyceride triglycerides glucose fbs sugar creatinine urate ferritin ldh hb
+    sodium haemoglobin hemoglobin qt qtc qrs pr interval duration time watts workload distance mass level"""
 _DURATION_WORDS = "exercise duration ett treadmill bruce stage recovery min mins minutes"
 _TEXT_WORDS = "note notes comment comments remark remarks narrative freetext bemerkung kommentar"
 _MONTH = r"(jan|feb|m[aä]r|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\.?"
@@ -38,9 +43,10 @@ _CONTACT = re.compile(
     r"\w@[\w-]+\.\w|\d{3}[ )/-]*\d{3}[ -]*\d{4}|\b[a-z]{1,2}\d\w? \d[a-z]{2}\b|\b(dr|prof|mrs)\.? [^\W\d]{2}"
 )
 _SERIAL_DATES = (40_000, 50_000)  # 2009 to 2036, as a spreadsheet counts days
-_SHORTEST_CODE = 1_000
 _LONGEST_MEASUREMENT = 1_000_000
-_TOO_MANY_FOR_CHANCE = 20  # different values, if they are in equally many rows
+_FEWEST_TO_JUDGE = 20  # different values
+# Numbers that were handed out lie evenly, over 3.5 standard deviations. A measurement's tails reach further.
+_EVEN_SPREAD = 4
 _WORDS_SAMPLED, _NUMBERS_SAMPLED = 200, 12
 
 
@@ -55,10 +61,10 @@ def why_personal(numbers: Numbers) -> str | None:
     if not duration and 2 * sum(bool(_DATE.fullmatch(cell[:60])) for cell in sample) >= len(sample):
         return DATE
     recorded = numbers.rows(~numbers.missing)
-    named = identifies_records(header) or mentions(header, _PERSON_WORDS, ("name", "nummer"))
+    named = identifies_records(header) or names_people(header) or mentions(header, "", ("nummer",))
     dated = mentions(header, _DATE_WORDS, ("date", "datum")) and not mentions(header, "weight age")
     if column.declared_category and not (named or dated):
-        all_differ = (~numbers.missing).sum() == recorded >= _TOO_MANY_FOR_CHANCE
+        all_differ = (~numbers.missing).sum() == recorded >= _FEWEST_TO_JUDGE
         return IDENTIFIER if all_differ or any(map(_CONTACT.search, sample)) else None
     if numeric:
         return _why_numbers(numbers, recorded, named=named, dated=dated)
@@ -104,16 +110,15 @@ def _why_numbers(numbers: Numbers, recorded: int, *, named: bool, dated: bool) -
     if named or (dated and (low >= 1900 or high <= 31)):  # a year or more, or a day or a month
         return IDENTIFIER if named else DATE
     rounded = not (different % 10).any()
-    if low < 0 or rounded or stated_unit(header) or numbers.units or mentions(header, _LARGE_WORDS):
+    if low < 0 or rounded or stated_unit(header) or numbers.units or mentions(header, _MEASUREMENT_WORDS):
         return None
-    # Patients return, so an identifier may well be in several rows.
-    if low >= _LONGEST_MEASUREMENT or (np.median(different) >= _SHORTEST_CODE and differing > 0.2):
+    if low >= _LONGEST_MEASUREMENT:
         return IDENTIFIER
+    if differing <= 0.2:  # patients return, but not five times each
+        return None
+    middle, rows = median(different), numbers.values[numbers.column.codes]
+    even = 2 * len(different) >= _FEWEST_TO_JUDGE and high - low <= _EVEN_SPREAD * np.nanstd(rows, ddof=1)
     counted_off = len(different) >= 5 and (np.diff(np.sort(different)) == 1).mean() > 0.9
-    one_each = differing > 0.75 or _all_return(numbers.column.counts[~np.isnan(numbers.values)])
-    return IDENTIFIER if one_each and (counted_off or len(different) > MOST_OPTIONS) else None
-
-
-def _all_return(rows: Ints) -> bool:
-    """Whether nearly all values are in two rows each, or in three. A measurement repeats far less evenly."""
-    return len(rows) >= _TOO_MANY_FOR_CHANCE and any((rows == visits).mean() > 0.9 for visits in (2, 3))
+    mostly_differ = differing > 0.75 and (counted_off or len(different) > MOST_OPTIONS)
+    from_one = counted_off and low <= 1 and len(different) >= _FEWEST_TO_JUDGE
+    return IDENTIFIER if middle >= 1_000 or (middle >= 100 and even) or mostly_differ or from_one else None

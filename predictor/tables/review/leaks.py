@@ -78,7 +78,8 @@ def question_predicted_heart_rate(state: ReviewState) -> None:
 def _giveaway(state: ReviewState, finding: Finding, values: Floats, outcomes: Ints) -> str:
     tally, ordered = _tally(finding, values, outcomes, len(state.classes))
     sizes = tally.sum(axis=0)
-    total, guess_errors = sizes.sum(), sizes.sum() - sizes.max()
+    total = int(sizes.sum())
+    guess_errors = total - sizes.max()
     right = tally.max(axis=1).sum()
     rows_per_group = total / (tally.sum(axis=1) > 0).sum()
     if (
@@ -94,9 +95,9 @@ def _giveaway(state: ReviewState, finding: Finding, values: Floats, outcomes: In
     groups = tally
     if ordered:  # the rows up to, and from, each band; the last row of the tally is the missing ones
         groups = np.vstack([tally[:-1].cumsum(axis=0), tally[-2::-1].cumsum(axis=0), tally[-1:]])
-    for group in groups[np.argsort(-groups.sum(axis=1))]:
-        for event, (hits, size) in enumerate(zip(group, sizes, strict=True)):
-            count, share = group.sum(), size / total
+    for group in sorted(groups.tolist(), key=sum, reverse=True):
+        for event, (hits, size) in enumerate(zip(group, sizes.tolist(), strict=True)):
+            count, share = sum(group), size / total
             if (
                 hits >= size * (0.5 if ordered else 0.25)
                 and _PURITY * (count - hits) <= count * (1 - share)
@@ -113,10 +114,13 @@ def _giveaway(state: ReviewState, finding: Finding, values: Floats, outcomes: In
 
 def _tally(finding: Finding, values: Floats, outcomes: Ints, classes: int) -> tuple[Ints, bool]:
     """Rows by value, or by band of a number, and by class. The last row is for missing values."""
-    recorded = values[~np.isnan(values)]
-    edges = np.unique(recorded)
-    if not finding.options and len(edges) > _BANDS:
-        edges = np.unique(np.quantile(recorded, np.linspace(0, 1, _BANDS + 1)[1:], method="lower"))
+    if finding.options:
+        edges = np.arange(len(finding.options), dtype=float)
+    else:
+        recorded = np.sort(values[~np.isnan(values)])
+        edges = np.unique(recorded)
+        if len(edges) > _BANDS:
+            edges = np.unique(recorded[np.arange(1, _BANDS + 1) * (len(recorded) - 1) // _BANDS])
     groups = np.searchsorted(edges, values)  # NaN sorts last
     tally = np.bincount(groups * classes + outcomes, minlength=(len(edges) + 1) * classes)
     return tally.reshape(-1, classes), not finding.options and len(edges) > 1

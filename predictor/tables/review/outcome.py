@@ -161,10 +161,10 @@ def _with_evidence(
                 parts.append(f"{worst} in {(codes == len(finding.options) - 1).mean():.0%}")
             else:
                 parts.append(
-                    f"{finding.label}, median {number_words(np.median(codes))} {finding.unit}".strip()
+                    f"{finding.label}, median {number_words(evidence.median(codes))} {finding.unit}".strip()
                 )
         ages = all_ages[(groups == at) & ~np.isnan(all_ages)]
-        age = round(float(np.median(ages)), 1) if len(ages) else None
+        age = round(evidence.median(ages), 1) if len(ages) else None
         described.append(replace(value, median_age=age, evidence=". ".join(parts)))
     return tuple(described)
 

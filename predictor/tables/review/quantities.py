@@ -34,7 +34,11 @@ def read_quantities(state: ReviewState) -> None:
 
 def fitting_unit(column: ColumnState, finding: Finding) -> str | None:
     """The first of a known finding's units in which most of the cells are possible."""
-    numbers = column.numbers
+    numbers, (own, *_) = column.numbers, finding.factors
+    as_written = (finding.minimum <= numbers.values) & (numbers.values <= finding.maximum)
+    plain = not (stated_unit(column.source) or numbers.units or finding.whole or numbers.pairs.any())
+    if plain and 2 * numbers.rows(as_written & ~numbers.clocks) >= numbers.rows(~numbers.missing):
+        return own  # as most are, and found without decoding it
     units = [stated] if (stated := stated_unit(column.source)) else list(finding.factors)
     if not stated and len(bare := numbers.values[numbers.values > 0]):
         if bare.max() <= 5 and not (bare % 1).any():  # grades, and no measurement in another unit

@@ -1,14 +1,13 @@
 """How a table was understood, and what is still in question: what the review page and REST show."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, is_dataclass
-from typing import Any, Self
+from dataclasses import dataclass, field
+from typing import Self, cast
 
 from predictor.clinical.known import KNOWN
+from predictor.tables.documents import from_document, to_document
 from predictor.tables.problems import Problem, Refusal
 from predictor.tables.review.answers import ORDINARY, Reply
-
-Json = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -56,11 +55,6 @@ class Question:
     def open(self) -> bool:
         return not self.answer or any(each.value not in self.answer for each in self.values)
 
-    @classmethod
-    def from_json(cls, stored: Json) -> Self:
-        parts = _parts(stored, choices=Choice, values=ValueCount, options=Choice, examples=Problem)
-        return cls(**{**stored, **parts})
-
 
 @dataclass(frozen=True)
 class Range:
@@ -87,12 +81,6 @@ class ColumnReading:
     more_values: int = 0  # left out of `values`, in a table with thousands of them
     options: tuple[Choice, ...] = ()  # what each of `values` can mean
     units: tuple[str, ...] = ()  # those that a known finding can be converted from
-
-    @classmethod
-    def from_json(cls, stored: Json) -> Self:
-        extent = Range(**stored["range"]) if stored["range"] else None
-        parts = _parts(stored, values=ValueCount, options=Choice)
-        return cls(**{**stored, **parts, "range": extent, "units": tuple(stored["units"])})
 
 
 @dataclass(frozen=True)
@@ -130,44 +118,18 @@ class Reading:
     def ready(self) -> bool:
         return not self.questions and not self.problems
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, object]:
         findings = {ORDINARY: "An ordinary column"} | {name: each.label for name, each in KNOWN.items()}
-        stored = _as_json(self)
+        stored = to_document(self)
         label = {"column": stored.pop("label"), "counts": stored.pop("counts")}
         choices = [{"value": name, "label": label} for name, label in findings.items()]
         return {"ready": self.ready, "label": label, **stored, "findings": choices}
 
     @classmethod
-    def from_json(cls, stored: Json) -> Self:
-        given = {each.name: stored[each.name] for each in fields(cls) if each.name in stored}
-        given |= _parts(
-            stored, problems=Problem, notes=Problem, overlaps=Overlap, compared=str, undetermined=str
-        )
-        given |= {
-            "label": stored["label"]["column"],
-            "counts": stored["label"]["counts"],
-            "columns": tuple(map(ColumnReading.from_json, stored["columns"])),
-            "questions": tuple(map(Question.from_json, stored["questions"])),
-            "answered": tuple(map(Question.from_json, stored.get("answered", ()))),
-        }
-        return cls(**given)
+    def from_json(cls, stored: Mapping[str, object]) -> Self:
+        label = cast(Mapping[str, object], stored["label"])
+        return from_document(cls, {**stored, "label": label["column"], "counts": label["counts"]})
 
 
 def as_choices(labels: Mapping[str, str]) -> tuple[Choice, ...]:
     return tuple(Choice(value, label) for value, label in labels.items())
-
-
-def _parts(stored: Json, **kinds: type) -> dict[str, Any]:
-    return {
-        name: tuple(each if kind is str else kind(**each) for each in stored.get(name, ()))
-        for name, kind in kinds.items()
-    }
-
-
-def _as_json(value: Any) -> Any:
-    """As `dataclasses.asdict`, but with lists for tuples, and without its slow copying."""
-    if isinstance(value, str | int | float | None):
-        return value
-    if isinstance(value, tuple):
-        return [_as_json(each) for each in value]
-    return {key: _as_json(each) for key, each in (vars(value) if is_dataclass(value) else value).items()}

@@ -8,7 +8,7 @@ from predictor.tables import words
 from predictor.tables.cells.headers import finding_named_by, names_label
 from predictor.tables.cells.numerals import is_number
 from predictor.tables.cells.vocabulary import is_asymptomatic, likely_meaning
-from predictor.tables.codebook.columns import spelt_meaning
+from predictor.tables.codebook.columns import UCI_MISSING, spelt_meaning
 from predictor.tables.codebook.record import MISSING
 from predictor.tables.codebook.redcap import is_bookkeeping
 from predictor.tables.export import OUTCOME
@@ -113,13 +113,12 @@ def _has_own_name(column: ColumnState, finding: Finding) -> bool:
 def _fits(column: ColumnState, finding: Finding) -> bool:
     """Whether most of a column's cells could be a known finding's values."""
     recorded = column.numbers.rows(~column.numbers.missing)
-    keys = [key for key in column.values.keys if key != "-9"] if column.column.values else []
     by_usual_name = column.column.named and not _has_own_name(column, finding)
-    only_yes_no = keys and all(map(words.yes_or_no, keys))
-    if by_usual_name and only_yes_no and len(finding.options) != 2 and recorded >= ENOUGH_TO_JUDGE:
+    if by_usual_name and len(finding.options) != 2 and recorded >= ENOUGH_TO_JUDGE and _is_yes_or_no(column):
         return False  # a sign that is there or not, such as ST depression on a resting ECG
     if not finding.options:
         return fitting_unit(column, finding) is not None
+    keys = [key for key in column.values.keys if key != "-9"] if column.column.values else []
     if not column.column.values or len(keys) > _MOST_WORDS:
         return False
     unexplained = [key for key in keys if not spelt_meaning(finding, column.source, key)]
@@ -133,6 +132,11 @@ def _fits(column: ColumnState, finding: Finding) -> bool:
         if len(key) > 1 and not (is_number(key) or is_asymptomatic(key) or likely_meaning(finding.name, key))
     ]
     return len(keys) <= len(finding.options) == 2 or 5 * column.column.rows_with(foreign) <= recorded
+
+
+def _is_yes_or_no(column: ColumnState) -> bool:
+    recorded = column.column.spellings[~column.numbers.missing & (column.numbers.values != UCI_MISSING)]
+    return len(recorded) > 0 and all(words.yes_or_no(words.key(cell)) for cell in recorded)
 
 
 def _recognise_by_order(state: ReviewState) -> bool:

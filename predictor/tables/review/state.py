@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import TypedDict, Unpack
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from predictor.tables import words
 from predictor.tables.cells.headers import names_label
 from predictor.tables.cells.numerals import Numbers
 from predictor.tables.codebook.columns import DecodedColumn, decode
-from predictor.tables.codebook.record import MISSING, Entry
+from predictor.tables.codebook.record import MISSING, Entry, Fault
 from predictor.tables.problems import Problem, counted, on_lines, quoted
 from predictor.tables.review.answers import Answers, ColumnAnswers, InvalidAnswers
 from predictor.tables.review.reading import Question, ValueCount, as_choices
@@ -26,8 +26,20 @@ _ROWS_FOR_STATISTICS = 20_000
 _TESTS_OF_THE_HEART = 3  # findings of cardiac tests, with which an "outcome" is surely a coronary one
 
 
+class EntryChanges(TypedDict, total=False):
+    meanings: Mapping[str, str]
+    unit: str
+    own_unit: str
+    decimal_mark: str
+    negated: bool
+    uses_bounds: bool
+    forgiven: tuple[Fault, ...]
+
+
 @dataclass(eq=False)
 class ColumnState:
+    """A column, with what the admin has `said` of it, and the codebook's entry that is proposed so far."""
+
     numbers: Numbers
     said: ColumnAnswers
     ignored_because: str | None = None
@@ -39,19 +51,26 @@ class ColumnState:
         self.column = self.numbers.column
         self.source = self.column.source
         self.entry = Entry(self.source, "")
+        self._tried: dict[tuple[Entry, Finding], DecodedColumn] = {}  # several steps try the same entry
 
     @property
     def values(self) -> Values:
         assert self.column.values, "only a column of few values is read as a category"
         return self.column.values
 
-    def read(self, finding: Finding, **changes: Any) -> None:
+    def read(self, finding: Finding, **changes: Unpack[EntryChanges]) -> None:
         """Changes its entry, and reads it by that."""
         self.decoded = self.tried(finding, **changes)
         self.finding, self.entry = finding, self.decoded.entry
 
-    def tried(self, finding: Finding, **changes: Any) -> DecodedColumn:
-        return decode(replace(self.entry, name=finding.name, **changes), finding, self.numbers)
+    def tried(self, finding: Finding, **changes: Unpack[EntryChanges]) -> DecodedColumn:
+        """How it would read with these changes to its entry."""
+        key = replace(self.entry, name=finding.name, **changes), finding
+        if not (decoded := self._tried.get(key)):
+            decoded = decode(*key, self.numbers)
+            if finding.options:  # those of a number can be large
+                self._tried[key] = decoded
+        return decoded
 
     def by_row(self, rows: Ints | slice = slice(None)) -> Floats:
         return self.decoded.by_row(rows)
@@ -148,7 +167,8 @@ class ReviewState:
         rates: list[float | None] = [None] * len(values.keys)
         if self.label and self.label is not column and len(self.classes) == 2:
             # Missing values fall in the first row, and missing outcomes in the last column.
-            outcomes = np.nan_to_num(self.label.decoded.codes, nan=2).astype(np.int64)[
+            by_spelling = self.label.decoded.codes
+            outcomes = np.where(np.isnan(by_spelling), 2, by_spelling).astype(np.int64)[
                 self.label.column.codes
             ]
             cells = (3 * (values.of_spelling + 1))[column.column.codes] + outcomes

@@ -14,6 +14,8 @@ from predictor.tables.export import OUTCOME
 from predictor.tables.overlap import comparable
 from predictor.tables.problems import Problem, Refusal
 from predictor.tables.review.answers import ORDINARY, Answers, Reply
+from predictor.tables.review.evidence import median
+from predictor.tables.review.identifiers import IDENTIFIER
 from predictor.tables.review.outcome import TOPIC
 from predictor.tables.review.reading import ColumnReading, Overlap, Range, Reading, as_choices
 from predictor.tables.review.state import ColumnState, ReviewState
@@ -43,8 +45,9 @@ class Review:
         for question in self.reading.questions:
             if proposed := question.proposed:
                 before = replies.get(question.id, {})
-                whole = isinstance(proposed, str) or isinstance(before, str)
-                replies[question.id] = proposed if whole else {**proposed, **before}  # type: ignore[dict-item]
+                if not (isinstance(proposed, str) or isinstance(before, str)):
+                    proposed = {**proposed, **before}  # the values that are answered stay so
+                replies[question.id] = proposed
         return replace(self.answers, replies=replies)
 
 
@@ -80,8 +83,9 @@ def summarise(state: ReviewState, search: Search, signature: str, repeated: Repe
         signature=signature,
     )
     entries = tuple(column.entry for column, _ in state.features)
+    identifiers = tuple(column.source for column in state.columns if column.ignored_because == IDENTIFIER)
     codebook = Codebook(
-        entries, label.entry if label else None, tuple(ignored), state.table.encoding, repeated
+        entries, label.entry if label else None, tuple(ignored), state.table.encoding, repeated, identifiers
     )
     answers = state.answers.without_values_of(set(ignored))
     return Review(reading, answers, codebook, lambda: state.cases(state.features, rows))
@@ -117,7 +121,7 @@ def _column(state: ReviewState, column: ColumnState, rows: Ints) -> ColumnReadin
             units=tuple(finding.factors) if finding.known and finding.unit else (),
         )
     if read.kind == "number":
-        extent = (recorded.min(), np.median(recorded), recorded.max()) if len(recorded) else ()
+        extent = (recorded.min(), median(recorded), recorded.max()) if len(recorded) else ()
         few = not finding.known and len(column.column.spellings) <= 2 * _MOST_CODES
         codes = state.value_counts(column, {}) if few and len(column.values.keys) <= _MOST_CODES else ()
         return replace(read, range=Range(*map(float, extent)) if extent else None, values=codes)

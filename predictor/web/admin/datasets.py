@@ -9,14 +9,14 @@ from django.views.decorators.http import require_safe
 from predictor.clinical.finding import Finding
 from predictor.clinical.known import KNOWN
 from predictor.models import Dataset
-from predictor.services import carried_over, uploads, withdrawal
+from predictor.services import upgraded_datasets, uploads, withdrawal
 from predictor.services.errors import Invalid
 from predictor.tables import limits
 from predictor.tables.codebook.record import MISSING, Codebook, Entry
 from predictor.tables.problems import listed
 from predictor.web.access import SignedIn
-from predictor.web.admin.carried_over import CarriedOverForm
 from predictor.web.admin.review import page as review
+from predictor.web.admin.upgraded_dataset_form import UpgradedDatasetForm
 from predictor.web.facts import figures
 from predictor.web.facts.figures import Cell, FigureTable
 from predictor.web.forms import Form, form_page, posted
@@ -113,10 +113,10 @@ def withdraw(request: SignedIn, pk: int) -> HttpResponse:
 
 
 def _confirmed(request: SignedIn, dataset: Dataset) -> HttpResponse:
-    form = None if dataset.withdrawn_at else CarriedOverForm(dataset, posted(request))
+    form = None if dataset.withdrawn_at else UpgradedDatasetForm(dataset, posted(request))
     if form is not None and form.is_valid():
         shown, right = form.cleaned_data.get("shown", ()), form.cleaned_data.get("codebook", False)
-        carried_over.settle(user=request.user, dataset=dataset, shown=shown, codebook_is_right=right)
+        upgraded_datasets.settle(user=request.user, dataset=dataset, shown=shown, codebook_is_right=right)
         messages.success(request, "Your answers are saved.")
         return redirect("admin:dataset", dataset.pk)
     reading = dataset.read_as

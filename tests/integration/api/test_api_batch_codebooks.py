@@ -72,6 +72,15 @@ def test_the_products_headers_reuse_no_code_until_the_codebook_is_chosen(admin_a
     assert probabilities(capsys.readouterr().out) == scores(api, batch)
 
 
+@pytest.mark.parametrize("headers", [{}, {"max_heart_rate": "Peak HR"}], ids=["the product's", "its own"])
+def test_a_column_that_a_codebook_knows_as_an_identifier_is_the_reference(admin_api, api, headers):
+    rows = range(len(PATIENTS))
+    table = PATIENTS.assign(Surname="Okafor", No=rows, Card=[101 + 7 * row for row in rows])
+    admin_api.add_dataset(table := table.rename(columns=headers))
+    results = api.call("get", f"batches/{sent(api, table[:2])['id']}/results/")
+    assert [row["reference"] for row in csv.DictReader(io.StringIO(results))] == ["101", "108"]
+
+
 def test_two_codebooks_that_disagree_leave_the_choice_to_the_user(admin_api, api):
     first, _ = confirmed(admin_api, OWN_HEADERS), confirmed(admin_api, OWN_HEADERS, unit="mm")
     assert "Choose the codebook" in sent(api, coded(OWN_HEADERS))["error"]

@@ -1,10 +1,11 @@
 """Files of patients: how they are read, and what comes back for each row."""
 
-import contextlib
 import csv
 import io
 import os
+import re
 
+import numpy as np
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from hypothesis import HealthCheck, given, settings
@@ -13,8 +14,7 @@ from hypothesis import strategies as st
 from predictor import jobs
 from predictor.jobs import queue
 from predictor.models import AuditEvent, Batch, Blob, Step
-from predictor.services import batches, file_scoring, serving
-from predictor.services.errors import Invalid
+from predictor.services import batches, file_scoring, scoring, serving
 from predictor.tables.row_reports import MOST_ROWS_EXPLAINED
 from tests import made_up
 from tests.packed_files import ods_of_repeats, xlsx_sharing_a_reference
@@ -68,6 +68,21 @@ def test_usual_names_units_and_words_give_the_same_result_as_rest(api):
     assert listed[0]["guideline"] == guideline
 
 
+def test_a_file_and_a_list_of_patients_get_the_same_results(api):
+    table = made_up.hospital(60).drop(columns="outcome").astype(object)
+    table = table.mask(np.random.default_rng(0).random(table.shape) < 0.2, None)
+    patients = table.replace({"yes": True, "no": False}).to_dict("records")
+    listed = api.call("post", "predictions/batch/", {"patients": patients})["results"]
+    for row, result in zip(scored(made_up.as_csv(table)), listed, strict=True):
+        assert [float(row[name]) for name in ("probability", "low", "high")] == [
+            result["probability"],
+            *result["interval"],
+        ]
+        assert (row["diagnosis"], row["missing"].split()) == (result["diagnosis"], result["missing"])
+        assert row["warnings"] == " ".join(each["message"] for each in scoring.worth_reading(result))
+        assert row["guideline_next_step"] == (result["guideline"] or {"next_step": ""})["next_step"]
+
+
 def test_every_row_comes_back_with_its_line_and_reference(prepared):
     rows = scored("MRN,age,vessels\nA,61,0\nB,NA,?\n\nC,47\nD,470,1.5\nAverage,55,1\n#109,,\n")
     assert [(row["line"], row["reference"], bool(row["error"])) for row in rows] == [
@@ -110,10 +125,13 @@ def test_a_formula_that_was_never_calculated_is_an_error_beside_its_row(prepared
     assert ("never calculated" in first["error"], second["error"]) == (True, "")
 
 
-def test_a_column_of_unknown_codes_gets_one_message(api):
-    batch = api.send_file("batches/", b"age,cp\n" + b"61,4\n47,2\n" * 500, expect=202)
-    assert batch["status"] == "failed"
-    assert (batch["error"].count("never guessed"), "confirm" in batch["error"]) == (1, True)
+def test_a_column_of_unknown_codes_gets_one_message_and_every_row_comes_back(api):
+    batch = api.send_file("batches/", b"MRN,age,vessels,exang\n" + b"A,61,0,1\nB,47,0,2\n" * 500, expect=202)
+    message, advice = batch["summary"]["notes"]
+    assert ("“exang”: Its codes (2) are never guessed" in message, "confirm" in advice) == (True, True)
+    assert [(row["reference"], row["diagnosis"], row["error"]) for row in results_of(api, batch)] == [
+        (reference, "", "The coding of exang is not confirmed.") for reference in "AB" * 500
+    ]
 
 
 CELLS = {
@@ -126,6 +144,7 @@ CELLS = {
     "ca": ["0", "1", "none", "4", ""],
     "chol": ["5.2", "210", "high"],
 }
+SPELT_OUT = {"", "?", "yes", "no", "Y", "female", "F", "none"}
 ROWS = st.tuples(*map(st.sampled_from, CELLS.values()))
 
 
@@ -136,17 +155,24 @@ ROWS = st.tuples(*map(st.sampled_from, CELLS.values()))
     below=st.lists(ROWS, max_size=12),
     separator=st.sampled_from(",;"),
 )
-def test_a_rows_result_does_not_depend_on_the_other_rows(prepared, row, above, below, separator):
+def test_other_rows_can_withhold_a_rows_doubtful_cell_but_never_change_its_result(
+    prepared, row, above, below, separator
+):
     def result(rows, at):
-        found = scored(as_csv([CELLS, *rows], delimiter=separator))[at]
-        return {name: text.replace(f"Line {at + 2},", "") for name, text in found.items() if name != "line"}
+        found = scored(as_csv([CELLS, *rows], delimiter=separator))
+        assert len(found) == len(rows)
+        return {key: text.replace(f"Line {at + 2},", "") for key, text in found[at].items() if key != "line"}
 
     alone = result([row], 0)
     plain = [tuple(cells[number % 2] for cells in CELLS.values()) for number in range(12)]
     assert result([*plain, row], len(plain)) == alone
-    # Odd rows may add up to an unknown coding, for which the whole file is refused.
-    with contextlib.suppress(Invalid):
-        assert result([*above, row, *below], len(above)) == alone
+    # Each odd row comes ten times, so that they add up to other codings.
+    among = result([*above * 10, row, *below], 10 * len(above))
+    if among != alone:
+        withheld = re.match("The coding of (.+?) is not confirmed", among["error"])[1]
+        cells = dict(zip(CELLS, row, strict=True))
+        assert (among["diagnosis"], among["probability"]) == ("", "")
+        assert all(cells[header] not in SPELT_OUT for header in re.split(", | and ", withheld))
 
 
 def test_rows_that_all_fail_alike_store_little(prepared):

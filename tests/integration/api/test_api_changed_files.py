@@ -28,7 +28,8 @@ def test_a_rare_unknown_code_in_place_of_a_confirmed_one_is_another_coding(admin
     dataset = admin_api.add_dataset(first, answers=answers)["id"]
     for table in (with_angina(1, 2), with_angina(1, 5), with_angina(1, 2, [0])):
         assert "other values in “ETT pain”" in (sent(api, table)["error"] or "")
-        assert "never guessed" in sent(api, table, codebook=dataset)["error"]
+        summary = sent(api, table, codebook=dataset)["summary"]
+        assert ("never guessed" in summary["notes"][1], summary["unscored"]) == (True, len(table))
     for table in (with_angina(0, 1), with_angina(0, 0)):
         table.loc[50, "ETT pain"] = 2
         assert sent(api, table)["summary"]["unscored"] == 1
@@ -45,6 +46,12 @@ def test_a_file_with_a_column_renamed_or_exchanged_keeps_its_codebook_in_questio
         assert f"(dataset {dataset})" in (sent(api, changed)["error"] or "")
     assert sent(api, renamed, codebook=dataset)["summary"]["unscored"] == slips
     assert sent(api, PATIENTS)["summary"]["unscored"] == 0
+
+
+def test_headers_in_another_case_or_spacing_keep_their_codebook(admin_api, api):
+    dataset = confirmed(admin_api, OWN_HEADERS)
+    table = coded(OWN_HEADERS).rename(columns=lambda header: header.upper().replace(" ", "_"))
+    assert_agrees_with_a_test(api, sent(api, table), dataset)
 
 
 def test_a_column_in_millivolts_keeps_its_unit_when_it_is_renamed(admin_api, api):
@@ -84,11 +91,11 @@ def test_one_more_column_does_not_make_ucis_headers_a_hospitals_own(admin_api, a
     assert f"(dataset {dataset})" in (sent(api, table)["error"] or "")
 
 
-def test_unknown_codes_are_refused_with_the_name_of_a_dataset_that_reads_them(admin_api, api):
+def test_unknown_codes_come_back_with_the_name_of_a_dataset_that_reads_them(admin_api, api):
     confirmed(admin_api, OWN_HEADERS)
     dataset = confirmed(admin_api, {})
     few = made_up.as_csv(coded({})[["age", "sex", "chest_pain"]])
-    error = sent(api, few)["error"]
+    error = " ".join(sent(api, few)["summary"]["notes"])
     assert ("never guessed" in error, error.count("(dataset"), f"(dataset {dataset})" in error) == (
         True,
         1,

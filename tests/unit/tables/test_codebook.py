@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from predictor.clinical.finding import Finding
 from predictor.clinical.known import KNOWN
 from predictor.tables import Answers, read_table
-from predictor.tables.codebook.decoding import apply, misfits
+from predictor.tables.codebook.decoding import apply
+from predictor.tables.codebook.misfits import misfits
 from predictor.tables.codebook.naming import by_names
 from predictor.tables.codebook.record import Codebook, Entry
 from predictor.tables.review.reading import Reading
@@ -64,19 +65,42 @@ def test_a_codebook_and_a_reading_come_back_from_json_as_they_were():
 
 
 @pytest.mark.parametrize(
-    ("header", "cells", "misfit"),
+    ("header", "cells", "withheld"),
     [
-        ("exang", ["1", "2"] * 5, True),
-        ("cp", ["asymptomatic", "typical angina"] * 5, True),
-        ("cp", ["asymptomatic", "none"] * 5, False),
-        ("exang", ["1", "0", "9"] * 5, False),
-        ("exang", ["2", *["1", "0"] * 5], False),
-        ("Ca", ["9.4", "9.1"] * 5, True),
+        ("exang", ["1", "2"] * 5 + ["yes", ""], {"1", "2"}),
+        ("exang", ["1"] * 90 + ["2"], {"1", "2"}),
+        ("exang", ["1"] * 90 + ["2"] * 5 + ["0"], {"0", "1", "2"}),
+        ("cp", ["asymptomatic", "typical angina"] * 5, {"asymptomatic", "typical angina"}),
+        ("cp", ["asymptomatic", "none"] * 5, set()),
+        ("exang", ["1", "0", "9"] * 5, set()),
+        ("exang", ["2", *["1", "0"] * 5], set()),
+        ("Ca", ["2.4", "2.3"] * 5 + ["2"], {"2", "2.3", "2.4"}),
+        ("sex", ["H", "M"], {"M"}),
+        ("sex", ["H", "M", "F"], set()),
     ],
 )
-def test_a_column_in_another_coding_gets_one_message_and_a_slip_does_not(header, cells, misfit):
+def test_a_column_in_another_coding_is_withheld_and_a_slip_is_not(header, cells, withheld):
     table = table_of({"age": [60] * len(cells), header: cells})
-    assert bool(misfits(apply(table, by_names(table, FINDINGS), FINDINGS))) == misfit
+    found = misfits(apply(table, by_names(table, FINDINGS), FINDINGS)).values()
+    assert {cell for each in found for cell in table.columns[1].spellings[each.withheld]} == withheld
+
+
+def test_a_column_that_was_confirmed_as_mostly_not_recorded_fits_its_codebook():
+    table = table_of({"ldl": ["pending"] * 30 + [90, 120], "age": [60] * 32})
+    assert not misfits(apply(table, CONFIRMED, FINDINGS))
+
+
+def test_a_confirmed_option_that_a_model_lacks_is_not_recorded_as_in_a_test():
+    model, later = (
+        accepted({"Rhythm": rhythms * 20, **patients(20 * len(rhythms))})
+        for rhythms in (["sinus", "paced"], ["sinus", "paced", "flutter"])
+    )
+    findings = model.cases().findings
+    table = table_of({"Rhythm": ["sinus", "paced", "flutter"] * 20, **patients(60)})
+    read = apply(table, later.codebook, findings)
+    assert not any(each.faults() for each in read.columns)
+    tested = later.cases().recode(findings, model.cases().classes)
+    assert np.array_equal(read.values(), tested.values, equal_nan=True)
 
 
 def redcap(second_test=""):

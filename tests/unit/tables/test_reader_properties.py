@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from predictor.clinical.known import KNOWN
 from predictor.tables import Answers, read_table
-from predictor.tables.codebook.decoding import apply, misfits
+from predictor.tables.codebook.decoding import apply
+from predictor.tables.codebook.misfits import misfits
 from predictor.tables.codebook.naming import by_names
 from predictor.tables.problems import Refusal
 from predictor.tables.review.answers import InvalidAnswers

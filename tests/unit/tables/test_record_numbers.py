@@ -41,11 +41,24 @@ def test_short_record_numbers_are_left_out_when_every_patient_returns(count, ste
     assert column_of(reviewed(columns), "Card").role == "ignored"
 
 
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize(
+    ("numbers", "count", "most_visits"),
+    [(range(100, 1000), 25, 1), (range(100, 1000), 80, 4), (range(201, 330), 100, 3), (range(1, 61), 60, 4)],
+)
+def test_few_short_record_numbers_are_left_out_however_patients_return(numbers, count, most_visits, seed):
+    random = np.random.default_rng(seed)
+    cards = random.choice(numbers, count, replace=False).repeat(random.integers(1, most_visits + 1, count))
+    done = reviewed({"Card": cards, **patients(len(cards))})
+    assert (column_of(done, "Card").role, done.codebook.identifiers) == ("ignored", ("Card",))
+
+
 @pytest.mark.parametrize("rows", [60, 200, 2_000])
 def test_whole_measurements_that_repeat_by_chance_are_kept(rows):
     random = np.random.default_rng(0)
     columns = {"QTc": random.normal(420, 30, rows).round(), "Waist": random.integers(70, 120, rows)}
-    assert reviewed({**columns, **patients(rows)}).cases().names[:2] == ["qtc", "waist"]
+    columns["Lab 7"] = random.lognormal(5, 0.3, rows).round()
+    assert reviewed({**columns, **patients(rows)}).cases().names[:3] == ["qtc", "waist", "lab_7"]
 
 
 @pytest.mark.parametrize(

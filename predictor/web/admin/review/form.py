@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 from django import forms
 
@@ -68,7 +67,7 @@ class ReviewForm(Form):
     def __init__(
         self,
         dataset: Dataset,
-        data: Mapping[str, Any] | None = None,
+        data: Mapping[str, object] | None = None,
         *,
         opened: str | None = None,
         wanted: str | None = None,

@@ -1,7 +1,6 @@
 """A dataset from release 0.1.0, whose guesses an admin has yet to look at."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 from django import forms
@@ -15,7 +14,7 @@ from predictor.web.forms import Form, hinted
 _EXAMPLES = 4
 
 
-class CarriedOverForm(Form):
+class UpgradedDatasetForm(Form):
     shown = forms.MultipleChoiceField(
         label="Which of these may clinicians see?",
         help_text="Any that you leave unticked stays hidden, and is left out of new training.",
@@ -26,7 +25,7 @@ class CarriedOverForm(Form):
         label="The codebook below is right: use it for batches that have these columns", required=False
     )
 
-    def __init__(self, dataset: Dataset, data: Mapping[str, Any] | None = None) -> None:
+    def __init__(self, dataset: Dataset, data: Mapping[str, object] | None = None) -> None:
         super().__init__(data)
         hidden = datasets.hidden_in(dataset)
         if hidden:

@@ -1,0 +1,96 @@
+"""Columns that are written in some other way than the codebook says.
+
+This is the only place where a batch looks at a column as a whole. It never changes what a cell means. It only
+withholds the cells that cannot be trusted beside the others: among 2s, a 1 need not be yes.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from predictor.clinical.cases import Bools
+from predictor.tables import words
+from predictor.tables.cells.vocabulary import ASYMPTOMATIC, MALE_BESIDE_MUJER, is_asymptomatic
+from predictor.tables.codebook.columns import DecodedColumn
+from predictor.tables.codebook.decoding import Decoded
+from predictor.tables.codebook.record import MISSING
+from predictor.tables.problems import Problem, listed, quoted
+
+STRAY = 0.1  # of a column's cells; more unknown codes than this are another coding, and not slips
+_FEWEST_NUMBERS = 10  # to judge a column of numbers by
+HOW_TO_CONFIRM = (
+    "Correct the file, or have an admin upload a file like it under Datasets, confirm what its columns mean, "
+    "and then choose that dataset's codebook."
+)
+
+
+@dataclass(frozen=True)
+class Misfit:
+    problem: Problem
+    withheld: Bools  # by spelling: the cells that show another coding, and those that it puts in doubt
+
+
+def misfits(decoded: Decoded) -> dict[str, Misfit]:
+    """By finding."""
+    found = (
+        (each.finding.name, _of_options(each) if each.finding.options else _of_numbers(each))
+        for each in decoded.columns
+    )
+    return {name: misfit for name, misfit in found if misfit}
+
+
+def _misfit(decoded: DecodedColumn, why: str, withheld: Bools) -> Misfit:
+    return Misfit(Problem(None, decoded.column.source, why), withheld)
+
+
+def _of_numbers(decoded: DecodedColumn) -> Misfit | None:
+    """Nearly all are impossible, so the rest are possible only by chance: a serum "Ca" of 2 is no vessels."""
+    numbers = decoded.numbers
+    wrong = decoded.faulty["impossible"] | (decoded.unread & ~decoded.faulty["ambiguous"])
+    if not wrong.any() or numbers.rows(wrong) < max(
+        _FEWEST_NUMBERS, (1 - STRAY) * numbers.rows(~numbers.missing)
+    ):
+        return None
+    first = (decoded.faults() | decoded.remarks())[int(wrong.argmax())]
+    why = f"Its cells cannot be read as {quoted(decoded.finding.label)}. {first}"
+    return _misfit(decoded, why, wrong | ~np.isnan(decoded.codes))
+
+
+def _of_options(decoded: DecodedColumn) -> Misfit | None:
+    finding, rows = decoded.finding, decoded.numbers.rows
+    unknown, read = decoded.faulty["unreadable"], ~np.isnan(decoded.codes)
+    if not unknown.any() and finding.name != "sex":
+        return None
+    keys = np.array([words.key(cell) for cell in decoded.column.spellings.tolist()], dtype=object)
+    many = max(1, STRAY * rows(~decoded.numbers.missing))
+    # Nines stand for "not known" in any coding, and cast no doubt on the other cells.
+    codes = np.array([key.isdecimal() and set(key) != {"9"} for key in keys], dtype=bool) & (unknown | read)
+    if rows(codes & unknown) > many or _outnumber_a_known_code(decoded, keys, codes & unknown, codes & read):
+        shown, names = sorted(set(keys[codes & unknown])), [option.name for option in finding.options]
+        why = f"Its codes ({listed(shown)}) are never guessed. The words for {quoted(finding.label)} are "
+        return _misfit(decoded, f"{why}{listed(names)}.", codes)
+    # UCI's labels have no other word for no pain.
+    if finding.name == "chest_pain" and not (decoded.codes == 0).any():
+        doubtful = unknown & np.array(list(map(is_asymptomatic, keys)), dtype=bool)
+        if rows(doubtful) > many:
+            return _misfit(decoded, f"Its words are in doubt. {ASYMPTOMATIC}", doubtful | read)
+    if finding.name == "sex" and "m" not in decoded.entry.meanings:
+        present = set(keys)
+        if "m" in present and "f" not in present and present & MALE_BESIDE_MUJER:
+            why = "Beside “H” or “V”, “M” may be mujer. Write female or male."
+            return _misfit(decoded, why, keys == "m")
+    return None
+
+
+def _outnumber_a_known_code(decoded: DecodedColumn, keys: np.ndarray, unknown: Bools, known: Bools) -> bool:
+    """Whether unknown codes, however rare, are commoner than a known one is: 1 and 2 in place of 0 and 1."""
+    if not unknown.any() or not known.any():
+        return False
+    rows, meanings = decoded.numbers.rows, decoded.entry.meanings
+    confirmed = [key for key, meaning in meanings.items() if key.isdecimal() and meaning != MISSING]
+    expected = len(confirmed or decoded.finding.options)
+    counts = [rows(keys == key) for key in set(keys[known])]
+    rarest = min(counts) if len(counts) >= expected else 0
+    # A single cell is a slip, unless it carries on the run of the others.
+    in_a_run = np.ptp(keys[known | unknown].astype(float)) < expected
+    return rows(unknown) > rarest and bool(rows(unknown) > 1 or in_a_run)
