@@ -135,7 +135,7 @@ def expire() -> None:
 
 def erase_quoting(dataset: Dataset) -> None:
     """For a withdrawal. A batch's notes and errors may name the dataset, and its categories."""
-    named = Q(job__error__contains=f"“{dataset}”")
+    named = Q(job__error__contains=f"“{dataset}”") | Q(summary__notes__icontains=f"(dataset {dataset.pk})")
     _erase(Batch.objects.filter(Q(codebook=dataset) | Q(version__datasets=dataset) | named).distinct())
 
 

@@ -30,7 +30,7 @@ _PHASES = {
 # What hospitals call the number of a patient's record.
 RECORD_NUMBER_WORDS = """mrn urn crn nhs chi ipp nhc dossier expediente prontuario aktenzeichen
     病历号 病案号 住院号 门诊号 病歷號"""
-_RECORD_WORDS = f"id pid uid uuid guid ssn identifier reference ref accession {RECORD_NUMBER_WORDS}"
+_RECORD_WORDS = f"id pid uid uuid guid ssn identifier accession {RECORD_NUMBER_WORDS}"
 _PERSON_WORDS = """initials init initialen nom prenom nome cognome nombre apellido apellidos naam kin contact
     address addr adresse anschrift street strasse town city county wohnort ville postcode postal zip zipcode
     plz phone telephone telefon telefono tel mobile fax email passport consultant physician doctor gp arzt
@@ -40,6 +40,7 @@ _RECORD_HEADER = re.compile(
     r"|unit|encounter|visit|admission|account|serial|row|sl|s|lfd|insurance)(id|no|nr|num|number|nummer|code|key)"
     r"|patient|pt|subject|participant|case|record|index|row|no|nr|seqn?|unnamed0"
 )
+_REFERENCE = re.compile(r"\bref(erence)?( ?(no|nr|num|number|code))?$")  # but not "Ref vessel diameter"
 # Names that the product's own forms and result files use for something else.
 _RESERVED = (*KNOWN, "outcome", "reference", "model", "version", "diagnosis", "probability", "line", "errors")
 _ASIDE = re.compile(r"(.+?)\s*[(\[]([^(\[]*)[)\]]")
@@ -82,8 +83,11 @@ def finding_named_by(header: str, group: str = "", description: str = "") -> str
 
 
 def identifies_records(header: str) -> bool:
-    return mentions(header, _RECORD_WORDS) or bool(
-        _RECORD_HEADER.fullmatch(words.squeezed(header.replace("#", "no")))
+    spelt = header.replace("#", " no")
+    return bool(
+        mentions(header, _RECORD_WORDS)
+        or _RECORD_HEADER.fullmatch(words.squeezed(spelt))
+        or _REFERENCE.search(" ".join(_words_of(spelt)[0]))
     )
 
 

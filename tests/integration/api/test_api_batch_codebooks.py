@@ -91,6 +91,7 @@ def test_withdrawing_a_dataset_erases_the_batches_that_quote_it(admin_api, api):
     dataset = confirmed(admin_api, {})
     sent(api, coded({}))
     sent(api, coded({}), codebook=dataset)
+    assert "“hospital”" in " ".join(sent(api, coded({})[["age", "sex", "chest_pain"]])["summary"]["notes"])
     other = sent(api, b"age,vessels\n61,0\n")
     admin_api.call("delete", f"datasets/{dataset}/", expect=204)
     assert [str(batch.pk) for batch in Batch.objects.all()] == [other["id"]]

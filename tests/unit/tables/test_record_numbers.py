@@ -69,6 +69,8 @@ def test_whole_measurements_that_repeat_by_chance_are_kept(rows):
         ("Recording ID", "Patient ID"),
         ("Patient ID", "HOSPITALNUMBER"),
         ("Patient ID", "Patient's NHS number"),
+        ("Ref vessel diameter", "No"),
+        ("No", "Hospital ref #"),
         ("No", "Dossier"),
         ("No", "N° de dossier"),
         ("No", "病历号"),
