@@ -7,14 +7,15 @@ import tempfile
 import tracemalloc
 from pathlib import Path
 
-import openpyxl
 import pandas as pd
+import xlsxwriter
 
 from predictor.clinical import statlog
 from predictor.clinical.known import KNOWN
 from predictor.tables import Answers, StoredDataset, read_table, review_table
 from predictor.tables.codebook.decoding import apply
 from predictor.tables.codebook.naming import by_names
+from predictor.tables.formats.files import unpacks_small
 from predictor.tables.limits import MOST_ROWS
 from predictor.tables.overlap import find_repeats
 from tests.benchmarks.timing import duration, medians, row, within
@@ -23,7 +24,7 @@ from tests.real_data import FOLDER
 from tests.site import Site
 
 STATLOG = statlog.load()
-WORKBOOK_ROWS = 50_000
+SMALL_BYTES = 256 << 10  # at most, for a file that is read while the user waits
 
 
 def check(data):
@@ -76,17 +77,31 @@ def largest():
     tracemalloc.stop()
 
 
-def workbook():
-    frame, book, file = made_up(WORKBOOK_ROWS), openpyxl.Workbook(write_only=True), io.BytesIO()
-    sheet = book.create_sheet()
-    for cells in [frame.columns, *frame.itertuples(index=False)]:
-        sheet.append(list(cells))
-    book.save(file)
-    data = file.getvalue()
+def as_xlsx(frame, percentages):
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file) as book:
+        sheet, percent = book.add_worksheet(), book.add_format({"num_format": "0%"})
+        for line, cells in enumerate([frame.columns, *frame.itertuples(index=False)]):
+            sheet.write_row(line, 0, cells)
+            if percentages:
+                sheet.write(line, len(cells), (30 + line % 40) / 100 if line else "LVEF", percent)
+    return file.getvalue()
+
+
+def workbook(count, *, percentages=False):
+    """As an upload is read: a small file is first found to be small."""
+    data = as_xlsx(made_up(count), percentages)
+    small = len(data) <= SMALL_BYTES
+
+    def upload():
+        assert not small or unpacks_small(data)
+        check(data)
+
     ours, peer = medians(
-        lambda: check(data), lambda: pd.read_excel(io.BytesIO(data), dtype=str, engine="calamine"), warm=False
+        upload, lambda: pd.read_excel(io.BytesIO(data), dtype=str, engine="calamine"), warm=small
     )
-    within(f"Reading and checking an xlsx of {WORKBOOK_ROWS:,} rows", ours, peer, times=10)
+    work = f"Reading and checking an xlsx of {count:,} rows{', with percentages' * percentages}"
+    within(work, ours, peer, times=10)
 
 
 def predict():
@@ -107,7 +122,9 @@ def predict():
 def main():
     predict()
     cardio()
-    workbook()
+    workbook(300)
+    workbook(50_000)
+    workbook(50_000, percentages=True)
     largest()
 
 

@@ -36,7 +36,7 @@ class Sheet(TypedDict):
     cells: int
     left: int  # its rows start at the first column that is used
     top_rows: list[list[str]]
-    merges: list[tuple[tuple[int, int], tuple[int, int]]]  # opposite corners, from 0. An ods gives none here
+    merges: list[tuple[tuple[int, int], tuple[int, int]]]  # of an xls: opposite corners, from 0
 
 
 def is_workbook(start: bytes) -> bool:

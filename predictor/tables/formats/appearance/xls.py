@@ -20,7 +20,7 @@ _NAMED_STYLE = 0x04  # among a style's flags: no cell has it itself
 # What a library stores for a formula that it does not calculate: 0, or an empty text.
 _NO_RESULT = re.compile(rb"\x00{8}|\x03.{5}\xff\xff", re.DOTALL)
 # The bytes of such a formula's record, and of a hidden row's. Other bytes may look the same.
-_MAYBE_NO_RESULT = re.compile(rb"\x06\x00.{8}(?:" + _NO_RESULT.pattern + b")", re.DOTALL)
+_MAYBE_NO_RESULT = re.compile(rb"\x06\x00[\x16-\xff].{4}\x00..(?:%b)" % _NO_RESULT.pattern, re.DOTALL)
 _MAYBE_HIDDEN = re.compile(rb"\x08\x02\x10\x00.{12}[\x20-\x3f\x60-\x7f\xa0-\xbf\xe0-\xff]", re.DOTALL)
 
 
@@ -29,7 +29,7 @@ def appearances(data: bytes) -> list[Appearance]:
     stream = compound_file.stream(data, "workbook", "book")
     codes, styles, starts = dict(BUILT_IN), [], []
     stale = True  # unless the file names the version of the spreadsheet that last calculated it
-    for kind, body in _records(stream):
+    for kind, body in _records(stream, {_FORMAT, _STYLE, _SHEET, _RECALC_ID}):
         if kind == _FORMAT:
             codes[_short(body)] = _format_code(body, stream[4:6] == _EXCEL_97)
         elif kind == _STYLE:
@@ -48,7 +48,10 @@ def appearances(data: bytes) -> list[Appearance]:
 
 def _sheet(stream: bytes, formats: Mapping[int, str], stale: bool) -> Appearance:
     appearance = Appearance()
-    for kind, body in _records(stream):
+    numbers = {_RK, _MUL_RK, _NUMBER} if formats else set()
+    for kind, body in _records(stream, {_ROW, _FORMULA, *numbers}):
+        if kind == _RK and _short(body, 4) not in formats:
+            continue  # most records
         if kind == _ROW and body[12] & _HIDDEN:
             appearance.hidden.append(range(_short(body) + 1, _short(body) + 2))
         elif kind == _FORMULA and stale and _NO_RESULT.match(body, 6):
@@ -66,15 +69,14 @@ def _sheet(stream: bytes, formats: Mapping[int, str], stale: bool) -> Appearance
     return appearance
 
 
-def _records(stream: bytes) -> Iterator[tuple[int, bytes]]:
+def _records(stream: bytes, kinds: set[int]) -> Iterator[tuple[int, bytes]]:
     """Each one's kind and body, to the end of the sheet or of the workbook's own records."""
-    at = 0
-    while at + _HEAD.size <= len(stream):
+    at, kind, last = 0, 0, len(stream) - 4
+    while kind != _EOF and at <= last:
         kind, length = _HEAD.unpack_from(stream, at)
-        if kind == _EOF:
-            return
-        at += _HEAD.size + length
-        yield kind, stream[at - length : at]
+        at += 4 + length
+        if kind in kinds:
+            yield kind, stream[at - length : at]
 
 
 def _short(body: bytes, at: int = 0) -> int:

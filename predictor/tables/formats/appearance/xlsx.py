@@ -10,11 +10,12 @@ from functools import lru_cache
 
 from predictor.tables.formats.appearance import parts
 from predictor.tables.formats.appearance.number_formats import BUILT_IN, as_shown, effect
-from predictor.tables.formats.appearance.rows import Appearance
+from predictor.tables.formats.appearance.rows import Appearance, Merge
 
 _TRUE = ("1", "true")
 _PREFIX = re.compile(rb"<(\w{1,20}:|)sheetData[\s/>]")
-_FEW_STYLES = 50
+_MERGE = re.compile(rb"""mergeCell\s+ref=["']([A-Z]{1,3})(\d{1,7}):([A-Z]{1,3})(\d{1,7})""")
+_FEW_STYLES = 50  # more are quicker to look up than to search for
 # In these patterns, ~ stands for the prefix that the sheet gives its tags. Most give none.
 _HIDDEN = r"""hidden=["'](?:1|true)"""
 _NO_RESULT = r"f>\s*+(?:<~v\s*+(?:/>|></~v>)\s*+)?</~c>"
@@ -56,7 +57,7 @@ def _formats(archive: zipfile.ZipFile, name: str) -> dict[str, str]:
 
 
 def _sheet(xml: bytes, formats: Mapping[str, str], stale: bool) -> Appearance:
-    appearance = Appearance()
+    appearance = Appearance(merges=[_merge(*corners) for corners in _MERGE.findall(xml)])
     pattern = _worth_reading(xml, formats, stale)
     line, column = 0, -1
     for found in pattern.finditer(xml) if pattern else ():
@@ -96,6 +97,11 @@ def _worth_reading(xml: bytes, formats: Mapping[str, str], stale: bool) -> re.Pa
     if not wanted and not compiled(_HIDDEN).search(xml):
         return None
     return compiled(_ROW_OR_CELL.replace("WANTED", "|".join(wanted) or "(?!)"))
+
+
+def _merge(left: bytes, top: bytes, right: bytes, bottom: bytes) -> Merge:
+    first, last = _column(left.decode()), _column(right.decode())
+    return Merge(int(top), first, int(bottom) - int(top) + 1, last - first + 1)
 
 
 def _has_no_result(result: bytes | None, kind: str, stale: bool) -> bool:
