@@ -84,7 +84,7 @@ def read_workbook(data: bytes, on_progress: Callable[[float], None], *, every_ro
             raise Refusal.because(f"{TOO_MANY_ROWS} Or delete any stray cell far below the table.")
         appearance = appearances.get(fullest["position"]) or Appearance()
         for (top, left), (bottom, right) in fullest["merges"]:
-            appearance.merges.append(Merge(top + 1, left, bottom - top + 1, right - left + 1))
+            appearance.merges.append(Merge.between((top + 1, left), (bottom + 1, right)))
         uncalculated = _uncalculated(sorted(appearance.uncalculated))
 
         def records() -> Iterator[Record]:

@@ -13,6 +13,7 @@ import openpyxl
 import pandas as pd
 import pyreadstat
 import pytest
+import xlsxwriter
 import xlwt
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -152,6 +153,29 @@ def test_a_web_page_has_merged_cells_too():
 )
 def test_a_number_format_counts_only_where_it_changes_the_meaning(value, code, text):
     assert (as_shown(value, code) or number_text(value)) == text
+
+
+@settings(max_examples=8, derandomize=True, deadline=None, database=None)
+@given(st.randoms(use_true_random=True), st.sampled_from([".xlsx", ".xls"]))
+def test_a_format_reaches_its_own_cell_wherever_that_is(random, kind):
+    """Each number is stored in one of an xls's several ways, and runs of them share a record."""
+    numbers = {7: "700%", -3: "-300%", 0.25: "25%", 0.07: "7%", 0.1234567: "12.34567%"}
+    drawn = [[(random.choice(list(numbers)), random.random() < 0.3) for _ in range(30)] for _ in range(40)]
+    top, left = random.randrange(300), random.randrange(40)
+    file = io.BytesIO()
+    if kind == ".xls":
+        book = xlwt.Workbook()
+        sheet, styles = book.add_sheet("P"), [xlwt.easyxf(), xlwt.easyxf(num_format_str="0.0%")]
+    else:
+        book = xlsxwriter.Workbook(file)
+        sheet, styles = book.add_worksheet(), [None, book.add_format({"num_format": "0.0%"})]
+    for row, values in enumerate([[(f"c{at}", False) for at in range(30)], *drawn], top):
+        for column, (value, percent) in enumerate(values, left):
+            sheet.write(row, column, value, styles[percent])
+    book.save(file) if kind == ".xls" else book.close()
+    read = zip(*cells(read_table(file.getvalue())).values(), strict=True)
+    expected = [[numbers[value] if percent else str(value) for value, percent in row] for row in drawn]
+    assert list(map(list, read)) == expected
 
 
 def test_a_stored_number_has_no_thousands_separator():

@@ -14,7 +14,7 @@ _SIGNS = (rb"percentage[\"']", rb"time-value", rb"-spanned", rb":formula", rb"<t
 _SHEET_ROW_OR_CELL = rb"""<table:table(?P<kind>|-row|-cell(?=WANTED))(?P<tag>[\s/>][^<]*+)
     (?:<text:p[^<>]*+>(?P<text>[^<]*+))?"""
 _COMMENT = re.compile(rb"<office:annotation\b(?:[^<]++|<(?!/?office:annotation\b))*+</office:annotation>")
-_REPEATS = re.compile(rb"""number-columns-repeated=["'](\d+)""")
+_REPEATS = re.compile(rb"""number-columns-repeated=["']([1-9]\d*)""")
 _DURATION = re.compile(r"PT0*([1-9]\d*)H(\d\d)M.*")
 _PADDED = re.compile(r"0\d[\d /-]*")
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from predictor.tables.formats.layout import Record
 from predictor.tables.limits import LONGEST_CELL
@@ -15,6 +15,11 @@ class Merge(NamedTuple):
     column: int
     height: int
     width: int
+
+    @classmethod
+    def between(cls, first: tuple[int, int], last: tuple[int, int]) -> Self:
+        """Each corner is a line and a column."""
+        return cls(*first, last[0] - first[0] + 1, last[1] - first[1] + 1)
 
 
 class Shown(NamedTuple):
@@ -60,9 +65,10 @@ def _with_texts(records: Iterable[Record], shown: list[Shown], left: int) -> Ite
         unfinished = []
         while waiting and waiting[-1].line <= line:
             top, column, text, height, width = each = waiting.pop()
-            for position in range(max(column - left, 0), min(column - left + width, len(cells))):
+            positions = range(max(column - left, 0), min(column - left + width, len(cells)))
+            for position in positions:
                 cells[position] = text
-            if top + height > line + 1 and column - left < len(cells):
+            if positions and top + height > line + 1:
                 unfinished.append(each)
         waiting += unfinished
         yield line, cells
@@ -79,15 +85,15 @@ def _noting_hidden(records: Iterable[Record], runs: list[range], hidden: list[in
 
 
 def _with_merges(records: Iterable[Record], merges: list[Merge], left: int) -> Iterator[Record]:
-    starting = defaultdict(list)
+    starting: dict[int, dict[int, Merge]] = defaultdict(dict)
     for merge in merges:
-        starting[merge.line].append(merge)
+        starting[merge.line][merge.column] = merge
     last_lines: dict[int, int] = {}  # of the cells that are merged down, by position in the row
     for line, cells in records:
         for position, last in last_lines.items():
             if line <= last:
                 cells[position] = MERGED_DOWN
-        for _, column, height, width in starting.get(line, ()):
+        for _, column, height, width in starting.pop(line, {}).values():
             if 0 <= (position := column - left) < len(cells) and cells[position]:
                 last_lines[position] = line + height - 1
                 covered = slice(position + 1, position + width)

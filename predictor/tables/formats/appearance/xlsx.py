@@ -5,8 +5,11 @@ import html
 import posixpath
 import re
 import zipfile
-from collections.abc import Mapping
+from bisect import bisect
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
+from itertools import groupby
+from typing import NamedTuple
 
 from predictor.tables.formats.appearance import parts
 from predictor.tables.formats.appearance.number_formats import BUILT_IN, as_shown, effect
@@ -14,16 +17,25 @@ from predictor.tables.formats.appearance.rows import Appearance, Merge
 
 _TRUE = ("1", "true")
 _PREFIX = re.compile(rb"<(\w{1,20}:|)sheetData[\s/>]")
-_MERGE = re.compile(rb"""mergeCell\s+ref=["']([A-Z]{1,3})(\d{1,7}):([A-Z]{1,3})(\d{1,7})""")
+_MERGE = re.compile(rb"""mergeCell\s[^<]{0,200}?ref=["']([A-Z]++\d++):([A-Z]++\d++)""")
 _FEW_STYLES = 50  # more are quicker to look up than to search for
 # In these patterns, ~ stands for the prefix that the sheet gives its tags. Most give none.
 _HIDDEN = r"""hidden=["'](?:1|true)"""
 _NO_RESULT = r"f>\s*+(?:<~v\s*+(?:/>|></~v>)\s*+)?</~c>"
 _NO_ADDRESS = r"<~c(?![ ]r=)[\s/>]"
 _HAS_FORMULA = r"[^<]*+<~f[\s/>]"
-_ROW_OR_CELL = r"""<~(?:row(?P<row>[\s/>][^<]*+) | c(?=[\s/>])(?=WANTED)(?P<cell>[^<]*+)
+_ROW = r"<~row(?P<tag>[\s/>][^<]*+)"
+_CELL = r"""<~c(?=[\s/>])(?=WANTED)(?P<tag>[^<]*+)
     (?:<~f(?=[\s/>])[^<>]*+>(?P<formula>[^<]*+)(?:</~f>\s*+)?)?
-    (?:<~(?:v|is)(?=[\s/>])[^<>]*+>(?P<result>[^<]*+))?)"""
+    (?:<~(?:v|is)(?=[\s/>])[^<>]*+>(?P<result>[^<]*+))?"""
+
+_Cell = tuple[int, int, dict[str, str], re.Match[bytes]]  # its line, column and attributes, and its match
+
+
+class _Row(NamedTuple):
+    start: int  # in the XML
+    line: int
+    hidden: bool
 
 
 def appearances(archive: zipfile.ZipFile) -> list[Appearance]:
@@ -57,51 +69,72 @@ def _formats(archive: zipfile.ZipFile, name: str) -> dict[str, str]:
 
 
 def _sheet(xml: bytes, formats: Mapping[str, str], stale: bool) -> Appearance:
+    if not (start := _PREFIX.search(xml)):
+        return Appearance()  # a chart
+
+    def search(pattern: str) -> Iterator[re.Match[bytes]]:
+        return re.finditer(pattern.encode().replace(b"~", start[1]), xml, re.VERBOSE)
+
     appearance = Appearance(merges=[_merge(*corners) for corners in _MERGE.findall(xml)])
-    pattern = _worth_reading(xml, formats, stale)
-    line, column = 0, -1
-    for found in pattern.finditer(xml) if pattern else ():
-        row, cell, formula, result = found.groups()
-        given = parts.attributes(row or cell)
-        if row:
-            line, column = int(given.get("r", line + 1)), -1
-            if given.get("hidden") in _TRUE:
-                appearance.hidden.append(range(line, line + 1))
-            continue
-        column = _column(given["r"].rstrip("0123456789")[:3]) if "r" in given else column + 1
-        kind = given.get("t", "n")
-        if formula is not None and _has_no_result(result, kind, stale):
-            appearance.add_uncalculated(line, column, html.unescape(formula.decode().strip()))
+    if any(search(_HIDDEN)):
+        appearance.hidden += [range(row.line, row.line + 1) for row in _rows(search(_ROW)) if row.hidden]
+    wanted = []
+    styled = f"""s=["'](?:{"|".join(formats) if len(formats) <= _FEW_STYLES else "[0-9]+"})["']"""
+    if formats and any(search(styled)):
+        wanted.append(f"[^<]*{styled}")
+    if b"f>" in xml and (stale or any(search(_NO_RESULT))):
+        wanted.append(_HAS_FORMULA)
+    if "0" in formats:  # the style of a cell that names none
+        wanted.append(".")
+    if not wanted:
+        return appearance
+    if any(search(_NO_ADDRESS)):
+        cells = _counted(search(_CELL.replace("WANTED", ".")), list(_rows(search(_ROW))))
+    else:
+        cells = _addressed(search(_CELL.replace("WANTED", "|".join(wanted))))
+    for line, column, given, cell in cells:
+        kind, result = given.get("t", "n"), cell["result"]
+        if cell["formula"] is not None and _has_no_result(result, kind, stale):
+            appearance.add_uncalculated(line, column, html.unescape(cell["formula"].decode().strip()))
         elif result and kind == "n" and (code := formats.get(given.get("s", "0"))):
             with contextlib.suppress(ValueError):  # some programs store text without saying so
                 appearance.add_shown(line, column, as_shown(float(result), code))
     return appearance
 
 
-def _worth_reading(xml: bytes, formats: Mapping[str, str], stale: bool) -> re.Pattern[bytes] | None:
-    """Matches each row's tag, and each cell that may matter. None if the sheet is plain, as most are."""
-    if not (start := _PREFIX.search(xml)):
-        return None  # a chart
-
-    def compiled(pattern: str) -> re.Pattern[bytes]:
-        return re.compile(pattern.encode().replace(b"~", start[1]), re.VERBOSE)
-
-    wanted = []
-    styled = f"""s=["'](?:{"|".join(formats) if len(formats) <= _FEW_STYLES else "[0-9]+"})["']"""
-    if formats and compiled(styled).search(xml):
-        wanted.append(f"[^<]*{styled}")
-    if b"f>" in xml and (stale or compiled(_NO_RESULT).search(xml)):
-        wanted.append(_HAS_FORMULA)
-    if "0" in formats or (wanted and compiled(_NO_ADDRESS).search(xml)):
-        wanted = [".?"]  # the style of a cell that names none has an effect, or cells must be counted
-    if not wanted and not compiled(_HIDDEN).search(xml):
-        return None
-    return compiled(_ROW_OR_CELL.replace("WANTED", "|".join(wanted) or "(?!)"))
+def _rows(found: Iterable[re.Match[bytes]]) -> Iterator[_Row]:
+    line = 0
+    for row in found:
+        given = parts.attributes(row["tag"])
+        line = int(given.get("r", line + 1))
+        yield _Row(row.start(), line, given.get("hidden") in _TRUE)
 
 
-def _merge(left: bytes, top: bytes, right: bytes, bottom: bytes) -> Merge:
-    first, last = _column(left.decode()), _column(right.decode())
-    return Merge(int(top), first, int(bottom) - int(top) + 1, last - first + 1)
+def _addressed(found: Iterable[re.Match[bytes]]) -> Iterator[_Cell]:
+    for cell in found:
+        given = parts.attributes(cell["tag"])
+        yield *_place(given["r"]), given, cell
+
+
+def _counted(found: Iterable[re.Match[bytes]], rows: list[_Row]) -> Iterator[_Cell]:
+    """From all of a sheet's cells. One without an address follows the one before it."""
+    starts = [row.start for row in rows]
+    for row, cells in groupby(found, lambda cell: bisect(starts, cell.start()) - 1):
+        line, column = rows[row].line, -1
+        for cell in cells:
+            given = parts.attributes(cell["tag"])
+            line, column = _place(given["r"]) if "r" in given else (line, column + 1)
+            yield line, column, given, cell
+
+
+def _place(address: str) -> tuple[int, int]:
+    """The line and column of an address such as AB12."""
+    letters = address.rstrip("0123456789")
+    return int(address[len(letters) :]), _column(letters[:3])
+
+
+def _merge(first: bytes, last: bytes) -> Merge:
+    return Merge.between(_place(first.decode()), _place(last.decode()))
 
 
 def _has_no_result(result: bytes | None, kind: str, stale: bool) -> bool:
