@@ -30,6 +30,7 @@ def stream(data: bytes, *names: str) -> bytes:
         return _joined(body, size, _chain(links, first, most))
 
     root, *entries = _ENTRY.iter_unpack(from_sector(directory))
+    entries.reverse()  # the first of a name counts, as in calamine. A later one is an embedded object's
     named = {
         name[: length - 2].decode("utf-16-le", "replace").casefold(): at for name, length, *at in entries
     }
