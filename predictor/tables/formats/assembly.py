@@ -13,12 +13,12 @@ from numpy.dtypes import StringDType
 from numpy.typing import NDArray
 
 from predictor.tables import words
+from predictor.tables.formats.footer import footer_start
 from predictor.tables.formats.layout import (
     Heading,
     Record,
     TableLayout,
     find_layout,
-    footer_start,
     unique_names,
     used_cells,
 )

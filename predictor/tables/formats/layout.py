@@ -1,8 +1,8 @@
-"""Where the table lies in a file: its header, and the titles and totals around it."""
+"""Where the table lies in a file: its header, and the titles above it."""
 
 import re
 from collections import Counter
-from collections.abc import Collection, Container, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from itertools import zip_longest
@@ -19,17 +19,8 @@ from predictor.tables.table import DeclaredRole
 Record = tuple[int, list[str]]  # a line number and that line's cells
 
 _DEEPEST_HEADER = 40  # records
-_RULE = re.compile(r"(?=.*[-=_]{3})[-=+_|: ]+")
+RULE = re.compile(r"(?=.*[-=_]{3})[-=+_|: ]+")
 _DASHES = re.compile(r"[(\[]?[-\u2013\u2014]+[)\]]?")
-_TOTAL = re.compile(r"((grand|sub) ?)?totals?|totale|sum|summe|gesamt|n ?= ?\d+")
-# Each of these could also be a name, or a category's value.
-_STATISTIC = re.compile(
-    r"mean|average|avg|mittelwert|moyenne|median|count|min(imum)?|max(imum)?|st?\.? ?d(ev)?"
-)
-_REMARK = re.compile(
-    r"[*#†©]+ ?[^\W\d]+\W* \S|\(?\d+ (rows?|records?|patients?)\b|(totals?|source|notes?|key|legend|generated"
-    r"|exported|printed|created|report|end of|page|data)[ :]|confidential"
-)
 # The second and third rows of Orange's .tab files. A category's type may also be a list of its values.
 _ORANGE_NUMBER = ("c", "continuous")
 _ORANGE_TYPES = (*_ORANGE_NUMBER, "d", "discrete", "s", "string", "text", "t", "time")
@@ -129,33 +120,6 @@ def find_layout(records: Sequence[Record]) -> TableLayout:
     return TableLayout(headings, start, [line for line, _ in records[:top]], header_rows, unit_lines, numeric)
 
 
-def footer_start(last: Sequence[Record], width: int, values: Container[str], *, every_row: bool) -> int:
-    """Where totals and remarks begin among the last records. The first column's `values` begin none."""
-    gap = max((at for at in range(1, len(last)) if last[at][0] > last[at - 1][0] + 1), default=len(last))
-    end = len(last)
-    while end > 1 and (cells := last[end - 1][1])[0] not in values:
-        if not _is_footer(cells, width, set_apart=gap < end, every_row=every_row):
-            break
-        end -= 1
-    return end
-
-
-def _is_footer(cells: Sequence[str], width: int, *, set_apart: bool, every_row: bool) -> bool:
-    """`set_apart`: a blank line is above it."""
-    first, *others = texts = [text.casefold() for text in filled(cells)]
-    if all(is_number(text) or words.is_missing(text) or text[0] == "=" for text in others):
-        word = first.rstrip(":")
-        if _TOTAL.fullmatch(word):
-            return True
-        if _STATISTIC.fullmatch(word):
-            return not every_row and (len(word) > 3 or len(texts) < width)  # Max is also a name
-    if len(texts) > 2 or 2 * len(texts) > width or is_number(first) or words.is_missing(first):
-        return False
-    alone = len(cells) == 1 or (set_apart and not others)
-    no_reference = first.count(" ") > 1 or not any(map(str.isalnum, first))
-    return bool(_REMARK.match(first) or _RULE.fullmatch(first) or (alone and no_reference))
-
-
 def unique_names(header: Sequence[str]) -> list[str]:
     names: dict[str, None] = {}
     for position, given in enumerate(header, 1):
@@ -250,7 +214,7 @@ def _is_title(row: list[str], width: int) -> bool:
 
 def _gives_units(cells: list[str]) -> bool:
     """Dashes stand for no unit, or are a rule under the header."""
-    if _RULE.fullmatch("".join(cells)) or (filled(cells) and all(map(_DASHES.fullmatch, filled(cells)))):
+    if RULE.fullmatch("".join(cells)) or (filled(cells) and all(map(_DASHES.fullmatch, filled(cells)))):
         return True
     texts = [bare for text in filled(cells) if not words.is_missing(bare := text.strip("()[]"))]
     units = [text for text in texts if is_unit(text) and (len(text) > 1 or text == "%")]
