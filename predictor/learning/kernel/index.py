@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from predictor.clinical.cases import Bools, Floats, Ints
 from predictor.learning.kernel import search
-from predictor.learning.kernel.search import Found, Request, Singles, Tree
+from predictor.learning.kernel.search import Found, QueryBatch, Singles, Tree
 from predictor.learning.kernel.simd import WIDTH
 from predictor.learning.kernel.threads import WORTH_A_THREAD, share
 
@@ -73,12 +73,18 @@ def plain_views(weights: ArrayLike, fills: ArrayLike = 0) -> Singles:
     return views
 
 
-def arrange(points: Singles, importance: Floats) -> Ints:
-    """An order of the rows in which each leaf, and each node above it, is compact: that of a k-d tree."""
+def arrange(points: Singles, importance: Floats, score: Floats | None = None) -> Ints:
+    """An order of the rows in which each leaf, and each node above it, is compact: that of a k-d tree.
+
+    `score` holds the coefficients, by column, of the usual view's first score. Each leaf is sorted by it,
+    which lets a search skip most of the leaf's cases.
+    """
     order = np.arange(len(points))
     if len(points) <= SCANNED_WHOLE or not points.shape[1]:
         return order
-    points = np.nan_to_num(points * importance.astype(np.float32), copy=False)
+    points = np.where(np.isnan(points), np.float32(0), points)
+    scores = None if score is None else np.einsum("rc,c->r", points, score.astype(np.float32))
+    points *= importance.astype(np.float32)
     size = 1 << (len(points) - 1).bit_length()
     while size > LEAF:
         whole = len(order) - len(order) % size
@@ -86,6 +92,9 @@ def arrange(points: Singles, importance: Floats) -> Ints:
             if len(nodes) and nodes.shape[1] > size // 2:
                 nodes[:] = _halved(points, nodes, size)
         size //= 2
+    if scores is not None:
+        leaves = order[: len(order) - len(order) % LEAF].reshape(-1, LEAF)
+        leaves[:] = np.take_along_axis(leaves, scores[leaves].argsort(axis=1), axis=1)
     return order
 
 
@@ -203,12 +212,12 @@ class Index:
             np.empty(listed, np.int64),
         )
         if count * self._cost < WORTH_A_THREAD:
-            search.find(self._tree, Request(points, shifts, views, asked), found)
+            search.find(self._tree, QueryBatch(points, shifts, views, asked), found)
             return found
 
         def answer(part: slice) -> None:
             own = Found._make(each[part] for each in found)
-            search.find(self._tree, Request(points, shifts, views, asked[part]), own)
+            search.find(self._tree, QueryBatch(points, shifts, views, asked[part]), own)
 
         share(answer, count, self._cost)
         return found

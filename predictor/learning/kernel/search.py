@@ -6,6 +6,7 @@ large one's leaves stands a tree of bounding boxes, so that most are never read.
 
 Indexes are made unsigned where it counts, which spares Numba's test for a negative one. Outside a site,
 Numba renews its cache only when this file changes, so delete the cache after editing simd.py or top_k.py.
+The cache names this file's classes: to rename one, rename `_find_each` too, or old caches fail.
 """
 
 from typing import Any, NamedTuple
@@ -65,7 +66,7 @@ class Tree(NamedTuple):
     gap_penalty: np.float32  # a gap counts as its view's fill, and this much further away
 
 
-class Request(NamedTuple):
+class QueryBatch(NamedTuple):
     points: Singles  # point by column
     shifts: Singles  # point by score, added to the point's own scores; or empty
     views: Singles  # view by (WEIGHTS, FILLS, SCORES...) by column
@@ -106,18 +107,20 @@ class _Scratch(NamedTuple):
     path: Ints  # by tier: the node being visited
 
 
-def find(tree: Tree, request: Request, found: Found) -> None:
+def find(tree: Tree, batch: QueryBatch, found: Found) -> None:
     """Fills `found`, whose `votes` start at 0, for every query."""
     leaf_count, columns, rows, _ = tree.leaves.shape
-    scores = request.views.shape[1] - SCORES
+    scores = batch.views.shape[1] - SCORES
     # Each has a row to spare, for `_aligned`.
     side = max((leaf_count * rows + 3) * WIDTH, columns + scores)  # enough for any but the cases' scores
     scored = np.empty((leaf_count * scores * rows + 1) * WIDTH, np.float32)
-    _find(tree, request, found, np.empty((4, side), np.float32), np.empty((5, side), np.int64), scored)
+    _find_each(tree, batch, found, np.empty((4, side), np.float32), np.empty((5, side), np.int64), scored)
 
 
 @entry
-def _find(tree: Tree, request: Request, found: Found, singles: Singles, ints: Ints, scored: Singles) -> None:
+def _find_each(
+    tree: Tree, batch: QueryBatch, found: Found, singles: Singles, ints: Ints, scored: Singles
+) -> None:
     scratch = _Scratch(
         used=ints[0, : tree.leaves.shape[1]],
         marks=ints[1],
@@ -133,15 +136,15 @@ def _find(tree: Tree, request: Request, found: Found, singles: Singles, ints: In
     for leaf in range(len(scratch.scored_for)):
         scratch.scored_for[leaf] = -1
     view, used = -1, _ZERO
-    for query in range(len(request.queries)):
-        if request.queries[query, VIEW] != view:
-            view, used = request.queries[query, VIEW], _ZERO
+    for query in range(len(batch.queries)):
+        if batch.queries[query, VIEW] != view:
+            view, used = batch.queries[query, VIEW], _ZERO
             for column in range(len(scratch.used)):
                 scratch.used[used] = column
-                used += request.views[view, WEIGHTS, column] != 0
-        _load_point(request, query, scratch, used)
-        voters = _collect_nearest(tree, request, query, scratch, used)
-        _count_votes(tree, request, query, scratch, voters, found)
+                used += batch.views[view, WEIGHTS, column] != 0
+        _load_point(batch, query, scratch, used)
+        voters = _collect_nearest(tree, batch, query, scratch, used)
+        _count_votes(tree, batch, query, scratch, voters, found)
 
 
 @_inlined
@@ -151,9 +154,9 @@ def _aligned(room: Singles) -> Singles:
 
 
 @step
-def _load_point(request: Request, query: int, scratch: _Scratch, used: int) -> None:
+def _load_point(batch: QueryBatch, query: int, scratch: _Scratch, used: int) -> None:
     """Fills `scratch.own`. `used`, here and below, is the number of columns in `scratch.used`."""
-    points, shifts, views, queries = request
+    points, shifts, views, queries = batch
     point, view, own = queries[query, POINT], queries[query, VIEW], scratch.own
     for at in range(used):
         given = points[point, np.uint64(scratch.used[at])]
@@ -168,12 +171,13 @@ def _load_point(request: Request, query: int, scratch: _Scratch, used: int) -> N
 
 
 @_inlined
-def _collect_nearest(tree: Tree, request: Request, query: int, scratch: _Scratch, used: int) -> int:
+def _collect_nearest(tree: Tree, batch: QueryBatch, query: int, scratch: _Scratch, used: int) -> int:
     """Leaves the k nearest and their ties in `scratch.near` and `scratch.places`, and gives their number.
 
     It goes depth first, and into the nearest box first. Without a tree, the root is the one leaf.
     """
-    k, euclidean = request.queries[query, K], request.queries[query, EUCLIDEAN] != 0
+    k, euclidean = batch.queries[query, K], batch.queries[query, EUCLIDEAN] != 0
+    view, scores = batch.queries[query, VIEW], 0 if euclidean else batch.views.shape[1] - SCORES
     near, places, bounds, path = scratch.near, scratch.places, scratch.bounds, scratch.path
     rows, depth = tree.leaves.shape[2], len(tree.tiers)
     count, limit, room, tier, entering = _ZERO, FINITE, k + k // 2, 0, True
@@ -181,7 +185,7 @@ def _collect_nearest(tree: Tree, request: Request, query: int, scratch: _Scratch
     while tier >= 0:
         if tier < depth:
             if entering:
-                apart = _box_distances(tree, tree.tiers[tier, 0] + path[tier], request, query, scratch, used)
+                apart = _box_distances(tree, tree.tiers[tier, 0] + path[tier], batch, query, scratch, used)
                 children = tree.tiers[tier, 1] - path[tier] * WIDTH
                 store(bounds, tier, if_at_most(children, load(LANE_NUMBERS, 0), INF, apart))
             closest = least(load(bounds, tier))
@@ -194,48 +198,66 @@ def _collect_nearest(tree: Tree, request: Request, query: int, scratch: _Scratch
             continue
 
         leaf, tier, entering = path[tier], tier - 1, False
-        _measure_leaf(tree, leaf, request, query, scratch, used)
+        first, measured = _ZERO, rows
+        if scores and scratch.scored_for[leaf] != view:
+            _score_leaf(tree, leaf, batch.views, view, scratch, used)
+        if scores and limit < FINITE:
+            first, measured = _rows_in_reach(tree, leaf, scratch, limit, scores)
+            if measured <= 0:
+                continue
+        _measure_rows(tree, leaf, first, measured, batch, query, scratch, used)
         if limit == FINITE:
-            limit = first_limit(scratch.sums, rows, k, euclidean)
-        count = gather(scratch.sums, rows, limit, leaf * rows * WIDTH, scratch.marks, near, places, count)
+            limit = first_limit(scratch.sums, measured, k, euclidean)
+        start = (leaf * rows + first) * WIDTH
+        count = gather(scratch.sums, measured, limit, start, scratch.marks, near, places, count)
         if count > room and depth:
             count, limit = narrow(near, places, count, k, euclidean)
             room = count + count // 2
     return narrow(near, places, count, k, euclidean)[0] if count > k else count
 
 
-@_inlined
-def _measure_leaf(tree: Tree, leaf: int, request: Request, query: int, scratch: _Scratch, used: int) -> None:
-    """Fills `scratch.sums`. A case that takes no part is infinitely far."""
-    leaf_count, columns, rows, _ = tree.leaves.shape
-    views, queries, sums = request.views, request.queries, scratch.sums
-    view, euclidean, scores = queries[query, VIEW], queries[query, EUCLIDEAN] != 0, views.shape[1] - SCORES
-    tag, value, equal = queries[query, TAG], np.float32(queries[query, VALUE]), queries[query, EQUAL]
+@step
+def _rows_in_reach(tree: Tree, leaf: int, scratch: _Scratch, limit: float, scores: int) -> tuple[int, int]:
+    """The first, and the number, of a leaf's rows that the difference in score alone does not rule out."""
+    _, columns, rows, _ = tree.leaves.shape
+    first, end = rows, 0
     for row in range(rows):
-        mark = load(tree.tags, (tag * leaf_count + leaf) * rows + row)
+        apart = load(scratch.scored, leaf * scores * rows + row) - scratch.own[columns]
+        within = bits_at_most(magnitude(apart), limit) != 0
+        first, end = min(first, row if within else rows), row + 1 if within else end
+    return first, end - first
+
+
+@_inlined
+def _measure_rows(
+    tree: Tree, leaf: int, first: int, count: int, batch: QueryBatch, query: int, scratch: _Scratch, used: int
+) -> None:
+    """Fills `scratch.sums` for `count` of a leaf's rows. A case that takes no part is infinitely far."""
+    leaf_count, columns, rows, _ = tree.leaves.shape
+    views, queries, sums = batch.views, batch.queries, scratch.sums
+    view, euclidean = queries[query, VIEW], queries[query, EUCLIDEAN] != 0
+    tag, value, equal = queries[query, TAG], np.float32(queries[query, VALUE]), queries[query, EQUAL]
+    for row in range(count):
+        mark = load(tree.tags, (tag * leaf_count + leaf) * rows + first + row)
         store(sums, row, if_equal(mark, value, 0, INF) if equal else if_unequal(mark, value, 0, INF))
     for at in range(used):
-        column, start = np.uint64(scratch.used[at]), (leaf * columns + scratch.used[at]) * rows
+        column, start = np.uint64(scratch.used[at]), (leaf * columns + scratch.used[at]) * rows + first
         weight, fill = views[view, WEIGHTS, column], views[view, FILLS, column]
-        _add_column(sums, tree, start, tree.kinds[column], scratch.own[at], weight, fill, euclidean)
-    if scores and not euclidean:
-        if scratch.scored_for[leaf] != view:
-            _score_leaf(tree, leaf, views, view, scratch, used)
-            scratch.scored_for[leaf] = view
-        for score in range(scores):
-            for row in range(rows):
-                apart = (
-                    load(scratch.scored, (leaf * scores + score) * rows + row) - scratch.own[columns + score]
-                )
-                store(sums, row, load(sums, row) + magnitude(apart))
+        _add_column(sums, count, tree, start, tree.kinds[column], scratch.own[at], weight, fill, euclidean)
+    scores = 0 if euclidean else views.shape[1] - SCORES
+    for score in range(scores):
+        start = (leaf * scores + score) * rows + first
+        for row in range(count):
+            apart = load(scratch.scored, start + row) - scratch.own[columns + score]
+            store(sums, row, load(sums, row) + magnitude(apart))
 
 
 @step
 def _count_votes(
-    tree: Tree, request: Request, query: int, scratch: _Scratch, voters: int, found: Found
+    tree: Tree, batch: QueryBatch, query: int, scratch: _Scratch, voters: int, found: Found
 ) -> None:
     """Euclidean votes are equal. Others fall linearly with distance, to nothing just beyond the k-th."""
-    k, euclidean, near = request.queries[query, K], request.queries[query, EUCLIDEAN] != 0, scratch.near
+    k, euclidean, near = batch.queries[query, K], batch.queries[query, EUCLIDEAN] != 0, scratch.near
     votes, summary, nearest, listing = found
     fall = 0.0
     if not euclidean:
@@ -261,11 +283,18 @@ def _count_votes(
 
 @step
 def _add_column(
-    sums: Singles, tree: Tree, start: int, kind: int, own: float, weight: float, fill: float, euclidean: bool
+    sums: Singles,
+    rows: int,
+    tree: Tree,
+    start: int,
+    kind: int,
+    own: float,
+    weight: float,
+    fill: float,
+    euclidean: bool,
 ) -> None:
-    """Adds one column's part of the distance, or of its square if Euclidean, for each case of a leaf."""
+    """Adds one column's part of the distance, or of its square if Euclidean, for `rows` rows from `start`."""
     leaves, gap_penalty = tree.leaves, tree.gap_penalty
-    rows = leaves.shape[2]
     if kind & CATEGORY:
         weight = weight * weight if euclidean else weight
         gap = np.float32(0) if fill == own else weight
@@ -296,6 +325,7 @@ def _score_leaf(tree: Tree, leaf: int, views: Singles, view: int, scratch: _Scra
     """Each case's linear scores, two at a time, which the processor manages as quickly as one."""
     leaves, kinds, scored = tree.leaves, tree.kinds, scratch.scored
     columns, rows, scores = leaves.shape[1], leaves.shape[2], views.shape[1] - SCORES
+    scratch.scored_for[leaf] = view
     for row in range(rows):
         for score in range(0, scores, 2):
             other = min(score + 1, scores - 1)
@@ -312,10 +342,10 @@ def _score_leaf(tree: Tree, leaf: int, views: Singles, view: int, scratch: _Scra
 
 
 @step
-def _box_distances(tree: Tree, node: int, request: Request, query: int, scratch: _Scratch, used: int) -> Any:
+def _box_distances(tree: Tree, node: int, batch: QueryBatch, query: int, scratch: _Scratch, used: int) -> Any:
     """In lanes: for each of a node's boxes, a distance that no case in it is nearer than."""
-    boxes, kinds, views, own = tree.boxes, tree.kinds, request.views, scratch.own
-    view, euclidean = request.queries[query, VIEW], request.queries[query, EUCLIDEAN] != 0
+    boxes, kinds, views, own = tree.boxes, tree.kinds, batch.views, scratch.own
+    view, euclidean = batch.queries[query, VIEW], batch.queries[query, EUCLIDEAN] != 0
     columns, sums = boxes.shape[1], spread(0)
     for at in range(used):
         column = scratch.used[at]

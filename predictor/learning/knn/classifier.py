@@ -83,9 +83,8 @@ class Classifier:
             if options.classifier != "ensemble" or subsets is None or not len(subsets):
                 subsets = np.ones((1, len(base.levels)), bool)
             fitted = fit_regression(base, points)
-            placed = PlacedCases.of(
-                base, coordinates, points, arrange(points, fitted.regression.importance())
-            )
+            order = arrange(points, fitted.regression.importance(), fitted.regression.solution[0])
+            placed = PlacedCases.of(base, coordinates, points, order)
             if directed:
                 k = options.k or min(MOST_NEIGHBOURS_SHOWN, base.size)
                 rule = MonotoneVote(placed, fitted.regression, subsets, k)

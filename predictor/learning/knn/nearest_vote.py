@@ -1,5 +1,6 @@
 """What the rules share in which only the k nearest cases vote, with all that tie with the k-th."""
 
+import weakref
 from abc import abstractmethod
 from functools import lru_cache
 from typing import NamedTuple
@@ -29,7 +30,9 @@ class NearestVote(VoteRule[Patterns]):
         self._complete = self._solve_one(np.ones(len(base.levels), bool))
         views = self._complete.views
         self.members, self.patterns_held = len(views), patterns_held(views.nbytes)
-        self._pattern = lru_cache(self.patterns_held)(lambda key: self._solve_one(np.frombuffer(key, bool)))
+        # A cycle would keep a discarded model's cases in memory until the garbage collector next ran.
+        rule = weakref.proxy(self)
+        self._pattern = lru_cache(self.patterns_held)(lambda key: rule._solve_one(np.frombuffer(key, bool)))
 
     @abstractmethod
     def _solve_one(self, recorded: Bools) -> Patterns: ...

@@ -11,7 +11,7 @@ from predictor.clinical.cases import Bools, Cases, Floats, Ints
 from predictor.clinical.finding import Finding
 from predictor.clinical.known import KNOWN
 from predictor.clinical.patients import Patients
-from predictor.learning.validation import auc, curves, metrics
+from predictor.learning.validation import auc, curves, metrics, verdicts
 from predictor.learning.validation.intervals import share
 from predictor.learning.validation.report import Evaluation, GuidelineBaseline, RuledOut, Subgroup
 
@@ -75,6 +75,12 @@ def evaluate(scored: Scored) -> Evaluation:
         "guideline": None if scored.bands is None else _beside_guideline(scored),
         "missing": _missing(scored),
     }
+
+
+def why_inconclusive_on(scored: Scored) -> list[str]:
+    """What `verdicts.why_inconclusive` would say of their evaluation, without the work of making one."""
+    sizes = np.bincount(scored.cases.outcomes, minlength=scored.probabilities.shape[1])
+    return verdicts.why_too_little(sizes, _missing(scored))
 
 
 def ruled_out(events: Bools, bands: Ints) -> RuledOut:

@@ -1,6 +1,6 @@
 """What follows from an evaluation: whether it can judge a model, and whether the model failed it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
@@ -46,14 +46,19 @@ def too_few_patients(report: Evaluation) -> bool:
 
 def why_inconclusive(report: Evaluation) -> list[str]:
     """Why a test's figures are no measure of the model. Empty if they are."""
+    return why_too_little(np.sum(report["confusion"], axis=1), report["missing"])
+
+
+def why_too_little(sizes: Ints, missing: Mapping[str, float]) -> list[str]:
+    """The same, from the patients of each class and the share without each of the model's findings."""
     reasons = []
-    if too_few_patients(report):
+    if not enough_patients(sizes):
         reasons.append(
             f"It has too few patients. Judging takes at least {FEWEST_TO_TELL}, with {FEWEST_OF_A_CLASS} who "
             f"had the outcome and {FEWEST_OF_A_CLASS} who did not."
         )
-    findings = len(report["missing"])
-    recorded = findings - sum(report["missing"].values())
+    findings = len(missing)
+    recorded = findings - sum(missing.values())
     if recorded < LEAST_RECORDED * findings:
         reasons.append(
             f"Its patients had, on average, only {recorded:.2g} of the {findings} findings that the "

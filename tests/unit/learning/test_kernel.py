@@ -58,7 +58,7 @@ def test_the_kernel_finds_what_a_plain_search_does(seed, rows, columns, steps, k
     views[:, :2] = np.abs(views[:, :2])
     views[:, 1] = np.where(categories, views[:, 1].round(), views[:, 1])
     views[:, 2:] *= views[:, :1] != 0
-    order = arrange(stored, np.ones(columns))
+    order = arrange(stored, np.ones(columns), views[0, 2] if scores else None)
     index = Index(
         stored, outcomes, 3, order, categories=categories, tags=[groups], fills=views[:, 1], gap_penalty=0.5
     )

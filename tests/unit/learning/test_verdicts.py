@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
+from predictor.clinical import statlog
 from predictor.clinical.cases import Cases
 from predictor.clinical.diagnosis import CORONARY, CORONARY_CLASSES, band
 from predictor.learning.validation import verdicts
-from predictor.learning.validation.evaluation import Scored, evaluate
+from predictor.learning.validation.evaluation import Scored, evaluate, why_inconclusive_on
 
 
 def report_on(size, seed=0, true_log_odds=lambda given: given, mean=0):
@@ -39,6 +40,17 @@ def test_a_few_patients_judge_nothing_however_badly_they_went():
     report = report_on(25, true_log_odds=lambda given: -given)
     assert verdicts.failures(report, 0.86) == []
     assert "too few patients" in verdicts.why_inconclusive(report)[0]
+
+
+@pytest.mark.parametrize(("size", "recorded", "reasons"), [(270, 7, 0), (20, 7, 1), (270, 6, 1), (20, 6, 2)])
+def test_patients_are_judged_too_few_or_too_bare_alike_with_and_without_an_evaluation(
+    size, recorded, reasons
+):
+    cases = statlog.load().rows(np.arange(size))
+    scored = Scored(cases.columns(cases.names[:recorded]), np.full((size, 2), 0.5), cases.findings, None)
+
+    assert why_inconclusive_on(scored) == verdicts.why_inconclusive(evaluate(scored))
+    assert len(why_inconclusive_on(scored)) == reasons
 
 
 def test_a_rare_outcome_is_no_leak_for_its_accuracy():
