@@ -7,6 +7,7 @@ import io
 import os
 import struct
 import subprocess
+import sys
 import tracemalloc
 
 import openpyxl
@@ -340,6 +341,13 @@ def test_a_small_workbook_is_opened_once_and_stands_for_no_other(monkeypatch):
     assert unpacks_small(first)
     monkeypatch.delattr(subprocess, "Popen")
     assert cells(read_table(first)) == {"age": ["61"]}
+
+
+def test_the_process_that_opens_a_workbook_imports_little():
+    code = "import sys, predictor.tables.formats.binary.sheets; print(*sys.modules)"
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    modules = subprocess.check_output([sys.executable, "-S", "-c", code], env=environment, text=True).split()
+    assert {"python_calamine", "re", "typing", "numpy"} & set(modules) == {"python_calamine"}
 
 
 def test_a_long_cell_that_rows_share_is_cut_short():
