@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from datetime import timedelta
 from functools import wraps
-from typing import Any
+from urllib.parse import urlencode
 
 from django.conf import settings
 from django.core.exceptions import PermissionDenied
@@ -17,6 +17,8 @@ from predictor.web.progress import is_poll
 
 View = Callable[..., HttpResponseBase]
 UNSENT = "unsent"  # in the sign-in page's query, when a form came after its session had ended
+# The id of the user whose pages this browser last showed. It outlives the session, and grants nothing.
+LAST_USER_COOKIE = "last_user"
 
 
 class SignedIn(HttpRequest):
@@ -27,7 +29,7 @@ class SignedIn(HttpRequest):
 
 def admin_only(view: View) -> View:
     @wraps(view)
-    def guarded(request: SignedIn, *args: Any, **kwargs: Any) -> HttpResponseBase:
+    def guarded(request: SignedIn, *args: object, **kwargs: object) -> HttpResponseBase:
         if not request.user.is_admin:
             raise PermissionDenied
         return view(request, *args, **kwargs)
@@ -55,14 +57,20 @@ def idle_sign_out(get_response: View) -> View:
             return response
         is_post = request.method == "POST"
         if not request.user.is_authenticated:
-            if is_post and response.get("Location", "").startswith(f"{reverse('sign_in')}?next="):
-                response["Location"] += "" if request.path == reverse("sign_out") else f"&{UNSENT}=1"
+            is_turned_away = response.get("Location", "").startswith(f"{reverse('sign_in')}?next=")
+            if is_post and is_turned_away and request.path != reverse("sign_out"):
+                # Only the user who sent the form is taken back to its page: see `signing_in.carry_on`.
+                sender = request.COOKIES.get(LAST_USER_COOKIE, "")
+                response["Location"] += f"&{urlencode({UNSENT: 1, 'for': sender})}"
         elif (
             response.get("Content-Type", "").startswith("text/html")
             and not is_poll(request)
             and request.headers.get("Sec-Fetch-Dest") != "image"
         ):
             keep_session(request)
+            if request.COOKIES.get(LAST_USER_COOKIE) != (user_id := str(request.user.pk)):
+                secure = settings.SESSION_COOKIE_SECURE
+                response.set_cookie(LAST_USER_COOKIE, user_id, httponly=True, samesite="Lax", secure=secure)
             if is_post:
                 form_drafts.note_receipt(request, response)
         return response

@@ -160,6 +160,8 @@ def test_a_stranger_is_given_no_session(prepared, client):
 def test_a_button_pressed_after_the_session_ended_does_nothing_and_leads_to_no_blank_page(admin):
     for button, shown in [("/sign-out/", "Assess a patient"), ("/admin/runs/1/cancel/", "Nothing was done")]:
         client = Client()
+        sign_in(client, "admin")
+        accounts.end_sessions(admin)
         answer = client.post(
             client.post(button).url, {"username": "admin", "password": PASSWORD}, follow=True
         )
@@ -231,11 +233,17 @@ def test_a_cleared_tab_returns_only_its_own_user_to_the_patient(clinician, admin
     assert sign_in(Client(), "admin", query_params=query).url == "/"
 
 
-def test_a_form_sent_after_the_session_ended_is_said_to_be_unsaved(clinician, client):
-    address = client.post("/", {"reference": "MRN-1"}).url
+@pytest.mark.parametrize(("next_user", "page"), [("clinician", "/assessments/"), ("admin", "/")])
+def test_a_form_sent_after_the_session_ended_takes_back_only_its_sender_and_is_said_to_be_unsaved(
+    clinician, admin, client, next_user, page
+):
+    sign_in(client)
+    accounts.end_sessions(clinician)
+    address = client.post("/assessments/", {"reference": "MRN-1"}).url
     assert "Nothing was saved" in Page(client.get(address)).text
-    answer = client.post(address, {"username": "clinician", "password": PASSWORD}, follow=True)
-    assert "was not saved" in Page(answer).text
+    answer = client.post(address, {"username": next_user, "password": PASSWORD}, follow=True)
+    assert answer.request["PATH_INFO"] == page
+    assert ("was not saved" in Page(answer).text) == (next_user == "clinician")
 
 
 def test_reactivating_a_user_revives_no_session(signed_in, clinician, admin):
