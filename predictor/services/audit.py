@@ -1,11 +1,13 @@
 """The append-only audit trail."""
 
+import re
 from collections.abc import Iterable, Iterator
 from datetime import date, timedelta
 from itertools import takewhile
+from unicodedata import normalize
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from predictor.models import AuditEvent, User
@@ -55,14 +57,20 @@ def events(
     until: date | None = None,
 ) -> QuerySet[AuditEvent]:
     account = User.objects.named(actor) if actor else None
-    wanted = {
-        "actor": account.username if account else actor,
-        "action": action,
-        "subject__icontains": subject,
-    }
+    wanted = {"actor": account.username if account else actor, "action": action}
     return AuditEvent.objects.filter(
-        between("at", since, until), **{lookup: value for lookup, value in wanted.items() if value}
+        between("at", since, until),
+        _subject_contains(subject) if subject else Q(),
+        **{field: value for field, value in wanted.items() if value},
     )
+
+
+def _subject_contains(text: str) -> Q:
+    """In either case. SQLite knows the case of ASCII letters only, and PostgreSQL goes by its locale."""
+    if text.isascii():
+        return Q(subject__icontains=text)
+    cases = ({each, each.lower(), each.upper(), each.upper().lower()} for each in normalize("NFC", text))
+    return Q(subject__regex="".join(f"(?:{'|'.join(map(re.escape, sorted(each)))})" for each in cases))
 
 
 def export(*, user: User, chosen: QuerySet[AuditEvent]) -> Iterator[tuple[str, str, str, str]]:

@@ -163,6 +163,13 @@ def test_who_saw_a_patient_counts_lists_amendments_and_one_view_a_visit(desk, ad
     assert f"/admin/audit/?work_up={first.pk}" in desk.open(f"/assessments/{second.pk}/").response.text
 
 
+@pytest.mark.parametrize("typed", ["ÉQUIPE (ŁÓDŹ", "équipe (łódź", "e\u0301quipe", "QUIPE ("])
+def test_a_subject_is_found_whatever_the_case_of_its_letters(prepared, typed):
+    for name in ("Équipe (Łódź)", "Equity"):
+        teams.add(user=None, name=name)
+    assert [event.subject for event in audit.events(subject=typed)] == ["Équipe (Łódź)"]
+
+
 def test_subjects_are_links(desk, clinician, bundled):
     prediction, _ = assess(client_of(clinician))
     audit.record(None, audit.Action.DISCARDED, "dataset 999")
