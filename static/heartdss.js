@@ -10,6 +10,10 @@ const reveal = () => document.querySelectorAll("[data-needs-script]").forEach((e
 reveal();
 document.addEventListener("htmx:afterSwap", reveal);
 
+// On a phone the admin's menu scrolls sideways. `scrollIntoView` would also move where the Tab key starts.
+const section = document.querySelector(".sections [aria-current]");
+if (section) section.closest("ul").scrollLeft = section.offsetLeft - (innerWidth - section.offsetWidth) / 2;
+
 on("click", "[data-print]", () => print());
 
 // <button data-copy="ID"> copies that element's text, and says so in the role="status" element beside it.
