@@ -44,7 +44,8 @@ _FINDINGS = (
             Option(
                 "female",
                 "Female",
-                spellings="female f w woman women weiblich frau femme feminin femenino feminino mujer vrouw",
+                spellings="""female fmale f w woman women weiblich frau femme feminin femenino feminino mujer
+                    vrouw""",
             ),
             Option(
                 "male",
