@@ -10,7 +10,7 @@ from predictor.api.idempotency import idempotent
 from predictor.api.models import ModelSerializer, ModelView, VersionSerializer
 from predictor.api.shared_serializers import DatasetId
 from predictor.api.training_runs import TrainingRunSerializer, run_again
-from predictor.models.activation import LONGEST_REASON
+from predictor.models.reasons import LONGEST_REASON
 from predictor.services import activation, training
 from predictor.services.recalibration import LONGEST_POPULATION, PREVALENCES, Target
 

@@ -29,7 +29,7 @@ def _response(errors: list[FieldError], status: int) -> Response:
     return Response({"errors": [asdict(error) for error in errors]}, status)
 
 
-def _flattened(detail: Any, path: tuple[str, ...]) -> Iterator[FieldError]:
+def _flattened(detail: object, path: tuple[str, ...]) -> Iterator[FieldError]:
     if isinstance(detail, dict):
         for key, inner in detail.items():
             yield from _flattened(

@@ -15,7 +15,7 @@ from predictor.api.access import caller
 from predictor.api.idempotency import idempotent
 from predictor.api.shared_serializers import DatasetId, Document, Progress, pair
 from predictor.models import Dataset, ExternalTest, User, Version
-from predictor.models.external_test import LONGEST_REASON
+from predictor.models.reasons import LONGEST_REASON
 from predictor.services import case_exports, external_tests, versions
 
 CSV = {(200, "text/csv"): str}

@@ -23,7 +23,7 @@ class JSONParser(BaseParser):
     media_type = "application/json"
 
     def parse(
-        self, stream: Any, media_type: Any = None, parser_context: Mapping[str, Any] | None = None
+        self, stream: Any, media_type: str | None = None, parser_context: Mapping[str, object] | None = None
     ) -> Any:
         try:
             return orjson.loads(stream.body)  # `body` is where Django applies its limit on size
@@ -35,7 +35,7 @@ class OnePatientParser(JSONParser):
     """Refuses a body far larger than any one patient's, without spending time or memory on it."""
 
     def parse(
-        self, stream: Any, media_type: Any = None, parser_context: Mapping[str, Any] | None = None
+        self, stream: Any, media_type: str | None = None, parser_context: Mapping[str, object] | None = None
     ) -> Any:
         if int(stream.META.get("CONTENT_LENGTH") or 0) > MOST_BYTES_OF_A_PATIENT:
             raise RequestDataTooBig
@@ -47,7 +47,9 @@ class JSONRenderer(BaseRenderer):
     format = "json"
     charset = None
 
-    def render(self, data: Any, accepted_media_type: Any = None, renderer_context: Any = None) -> bytes:
+    def render(
+        self, data: object, accepted_media_type: object = None, renderer_context: object = None
+    ) -> bytes:
         return b"" if data is None else orjson.dumps(data, default=str, option=orjson.OPT_UTC_Z)
 
 

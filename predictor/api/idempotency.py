@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any
 
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework.request import Request
@@ -35,7 +34,7 @@ def idempotent(
 
     def decorate(create: Handler) -> Handler:
         @wraps(create)
-        def guarded(view: APIView, request: Request, **path: Any) -> Response:
+        def guarded(view: APIView, request: Request, **path: object) -> Response:
             key = request.META.get("HTTP_IDEMPOTENCY_KEY")
             if key is None:
                 return create(view, request, **path)

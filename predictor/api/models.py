@@ -1,7 +1,5 @@
 """models/, and their versions."""
 
-from typing import Any
-
 from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import serializers
@@ -44,7 +42,7 @@ class ModelSerializer(serializers.Serializer):
     findings = serializers.SerializerMethodField(help_text="The live version's, each with its JSON Schema.")
 
     @extend_schema_field({"type": "array", "items": {"type": "object", "additionalProperties": True}})
-    def get_findings(self, model: DiagnosticModel) -> list[dict[str, Any]]:
+    def get_findings(self, model: DiagnosticModel) -> list[dict[str, object]]:
         return [
             {"name": finding.name, "unit": finding.unit, "test": finding.test, **finding_schema(finding)}
             for finding in (model.live_version.findings if model.live_version else ())

@@ -1,6 +1,7 @@
 """predictions/: assessments, and the work-ups that they make up."""
 
-from typing import Any
+from collections.abc import Sequence
+from datetime import date
 from uuid import UUID
 
 from django.http import HttpResponse, StreamingHttpResponse
@@ -33,6 +34,7 @@ from predictor.api.work_up_serializers import (
 from predictor.models import Prediction
 from predictor.services import (
     amendments,
+    assessment_lists,
     audit,
     batches,
     notes,
@@ -83,12 +85,12 @@ class Predictions(GenericViewSet):
     @extend_schema(parameters=[HistoryQuerySerializer], responses=PredictionSummarySerializer)
     def list(self, request: Request) -> Response:
         """Your own and your teams' assessments, newest first. An admin sees everyone's."""
-        return self._history(request, HistoryQuerySerializer.read_query(request))
+        return self._history(request, **HistoryQuerySerializer.read_query(request))
 
     @extend_schema(request=SearchSerializer, responses=PredictionSummarySerializer(many=True))
     def search(self, request: Request) -> Response:
         """Find assessments by patient reference. It is a POST so that the reference stays out of URLs."""
-        return self._history(request, SearchSerializer.read(request.data))
+        return self._history(request, **SearchSerializer.read(request.data))
 
     def retrieve(self, request: Request, id: UUID) -> Response:
         """An assessment as it was given, whichever version is live now."""
@@ -118,12 +120,22 @@ class Predictions(GenericViewSet):
         )
         return _made(request, made.pk)
 
-    def _history(self, request: Request, filters: dict[str, Any]) -> Response:
-        of_assessments = {
-            name: filters.pop(name) for name in ("since", "until", "diagnosis") if name in filters
-        }
-        wanted = work_ups.matching(user=caller(request), **filters)
-        page = self.paginate_queryset(predictions.history(wanted, **of_assessments)) or []
+    def _history(
+        self,
+        request: Request,
+        *,
+        reference: str = "",
+        whose: str = "",
+        awaiting_outcome: bool = False,
+        since: date | None = None,
+        until: date | None = None,
+        diagnosis: str = "",
+    ) -> Response:
+        wanted = work_ups.matching(
+            user=caller(request), reference=reference, whose=whose, awaiting_outcome=awaiting_outcome
+        )
+        found = assessment_lists.newest_first(wanted, since=since, until=until, diagnosis=diagnosis)
+        page: Sequence[Prediction] = self.paginate_queryset(found) or []  # type: ignore[arg-type]
         audit.listed(caller(request), [each.work_up_id for each in page])
         return self.get_paginated_response([predictions.summary(each) for each in page])
 

@@ -27,9 +27,8 @@ def _documented(view: Any, method: str) -> list[str] | None:
     """None if the view has no such method, which is a 405."""
     if (handler := getattr(view, method.lower(), None)) is None:
         return None
-    schema = getattr(handler, "kwargs", {}).get(
-        "schema", type(view.schema)
-    )()  # where `extend_schema` puts it
+    # `extend_schema` puts a schema class among the handler's `kwargs`.
+    schema = getattr(handler, "kwargs", {}).get("schema", type(view.schema))()
     schema.view, schema.method = view, method
     parameters = list(schema.get_override_parameters())
     action = getattr(view, "action", None)

@@ -1,6 +1,6 @@
 """The parts that several resources' answers share."""
 
-from typing import Any
+from typing import Any, Protocol
 
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
@@ -9,7 +9,7 @@ from predictor import jobs
 from predictor.api import strict
 from predictor.clinical.finding import Finding
 from predictor.clinical.numerals import LARGEST_NUMBER
-from predictor.models import Dataset
+from predictor.models import Dataset, Job
 from predictor.models.job import JobStatus
 
 
@@ -35,6 +35,11 @@ class OutcomeSerializer(serializers.Serializer):
     classes = serializers.ListField(child=serializers.CharField())
 
 
+class HasJob(Protocol):
+    @property
+    def job(self) -> Job | None: ...
+
+
 class Progress(serializers.Serializer):
     """For a row that has a job."""
 
@@ -46,19 +51,19 @@ class Progress(serializers.Serializer):
         source="job.error", default="", allow_blank=True, help_text="Why it failed."
     )
 
-    def get_seconds_left(self, row: Any) -> float | None:
-        left = row.job and row.job.time_left
+    def get_seconds_left(self, row: HasJob) -> float | None:
+        left = row.job.time_left if row.job else None
         return left.total_seconds() if left else None
 
-    def get_waiting_for_worker(self, row: Any) -> bool:
-        return bool(row.job) and jobs.waiting_for_worker(row.job)
+    def get_waiting_for_worker(self, row: HasJob) -> bool:
+        return row.job is not None and jobs.waiting_for_worker(row.job)
 
 
 @extend_schema_field({"type": ["object", "null"], "additionalProperties": True})
 class Document(serializers.Field):
     """JSON that is shown as it is stored."""
 
-    def to_representation(self, value: Any) -> Any:
+    def to_representation(self, value: object) -> object:
         return value
 
 
@@ -66,9 +71,9 @@ def pair(**options: Any) -> serializers.ListField:
     return serializers.ListField(child=serializers.FloatField(), min_length=2, max_length=2, **options)
 
 
-def finding_schema(finding: Finding) -> dict[str, Any]:
+def finding_schema(finding: Finding) -> dict[str, object]:
     """The JSON Schema of a finding's values."""
-    schema: dict[str, Any] = {"title": finding.label}
+    schema: dict[str, object] = {"title": finding.label}
     if finding.kind == "category":
         schema |= {"type": ["string", "null"], "enum": [*(option.name for option in finding.options), None]}
     elif finding.kind == "boolean":

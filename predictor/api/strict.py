@@ -9,20 +9,18 @@ from django.utils.datastructures import MultiValueDict
 from rest_framework import serializers
 from rest_framework.request import Request
 
-# An error about unknown names stays small, however many and however long they are.
-MOST_NAMED = 20
-LONGEST_NAME = 100
+from predictor.services.errors import LONGEST_UNKNOWN_NAME, MOST_UNKNOWN_NAMED
 
 
 def refuse_unknown(given: Iterable[str], known: Collection[str]) -> None:
-    if unknown := list(islice((name for name in given if name not in known), MOST_NAMED)):
+    if unknown := list(islice((name for name in given if name not in known), MOST_UNKNOWN_NAMED)):
         message = f"Not known. Use: {', '.join(known)}." if known else "Not known. None is taken here."
-        raise serializers.ValidationError({name[:LONGEST_NAME]: message for name in unknown})
+        raise serializers.ValidationError({name[:LONGEST_UNKNOWN_NAME]: message for name in unknown})
 
 
 class Input(serializers.Serializer):
     @classmethod
-    def read(cls, data: Any) -> dict[str, Any]:
+    def read(cls, data: object) -> dict[str, Any]:
         if isinstance(data, MultiValueDict):  # as it stands, DRF would pass over empty and repeated values
             data = {key: values[0] if len(values) == 1 else values for key, values in data.lists()}
         return _instance(cls).run_validation(data)

@@ -1,7 +1,6 @@
 """training-runs/"""
 
 from dataclasses import Field, fields
-from typing import Any
 
 from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema
@@ -29,13 +28,15 @@ class OptionsSerializer(strict.Input):
     @staticmethod
     def _field(option: Field) -> serializers.Field:
         about = option.metadata
-        common: dict[str, Any] = {"default": option.default, "help_text": about.get("label")}
+        default, label = getattr(TrainingOptions(), option.name), about.get("label")
         if "choices" in about:
-            return serializers.ChoiceField(list(about["choices"].items()), **common)
+            return serializers.ChoiceField(list(about["choices"].items()), default=default, help_text=label)
         if "range" in about:
-            kind = strict.Number if isinstance(option.default, float) else strict.Whole
+            kind = strict.Number if isinstance(default, float) else strict.Whole
             low, high = about["range"]
-            return kind(min_value=low, max_value=high, allow_null=option.default is None, **common)
+            return kind(
+                min_value=low, max_value=high, allow_null=default is None, default=default, help_text=label
+            )
         return serializers.ListField(
             child=strict.Text(), default=list, max_length=MOST_COLUMNS, help_text="Names of findings."
         )

@@ -18,6 +18,7 @@ from predictor.api.prediction_serializers import (
 from predictor.clinical import references
 from predictor.clinical.examples import EXAMPLES
 from predictor.models import ConfirmedOutcome
+from predictor.models.reasons import LONGEST_REASON
 from predictor.models.work_up import Unsettled, WorkUpStatus
 from predictor.services import work_ups
 
@@ -73,7 +74,7 @@ class ReferenceSerializer(strict.Input):
 
 @extend_schema_serializer(examples=[_example("A duplicate", {"reason": "Entered twice"})])
 class VoidSerializer(strict.Input):
-    reason = strict.Text(max_length=work_ups.LONGEST_REASON)
+    reason = strict.Text(max_length=LONGEST_REASON)
 
 
 class HistoryFilter(strict.Input):

@@ -19,7 +19,7 @@ class Unreadable(Exception):
     """Stored bytes that are damaged, or that a newer release wrote."""
 
 
-def pack(format_number: int, header: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> bytes:
+def pack(format_number: int, header: Mapping[str, object], arrays: Mapping[str, NDArray[Any]]) -> bytes:
     text = json.dumps({**header, "format": format_number, "arrays": list(arrays)}, allow_nan=False)
     stored = io.BytesIO()
     np.savez(stored, allow_pickle=False, header=np.frombuffer(text.encode(), np.uint8), **arrays)

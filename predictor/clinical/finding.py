@@ -88,9 +88,8 @@ class Finding:
     # Only where options do not simply rise in order: each one's rank. Two of one rank have no order.
     ranks: tuple[int, ...] = field(default=(), compare=False)
     normal: Value = field(default=None, compare=False)  # None where no one value is normal, as for age
-    skewed: bool = field(
-        default=False, compare=False
-    )  # it counts by its logarithm: 10 to 100 as 100 to 1,000
+    # Whether a model uses its logarithm, so that 10 is as far from 100 as 100 is from 1,000.
+    skewed: bool = field(default=False, compare=False)
     lowest_scored: float = field(default=-math.inf, compare=False)  # anything lower is scored as this
 
     # Whether this is one of `known.KNOWN`. A hospital's own column may share its name and not its meaning.

@@ -1,7 +1,7 @@
 from django.db import models
 from django.utils import timezone
 
-LONGEST_REASON = 500
+from predictor.models.reasons import LONGEST_REASON
 
 
 class Activation(models.Model):

@@ -38,7 +38,13 @@ class ConfirmedOutcome(models.Model):
     objects = ConfirmedOutcomeQuerySet.as_manager()
 
     class Meta:
-        indexes = [models.Index(fields=["version", "assessed_at"], name="outcomes_in_use")]
+        # It holds all that monitoring reads of each month's outcomes.
+        indexes = [
+            models.Index(
+                fields=["version", "assessed_at", "work_up", "outcome", "diagnosis", "probability"],
+                name="outcomes_in_use",
+            )
+        ]
 
     def __str__(self) -> str:
         return f"outcome of work-up {self.pk}"

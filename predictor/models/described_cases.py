@@ -5,7 +5,7 @@ from django.db import models
 
 from predictor.clinical.cases import Cases
 from predictor.clinical.diagnosis import Outcome
-from predictor.clinical.finding import Finding
+from predictor.clinical.finding import Finding, StoredFinding
 
 
 class DescribedCases(models.Model):
@@ -14,8 +14,9 @@ class DescribedCases(models.Model):
     coronary = models.BooleanField(default=False)
     outcome_name = models.CharField(max_length=100, blank=True)
     counts = models.JSONField(default=list)  # [class, cases] pairs, in the classes' order
-    columns = models.JSONField(default=list)
-    missing = models.JSONField(default=dict)  # by finding, the cases without it
+    columns: "models.JSONField[list[StoredFinding], list[StoredFinding]]" = models.JSONField(default=list)
+    # By finding, the number of cases without it.
+    missing: "models.JSONField[dict[str, int], dict[str, int]]" = models.JSONField(default=dict)
 
     class Meta:
         abstract = True

@@ -2,9 +2,8 @@ from django.db import models
 
 from predictor.learning.validation import verdicts
 from predictor.learning.validation.report import Evaluation
+from predictor.models.reasons import LONGEST_REASON
 from predictor.models.version import Version
-
-LONGEST_REASON = 500
 
 
 class ExternalTest(models.Model):
@@ -17,7 +16,8 @@ class ExternalTest(models.Model):
     unscorable = models.PositiveIntegerField(default=0)  # patients left out for having none of its findings
     # False if the version may have been trained on more of the patients than were recognised.
     overlap_known = models.BooleanField(default=False)
-    report = models.JSONField(null=True)
+    # None until the test has succeeded.
+    report: "models.JSONField[Evaluation | None, Evaluation | None]" = models.JSONField(null=True)
     # What each patient was given. None for a test of release 0.1.0, and once the dataset is withdrawn.
     scores = models.ForeignKey("Blob", models.SET_NULL, null=True, related_name="+")
 
@@ -32,14 +32,9 @@ class ExternalTest(models.Model):
         return f"{self.version} on {self.dataset}"
 
     @property
-    def evaluation(self) -> Evaluation | None:
-        """None until it has succeeded."""
-        return self.report
-
-    @property
     def inconclusive(self) -> list[str]:
         """Why its figures are no measure of the version. Empty if they are."""
-        return verdicts.why_inconclusive(self.evaluation) if self.evaluation else []
+        return verdicts.why_inconclusive(self.report) if self.report else []
 
     @property
     def failures(self) -> list[str]:
@@ -48,7 +43,7 @@ class ExternalTest(models.Model):
 
     def failures_of(self, version: Version) -> list[str]:
         """Those that hold for `version`, which is the one tested or another that ranks patients alike."""
-        if not self.evaluation or self.inconclusive:
+        if not self.report or self.inconclusive:
             return []
         expected = self.version.report["metrics"]["auc"]
-        return verdicts.failures(self.evaluation, expected, ranking_only=version.pk != self.version_id)
+        return verdicts.failures(self.report, expected, ranking_only=version.pk != self.version_id)

@@ -4,6 +4,7 @@ from django.db import models
 from django.utils import timezone
 
 from predictor.clinical import references
+from predictor.clinical.finding import Value
 from predictor.models.work_up import Unsettled
 
 
@@ -17,10 +18,11 @@ class Prediction(models.Model):
     user = models.ForeignKey("User", models.PROTECT, related_name="+", db_index=False)
     created_at = models.DateTimeField(default=timezone.now)
     entered_reference = models.CharField(max_length=references.LONGEST, blank=True)  # before any correction
-    findings = models.JSONField()  # the recorded ones, whether or not the version used them
+    # The recorded ones, whether or not the version used them.
+    findings: "models.JSONField[dict[str, Value], dict[str, Value]]" = models.JSONField()
     diagnosis = models.TextField()
     probability = models.FloatField()
-    # The rest of what was shown. It names neighbours by number only, so that withdrawal erases them here too.
+    # The rest of what was shown: a `StoredAnswer`, which only services/answers.py makes and reads.
     answer = models.JSONField()
 
     class Meta:

@@ -1,8 +1,16 @@
+from typing import TypedDict
+
 from django.db import models
 from django.utils import timezone
 
+from predictor.learning.validation.report import Validation
 from predictor.models.dataset import Dataset
 from predictor.models.described_cases import DescribedCases
+
+
+class LogOddsLine(TypedDict):
+    intercept: float
+    slope: float
 
 
 class Version(DescribedCases):
@@ -14,21 +22,22 @@ class Version(DescribedCases):
     options = models.JSONField()
     trained_by = models.ForeignKey("User", models.PROTECT, null=True, related_name="+")  # None if bundled
     created_at = models.DateTimeField(default=timezone.now)
-    report = models.JSONField()  # its validation
+    report: "models.JSONField[Validation, Validation]" = models.JSONField()
     stored = models.ForeignKey("Blob", models.SET_NULL, null=True, related_name="+")
     # The probabilities that validation gave each patient. None for a version of release 0.1.0.
     held_out = models.ForeignKey("Blob", models.SET_NULL, null=True, related_name="+")
     population = models.TextField(blank=True)  # the patients that its estimates hold for
     # A coronary vote of release 0.1.0, which could fall as a finding worsened. It scores nobody any more.
     obsolete = models.BooleanField(default=False)
-    backwards = models.JSONField(default=list)  # the known findings whose worse values went with less disease
+    # The known findings whose worse values went with less disease.
+    backwards: "models.JSONField[list[str], list[str]]" = models.JSONField(default=list)
     comparisons = models.JSONField(default=dict)  # with each version that was live, by its number
 
-    # A version may be recalibrated, to a stated prevalence or to the outcomes of a dataset. `report` is then
-    # still that of its own cases, or is cross-validated on that dataset, respectively.
+    # A version may be recalibrated. With a stated prevalence, `report` is still that of its own cases.
+    # With the outcomes of a dataset, `report` is cross-validated on that dataset.
     prevalence = models.FloatField(null=True)
     calibration_dataset = models.ForeignKey(Dataset, models.PROTECT, null=True, related_name="+")
-    calibration = models.JSONField(null=True)  # the intercept and slope that are applied to the log-odds
+    calibration: "models.JSONField[LogOddsLine | None, LogOddsLine | None]" = models.JSONField(null=True)
     recalibrated_from = models.ForeignKey("self", models.PROTECT, null=True, related_name="+")
 
     class Meta:

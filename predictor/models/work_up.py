@@ -23,7 +23,8 @@ class Unsettled(models.TextChoices):
 
 
 COUNTED = (WorkUpStatus.OPEN, WorkUpStatus.CONFIRMED)
-# The few whose outcome judges no model. SQLite uses their index only if a query has these very terms.
+# The work-ups that are left out when a model is judged or trained. SQLite uses the partial index below
+# only for a query that repeats these terms exactly.
 LEFT_OUT = models.Q(status="example") | models.Q(status="void") | models.Q(unsettled__gt="")
 
 
@@ -47,9 +48,10 @@ class WorkUp(models.Model):
     marked_at = models.DateTimeField(null=True)  # when it was found to be unsettled
     known_disease = models.BooleanField(default=False)  # by the chart that it came from
     created_at = models.DateTimeField()
+    assessment_count = models.PositiveIntegerField(default=1)
 
-    # The two rows name each other. Were both checked, SQLite would read both tables for every new patient,
-    # in search of rows that await the one being inserted.
+    # A work-up and its assessment refer to each other. With a constraint on both keys, each insert would make
+    # SQLite scan both tables for rows that refer to the new one.
     latest = models.ForeignKey(
         "Prediction", models.PROTECT, related_name="+", db_index=False, db_constraint=False
     )
@@ -65,7 +67,15 @@ class WorkUp(models.Model):
         # Every index slows each new patient, so these few hold all that the worklist and monitoring ask.
         indexes = [
             models.Index(
-                fields=["updated_at", "status", "user", "team", "diagnosis", "unsettled", "search_key"],
+                fields=[
+                    "updated_at",
+                    "status",
+                    "user",
+                    "team",
+                    "diagnosis",
+                    "assessment_count",
+                    "search_key",
+                ],
                 name="worklist",
             ),
             models.Index(fields=["version", "created_at", "status", "diagnosis"], name="work_ups_in_use"),

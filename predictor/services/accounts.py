@@ -65,7 +65,7 @@ def add_user(
 
 def set_password(*, user: User | None, account: User, password: str) -> None:
     """This also ends the account's sessions and lifts its lockout."""
-    # Said to anyone else, this would confirm a guess at the password.
+    # Only the account's own user is told this. An admin could use it to test guesses at the password.
     if user == account and account.check_password(password):
         raise Invalid("That is your current password. Choose another.", field="password")
     _choose_password(account, password)
@@ -112,7 +112,10 @@ def admins_with_passwords() -> QuerySet[User]:
 
 
 def must_stay_admin(account: User) -> bool:
-    """The local admin, or the last who can sign in. The lock stops two from removing each other at once."""
+    """Whether it is the one admin with a password, or the last admin who can sign in.
+
+    The admins' rows are locked, so that two cannot remove each other at once.
+    """
     admins = list(_active_admins().select_for_update())
     people = [admin for admin in admins if not admin.is_system]
     return people == [account] or account == local_admin()

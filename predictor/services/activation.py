@@ -17,7 +17,7 @@ CAN_RUN_BACKWARDS = (
 
 
 def concerns(version: Version) -> list[str]:
-    """Why making it live needs a reason. Those about its validation lapse once it has been live."""
+    """What an admin must give a reason to override. Once it has been live, its validation raises none."""
     if version.barred or version.is_live:
         return []
     found = [CAN_RUN_BACKWARDS] if version.coronary and not version.calibrated else []
@@ -47,14 +47,15 @@ def concerns(version: Version) -> list[str]:
 
 def activate(*, user: User | None, version: Version, reason: str = "") -> None:
     """Also brings a retired model back."""
-    _refuse_if_barred(version)
+    versions.require_usable(version)
     serving.load(version)  # a damaged one is refused here, not at the bedside
-    concerns(version)  # a comparison can take seconds, so it is made and kept before anything is locked
+    if not version.activations.exists():  # a rollback waits for no comparison
+        comparisons.with_live(version)  # it can take seconds, so it is stored before anything is locked
     with transaction.atomic():
         model = DiagnosticModel.objects.select_for_update().get(pk=version.model_id)
         version.refresh_from_db()
         version.model = model
-        _refuse_if_barred(version)
+        versions.require_usable(version)
         if version.is_live:
             return
         if not reason.strip() and (found := concerns(version)):
@@ -92,8 +93,3 @@ def _drops_recalibration(version: Version) -> bool:
     if not live or not live.calibration or version.calibration:
         return False
     return not set(version.datasets.all()).isdisjoint(live.datasets.all())
-
-
-def _refuse_if_barred(version: Version) -> None:
-    if version.barred:
-        raise Conflict(version.barred)

@@ -59,7 +59,7 @@ class Alert:
 
 @dataclass(frozen=True)
 class LiveModel:
-    """Its patients are followed across versions, but a retrained version answers only for its own results."""
+    """Drift is measured over all of a model's versions, and failure on the live version's results alone."""
 
     version: Version
     all_versions: Monitor
@@ -86,7 +86,7 @@ def alerts(live: Sequence[LiveModel]) -> list[Alert]:
 
 
 def _out_of_service() -> Iterator[Alert]:
-    """An admin who retires a model knows of it. These were taken out by an upgrade."""
+    """The models that an upgrade retired. One that an admin retired needs no alert."""
     later = Activation.objects.filter(version__model=OuterRef("version__model"), pk__gt=OuterRef("pk"))
     by_itself = Activation.objects.filter(~Exists(later), retired_at__isnull=False, retired_by=None)
     for ended in by_itself.select_related("version__model"):

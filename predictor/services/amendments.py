@@ -65,7 +65,11 @@ def changes(assessments: Sequence[Prediction]) -> list[dict[str, Value]]:
 
 
 def latest_findings(work_up: WorkUp) -> dict[str, Value]:
-    """Where the work-up still stands as it branched, the changes of every branch, in the order of time."""
+    """The latest assessment's findings.
+
+    Release 0.1.0 let a work-up branch, so no one assessment may have them all. Until such a work-up is next
+    amended or settled, they are the changes of all its branches, applied in the order that they were made.
+    """
     if not work_up.marked_at or work_up.updated_at > work_up.marked_at:
         return work_up.latest.findings
     gathered = {name: value for change in changes(history(work_up)) for name, value in change.items()}
@@ -92,9 +96,11 @@ def amend(
 ) -> Prediction:
     """Assesses the latest findings with `changed` applied. `seen` is what the user was looking at.
 
-    Raises Clashes if that would overwrite a value that has changed since. A program that keeps amending one
-    id `knows_own_changes`, unless it sends back the very value that it had seen, which may be a stale copy.
-    A person with two tabs open may not know them.
+    Raises Clashes if that would overwrite a value that has changed since.
+
+    REST sets `knows_own_changes`, as a program may amend one id again and again: the same user's newer value
+    is then no clash, unless the old one is sent back, which suggests a stale copy. The form does not set it,
+    since a person with two tabs open may not have seen their own change.
     """
     model = model or live_model(work_up)
     with transaction.atomic():
@@ -115,7 +121,7 @@ def amend(
 
 
 def carried(model: LoadedVersion, findings: Findings) -> dict[str, Value]:
-    """A column that has since been withdrawn stays behind, in the earlier assessments."""
+    """The findings that the model still accepts. One of a withdrawn dataset is not carried forward."""
     return {name: value for name, value in findings.items() if name in model.accepted}
 
 

@@ -12,8 +12,6 @@ from predictor.services.serving import LoadedVersion
 
 
 class Assessed(NamedTuple):
-    """The fields of a `Prediction` of the same names."""
-
     diagnosis: str
     probability: float
     answer: StoredAnswer
@@ -37,7 +35,7 @@ def work_out(model: LoadedVersion, findings: Mapping[str, object]) -> Assessed:
 
 
 def read(prediction: Prediction) -> Answer:
-    """As it was given, but that a withdrawn case has lost its outcome and findings."""
+    """The answer as it was given, except that a withdrawn case has no outcome or findings."""
     stored: StoredAnswer = prediction.answer
     model = None if prediction.version.withdrawn else serving.load(prediction.version)
 

@@ -4,6 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from http import HTTPStatus
 
+# An error about unknown names stays small, however many were sent and however long they are.
+MOST_UNKNOWN_NAMED = 20
+LONGEST_UNKNOWN_NAME = 100
+
 
 @dataclass(frozen=True)
 class FieldError:

@@ -22,7 +22,7 @@ _made: WeakKeyDictionary[LoadedVersion, Examples] = WeakKeyDictionary()
 
 
 def suited_to(model: LoadedVersion) -> Examples:
-    """By name, each with its findings. One whose result would belie its name is left out."""
+    """By name, each with its findings. One whose result would contradict its name is left out."""
     if model not in _made:
         written_suit = model.outcome.coronary and all(finding.known for finding in model.findings)
         _made[model] = _written(model) if written_suit else _typical(model)

@@ -11,13 +11,10 @@ from predictor.clinical.known import KNOWN
 from predictor.learning.validation.evaluation import evaluate
 from predictor.models import Blob, Dataset, ExternalTest, Job, User, Version
 from predictor.models.job import UNFINISHED, JobStatus
-from predictor.services import audit, datasets, serving, unseen_patients
+from predictor.services import audit, datasets, serving, unseen_patients, versions
 from predictor.services.audit import Action
 from predictor.services.errors import Conflict, Invalid, NotFound
 from predictor.services.patient_scores import PatientScores
-
-MOST_ROWS_HERE = 5000
-WITHDRAWN = "One of its datasets was withdrawn."
 
 
 def of(version: Version) -> QuerySet[ExternalTest]:
@@ -66,12 +63,10 @@ def testable_on(version: Version) -> Iterable[Dataset]:
 
 def start(*, user: User, version: Version, dataset: Dataset) -> ExternalTest:
     """A small test is finished on return, and a large one is left to a worker. Its job says which."""
-    if version.barred:
-        raise Conflict(version.barred)
-    if dataset.status != Dataset.Status.READY:
-        raise Conflict(f"“{dataset}” is not confirmed, or has been withdrawn.", field="dataset")
+    versions.require_usable(version)
+    datasets.require_ready(dataset)
     datasets.check_same_outcome(version, dataset)
-    here = dataset.rows + version.rows <= MOST_ROWS_HERE
+    here = versions.needs_no_worker(version, dataset)
     with transaction.atomic():
         job = jobs.submit(user=user, kind=Job.Kind.EXTERNAL_TEST, here=here)
         test = ExternalTest.objects.create(job=job, version=version, dataset=dataset)
@@ -115,7 +110,7 @@ def take_down(*, user: User, test: ExternalTest, reason: str) -> None:
     """
     if not reason.strip():
         raise Invalid("Say why it is taken down.", field="reason")
-    if not test.evaluation:
+    if not test.report:
         raise Conflict("This test has no result to take down.")
     repeats = test.version.external_tests.filter(dataset=test.dataset_id, report__isnull=False)
     if test.taken_down_at or not repeats.filter(taken_down_at=None).update(
@@ -129,18 +124,18 @@ def erase(dataset: Dataset) -> None:
     """Erases all but the figures of what tests hold of it. Call it in the transaction that withdraws it."""
     touched = ExternalTest.objects.filter(Q(dataset=dataset) | Q(version__in=dataset.versions.values("pk")))
     for job in Job.objects.filter(externaltest__in=touched, status__in=UNFINISHED).order_by("pk"):
-        jobs.end(job, JobStatus.FAILED, WITHDRAWN)
+        jobs.end(job, JobStatus.FAILED, versions.WITHDRAWN)
     # A refusal may quote the file's columns or outcomes.
-    Job.objects.filter(externaltest__in=touched, status=JobStatus.FAILED).update(error=WITHDRAWN)
+    Job.objects.filter(externaltest__in=touched, status=JobStatus.FAILED).update(error=versions.WITHDRAWN)
     Blob.erase(*touched.values_list("scores", flat=True))
     for test in touched.exclude(dataset=dataset).filter(report__isnull=False):
-        assert test.evaluation
+        assert test.report
         # The shares stay, as they decide whether the test could judge. The names came from the file.
         missing = {
             name if name in KNOWN else f"withdrawn_finding_{number}": share
-            for number, (name, share) in enumerate(test.evaluation["missing"].items(), 1)
+            for number, (name, share) in enumerate(test.report["missing"].items(), 1)
         }
-        ExternalTest.objects.filter(pk=test.pk).update(report=test.evaluation | {"missing": missing})
+        ExternalTest.objects.filter(pk=test.pk).update(report=test.report | {"missing": missing})
 
 
 def audit_name(test: ExternalTest) -> str:

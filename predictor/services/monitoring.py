@@ -12,7 +12,9 @@ from operator import itemgetter
 from typing import Self, TypeVar
 
 import numpy as np
-from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
+import orjson
+from django.db.models import Count, OuterRef, Q, QuerySet, Subquery, TextField
+from django.db.models.functions import Cast
 from django.utils import timezone
 
 from predictor.clinical import diagnosis
@@ -89,7 +91,7 @@ class Monitor:
         """Every month from the first work-up's to the last one's."""
         # The queries are built once, as that takes about as long as running one for a month.
         given = {
-            f"given_{at}": Count("status", filter=Q(diagnosis=name))
+            f"given_{at}": Count("version", filter=Q(diagnosis=name))
             for at, name in enumerate(self.version.outcome.diagnoses)
         }
         # Grouping by diagnosis as well would make the database sort the rows.
@@ -131,7 +133,7 @@ class Monitor:
         # Of two classes, the outcome's own short row tells both probabilities.
         given = "probability" if len(classes) == 2 else "prediction__answer__probabilities"
         latest = self._latest_first(self._outcomes, "assessed_at")
-        rows = latest.values_list("outcome", "diagnosis", given, "prediction__findings")[:RECENT]
+        rows = latest.values_list("outcome", "diagnosis", given, _as_text("prediction__findings"))[:RECENT]
         if not rows:
             return None
         outcomes, diagnoses, probabilities, patients = zip(*rows, strict=True)
@@ -161,7 +163,9 @@ class Monitor:
     @cached_property
     def _recent(self) -> Floats:
         latest = self._latest_first(self._work_ups, "created_at")
-        return _codes(self.version.findings, list(latest.values_list("latest__findings", flat=True)[:RECENT]))
+        return _codes(
+            self.version.findings, list(latest.values_list(_as_text("latest__findings"), flat=True)[:RECENT])
+        )
 
     @cached_property
     def _work_ups(self) -> QuerySet[WorkUp]:
@@ -258,8 +262,14 @@ def _positions(values: Sequence[str], among: Sequence[str]) -> Ints:
     return np.fromiter(map(among.index, values), np.int64, len(values))
 
 
-def _codes(findings: Sequence[Finding], patients: Sequence[Mapping[str, Value]]) -> Floats:
-    """Patient by finding."""
+def _as_text(json_field: str) -> Cast:
+    """For orjson, which reads thousands of rows several times as fast as Django's own decoder."""
+    return Cast(json_field, TextField())
+
+
+def _codes(findings: Sequence[Finding], stored: Sequence[str]) -> Floats:
+    """Patient by finding, from each one's findings in JSON."""
+    patients: list[dict[str, Value]] = list(map(orjson.loads, stored))
     codes, recorded = np.full((len(patients), len(findings)), np.nan), set[str]().union(*patients)
     for position, finding in enumerate(findings):
         if finding.name in recorded:

@@ -92,7 +92,8 @@ def make_dataset(*, user: User, model: DiagnosticModel) -> Dataset:
             with suppress(InvalidValue):
                 values[row, position] = column.encode(findings.get(column.name))
     classes = tuple(dict.fromkeys([*version.outcome.classes, *outcomes]))
-    # Next month's dataset holds these patients again, and their findings are too coarse to tell that by.
+    # A later dataset will hold these patients again. Findings are too coarse to recognise them by, so each
+    # gets a number from their work-up's id.
     identities = np.array([key.int % 2**62 for key in keys])
     cases = Cases(columns, values, classes, np.array(list(map(classes.index, outcomes))), identities)
     dataset = Dataset(

@@ -1,12 +1,11 @@
-"""Assessing a new patient, and looking assessments up again."""
+"""Assessing a new patient, and looking an assessment up again."""
 
 from collections.abc import Mapping
-from datetime import date, datetime
-from typing import TypedDict
+from datetime import datetime
+from typing import TypedDict, cast
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Prefetch, Q, QuerySet
 
 from predictor.clinical.finding import Value
 from predictor.models import Prediction, Team, User, WorkUp
@@ -15,7 +14,6 @@ from predictor.models.work_up import WorkUpStatus
 from predictor.services import answers, audit, work_ups
 from predictor.services.answer_types import Answer
 from predictor.services.audit import Action
-from predictor.services.date_ranges import between
 from predictor.services.errors import NotFound
 from predictor.services.serving import LoadedVersion
 
@@ -75,11 +73,16 @@ def assess(
 
 def score(*, user: User, model: LoadedVersion, findings: Mapping[str, object]) -> Prediction:
     """An assessment that is not yet stored."""
+    assessed = answers.work_out(model, findings)
+    # `work_out` has refused any value that is not a finding's.
+    recorded = {name: cast(Value, value) for name, value in findings.items() if value is not None}
     return Prediction(
         version=model.version,
         user=user,
-        findings={name: value for name, value in findings.items() if value is not None},
-        **answers.work_out(model, findings)._asdict(),
+        findings=recorded,
+        diagnosis=assessed.diagnosis,
+        probability=assessed.probability,
+        answer=assessed.answer,
     )
 
 
@@ -88,6 +91,7 @@ def store(assessment: Prediction, work_up: WorkUp) -> None:
     assessment.work_up, assessment.entered_reference = work_up, work_up.reference
     work_up.set_latest(assessment)
     if assessment.previous_id:
+        work_up.assessment_count += 1
         work_up.save()
     else:
         insert(work_up)
@@ -108,24 +112,6 @@ def view(*, user: User, key: UUID) -> Prediction:
     assessment = find(user=user, key=key)
     audit.viewed(user, [assessment.work_up_id])
     return assessment
-
-
-def history(
-    wanted: Q, *, since: date | None = None, until: date | None = None, diagnosis: str = ""
-) -> QuerySet[Prediction]:
-    """The assessments of the work-ups `matching`, newest first. The rows come without their `answer`."""
-    found = Prediction.objects.filter(between("created_at", since, until))
-    # The database looks each named work-up up, so name the fewer: those wanted, or the rest.
-    if WorkUp.objects.filter(wanted).count() * 2 < WorkUp.objects.count():
-        found = found.filter(work_up__in=WorkUp.objects.filter(wanted))
-    else:
-        found = found.exclude(work_up__in=WorkUp.objects.exclude(wanted))
-    with_details = WorkUp.objects.select_related("confirmed", "team")
-    return (
-        (found.filter(diagnosis=diagnosis) if diagnosis else found)
-        .defer("answer")
-        .prefetch_related("version__model", "user", Prefetch("work_up", with_details))
-    )
 
 
 def summary(assessment: Prediction) -> AssessmentSummary:

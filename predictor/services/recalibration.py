@@ -9,7 +9,7 @@ from predictor.learning import recalibration as log_odds
 from predictor.learning.validation import verdicts
 from predictor.learning.validation.evaluation import Scored, evaluate
 from predictor.models import Dataset, Version
-from predictor.services import datasets, unseen_patients
+from predictor.services import datasets, unseen_patients, versions
 from predictor.services.errors import Conflict, Invalid
 from predictor.services.held_out import HeldOutScores
 from predictor.services.versions import NewVersion
@@ -32,15 +32,13 @@ CHEST_PAIN_CLINIC = Target(prevalence=0.1, population="Patients of a chest-pain 
 
 
 def check(version: Version, target: Target) -> None:
-    if version.barred:
-        raise Conflict(version.barred)
+    versions.require_usable(version)
     if len(version.outcome.classes) != 2:
         raise Conflict("Only a model of two outcomes can be recalibrated.")
     if (target.prevalence is None) == (target.dataset is None):
         raise Invalid("Give either a prevalence or a dataset.", field="prevalence")
     if target.dataset:
-        if target.dataset.status != Dataset.Status.READY:
-            raise Conflict(f"“{target.dataset}” is not confirmed, or has been withdrawn.", field="dataset")
+        datasets.require_ready(target.dataset)
         datasets.check_same_outcome(version, target.dataset)
 
 

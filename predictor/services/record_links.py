@@ -57,8 +57,8 @@ def status_of(work_up: WorkUp) -> str:
 
 
 def outdated(link: RecordLink) -> list[Prediction]:
-    """Those that the record holds, or may hold, from before the work-up was voided or reinstated."""
-    if not link.holds and not link.work_up.is_void:  # what was withdrawn from that chart stays so
+    """The assessments whose copy in the chart dates, or may date, from before a voiding or reinstating."""
+    if not link.holds and not link.work_up.is_void:  # it may be another patient's now, so is not put back
         return []
     may_stand = Q(in_doubt=True) & Q(link__work_up__status=WorkUpStatus.VOID)
     entries = link.entries.filter(~Q(status__in=["", status_of(link.work_up)]) | may_stand)

@@ -16,12 +16,10 @@ from predictor.clinical.finding import Finding, InvalidValue
 from predictor.clinical.guideline import Likelihoods
 from predictor.learning.answers import Scores
 from predictor.services.answer_types import Answer, Guideline, PatientResult, ResultWarning
-from predictor.services.errors import FieldError, Invalid
+from predictor.services.errors import LONGEST_UNKNOWN_NAME, MOST_UNKNOWN_NAMED, FieldError, Invalid
 from predictor.services.serving import LoadedVersion
 
 NO_FINDING = "Record at least one of the findings that this model uses."
-# An error names no more unknown findings than this, and no more of each name.
-MOST_UNKNOWN_NAMED, LONGEST_NAME = 20, 100
 
 FINDING_WARNINGS = {
     "out_of_range": "{} is outside the stored cases' range, so it was scored as the nearest value in it.",
@@ -45,7 +43,7 @@ def encode(model: LoadedVersion, findings: Mapping[str, object]) -> list[float]:
     """A patient's codes, in the order of `model.accepted`."""
     codes = dict.fromkeys(model.accepted, math.nan)
     errors = []
-    # Past this many, some of those already seen were unknown, and the rest need not be read.
+    # Any `most` names include enough unknown ones to fill the error, so a huge body need not be read whole.
     most = len(codes) + MOST_UNKNOWN_NAMED
     unknown = 0
     for name, value in islice(findings.items(), most):
@@ -55,7 +53,7 @@ def encode(model: LoadedVersion, findings: Mapping[str, object]) -> list[float]:
             except InvalidValue as error:
                 errors.append(FieldError(f"findings.{name}", str(error)))
         elif (unknown := unknown + 1) <= MOST_UNKNOWN_NAMED:
-            field = f"findings.{name[:LONGEST_NAME]}"
+            field = f"findings.{name[:LONGEST_UNKNOWN_NAME]}"
             errors.append(FieldError(field, "This model knows no finding of that name."))
     if unknown > MOST_UNKNOWN_NAMED or len(findings) > most:
         errors.append(FieldError("findings", "It holds more unknown names than are listed here."))

@@ -55,7 +55,7 @@ def unmap_group(*, user: User, mapping: GroupMapping) -> None:
     signed_on = User.objects.filter(identities__issuer__in=SignOnProvider.objects.values("issuer"))
     affected = signed_on.filter(role=User.Role.ADMIN) if mapping.role == User.Role.ADMIN else signed_on
     sessions.end_all((affected.filter(teams=mapping.team) if mapping.team else affected).exclude(pk=user.pk))
-    # No sign-in would take them out of a team that the list no longer names.
+    # A sign-in changes only mapped teams, so it would never take them out of this one.
     if (team := mapping.team) and not team.group_mappings.exists():
         for account in signed_on.filter(teams=team):
             teams.remove_member(user=user, team=team, account=account)
@@ -68,7 +68,7 @@ def admit(person: Person, groups: Collection[str]) -> User:
     is_admin = any(mapping.role == User.Role.ADMIN for mapping in theirs)
     role = User.Role.ADMIN if is_admin else User.Role.CLINICIAN
     with transaction.atomic():
-        # One who is refused loses them too, or a password or a token would go on using them.
+        # Someone in no group is refused, and also loses their role and teams, which a token could still use.
         account = identities.admit(person, role=role) if theirs else identities.find(person)
         if account:
             _give(account, role, mappings, {mapping.team for mapping in theirs})
@@ -79,7 +79,7 @@ def admit(person: Person, groups: Collection[str]) -> User:
 
 
 def _give(account: User, role: str, mappings: list[GroupMapping], given: set[Team | None]) -> None:
-    """Teams that no mapping names are the admins' to give."""
+    """Sets the role and the mapped teams. A team that no mapping names is left as an admin set it."""
     if role == User.Role.ADMIN or not accounts.must_stay_admin(account):
         accounts.set_role(user=None, account=account, role=role)
     for team in {mapping.team for mapping in mappings if mapping.team}:

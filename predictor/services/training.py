@@ -24,8 +24,6 @@ from predictor.services.held_out import HeldOutScores
 from predictor.services.recalibration import Target
 from predictor.services.versions import NewVersion
 
-MOST_ROWS_HERE = 5000  # a recalibration of up to this many patients is done while the admin waits
-
 
 def runs() -> QuerySet[TrainingRun]:
     return TrainingRun.objects.select_related(
@@ -75,7 +73,7 @@ def start(
 def recalibrate(*, user: User, version: Version, target: Target) -> TrainingRun:
     """A small one has ended on return, and a large one is left to a worker."""
     recalibration.check(version, target)
-    here = version.rows + (target.dataset.rows if target.dataset else 0) <= MOST_ROWS_HERE
+    here = versions.needs_no_worker(version, target.dataset)
     run = TrainingRun(model=version.model, options=version.options, recalibrated_from=version.original)
     run = _submit(user, run, list(version.datasets.all()), target, 1, here=here)
     if here:
@@ -179,7 +177,10 @@ def _request(run: TrainingRun) -> tuple[object, ...]:
 def _keeping(
     current: Version | None, chosen: Sequence[Dataset], options: TrainingOptions, names: list[str]
 ) -> tuple[TrainingOptions, list[str]]:
-    """The options and the `kept` of a run that keeps the current findings. `names` are those on offer."""
+    """For a run that keeps the current findings: its options, and its `TrainingRun.kept`.
+
+    `names` are the findings of the chosen datasets.
+    """
     if current is None:
         raise Invalid("A new model has no current findings to keep.", field="keep_findings")
     if lacking := [finding.label for finding in current.findings if finding.name not in names]:

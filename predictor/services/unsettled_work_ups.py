@@ -44,7 +44,7 @@ def disputed(work_up: WorkUp) -> dict[str, list[Value]]:
 
 @transaction.atomic
 def settle(*, user: User, work_up: WorkUp, reference: str, chosen: amendments.Findings) -> WorkUp:
-    """It is one patient. `chosen` decides the `disputed` findings, and the rest of every branch is kept."""
+    """Keeps it as one patient's, with every branch's findings. `chosen` decides the `disputed` ones."""
     work_up = _locked(user, work_up)
     findings = {**amendments.latest_findings(work_up), **chosen}
     work_up.unsettled, work_up.marked_at = "", None
@@ -103,9 +103,10 @@ def _locked(user: User, seen: WorkUp) -> WorkUp:
 
 
 def _describe(work_up: WorkUp, assessments: Sequence[Prediction]) -> None:
-    """One part of a split may still need settling."""
+    """Sets one part of a split from its assessments, and marks it if it still needs settling."""
     entered = references_of(assessments)
     work_up.set_latest(assessments[-1])
+    work_up.assessment_count = len(assessments)
     work_up.reference, work_up.search_key = next(iter(entered.values()), ""), "\n".join(entered)
     if len(entered) > 1:
         work_up.unsettled = Unsettled.REFERENCES

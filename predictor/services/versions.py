@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
 
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
@@ -14,12 +13,14 @@ from predictor.learning.stored import StoredModel
 from predictor.learning.validation.report import Validation
 from predictor.models import Activation, Blob, Dataset, DiagnosticModel, Job, TrainingRun, User, Version
 from predictor.models.job import JobStatus
+from predictor.models.version import LogOddsLine
 from predictor.services import audit, datasets
 from predictor.services.audit import Action
 from predictor.services.errors import Conflict, Invalid, NotFound
 from predictor.services.held_out import HeldOutScores
 
 WITHDRAWN = "One of its datasets was withdrawn."
+MOST_ROWS_HERE = 5000  # a test or recalibration of up to this many patients is done while the admin waits
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,11 @@ def models_for(user: User) -> QuerySet[DiagnosticModel]:
     return trained if user.is_admin else trained.filter(live_version__isnull=False)
 
 
+def without_reports() -> QuerySet[Version]:
+    """For a list that only names each row's version and words its diagnosis."""
+    return Version.objects.select_related("model").defer("report", "columns", "comparisons", "options")
+
+
 def visible_to(user: User) -> QuerySet[Version]:
     """A clinician sees the versions that are or were live, since their own results name those."""
     stored = Version.objects.select_related("model", "trained_by")
@@ -57,6 +63,17 @@ def find(*, user: User, model_name: str, number: int) -> Version:
     if version := visible_to(user).filter(model__name=model_name, number=number).first():
         return version
     raise NotFound("There is no such version.")
+
+
+def require_usable(version: Version) -> None:
+    """For whatever would make it live, test it or build on it."""
+    if version.barred:
+        raise Conflict(version.barred)
+
+
+def needs_no_worker(version: Version, dataset: Dataset | None) -> bool:
+    """Whether a test or recalibration of it is small enough to be done in the request."""
+    return version.rows + (dataset.rows if dataset else 0) <= MOST_ROWS_HERE
 
 
 def check_fit(model: DiagnosticModel, chosen: Sequence[Dataset]) -> None:
@@ -85,6 +102,7 @@ def add(
     model.latest_number += 1
     model.save()
     calibration = new.stored.classifier.calibration
+    line = LogOddsLine(intercept=calibration.intercept, slope=calibration.slope) if calibration else None
     version = Version(
         model=model,
         number=model.latest_number,
@@ -99,7 +117,7 @@ def add(
         population=new.population,
         prevalence=new.prevalence,
         calibration_dataset=new.calibration_dataset,
-        calibration=calibration and {"intercept": calibration.intercept, "slope": calibration.slope},
+        calibration=line,
         recalibrated_from=recalibrated_from,
     )
     version.describe(new.stored.classifier.cases)
@@ -131,10 +149,11 @@ def erase(dataset: Dataset) -> None:
     Blob.erase(*Version.objects.filter(calibration_dataset=dataset).values_list("held_out", flat=True))
     for version in dataset.versions.all():
         Blob.erase(version.stored_id, version.held_out_id)
+        report = version.report
         Version.objects.filter(pk=version.pk).update(
             columns=[finding.to_json() for finding in version.findings if finding.known],
             missing=_known(version.missing),
-            report=version.report | {key: _known(version.report[key]) for key in ("chosen", "missing")},
+            report={**report, "chosen": _known(report["chosen"]), "missing": _known(report["missing"])},
             options=_with_known_names(version.options),
             counts=version.counts if version.activations.exists() else _unnamed(version),
         )
@@ -146,9 +165,12 @@ def _known(by_finding: Mapping[str, float]) -> dict[str, float]:
     return {name: figure for name, figure in by_finding.items() if name in KNOWN}
 
 
-def _with_known_names(options: dict[str, Any]) -> dict[str, Any]:
-    names = {key: [name for name in options[key] if name in KNOWN] for key in ("required", "excluded")}
-    return options | names
+def _with_known_names(options: Mapping[str, object]) -> dict[str, object]:
+    """The options that are lists hold names of findings."""
+    return {
+        option: [name for name in value if name in KNOWN] if isinstance(value, list) else value
+        for option, value in options.items()
+    }
 
 
 def _unnamed(version: Version) -> list[list[str | int]]:

@@ -18,7 +18,6 @@ from predictor.services.audit import Action
 from predictor.services.date_ranges import between
 from predictor.services.errors import Conflict, Invalid, NotFound
 
-LONGEST_REASON = 500
 KNOWN_DISEASE = "The patient's record shows it, and the estimate is not for such patients."
 UNSETTLED = {
     Unsettled.BRANCHES: "An earlier release let this work-up branch, so a result may lack findings that were "

@@ -1,6 +1,7 @@
 """What every form shares. templates/django/forms/ lays out the fields."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, cast
 
 from django import forms
 from django.http import HttpRequest, QueryDict
@@ -46,6 +47,11 @@ class PasswordField(forms.CharField):
             error_messages={"required": "Enter a password."},
             **options,
         )
+
+
+def set_choices(form: forms.BaseForm, field: str, choices: Mapping[str, str]) -> None:
+    """For a choice field whose options depend on the request."""
+    cast(forms.ChoiceField, form.fields[field]).choices = choices
 
 
 def hinted(label: str, hint: str) -> SafeString:

@@ -1,11 +1,9 @@
 """A form that creates something does so once, however often a double click or a reload sends it."""
 
 from functools import wraps
-from typing import Any
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponseBase, HttpResponseRedirect
-from django.utils.datastructures import MultiValueDict
 
 from predictor.services import idempotency
 from predictor.web.access import View
@@ -21,10 +19,10 @@ def idempotent(view: View) -> View:
     """
 
     @wraps(view)
-    def guarded(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
+    def guarded(request: HttpRequest, *args: object, **kwargs: object) -> HttpResponseBase:
         if not request.POST.get(FIELD):
             return view(request, *args, **kwargs)
-        sent = MultiValueDict[str, Any]({**dict(request.POST.lists()), **dict(request.FILES.lists())})
+        sent = {**dict(request.POST.lists()), **dict(request.FILES.lists())}
         sent.pop("csrfmiddlewaretoken", None)
         # The key is the whole form with its hidden field, so one that is changed and sent again is new.
         body = idempotency.fingerprint(sent)

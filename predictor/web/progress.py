@@ -1,6 +1,6 @@
 """Pages that follow a job. templates/parts/progress.html is the other half."""
 
-from typing import Any
+from collections.abc import Mapping
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -13,7 +13,9 @@ def is_poll(request: HttpRequest) -> bool:
     return "HX-Request" in request.headers
 
 
-def render_job(request: HttpRequest, job: Job | None, template: str, context: dict[str, Any]) -> HttpResponse:
+def render_job(
+    request: HttpRequest, job: Job | None, template: str, context: Mapping[str, object]
+) -> HttpResponse:
     """The poll that finds the job finished replaces the whole content: a reload would count as activity."""
     response = render(request, template, {"job": job, **context})
     if is_poll(request) and (job is None or job.finished):

@@ -42,7 +42,7 @@ class RefusalPages(MiddlewareMixin):
         return render(request, "errors/error.html", words, status=exception.status)
 
     def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
-        """A button pressed after the session ended leads, by way of signing in, to a blank 405."""
+        """Gives a 405 a page. Signing in again can lead back to an address that takes only POST."""
         if isinstance(response, HttpResponseNotAllowed):
             words = {"title": "Nothing was done", "message": "Go back to the page, and try again from there."}
             response.content = render_to_string("errors/error.html", words, request)

@@ -6,7 +6,7 @@ from typing import Any
 from django.contrib import auth, messages
 from django.contrib.auth.forms import AuthenticationForm
 from django.contrib.auth.views import LoginView
-from django.http import HttpRequest, HttpResponse, HttpResponseRedirect, JsonResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect, JsonResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils import timezone
@@ -32,8 +32,8 @@ def begin_session(request: HttpRequest, user: User, how: str = "") -> None:
     audit.record(user, Action.SIGNED_IN, how)
 
 
-def carry_on(request: HttpRequest, user: User, query: Mapping[str, Any]) -> HttpResponse:
-    """To where the sign-in page's `query` says they were. Another user's patient is not opened for them."""
+def carry_on(request: HttpRequest, user: User, query: QueryDict | Mapping[str, str]) -> HttpResponse:
+    """Redirects to the sign-in page's `next`, unless its `for` says that was another user's page."""
     if query.get("for", str(user.pk)) != str(user.pk):
         return redirect("home")
     if UNSENT in query:
@@ -58,7 +58,7 @@ class SignIn(LoginView):
     form_class = SignInForm
 
     def get(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
-        """Only here is a signed-in user sent on: whoever posts the form may be the next at this computer."""
+        """Sends a signed-in user on. A POST never does: it may come from the next user of this computer."""
         if request.user.is_authenticated:
             return carry_on(request, request.user, request.GET)
         sessions.expire()

@@ -6,7 +6,7 @@ from django.http import HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 
 from predictor.models import Dataset, ExternalTest, Version
-from predictor.models.external_test import LONGEST_REASON
+from predictor.models.reasons import LONGEST_REASON
 from predictor.services import external_tests, versions
 from predictor.web.access import SignedIn
 from predictor.web.facts import charts

@@ -6,7 +6,7 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
-from predictor.models.activation import LONGEST_REASON
+from predictor.models.reasons import LONGEST_REASON
 from predictor.services import activation, outcomes, versions
 from predictor.services.errors import Conflict
 from predictor.web.access import SignedIn

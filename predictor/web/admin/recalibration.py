@@ -1,7 +1,5 @@
 """Recalibrating a version: to a stated prevalence, to a dataset, or to the outcomes confirmed here."""
 
-from typing import Any
-
 from django import forms
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import redirect, render
@@ -10,7 +8,7 @@ from predictor.models import Version
 from predictor.services import datasets, outcomes, recalibration, training, versions
 from predictor.services.recalibration import Target
 from predictor.web.access import SignedIn
-from predictor.web.forms import Form, form_page, hinted, posted
+from predictor.web.forms import Form, form_page, hinted, posted, set_choices
 from predictor.web.idempotency import idempotent
 from predictor.web.refusals import shown_on
 
@@ -52,15 +50,14 @@ class RecalibrationForm(Form):
             choices[CONFIRMED] = hinted("The outcomes confirmed here", f"{confirmed:,} patients")
         # The last choice reveals the two fields below it.
         choices[STATED] = hinted("A stated prevalence", "Where you have no outcomes yet")
-        self.fields["source"].choices = choices  # type: ignore[attr-defined]
+        set_choices(self, "source", choices)
 
-    def clean(self) -> dict[str, Any]:
+    def clean(self) -> None:
         given = self.cleaned_data
         if given.get("source") == STATED:
             for name, message in {"prevalence": "Give the prevalence.", "population": "Name them."}.items():
                 if name in given and not given[name]:
                     self.add_error(name, message)
-        return given
 
 
 @form_page

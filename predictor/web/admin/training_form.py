@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import Field, asdict, fields
-from typing import Any
 
 from django import forms
 from django.http import QueryDict
@@ -12,14 +11,14 @@ from django.utils.text import slugify
 from predictor.learning.options import TrainingOptions
 from predictor.models import Dataset, DiagnosticModel
 from predictor.services import datasets, training
-from predictor.web.forms import Form, hinted
+from predictor.web.forms import Form, hinted, set_choices
 
 NEW_MODEL = "+"  # no model can have this name
 ADVANCED = [option for option in fields(TrainingOptions) if option.metadata]
 LONGEST_NAME = DiagnosticModel._meta.get_field("name").max_length
 
 
-def address(model: DiagnosticModel, chosen: Iterable[Dataset], options: Mapping[str, Any]) -> str:
+def address(model: DiagnosticModel, chosen: Iterable[Dataset], options: Mapping[str, object]) -> str:
     """Of the form, filled in to repeat an earlier run."""
     defaults = asdict(TrainingOptions())
     changed = {name: value for name, value in options.items() if value != defaults[name]}
@@ -65,14 +64,14 @@ class TrainingForm(Form):
         self.chosen = [dataset for pk, dataset in self.offered.items() if pk in ticked]
         self.labels = {column["name"]: column["label"] for each in self.chosen for column in each.columns}
         self.initial["dataset"] = ticked
-        self.fields["dataset"].choices = [  # type: ignore[attr-defined]
-            (pk, hinted(each.name, f"{each.rows:,} patients · {each.outcome_name}"))
+        sources = {
+            pk: hinted(each.name, f"{each.rows:,} patients · {each.outcome_name}")
             for pk, each in self.offered.items()
-        ]
-        self.fields["model"].choices = [  # type: ignore[attr-defined]
-            *((model.name, hinted(model.name, _about(model))) for model in models),
-            (NEW_MODEL, hinted("A new model", "For another outcome, or other findings")),
-        ]
+        }
+        targets = {model.name: hinted(model.name, _about(model)) for model in models}
+        targets[NEW_MODEL] = hinted("A new model", "For another outcome, or other findings")
+        set_choices(self, "dataset", sources)
+        set_choices(self, "model", targets)
         for name, label in {"required": "Always use", "excluded": "Never use"}.items():
             self.initial[name] = query.getlist(name)
             self.fields[name] = forms.MultipleChoiceField(

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 from uuid import UUID
 
 from django.db import transaction
@@ -59,7 +58,7 @@ def new(request: SignedIn) -> HttpResponse:
     return new_patient_page(request, start, live_models=live, examples=examples, is_example=name in examples)
 
 
-def new_patient_page(request: SignedIn, start: NewPatient, **context: Any) -> HttpResponse:
+def new_patient_page(request: SignedIn, start: NewPatient, **context: object) -> HttpResponse:
     """Shows the form or, once it is rightly filled in, starts the work-up and goes to its result."""
     user, model = request.user, start.model
     form = PatientForm(model, posted(request), start.findings)
@@ -88,7 +87,7 @@ def new_patient_page(request: SignedIn, start: NewPatient, **context: Any) -> Ht
                 )
                 start.on_start(made.work_up)
                 return redirect("result", made.pk)
-    return _page(request, form, start.template, record=record, offer=offer, **context)
+    return _page(request, form, start.template, previous=None, record=record, offer=offer, **context)
 
 
 @form_page
@@ -166,7 +165,7 @@ def _page(
     template: str = TEMPLATE,
     *,
     previous: Prediction | None = None,
-    **context: Any,
+    **context: object,
 ) -> HttpResponse:
     context |= {
         "form": form,

@@ -44,7 +44,7 @@ class FindingField(forms.Field):
         """Whether it needs a row of the form to itself."""
         return len(self.finding.options) > 2
 
-    def to_python(self, value: Any) -> Value:
+    def to_python(self, value: str | None) -> Value:
         try:
             return self.finding.parse(value or "")
         except InvalidValue as error:

@@ -8,7 +8,7 @@ from django.http import QueryDict
 
 from predictor.clinical import references
 from predictor.models import ConfirmedOutcome, Team, WorkUp
-from predictor.services import work_ups
+from predictor.models.reasons import LONGEST_REASON
 from predictor.web.forms import Form
 
 SEPARATE = "separate"
@@ -88,7 +88,7 @@ class VoidForm(Form):
     reason = forms.CharField(
         label="Reason",
         help_text="Such as “Entered twice” or “Wrong patient's results”.",
-        max_length=work_ups.LONGEST_REASON,
+        max_length=LONGEST_REASON,
         error_messages={"required": "Say why it is void."},
     )
 

@@ -6,7 +6,6 @@ a random ticket in place of the patient's reference, which stays in the session.
 
 import secrets
 from collections.abc import Mapping
-from typing import Any
 
 from django import forms
 from django.contrib import messages
@@ -22,7 +21,7 @@ from predictor.services import audit, versions, work_up_export, work_ups
 from predictor.services.work_ups import Whose
 from predictor.web.access import SignedIn, admin_only
 from predictor.web.downloads import streamed_csv_download
-from predictor.web.forms import DayField, Form, form_page
+from predictor.web.forms import DayField, Form, form_page, set_choices
 from predictor.web.pagination import paginate
 
 SEARCHES_KEPT = 20
@@ -30,21 +29,22 @@ SEARCHES_KEPT = 20
 
 class WorklistFilter(Form):
     reference = forms.CharField(label="Patient reference", required=False, max_length=references.LONGEST)
-    whose = forms.ChoiceField(label="Whose", required=False)
+    whose = forms.ChoiceField(
+        label="Whose", required=False, choices={"": "Anyone's", Whose.MINE: "Mine", Whose.TEAM: "My team's"}
+    )
     diagnosis = forms.ChoiceField(label="Latest diagnosis", required=False)
     since = DayField("From")
     until = DayField("To")
     awaiting_outcome = forms.BooleanField(label="Awaiting an outcome", required=False)
     unsettled = forms.BooleanField(required=False, widget=forms.HiddenInput)
 
-    def __init__(self, data: Mapping[str, Any], user: User) -> None:
+    def __init__(self, data: Mapping[str, object], user: User) -> None:
         super().__init__(data)
         self._user = user
-        shown = [model.current_version for model in versions.models_for(user) if model.latest_number]
+        models = versions.models_for(user).defer("live_version__report", "live_version__columns")
+        shown = [model.current_version for model in models]
         diagnoses = {name: each.outcome.words(name) for each in shown for name in each.outcome.diagnoses}
-        fields: dict[str, Any] = self.fields
-        fields["diagnosis"].choices = {"": "Any", **diagnoses}
-        fields["whose"].choices = {"": "Anyone's", Whose.MINE: "Mine", Whose.TEAM: "My team's"}
+        set_choices(self, "diagnosis", {"": "Any", **diagnoses})
 
     def clean_until(self) -> object:
         since, until = self.cleaned_data.get("since"), self.cleaned_data["until"]
@@ -75,13 +75,12 @@ def worklist(request: SignedIn) -> HttpResponse:
             return redirect("history")
         reference = searches.get(request.GET.get("search"), "")
         form = WorklistFilter(request.GET.dict() | {"reference": reference}, request.user)
-    context: dict[str, Any] = {"form": form, "filtered": form.has_changed()}
+    context: dict[str, object] = {"form": form, "filtered": form.has_changed()}
     if form.is_valid():
         latest = Prefetch("latest", Prediction.objects.only("probability", "previous"))
-        rows = form.work_ups()
-        context["page"] = page = paginate(
-            request, rows.prefetch_related(latest, "version__model", "user", "team", "confirmed")
-        )
+        version = Prefetch("version", versions.without_reports())
+        rows = form.work_ups().prefetch_related(latest, version, "user", "team", "confirmed")
+        context["page"] = page = paginate(request, rows)
         context["to_settle"] = work_ups.worklist(work_ups.matching(user=request.user), unsettled=True).count()
         audit.listed(request.user, [row.pk for row in page])
     return render(request, "work_ups/worklist.html", context)

@@ -5,7 +5,6 @@ import hashlib
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any
 
 from csp.constants import NONE, UNSAFE_INLINE
 from csp.decorators import csp
@@ -54,7 +53,7 @@ def images(charts_of: Callable[..., Iterable[Chart]]) -> View:
     @require_safe
     # matplotlib styles each shape inline, which the pages' own policy forbids.
     @csp({"default-src": [NONE], "style-src": [UNSAFE_INLINE], "frame-ancestors": [NONE]})
-    def image(request: HttpRequest, **address: Any) -> HttpResponse:
+    def image(request: HttpRequest, **address: object) -> HttpResponse:
         name = address.pop("name")
         for chart in charts_of(request, **address):
             if chart.name == name:

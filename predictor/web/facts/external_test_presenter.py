@@ -14,7 +14,7 @@ class ExternalTestPresenter:
 
     @cached_property
     def evaluation(self) -> EvaluationPresenter | None:
-        report = self.test.evaluation
+        report = self.test.report
         return EvaluationPresenter(report, self.test.version, beside_validation=True) if report else None
 
     @property

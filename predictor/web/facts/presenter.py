@@ -46,8 +46,7 @@ class FactsPresenter:
 
     @property
     def report(self) -> Validation:
-        report: Validation = self.version.report
-        return report
+        return self.version.report
 
     @cached_property
     def validation(self) -> EvaluationPresenter:
@@ -143,12 +142,13 @@ class FactsPresenter:
     @property
     def shifted(self) -> FigureTable | None:
         """What the validation's figures become at a stated prevalence, by Bayes' rule."""
-        prevalence, points = self.version.prevalence, self.report["decision_curve"]
-        if not prevalence or not points or "sensitivity" not in points[0]:
+        prevalence, shift = self.version.prevalence, self.version.calibration
+        points = self.report["decision_curve"]
+        if not prevalence or not shift or not points or "sensitivity" not in points[0]:
             return None
         columns = []
         for threshold in diagnosis.BAND_EDGES:
-            unshifted = 1 / (1 + (1 / threshold - 1) * math.exp(self.version.calibration["intercept"]))
+            unshifted = 1 / (1 + (1 / threshold - 1) * math.exp(shift["intercept"]))
             point = min(points, key=lambda each: abs(each["threshold"] - unshifted))
             sensitivity, specificity = point["sensitivity"], point["specificity"]
             found, cleared = prevalence * sensitivity, (1 - prevalence) * specificity

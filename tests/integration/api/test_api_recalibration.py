@@ -7,7 +7,7 @@ import pytest
 
 from predictor import jobs
 from predictor.models import Version
-from predictor.services import first_model, training
+from predictor.services import first_model, versions
 from tests import made_up
 
 PATIENT = {"age": 58, "sex": "male", "chest_pain": "atypical_angina", "resting_ecg": "normal"}
@@ -93,7 +93,7 @@ def test_withdrawing_the_dataset_of_a_recalibration_erases_its_scores_and_keeps_
 
 
 def test_enough_events_fit_the_slope_too_in_a_worker(admin_api, monkeypatch):
-    monkeypatch.setattr(training, "MOST_ROWS_HERE", 0)
+    monkeypatch.setattr(versions, "MOST_ROWS_HERE", 0)
     body = {"dataset": admin_api.add_dataset(made_up.hospital(600))["id"]}
     runs = [admin_api.call("post", VERSION(1) + "recalibrate/", body, expect=202) for _ in range(2)]
     assert [(run["id"], run["status"]) for run in runs] == [(runs[0]["id"], "queued")] * 2

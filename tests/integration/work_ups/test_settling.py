@@ -91,6 +91,7 @@ def test_a_split_gives_each_patient_a_work_up_and_the_outcome_to_one(upgraded, a
     assert "Say whose it is" in Page(send(signed_in, typed, settle_page(first))).text
     send(signed_in, typed | {"split-outcome_goes": goes}, settle_page(first))
     assert listed(signed_in) == ["MRN-9999", "MRN-2002"]
+    assert [each.assessment_count for each in WorkUp.objects.all()] == [2, 1]
     assert [read(api, each)["superseded_by"] for each in (first, second, third)] == [None, third["id"], None]
     assert [findings["age"] for findings, _ in training_cases()] == [age] * bool(age)
     assert WorkUp.objects.filter(status="confirmed").count() == ConfirmedOutcome.objects.count()

@@ -107,6 +107,12 @@ def test_an_admins_other_patient_stays_out_of_the_clinicians_sight(upgraded, cli
     assert query(upgraded, theirs, "An admin's patient") == [(ADMIN, "references")]
 
 
+def test_each_work_up_knows_how_many_assessments_it_has(upgraded):
+    counts = """SELECT assessment_count, (SELECT count(*) FROM predictor_prediction WHERE work_up_id = w.id)
+        FROM predictor_workup w"""
+    assert set(query(upgraded, counts)) == {(1, 1), (2, 2), (3, 3)}
+
+
 def test_each_outcome_gets_the_figures_of_its_assessment(upgraded):
     alike = """SELECT count(*) FROM predictor_confirmedoutcome o
         JOIN predictor_prediction p ON p.id = o.prediction_id JOIN predictor_workup w ON w.id = p.work_up_id

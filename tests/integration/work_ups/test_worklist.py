@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from predictor.clinical.references import search_key
+from predictor.services import assessment_lists
 from tests import work_ups
 from tests.integration.pages.reading import Page, assess, client_of
 from tests.integration.work_ups.steps import FINDINGS, amend, confirm, listed
@@ -119,6 +120,32 @@ def test_mine_the_teams_and_those_awaiting_an_outcome(request, api, colleague_ap
     ]:
         assert listed(signed_in, **search) == found
         assert [row["reference"] for row in api.call("get", f"predictions/?{query}")["results"]] == found
+
+
+@pytest.mark.parametrize("others", [1, 9])
+def test_a_long_rest_list_counts_and_pages_as_a_short_one_does(api, admin, first, monkeypatch, others):
+    copy(first, others, user_id=admin.pk)
+    made = [api.assess(FINDINGS) for _ in range(4)]
+    for each in made[:3]:
+        amend(api, each, vessels=3)
+    api.call("post", f"predictions/{made[0]['id']}/void/", {"reason": "Entered twice"})
+    confirm(api, made[1])
+    queries = [
+        "",
+        "page=2",
+        "awaiting_outcome=true",
+        "diagnosis=likely",
+        "until=2020-01-01",
+        "since=2020-01-01",
+    ]
+
+    def lists():
+        return [api.call("get", f"predictions/?page_size=4&{query}") for query in queries]
+
+    by_their_ids = lists()
+    assert [each["count"] for each in by_their_ids[:3]] == [6, 6, 4]
+    monkeypatch.setattr(assessment_lists, "FEW_WORK_UPS", 1)
+    assert lists() == by_their_ids
 
 
 def test_search_ignores_case_accents_and_spacing(api, signed_in):
