@@ -12,7 +12,6 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
-from typing import Any
 
 from django.conf import settings
 from django.db import Error, connection, transaction
@@ -21,10 +20,10 @@ from django.dispatch import Signal
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
+from predictor.errors import ForTheUser
 from predictor.jobs.broker import wake_workers
 from predictor.models import Blob, Job, Step, User
 from predictor.models.job import UNFINISHED, JobStatus
-from predictor.services.errors import Refused
 
 logger = logging.getLogger(__name__)
 
@@ -55,7 +54,7 @@ class Claim:
 
     def __init__(self, step: Step) -> None:
         self.step = step
-        self._progress: dict[str, Any] = {}
+        self._progress: dict[str, object] = {}
         self._lost = False
 
     def report(self, fraction: float, history: list[dict[str, float]] | None = None) -> None:
@@ -64,7 +63,7 @@ class Claim:
             raise Superseded
         self._progress = {"progress": fraction, "history": list(history or ())}
 
-    def write(self, **changes: Any) -> bool:
+    def write(self, **changes: object) -> bool:
         mine = Step.objects.filter(pk=self.step.pk, attempt=self.step.attempt, status=JobStatus.RUNNING)
         return bool(mine.update(**self._progress | changes))
 
@@ -175,7 +174,7 @@ def _run(claim: Claim) -> None:
                     store()
                     if step.last:
                         end(step.job, JobStatus.SUCCEEDED)
-    except Refused as refusal:
+    except ForTheUser as refusal:  # another attempt would only repeat it
         with _locked(step.job):
             if claim.write(status=JobStatus.FAILED):
                 end(step.job, JobStatus.FAILED, str(refusal))

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from http import HTTPStatus
 
+from predictor.errors import ForTheUser
+
 
 @dataclass(frozen=True)
 class FieldError:
@@ -11,7 +13,7 @@ class FieldError:
     message: str
 
 
-class Refused(Exception):
+class Refused(ForTheUser):
     status: HTTPStatus
 
     def __init__(self, message: str = "", *, field: str | None = None, errors: Iterable[FieldError] = ()):
