@@ -107,7 +107,6 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 # Jobs
 
 REDIS_URL = env.redis_address("REDIS_URL")
-QUEUE_FILE = DATA_DIR / "queue.sqlite3"  # the broker, where there is no Redis
 env.count("HEARTDSS_THREADS", 1)  # the kernel reads it for itself, but a wrong one should stop the start
 STALE_AFTER = timedelta(seconds=env.number("HEARTDSS_STALE_SECONDS", 30))
 STEP_DEADLINE = timedelta(minutes=env.number("HEARTDSS_STEP_MINUTES", 240))

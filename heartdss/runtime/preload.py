@@ -1,24 +1,39 @@
-"""What the fork server imports, so that all of a site's processes share one copy of it in memory.
+"""Loading the libraries once, in the launcher, so that all the processes that it forks share one copy."""
 
-Nothing here may start a thread or open a connection, as neither survives a fork.
-"""
-
+import ctypes
 import gc
-import signal
+from collections.abc import Iterable
 
-import django
+from django.db import connection
+from django.urls import reverse
+from django.utils.module_loading import import_string
 
-signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the launcher's to act on
-gc.disable()  # a collection leaves holes in pages, which each child would fill, and so copy
-django.setup()
+from heartdss.runtime.processes import START_METHOD
 
-from django.urls import reverse  # noqa: E402
-from numba.core.registry import cpu_target  # noqa: E402
+YOUNG_OBJECTS = 2_000  # new objects between collections, as in Python 3.13
+M_ARENA_MAX = -8  # from glibc's malloc.h
 
-import heartdss.runtime.web_server  # noqa: E402
-import heartdss.runtime.worker  # noqa: E402, F401
 
-reverse("healthz")  # imports every view
-cpu_target.target_context.refresh()  # what Numba loads before it runs any kernel, even a cached one
-gc.freeze()
-gc.enable()
+def load(paths: Iterable[str]) -> None:
+    """`paths` name the functions that children will run. Nothing here may start a thread."""
+    if START_METHOD != "fork":
+        return
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(M_ARENA_MAX, 2)  # or glibc keeps freed memory for each thread apart
+    gc.disable()  # a collection leaves holes in pages, which each child would fill, and so copy
+    from numba.core.registry import cpu_target
+
+    for path in paths:
+        import_string(path)
+    reverse("healthz")  # imports every view
+    cpu_target.target_context.refresh()  # what Numba loads before it runs any kernel, even a cached one
+    gc.freeze()
+    gc.set_threshold(YOUNG_OBJECTS)
+    gc.enable()
+
+
+def disconnect() -> None:
+    """Call it before a fork, which neither a connection nor the threads of a pool survive."""
+    connection.close()
+    if connection.vendor == "postgresql":
+        connection.close_pool()  # type: ignore[attr-defined]

@@ -21,25 +21,22 @@ logger = logging.getLogger(__name__)
 
 RESTART_SECONDS = 1  # the least time from one start to the next
 STOP_SECONDS = 3
-# Forked from one server, children share its libraries. Only on Linux is a fork safe after importing them.
-START_METHOD = "forkserver" if sys.platform == "linux" else "spawn"
-
-
-def share_libraries() -> None:
-    """Call it before the first child starts. The children then see the environment as it is at that start."""
-    os.environ["PYTHONSAFEPATH"] = "1"  # or the fork server would import from the current folder
-    os.environ.setdefault("MALLOC_ARENA_MAX", "2")  # or glibc keeps freed memory for each thread apart
-    multiprocessing.set_forkserver_preload(["heartdss.runtime.preload"])
+# A fork shares the launcher's libraries. Only on Linux is it safe after importing them.
+START_METHOD = "fork" if sys.platform == "linux" else "spawn"
+FOLLOW_SECONDS = 0.25
 
 
 def load_in_child(path: str) -> Any:
-    """What a new child does first. Its parent's death closes a pipe, so even kill -9 is noticed."""
+    """What a new child does first."""
 
     def follow_parent() -> None:
+        """Even kill -9 is noticed. The pipe that `join` watches is no use, as later forks hold it open."""
         if parent := multiprocessing.parent_process():
-            parent.join()
+            while os.getppid() == parent.pid and parent.is_alive():
+                time.sleep(FOLLOW_SECONDS)
             os._exit(1)
 
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # a fork inherits the launcher's handlers
     # Ctrl-C reaches the whole group, and would print a traceback from a child that is still importing.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=follow_parent, daemon=True).start()
@@ -73,22 +70,22 @@ def kept_running(path: str) -> Iterator[None]:
     """Runs the function at `path` in a process of its own, for as long as the block lasts."""
     stopping = threading.Event()
 
-    def keep() -> None:
-        while not stopping.is_set():
+    def keep(child: BaseProcess) -> None:
+        while True:
             started = time.monotonic()
-            try:
-                child = _start(path)
-            except (OSError, EOFError):
-                logger.exception("%s could not be started", path)
-                stopping.wait(RESTART_SECONDS)
-                continue
             while child.is_alive() and not stopping.is_set():
                 child.join(0.1)
             _stop(child)
-            if not stopping.wait(started + RESTART_SECONDS - time.monotonic()) and child.exitcode:
+            if stopping.wait(started + RESTART_SECONDS - time.monotonic()):
+                return
+            if child.exitcode:
                 logger.warning("%s ended with status %s, and is being restarted", path, child.exitcode)
+            try:
+                child = _start(path)
+            except OSError:
+                logger.exception("%s could not be started", path)
 
-    keeper = threading.Thread(target=keep)
+    keeper = threading.Thread(target=keep, args=[_start(path)])
     keeper.start()
     try:
         yield

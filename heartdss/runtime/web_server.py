@@ -9,7 +9,6 @@ import threading
 import time
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 from django.conf import settings
 from granian.constants import HTTPModes, Interfaces
@@ -45,8 +44,7 @@ class WebServer:
         if sys.platform != "linux":
             self._hold.close()
         # On every interface, there is no knowing by which name the machine will be called, unless told.
-        any_name = self.ip.is_unspecified and not settings.NAMED_HOSTS
-        os.environ["HEARTDSS_HOSTS"] = "*" if any_name else ",".join([*settings.NAMED_HOSTS, self._name])
+        self._answers_to = "*" if self.ip.is_unspecified and not settings.NAMED_HOSTS else self._name
 
     @property
     def url(self) -> str:
@@ -72,7 +70,7 @@ class WebServer:
             if os.name == "posix":  # Granian would take a closed terminal for a request to reload
                 server.on_startup(partial(signal.signal, signal.SIGHUP, signal.getsignal(signal.SIGHUP)))
             try:
-                server.serve(target_loader=_load_application)
+                server.serve(target_loader=partial(_load_application, self._answers_to))
                 return
             except SystemExit:  # Granian gives up on a process that dies twice in quick succession
                 if server.interrupt_signal:
@@ -87,12 +85,13 @@ class WebServer:
                     (loopback if self.ip.is_unspecified else str(self.ip), self.port)
                 ).close()
             except OSError:
-                time.sleep(0.05)
+                time.sleep(0.02)
             else:
                 return on_ready()
 
 
-def _load_application(path: str) -> Gateway:
+def _load_application(host: str, path: str) -> Gateway:
+    settings.ALLOWED_HOSTS.append(host)  # from the command line, which the settings cannot see
     return Gateway(load_in_child(path))
 
 
@@ -108,6 +107,6 @@ def _hold(family: socket.AddressFamily, ip: str, port: int) -> socket.socket:
     return hold
 
 
-def _logging() -> dict[str, Any]:
+def _logging() -> dict[str, object]:
     """Granian replaces the logging settings with these, and writes its own level into them."""
     return {**settings.LOGGING, "loggers": {**settings.LOGGING["loggers"], "_granian": {}}}  # type: ignore[dict-item]

@@ -17,13 +17,14 @@ from django.db import Error, connection
 from predictor import jobs
 from predictor.jobs import queue
 from predictor.jobs.broker import wake_workers
-from predictor.jobs.celery_app import app
+from predictor.jobs.celery_app import app, top_up
 from predictor.jobs.workers import PRESENCE
 
 NICENESS = 5  # a clinician's request goes before a training run
 GRACE_SECONDS = 2  # for a step that is no longer wanted to notice, and stop by itself
 STUCK_AFTER = 3 * settings.STALE_AFTER
 RENEW_AFTER_SECONDS = 60  # of idleness after work
+LOOK_SECONDS = 0.2  # between looks for a step that is due, where there is no Redis
 
 
 def work(pulse: Path | None = None, *, supervised: bool = True) -> None:
@@ -62,6 +63,8 @@ class Watchdog:
         queue.step_beats.connect(self._on_beat, weak=False)
         queue.step_unwanted.connect(self._on_unwanted, weak=False)
         threading.Thread(target=self._be_present, daemon=True).start()
+        if not settings.REDIS_URL:
+            threading.Thread(target=self._look_for_work, daemon=True).start()
 
     def _on_task_start(self, **_: object) -> None:
         self._busy.acquire()
@@ -93,6 +96,15 @@ class Watchdog:
                 self._start_afresh()  # which gives back the memory that the work took
             self._stopping.wait(PRESENCE.total_seconds())
         self._leave()
+
+    def _look_for_work(self) -> None:
+        while True:
+            try:
+                if not self._busy.locked() and jobs.due_steps().exists():
+                    top_up(1)
+            except Error:
+                connection.close()
+            time.sleep(LOOK_SECONDS)
 
     def _start_afresh(self) -> None:
         if self._supervised:

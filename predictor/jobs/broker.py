@@ -1,4 +1,4 @@
-"""Waking workers. Celery is imported only on first use, as most commands never wake one."""
+"""Waking workers through Redis. Celery is imported only on first use, as most commands never wake one."""
 
 import logging
 import queue
@@ -6,13 +6,15 @@ import threading
 from contextlib import suppress
 from functools import cache
 
-logger = logging.getLogger(__name__)
+from django.conf import settings
 
-QUEUE = "heartdss"
+logger = logging.getLogger(__name__)
 
 
 def wake_workers(count: int) -> None:
     """Returns at once, whatever the broker does. If the wake-ups are lost, the sweeper sends more."""
+    if not settings.REDIS_URL:  # workers then watch the database
+        return
     with suppress(queue.Full):
         _wanted().put_nowait(count)
 

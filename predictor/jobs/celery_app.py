@@ -3,8 +3,7 @@
 from celery import Celery
 from django.conf import settings
 
-from predictor.jobs.broker import QUEUE
-
+QUEUE = "heartdss"
 TASK = "predictor.run_due_steps"
 
 # Celery's Django fix-up would import every view into a worker, to run the system checks.
@@ -23,10 +22,9 @@ app.conf.update(
 if settings.REDIS_URL:
     app.conf.broker_url = settings.REDIS_URL
     app.conf.broker_transport_options = {"socket_timeout": 1, "socket_connect_timeout": 1}
-else:
-    from predictor.jobs import embedded_broker
-
-    app.conf.update(embedded_broker.CELERY_SETTINGS)
+else:  # each worker has a queue of its own, which it fills when it sees a step that is due
+    app.conf.broker_url = "memory://localhost"
+    app.conf.broker_transport_options = {"polling_interval": 0.05}
 
 
 def top_up(count: int) -> None:
@@ -36,10 +34,3 @@ def top_up(count: int) -> None:
         waiting = broker.default_channel.queue_declare(QUEUE).message_count
         for _ in range(count - waiting):
             app.send_task(TASK, connection=broker, ignore_result=True)
-
-
-def erase_delivered_messages() -> None:
-    """The embedded broker only marks them. A purge takes the waiting ones too, which the sweeper resends."""
-    if not settings.REDIS_URL:
-        with app.connection_for_write() as broker:
-            broker.default_channel.queue_purge(QUEUE)

@@ -63,8 +63,6 @@ def _serving_lock(*, shared: bool) -> Iterator[None]:
 
 def _furnish() -> None:
     settings.FILE_UPLOAD_TEMP_DIR.mkdir(mode=0o700, exist_ok=True)
-    if not settings.REDIS_URL:
-        settings.QUEUE_FILE.touch(mode=0o600)
     if connection.vendor == "sqlite":
         settings.DATABASE_FILE.touch(mode=0o600)
     if not settings.GIVEN_SECRET_KEY:

@@ -8,7 +8,6 @@ from django.db import connection
 from django.utils import timezone
 
 from predictor import jobs
-from predictor.jobs.celery_app import erase_delivered_messages
 from predictor.models import Worker
 from predictor.services import batches, idempotency, record_systems, sessions, uploads
 
@@ -24,7 +23,6 @@ def tidy() -> None:
     sessions.expire()
     AccessAttempt.objects.filter(attempt_time__lt=now - settings.AXES_COOLOFF_TIME).delete()
     Worker.objects.exclude(pk__in=jobs.live_workers()).delete()
-    erase_delivered_messages()
     for file in settings.FILE_UPLOAD_TEMP_DIR.glob("*"):  # left by a web process that was killed
         if file.stat().st_mtime < (now - ABANDONED_AFTER).timestamp():
             file.unlink()

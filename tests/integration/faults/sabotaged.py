@@ -44,4 +44,5 @@ def sabotage():
 if __name__ == "__mp_main__" or (__name__ == "__main__" and sys.argv[1] == "worker"):
     sabotage()
 if __name__ == "__main__":
+    os.register_at_fork(after_in_child=sabotage)
     main()

@@ -1,9 +1,7 @@
 """What HeartDSS relies on in its libraries beyond their documented interfaces."""
 
 import fcntl
-import gc
 import os
-import sqlite3
 from contextlib import closing
 
 import pytest
@@ -12,8 +10,6 @@ from django.db import connections
 
 from heartdss import environment
 from heartdss.runtime.queued_sqlite.base import DatabaseWrapper
-from predictor.jobs import celery_app
-from predictor.operations import data_folder
 
 pytestmark = pytest.mark.one_database
 
@@ -36,29 +32,3 @@ def test_a_sqlite_transaction_begins_only_at_the_head_of_the_queue(tmp_path, mon
         )  # as `atomic` does
     os.close(queue)
     assert held_during == ["BEGIN IMMEDIATE"]
-
-
-@pytest.fixture
-def stored_messages():
-    with data_folder.locked(), closing(sqlite3.connect(settings.QUEUE_FILE)) as file:
-        yield lambda: file.execute("SELECT count(*) FROM kombu_message").fetchone()[0]
-
-
-def test_the_embedded_broker_needs_no_garbage_collection_and_keeps_its_queue_short(stored_messages):
-    celery_app.erase_delivered_messages()
-    gc.disable()
-    try:
-        for _ in range(40):
-            celery_app.top_up(2)
-    finally:
-        gc.enable()
-    assert stored_messages() == 2
-
-
-def test_the_embedded_broker_polls_quickly_and_a_purge_erases_what_it_has_delivered(stored_messages):
-    celery_app.top_up(1)
-    with celery_app.app.connection_for_read() as broker:
-        assert broker.transport.polling_interval == 0.2
-        assert broker.default_channel.basic_get(celery_app.QUEUE, no_ack=True)
-    celery_app.erase_delivered_messages()
-    assert stored_messages() == 0

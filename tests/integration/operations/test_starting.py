@@ -50,10 +50,14 @@ def test_it_listens_on_loopback_and_its_worker_gives_way_to_the_web_server(site)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
-def test_its_processes_fork_from_one_server_and_the_launcher_stays_light(site):
+def test_its_processes_are_forks_of_the_launcher_which_never_loads_what_training_needs(site):
     (web,), (worker,) = web_processes(site), worker_processes(site)
-    assert web.ppid() == worker.ppid() != site.server.pid
-    assert not any("llvmlite" in each.path for each in psutil.Process(site.server.pid).memory_maps())
+    launcher = psutil.Process(site.server.pid)
+    assert web.ppid() == worker.ppid() == launcher.pid
+    assert web.cmdline() == worker.cmdline() == launcher.cmdline()
+    libraries = {part for each in launcher.memory_maps() for part in each.path.split("/")}
+    assert "llvmlite" in libraries
+    assert not libraries & {"sklearn", "pandas", "matplotlib"}
 
 
 def test_only_its_owner_can_read_the_data_folder_or_anything_in_it(site):

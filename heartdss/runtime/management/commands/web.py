@@ -3,10 +3,9 @@ from typing import Any
 
 from django.conf import settings
 from django.core.management import CommandParser
-from django.db import connection
 
 from heartdss.logs import log_uncaught_errors
-from heartdss.runtime import processes
+from heartdss.runtime import preload, processes
 from heartdss.runtime.web_server import WebServer
 from predictor.management.product_command import ProductCommand
 from predictor.operations import data_folder, installation
@@ -24,10 +23,12 @@ class Command(ProductCommand):
 
     def handle(self, *, host: str, port: int, **_: Any) -> None:
         server = WebServer(host, port)
-        processes.share_libraries()
         with ExitStack() as running:
             running.enter_context(data_folder.being_served())
-            _prepare()
+            ready = installation.ready()
+            preload.load(self.companions)
+            if not ready:
+                _prepare()
             welcome = [f"HeartDSS is at {server.url}/"]
             if accounts.needs_set_up():
                 welcome.append(f"Create the first admin at {server.url}/set-up/{accounts.set_up_key()}/")
@@ -35,7 +36,7 @@ class Command(ProductCommand):
                 self.stderr.write(
                     "Traffic is not encrypted. Put a TLS proxy in front before entering patients."
                 )
-            connection.close()
+            preload.disconnect()
             log_uncaught_errors()
 
             def announce() -> None:
@@ -49,8 +50,7 @@ class Command(ProductCommand):
 
 def _prepare() -> None:
     """Training the first model here would leave its libraries in the launcher's memory for good."""
-    if installation.ready():
-        return
+    preload.disconnect()
     # Another core compiles the slowest kernel while the tables are made.
     with processes.alongside("predictor.learning.kernel.index.compile_search"):
         if processes.run_apart("django.core.management.execute_from_command_line", ["heartdss", "prepare"]):
