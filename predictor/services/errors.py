@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from http import HTTPStatus
 
+from predictor.errors import ForTheUser
+
 # An error about unknown names stays small, however many were sent and however long they are.
 MOST_UNKNOWN_NAMED = 20
 LONGEST_UNKNOWN_NAME = 100
@@ -15,7 +17,7 @@ class FieldError:
     message: str
 
 
-class Refused(Exception):
+class Refused(ForTheUser):
     status: HTTPStatus
 
     def __init__(self, message: str = "", *, field: str | None = None, errors: Iterable[FieldError] = ()):
