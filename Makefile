@@ -10,6 +10,8 @@ run: setup
 
 setup: .venv/synced-product
 
+# Without stored bytecode, every process of the tests would compile the source again.
+test: export PYTHONDONTWRITEBYTECODE :=
 test: .venv/synced-test
 	$(BIN)/pytest --numprocesses auto --maxprocesses 8 $(ARGS)
 

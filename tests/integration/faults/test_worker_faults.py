@@ -74,7 +74,8 @@ def test_two_workers_share_a_run_and_repeated_messages_repeat_nothing(undisturbe
     second = site.spawn("worker")
     workers = worker_processes(site, 2)
     run = start_run(api, "shared", seed=sabotaged.HELD)
-    site.command("shell", "-c", WAKE_MANY_TIMES)
+    if site.redis:  # without it there are no messages
+        site.command("shell", "-c", WAKE_MANY_TIMES)
     await_holding(site, *workers)
     (site.folder / "go").touch()
     assert only_report(api, run) == undisturbed
