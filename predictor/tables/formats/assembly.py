@@ -30,7 +30,7 @@ from predictor.tables.table import GROUP_SEPARATOR, Column, Table
 _SAMPLE = 120  # records, from which the header is found
 _LONGEST_FOOTER = 20  # records
 _ROWS_IN_A_HABIT = 3
-_CELLS_AT_ONCE = 8_000  # few enough to stay in the processor's cache
+_CELLS_AT_ONCE = 4_000  # few enough to stay in the processor's cache
 _SPELLINGS_IN_MEMORY = 400_000  # as Python strings, over all columns; the rest are packed into arrays
 
 
