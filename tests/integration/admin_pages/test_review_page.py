@@ -4,11 +4,15 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from django import forms
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.test.html import parse_html
 
 from predictor import jobs
 from predictor.models import Dataset
 from predictor.services import datasets, received_files
+from predictor.web.admin.review.columns import MEANINGS
+from predictor.web.admin.review.parts import QuickSelect
 from tests import made_up
 from tests.integration.admin_pages.admin_browser import CORONARY, Screen
 
@@ -225,3 +229,13 @@ def test_markup_in_a_file_stays_text(desk):
     review = desk.upload(table.assign(thallium=table["thallium"].replace(6, MARKUP)))
     assert MARKUP in review.text
     assert MARKUP not in review.response.content.decode()
+
+
+@pytest.mark.parametrize("chosen", [None, "age", f'"{MARKUP}'])
+def test_the_quick_select_is_written_as_djangos_own(chosen):
+    choices = [("", "Choose…"), (f'"{MARKUP}', MARKUP), *MEANINGS]
+    ours, theirs = (
+        parse_html(widget({"data-suggested": f'"{MARKUP}'}, choices).render("c1", chosen, {"id": "id_c1"}))
+        for widget in (QuickSelect, forms.Select)
+    )
+    assert ours == theirs

@@ -126,7 +126,7 @@ def test_withdrawal_stops_a_run_that_uses_the_dataset(admin_api):
 def test_soybean_goes_from_upload_to_a_result_in_its_own_words(admin_api, api):
     content = real_file("weka/soybean.arff").read_bytes()
     dataset = admin_api.add_dataset(content, outcome="Soybean disease", accept_proposals=True)
-    version = admin_api.go_live(dataset, model="soybean")
+    version = admin_api.go_live(dataset, model="soybean", folds=3)
     assert len(version["outcome"]["classes"]) == 19
     assert 0.8 < version["metrics"]["accuracy"] < 0.97
     findings = api.call("get", "models/soybean/")["findings"]

@@ -14,7 +14,15 @@ from predictor.tables.limits import LONGEST_NAME
 from predictor.tables.problems import listed, quoted
 from predictor.tables.review.answers import KINDS, ORDINARY, ColumnAnswers
 from predictor.tables.review.reading import ColumnReading
-from predictor.web.admin.review.parts import Part, ValueRow, column_key, key_of, labels_of, select
+from predictor.web.admin.review.parts import (
+    Part,
+    QuickSelect,
+    ValueRow,
+    column_key,
+    key_of,
+    labels_of,
+    select,
+)
 
 IGNORED, LABEL, FEATURE = "ignored", "label", "feature"
 MEANINGS = [
@@ -51,7 +59,7 @@ class ColumnPart(Part):
         """With `wanted`, they are those of a meaning that is chosen and not yet saved."""
         path, of = f"columns.{self.source}", quoted(self.source)
         meaning = forms.ChoiceField(
-            label=f"Read {of} as", choices=MEANINGS, initial=self.meaning, required=False
+            label=f"Read {of} as", choices=MEANINGS, initial=self.meaning, required=False, widget=QuickSelect
         )
         # Choosing a finding brings up its unit or its options at once, so that one pass is enough.
         meaning.widget.attrs |= {"hx-get": f"?column={self.key}", "hx-target": f"#{self.key}-reading"}

@@ -5,10 +5,14 @@ from its position, so what was typed still fits after the file has been read aga
 """
 
 import hashlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from html import escape
+from typing import Any
 
 from django import forms
+from django.forms.utils import flatatt
+from django.utils.safestring import SafeString
 
 from predictor.tables.review.reading import Choice, ValueCount
 from predictor.web.facts.figures import share
@@ -26,10 +30,31 @@ def labels_of(options: Iterable[Choice]) -> dict[str, str]:
     return {option.value: option.label for option in options}
 
 
+class QuickSelect(forms.Select):
+    """Django renders two templates for each option, and a review has thousands of options."""
+
+    def render(self, name: str, value: object, attrs: Any = None, renderer: object = None) -> SafeString:
+        chosen = "" if value is None else str(value)
+
+        def options(choices: Iterable[tuple[str, Any]]) -> Iterator[str]:
+            for key, label in choices:
+                if isinstance(label, list | tuple):
+                    yield from (f'<optgroup label="{escape(key)}">', *options(label), "</optgroup>")
+                else:
+                    selected = " selected" * (key == chosen)
+                    yield f'<option value="{escape(key)}"{selected}>{escape(label)}</option>'
+
+        attributes = flatatt({"name": name, **self.build_attrs(self.attrs, attrs)})
+        return SafeString(f"<select{attributes}>{''.join(options(self.choices))}</select>")
+
+
 def select(
     label: str, options: Mapping[str, str], initial: str | None, blank: str = "Choose…"
 ) -> forms.Field:
-    return forms.ChoiceField(label=label, choices={"": blank, **options}, initial=initial, required=False)
+    choices = {"": blank, **options}
+    return forms.ChoiceField(
+        label=label, choices=choices, initial=initial, required=False, widget=QuickSelect
+    )
 
 
 @dataclass(frozen=True)
