@@ -1,7 +1,5 @@
 """The words that files use for the known findings' options, and for the outcome."""
 
-from difflib import get_close_matches
-
 from predictor.clinical.known import KNOWN
 from predictor.tables import words
 from predictor.tables.cells.headers import legend
@@ -56,13 +54,3 @@ def plain_meaning(name: str, header: str, value: str) -> str | None:
     if (asked, value) == ("sexo", "m"):  # masculino, or mujer
         return None
     return _OPTION_OF[name].get(words.squeezed(value))
-
-
-def likely_meaning(name: str, value: str) -> str | None:
-    """The option that a misspelt word is closest to, or that a letter is the initial of, for a proposal."""
-    initial = [option for option in _WORDS.get(name, ()) if option[0] == value]
-    if len(initial) == 1:
-        return initial[0]
-    options = _OPTION_OF.get(name, {})
-    close = get_close_matches(words.squeezed(value), options, n=1, cutoff=0.85)
-    return options[close[0]] if close else None

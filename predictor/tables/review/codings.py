@@ -7,7 +7,7 @@ import numpy as np
 from predictor.clinical.finding import Finding
 from predictor.clinical.known import UCI_CODES
 from predictor.tables.cells.headers import mentions
-from predictor.tables.cells.vocabulary import AS_UCI_MEANT, MALE_BESIDE_MUJER, is_asymptomatic, likely_meaning
+from predictor.tables.cells.vocabulary import AS_UCI_MEANT, MALE_BESIDE_MUJER, is_asymptomatic
 from predictor.tables.codebook.columns import spelt_meaning
 from predictor.tables.codebook.record import MISSING
 from predictor.tables.problems import listed, quoted
@@ -72,9 +72,7 @@ def _plain(column: ColumnState, finding: Finding) -> Meanings:
             plain = {
                 key: name for key, name in plain.items() if key != "none" and not (key == "1" and "2" in keys)
             }
-    elif finding.name == "sex" and "f" in keys and "m" in keys:
-        plain["m"] = "male"
-    elif finding.name == "sex" and keys & MALE_BESIDE_MUJER:
+    elif finding.name == "sex" and "f" not in keys and keys & MALE_BESIDE_MUJER:
         plain.pop("m", None)
     return plain
 
@@ -122,9 +120,12 @@ def _weigh(
 
 
 def _with_strays(column: ColumnState, finding: Finding, known: Meanings) -> Meanings:
-    """With a guess at misspellings, and with nines, or what is rare and fits nothing, as not recorded."""
+    """With initials as their options, and with nines, or what is rare and fits nothing, as not recorded."""
     rest = [key for key in column.values.keys if key not in known]
-    guess = known | {key: name for key in rest if (name := likely_meaning(finding.name, key))}
+    initials = {
+        option.name[0]: option.name for option in finding.options if option.name not in known.values()
+    }
+    guess = known | {key: initials[key] for key in rest if key in initials and finding.name != "chest_pain"}
     guess |= {key: MISSING for key in rest if set(key) == {"9"}}
     rest = [key for key in rest if key not in guess]
     unused = {option.name for option in finding.options} - set(guess.values())

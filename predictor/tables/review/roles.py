@@ -7,7 +7,7 @@ from predictor.clinical.known import KNOWN, UCI_LAYOUT
 from predictor.tables import words
 from predictor.tables.cells.headers import finding_named_by, names_label
 from predictor.tables.cells.numerals import is_number
-from predictor.tables.cells.vocabulary import is_asymptomatic, likely_meaning
+from predictor.tables.cells.vocabulary import is_asymptomatic
 from predictor.tables.codebook.columns import UCI_MISSING, spelt_meaning
 from predictor.tables.codebook.record import MISSING
 from predictor.tables.codebook.redcap import is_bookkeeping
@@ -126,11 +126,7 @@ def _fits(column: ColumnState, finding: Finding) -> bool:
     if len(codes) > len(finding.options) + 1 or any(len(code) > 3 or "." in code for code in codes):
         return False
     # An "ECG" of rhythms, or "smoking" of never, former and current, is not the known finding.
-    foreign = [
-        key
-        for key in unexplained
-        if len(key) > 1 and not (is_number(key) or is_asymptomatic(key) or likely_meaning(finding.name, key))
-    ]
+    foreign = [key for key in unexplained if len(key) > 1 and not (is_number(key) or is_asymptomatic(key))]
     return len(keys) <= len(finding.options) == 2 or 5 * column.column.rows_with(foreign) <= recorded
 
 

@@ -248,5 +248,10 @@ def test_a_word_that_the_other_values_put_in_doubt_is_asked_about(name, header, 
     assert list(questions(reviewed(columns))) == [f"meaning.{name}:{header}"]
 
 
+def test_a_word_is_never_proposed_as_one_that_it_only_resembles():
+    columns = with_cells(CLEAN, "resting_ecg", dict.fromkeys(range(2, 25), "abnormal"))
+    assert questions(reviewed(columns))["meaning.resting_ecg:resting_ecg"].proposed is None
+
+
 def test_the_label_is_found_in_any_case():
     assert reviewed(renamed(CLEAN, outcome="Outcome"), label="outcome").label == "Outcome"
