@@ -1,7 +1,8 @@
 """From a column's cells to one finding's codes. Each cell is read by its entry alone, never by the others."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
+from typing import Literal
 
 import numpy as np
 
@@ -15,6 +16,8 @@ from predictor.tables.cells.vocabulary import ASYMPTOMATIC, is_asymptomatic, pla
 from predictor.tables.codebook.record import BLANK, MISSING, Entry, Fault
 from predictor.tables.problems import quoted
 from predictor.tables.table import Column
+
+ValueKind = Literal["code", "word"]
 
 UCI_MISSING = -9  # no known finding can equal it
 _MOST_OPTIONS_NAMED = 20
@@ -110,13 +113,16 @@ def _options(entry: Entry, finding: Finding, numbers: Numbers) -> DecodedColumn:
     named = {words.key(option.label): option.name for option in finding.options}
     named |= {name: name for name in positions}
     spellings = numbers.column.spellings.tolist()
+    overruled = cache(lambda: overruled_kinds(entry, finding))  # most entries list every value
     codes = np.full(len(spellings), np.nan)
     unrecorded, unreadable = np.zeros((2, len(spellings)), dtype=bool)
     for at, cell in enumerate(spellings):
         key = words.key(cell)
         if words.is_missing(cell) and not (key == BLANK and BLANK in entry.meanings):
             continue
-        meaning = entry.meanings.get(key) or spelt_meaning(finding, entry.source, key) or named.get(key)
+        meaning = entry.meanings.get(key)
+        if not meaning and (key == str(UCI_MISSING) or kind_of(key) not in overruled()):
+            meaning = spelt_meaning(finding, entry.source, key) or named.get(key)
         if meaning in positions:
             codes[at] = positions[meaning]
         elif meaning == MISSING or key in entry.meanings:  # or an option that the model has never met
@@ -124,6 +130,24 @@ def _options(entry: Entry, finding: Finding, numbers: Numbers) -> DecodedColumn:
         else:
             unreadable[at] = True
     return DecodedColumn(entry, finding, numbers, codes, unrecorded, {"unreadable": unreadable})
+
+
+def kind_of(key: str) -> ValueKind:
+    return "code" if key.isdecimal() else "word"
+
+
+def overruled_kinds(entry: Entry, finding: Finding) -> set[ValueKind]:
+    """The kinds of value that do not mean what they say in this column, and so must each be confirmed.
+
+    Where 1 was confirmed as no, a 0 is not no as well: it shows that the coding has changed.
+    """
+    return {
+        kind_of(key)
+        for key, meaning in entry.meanings.items()
+        if (plain := spelt_meaning(finding, entry.source, key) or spelt_meaning(finding, "", key))
+        and MISSING not in (plain, meaning)
+        and plain != meaning
+    }
 
 
 def spelt_meaning(finding: Finding, header: str, key: str) -> str | None:

@@ -11,7 +11,7 @@ import numpy as np
 from predictor.clinical.cases import Bools
 from predictor.tables import words
 from predictor.tables.cells.vocabulary import ASYMPTOMATIC, MALE_BESIDE_MUJER, is_asymptomatic
-from predictor.tables.codebook.columns import DecodedColumn
+from predictor.tables.codebook.columns import DecodedColumn, overruled_kinds
 from predictor.tables.codebook.decoding import Decoded
 from predictor.tables.codebook.record import MISSING
 from predictor.tables.problems import Problem, listed, quoted
@@ -69,6 +69,10 @@ def _of_options(decoded: DecodedColumn) -> Misfit | None:
         shown, names = sorted(set(keys[codes & unknown])), [option.name for option in finding.options]
         why = f"Its codes ({listed(shown)}) are never guessed. The words for {quoted(finding.label)} are "
         return _misfit(decoded, f"{why}{listed(names)}.", codes)
+    if rows(unknown & ~codes) > many and "word" in overruled_kinds(decoded.entry, finding):
+        shown = sorted(set(keys[unknown & ~codes]))
+        why = f"Its words were confirmed in a sense of their own, but not {listed(list(map(quoted, shown)))}."
+        return _misfit(decoded, why, (unknown | read) & ~codes)
     # UCI's labels have no other word for no pain.
     if finding.name == "chest_pain" and not (decoded.codes == 0).any():
         doubtful = unknown & np.array(list(map(is_asymptomatic, keys)), dtype=bool)

@@ -85,6 +85,26 @@ def test_a_column_in_another_coding_is_withheld_and_a_slip_is_not(header, cells,
     assert {cell for each in found for cell in table.columns[1].spellings[each.withheld]} == withheld
 
 
+@pytest.mark.parametrize(
+    ("name", "meanings", "cells", "withheld"),
+    [
+        ("exercise_angina", {"1": "no", "2": "yes"}, ["0", "1"], {"0", "1"}),
+        ("exercise_angina", {"1": "no", "2": "yes"}, ["no", "yes", "-9"], set()),
+        ("exercise_angina", {"0": "no"}, ["0", "1"], set()),
+        ("sex", {"m": "female", "h": "male"}, ["F", "M"], {"F", "M"}),
+        ("chest_pain", {"asy": "typical_angina", "ta": "none"}, ["none", "TA"], {"none", "TA"}),
+    ],
+)
+def test_where_a_value_was_confirmed_against_its_plain_sense_no_other_is_taken_plainly(
+    name, meanings, cells, withheld
+):
+    table = table_of({"age": [60] * 5 * len(cells), name: cells * 5})
+    read = apply(table, Codebook((Entry(name, name, meanings),)), FINDINGS)
+    found = misfits(read).values()
+    assert {cell for each in found for cell in table.columns[1].spellings[each.withheld]} == withheld
+    assert bool(read.columns[0].faults()) == bool(withheld)
+
+
 def test_a_column_that_was_confirmed_as_mostly_not_recorded_fits_its_codebook():
     table = table_of({"ldl": ["pending"] * 30 + [90, 120], "age": [60] * 32})
     assert not misfits(apply(table, CONFIRMED, FINDINGS))
