@@ -11,8 +11,8 @@ def duplicate_groups(values: Floats) -> Ints:
     # once in 30 million tables, and are then merely kept in the same fold.
     digest = np.zeros(len(values), np.uint64)
     for column in values.T:
-        # Adding zero makes -0.0 into 0.0. The mixing steps are SplitMix64's.
-        digest += np.where(np.isnan(column), np.inf, column.astype(np.float64) + 0.0).view(np.uint64)
+        # Adding zero makes -0.0 into 0.0, and fmin makes every gap infinite. The mixing is SplitMix64's.
+        digest += np.fmin(np.add(column, 0.0, dtype=np.float64), np.inf).view(np.uint64)
         digest += np.uint64(0x9E3779B97F4A7C15)
         for shift, multiplier in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
             digest ^= digest >> np.uint64(shift)
@@ -20,15 +20,24 @@ def duplicate_groups(values: Floats) -> Ints:
     return np.unique(digest, return_inverse=True)[1]
 
 
+def stable_order(keys: Ints) -> Ints:
+    """As a stable argsort of small whole numbers, but several times quicker, as no two sorted values tie."""
+    return np.sort(keys * len(keys) + np.arange(len(keys))) % max(len(keys), 1)
+
+
 def stratified_folds(outcomes: Ints, groups: Ints, count: int, seed: int) -> Ints:
-    """Each row's fold, from 0. With at least `count` groups no fold is empty, however rare a class is."""
-    _, first, members, sizes = np.unique(groups, return_index=True, return_inverse=True, return_counts=True)
+    """Each row's fold, from 0. With at least `count` groups no fold is empty, however rare a class is.
+
+    `groups` are numbered from 0 with none left out, as `duplicate_groups` gives them.
+    """
+    sizes = np.bincount(groups)
+    first = stable_order(groups)[sizes.cumsum() - sizes]
     shuffled = np.random.default_rng(seed).permutation(len(first))
     # Dealt out like cards: class by class, and within a class the largest groups first.
-    order = shuffled[np.lexsort((-sizes[shuffled], outcomes[first][shuffled]))]
+    order = shuffled[stable_order((outcomes[first] * (sizes.max(initial=0) + 1) - sizes)[shuffled])]
     folds = np.empty(len(first), np.int64)
     folds[order] = np.arange(len(first)) % count
-    return folds[members]
+    return folds[groups]
 
 
 def stratified_sample(outcomes: Ints, size: int, seed: int, *, least: int = 1) -> Ints:

@@ -1,6 +1,7 @@
 """The paper's preparation of a table: filling, normalising, discretising and the IQR filter.
 
 `values` are case by column, with NaN for a gap. `levels` are the numbers of categories, 0 for a number.
+Work by column is several times quicker on column-major arrays, so callers convert a large table once.
 Each function that learns returns what it learned, so that a fold can apply it to cases it has not seen.
 """
 
@@ -22,7 +23,7 @@ Cuts = list[Floats]
 def fill_values(values: Floats, levels: Ints) -> Floats:
     """Each number's mean and each category's mode; 0 for a column with nothing recorded."""
     recorded = ~np.isnan(values)
-    fills = values.sum(axis=0, where=recorded) / np.maximum(recorded.sum(axis=0), 1)
+    fills = np.where(recorded, values, 0).sum(axis=0) / np.maximum(recorded.sum(axis=0), 1)
     for column in np.flatnonzero(levels):
         codes = values[recorded[:, column], column].astype(np.int64)
         fills[column] = np.bincount(codes, minlength=1).argmax()
@@ -35,7 +36,7 @@ def fill(values: Floats, fills: Floats) -> Floats:
 
 def ranges(values: Floats) -> tuple[Floats, Floats]:
     """Each column's least and greatest value; 0 for a column with nothing recorded."""
-    values = np.asfortranarray(values)  # several times quicker to reduce, even with the copy
+    values = np.asfortranarray(values)
     low = np.fmin.reduce(values, axis=0, initial=np.nan)
     high = np.fmax.reduce(values, axis=0, initial=np.nan)
     return np.nan_to_num(low), np.nan_to_num(high)

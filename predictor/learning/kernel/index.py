@@ -161,13 +161,13 @@ class Index:
         self.class_count = class_count
         self.size, self.columns = points.shape
         leaf = LEAF if self.size > SCANNED_WHOLE else self.size + -self.size % WIDTH
-        leaves = _grouped(points[order], leaf)
-        kinds = categories * search.CATEGORY + np.isnan(points).any(axis=0) * search.GAPS
+        leaves = _grouped(points.take(order, axis=0), leaf)
+        kinds = categories * search.CATEGORY + np.isnan(leaves).any(axis=(0, 2)) * search.GAPS
         boxes, tiers = _boxes(leaves, np.zeros((1, 1), np.float32) if fills is None else fills)
         # The padding's tags are NaN, which no query accepts.
         marks = np.full((OWN_TAGS + len(tags), len(leaves) * leaf), np.nan, np.float32)
         for row, tag in zip(marks, (np.zeros_like(outcomes), outcomes, *tags), strict=True):
-            row[: self.size] = tag[order]
+            row[: self.size] = tag.take(order)
         labels = np.column_stack([outcomes[order], order]).astype(np.int32)
         leaves = leaves.reshape(len(leaves), self.columns, leaf // WIDTH, WIDTH)
         self._tree = Tree(

@@ -180,7 +180,7 @@ def _collect_nearest(tree: Tree, batch: QueryBatch, query: int, scratch: _Scratc
     view, scores = batch.queries[query, VIEW], 0 if euclidean else batch.views.shape[1] - SCORES
     near, places, bounds, path = scratch.near, scratch.places, scratch.bounds, scratch.path
     rows, depth = tree.leaves.shape[2], len(tree.tiers)
-    count, limit, room, tier, entering = _ZERO, FINITE, k + k // 2, 0, True
+    count, limit, room, tier, entering = _ZERO, FINITE, 2 * k, 0, True
     path[0] = 0
     while tier >= 0:
         if tier < depth:
@@ -212,7 +212,7 @@ def _collect_nearest(tree: Tree, batch: QueryBatch, query: int, scratch: _Scratc
         count = gather(scratch.sums, measured, limit, start, scratch.marks, near, places, count)
         if count > room and depth:
             count, limit = narrow(near, places, count, k, euclidean)
-            room = count + count // 2
+            room = 2 * count
     return narrow(near, places, count, k, euclidean)[0] if count > k else count
 
 

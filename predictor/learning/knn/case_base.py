@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from predictor.clinical.cases import Bools, Cases, Floats, Ints
-from predictor.learning.folds import duplicate_groups
+from predictor.learning.folds import duplicate_groups, stable_order
 from predictor.learning.kernel.index import OWN_TAGS, Index, queries
 from predictor.learning.kernel.search import Singles
 
@@ -32,7 +32,7 @@ class Shuffle:
     @classmethod
     def of(cls, cases: Cases) -> Self:
         groups = duplicate_groups(cases.values)
-        rows = np.argsort(groups * len(cases.classes) + cases.outcomes, kind="stable")
+        rows = stable_order(groups * len(cases.classes) + cases.outcomes)
         rows = rows[np.random.default_rng(0).permutation(len(rows))]
         return cls(rows, groups[rows])
 

@@ -42,6 +42,7 @@ class Tails(NamedTuple):
 
     @classmethod
     def of(cls, values: Floats, levels: Ints, declared_skewed: Bools | bool = False) -> Self:
+        values = np.asfortranarray(values)
         low, high = preparation.iqr_fences(values, levels)
         long = (values > high).sum(axis=0) > np.maximum(SKEWED_SHARE * (values == values).sum(axis=0), 2)
         skewed = (long | declared_skewed) & (levels == 0) & ~(values < 0).any(axis=0)
@@ -89,7 +90,7 @@ class Coordinates:
     @classmethod
     def fit(cls, values: Floats, levels: Ints, tails: Tails, directed: Sequence[Finding] = ()) -> Self:
         """`directed` holds every finding's definition if their directions apply to the outcome."""
-        most = _most_options(levels, len(values))
+        values, most = np.asfortranarray(values), _most_options(levels, len(values))
         sample = values[: sample_size(int(levels.clip(1, most).sum()))]
         directions = np.array([finding.direction for finding in directed] or [0] * len(levels), np.int64)
         blocks = [
@@ -200,7 +201,7 @@ def _mean_and_spread(
 ) -> tuple[Floats, Floats]:
     """By column. A constant's spread is infinite, which gives it no say."""
     means, spreads = np.zeros(len(findings)), np.full(len(findings), np.inf)
-    by_finding = [column[column == column] for column in np.ascontiguousarray(sample.T)]
+    by_finding = [column[column == column] for column in sample.T]
     for column, (finding, scale) in enumerate(zip(findings.tolist(), scales.tolist(), strict=True)):
         recorded = by_finding[finding]
         if not len(recorded):

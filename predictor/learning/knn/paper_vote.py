@@ -87,6 +87,7 @@ class PaperVote(NearestVote):
     @classmethod
     def fit(cls, base: CaseBase, values: Floats, options: TrainingOptions, most_k: int = MOST_K) -> Self:
         """`values` are the base's, by rank."""
+        values = np.asfortranarray(values)
         scaling = Scaling.fit(base, values, options)
         points = scaling.place(values)
         index = scaling.index(base, points)

@@ -8,6 +8,7 @@ import numpy as np
 from numba import njit
 
 from predictor.clinical.cases import Bools, Floats, Ints
+from predictor.learning.knn.case_base import contiguous
 from predictor.learning.knn.coordinates import MOST_OPTIONS, Coordinates, Tails
 
 # The ridge: as many imagined cases in which no finding has any effect.
@@ -20,8 +21,8 @@ class RegressionFitness:
     def __init__(self, values: Floats, levels: Ints, outcomes: Ints, required: Bools) -> None:
         self._cases = len(outcomes)
         self._terms = np.clip(levels - 1, 1, MOST_OPTIONS)
-        targets = np.eye(outcomes.max() + 1)[outcomes]
-        targets -= targets.mean(axis=0)
+        shares = np.bincount(outcomes) / len(outcomes)
+        targets = (np.eye(len(shares)) - shares).take(outcomes, axis=0)
         targets /= np.linalg.norm(targets) or 1
 
         self.candidates = np.ones(len(levels), bool)
@@ -49,9 +50,8 @@ class RegressionFitness:
 
 def _moments(values: Floats, levels: Ints, targets: Floats) -> tuple[Floats, Floats, Ints]:
     """Of the coordinates with one another and with the targets; and each one's finding. A gap is the mean."""
-    values = np.ascontiguousarray(values)
     coordinates = Coordinates.fit(values, levels, Tails.of(values, levels))
-    points = np.nan_to_num(coordinates.place(values), copy=False).astype(np.float64)
+    points = np.nan_to_num(coordinates.place(contiguous(values)), copy=False).astype(np.float64)
     return (
         points.T @ points + SCEPTICAL_CASES * np.eye(points.shape[1]),
         points.T @ targets,

@@ -39,7 +39,8 @@ def logistic(cases: Cases, patients: Floats) -> Floats:
         return probabilities
 
     levels = cases.levels
-    filled = fill(np.concatenate([cases.values, patients]), fill_values(cases.values, levels))
+    values = np.asfortranarray(np.concatenate([cases.values, patients]))
+    filled = fill(values, fill_values(values[: len(cases)], levels))
     # Standardising undoes this, but tiny numbers would vanish when it squares them.
     filled /= np.where(levels > 0, 1, np.abs(filled).max(axis=0).clip(np.finfo(float).tiny))
     one_hot = OneHotEncoder(
