@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 from sklearn.model_selection import PredefinedSplit, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
+from threadpoolctl import threadpool_limits
 
 from predictor.clinical import statlog
 from predictor.learning import preparation
@@ -92,6 +93,7 @@ def batch(model):
     timing.faster("100,000 patients, a fifth of their findings missing", ours, theirs, times=2)
 
 
+@threadpool_limits.wrap(1)  # as `heartdss` runs BLAS, whose idle threads would spin on the kernel's cores
 def patterns(name, cases, missing=0.2, directed=False):
     """One patient with a pattern never met before, and then again."""
     model = Classifier.fit(cases, TrainingOptions(), directed=directed)

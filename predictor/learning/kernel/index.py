@@ -65,6 +65,17 @@ def queries(
     return asked.reshape(-1, 7)
 
 
+def for_each_point(asked: Ints, patterns: Ints) -> Ints:
+    """Repeats each query for points 0, 1, 2 and so on. `asked` has one for each of the first pattern's views.
+
+    `patterns` are by point, and each pattern's views follow the last one's.
+    """
+    repeated = asked[:, None].repeat(len(patterns), axis=1)
+    repeated[..., search.POINT] = np.arange(len(patterns))
+    repeated[..., search.VIEW] += patterns * len(asked)
+    return repeated.reshape(-1, asked.shape[1])
+
+
 def plain_views(weights: ArrayLike, fills: ArrayLike = 0) -> Singles:
     """Views without scores."""
     weights = np.atleast_2d(weights)

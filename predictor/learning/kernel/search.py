@@ -44,7 +44,8 @@ WEIGHTS, FILLS, SCORES = range(3)
 CATEGORY, GAPS = 1, 2
 # The columns of a query's summary. A voter's weight is 1 less FALL times its distance.
 VOTERS, FALL, WEIGHT, SQUARED_WEIGHT = range(4)
-
+# A wide table is scored this many columns at a time, which stay in the processor's nearest cache.
+CACHED_COLUMNS = 64
 
 Singles = NDArray[np.float32]
 
@@ -180,7 +181,7 @@ def _collect_nearest(tree: Tree, batch: QueryBatch, query: int, scratch: _Scratc
     view, scores = batch.queries[query, VIEW], 0 if euclidean else batch.views.shape[1] - SCORES
     near, places, bounds, path = scratch.near, scratch.places, scratch.bounds, scratch.path
     rows, depth = tree.leaves.shape[2], len(tree.tiers)
-    count, limit, room, tier, entering = _ZERO, FINITE, 2 * k, 0, True
+    count, limit, room, tier, entering = _ZERO, FINITE, k + k // 2, 0, True
     path[0] = 0
     while tier >= 0:
         if tier < depth:
@@ -212,7 +213,7 @@ def _collect_nearest(tree: Tree, batch: QueryBatch, query: int, scratch: _Scratc
         count = gather(scratch.sums, measured, limit, start, scratch.marks, near, places, count)
         if count > room and depth:
             count, limit = narrow(near, places, count, k, euclidean)
-            room = 2 * count
+            room = count + count // 2
     return narrow(near, places, count, k, euclidean)[0] if count > k else count
 
 
@@ -327,18 +328,21 @@ def _score_leaf(tree: Tree, leaf: int, views: Singles, view: int, scratch: _Scra
     columns, rows, scores = leaves.shape[1], leaves.shape[2], views.shape[1] - SCORES
     scratch.scored_for[leaf] = view
     for row in range(rows):
-        for score in range(0, scores, 2):
-            other = min(score + 1, scores - 1)
-            first = second = spread(0)
-            for at in range(used):
-                column = np.uint64(scratch.used[at])
-                stored = load(leaves, (leaf * columns + scratch.used[at]) * rows + row)
-                if kinds[column] & GAPS:
-                    stored = if_equal(stored, stored, stored, views[view, FILLS, column])
-                first = multiply_add(stored, views[view, SCORES + score, column], first)
-                second = multiply_add(stored, views[view, SCORES + other, column], second)
-            store(scored, (leaf * scores + score) * rows + row, first)
-            store(scored, (leaf * scores + other) * rows + row, second)
+        for start in range(0, max(used, 1), CACHED_COLUMNS):
+            for score in range(0, scores, 2):
+                other = min(score + 1, scores - 1)
+                places = (leaf * scores + score) * rows + row, (leaf * scores + other) * rows + row
+                first = load(scored, places[0]) if start else spread(0)
+                second = load(scored, places[1]) if start else spread(0)
+                for at in range(start, min(start + CACHED_COLUMNS, used)):
+                    column = np.uint64(scratch.used[np.uint64(at)])
+                    stored = load(leaves, (leaf * columns + np.int64(column)) * rows + row)
+                    if kinds[column] & GAPS:
+                        stored = if_equal(stored, stored, stored, views[view, FILLS, column])
+                    first = multiply_add(stored, views[view, SCORES + score, column], first)
+                    second = multiply_add(stored, views[view, SCORES + other, column], second)
+                store(scored, places[0], first)
+                store(scored, places[1], second)
 
 
 @step

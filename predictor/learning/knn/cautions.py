@@ -9,7 +9,7 @@ from predictor.clinical.archive import Arrays
 from predictor.clinical.cases import Bools, Floats, Ints
 from predictor.learning import preparation
 from predictor.learning.kernel.index import distances_of, plain_views, queries
-from predictor.learning.kernel.search import POINT, VIEW, Found, Singles
+from predictor.learning.kernel.search import Found, Singles
 from predictor.learning.kernel.simd import entry
 from predictor.learning.knn.vote_rule import PlacedCases
 
@@ -62,7 +62,7 @@ class Cautions:
         return flags[0], flags[1], flags[2]
 
     def far(self, found: Found) -> Bools:
-        """From the answers to `nearest_case_queries`."""
+        """From the answers to ONE_NEAREST_CASE."""
         return distances_of(found.nearest) > self.close
 
     def to_fields(self) -> Arrays:
@@ -92,12 +92,6 @@ def likeness(recorded: Bools, columns: Ints) -> Singles:
     finding that it thinks unimportant.
     """
     return plain_views(recorded[:, columns] / np.sqrt(np.maximum(recorded.sum(axis=1, keepdims=True), 1)))
-
-
-def nearest_case_queries(patterns: Ints) -> Ints:
-    asked = ONE_NEAREST_CASE.repeat(len(patterns), axis=0)
-    asked[:, POINT], asked[:, VIEW] = np.arange(len(patterns)), patterns
-    return asked
 
 
 @entry

@@ -10,11 +10,11 @@ from predictor.clinical.cases import Bools, Cases, Floats, Ints
 from predictor.learning import preparation
 from predictor.learning.answers import MOST_NEIGHBOURS_SHOWN, Evidence, NextTest, Scores
 from predictor.learning.folds import duplicate_groups
-from predictor.learning.kernel.index import SCANNED_WHOLE, arrange, distances_of, rows_of
+from predictor.learning.kernel.index import SCANNED_WHOLE, arrange, distances_of, for_each_point, rows_of
 from predictor.learning.kernel.search import Singles
 from predictor.learning.knn import next_tests
 from predictor.learning.knn.case_base import CaseBase, Shuffle, contiguous
-from predictor.learning.knn.cautions import ONE_NEAREST_CASE, Cautions, likeness, nearest_case_queries
+from predictor.learning.knn.cautions import ONE_NEAREST_CASE, Cautions, likeness
 from predictor.learning.knn.coordinates import Coordinates, Tails
 from predictor.learning.knn.learned_vote import LearnedVote
 from predictor.learning.knn.monotone_vote import MonotoneVote
@@ -129,7 +129,7 @@ class Classifier:
             results = next_tests.possible_results(values, plan.added, self.placed.base, found, rule.members)
             scored = np.concatenate([scored, results.values])
             patterns = np.concatenate([patterns, results.patterns])
-            asked = nearest_case_queries(patterns[own:])
+            asked = for_each_point(ONE_NEAREST_CASE, patterns[own:])
         estimates = self._calibrated(rule.estimates(rule.place(scored), patterns, plan.solved, interval=True))
         far = self._far(scored[own:], plan.likeness, asked)
 
@@ -185,7 +185,7 @@ class Classifier:
             estimates[:, rows] = rule.estimates(rule.place(patients), patterns, solved, interval=explained)
             if explained:
                 views = likeness(recorded, self.placed.coordinates.findings)
-                far[rows] = self._far(patients, views, nearest_case_queries(patterns))
+                far[rows] = self._far(patients, views, for_each_point(ONE_NEAREST_CASE, patterns))
         estimates = self._calibrated(estimates)
         return (estimates, far) if copies is None else (estimates[:, copies], far[copies])
 

@@ -10,7 +10,7 @@ import numpy as np
 from predictor.clinical.cases import Bools, Floats, Ints
 from predictor.learning.answers import MOST_NEIGHBOURS_SHOWN
 from predictor.learning.kernel import search
-from predictor.learning.kernel.index import Index, distances_of, first_of, queries, rows_of
+from predictor.learning.kernel.index import Index, distances_of, first_of, for_each_point, queries, rows_of
 from predictor.learning.kernel.search import Found, Singles
 from predictor.learning.knn.calibration import calibrate
 from predictor.learning.knn.case_base import CaseBase
@@ -30,6 +30,7 @@ class NearestVote(VoteRule[Patterns]):
         self._complete = self._solve_one(np.ones(len(base.levels), bool))
         views = self._complete.views
         self.members, self.patterns_held = len(views), patterns_held(views.nbytes)
+        self._asked = queries(0, np.arange(self.members), k, euclidean=self.euclidean)
         # A cycle would keep a discarded model's cases in memory until the garbage collector next ran.
         rule = weakref.proxy(self)
         self._pattern = lru_cache(self.patterns_held)(lambda key: rule._solve_one(np.frombuffer(key, bool)))
@@ -45,11 +46,7 @@ class NearestVote(VoteRule[Patterns]):
         return solved.views
 
     def estimates(self, points: Singles, patterns: Ints, solved: Patterns, *, interval: bool) -> Floats:
-        patients, members = np.arange(len(patterns)), np.arange(self.members)
-        asked = queries(
-            patients, patterns * self.members + members[:, None], self.k, euclidean=self.euclidean
-        )
-        found = self.index.search(points, solved.views, asked)
+        found = self.index.search(points, solved.views, for_each_point(self._asked, patterns))
         return calibrate(found, patterns, solved.settings, self._rates, self.index.size, interval=interval)
 
     def neighbours(self, found: Found, point: Singles, solved: Patterns) -> Neighbours:

@@ -60,17 +60,18 @@ class Regression:
         # Only the first pattern's columns, and those that a pattern adds, have coefficients.
         unchanged, effects = signal * recorded[0], swept * recorded[0]
         changes = recorded != recorded[0]
-        sizes = changes.sum(axis=1)
+        sizes, at_once = changes.sum(axis=1), 1 + CACHED_CELLS // max(signal.size, 1)
         for size in set(sizes.tolist()):
             (alike,) = (sizes == size).nonzero()
-            for patterns in np.array_split(alike, 1 + len(alike) * signal.size // CACHED_CELLS):
-                changed = changes[patterns].nonzero()[1].reshape(len(patterns), size)
-                amounts = np.linalg.solve(swept[changed[:, :, None], changed[:, None]], signal.T[changed])
-                coefficients = np.einsum("pcs,pcd->psd", -amounts, effects[changed])
-                coefficients += unchanged
-                added = ~recorded[0, changed, None]
-                coefficients[np.arange(len(patterns))[:, None], :, changed] = amounts * added
-                yield patterns, coefficients
+            changed = changes[alike].nonzero()[1].reshape(len(alike), size)  # pattern by change
+            amounts = np.linalg.solve(swept[changed[:, :, None], changed[:, None]], signal.T[changed])
+            of_changed = amounts * ~recorded[0, changed, None]  # 0 for a column that is removed
+            for start in range(0, len(alike), at_once):
+                part = slice(start, start + at_once)
+                coefficients = np.einsum("pcs,pcd->psd", amounts[part], effects.take(changed[part], axis=0))
+                np.subtract(unchanged, coefficients, out=coefficients)
+                coefficients[np.arange(len(coefficients))[:, None], :, changed[part]] = of_changed[part]
+                yield alike[part], coefficients
 
     def explained(self, coefficients: Floats) -> Floats:
         """By pattern: the score's covariance with the outcome, squared, over its own variance."""

@@ -228,7 +228,7 @@ def test_no_form_of_input_sets_the_compiler_going_again(kind):
     model, frozen = fit(SEVEN, kind), SEVEN.values.copy()
     frozen.flags.writeable = False
     model.warm_up()
-    compiled = search._find, coordinates._place, calibration._calibrate, cautions._flag
+    compiled = search._find_each, coordinates._place, calibration._calibrate, cautions._flag
     compiled += vote_curves.descend, vote_curves.trace, vote_curves.read, vote_curves.weigh
     compiled += next_tests._possible_results, next_tests._information
     before = [len(each.signatures) for each in compiled]
