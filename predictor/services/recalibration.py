@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from predictor.learning import recalibration as log_odds
-from predictor.learning.validation import verdicts
-from predictor.learning.validation.evaluation import Scored, evaluate
+from predictor.learning.validation.evaluation import Scored, evaluate, why_inconclusive_on
 from predictor.models import Dataset, Version
 from predictor.services import datasets, unseen_patients, versions
 from predictor.services.errors import Conflict, Invalid
@@ -70,7 +69,7 @@ def _to_dataset(
     kind = {"coronary": dataset.coronary, "calibrated": new.options.classifier != "paper_knn"}
     patients = unseen_patients.score(classifier, new.datasets, dataset, **kind, on_progress=on_progress)
     cases, before = patients.scored.cases, patients.scored.probabilities
-    if reasons := verdicts.why_inconclusive(evaluate(patients.scored)):
+    if reasons := why_inconclusive_on(patients.scored):
         raise Invalid(f"“{dataset}” cannot recalibrate this version. {' '.join(reasons)}", field="dataset")
     after = log_odds.cross_validated(cases.outcomes, before, cases.values)
     evaluation = evaluate(Scored.of(cases, after, patients.far, used=classifier.cases.findings, **kind))
