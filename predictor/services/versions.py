@@ -158,7 +158,8 @@ def erase(dataset: Dataset) -> None:
             counts=version.counts if version.activations.exists() else _unnamed(version),
         )
     for run in dataset.runs.all():
-        TrainingRun.objects.filter(pk=run.pk).update(options=_with_known_names(run.options))
+        kept = [name for name in run.kept if name in KNOWN]
+        TrainingRun.objects.filter(pk=run.pk).update(options=_with_known_names(run.options), kept=kept)
 
 
 def _known(by_finding: Mapping[str, float]) -> dict[str, float]:

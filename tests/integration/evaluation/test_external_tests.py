@@ -5,7 +5,7 @@ import pandas as pd
 
 from predictor import jobs
 from predictor.clinical import statlog
-from predictor.models import AuditEvent, Blob, ExternalTest
+from predictor.models import AuditEvent, Blob, ExternalTest, TrainingRun
 from tests import made_up
 from tests.integration.evaluation.patients import OPPOSITE, V1, V2, alerts, assess, run_test
 
@@ -100,7 +100,9 @@ def test_withdrawal_takes_a_files_column_names_out_of_its_versions_tests(admin_a
     trained_on = admin_api.add_dataset(with_marker(0), accept_proposals=True)
     admin_api.train(trained_on, search="none", folds=2)
     assert "kestrel" in run_test(admin_api, with_marker(1), V2)["report"]["missing"]
+    TrainingRun.objects.update(kept=["age", "kestrel"])  # as a run that keeps the current findings does
     admin_api.delete(f"/api/v1/datasets/{trained_on['id']}/")
+    assert TrainingRun.objects.get().kept == ["age"]
     assert "kestrel" not in str(admin_api.call("get", V2))
     assert "kestrel" not in desk.open(f"/admin/{V2}report/").text.lower()
 
