@@ -58,6 +58,11 @@ def described(
     return AuthorisationServer(issuer, authorize, token, keys, client_id, client_secret, in_body)
 
 
+def check_keys(server: AuthorisationServer, client: OutboundClient) -> None:
+    if not client.get_json(server.jwks_uri).get("keys"):
+        raise CallFailed("Its authorisation server publishes no signing key.")
+
+
 def text(document: JsonObject, name: str) -> str:
     value = document.get(name)
     if not isinstance(value, str) or not value:

@@ -7,20 +7,14 @@ from django import forms
 
 from predictor.ehr import outbound
 from predictor.ehr.cds_hooks.callers import key_ids
-from predictor.ehr.sign_on.admin_pages import checked_addresses
+from predictor.ehr.client_form import OAuthClientForm, checked_addresses
 from predictor.models import RecordSystem
-from predictor.services import encryption
 from predictor.services.errors import Invalid
-from predictor.web.forms import Form, PasswordField
 
 PRIVATE_PARTS = {"d", "k"}  # of a JSON Web Key
 
 
-class SystemForm(forms.ModelForm):
-    use_required_attribute = Form.use_required_attribute
-    secret = PasswordField(
-        "Client secret", "new-password", required=False, help_text="Leave it empty for a public client."
-    )
+class SystemForm(OAuthClientForm):
     same_patients = forms.BooleanField(
         label="At a new FHIR base, each patient has the same id as before", required=False
     )
@@ -55,8 +49,6 @@ class SystemForm(forms.ModelForm):
 
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
-        if self.instance.sealed_secret:
-            self.fields["secret"].help_text = "Leave it empty to keep the stored one."
         if not self.instance.pk or not self.instance.links.exists():
             del self.fields["same_patients"]
         keys: Any = self.fields["cds_keys"]
@@ -65,9 +57,6 @@ class SystemForm(forms.ModelForm):
 
     def clean_fhir_base(self) -> str:
         return checked_addresses([self.cleaned_data["fhir_base"].rstrip("/")])
-
-    def clean_other_addresses(self) -> str:
-        return checked_addresses(self.cleaned_data["other_addresses"].split())
 
     def clean_cds_keys_address(self) -> str:
         address = self.cleaned_data["cds_keys_address"]
@@ -91,19 +80,14 @@ class SystemForm(forms.ModelForm):
         return key_set
 
     def changed_system(self) -> RecordSystem:
-        system, secret, changed = self.instance, self.cleaned_data["secret"].strip(), set(self.changed_data)
+        system = self.instance
         if system.cds_issuer and not (system.cds_keys_address or system.cds_keys):
             raise Invalid("Give the address of its keys, or the keys.", field="cds_keys_address")
-        if "fhir_base" in changed and self.cleaned_data.get("same_patients") is False:
+        if "fhir_base" in self.changed_data and self.cleaned_data.get("same_patients") is False:
             raise Invalid(
                 "Work-ups are tied to this system's patient ids. If the new base is another server, "
                 "register it as a system of its own.",
                 field="same_patients",
             )
-        if secret:
-            system.sealed_secret = encryption.seal(secret)
-        elif system.sealed_secret and {"fhir_base", "client_id", "other_addresses"} & changed:
-            raise Invalid(
-                "Enter the secret again, since the client or its addresses changed.", field="secret"
-            )
+        self.set_secret(address_field="fhir_base")
         return system

@@ -51,7 +51,8 @@ def configure(request: SignedIn, pk: int | None = None) -> HttpResponse:
 def test_connection(request: SignedIn, pk: int) -> HttpResponse:
     system = get_object_or_404(RecordSystem, pk=pk)
     try:
-        Authorisation(system, request.user).check_keys()
+        authorisation = Authorisation(system, request.user)
+        oauth.check_keys(authorisation.server, authorisation.client)
         if system.cds_keys_address and not system.cds_keys:
             callers.published_keys(system)
     except Unavailable as failure:

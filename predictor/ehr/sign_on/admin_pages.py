@@ -8,23 +8,20 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
-from predictor.ehr import oauth, outbound
+from predictor.ehr import oauth
+from predictor.ehr.client_form import OAuthClientForm, checked_addresses
 from predictor.ehr.sign_on.provider import Connection
 from predictor.ehr.sign_on.views import CALLBACK, required_provider
 from predictor.models import GroupMapping, SignOnProvider
-from predictor.services import accounts, encryption, sign_on
-from predictor.services.errors import Invalid, Unavailable
+from predictor.services import accounts, sign_on
+from predictor.services.errors import Unavailable
 from predictor.web.access import SignedIn
-from predictor.web.forms import Form, PasswordField, form_page, posted
+from predictor.web.forms import Form, form_page, posted
 from predictor.web.idempotency import idempotent
 from predictor.web.refusals import shown_on
 
 
-class ProviderForm(forms.ModelForm):
-    use_required_attribute = Form.use_required_attribute
-    secret = PasswordField(
-        "Client secret", "new-password", required=False, help_text="Leave it empty for a public client."
-    )
+class ProviderForm(OAuthClientForm):
     field_order = ["name", "issuer", "client_id", "secret"]
 
     class Meta:
@@ -53,28 +50,16 @@ class ProviderForm(forms.ModelForm):
         passwords: Any = self.fields["local_admin"]
         passwords.queryset, passwords.empty_label = accounts.admins_with_passwords(), "On for everyone"
         passwords.label_from_instance = lambda admin: f"Off for everyone but {admin.username}"
-        if self.instance.sealed_secret:
-            self.fields["secret"].help_text = "Leave it empty to keep the stored one."
 
     def clean_issuer(self) -> str:
         return checked_addresses([self.cleaned_data["issuer"]])
-
-    def clean_other_addresses(self) -> str:
-        return checked_addresses(self.cleaned_data["other_addresses"].split())
 
     def clean_scopes(self) -> str:
         return " ".join(dict.fromkeys(["openid", *self.cleaned_data["scopes"].split()]))
 
     def changed_provider(self) -> SignOnProvider:
-        """A stored secret is never sent to a new issuer or address."""
-        provider, secret = self.instance, self.cleaned_data["secret"].strip()
-        if secret:
-            provider.sealed_secret = encryption.seal(secret)
-        elif provider.sealed_secret and {"issuer", "client_id", "other_addresses"} & set(self.changed_data):
-            raise Invalid(
-                "Enter the secret again, since the client or its addresses changed.", field="secret"
-            )
-        return provider
+        self.set_secret(address_field="issuer")
+        return self.instance
 
 
 class MappingForm(forms.ModelForm):
@@ -84,15 +69,6 @@ class MappingForm(forms.ModelForm):
         model = GroupMapping
         fields = ["group", "role", "team"]
         labels = {"team": "Team (optional)"}
-
-
-def checked_addresses(addresses: list[str]) -> str:
-    try:
-        for address in addresses:
-            outbound.check_address(address)
-    except Invalid as refusal:
-        raise forms.ValidationError(str(refusal)) from None
-    return "\n".join(addresses)
 
 
 @form_page
@@ -126,7 +102,8 @@ def configure(request: SignedIn) -> HttpResponse:
 @require_POST
 def test_connection(request: SignedIn) -> HttpResponse:
     try:
-        Connection(required_provider()).check_keys()
+        connection = Connection(required_provider())
+        oauth.check_keys(connection.server, connection.client)
     except Unavailable as failure:
         messages.error(request, f"The connection does not work. {failure}")
     else:

@@ -28,10 +28,6 @@ class Connection:
                 f"The provider gives its issuer as {self.server.issuer[:200]}. It must match exactly."
             )
 
-    def check_keys(self) -> None:
-        if not self.client.get_json(self.server.jwks_uri).get("keys"):
-            raise CallFailed("The provider publishes no signing key.")
-
     def groups(self, claims: JsonObject, tokens: JsonObject) -> list[str]:
         """From the ID token or, if that does not say, from the UserInfo endpoint."""
         found = _claim(claims, self.provider.groups_claim)

@@ -48,7 +48,3 @@ class Authorisation:
     def groups(self, claims: JsonObject, tokens: JsonObject) -> list[str] | None:
         """None unless the issuer is also the site's sign-on provider."""
         return Connection(self.sign_on_provider).groups(claims, tokens) if self.sign_on_provider else None
-
-    def check_keys(self) -> None:
-        if not self.client.get_json(self.server.jwks_uri).get("keys"):
-            raise CallFailed("Its authorisation server publishes no signing key.")
