@@ -9,6 +9,7 @@ from predictor.clinical import guideline, ruling_out
 from predictor.clinical.cases import Bools, Floats, Ints
 from predictor.clinical.finding import Finding
 from predictor.clinical.guideline import Likelihoods
+from predictor.clinical.known import KNOWN
 from predictor.clinical.patients import Patients
 
 CORONARY_NAME = "Coronary artery disease"
@@ -29,8 +30,8 @@ BAND_EDGES = (0.15, 0.5)
 BEARING = frozenset(
     (
         *("age", "sex", "chest_pain", "dyspnoea", *guideline.RISK_FACTORS),
-        *("max_heart_rate", "exercise_angina", "st_depression"),
-        *("calcium_score", "stress_imaging", "thallium", "vessels"),
+        "max_heart_rate",
+        *(name for name in ruling_out.POSITIVE_TESTS if name in KNOWN),
     )
 )
 

@@ -81,9 +81,13 @@ def prefill(system: RecordSystem, user: User, chart: PatientChart) -> Prefill:
 
 def _searches(today: date) -> list[tuple[str, dict[str, str], str]]:
     """Diagnoses come first, as all share one time limit. A few admissions leave thousands of pressures."""
+    measured = {name: each.codes for name, each in mapping.MEASUREMENTS.items()}
     pressures, others = (
         ",".join(token for each in wanted for token in each.tokens)
-        for wanted in (codes.PRESSURES, codes.OTHER_OBSERVATIONS)
+        for wanted in (
+            [measured.pop("resting_bp"), codes.PRESSURE_PANEL],
+            [*measured.values(), codes.SMOKING_STATUS],
+        )
     )
     since = today - timedelta(days=mapping.MEASUREMENTS["resting_bp"].days)
     return [
