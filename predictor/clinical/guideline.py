@@ -118,5 +118,7 @@ def next_step(
     else:
         step = "Consider CT coronary angiography."
     if positive:
-        return f"{FOLLOW_UP} {step}" if band >= MODERATE else FOLLOW_UP
+        # After a stress scan only CT is left of the moderate band's advice, and it may be too little.
+        still_holds = band == HIGH or (band == MODERATE and not imaging_done)
+        return f"{FOLLOW_UP} {step}" if still_holds else FOLLOW_UP
     return step

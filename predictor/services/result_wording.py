@@ -4,19 +4,21 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from predictor.clinical import guideline, ruling_out
-from predictor.clinical.diagnosis import BANDS, INTENDED_USE, UNLIKELY, in_100
+from predictor.clinical.diagnosis import BAND_EDGES, BANDS, INTENDED_USE, UNLIKELY, in_100
 from predictor.clinical.finding import Finding, InvalidValue, Value
 from predictor.clinical.known import KNOWN
 from predictor.clinical.patients import Patients
 from predictor.models import Prediction
 from predictor.services import answers, scoring, serving
 from predictor.services.answer_types import SuggestedTest
+from predictor.tables.problems import listed
 
 # The estimate and the guideline's likelihood differ, to a reader, from this many in 100 apart.
 NOTABLE_GAP = 5
 HIGH_PREVALENCE = 0.25  # over twice a chest-pain clinic's
 # The tests that the guideline's likelihood takes no account of.
 _OTHER_TESTS = {"max_heart_rate", "st_slope", *ruling_out.POSITIVE_TESTS} - {"calcium_score"}
+_SCANS = ("calcium_score", "stress_imaging", "thallium")
 # Each test that a recorded finding makes needless, as it answers the same question.
 _SUPERSEDED_BY = {
     "thallium_scan": "stress_imaging",
@@ -83,8 +85,13 @@ class ResultWording:
             if each["against_normal"] is None or each["against_normal"] > 1e-6
         }
         uncounted = any(name not in weighed for name in self._positive)
-        too_low = ["It leaves out a positive test, so it is probably too low."] if uncounted else []
-        return [*too_low, *self.answer["notes"]]
+        if uncounted:
+            return ["It leaves out a positive test, so it is probably too low.", *self.answer["notes"]]
+        unused = (name for name in _SCANS if name not in self.version.features)
+        is_high = self.version.coronary and self.prediction.probability > BAND_EDGES[0]
+        if is_high and not self._positive and any(self.patient.normal(name)[0] for name in unused):
+            return ["It leaves out a normal scan, so it is probably too high.", *self.answer["notes"]]
+        return self.answer["notes"]
 
     @property
     def red_flags(self) -> list[str]:
@@ -169,12 +176,15 @@ class ResultWording:
     @property
     def next_step(self) -> tuple[str, str]:
         """What leads, and a sentence to go with it. A positive test comes first, then the guideline."""
-        given = self.answer["guideline"]
+        known_disease = self.prediction.work_up.known_disease
+        given = None if known_disease else self.answer["guideline"]
         source = f"({guideline.CITATION}'s advice before testing, in summary.)"
         if tests := self.positive_tests:
             further = given["next_step"].removeprefix(guideline.FOLLOW_UP).strip() if given else ""
             lead = "A positive test needs follow-up" if len(tests) == 1 else "Positive tests need follow-up"
             return f"{lead}: {_listed(tests)}.", further and f"{further} {source}"
+        if known_disease:
+            return "Decide on clinical grounds.", "The guideline's steps are not for known disease."
         if given:
             return given["next_step"], source
         if self.version.coronary:
@@ -195,7 +205,7 @@ class ResultWording:
 
     @cached_property
     def next_tests(self) -> list[SuggestedTest]:
-        """Most informative first, but for fluoroscopy, which few hospitals still use to look for calcium."""
+        """Most informative first. Fluoroscopy comes last, as few hospitals still use it for calcium."""
         recorded = self.prediction.findings
         tests = [
             test for test in self.answer["next_tests"] if _SUPERSEDED_BY.get(test["test"]) not in recorded
@@ -265,4 +275,4 @@ def _positive_test(name: str, values: dict[str, Value]) -> str:
 
 
 def _listed(items: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+    return listed(items, most=len(items))

@@ -18,7 +18,7 @@ from predictor.services.audit import Action
 from predictor.services.date_ranges import between
 from predictor.services.errors import Conflict, Invalid, NotFound
 
-KNOWN_DISEASE = "The patient's record shows it, and the estimate is not for such patients."
+KNOWN_DISEASE = "The patient's record shows it, and these figures are not for such patients."
 UNSETTLED = {
     Unsettled.BRANCHES: "An earlier release let this work-up branch, so a result may lack findings that were "
     "entered on another branch.",

@@ -81,7 +81,10 @@ def test_known_disease_is_flagged_on_the_form_and_the_result(client, ehr):
     form = launch(client, ehr, need_patient_banner=False)
     assert "not for this patient. On record: Myocardial infarction" in Page(form).text
     assert "Okafor" not in Page(form).text
-    assert "Known coronary disease" in Page(submit(client, form)).text
+    result = Page(submit(client, form)).text
+    assert "Known coronary disease" in result
+    assert "What next Decide on clinical grounds." in result
+    assert "Known disease" in Page(client.get("/assessments/")).text
     ehr.system.delete()
     assert "Known coronary disease" in notes.note(WorkUp.objects.get().latest)
 

@@ -1,4 +1,3 @@
-import json
 import re
 from collections import Counter
 
@@ -12,22 +11,10 @@ from predictor.models import AuditEvent, Blob, Dataset
 from predictor.services import accounts, answers, datasets, serving, withdrawal
 from predictor.web.clinic.neighbours_presenter import NeighboursPresenter
 from predictor.web.clinic.result_presenter import ResultPresenter
-from tests.fixtures import make
 from tests.integration.pages.other_models import MARKUP, RHYTHM_PATIENT, make_live, rhythm_model
 from tests.integration.pages.reading import ANGINA, Page, assess, client_of
 from tests.site import PASSWORD
 
-EVERY_RESULT = """
-import json
-from predictor.models import Prediction
-from predictor.services import accounts, withdrawal
-from tests.integration.pages.reading import PASSWORD, Page, client_of
-from django.conf import settings
-settings.ALLOWED_HOSTS = ["testserver"]
-client = client_of(accounts.add_user(user=None, username="reader", role="admin", password=PASSWORD))
-keys = map(str, Prediction.objects.values_list("pk", flat=True))
-print(json.dumps({key: Page(client.get(f"/assessments/{key}/")).text for key in keys}))
-"""
 MAN = {"findings.age": "62", "findings.sex": "male"}
 WELL = ANGINA | {
     "findings.chest_pain": "non_anginal",
@@ -87,6 +74,19 @@ def test_the_note_says_what_the_first_screen_says(signed_in):
 def test_the_estimate_says_when_it_leaves_out_a_positive_test(signed_in, score, times):
     _, page = assess(signed_in, ANGINA | MAN | {"findings.calcium_score": score})
     assert page.text.count("It leaves out a positive test") == times
+
+
+@pytest.mark.parametrize(("more", "times"), [({}, 2), ({"findings.st_depression": "2"}, 0)])
+def test_the_estimate_says_when_it_leaves_out_a_normal_scan_unless_a_test_is_positive(signed_in, more, times):
+    typed = MAN | {"findings.chest_pain": "typical_angina", "findings.calcium_score": "0"}
+    assert assess(signed_in, typed | more)[1].text.count("It leaves out a normal scan") == times
+
+
+def test_ct_is_not_the_advice_after_an_abnormal_stress_scan(signed_in):
+    prediction, page = assess(signed_in, ILL | MAN)
+    assert prediction.answer["guideline"]["band"] == "moderate"
+    assert "Positive tests need follow-up" in page.text
+    assert "CT coronary angiography." not in page.text
 
 
 def test_st_elevation_is_flagged_before_the_low_figure_is_read(signed_in):
@@ -237,21 +237,6 @@ def test_markup_from_a_file_or_a_reference_stays_text(signed_in, clinician):
         response = signed_in.get(address)
         assert MARKUP in Page(response).text
         assert MARKUP not in response.content.decode()
-
-
-def test_an_assessment_of_the_first_release_keeps_its_figures_and_warns_of_its_method(new_site):
-    site, release = new_site(start=False), make.FOLDER / "0.1.0"
-    site.command("restore", release / "backup.zip")
-    pages = json.loads(site.command("shell", "-v", "0", "-c", EVERY_RESULT).stdout)
-    kept = [json.loads(line) for line in (release / "assessments.jsonl").read_text().splitlines()]
-    for each in kept:
-        text = pages[each["id"]]
-        assert f"About {in_100(each['probability'])} in 100 patients like this one" in text
-        assert f"{each['vote']['present']} had disease" in text
-        assert len(re.findall(r"Case \d+", text)) >= 5
-        assert "This result is from an earlier method" in text
-    assert kept[0]["diagnosis"] == "unlikely"
-    assert "need follow-up: angina on exercise and a reversible defect" in pages[kept[0]["id"]]
 
 
 @pytest.mark.parametrize(

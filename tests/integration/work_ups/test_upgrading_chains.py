@@ -1,14 +1,17 @@
 """Release 0.1.0's chains become work-ups. Its backup gets a chain of each kind, and is then restored."""
 
 import json
+import re
 import zipfile
 from uuid import UUID
 
 import pytest
 
-from tests.drills import query
+from predictor.clinical.diagnosis import in_100
+from tests.drills import query, sign_in
 from tests.fixtures.make import FOLDER
-from tests.site import Site
+from tests.integration.pages.reading import Page
+from tests.site import PASSWORD, Site
 
 ADMIN, CLINICIAN = 1, 2
 # Each assessment is (the one that it amends, its user, its reference). Every chain has an outcome.
@@ -119,3 +122,19 @@ def test_each_outcome_gets_the_figures_of_its_assessment(upgraded):
         WHERE (o.work_up_id, o.assessed_at, o.version_id, o.diagnosis, o.probability)
             = (w.id, w.created_at, p.version_id, p.diagnosis, p.probability)"""
     assert query(upgraded, alike) == [(len(CHAINS) + 2,)]  # with the backup's own, and the one that is parted
+
+
+def test_an_assessment_of_the_first_release_keeps_its_figures_and_warns_of_its_method(upgraded):
+    upgraded.add_user("reader", "admin", PASSWORD)
+    browser = upgraded.browser()
+    sign_in(browser, "reader")
+    kept = [json.loads(line) for line in (FOLDER / "0.1.0" / "assessments.jsonl").read_text().splitlines()]
+    pages = {each["id"]: Page(browser.get(f"/assessments/{each['id']}/")).text for each in kept}
+    for each in kept:
+        text = pages[each["id"]]
+        assert f"About {in_100(each['probability'])} in 100 patients like this one" in text
+        assert f"{each['vote']['present']} had disease" in text
+        assert len(re.findall(r"Case \d+", text)) >= 5
+        assert "This result is from an earlier method" in text
+    assert kept[0]["diagnosis"] == "unlikely"
+    assert "need follow-up: angina on exercise and a reversible defect" in pages[kept[0]["id"]]
