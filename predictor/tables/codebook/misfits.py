@@ -66,9 +66,9 @@ def _of_options(decoded: DecodedColumn) -> Misfit | None:
     # Nines stand for "not known" in any coding, and cast no doubt on the other cells.
     codes = np.array([key.isdecimal() and set(key) != {"9"} for key in keys], dtype=bool) & (unknown | read)
     if rows(codes & unknown) > many or _outnumber_a_known_code(decoded, keys, codes & unknown, codes & read):
-        shown, names = sorted(set(keys[codes & unknown])), [option.name for option in finding.options]
-        why = f"Its codes ({listed(shown)}) are never guessed. The words for {quoted(finding.label)} are "
-        return _misfit(decoded, f"{why}{listed(names)}.", codes)
+        shown, names = sorted(set(keys[codes])), [option.name for option in finding.options]
+        why = f"It is in codes ({listed(shown)}), which are never guessed."
+        return _misfit(decoded, f"{why} The words for {quoted(finding.label)} are {listed(names)}.", codes)
     if rows(unknown & ~codes) > many and "word" in overruled_kinds(decoded.entry, finding):
         shown = sorted(set(keys[unknown & ~codes]))
         why = f"Its words were confirmed in a sense of their own, but not {listed(list(map(quoted, shown)))}."

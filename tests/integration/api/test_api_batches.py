@@ -128,7 +128,7 @@ def test_a_formula_that_was_never_calculated_is_an_error_beside_its_row(prepared
 def test_a_column_of_unknown_codes_gets_one_message_and_every_row_comes_back(api):
     batch = api.send_file("batches/", b"MRN,age,vessels,exang\n" + b"A,61,0,1\nB,47,0,2\n" * 500, expect=202)
     message, advice = batch["summary"]["notes"]
-    assert ("“exang”: Its codes (2) are never guessed" in message, "confirm" in advice) == (True, True)
+    assert ("“exang”: It is in codes (1 and 2)" in message, "confirm" in advice) == (True, True)
     assert [(row["reference"], row["diagnosis"], row["error"]) for row in results_of(api, batch)] == [
         (reference, "", "The coding of exang is not confirmed.") for reference in "AB" * 500
     ]
