@@ -95,14 +95,18 @@ def _by_whole_rows(shared: list[_Shared], size: int) -> Repeats:
     for columns in filter(None, _with_each_left_out(shared, convertible)):
         ours, theirs = _keys(columns)
         rows = _rows_of(ours, theirs)
-        if len(alike := np.flatnonzero(rows >= 0)):
-            rows[alike] = _rows_of(_numbered(ours[alike]), _numbered(theirs))
-        found, smaller = int((rows >= 0).sum()), min(size, len(theirs))
+        alike, smaller = np.flatnonzero(rows >= 0), min(size, len(theirs))
         # A stranger has a twin in the larger table as often as its own rows have (Good and Turing).
-        counts = np.unique(max(ours, theirs, key=len), return_counts=True)[1] if found else np.ones(1)
+        counts = np.unique(max(ours, theirs, key=len), return_counts=True)[1] if len(alike) else np.ones(1)
         twins = 1 - (counts == 1).sum() / (counts.sum() + 1)
         expected = smaller * twins
-        if found - (best >= 0).sum() > expected + _CLEARLY * math.sqrt(expected * (1 - twins)):
+        by_chance = expected + _CLEARLY * math.sqrt(expected * (1 - twins))
+        if len(alike):
+            if by_chance >= smaller:
+                continue  # no number of pairs would tell
+            rows[alike] = _rows_of(_numbered(ours[alike]), _numbered(theirs))
+        found = int((rows >= 0).sum())
+        if found - (best >= 0).sum() > by_chance:
             best, certain = rows, found == smaller or beyond_chance(found, expected)
         elif columns is shared:
             certain = not found
@@ -167,7 +171,7 @@ def beyond_chance(found: int, expected: float) -> bool:
 def agreement(column: Floats) -> float:
     """The chance that two rows have the same value."""
     shares = _shares(column)[1]
-    return float(shares @ shares)
+    return float((shares * shares).sum())  # `@` would wake the threads of BLAS
 
 
 def _shares(column: Floats) -> tuple[Floats, Floats]:
@@ -195,8 +199,8 @@ def _shared_columns(cases: Cases, others: Cases) -> Iterator[_Shared]:
         recorded = shares[np.isfinite(own)]
         # A column is of no use if its values seldom coincide, as in another unit, or if one table lacks it.
         if (
-            alike[np.isfinite(our_values)].sum() >= recorded @ recorded / 4
+            alike[np.isfinite(our_values)].sum() >= (recorded**2).sum() / 4
             and abs(missing[0] - missing[1]) < 0.25
         ):
-            fine = finding.kind == "number" and shares @ shares <= _FINE and max(missing) < 0.5
+            fine = finding.kind == "number" and (shares**2).sum() <= _FINE and max(missing) < 0.5
             yield _Shared(finding, ours, theirs, float(alike.sum()), bool(fine))

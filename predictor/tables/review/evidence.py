@@ -47,8 +47,8 @@ def trend(risk: Floats, event: Floats) -> float:
     # Pearson's r, without `np.corrcoef`, which takes five times as long on a small table.
     risk, event = risk - risk[0], event - event[0]  # so that a constant gives exactly 0
     risk, event = risk - risk.sum() / len(risk), event - event.sum() / len(event)
-    spread = float(risk @ risk) * float(event @ event)
-    return float(risk @ event) * math.sqrt(len(risk) / spread) if spread else 0
+    spread = float((risk * risk).sum() * (event * event).sum())  # `@` would wake the threads of BLAS
+    return float((risk * event).sum()) * math.sqrt(len(risk) / spread) if spread else 0
 
 
 def median(values: Floats) -> float:
