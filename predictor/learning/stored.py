@@ -57,4 +57,4 @@ class StoredModel:
             tuple(storage.from_bytes(arrays[f"fold_{fold}"].tobytes()) for fold in range(folds.max() + 1)),
             Performance(accuracy=figures["accuracy"], auc=figures["auc"], brier=figures["brier"]),
         )
-        return cls(storage.from_bytes(arrays["classifier"].tobytes()), fold_models)
+        return cls(storage.from_bytes(arrays.pop("classifier").tobytes()), fold_models)

@@ -122,7 +122,7 @@ def finish(
     (final, arrays), *folds = steps = [archive.unpack(result, FORMAT) for result in results]
     if any(header["format"] < FORMAT for header, _ in steps):
         raise TrainingError("This run began before an upgrade. Start it again.")
-    classifier = storage.from_bytes(arrays["classifier"].tobytes())
+    classifier = storage.from_bytes(arrays.pop("classifier").tobytes())
     outcomes, unshuffled = design.candidates.outcomes, design.folds.argsort(kind="stable").argsort()
     predicted = {
         name: np.concatenate([predictions[name] for _, predictions in folds])[unshuffled]

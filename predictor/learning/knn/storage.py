@@ -46,6 +46,7 @@ def to_bytes(classifier: Classifier) -> bytes:
 
 def from_bytes(stored: bytes) -> Classifier:
     header, fields = archive.unpack(stored, FORMAT)
+    del stored  # it is as large as the cases, so each copy is let go as soon as it is read
     if header["format"] == 1:
         (name, version), fields = format_1.upgraded(header, fields)
     else:
@@ -54,7 +55,7 @@ def from_bytes(stored: bytes) -> Classifier:
         raise archive.Unreadable(f"This release does not have its vote rule, “{name}” version {version}.")
 
     shuffle = Shuffle(rows=fields["shuffle.rows"], groups=fields["shuffle.groups"])
-    base = CaseBase(Cases.from_bytes(fields["cases"].tobytes()), shuffle)
+    base = CaseBase(Cases.from_bytes(fields.pop("cases").tobytes()), shuffle)
     coordinates = Coordinates.from_fields(fields)
     points = coordinates.place(base.values_of(np.arange(base.size)))
     placed = PlacedCases.of(base, coordinates, points, fields["index.order"])
