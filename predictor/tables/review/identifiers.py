@@ -25,11 +25,12 @@ FREE_TEXT = "It looks like free text."
 
 _DATE_WORDS = """dob yob dod birth birthday birthyear born geburtsjahr geburtstag naissance nacimiento fecha
     timestamp datetime"""
-# Measurements whose whole numbers are as long as a record number.
-_MEASUREMENT_WORDS = """platelet platelets plt thrombocytes thrombozyten wbc rbc leukocytes bnp probnp count
-    product rpp score troponin dimer ck cpk steps weight volume dose height waist hr rate pulse bp sbp ldl tg
-    pressure chol cholesterol triglyceride triglycerides glucose fbs sugar creatinine urate ferritin ldh hb
-    sodium haemoglobin hemoglobin qt qtc qrs pr interval duration time watts workload distance mass level"""
+# Measurements whose whole numbers are as long as a record number, or as a short one.
+_LARGE_WORDS = """platelet platelets plt thrombocytes thrombozyten wbc rbc leukocytes bnp probnp count product
+    rpp score troponin dimer ck cpk steps weight volume dose"""
+_THREE_DIGIT_WORDS = """height waist hr rate pulse bp sbp pressure ldl tg chol cholesterol triglyceride fbs hb
+    triglycerides glucose sugar creatinine urate ferritin ldh sodium haemoglobin hemoglobin qt qtc qrs pr mass
+    interval duration time watts workload distance level"""
 _DURATION_WORDS = "exercise duration ett treadmill bruce stage recovery min mins minutes"
 _TEXT_WORDS = "note notes comment comments remark remarks narrative freetext bemerkung kommentar"
 _MONTH = r"(jan|feb|m[aä]r|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\.?"
@@ -110,15 +111,16 @@ def _why_numbers(numbers: Numbers, recorded: int, *, named: bool, dated: bool) -
     if named or (dated and (low >= 1900 or high <= 31)):  # a year or more, or a day or a month
         return IDENTIFIER if named else DATE
     rounded = not (different % 10).any()
-    if low < 0 or rounded or stated_unit(header) or numbers.units or mentions(header, _MEASUREMENT_WORDS):
+    if low < 0 or rounded or stated_unit(header) or numbers.units or mentions(header, _LARGE_WORDS):
         return None
-    if low >= _LONGEST_MEASUREMENT:
+    # Patients return, so an identifier may be in up to five rows.
+    if low >= _LONGEST_MEASUREMENT or ((middle := median(different)) >= 1_000 and differing > 0.2):
         return IDENTIFIER
-    if differing <= 0.2:  # patients return, but not five times each
+    if differing <= 0.2 or (mentions(header, _THREE_DIGIT_WORDS) and not mentions(header, "no nr number")):
         return None
-    middle, rows = median(different), numbers.values[numbers.column.codes]
-    even = 2 * len(different) >= _FEWEST_TO_JUDGE and high - low <= _EVEN_SPREAD * np.nanstd(rows, ddof=1)
+    spread = np.nanstd(numbers.values[numbers.column.codes])
+    even = 2 * len(different) >= _FEWEST_TO_JUDGE and high - low <= _EVEN_SPREAD * spread
     counted_off = len(different) >= 5 and (np.diff(np.sort(different)) == 1).mean() > 0.9
     mostly_differ = differing > 0.75 and (counted_off or len(different) > MOST_OPTIONS)
     from_one = counted_off and low <= 1 and len(different) >= _FEWEST_TO_JUDGE
-    return IDENTIFIER if middle >= 1_000 or (middle >= 100 and even) or mostly_differ or from_one else None
+    return IDENTIFIER if (middle >= 100 and even) or mostly_differ or from_one else None

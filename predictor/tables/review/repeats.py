@@ -8,8 +8,11 @@ from predictor.clinical.cases import Bools, Ints
 from predictor.tables.cells.headers import identifies_records
 from predictor.tables.overlap import agreement, beyond_chance, row_keys
 from predictor.tables.problems import counted, on_lines
+from predictor.tables.review.identifiers import IDENTIFIER
 from predictor.tables.review.state import ColumnState, ReviewState
 
+_FEWEST_RETURNS = 5
+_YEARS_BETWEEN_VISITS = 3
 _WHY = "A model that is tested on patients it has already seen looks better than it is."
 
 
@@ -32,8 +35,13 @@ def question_repeats(state: ReviewState, label: ColumnState) -> None:
                 state.leave_out(copies, None, "for repeating an earlier one")
         else:
             state.note(None, f"{found} Chance can explain that many, so they are kept.")
-    identifiers = (each for each in state.columns if each.ignored_because and identifies_records(each.source))
-    any(_question_identifier(state, column, rows[~copies[rows]]) for column in identifiers)
+    identifiers = (
+        each
+        for each in state.columns
+        if each.ignored_because == IDENTIFIER or (each.ignored_because and identifies_records(each.source))
+    )
+    by_header_first = sorted(identifiers, key=lambda each: not identifies_records(each.source))
+    any(_question_identifier(state, column, rows[~copies[rows]]) for column in by_header_first)
 
 
 def _question_identifier(state: ReviewState, column: ColumnState, rows: Ints) -> bool:
@@ -47,6 +55,8 @@ def _question_identifier(state: ReviewState, column: ColumnState, rows: Ints) ->
     again = _later(state, rows, keys)
     # An identifier that most rows share is a ward's or a site's.
     if not 0 < again.sum() < 0.8 * len(rows):
+        return False
+    if not identifies_records(column.source) and not _keep_their_age(state, rows, keys):
         return False
     message = (
         f"The same identifier as an earlier row, with other findings: {counted(int(again.sum()), 'row')}, on "
@@ -62,6 +72,16 @@ def _question_identifier(state: ReviewState, column: ColumnState, rows: Ints) ->
         extra = again if reply == "first" else _later(state, rows[::-1], keys[::-1])
         state.leave_out(extra, column.source, "for being a patient who has another row")
     return True
+
+
+def _keep_their_age(state: ReviewState, rows: Ints, keys: np.ndarray) -> bool:
+    """Whether rows with one key are of one age, as a patient's visits are and a doctor's patients are not."""
+    age = next((column for column, finding in state.features if finding.name == "age"), None)
+    if age is None:
+        return False
+    order = np.argsort(keys, kind="stable")
+    gaps = np.abs(np.diff(age.by_row(rows[order])))[keys[order][1:] == keys[order][:-1]]
+    return len(gaps) >= _FEWEST_RETURNS and bool((gaps <= _YEARS_BETWEEN_VISITS).mean() > 0.8)
 
 
 def _later(state: ReviewState, rows: Ints, keys: np.ndarray) -> Bools:

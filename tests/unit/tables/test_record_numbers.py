@@ -53,6 +53,20 @@ def test_few_short_record_numbers_are_left_out_however_patients_return(numbers, 
     assert (column_of(done, "Card").role, done.codebook.identifiers) == ("ignored", ("Card",))
 
 
+@pytest.mark.parametrize(("header", "first"), [("HR No", 101), ("PR", 4_000_101)])
+def test_a_record_number_is_left_out_though_its_header_could_be_a_measurements(header, first):
+    columns = {header: [first + 7 * row for row in range(60)], **patients(60)}
+    assert column_of(reviewed(columns), header).role == "ignored"
+
+
+def test_returning_patients_are_asked_about_under_any_header():
+    visits = {"Card": [101 + 7 * (row % 60) for row in range(90)], **patients(90)}
+    assert reviewed(visits).ready  # the ages differ, so these are not the same people
+    visits["age"][60:] = [age + 1 for age in visits["age"][:30]]
+    assert [question.id for question in reviewed(visits).questions] == ["same_patient:Card"]
+    assert accepted(visits).rows == 60
+
+
 @pytest.mark.parametrize("rows", [60, 200, 2_000])
 def test_whole_measurements_that_repeat_by_chance_are_kept(rows):
     random = np.random.default_rng(0)
