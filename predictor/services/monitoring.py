@@ -8,12 +8,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import cached_property
-from operator import itemgetter
+from itertools import chain
 from typing import Self, TypeVar
 
 import numpy as np
 import orjson
-from django.db.models import Count, OuterRef, Q, QuerySet, Subquery, TextField
+from django.db.models import Case, Count, OuterRef, Q, QuerySet, Subquery, TextField, When
 from django.db.models.functions import Cast
 from django.utils import timezone
 
@@ -26,7 +26,7 @@ from predictor.learning.validation.intervals import UNDEFINED, share
 from predictor.learning.validation.report import Evaluation
 from predictor.models import ConfirmedOutcome, DiagnosticModel, Version, WorkUp
 from predictor.services import serving
-from predictor.services.date_ranges import between
+from predictor.services.date_ranges import between, rows_by_range
 from predictor.services.errors import Invalid
 from predictor.services.monitoring_types import FindingInUse, Monitoring, MonthOfUse, Share
 
@@ -89,22 +89,25 @@ class Monitor:
     @cached_property
     def periods(self) -> list[MonthOfUse]:
         """Every month from the first work-up's to the last one's."""
-        # The queries are built once, as that takes about as long as running one for a month.
-        given = {
-            f"given_{at}": Count("version", filter=Q(diagnosis=name))
-            for at, name in enumerate(self.version.outcome.diagnoses)
-        }
+        outcome, months = self.version.outcome, list(self._months())
+        if not months:
+            return []
+        given = (Count("version", filter=Q(diagnosis=name)) for name in outcome.diagnoses)
         # Grouping by diagnosis as well would make the database sort the rows.
-        use = self._work_ups.values("version").annotate(**given).values_list("version", *given)
-        confirmed = self._outcomes.values_list("outcome", "diagnosis", "probability")
+        use = self._work_ups.values_list("version").annotate(**{f"n{at}": n for at, n in enumerate(given)})
+        confirmed = self._outcomes.values_list(*self._positions, "probability")
         return [
             self._period(
-                first,
-                last,
-                {self.numbers[pk]: counts for pk, *counts in use.filter(between("created_at", first, last))},
-                list(confirmed.filter(between("assessed_at", first, last))),
+                *month,
+                {self.numbers[pk]: counts for pk, *counts in by_version},
+                np.fromiter(chain.from_iterable(outcomes), float).reshape(-1, 3),
             )
-            for first, last in self._months()
+            for month, by_version, outcomes in zip(
+                months,
+                rows_by_range(use, "created_at", months),
+                rows_by_range(confirmed, "assessed_at", months),
+                strict=True,
+            )
         ]
 
     @cached_property
@@ -133,19 +136,19 @@ class Monitor:
         # Of two classes, the outcome's own short row tells both probabilities.
         given = "probability" if len(classes) == 2 else "prediction__answer__probabilities"
         latest = self._latest_first(self._outcomes, "assessed_at")
-        rows = latest.values_list("outcome", "diagnosis", given, _as_text("prediction__findings"))[:RECENT]
+        rows = latest.values_list(*self._positions, given, _as_text("prediction__findings"))[:RECENT]
         if not rows:
             return None
         outcomes, diagnoses, probabilities, patients = zip(*rows, strict=True)
         read = diagnosis.BEARING if version.coronary else {"age", "sex"}
         findings = (*version.findings, *(KNOWN[name] for name in sorted(read - set(version.features))))
-        cases = Cases(findings, _codes(findings, patients), classes, _positions(outcomes, classes))
+        cases = Cases(findings, _codes(findings, patients), classes, np.array(outcomes))
         by_class = (
-            self._both_probabilities(diagnoses, probabilities)
+            self._both_probabilities(np.array(diagnoses), np.array(probabilities))
             if len(classes) == 2
             else np.array([[each.get(name, 0) for name in classes] for each in probabilities])
         )
-        bands = _positions(diagnoses, diagnosis.BANDS) if version.coronary else None
+        bands = np.array(diagnoses) if version.coronary else None
         report = evaluation.evaluate(evaluation.Scored(cases, by_class, version.findings, bands))
         return None if verdicts.too_few_patients(report) else report
 
@@ -175,6 +178,12 @@ class Monitor:
     def _outcomes(self) -> QuerySet[ConfirmedOutcome]:
         classes = self.version.outcome.classes
         return ConfirmedOutcome.objects.counted().filter(version__in=self.numbers, outcome__in=classes)
+
+    @property
+    def _positions(self) -> tuple[Case, Case]:
+        """An outcome and its diagnosis as numbers, which are much quicker to fetch than names."""
+        outcome = self.version.outcome
+        return _position("outcome", outcome.classes), _position("diagnosis", outcome.diagnoses)
 
     def _in_period(self, field: str) -> Q:
         return between(field, self.since, self.until)
@@ -209,9 +218,12 @@ class Monitor:
         first: date,
         last: date,
         given: Mapping[int, Sequence[int]],
-        confirmed: Sequence[tuple[str, str, float]],
+        confirmed: Floats,
     ) -> MonthOfUse:
-        """`given` counts each diagnosis, by version number."""
+        """`given` counts each diagnosis, by version number.
+
+        `confirmed` has a row for each outcome: its position, that of the diagnosis, and the probability.
+        """
         outcome = self.version.outcome
         diagnosed = {
             name: sum(counts[at] for counts in given.values()) for at, name in enumerate(outcome.diagnoses)
@@ -229,27 +241,21 @@ class Monitor:
             "rates": None,
             "ruled_out": None,
         }
-        if confirmed and len(outcome.classes) == 2:
-            names, diagnoses, risks = (list(map(itemgetter(column), confirmed)) for column in range(3))
-            outcomes, probabilities = (
-                _positions(names, outcome.classes),
-                self._both_probabilities(diagnoses, risks),
-            )
+        if len(confirmed) and len(outcome.classes) == 2:
+            outcomes, diagnoses = confirmed[:, :2].astype(np.int64).T
+            probabilities = self._both_probabilities(diagnoses, confirmed[:, 2])
             if len(outcomes) >= verdicts.FEWEST_TO_TELL:
                 period["rates"] = metrics.rates(outcomes, probabilities)
             if verdicts.enough_patients(np.bincount(outcomes)):
                 period["auc"], period["auc_interval"] = auc.estimate(outcomes, probabilities)
             if outcome.coronary:
-                period["ruled_out"] = evaluation.ruled_out(
-                    outcomes == 1, _positions(diagnoses, diagnosis.BANDS)
-                )
+                period["ruled_out"] = evaluation.ruled_out(outcomes == 1, diagnoses)
         return period
 
-    def _both_probabilities(self, diagnoses: Sequence[str], given: Sequence[float]) -> Floats:
+    def _both_probabilities(self, diagnoses: Ints, risks: Floats) -> Floats:
         """A coronary result's probability is of disease, and any other's is of its diagnosis."""
-        outcome, risks = self.version.outcome, np.array(given)
-        if not outcome.coronary:
-            risks = np.where(np.array(diagnoses) == outcome.classes[1], risks, 1 - risks)
+        if not self.version.coronary:
+            risks = np.where(diagnoses == 1, risks, 1 - risks)
         return np.column_stack([1 - risks, risks])
 
 
@@ -258,8 +264,9 @@ def _share(count: int, total: int) -> Share:
     return {"count": count, "share": value, "interval": interval}
 
 
-def _positions(values: Sequence[str], among: Sequence[str]) -> Ints:
-    return np.fromiter(map(among.index, values), np.int64, len(values))
+def _position(field: str, among: Sequence[str]) -> Case:
+    """-1 for a name that only another version has."""
+    return Case(*(When(Q((field, name)), then=at) for at, name in enumerate(among)), default=-1)
 
 
 def _as_text(json_field: str) -> Cast:

@@ -1,12 +1,17 @@
+from collections import Counter
 from datetime import UTC, datetime
 
+import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from predictor.clinical.cases import Cases
+from predictor.clinical.finding import Finding
 from predictor.models import Blob, Dataset, DiagnosticModel, Version
-from predictor.services import activation, monitoring, serving
+from predictor.services import activation, datasets, monitoring, outcomes, predictions, serving
 from tests import made_up, work_ups
 from tests.integration.evaluation.patients import MODEL, OPPOSITE, V1, V2, alerts, assess
+from tests.integration.pages.other_models import make_live
 
 
 def test_it_says_too_few_to_tell_until_there_are_enough(desk, clinician):
@@ -107,3 +112,24 @@ def test_the_latest_patients_are_taken_across_versions(admin_api, admin, monkeyp
     seen = admin_api.call("get", f"{MODEL}monitoring/")
     missing = {each["finding"]: each["missing"]["count"] for each in seen["findings"]}
     assert (seen["assessments"], seen["recent"], missing["age"]) == (9, 4, 3)
+
+
+@pytest.mark.parametrize("classes", [("slow", "fast"), ("slow", "fast", "irregular")])
+def test_another_outcome_is_judged_by_the_probabilities_that_were_given(admin, classes):
+    truth = np.arange(36) % len(classes)
+    rates = np.random.default_rng(0).normal(60 + 20 * truth, 15).round()
+    cases = Cases((Finding("rate", "Rate"),), rates[:, None], classes, truth)
+    dataset = Dataset(name="rates", outcome_name="Rhythm", created_by=admin)
+    version = make_live("rhythm", datasets.confirm(user=admin, dataset=dataset, cases=cases), folds=2)
+    model = serving.live("rhythm")
+    made = [predictions.assess(user=admin, model=model, findings={"rate": rate}) for rate in rates.tolist()]
+    for assessment, at in zip(made, truth, strict=True):
+        outcomes.record(user=admin, prediction=assessment, outcome=classes[at])
+    seen = monitoring.Monitor.of_version(version).everything()
+    (month,) = seen["use"]
+    assert Counter(month["diagnoses"]) == Counter(each.diagnosis for each in made)
+    assert month["confirmed"] == seen["report"]["cases"] == 36
+    given = np.array([[each.answer["probabilities"][name] for name in classes] for each in made])
+    assert seen["report"]["metrics"]["accuracy"] == pytest.approx((given.argmax(axis=1) == truth).mean())
+    if len(classes) == 2:
+        assert month["rates"]["predicted"] == pytest.approx(given[:, 1].mean())
