@@ -4,6 +4,7 @@ import ctypes
 import gc
 from collections.abc import Iterable
 
+from django.conf import settings
 from django.db import connection
 from django.urls import reverse
 from django.utils.module_loading import import_string
@@ -23,7 +24,8 @@ def load(paths: Iterable[str]) -> None:
     gc.disable()  # a collection leaves holes in pages, which each child would fill, and so copy
     from numba.core.registry import cpu_target
 
-    for path in paths:
+    for_first_request = settings.MESSAGE_STORAGE, settings.SESSION_SERIALIZER
+    for path in (*paths, *for_first_request):
         import_string(path)
     reverse("healthz")  # imports every view
     cpu_target.target_context.refresh()  # what Numba loads before it runs any kernel, even a cached one

@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
-from django.db import DatabaseError, connection
+from django.db import Error, connection
 from django.db.models import F
 
 from predictor.clinical.archive import Unreadable
@@ -107,7 +107,7 @@ def watch() -> None:
     while True:
         try:
             refresh()
-        except DatabaseError:
+        except Error:
             connection.close()
         time.sleep(WATCH_SECONDS)
 
@@ -118,11 +118,13 @@ def refresh() -> None:
         for key in [key for key in _opened if key.version not in kept]:
             del _opened[key]
     stored = Version.objects.filter(pk__in=kept).values_list("pk", "stored_id", "model__revision")
-    serving = stored.filter(model__live_version=F("pk"))
+    serving = list(stored.filter(model__live_version=F("pk")))
     next_to_serve = stored.filter(number=F("model__latest_number"), activations=None).order_by("-pk")
     for row in [*serving, *next_to_serve[:MOST_WAITING]][: MOST_OPENED // 2]:
         with suppress(Refused):  # its users get the reason
-            _open(_Key(*row))
+            opened = _open(_Key(*row))
+            if row in serving:
+                _ = opened.accepted  # its queries would take longer than the rest of the first prediction
 
 
 def forget() -> None:
