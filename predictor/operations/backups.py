@@ -6,15 +6,19 @@ them, and then applies the rest, so a later release opens it with no code but it
 """
 
 import os
+import re
 import shutil
 import tempfile
 import zipfile
 import zlib
 from base64 import b64encode
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from datetime import datetime
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypedDict
 
 import orjson
 from django.apps import apps
@@ -26,6 +30,7 @@ from django.db import DataError, IntegrityError, connection, models
 from django.db.migrations.loader import MigrationLoader
 from django.db.models.functions import Cast
 from django.utils import timezone
+from filelock import FileLock
 
 from predictor.models import User
 from predictor.operations import data_folder, installation, snapshots
@@ -38,6 +43,12 @@ APP = "predictor"  # the other apps hold only sessions and lockouts
 MANIFEST = "manifest.json"
 ROWS_AT_A_TIME = 500
 DRAFT = ".heartdss-backup-"
+RESTORE_CACHE_KB = 65_536  # of SQLite's pages. With its usual 2 MB, it would write each index many times over
+# A cell of these is the same in JSON and in the database. JSON itself is copied as its text.
+PLAIN = (
+    *(models.CharField, models.TextField, models.JSONField),
+    *(models.IntegerField, models.FloatField, models.BooleanField),
+)
 
 Table = type[models.Model]
 # What zipfile, orjson and the database raise between them for a file that is not as it was written.
@@ -47,14 +58,21 @@ DAMAGE = (
 )
 
 
+class Manifest(TypedDict):
+    format: int
+    made_at: str
+    migration: str
+    columns: dict[str, list[str]]  # by table
+    rows: dict[str, int]
+
+
 def back_up(*, path: Path) -> dict[str, int]:
     """Gives the number of rows of each table. The file appears only once it is whole."""
     if path.exists():
-        raise Conflict(f"{path} already exists. Choose another name.")
+        raise _taken(path)
     installation.require_current()
     try:
-        for left in path.parent.glob(f"{DRAFT}*"):
-            shutil.rmtree(left, ignore_errors=True)
+        _remove_abandoned_drafts(path.parent)
         # It has no name, so nothing is left of it however this process ends.
         with installation.database_errors(), tempfile.TemporaryFile(dir=path.parent) as archive:
             counts = _write(archive)
@@ -90,6 +108,10 @@ def restore(*, path: Path) -> dict[str, int]:
     return counts
 
 
+def _taken(path: Path) -> Conflict:
+    return Conflict(f"{path} already exists. Choose another name.")
+
+
 def _require_unused() -> None:
     """All that a person does needs an account, so a site with none holds only what it made by itself."""
     if User.objects.exists():
@@ -113,9 +135,9 @@ def _fields(table: Table) -> list[models.Field]:
 def _write(file: IO[bytes]) -> dict[str, int]:
     tables = _tables(apps)
     counts = dict.fromkeys(tables, 0)
-    manifest = {
+    manifest: Manifest = {
         "format": FORMAT,
-        "made_at": timezone.now(),
+        "made_at": timezone.now().isoformat(),
         "migration": MigrationLoader(None).graph.leaf_nodes(APP)[0][1],
         "columns": {name: [field.attname for field in _fields(table)] for name, table in tables.items()},
         "rows": counts,
@@ -129,11 +151,25 @@ def _write(file: IO[bytes]) -> dict[str, int]:
             counts["blob"] += 1
         for name, table in tables.items():
             with archive.open(f"tables/{name}.jsonl", "w", force_zip64=True) as member:
-                for page in _pages(table, database, ROWS_AT_A_TIME):
-                    member.write(b"".join(orjson.dumps(row, default=_as_text) + b"\n" for row in page))
-                    counts[name] += len(page)
+                counts[name] = _write_rows(_pages(table, database, ROWS_AT_A_TIME), member)
         archive.writestr(MANIFEST, orjson.dumps(manifest, option=orjson.OPT_INDENT_2))
     return counts
+
+
+def _write_rows(pages: Iterable[list[tuple[Any, ...]]], member: IO[bytes]) -> int:
+    """Gives their number. One page is compressed while the next is read."""
+    count = 0
+    writing: Future[int] | None = None
+    with ThreadPoolExecutor(1) as compressor:
+        for page in pages:
+            lines = b"".join(orjson.dumps(row, _as_text, orjson.OPT_APPEND_NEWLINE) for row in page)
+            if writing:
+                writing.result()
+            writing = compressor.submit(member.write, lines)
+            count += len(page)
+    if writing:
+        writing.result()
+    return count
 
 
 def _pages(table: Table, database: str, size: int) -> Iterator[list[tuple[Any, ...]]]:
@@ -160,7 +196,10 @@ def _as_text(cell: object) -> str:
 
 def _publish(archive: IO[bytes], path: Path) -> None:
     """Only a kill during this copy leaves a draft, which the next backup to that folder removes."""
-    with tempfile.TemporaryDirectory(prefix=DRAFT, dir=path.parent) as folder:
+    with (
+        tempfile.TemporaryDirectory(prefix=DRAFT, dir=path.parent, ignore_cleanup_errors=True) as folder,
+        FileLock(Path(folder, "lock")),
+    ):
         draft = Path(folder, "draft")
         draft.touch(mode=0o600)
         archive.seek(0)
@@ -168,13 +207,28 @@ def _publish(archive: IO[bytes], path: Path) -> None:
             shutil.copyfileobj(archive, file, 2**20)
             file.flush()
             os.fsync(file.fileno())
-        draft.rename(path)
+        try:
+            path.touch(mode=0o600, exist_ok=False)  # another backup may have taken the name meanwhile
+        except FileExistsError:
+            raise _taken(path) from None
+        draft.replace(path)
 
 
-def _fill(archive: zipfile.ZipFile, manifest: dict[str, Any]) -> dict[str, int]:
-    loader, reached = MigrationLoader(None), (APP, manifest["migration"])
-    if manifest["format"] > FORMAT or reached not in loader.graph.nodes:
+def _remove_abandoned_drafts(folder: Path) -> None:
+    """A backup takes its lock before it begins its draft, and holds it for as long as it lives."""
+    for draft in folder.glob(f"{DRAFT}*/draft"):
+        with suppress(OSError):  # as when the lock is held
+            with FileLock(draft.with_name("lock"), blocking=False):
+                draft.unlink(missing_ok=True)
+            shutil.rmtree(draft.parent)
+
+
+def _fill(archive: zipfile.ZipFile, manifest: Manifest) -> dict[str, int]:
+    loader = MigrationLoader(None)
+    if manifest["format"] > FORMAT or (reached := (APP, manifest["migration"])) not in loader.graph.nodes:
         raise Invalid("This backup is from a newer release of HeartDSS. Upgrade to restore it.")
+    if connection.vendor == "sqlite":
+        connection.cursor().execute(f"PRAGMA cache_size = -{RESTORE_CACHE_KB}")
     installation.migrate([reached, *(leaf for leaf in loader.graph.leaf_nodes() if leaf[0] != APP)])
     tables = _tables(loader.project_state(reached).apps)
     for table in tables.values():
@@ -182,7 +236,7 @@ def _fill(archive: zipfile.ZipFile, manifest: dict[str, Any]) -> dict[str, int]:
             connection.cursor().execute(f"DELETE FROM {table._meta.db_table}")
     for name, table in tables.items():
         if name == "blob":
-            for member in filter(lambda member: member.startswith("blobs/"), archive.namelist()):
+            for member in filter(re.compile(r"blobs/\d+").fullmatch, archive.namelist()):
                 _insert(table, ["id", "content"], [(member.removeprefix("blobs/"), archive.read(member))])
         else:
             with archive.open(f"tables/{name}.jsonl") as lines:
@@ -201,18 +255,30 @@ def _fill(archive: zipfile.ZipFile, manifest: dict[str, Any]) -> dict[str, int]:
 def _insert(table: Table, columns: list[str], rows: Iterable[Iterable[Any]]) -> None:
     """Not by `bulk_create`, which would put the present time into a token's date of creation."""
     fields: list[Any] = [table._meta.get_field(column) for column in columns]
+    cells = [
+        [None if cell is None else adapt(cell) for cell in column] if (adapt := _adapter(field)) else column
+        for field, column in zip(fields, zip(*rows, strict=True), strict=True)
+    ]
+    names = ", ".join(connection.ops.quote_name(field.column) for field in fields)
     with connection.cursor() as cursor:
-        database = cursor.db
-
-        def stored(field: models.Field, cell: Any) -> Any:
-            is_json = isinstance(field, models.JSONField)
-            return cell if is_json else field.get_db_prep_save(field.to_python(cell), database)
-
-        names = ", ".join(database.ops.quote_name(field.column) for field in fields)
         cursor.executemany(
             f"INSERT INTO {table._meta.db_table} ({names}) VALUES ({', '.join(['%s'] * len(fields))})",
-            [[stored(field, cell) for field, cell in zip(fields, row, strict=True)] for row in rows],
+            list(zip(*cells, strict=True)),
         )
+
+
+def _adapter(field: models.Field) -> Callable[[Any], object] | None:
+    """From a cell of JSON to the database's. The field's own way, at the end, is five times as slow."""
+    if isinstance(field, models.ForeignKey):
+        return _adapter(field.target_field)
+    if isinstance(field, PLAIN):
+        return None
+    if isinstance(field, models.UUIDField):
+        return lambda cell: str.replace(cell, "-", "")
+    if isinstance(field, models.DateTimeField):
+        adapt = connection.ops.adapt_datetimefield_value
+        return lambda cell: adapt(datetime.fromisoformat(cell))
+    return lambda cell: field.get_db_prep_save(field.to_python(cell), connection)
 
 
 def in_words(counts: dict[str, int]) -> str:

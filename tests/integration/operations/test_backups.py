@@ -10,16 +10,14 @@ import pytest
 from tests.drills import PATIENT, Crowd, answer_of, count, ended, half_written, query, start_run
 from tests.fixtures import make
 from tests.servers import shared_postgres
-from tests.site import ROOT
 
-RELEASES = sorted(backup.parent for backup in make.FOLDER.glob("*/backup.zip"))
 TABLES = (
     "SELECT name FROM sqlite_master WHERE type = 'table'",
     "SELECT tablename FROM pg_tables WHERE schemaname = 'public'",
 )
 # A backup, with something done as the archive, or its draft, is being written.
 INTERRUPTED_BACKUP = """
-import os, shutil, threading, zipfile
+import os, subprocess, sys, threading, zipfile
 from django.core.management import call_command
 from predictor.models import Batch, Blob
 
@@ -34,6 +32,13 @@ def interrupted(*given, carry_on={during}):
 
 {during} = interrupted
 call_command("backup", "{file}")
+"""
+BACKUP_IN_MANY_PAGES = """
+from django.core.management import call_command
+from predictor.operations import backups
+
+backups.ROWS_AT_A_TIME = 5
+call_command("backup", "busy.zip")
 """
 WRITE_DURING_A_SNAPSHOT = """
 from django.db import connection
@@ -90,7 +95,7 @@ def test_a_restore_brings_back_every_row_and_the_same_predictions(
     site, assessments, backup, new_site, database
 ):
     copy = empty_site(new_site, database)
-    copy.command("prepare")  # which makes a site that no person has used
+    copy.prepared().command("prepare")  # which makes a site that no person has used
     assert count(copy, "version") == 1
     copy.command("restore", backup)
     copy.command("backup", "again.zip")
@@ -140,10 +145,11 @@ def test_a_backup_of_the_wrong_folder_is_refused(new_site):
 def test_a_backup_taken_under_load_is_of_one_moment(site, backup, new_site):
     admin = site.client("admin")
     with Crowd(site, bodies=[PATIENT]) as crowd:
-        crowd.await_more(600)  # more than one page of rows
+        crowd.await_more(60)
         run, answered = start_run(admin, "meanwhile", fitness="knn", folds=20), len(crowd.answers)
-        site.command("backup", "busy.zip")
+        site.command("shell", "--no-imports", "-c", BACKUP_IN_MANY_PAGES)
         crowd.await_more()
+    admin.post(run + "cancel/")
     ended(admin, run)
     copy = new_site(start=False)
     copy.command("restore", site.folder / "busy.zip")
@@ -171,6 +177,16 @@ def test_a_backup_that_is_stopped_leaves_no_patient_data_behind(site, tmp_path, 
         (tmp_path / "next.zip").unlink()
     assert list(tmp_path.iterdir()) == []
     assert set(site.data_dir.iterdir()) == kept
+
+
+@pytest.mark.parametrize(("second", "complaint"), [("second.zip", ""), ("first.zip", "already exists")])
+def test_two_backups_to_one_folder_at_once_spoil_nothing_of_each_other(site, tmp_path, second, complaint):
+    meanwhile = f"subprocess.run([sys.executable, sys.argv[0], 'backup', '{tmp_path / second}'], check=True)"
+    script = INTERRUPTED_BACKUP.format(during=PUBLISHING, interruption=meanwhile, file=tmp_path / "first.zip")
+    done = site.command("shell", "-c", script, check=False)
+    assert (done.returncode, complaint in done.stderr) == (bool(complaint), True), done.stderr
+    assert {path.name for path in tmp_path.iterdir()} == {"first.zip", second}
+    assert all("manifest.json" in members(path) for path in tmp_path.iterdir())
 
 
 @pytest.mark.parametrize("journal", ["WAL", "TRUNCATE"])
@@ -202,6 +218,7 @@ def test_a_damaged_or_newer_backup_is_refused_and_leaves_the_site_empty(backup, 
         (content[:middle] + bytes(64) + content[middle + 64 :], "damaged"),
         (changed("tables/prediction.jsonl", predictions.split(b"\n", 1)[1]), "damaged"),
         (changed("manifest.json", json.dumps(manifest | {"format": 2})), "newer release"),
+        (changed("manifest.json", json.dumps({"format": 2})), "newer release"),
         (changed("manifest.json", json.dumps(manifest | {"migration": "9999_x"})), "newer release"),
     ]:
         (site.folder / "damaged.zip").write_bytes(damaged)
@@ -209,18 +226,5 @@ def test_a_damaged_or_newer_backup_is_refused_and_leaves_the_site_empty(backup, 
         assert (done.returncode, done.stderr.count("\n")) == (1, 1), done.stderr
         assert reason in done.stderr
         assert query(site, TABLES["DATABASE_URL" in site.env]) == []
-    site.command("restore", backup)
-
-
-@pytest.mark.parametrize("database", ["sqlite", "postgresql"])
-@pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
-def test_every_releases_backup_passes_through_all_later_migrations(release, database, new_site):
-    site = empty_site(new_site, database)
-    site.command("restore", release / "backup.zip")
-    kept = json.loads(members(release / "backup.zip")["manifest.json"])["rows"]
-    for table in ("user", "token", "dataset", "prediction", "confirmedoutcome"):
-        assert count(site, table) == kept[table] > 0
-    applied = query(site, "SELECT count(*) FROM django_migrations WHERE app = 'predictor'")
-    assert applied == [(len(list((ROOT / "predictor" / "migrations").glob("0*.py"))),)]
-    with pytest.raises(Exception, match="append-only"):
-        query(site, "DELETE FROM predictor_auditevent")
+    (site.folder / "zipped again.zip").write_bytes(changed("blobs/", b""))  # with an entry for the folder
+    site.command("restore", "zipped again.zip")

@@ -1,16 +1,20 @@
 """What each release stored opens whole in this one. tests/fixtures holds a site of each."""
 
 import json
+import zipfile
 from contextlib import closing
 
 import numpy as np
 import pytest
 
 from predictor.learning.stored import StoredModel
+from tests.drills import count, query
 from tests.fixtures import make
-from tests.site import Site
+from tests.servers import shared_postgres
+from tests.site import ROOT, Site
 
 SITES = {str(path.parent.relative_to(make.FOLDER)): path.parent for path in make.FOLDER.rglob("backup.zip")}
+RELEASES = sorted(name for name in SITES if "/" not in name)
 CLASSIFIERS = "0.1.0/classifiers"
 # The coronary models of release 0.1.0, whose votes could run backwards.
 REPLACED = {"0.1.0": {"coronary", make.MODEL}, CLASSIFIERS: {"coronary", "ensemble", "backwards"}}
@@ -23,6 +27,17 @@ def kept_assessments(folder):
     return [json.loads(line) for line in (folder / "assessments.jsonl").read_text().splitlines()]
 
 
+def assert_whole(site, folder):
+    with zipfile.ZipFile(folder / "backup.zip") as archive:
+        kept = json.loads(archive.read("manifest.json"))["rows"]
+    for table in ("user", "token", "dataset", "prediction", "confirmedoutcome"):
+        assert count(site, table) == kept[table] > 0
+    applied = query(site, "SELECT count(*) FROM django_migrations WHERE app = 'predictor'")
+    assert applied == [(len(list((ROOT / "predictor" / "migrations").glob("0*.py"))),)]
+    with pytest.raises(Exception, match="append-only"):
+        query(site, "DELETE FROM predictor_auditevent")
+
+
 @pytest.fixture(scope="module")
 def restored(tmp_path_factory):
     """Gives the admin's client of a fixture's site, with the site. Each is restored once."""
@@ -32,6 +47,8 @@ def restored(tmp_path_factory):
         if name not in opened:
             site = Site(tmp_path_factory.mktemp("site"))
             site.command("restore", SITES[name] / "backup.zip")
+            if name in RELEASES:
+                assert_whole(site, SITES[name])
             headers = {"Authorization": f"Bearer {site.command('create_token', 'api-admin').stdout.strip()}"}
             opened[name] = site.browser(f"{site.url}/api/v1/", headers=headers), site
             site.start("web")
@@ -41,6 +58,14 @@ def restored(tmp_path_factory):
     for _, site in opened.values():
         with closing(site):
             assert "Traceback" not in site.log
+
+
+@pytest.mark.one_database
+@pytest.mark.parametrize("name", RELEASES)
+def test_every_releases_backup_passes_through_all_later_migrations_on_postgresql_too(new_site, name):
+    site = new_site(start=False, DATABASE_URL=shared_postgres().new_database())
+    site.command("restore", SITES[name] / "backup.zip")
+    assert_whole(site, SITES[name])
 
 
 @pytest.mark.parametrize("name", sorted(SITES))
