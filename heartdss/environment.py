@@ -10,7 +10,6 @@ import tempfile
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
 from urllib.parse import parse_qsl, urlencode, urlsplit
 from zoneinfo import ZoneInfo
 
@@ -86,7 +85,7 @@ def time_zone(name: str) -> str:
         raise ImproperlyConfigured(f"{name} must name a time zone, such as Europe/London.") from None
 
 
-def database(embedded: Path, *, most_connections: int) -> dict[str, Any]:
+def database(embedded: Path, *, most_connections: int) -> dict[str, object]:
     if url := address("DATABASE_URL", "postgres", "postgresql"):
         server = environ.Env.db_url_config(url)
         pool = {

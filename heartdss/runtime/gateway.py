@@ -36,32 +36,32 @@ class Gateway:
 
     async def __call__(self, scope: Scope, protocol: Protocol) -> None:
         environ = _environ(scope)
-        client = Client(protocol)
+        exchange = Exchange(protocol)
         length = int(environ.get("CONTENT_LENGTH", 0))
         if "HTTP_TRANSFER_ENCODING" in environ:
-            await client.receive(SMALL_BYTES)
-            if client.whole_length is not None:
+            await exchange.receive(SMALL_BYTES)
+            if exchange.whole_length is not None:
                 del environ["HTTP_TRANSFER_ENCODING"]
-                environ["CONTENT_LENGTH"] = str(client.whole_length)
+                environ["CONTENT_LENGTH"] = str(exchange.whole_length)
         elif length <= SMALL_BYTES:
-            await client.receive(length)
-            client.ended = True
-        environ["wsgi.input"] = io.BufferedReader(client)
-        threads = self._for_small if client.ended else self._for_large
-        with client:
-            await client.loop.run_in_executor(threads, self._respond, environ, client)
+            await exchange.receive(length)
+            exchange.ended = True
+        environ["wsgi.input"] = io.BufferedReader(exchange)
+        threads = self._for_small if exchange.ended else self._for_large
+        with exchange:
+            await exchange.loop.run_in_executor(threads, self._respond, environ, exchange)
 
-    def _respond(self, environ: WSGIEnvironment, client: "Client") -> None:
-        body = self._application(environ, client.start_response)
+    def _respond(self, environ: WSGIEnvironment, exchange: "Exchange") -> None:
+        body = self._application(environ, exchange.start_response)
         try:
             with suppress(RSGIProtocolClosed, TimeoutError):  # the client has left, or stopped reading
-                client.send(iter(body))
+                exchange.send(iter(body))
         finally:
             body.close()  # type: ignore[attr-defined]
 
 
-class Client(io.RawIOBase):
-    """The other end of one request. But for `receive`, its methods are called from the request's thread."""
+class Exchange(io.RawIOBase):
+    """One request and its response. But for `receive`, its methods are called from the request's thread."""
 
     def __init__(self, protocol: Protocol) -> None:
         self.loop = asyncio.get_running_loop()

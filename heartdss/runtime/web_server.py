@@ -78,16 +78,14 @@ class WebServer:
                 time.sleep(RESTART_SECONDS)
 
     def _await_first_process(self, on_ready: Callable[[], None]) -> None:
+        """It looks up no name, as a fork meanwhile could inherit the resolver's lock."""
         loopback = "127.0.0.1" if self.ip.version == 4 else "::1"
         while True:
-            try:
-                socket.create_connection(
-                    (loopback if self.ip.is_unspecified else str(self.ip), self.port)
-                ).close()
-            except OSError:
-                time.sleep(0.02)
-            else:
-                return on_ready()
+            with socket.socket(self._hold.family) as probe:
+                if not probe.connect_ex((loopback if self.ip.is_unspecified else str(self.ip), self.port)):
+                    break
+            time.sleep(0.02)
+        on_ready()
 
 
 def _load_application(host: str, path: str) -> Gateway:

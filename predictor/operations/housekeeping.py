@@ -1,5 +1,6 @@
 """Erasing what has expired."""
 
+from contextlib import suppress
 from datetime import timedelta
 
 from axes.models import AccessAttempt
@@ -24,8 +25,9 @@ def tidy() -> None:
     AccessAttempt.objects.filter(attempt_time__lt=now - settings.AXES_COOLOFF_TIME).delete()
     Worker.objects.exclude(pk__in=jobs.live_workers()).delete()
     for file in settings.FILE_UPLOAD_TEMP_DIR.glob("*"):  # left by a web process that was killed
-        if file.stat().st_mtime < (now - ABANDONED_AFTER).timestamp():
-            file.unlink()
+        with suppress(FileNotFoundError):  # its upload has just ended
+            if file.stat().st_mtime < (now - ABANDONED_AFTER).timestamp():
+                file.unlink()
     if connection.vendor == "sqlite" and not connection.in_atomic_block:
         with connection.cursor() as cursor:  # with WAL, an erasure reaches the main file only now
             cursor.execute("PRAGMA wal_checkpoint(PASSIVE)")

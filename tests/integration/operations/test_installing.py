@@ -4,8 +4,9 @@ import re
 import shutil
 import subprocess
 import sys
+import sysconfig
 import zipfile
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import pytest
@@ -42,7 +43,18 @@ def program(wheel, tmp_path_factory):
     locked.write_text(uv("export", "--frozen", "--no-hashes", "--no-emit-project"))
     uv("venv", "--python", sys.executable, folder / "venv")
     uv("pip", "install", "--python", folder / "venv", "--constraint", locked, "--no-compile-bytecode", wheel)
+    lend_bytecode(next(folder.glob("venv/lib/*/site-packages")))
     return folder / "venv" / "bin" / "heartdss"
+
+
+def lend_bytecode(libraries):
+    """This environment's, which saves compiling them all again. Python ignores any that does not fit."""
+    ours = Path(sysconfig.get_path("purelib"))
+    for package in {source.parent for source in libraries.rglob("*.py")}:
+        (package / "__pycache__").mkdir(exist_ok=True)
+        for compiled in (ours / package.relative_to(libraries)).glob("__pycache__/*.pyc"):
+            with suppress(FileExistsError):
+                (package / "__pycache__" / compiled.name).symlink_to(compiled)
 
 
 def test_the_wheel_holds_only_the_two_packages(wheel):

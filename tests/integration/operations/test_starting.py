@@ -60,6 +60,25 @@ def test_its_processes_are_forks_of_the_launcher_which_never_loads_what_training
     assert not libraries & {"sklearn", "pandas", "matplotlib"}
 
 
+def test_a_worker_and_a_sweeper_that_are_forked_later_inherit_no_listener_or_handler(site):
+    (web,), launcher = web_processes(site), psutil.Process(site.server.pid)
+
+    def companions():
+        return set(launcher.children()) - {web}
+
+    first = companions()
+    for process in first:
+        process.kill()  # together, so that both are replaced at once
+    wait_until(lambda: len(companions() - first) == 2, explain=lambda: site.log)
+    worker_processes(site)
+    assert web_processes(site) == [web]
+    second = companions() - first
+    for process in second:
+        process.terminate()
+    wait_until(lambda: len(companions() - first - second) == 2, 20, lambda: site.log)
+    assert "Warning" not in site.log  # as Python gives for a fork beside threads
+
+
 def test_only_its_owner_can_read_the_data_folder_or_anything_in_it(site):
     modes = {
         path.name: stat.S_IMODE(path.stat().st_mode) for path in [site.data_dir, *site.data_dir.iterdir()]
