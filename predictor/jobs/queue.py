@@ -105,9 +105,10 @@ def submit(*, user: User | None, kind: Job.Kind, steps: int = 1, here: bool = Fa
     return job
 
 
-def run_here(job: Job) -> None:
+def run_here(job: Job, work: Callable[[Claim], Store] | None = None) -> None:
+    """`work` stands in for its kind's, so that the caller can hand on what it has in memory."""
     while claim := _claim(job.steps.filter(status=JobStatus.QUEUED, attempt=0)):
-        _run(claim)
+        _run(claim, work)
     job.refresh_from_db()
 
 
@@ -164,11 +165,11 @@ def _claim(candidates: QuerySet[Step]) -> Claim | None:
     return None
 
 
-def _run(claim: Claim) -> None:
+def _run(claim: Claim, work: Callable[[Claim], Store] | None = None) -> None:
     step = claim.step
     try:
         with suppress(Superseded), claim.beating():
-            store = import_string(WORK[Job.Kind(step.job.kind)])(claim)
+            store = (work or import_string(WORK[Job.Kind(step.job.kind)]))(claim)
             with _locked(step.job):
                 if claim.write(status=JobStatus.SUCCEEDED, progress=1):
                     store()

@@ -1,6 +1,7 @@
 """Scoring many patients at once. They are audited as one event, and not kept as assessments."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import PurePath
 from typing import TypedDict
 from uuid import UUID
@@ -12,7 +13,7 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from predictor import jobs
+from predictor import jobs, tables
 from predictor.models import Batch, Blob, Dataset, Job, User
 from predictor.models.job import JobStatus
 from predictor.services import audit, codebooks, file_scoring, received_files, scoring, serving
@@ -73,7 +74,7 @@ def submit(*, user: User, model: LoadedVersion, file: File, codebook: int | None
     """A small file is scored on return, and a large one by a worker. Its job says which, or why not."""
     dataset = _dataset_with_codebook(codebook)
     content = received_files.content_of(file)
-    here = received_files.is_small(content)
+    here, table = received_files.read_if_small(content, every_row=True)
     with transaction.atomic():
         job = jobs.submit(user=user, kind=Job.Kind.BATCH, here=here)
         batch = Batch.objects.create(
@@ -84,17 +85,17 @@ def submit(*, user: User, model: LoadedVersion, file: File, codebook: int | None
             upload=Blob.objects.create(content=content),
         )
     if here:
-        jobs.run_here(job)
+        jobs.run_here(job, partial(work, table=table))
     return find(user=user, key=batch.pk)
 
 
-def work(claim: jobs.Claim) -> jobs.Store:
+def work(claim: jobs.Claim, table: "tables.Table | None" = None) -> jobs.Store:
     batch = Batch.objects.filter(job=claim.step.job).first()
     content = Blob.read(batch.upload_id) if batch else None
     if batch is None or content is None:
         raise jobs.Superseded
     model = serving.load(batch.version)
-    scored = file_scoring.score(model, content, batch.codebook, claim.report)
+    scored = file_scoring.score(model, content, batch.codebook, claim.report, table)
 
     def store() -> None:
         batch.results = Blob.objects.create(content=scored.csv)

@@ -41,12 +41,13 @@ def score(
     content: bytes,
     codebook: Dataset | None = None,
     on_progress: Callable[[float], None] = lambda share: None,
+    table: "tables.Table | None" = None,  # of `content`, if it has been read already
 ) -> ScoredFile:
     """Writes nothing. Raises Invalid for a file that is no table, or whose codebook the user must choose."""
 
     @cache
     def read(encoding: str) -> "tables.Table":
-        return tables.read_table(
+        return table or tables.read_table(
             content, lambda share: on_progress(_SHARE_READING * share), encoding=encoding, every_row=True
         )
 

@@ -5,6 +5,7 @@ from typing import IO
 
 from django.core.files import File
 
+from predictor import tables
 from predictor.services.errors import FieldError, Invalid
 from predictor.tables.limits import MOST_BYTES
 from predictor.tables.problems import Refusal
@@ -25,11 +26,13 @@ def content_of(file: File | IO[bytes]) -> bytes:
     return file.read()
 
 
-def is_small(content: bytes) -> bool:
-    """A small file is read while the user waits, and so needs no worker. Call it outside any transaction."""
-    from predictor.tables.formats.files import unpacks_small
+def read_if_small(content: bytes, *, every_row: bool = False) -> tuple[bool, "tables.Table | None"]:
+    """Whether it can be read while the user waits, and its table if it was. Call outside any transaction."""
+    from predictor.tables.formats import files
 
-    return len(content) <= MOST_BYTES_HERE and unpacks_small(content)
+    if len(content) > MOST_BYTES_HERE:
+        return False, None
+    return files.read_if_small(content, every_row=every_row)
 
 
 def refused(refusal: Refusal) -> Invalid:

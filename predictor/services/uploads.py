@@ -155,7 +155,7 @@ def inspect(content: bytes, label: str | None, encoding: str = "") -> Reading:
         raise Invalid(error.message, field=error.field) from error
 
 
-def work(claim: jobs.Claim) -> jobs.Store:
+def work(claim: jobs.Claim, table: "tables.Table | None" = None) -> jobs.Store:
     dataset = Dataset.objects.filter(job=claim.step.job).first()
     content = Blob.read(dataset.upload_id) if dataset else None
     if dataset is None or content is None:
@@ -165,7 +165,7 @@ def work(claim: jobs.Claim) -> jobs.Store:
 
     @cache
     def read(encoding: str) -> "tables.Table":
-        return tables.read_table(content, lambda share: claim.report(0.7 * share), encoding=encoding)
+        return table or tables.read_table(content, lambda share: claim.report(0.7 * share), encoding=encoding)
 
     try:
         review = _with_answers(dataset, read, request) if request else _first_review(dataset, read)
@@ -257,7 +257,7 @@ def _read(
     statement: Statement | None = None,
     form_data: Mapping[str, str] | None = None,
 ) -> Dataset:
-    here = _is_small(dataset.upload_id)
+    here, table = _read_if_small(dataset.upload_id)
     with transaction.atomic():
         dataset = _taken_from_its_job(dataset)
         if dataset.upload_id is None:
@@ -271,15 +271,17 @@ def _read(
             dataset.coronary = bool(request["answers"]["coronary"])
         dataset.save()
     if here:
-        jobs.run_here(job)
+        jobs.run_here(job, partial(work, table=table))
     if current := listed().filter(pk=dataset.pk).first():
         return current
     raise Conflict(_CHANGED)
 
 
-def _is_small(upload: int | None) -> bool:
+def _read_if_small(upload: int | None) -> tuple[bool, "tables.Table | None"]:
     size = Blob.objects.filter(pk=upload or 0).values_list(Length("content"), flat=True).first() or 0
-    return size <= received_files.MOST_BYTES_HERE and received_files.is_small(Blob.read(upload) or b"")
+    if size > received_files.MOST_BYTES_HERE:
+        return False, None
+    return received_files.read_if_small(Blob.read(upload) or b"")
 
 
 def _checked(dataset: Dataset) -> Dataset:

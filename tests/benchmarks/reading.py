@@ -15,7 +15,7 @@ from predictor.clinical.known import KNOWN
 from predictor.tables import Answers, StoredDataset, read_table, review_table
 from predictor.tables.codebook.decoding import apply
 from predictor.tables.codebook.naming import by_names
-from predictor.tables.formats.files import unpacks_small
+from predictor.tables.formats.files import read_if_small
 from predictor.tables.limits import MOST_ROWS
 from predictor.tables.overlap import find_repeats
 from tests.benchmarks.timing import duration, medians, row, within
@@ -27,9 +27,9 @@ STATLOG = statlog.load()
 SMALL_BYTES = 256 << 10  # at most, for a file that is read while the user waits
 
 
-def check(data):
+def check(data, table=None):
     return review_table(
-        read_table(data), Answers(), [StoredDataset(statlog.NAME, STATLOG.names, lambda: STATLOG)]
+        table or read_table(data), Answers(), [StoredDataset(statlog.NAME, STATLOG.names, lambda: STATLOG)]
     )
 
 
@@ -94,8 +94,7 @@ def workbook(count, *, percentages=False):
     small = len(data) <= SMALL_BYTES
 
     def upload():
-        assert not small or unpacks_small(data)
-        check(data)
+        check(data, read_if_small(data)[1] if small else None)
 
     ours, peer = medians(
         upload, lambda: pd.read_excel(io.BytesIO(data), dtype=str, engine="calamine"), warm=small

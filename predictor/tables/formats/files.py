@@ -13,10 +13,10 @@ import chardet
 
 from predictor.tables.formats.binary import process
 from predictor.tables.formats.delimited import read_delimited
-from predictor.tables.formats.statistical import is_small_statistical, is_statistical, read_statistical
+from predictor.tables.formats.statistical import is_statistical, read_statistical
 from predictor.tables.formats.web_page import is_web_page, read_web_page
 from predictor.tables.formats.weka import is_arff, read_arff
-from predictor.tables.formats.workbook import is_small_workbook, is_workbook, read_workbook, unpacked_size
+from predictor.tables.formats.workbook import is_workbook, read_workbook, unpacked_size
 from predictor.tables.limits import ENCODINGS, MOST_BYTES, MOST_COLUMNS, MOST_ROWS, TOO_LARGE, TOO_MANY_ROWS
 from predictor.tables.problems import Problem, Refusal, quoted
 from predictor.tables.table import Table
@@ -29,9 +29,7 @@ _LONGEST_LINE = 300_000  # characters
 _MOST_LINES = 3 * MOST_ROWS  # leaves room for blank lines, and for cells of several lines
 _BLOCK = 1 << 18  # characters
 _SCREENED_BYTES = 1 << 21  # enough for a line that is too long, in any encoding
-# So much is read in well under a second.
-_SMALL_UNPACKED_BYTES = 1 << 22
-_SMALL_CELLS = 100_000
+_SMALL_UNPACKED_BYTES = 1 << 22  # so much is read in well under a second
 _OTHER_FORMATS = {
     "a PDF document": rb"%PDF",
     "an RTF document": rb"\{\\rtf",
@@ -59,13 +57,13 @@ def read_table(
     `every_row` is for patients to score, who must all come back. A row with too few or too many cells then
     keeps its place, in `Table.damaged`, and so does a last row that may be a patient or an average.
     """
-    report = on_progress or (lambda share: None)
+    report = on_progress or _unwatched
     if len(data) > MOST_BYTES:
         raise Refusal.because(TOO_LARGE)
     if is_workbook(data):
-        return read_workbook(data, report, every_row=every_row)
+        return read_workbook(data, report, process.FULL, every_row=every_row)
     if is_statistical(data):
-        return read_statistical(data, report)
+        return read_statistical(data, report, process.FULL)
     return _read_text(data.removesuffix(b"\x1a"), encoding, report, every_row)  # DOS's end-of-file mark
 
 
@@ -84,17 +82,25 @@ def screen(file: IO[bytes]) -> None:
     file.seek(0)
 
 
-def unpacks_small(data: bytes) -> bool:
-    """Whether a small file stays small once it is opened. A few packed bytes can hold a million rows."""
+def read_if_small(data: bytes, *, every_row: bool = False) -> tuple[bool, Table | None]:
+    """Whether a small file stays small once it is opened: a few packed bytes can hold a million rows.
+
+    With that comes its table, if it had to be read to tell. Such a table is the same in any encoding.
+    """
     try:
         if is_workbook(data):
-            small = unpacked_size(io.BytesIO(data)) <= _SMALL_UNPACKED_BYTES
-            return small and is_small_workbook(data, _SMALL_CELLS)
-        return not is_statistical(data) or is_small_statistical(data, _SMALL_CELLS)
+            if unpacked_size(io.BytesIO(data)) > _SMALL_UNPACKED_BYTES:
+                return False, None
+            return True, read_workbook(data, _unwatched, process.BRIEF, every_row=every_row)
+        return True, read_statistical(data, _unwatched, process.BRIEF) if is_statistical(data) else None
     except process.Exhausted:
-        return False
+        return False, None
     except Refusal:
-        return True  # it is as quickly refused again
+        return True, None  # it is as quickly refused again
+
+
+def _unwatched(share: float) -> None:
+    """Takes the progress that nobody is shown."""
 
 
 class _Screened(Exception):
@@ -147,7 +153,7 @@ def _checked_start(data: bytes, encoding: str, *, strictly: bool) -> str:
         raise Refusal.because(TOO_MANY_ROWS)
     if "<<<<<<<" in text:
         message = "This marks a merge conflict: two versions of the file are mixed. Keep one of them."
-        lines = enumerate(_lines(data, encoding, lambda share: None), 1)
+        lines = enumerate(_lines(data, encoding, _unwatched), 1)
         if marks := [Problem(number, None, message) for number, line in lines if _CONFLICT.match(line)]:
             raise Refusal(marks)
     return start

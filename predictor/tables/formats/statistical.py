@@ -18,17 +18,13 @@ def is_statistical(start: bytes) -> bool:
     return reader_for(start) is not None
 
 
-def is_small_statistical(data: bytes, most_cells: int) -> bool:
-    def is_small(variables: Variables) -> bool:
-        return variables["rows"] * len(variables["names"]) <= most_cells
-
-    return process.read_if_small("variables", data, _UNREADABLE, is_small)
-
-
-def read_statistical(data: bytes, on_progress: Callable[[float], None]) -> Table:
+def read_statistical(
+    data: bytes, on_progress: Callable[[float], None], allowance: process.Allowance
+) -> Table:
     """A row's line is its case number."""
-    with process.reading("variables", data, _UNREADABLE) as messages:
+    with process.reading("variables", data, _UNREADABLE, allowance) as messages:
         variables: Variables = next(messages)
+        allowance.check(variables["rows"] * len(variables["names"]))
 
         def records() -> Iterator[Record]:
             done = 0

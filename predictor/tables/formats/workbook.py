@@ -64,19 +64,15 @@ def unpacked_size(file: IO[bytes]) -> int:
     return size
 
 
-def is_small_workbook(data: bytes, most_cells: int) -> bool:
-    def is_small(sheets: list[Sheet]) -> bool:
-        return sum(sheet["cells"] for sheet in sheets) <= most_cells
-
-    return process.read_if_small("sheets", data, _UNREADABLE, is_small)
-
-
-def read_workbook(data: bytes, on_progress: Callable[[float], None], *, every_row: bool) -> Table:
+def read_workbook(
+    data: bytes, on_progress: Callable[[float], None], allowance: process.Allowance, *, every_row: bool
+) -> Table:
     unpacked_size(io.BytesIO(data))
     hidden: list[int] = []
-    with process.reading("sheets", data, _UNREADABLE) as messages:
+    with process.reading("sheets", data, _UNREADABLE, allowance) as messages:
         appearances = dict(enumerate(_appearances(data)))  # while the child reads the values
         sheets: list[Sheet] = next(messages)
+        allowance.check(sum(sheet["cells"] for sheet in sheets))
         if not sheets:
             raise Refusal.because("The workbook has no visible sheet with anything on it.")
         fullest, *others = sheets
@@ -97,7 +93,7 @@ def read_workbook(data: bytes, on_progress: Callable[[float], None], *, every_ro
         try:
             table = assemble(appearance.applied(records(), fullest["left"], hidden), every_row=every_row)
         except Refusal as refusal:
-            raise Refusal([*uncalculated, *refusal.problems]) from None
+            raise type(refusal)([*uncalculated, *refusal.problems]) from None
     for note in uncalculated:
         table = table.noting(note.message)
     if hidden:

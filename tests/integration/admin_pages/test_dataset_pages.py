@@ -42,7 +42,7 @@ def test_discarding_asks_first_and_can_be_repeated(desk):
 def test_discarding_during_a_confirmation_is_told_in_words(desk, admin, monkeypatch):
     review, run_here = desk.upload(made_up.hospital(40)), jobs.run_here
     monkeypatch.setattr(
-        jobs, "run_here", lambda job: (uploads.discard(user=admin, dataset=latest()), run_here(job))
+        jobs, "run_here", lambda *args: (uploads.discard(user=admin, dataset=latest()), run_here(*args))
     )
     answer = desk.client.post(review.address, review.sent | CORONARY | {"confirm": ""})
     assert answer.status_code == 409

@@ -24,7 +24,7 @@ from predictor.tables.cells.numerals import read_numbers
 from predictor.tables.formats import files
 from predictor.tables.formats import workbook as workbooks
 from predictor.tables.formats.appearance.number_formats import as_shown
-from predictor.tables.formats.files import screen, unpacks_small
+from predictor.tables.formats.files import read_if_small, screen
 from predictor.tables.marks import number_text
 from predictor.tables.problems import Refusal
 from tests.packed_files import ods, ods_of_repeats, rewritten, xlsx_sharing_a_reference
@@ -300,7 +300,7 @@ def test_spss_and_stata_bring_their_labels_and_missing_codes(tmp_path, writer, o
     }
     getattr(pyreadstat, writer)(frame, tmp_path / "file", **labels, **options)
     data = (tmp_path / "file").read_bytes()
-    table = read_table(data)
+    _, table = read_if_small(data)
     assert cells(table) == {
         "age": ["61", "?", "55"],
         "sex": ["Male", "Female", "Male"],
@@ -310,7 +310,6 @@ def test_spss_and_stata_bring_their_labels_and_missing_codes(tmp_path, writer, o
         (True, ""),
         (False, "LDL (mmol/L)"),
     ]
-    assert unpacks_small(data)
 
 
 @pytest.mark.parametrize("writer", ["write_xport", "write_sas7bdat"])
@@ -329,18 +328,10 @@ def peak_memory(work):
 
 
 def test_a_few_bytes_that_unpack_to_much_are_not_small():
-    assert unpacks_small(ods_of_repeats(100))
-    assert not unpacks_small(ods_of_repeats(900_000))
-    assert not unpacks_small(xlsx_sharing_a_reference(10_000, 30_000))
-
-
-def test_a_small_workbook_is_opened_once_and_stands_for_no_other(monkeypatch):
-    first, second = (as_xlsx([["age"], [age]]) for age in (61, 47))
-    assert unpacks_small(first)
-    assert cells(read_table(second)) == {"age": ["47"]}
-    assert unpacks_small(first)
-    monkeypatch.delattr(subprocess, "Popen")
-    assert cells(read_table(first)) == {"age": ["61"]}
+    small, table = read_if_small(ods_of_repeats(100))
+    assert (small, len(table)) == (True, 100)
+    assert read_if_small(ods_of_repeats(900_000)) == (False, None)
+    assert read_if_small(xlsx_sharing_a_reference(10_000, 30_000)) == (False, None)
 
 
 def test_the_process_that_opens_a_workbook_imports_little():

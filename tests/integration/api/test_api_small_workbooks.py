@@ -1,0 +1,16 @@
+import subprocess
+from unittest import mock
+
+from django.core.files.uploadedfile import SimpleUploadedFile
+
+from predictor.services import batches, serving, uploads
+from tests.unit.tables.samples import as_xlsx, patients, rows_of
+
+
+def test_a_small_workbook_is_opened_once(admin, api):
+    content, model = as_xlsx(rows_of(patients(40))), serving.live("coronary")
+    with mock.patch.object(subprocess, "Popen", wraps=subprocess.Popen) as started:
+        batch = batches.submit(user=admin, model=model, file=SimpleUploadedFile("a.xlsx", content))
+        assert (batch.summary["rows"], started.call_count) == (40, 1)
+        dataset = uploads.upload(user=admin, file=SimpleUploadedFile("a.xlsx", content))
+        assert (dataset.read_as.rows, started.call_count) == (40, 2)
