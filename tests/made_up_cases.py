@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from predictor.learning.frames import Training
+from predictor.learning.frames import TrainingTable
 
 
 def cases_of(values, outcomes, levels=None, classes=None):
     values, outcomes = np.array(values, float), np.array(outcomes, int)
     levels = np.zeros(values.shape[1], int) if levels is None else np.array(levels)
-    return Training(values, levels, range(classes or max(outcomes.max() + 1, 2)), outcomes).as_cases()
+    return TrainingTable(values, levels, range(classes or max(outcomes.max() + 1, 2)), outcomes).as_cases()
 
 
 def untidy(seed, rows, columns=5, classes=2, gaps=0.1):

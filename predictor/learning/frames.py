@@ -13,11 +13,11 @@ from predictor.clinical.finding import Finding, Option
 
 
 @dataclass(frozen=True)
-class Training:
-    values: Floats
-    levels: Ints
+class TrainingTable:
+    values: Floats  # row by column, with NaN for a gap and a category as its code
+    levels: Ints  # by column: its number of categories, or 0 for a number
     classes: Any  # the distinct labels, in order
-    outcomes: Ints
+    outcomes: Ints  # by row: a position in `classes`
 
     def as_cases(self) -> Cases:
         """With findings, options and classes named by their positions."""
@@ -33,7 +33,7 @@ class Training:
         return Cases(findings, self.values, tuple(map(str, range(len(self.classes)))), self.outcomes)
 
 
-def read_training(estimator: Any, X: Any, y: Any) -> Training:
+def read_training(estimator: Any, X: Any, y: Any) -> TrainingTable:
     """For `fit`. Sets the estimator's `categories_`, `n_features_in_` and `feature_names_in_`."""
     categories = {}
     if isinstance(X, pd.DataFrame):
@@ -48,7 +48,7 @@ def read_training(estimator: Any, X: Any, y: Any) -> Training:
     check_classification_targets(y)
     estimator.categories_ = categories
     levels = np.array([len(categories.get(at, ())) for at in range(values.shape[1])], dtype=np.int64)
-    return Training(values, levels, *np.unique(y, return_inverse=True))
+    return TrainingTable(values, levels, *np.unique(y, return_inverse=True))
 
 
 def read_patients(estimator: Any, X: Any) -> Floats:

@@ -10,7 +10,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from predictor.clinical.cases import Bools, Ints
-from predictor.learning.frames import Training, read_training
+from predictor.learning.frames import TrainingTable, read_training
 from predictor.learning.options import TrainingError, TrainingOptions
 from predictor.learning.selection.search import FITNESS_FOLDS, FITNESS_NEIGHBOURS, fitness_of, select
 
@@ -56,7 +56,7 @@ class _Selector(SelectorMixin, BaseEstimator):
         self.n_evaluations_ = selection.evaluations
         return self
 
-    def _folds(self, table: Training) -> int | Ints:
+    def _folds(self, table: TrainingTable) -> int | Ints:
         if isinstance(self.cv, int | np.integer) and self.cv >= 2:
             return int(self.cv)
         tests = [test for _, test in check_cv(self.cv).split(table.values, table.outcomes)]

@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike
 
 from predictor.clinical.cases import Bools, Floats, Ints
 from predictor.learning.kernel import search
-from predictor.learning.kernel.search import Found, QueryBatch, Singles, Tree
-from predictor.learning.kernel.simd import WIDTH
+from predictor.learning.kernel.search import Found, QueryBatch, Tree
+from predictor.learning.kernel.simd import WIDTH, Singles
 from predictor.learning.kernel.threads import WORTH_A_THREAD, share
 
 # Up to this many cases, reading them all is quicker than walking a tree.
@@ -31,7 +31,7 @@ _NO_SHIFTS = np.empty((0, 0), np.float32)
 
 
 def first_of(voters: Ints, count: int) -> Ints:
-    """The nearest of them, in order. It moves them to the front of `voters`."""
+    """The `count` nearest voters, in order. It moves them to the front of `voters`."""
     if len(voters) > 4 * count:
         voters.partition(count)
         voters = voters[:count]
@@ -40,7 +40,7 @@ def first_of(voters: Ints, count: int) -> Ints:
 
 
 def rows_of(voters: Ints) -> Ints:
-    """Where there is no voter, it is beyond every row."""
+    """Each voter's row among the index's points. The -1 for no voter gives one beyond them all."""
     return voters & _LOW_HALF
 
 
@@ -77,7 +77,7 @@ def for_each_point(asked: Ints, patterns: Ints) -> Ints:
 
 
 def plain_views(weights: ArrayLike, fills: ArrayLike = 0) -> Singles:
-    """Views without scores."""
+    """Views without scores, from a weight by column or by view and column."""
     weights = np.atleast_2d(weights)
     views = np.empty((*weights.shape[:-1], search.SCORES, weights.shape[-1]), np.float32)
     views[..., search.WEIGHTS, :], views[..., search.FILLS, :] = weights, fills
@@ -152,6 +152,8 @@ def _boxes(leaves: Singles, fills: Singles) -> tuple[Singles, Ints]:
 
 
 class Index:
+    """Stored cases, given as row by column, ready for any view's queries. Threads may share one."""
+
     def __init__(
         self,
         points: Singles,

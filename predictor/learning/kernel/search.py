@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 from predictor.clinical.cases import Floats, Ints
 from predictor.learning.kernel.simd import (
     WIDTH,
+    Singles,
     bits_at_most,
     entry,
     first_bit,
@@ -46,8 +47,6 @@ CATEGORY, GAPS = 1, 2
 VOTERS, FALL, WEIGHT, SQUARED_WEIGHT = range(4)
 # A wide table is scored this many columns at a time, which stay in the processor's nearest cache.
 CACHED_COLUMNS = 64
-
-Singles = NDArray[np.float32]
 
 # For a step that calls other steps. Compiling it apart would optimise them all once more.
 _inlined = njit(inline="always")

@@ -9,12 +9,15 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir  # type: ignore[import-untyped]
 from numba import njit, types
 from numba.core.cgutils import get_or_insert_function
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numpy.typing import NDArray
 
 WIDTH = 32
+Singles = NDArray[np.float32]
 
 # Numba's own hints lack the private options below, and mistake an intrinsic's first parameter.
 _njit: Any = njit

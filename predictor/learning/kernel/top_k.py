@@ -2,14 +2,19 @@
 
 They count and compare in lanes where a heap would branch, since a mispredicted branch costs as much as
 measuring several hundred cases in one column.
+
+`distances` are `rows` rows of WIDTH cases. The *candidates* are the first `found` of `near` and `places`: the
+cases so far that may be among the nearest.
 """
 
 from typing import Any
 
 import numpy as np
 
+from predictor.clinical.cases import Ints
 from predictor.learning.kernel.simd import (
     WIDTH,
+    Singles,
     bits_at_most,
     first_bit,
     greater,
@@ -41,7 +46,7 @@ def _with_ties(distance: float, euclidean: bool) -> Any:
 
 
 @step
-def _kth_smallest(distances: Any, rows: int, k: int) -> float:
+def _kth_smallest(distances: Singles, rows: int, k: int) -> float:
     """Closes in on it from both sides, by counting. It is infinite when there are not k finite distances."""
     counts, largest, smallest = spread(0), spread(0), spread(INF)
     for row in range(rows):
@@ -84,7 +89,7 @@ def _kth_smallest(distances: Any, rows: int, k: int) -> float:
 
 
 @step
-def first_limit(distances: Any, rows: int, k: int, euclidean: bool) -> float:
+def first_limit(distances: Singles, rows: int, k: int, euclidean: bool) -> float:
     """A distance that the k nearest and their ties are within, and few others."""
     if 3 * k > WIDTH:
         return _with_ties(_kth_smallest(distances, rows, k), euclidean)
@@ -96,9 +101,20 @@ def first_limit(distances: Any, rows: int, k: int, euclidean: bool) -> float:
 
 @step
 def gather(
-    distances: Any, rows: int, limit: float, first: int, marks: Any, near: Any, places: Any, found: int
+    distances: Singles,
+    rows: int,
+    limit: float,
+    first: int,
+    marks: Ints,
+    near: Singles,
+    places: Ints,
+    found: int,
 ) -> int:
-    """Adds the cases within the limit to the candidates, and gives their new number."""
+    """Adds the cases within the limit to the candidates, and gives their new number.
+
+    `first` is the place of the first distance. `marks` is room to note each row that has any such case: its
+    number, and below that a bit for each case.
+    """
     marked = 0
     for row in range(rows):
         bits = bits_at_most(load(distances, row), limit)
@@ -118,7 +134,7 @@ def gather(
 
 
 @step
-def narrow(near: Any, places: Any, found: int, k: int, euclidean: bool) -> tuple[int, float]:
+def narrow(near: Singles, places: Ints, found: int, k: int, euclidean: bool) -> tuple[int, float]:
     """Keeps the k nearest candidates and their ties. Gives their number, and the new limit."""
     last = found // WIDTH
     lanes = if_at_most(found % WIDTH, load(LANE_NUMBERS, 0), INF, load(near, last))

@@ -9,7 +9,7 @@ import numpy as np
 from predictor.clinical.cases import Bools, Cases, Floats, Ints
 from predictor.learning.folds import duplicate_groups, stable_order
 from predictor.learning.kernel.index import OWN_TAGS, Index, queries
-from predictor.learning.kernel.search import Singles
+from predictor.learning.kernel.simd import Singles
 
 # Leave-one-out choices are made on this many cases, each compared with all the others.
 LEFT_OUT = 1000
@@ -24,7 +24,7 @@ def contiguous(values: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Shuffle:
-    """It is as good as random, so the first cases are a fair sample, and so are the first of any that tie."""
+    """A fixed random order, so that the first cases are a fair sample, as are the first of any that tie."""
 
     rows: Ints  # by rank: the row among the cases
     groups: Ints  # by rank: a number that identical cases share
@@ -37,7 +37,9 @@ class Shuffle:
         return cls(rows, groups[rows])
 
 
-class Test(NamedTuple):
+class StoredTest(NamedTuple):
+    """A clinical test whose result some stored cases have."""
+
     name: str  # Finding.test, or the name of a finding that belongs to none
     findings: Ints
     tag: int  # it is 1 for the cases that had the test
@@ -54,10 +56,10 @@ class CaseBase:
         self.class_count = len(cases.classes)
         self.outcomes = cases.outcomes[shuffle.rows]
         self.left_out = min(len(cases), LEFT_OUT)
-        self.tests: list[Test] = []  # those that some case had
+        self.tests: list[StoredTest] = []  # those that some case had
         self._tags: list[Ints | Bools] = [shuffle.groups, np.ones(len(cases), bool)]
         for name, findings, had in self._tests_had():
-            self.tests.append(Test(name, findings, _GROUP + (1 if had.all() else len(self._tags))))
+            self.tests.append(StoredTest(name, findings, _GROUP + (1 if had.all() else len(self._tags))))
             self._tags += [] if had.all() else [had]
         self.in_test = np.zeros((len(self.tests), len(self.levels)), bool)  # test by finding
         for row, test in zip(self.in_test, self.tests, strict=True):

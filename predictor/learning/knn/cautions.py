@@ -9,8 +9,8 @@ from predictor.clinical.archive import Arrays
 from predictor.clinical.cases import Bools, Floats, Ints
 from predictor.learning import preparation
 from predictor.learning.kernel.index import distances_of, plain_views, queries
-from predictor.learning.kernel.search import Found, Singles
-from predictor.learning.kernel.simd import entry
+from predictor.learning.kernel.search import Found
+from predictor.learning.kernel.simd import Singles, entry
 from predictor.learning.knn.vote_rule import PlacedCases
 
 # An option with fewer stored cases than this is rare.

@@ -11,7 +11,7 @@ from predictor.learning import preparation
 from predictor.learning.answers import MOST_NEIGHBOURS_SHOWN, Evidence, NextTest, Scores
 from predictor.learning.folds import duplicate_groups
 from predictor.learning.kernel.index import SCANNED_WHOLE, arrange, distances_of, for_each_point, rows_of
-from predictor.learning.kernel.search import Singles
+from predictor.learning.kernel.simd import Singles
 from predictor.learning.knn import next_tests
 from predictor.learning.knn.case_base import CaseBase, Shuffle, contiguous
 from predictor.learning.knn.cautions import ONE_NEAREST_CASE, Cautions, likeness
@@ -115,11 +115,13 @@ class Classifier:
         return self._batch(contiguous(values), explained=False)[0][0]
 
     def score(self, values: Floats) -> Scores:
+        """With intervals and cautions. `values` are patient by finding, with NaN for a gap."""
         values = contiguous(values)
         estimates, far = self._batch(values, explained=True)
         return Scores(estimates[0], estimates[1], estimates[2], far, *self.cautions.flags(values))
 
     def assess(self, values: Floats) -> Evidence:
+        """One patient's answer, with its reasons. `values` are by finding."""
         values, rule = contiguous(values), self.rule
         plan, patient = self._plan((values == values).tobytes()), values[None]
         point = rule.place(patient)

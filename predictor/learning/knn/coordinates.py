@@ -10,8 +10,7 @@ from predictor.clinical.archive import Arrays
 from predictor.clinical.cases import Bools, Floats, Ints
 from predictor.clinical.finding import Finding
 from predictor.learning import preparation
-from predictor.learning.kernel.search import Singles
-from predictor.learning.kernel.simd import entry
+from predictor.learning.kernel.simd import Singles, entry
 from predictor.learning.knn.case_base import LEFT_OUT
 
 # Two different options lie as far apart as two cases' numbers do, in the root mean square.

@@ -15,10 +15,10 @@ from predictor.clinical.cases import Bools, Floats
 from predictor.learning.answers import MOST_NEIGHBOURS_SHOWN
 from predictor.learning.kernel import search
 from predictor.learning.kernel.index import plain_views
-from predictor.learning.kernel.search import Singles
+from predictor.learning.kernel.simd import Singles
 from predictor.learning.knn.calibration import STRENGTHS, allowance, base_rates, calibrate, fit_slope
 from predictor.learning.knn.nearest_vote import NearestVote, Patterns
-from predictor.learning.knn.regression import Fitted, Regression
+from predictor.learning.knn.regression import Regression, RegressionFit
 from predictor.learning.knn.vote_rule import PlacedCases
 
 WHOLE_SCORE_WEIGHT = 8.0
@@ -33,19 +33,21 @@ CLEARLY_BETTER = 2.0
 
 
 @dataclass(frozen=True)
-class Settings:
+class LearnedSettings:
+    """What training chooses for this rule, besides the regression."""
+
     k: int
     subsets: Bools  # member by finding; one member unless it is an ensemble
     plain: bool  # every finding counts alike, because the outcome is no sum of their effects
     rates: Floats  # by class
     strength: float  # the share of the outcome's variance that all the findings explain
-    slope: float
+    slope: float  # see calibration.SLOPE
 
 
 class LearnedVote(NearestVote):
     name, version = "learned_distance", 1
 
-    def __init__(self, placed: PlacedCases, regression: Regression, settings: Settings) -> None:
+    def __init__(self, placed: PlacedCases, regression: Regression, settings: LearnedSettings) -> None:
         self._coordinates, self._regression, self._settings = placed.coordinates, regression, settings
         self._cases = placed.base.size
         complete = np.ones((1, len(placed.base.levels)), bool)
@@ -53,13 +55,15 @@ class LearnedVote(NearestVote):
         super().__init__(placed.base, placed.index, settings.rates, settings.k)
 
     @classmethod
-    def fit(cls, placed: PlacedCases, points: Singles, fitted: Fitted, subsets: Bools, k: int | None) -> Self:
+    def fit(
+        cls, placed: PlacedCases, points: Singles, fitted: RegressionFit, subsets: Bools, k: int | None
+    ) -> Self:
         """Chooses k, the distance and the slope by leave-one-out."""
         base = placed.base
         rates = base_rates(np.bincount(base.outcomes, minlength=base.class_count).astype(np.float64))
         ks = [k] if k else _ks(len(base.outcomes), fitted.strength)
-        trials = [Settings(k, subsets, False, rates, fitted.strength, 1.0) for k in ks]
-        trials.append(Settings(k or min(ks[0], 20), subsets, True, rates, 0.5, 1.0))
+        trials = [LearnedSettings(k, subsets, False, rates, fitted.strength, 1.0) for k in ks]
+        trials.append(LearnedSettings(k or min(ks[0], 20), subsets, True, rates, 0.5, 1.0))
         shifts = (WHOLE_SCORE_WEIGHT * fitted.shifts).astype(np.float32)
         (best, least), *others = (
             cls(placed, fitted.regression, trial)._left_out(points, shifts) for trial in trials
@@ -70,7 +74,7 @@ class LearnedVote(NearestVote):
                 best, least = trial, errors
         return cls(placed, fitted.regression, best)
 
-    def _left_out(self, points: Singles, shifts: Singles) -> tuple[Settings, Floats]:
+    def _left_out(self, points: Singles, shifts: Singles) -> tuple[LearnedSettings, Floats]:
         """These settings with the slope that suits the left-out cases, and those cases' squared errors."""
         base, (views, settings) = self._base, self._complete
         asked = base.leaving_out(self.k, euclidean=False, views=self.members)
@@ -143,7 +147,7 @@ class LearnedVote(NearestVote):
 
     @classmethod
     def from_fields(cls, fields: Arrays, placed: PlacedCases) -> Self:
-        settings = Settings(
+        settings = LearnedSettings(
             k=int(fields["vote.k"]),
             subsets=fields["vote.subsets"],
             plain=bool(fields["vote.plain"]),

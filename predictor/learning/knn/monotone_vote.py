@@ -20,7 +20,8 @@ from predictor.clinical.cases import Bools, Floats, Ints
 from predictor.learning.answers import MOST_NEIGHBOURS_SHOWN
 from predictor.learning.kernel import search
 from predictor.learning.kernel.index import distances_of, first_of, rows_of
-from predictor.learning.kernel.search import Found, Singles
+from predictor.learning.kernel.search import Found
+from predictor.learning.kernel.simd import Singles
 from predictor.learning.knn import vote_curves
 from predictor.learning.knn.calibration import STRENGTHS, allowance
 from predictor.learning.knn.regression import Regression

@@ -11,7 +11,8 @@ from predictor.clinical.cases import Bools, Floats, Ints
 from predictor.learning.answers import MOST_NEIGHBOURS_SHOWN
 from predictor.learning.kernel import search
 from predictor.learning.kernel.index import Index, distances_of, first_of, for_each_point, queries, rows_of
-from predictor.learning.kernel.search import Found, Singles
+from predictor.learning.kernel.search import Found
+from predictor.learning.kernel.simd import Singles
 from predictor.learning.knn.calibration import calibrate
 from predictor.learning.knn.case_base import CaseBase
 from predictor.learning.knn.vote_rule import Neighbours, VoteRule, patterns_held

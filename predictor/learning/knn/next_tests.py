@@ -11,7 +11,7 @@ from predictor.learning.kernel import search
 from predictor.learning.kernel.index import first_of
 from predictor.learning.kernel.search import Found
 from predictor.learning.kernel.simd import entry, step
-from predictor.learning.knn.case_base import CaseBase, Test
+from predictor.learning.knn.case_base import CaseBase, StoredTest
 
 SIMILAR_CASES = 50
 # Of the similar cases and those tied with them.
@@ -20,7 +20,7 @@ MOST_SIMILAR_CASES = 200
 MOST_RESULTS = 20
 
 
-class Results(NamedTuple):
+class PossibleResults(NamedTuple):
     """The possible results of one test after another."""
 
     values: Floats  # result by finding: the patient, completed with it
@@ -29,7 +29,9 @@ class Results(NamedTuple):
     ends: Ints  # by test: where its results end
 
 
-def possible_results(patient: Floats, added: Bools, base: CaseBase, found: Found, first: int) -> Results:
+def possible_results(
+    patient: Floats, added: Bools, base: CaseBase, found: Found, first: int
+) -> PossibleResults:
     """`added` is test by finding. From query `first` on, `found` lists the nearest that had each test."""
     counts = found.summary[first : first + len(added), search.VOTERS]
     if base.size > MOST_SIMILAR_CASES and max(counts.tolist()) > MOST_SIMILAR_CASES:
@@ -49,7 +51,7 @@ def possible_results(patient: Floats, added: Bools, base: CaseBase, found: Found
         ends,
         np.empty(MOST_SIMILAR_CASES + len(patient), np.int64),
     )
-    return Results(values[:end], chances[:end], patterns[:end], ends)
+    return PossibleResults(values[:end], chances[:end], patterns[:end], ends)
 
 
 @entry
@@ -66,7 +68,7 @@ def _possible_results(
     ends: Ints,
     scratch: Ints,
 ) -> int:
-    """Fills the fields of Results, and gives their number."""
+    """Fills the fields of PossibleResults, and gives their number."""
     findings, end = len(patient), 0
     similar, own = scratch[:MOST_SIMILAR_CASES], scratch[MOST_SIMILAR_CASES:]  # one test's cases and findings
     for test in range(len(added)):
@@ -107,7 +109,7 @@ def _precedes(values: Floats, one: int, other: int, findings: Ints) -> bool:
 
 
 def ranked(
-    tests: Sequence[Test], results: Results, probabilities: Floats, far: Bools
+    tests: Sequence[StoredTest], results: PossibleResults, probabilities: Floats, far: Bools
 ) -> tuple[NextTest, ...]:
     """By the mutual information between result and outcome. `probabilities` and `far` are by result."""
     ends = results.ends.tolist()

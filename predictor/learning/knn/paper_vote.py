@@ -9,7 +9,7 @@ from predictor.clinical.archive import Arrays
 from predictor.clinical.cases import Bools, Floats, Ints
 from predictor.learning import preparation
 from predictor.learning.kernel.index import Index, arrange, plain_views
-from predictor.learning.kernel.search import Singles
+from predictor.learning.kernel.simd import Singles
 from predictor.learning.knn.calibration import base_rates
 from predictor.learning.knn.case_base import CaseBase
 from predictor.learning.knn.nearest_vote import NearestVote, Patterns

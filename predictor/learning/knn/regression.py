@@ -13,7 +13,7 @@ import numpy as np
 
 from predictor.clinical.archive import Arrays
 from predictor.clinical.cases import Bools, Floats, Ints
-from predictor.learning.kernel.search import Singles
+from predictor.learning.kernel.simd import Singles
 from predictor.learning.knn.case_base import CaseBase
 from predictor.learning.knn.coordinates import sample_size
 
@@ -120,13 +120,15 @@ def _sweep(moments: Floats, signal: Floats, columns: Ints, sign: int) -> tuple[F
     return moments, signal
 
 
-class Fitted(NamedTuple):
+class RegressionFit(NamedTuple):
+    """A regression, with what leave-one-out showed of it. Only the regression is stored."""
+
     regression: Regression
     shifts: Floats  # left-out case by score: how its score would differ had the regression not seen it
     strength: float  # the share of the outcome's variance that is explained in cases left out
 
 
-def fit_regression(base: CaseBase, points: Singles) -> Fitted:
+def fit_regression(base: CaseBase, points: Singles) -> RegressionFit:
     """A gap counts as the mean here, so that a case with gaps still informs its other findings."""
     known = np.nan_to_num(points[: sample_size(points.shape[1])]).astype(np.float64)
     count, left_out = len(known), base.left_out
@@ -154,7 +156,7 @@ def fit_regression(base: CaseBase, points: Singles) -> Fitted:
     ridge, inverse = float(ridges[best]), axes * damping[best] @ axes.T
     moments += ridge * np.eye(len(moments))
     regression = Regression(ridge, moments, inverse, signal.T.copy(), signal.T @ inverse)
-    return Fitted(regression, shifts[best], float(strengths[best]))
+    return RegressionFit(regression, shifts[best], float(strengths[best]))
 
 
 def _copies(groups: Ints, targets: Floats, first: int) -> tuple[Ints, Floats]:

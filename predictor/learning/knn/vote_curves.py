@@ -10,12 +10,11 @@ import numpy as np
 
 from predictor.clinical.cases import Bools, Floats, Ints
 from predictor.learning.kernel.constants import FLOOR, Z_95
-from predictor.learning.kernel.search import Singles
-from predictor.learning.kernel.simd import entry, step
+from predictor.learning.kernel.simd import Singles, entry, step
 
 NODES = 64
 # The window's first width, in standard deviations of the score among cases with the same outcome.
-WIDTH = 0.7
+FIRST_WINDOW = 0.7
 # In nodes. A narrower window would fall between them, and its weights would underflow at the far end.
 NARROWEST = 3.0
 WIDENING, MOST_WIDENINGS = 1.3, 20
@@ -133,7 +132,7 @@ def _count(scores: Floats, residuals: Floats, window: Floats, table: Floats) -> 
     window[LOWEST], window[NODES_PER_SCORE] = low, (NODES - 1) / (high - low) if varied else 0
     window[STRENGTH] = min(max(covariance, 0.0) ** 2 / (spread * variance), 1.0) if varied else 0
     within = math.sqrt(max(spread, 0.0) * (1 - window[STRENGTH]) / len(scores))
-    window[WINDOW] = max(WIDTH * within * window[NODES_PER_SCORE], NARROWEST) if varied else np.inf
+    window[WINDOW] = max(FIRST_WINDOW * within * window[NODES_PER_SCORE], NARROWEST) if varied else np.inf
 
     for node in range(NODES):
         table[OTHERS, node] = table[EVENTS, node] = 0

@@ -14,7 +14,8 @@ from typing import ClassVar, Generic, NamedTuple, Self, TypeVar
 from predictor.clinical.archive import Arrays
 from predictor.clinical.cases import Bools, Floats, Ints
 from predictor.learning.kernel.index import Index
-from predictor.learning.kernel.search import Found, Singles
+from predictor.learning.kernel.search import Found
+from predictor.learning.kernel.simd import Singles
 from predictor.learning.knn.case_base import CaseBase
 from predictor.learning.knn.coordinates import Coordinates
 

@@ -1,6 +1,7 @@
+from statistics import NormalDist
+
 import numpy as np
 import pytest
-from scipy.stats import norm
 
 from predictor.learning.validation import auc
 
@@ -14,7 +15,9 @@ def by_class(scores):
 def scores_of(random, outcomes, truth, spread=1, shared=0):
     """Normal scores whose true AUC is `truth`. `spread` is that of the events' scores."""
     noise = shared if np.ndim(shared) else random.normal(size=len(outcomes))
-    return by_class(np.where(outcomes, norm.ppf(truth) * np.hypot(1, spread) + spread * noise, noise))
+    return by_class(
+        np.where(outcomes, NormalDist().inv_cdf(truth) * np.hypot(1, spread) + spread * noise, noise)
+    )
 
 
 @pytest.mark.parametrize(("events", "others"), [(2, 200), (5, 25), (5, 200), (20, 20), (120, 150)])
@@ -38,15 +41,15 @@ def test_with_many_patients_the_interval_is_no_wider_than_it_need_be():
 def test_the_paired_differences_interval_covers_at_least_92_times_in_100(events, others, second):
     random, outcomes = np.random.default_rng(0), np.repeat([1, 0], [events, others])
 
-    def covers():
-        one, other = random.multivariate_normal([0, 0], [[1, 0.7], [0.7, 1]], len(outcomes)).T
+    def covers(one, other):
         first_scores = scores_of(random, outcomes, 0.85, shared=one)
         low, high = auc.difference(outcomes, first_scores, scores_of(random, outcomes, second, shared=other))[
             "interval"
         ]
         return low <= 0.85 - second <= high
 
-    assert np.mean([covers() for _ in range(TRIALS)]) >= 0.92
+    noises = random.multivariate_normal([0, 0], [[1, 0.7], [0.7, 1]], (TRIALS, len(outcomes)))
+    assert np.mean([covers(*noise.T) for noise in noises]) >= 0.92
 
 
 def test_equal_scores_do_not_differ_and_four_events_tell_nothing():

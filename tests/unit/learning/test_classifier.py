@@ -1,5 +1,6 @@
 import ast
 import inspect
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import fields
 
@@ -221,6 +222,17 @@ def test_threads_share_a_model_that_can_hold_few_patterns(kind, monkeypatch):
 
     assert np.array_equal(answers, expected)
     assert np.array_equal(model.probabilities(patients), expected)
+
+
+@every_kind
+def test_a_discarded_model_frees_its_cases_without_the_garbage_collector(kind):
+    model = fit(SEVEN, kind)
+    model.warm_up()
+    base = weakref.ref(model.placed.base)
+
+    del model
+
+    assert base() is None
 
 
 @every_kind

@@ -82,6 +82,20 @@ def test_the_kernel_finds_what_a_plain_search_does(seed, rows, columns, steps, k
         assert found.nearest[query] == (voters[0] if len(voters) else -1)
 
 
+def test_a_table_wider_than_a_block_of_columns_is_scored_whole():
+    random, columns = np.random.default_rng(0), 2 * search.CACHED_COLUMNS + 5
+    stored, categories = table(random, 70, columns, 8)
+    view = (random.integers(1, 5, (5, columns)) / 4).astype(np.float32)
+    index = Index(stored, np.zeros(70, int), 1, np.arange(70), categories=categories)
+
+    found = index.search(stored, view[None], queries(0, 0, 70, euclidean=False), listed=1)
+
+    voters = found.voters(0)
+    expected = plain_distances(stored, stored[0], view, categories, 0, euclidean=False)
+    assert distances_of(voters) == pytest.approx(expected[rows_of(voters)])
+    assert len(voters) == 70
+
+
 @pytest.mark.parametrize("k", [1, 5, 50])
 def test_distances_spread_over_many_magnitudes_are_still_ranked(k):
     stored = (1.05 ** np.random.default_rng(0).permutation(600)).astype(np.float32)[:, None]

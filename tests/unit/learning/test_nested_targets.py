@@ -26,12 +26,12 @@ def test_auc_is_within_002_of_logistic_regression_on_every_column(load, coronary
 @pytest.mark.parametrize(
     "options", [TrainingOptions(), TrainingOptions(fitness="knn", particles=20, folds=5)]
 )
-def test_shuffled_outcomes_cannot_be_predicted(options):
+def test_shuffled_outcomes_cannot_be_predicted(options, no_logistic_baseline):
     assert 0.45 < np.mean(list(shuffled_aucs(statlog.load(), options))) < 0.55
 
 
 @pytest.mark.parametrize("choice", [{}, {"classifier": "paper_knn", "k": 1, "search": "none"}])
-def test_repeated_patients_do_not_inflate_accuracy(choice):
+def test_repeated_patients_do_not_inflate_accuracy(choice, no_logistic_baseline):
     _, report, _ = train(real_cases.kaggle1025(), TrainingOptions(**choice))
     assert 0.7 < report["metrics"]["accuracy"] < 0.9
 

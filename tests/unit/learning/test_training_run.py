@@ -98,7 +98,9 @@ def test_progress_is_reported_each_generation_and_raising_cancels():
     ids=str,
 )
 @pytest.mark.parametrize("coronary", [False, True])
-def test_each_option_trains_a_model_that_answers_identically_once_stored(choice, coronary):
+def test_each_option_trains_a_model_that_answers_identically_once_stored(
+    choice, coronary, no_logistic_baseline
+):
     model, report, _ = train(STATLOG, replace(QUICK, **choice), coronary=coronary)
     assert model.classifier.monotone == (coronary and choice.get("classifier") != "paper_knn")
     assert report["cases"] == 270
@@ -157,7 +159,9 @@ def test_a_run_without_a_search_can_be_cancelled_between_its_fits():
 
 @pytest.mark.parametrize("name", ["sex", "chest_pain"])
 @pytest.mark.parametrize("classifier", ["case_knn", "ensemble", "paper_knn"])
-def test_a_patient_of_a_kind_that_a_coronary_model_never_saw_has_no_close_case(name, classifier):
+def test_a_patient_of_a_kind_that_a_coronary_model_never_saw_has_no_close_case(
+    name, classifier, no_logistic_baseline
+):
     column = STATLOG.values[:, STATLOG.names.index(name)]
     only = np.bincount(column.astype(int)).argmax()
     trained = train(STATLOG.rows(column == only), replace(QUICK, classifier=classifier), coronary=True)
