@@ -1,17 +1,24 @@
-"""The totals and remarks below a table."""
+"""The totals and remarks below a table, and the subtotals within it."""
 
 import re
 from collections.abc import Container, Sequence
 
+import numpy as np
+
 from predictor.tables import words
 from predictor.tables.cells.numerals import is_number
 from predictor.tables.formats.layout import RULE, Record, filled
+from predictor.tables.problems import MOST_PROBLEMS, on_lines
+from predictor.tables.table import Table
 
 _TOTAL = re.compile(r"((grand|sub) ?)?totals?|totale|sum|summe|gesamt|n ?= ?\d+")
 # Each of these could also be a name, or a category's value.
 _STATISTIC = re.compile(
     r"mean|average|avg|mittelwert|moyenne|median|count|min(imum)?|max(imum)?|st?\.? ?d(ev)?"
 )
+# As in "Mean of ward 2", or Excel's "East Total".
+_SUBTOTAL_START = re.compile(rf"(?!(max|min)\b)({_TOTAL.pattern}|{_STATISTIC.pattern})\b", re.IGNORECASE)
+_SUBTOTAL_ENDS = (" total", " subtotal", " average", " mean")
 _REMARK = re.compile(
     r"[*#†©]+ ?[^\W\d]+\W* \S|\(?\d+ (rows?|records?|patients?)\b|(totals?|source|notes?|key|legend|generated"
     r"|exported|printed|created|report|end of|page|data)[ :]|confidential"
@@ -29,10 +36,36 @@ def footer_start(last: Sequence[Record], width: int, values: Container[str], *, 
     return end
 
 
+def noting_subtotals(table: Table) -> Table:
+    """Such a row stays, as it might be a patient's. Unnoted, a row of means could pass for one."""
+    first, *others = table.columns
+    labels = first.spellings
+    # There may be a million record numbers, and these are quicker to rule out than to match.
+    wordy = np.strings.isalpha(labels) | (np.strings.find(labels, " ") > 0) | np.strings.endswith(labels, ":")
+    wordy[wordy] = [
+        bool(_SUBTOTAL_START.match(label)) or label.lower().endswith(_SUBTOTAL_ENDS)
+        for label in labels[wordy].tolist()
+    ]
+    rows = np.flatnonzero(wordy[first.codes])
+    if len(rows) > max(1, len(table) / 4):
+        return table  # a category's value, such as "Average"
+    found = [row for row in rows[:MOST_PROBLEMS] if all(_is_figure(each.cell(row)) for each in others)]
+    if not (found and others):
+        return table
+    return table.noting(
+        f"Read as a patient, but labelled like a total or an average: {on_lines(table.lines[found])}. "
+        "Delete any row that is not a patient's."
+    )
+
+
+def _is_figure(text: str) -> bool:
+    return is_number(text) or words.is_missing(text) or text.startswith("=")
+
+
 def _is_footer(cells: Sequence[str], width: int, *, set_apart: bool, every_row: bool) -> bool:
     """`set_apart`: a blank line is above it."""
     first, *others = texts = [text.casefold() for text in filled(cells)]
-    if all(is_number(text) or words.is_missing(text) or text[0] == "=" for text in others):
+    if all(map(_is_figure, others)):
         word = first.rstrip(":")
         if _TOTAL.fullmatch(word):
             return True

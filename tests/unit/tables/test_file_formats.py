@@ -8,12 +8,23 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from predictor.tables import read_table
+from predictor.tables import Answers, read_table
+from predictor.tables.codebook.decoding import apply
 from predictor.tables.formats import assembly
 from predictor.tables.limits import MOST_BYTES, MOST_COLUMNS, MOST_ROWS
 from predictor.tables.problems import Refusal
 from tests.packed_files import zipped
-from tests.unit.tables.samples import as_csv, as_ods, as_xls, as_xlsx, saved
+from tests.unit.tables.samples import (
+    accepted,
+    as_csv,
+    as_ods,
+    as_xls,
+    as_xlsx,
+    patients,
+    review,
+    rows_of,
+    saved,
+)
 
 
 def as_html(rows):
@@ -176,6 +187,24 @@ def test_a_last_row_that_may_be_a_patient_comes_back(last):
 def test_average_is_no_total_where_it_is_a_value():
     assert len(read_table(b"fitness,age,hr\nAverage,50,140\nGood,55,160\nAverage,61,150\n")) == 3
     assert len(read_table(b"fitness,age,sex\nPoor,50,F\nGood,55,M\nAverage,61,M\n")) == 3
+
+
+@pytest.mark.parametrize("label", ["Mean", "Subtotal 2", "East Total", "AVERAGE:", "n = 2"])
+def test_a_subtotal_within_the_table_is_noted(label):
+    data = f"id,age,sex\nMax,50,\nMeana,54,\n{label},52,\nP3,61,F\nMean,47,M\n" + "P4,58,F\n" * 4
+    (note,) = read_table(data.encode(), every_row=True).notes
+    assert "like a total or an average: line 4." in note.message
+
+
+@pytest.mark.parametrize("count", [1, 2])
+@pytest.mark.parametrize("kept", [slice(None), slice(-3, None, 2)], ids=["all", "only categories"])
+def test_rows_of_labels_under_the_header_are_neither_scored_nor_learned_from_unasked(kept, count):
+    header, *rows = (row[kept] for row in rows_of(patients(60)))
+    labels = [[f"What is the {name}?" for name in header], [f'{{"Id":"{name}"}}' for name in header]][:count]
+    table, clean = read_table(as_csv([header, *labels, *rows])), accepted(read_table(as_csv([header, *rows])))
+    assert any("What is the" in each.message for each in review(table, Answers()).questions)
+    decoded = apply(table, clean.codebook, clean.cases().findings)
+    assert {row for column in decoded.columns for row in column.faults()} == set(range(count))
 
 
 def test_text_that_is_not_unicode_says_so_and_takes_a_named_encoding():
