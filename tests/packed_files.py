@@ -3,6 +3,7 @@
 import io
 import re
 import zipfile
+from functools import partial
 
 import xlsxwriter
 
@@ -21,11 +22,12 @@ def zipped(members):
 
 
 def rewritten(data, replacements):
-    """With each pattern replaced in every member of the archive."""
+    """With each pattern replaced in every member of the archive, and in its name."""
     archive = zipfile.ZipFile(io.BytesIO(data))
     members = {name: archive.read(name).decode() for name in archive.namelist()}
     for pattern, replacement in replacements.items():
-        members = {name: re.sub(pattern, replacement, text) for name, text in members.items()}
+        change = partial(re.sub, pattern, replacement)
+        members = {change(name): change(text) for name, text in members.items()}
     return zipped(members)
 
 

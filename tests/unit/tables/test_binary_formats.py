@@ -214,20 +214,42 @@ REFRESH_ALL = b"\xb7\x01\x02\x00\x00\x00\xda\x00\x02\x00\x00\x00"  # and the nex
 CALCULATED_BY_EXCEL = struct.pack("<HHHHI", 0x01C1, 8, 0x01C1, 0, 191_029)
 
 
+ZERO = struct.pack("<d", 0)
+CALCULATION_MODE = struct.pack("<HHh", 0x000D, 2, 1)  # a record that opens each of xlwt's sheets
+
+
 @pytest.mark.parametrize(
-    ("result", "calculated", "read"),
+    ("result", "flags", "habit", "read"),
     [
-        (EMPTY_TEXT, False, "=…"),
-        (struct.pack("<d", 0), False, "=…"),
-        (struct.pack("<d", 3.5), False, "3.5"),
-        (EMPTY_TEXT, True, ""),
-        (struct.pack("<d", 0), True, "0"),
+        (EMPTY_TEXT, 0, "", "=…"),
+        (ZERO, 0, "", "=…"),
+        (struct.pack("<d", 3.5), 0, "", "3.5"),
+        (EMPTY_TEXT, 0, "names its version", ""),
+        (ZERO, 0, "names its version", "0"),
+        (EMPTY_TEXT, 0, "indexes its rows", ""),  # as Excel 95 and 97 do
+        (ZERO, 1, "indexes its rows", "0"),
+        (ZERO, 2, "indexes its rows", "=…"),
     ],
 )
-def test_an_xls_that_no_spreadsheet_calculated_has_no_results(result, calculated, read):
-    data = as_xls([["age", "st"], [61, xlwt.Formula("7/2")]]).replace(EMPTY_TEXT, result)
-    table = read_table(data.replace(REFRESH_ALL, CALCULATED_BY_EXCEL) if calculated else data)
+def test_an_xls_that_no_spreadsheet_calculated_has_no_results(result, flags, habit, read):
+    data = as_xls([["age", "st"], [61, xlwt.Formula("7/2")]])
+    data = data.replace(EMPTY_TEXT + b"\0", result + bytes([flags]))
+    if habit == "names its version":
+        data = data.replace(REFRESH_ALL, CALCULATED_BY_EXCEL)
+    elif habit == "indexes its rows":
+        data = data.replace(CALCULATION_MODE, b"\x0b\x02" + CALCULATION_MODE[2:])
+    table = read_table(data)
     assert (cells(table)["st"], len(table.notes)) == ([read], read.startswith("="))
+
+
+@pytest.mark.parametrize(
+    ("stored", "shown", "read"), [("PT00H45M00S", "00:45", "0:45"), ("PT00H08M30S", "08:30", "00:08:30")]
+)
+def test_an_ods_tells_hours_and_minutes_from_minutes_and_seconds(stored, shown, read):
+    cell = "<table:table-cell office:value-type={}><text:p>{}</text:p></table:table-cell>"
+    row = f"<table:table-row>{cell}</table:table-row>"
+    data = ods(row.format('"string"', "time") + row.format(f'"time" office:time-value="{stored}"', shown))
+    assert cells(read_table(data)) == {"time": [read]}
 
 
 def test_an_ods_counts_its_repeated_rows_and_cells():
@@ -242,6 +264,13 @@ def test_an_ods_counts_its_repeated_rows_and_cells():
     rows = f'<table:table-row>{header}</table:table-row><table:table-row table:number-rows-repeated="2">{row}'
     read = cells(read_table(ods(f"{rows}</table:table-row>")))
     assert list(read.values()) == [[text] * 2 for text in ("7", "7", "50%", "50%", "=7/2", "")]
+
+
+def test_a_span_over_cells_that_are_not_covered_hides_no_patients_value():
+    """For an index of several levels, pandas gives the span's last row in place of its height."""
+    frame = pd.DataFrame({"site": "A", "ward": list("EFGGHIJ"), "bed": range(7), "age": range(60, 67)})
+    data = saved(lambda file: frame.set_index(["site", "ward", "bed"]).to_excel(file, engine="odf"))
+    assert cells(read_table(data))["ward"] == ["E", "F", "G", "", "H", "I", "J"]
 
 
 @pytest.mark.parametrize("save", [as_xlsx, as_xls])
@@ -314,8 +343,11 @@ def test_spss_and_stata_bring_their_labels_and_missing_codes(tmp_path, writer, o
 
 @pytest.mark.parametrize("writer", ["write_xport", "write_sas7bdat"])
 def test_sas_files_are_read(tmp_path, writer):
-    getattr(pyreadstat, writer)(FRAME, tmp_path / "file")
-    assert cells(read_table((tmp_path / "file").read_bytes()))["ldl"] == ["3.5", "?", "1.234"]
+    frame = FRAME.assign(ef=[0.55, None, 0.355])
+    getattr(pyreadstat, writer)(frame, tmp_path / "file", variable_format={"ef": "PERCENT8.1", "sex": "Z3."})
+    read = cells(read_table((tmp_path / "file").read_bytes()))
+    assert read["ldl"] == ["3.5", "?", "1.234"]
+    assert (read["ef"], read["sex"]) == (["55%", "?", "35.5%"], ["001", "002", "001"])
 
 
 def peak_memory(work):

@@ -1,6 +1,10 @@
 """A stream of a compound file (MS-CFB), which is what an xls is kept in.
 
-The libraries for this follow a damaged file's links for ever, and the server cannot risk that.
+This runs in the server, and a damaged file of a few kilobytes can hang either library for the format:
+- xlrd 2.0.2 (`CompDoc._get_stream`) follows a loop in the links of a stream under 4 kB until memory runs out.
+- olefile 0.47 (`OleFileIO.loadfat`) follows a loop in the list of link sectors as many times as the header
+  claims, which may be millions, and copies all the links so far for each sector.
+Here, no chain is followed further than the file is long.
 """
 
 import struct

@@ -15,7 +15,8 @@ _SHEET_ROW_OR_CELL = rb"""<table:table(?P<kind>|-row|-cell(?=WANTED))(?P<tag>[\s
     (?:<text:p[^<>]*+>(?P<text>[^<]*+))?"""
 _COMMENT = re.compile(rb"<office:annotation\b(?:[^<]++|<(?!/?office:annotation\b))*+</office:annotation>")
 _REPEATS = re.compile(rb"""number-columns-repeated=["']([1-9]\d*)""")
-_DURATION = re.compile(r"PT0*([1-9]\d*)H(\d\d)M.*")
+_DURATION = re.compile(r"PT0*(\d+)H(\d\d)M")
+_CLOCK = re.compile(r"0*(\d+):(\d\d)")
 _PADDED = re.compile(r"0\d[\d /-]*")
 
 
@@ -43,6 +44,9 @@ def appearances(archive: zipfile.ZipFile) -> list[Appearance]:
             counted = found.start()
             is_empty = tag.rstrip().endswith(b"/>") or xml.startswith(b"</", found.end("tag"))
             _add(sheets[-1], line, column, height, given, None if is_empty else (text or b"").decode())
+    if b"<table:covered-table-cell" not in xml:  # pandas writes none, and its spans reach over other patients
+        for sheet in sheets:
+            sheet.merges.clear()
     return sheets
 
 
@@ -70,8 +74,10 @@ def _as_shown(given: Mapping[str, str], text: str) -> str:
     match given.get("office:value-type"):
         case "percentage":
             return as_shown(float(given["office:value"]), PERCENT)
-        case "time" if text.count(":") == 1 and (time := _DURATION.match(given["office:time-value"])):
-            return f"{time[1]}:{time[2]}"
+        case "time" if shown := _CLOCK.fullmatch(text):
+            stored = _DURATION.match(given["office:time-value"])
+            if stored and stored.groups() == shown.groups():  # hours and minutes, not minutes and seconds
+                return ":".join(shown.groups())
         case "float" if _PADDED.fullmatch(text) and float(given["office:value"]) % 1 == 0:
             return text
     return ""

@@ -11,16 +11,18 @@ from predictor.tables.formats.appearance.rows import Appearance
 
 _EOF, _SHEET, _FORMAT, _STYLE, _RECALC_ID = 0x000A, 0x0085, 0x041E, 0x00E0, 0x01C1
 _ROW, _NUMBER, _RK, _MUL_RK, _FORMULA = 0x0208, 0x0203, 0x027E, 0x00BD, 0x0006
+_INDEX = 0x020B  # of a sheet's rows. Excel always writes it
 _EXCEL_97 = b"\x00\x06"
 _HEAD = struct.Struct("<HH")  # a record's kind and length; also a cell's row and column
 _STYLED_RK = struct.Struct("<Hi")
 _STYLED_NUMBER = struct.Struct("<Hd")
 _HIDDEN = 0x20  # among a row's flags
+_CALCULATE_ON_LOAD = 0x02  # among a formula's flags
 _NAMED_STYLE = 0x04  # among a style's flags: no cell has it itself
 # What a library stores for a formula that it does not calculate: 0, or an empty text.
 _NO_RESULT = re.compile(rb"\x00{8}|\x03.{5}\xff\xff", re.DOTALL)
 # The bytes of such a formula's record, and of a hidden row's. Other bytes may look the same.
-_MAYBE_NO_RESULT = re.compile(rb"\x06\x00[\x16-\xff].{4}\x00..(?:%b)" % _NO_RESULT.pattern, re.DOTALL)
+_MAYBE_NO_RESULT = re.compile(rb"\x06\x00(?!\x00\x00).{5}\x00..(?:%b)" % _NO_RESULT.pattern, re.DOTALL)
 _MAYBE_HIDDEN = re.compile(rb"\x08\x02\x10\x00.{12}[\x20-\x3f\x60-\x7f\xa0-\xbf\xe0-\xff]", re.DOTALL)
 
 
@@ -47,14 +49,16 @@ def appearances(data: bytes) -> list[Appearance]:
 
 
 def _sheet(stream: bytes, formats: Mapping[int, str], stale: bool) -> Appearance:
-    appearance = Appearance()
+    appearance, indexed = Appearance(), False
     numbers = {_RK, _MUL_RK, _NUMBER} if formats else set()
-    for kind, body in _records(stream, {_ROW, _FORMULA, *numbers}):
+    for kind, body in _records(stream, {_INDEX, _ROW, _FORMULA, *numbers}):
         if kind == _RK and _short(body, 4) not in formats:
             continue  # most records
-        if kind == _ROW and body[12] & _HIDDEN:
+        if kind == _INDEX:
+            indexed = True
+        elif kind == _ROW and body[12] & _HIDDEN:
             appearance.hidden.append(range(_short(body) + 1, _short(body) + 2))
-        elif kind == _FORMULA and stale and _NO_RESULT.match(body, 6):
+        elif kind == _FORMULA and stale and _has_no_result(body, indexed):
             appearance.add_uncalculated(_short(body) + 1, _short(body, 2), "")
         elif kind in (_RK, _MUL_RK):
             row, first = _HEAD.unpack_from(body)
@@ -67,6 +71,14 @@ def _sheet(stream: bytes, formats: Mapping[int, str], stale: bool) -> Appearance
             if style in formats and number == number:  # a result that is no number is stored as NaN
                 appearance.add_shown(_short(body) + 1, _short(body, 2), as_shown(number, formats[style]))
     return appearance
+
+
+def _has_no_result(formula: bytes, indexed: bool) -> bool:
+    """Excel 95 and 97 do not name their version either, and their zeros are results.
+
+    A library gives itself away by asking for the formula to be calculated, or by leaving out the index.
+    """
+    return bool(_NO_RESULT.match(formula, 6) and (formula[14] & _CALCULATE_ON_LOAD or not indexed))
 
 
 def _records(stream: bytes, kinds: set[int]) -> Iterator[tuple[int, bytes]]:

@@ -17,11 +17,11 @@ from predictor.tables.formats.appearance.rows import Appearance, Merge
 
 _TRUE = ("1", "true")
 _PREFIX = re.compile(rb"<(\w{1,20}:|)sheetData[\s/>]")
-_MERGE = re.compile(rb"""mergeCell\s[^<]{0,200}?ref=["']([A-Z]++\d++):([A-Z]++\d++)""")
+_MERGE = re.compile(rb"""mergeCell\s[^<]{0,200}?ref\s*+=\s*+["']([A-Z]++\d++):([A-Z]++\d++)""")
 _FEW_STYLES = 50  # more are quicker to look up than to search for
 # In these patterns, ~ stands for the prefix that the sheet gives its tags. Most give none.
-_HIDDEN = r"""hidden=["'](?:1|true)"""
-_NO_RESULT = r"f>\s*+(?:<~v\s*+(?:/>|></~v>)\s*+)?</~c>"
+_HIDDEN = r"""hidden\s*+=\s*+["'](?:1|true)"""
+_NO_RESULT = r"f>\s*+(?:<~v\s*+(?:/>|>\s*+</~v>)\s*+)?</~c>"
 _NO_ADDRESS = r"<~c(?![ ]r=)[\s/>]"
 _HAS_FORMULA = r"[^<]*+<~f[\s/>]"
 _ROW = r"<~row(?P<tag>[\s/>][^<]*+)"
@@ -38,23 +38,41 @@ class _Row(NamedTuple):
     hidden: bool
 
 
+class _Link(NamedTuple):
+    id: str
+    kind: str
+    path: str  # in lower case, from the archive's root
+
+
 def appearances(archive: zipfile.ZipFile) -> list[Appearance]:
     """Of each sheet, in the workbook's order."""
     names = {name.casefold().replace("\\", "/"): name for name in archive.namelist()}
-    book = parts.tree(archive, names["xl/workbook.xml"])
-    paths = {
-        link.get("Id"): posixpath.normpath(posixpath.join("/xl", link.attrib["Target"]))[1:].casefold()
-        for link in parts.tree(archive, names["xl/_rels/workbook.xml.rels"])
-    }
+    (book_path,) = (link.path for link in _links(archive, names, "") if link.kind == "officeDocument")
+    book, links = parts.tree(archive, names[book_path]), _links(archive, names, book_path)
+    paths = {link.id: link.path for link in links}
     sheets = [
         paths.get(next(value for name, value in sheet.items() if name.endswith("}id")), "")
         for sheet in book.iterfind("{*}sheets/{*}sheet")
     ]
-    formats = _formats(archive, names["xl/styles.xml"]) if "xl/styles.xml" in names else {}
+    styles = next((link.path for link in links if link.kind == "styles"), "xl/styles.xml")
+    formats = _formats(archive, names[styles]) if styles in names else {}
     # A library that writes formulas without calculating them asks for this, and stores 0 or nothing.
     stale = any(each.get("fullCalcOnLoad") in _TRUE for each in book.iterfind("{*}calcPr"))
     found = {path: _sheet(parts.read(archive, names[path]), formats, stale) for path in names.keys() & sheets}
     return [found.get(path) or Appearance() for path in sheets]
+
+
+def _links(archive: zipfile.ZipFile, names: Mapping[str, str], path: str) -> list[_Link]:
+    """To the parts that this one uses, whose names the writer is free to choose."""
+    folder, name = posixpath.split(path)
+    return [
+        _Link(
+            link.get("Id", ""),
+            posixpath.basename(link.get("Type", "")),
+            posixpath.normpath(posixpath.join("/", folder, link.attrib["Target"]))[1:].casefold(),
+        )
+        for link in parts.tree(archive, names[posixpath.join(folder, "_rels", f"{name}.rels")])
+    ]
 
 
 def _formats(archive: zipfile.ZipFile, name: str) -> dict[str, str]:
@@ -64,7 +82,9 @@ def _formats(archive: zipfile.ZipFile, name: str) -> dict[str, str]:
         int(each.attrib["numFmtId"]): each.get("formatCode", "")
         for each in styles.iterfind("{*}numFmts/{*}numFmt")
     }
-    used = (codes.get(int(style.get("numFmtId", 0)), "") for style in styles.iterfind("{*}cellXfs/{*}xf"))
+    # A style may be wrapped in a choice of two versions of itself.
+    cell_styles = (next(each.iterfind(".//{*}xf"), each) for each in styles.iterfind("{*}cellXfs/*"))
+    used = (codes.get(int(style.get("numFmtId", 0)), "") for style in cell_styles)
     return {str(number): code for number, code in enumerate(used) if effect(code)}
 
 
@@ -79,7 +99,7 @@ def _sheet(xml: bytes, formats: Mapping[str, str], stale: bool) -> Appearance:
     if any(search(_HIDDEN)):
         appearance.hidden += [range(row.line, row.line + 1) for row in _rows(search(_ROW)) if row.hidden]
     wanted = []
-    styled = f"""s=["'](?:{"|".join(formats) if len(formats) <= _FEW_STYLES else "[0-9]+"})["']"""
+    styled = rf"""s\s*+=\s*+["'](?:{"|".join(formats) if len(formats) <= _FEW_STYLES else "[0-9]+"})["']"""
     if formats and any(search(styled)):
         wanted.append(f"[^<]*{styled}")
     if b"f>" in xml and (stale or any(search(_NO_RESULT))):
