@@ -47,6 +47,8 @@ CATEGORY, GAPS = 1, 2
 VOTERS, FALL, WEIGHT, SQUARED_WEIGHT = range(4)
 # A wide table is scored this many columns at a time, which stay in the processor's nearest cache.
 CACHED_COLUMNS = 64
+# A bound is shrunk by this factor, so that rounding never rules out a case that is just within reach.
+ROUNDING = 0.9999
 
 # For a step that calls other steps. Compiling it apart would optimise them all once more.
 _inlined = njit(inline="always")
@@ -104,6 +106,7 @@ class _Scratch(NamedTuple):
     scored: Singles  # leaf by score by row by WIDTH: the cases' scores
     scored_for: Ints  # by leaf: the view whose scores it has
     bounds: Singles  # tier by WIDTH: the distance to each box that is still to visit
+    column_bounds: Singles  # WIDTH: the columns' part of the bounds of the boxes measured last
     path: Ints  # by tier: the node being visited
 
 
@@ -114,7 +117,7 @@ def find(tree: Tree, batch: QueryBatch, found: Found) -> None:
     # Each has a row to spare, for `_aligned`.
     side = max((leaf_count * rows + 3) * WIDTH, columns + scores)  # enough for any but the cases' scores
     scored = np.empty((leaf_count * scores * rows + 1) * WIDTH, np.float32)
-    _find_each(tree, batch, found, np.empty((4, side), np.float32), np.empty((5, side), np.int64), scored)
+    _find_each(tree, batch, found, np.empty((5, side), np.float32), np.empty((5, side), np.int64), scored)
 
 
 @entry
@@ -131,6 +134,7 @@ def _find_each(
         sums=_aligned(singles[1]),
         near=_aligned(singles[2]),
         bounds=singles[3],
+        column_bounds=singles[4],
         scored=_aligned(scored),
     )
     for leaf in range(len(scratch.scored_for)):
@@ -202,7 +206,8 @@ def _collect_nearest(tree: Tree, batch: QueryBatch, query: int, scratch: _Scratc
         if scores and scratch.scored_for[leaf] != view:
             _score_leaf(tree, leaf, batch.views, view, scratch, used)
         if scores and limit < FINITE:
-            first, measured = _rows_in_reach(tree, leaf, scratch, limit, scores)
+            spare = np.float32(limit / ROUNDING - scratch.column_bounds[leaf % WIDTH])
+            first, measured = _rows_in_reach(tree, leaf, scratch, spare, scores)
             if measured <= 0:
                 continue
         _measure_rows(tree, leaf, first, measured, batch, query, scratch, used)
@@ -217,13 +222,13 @@ def _collect_nearest(tree: Tree, batch: QueryBatch, query: int, scratch: _Scratc
 
 
 @step
-def _rows_in_reach(tree: Tree, leaf: int, scratch: _Scratch, limit: float, scores: int) -> tuple[int, int]:
-    """The first, and the number, of a leaf's rows that the difference in score alone does not rule out."""
+def _rows_in_reach(tree: Tree, leaf: int, scratch: _Scratch, spare: float, scores: int) -> tuple[int, int]:
+    """The first, and the number, of a leaf's rows that have a case within `spare` of the query's score."""
     _, columns, rows, _ = tree.leaves.shape
     first, end = rows, 0
     for row in range(rows):
         apart = load(scratch.scored, leaf * scores * rows + row) - scratch.own[columns]
-        within = bits_at_most(magnitude(apart), limit) != 0
+        within = bits_at_most(magnitude(apart), spare) != 0
         first, end = min(first, row if within else rows), row + 1 if within else end
     return first, end - first
 
@@ -356,6 +361,7 @@ def _box_distances(tree: Tree, node: int, batch: QueryBatch, query: int, scratch
         apart = greater(greater(load(boxes, row) - own[at], spread(own[at]) - load(boxes, row + 1)), 0)
         apart = (lesser(apart, 1) if kinds[column] & CATEGORY else apart) * views[view, WEIGHTS, column]
         sums = multiply_add(apart, apart if euclidean else spread(1), sums)
+    store(scratch.column_bounds, 0, sums)
     for score in range(0 if euclidean else views.shape[1] - SCORES):
         low = high = spread(-own[columns + score])
         for at in range(used):
@@ -366,4 +372,4 @@ def _box_distances(tree: Tree, node: int, batch: QueryBatch, query: int, scratch
             low = multiply_add(load(boxes, row + (coefficient < 0)), coefficient, low)
             high = multiply_add(load(boxes, row + (coefficient >= 0)), coefficient, high)
         sums = sums + greater(greater(low, high * -1) - 10 * TIE, 0)
-    return sums * 0.9999  # for rounding
+    return sums * ROUNDING
