@@ -70,10 +70,12 @@ def for_each_point(asked: Ints, patterns: Ints) -> Ints:
 
     `patterns` are by point, and each pattern's views follow the last one's.
     """
-    repeated = asked[:, None].repeat(len(patterns), axis=1)
-    repeated[..., search.POINT] = np.arange(len(patterns))
-    repeated[..., search.VIEW] += patterns * len(asked)
-    return repeated.reshape(-1, asked.shape[1])
+    repeated, points = asked.repeat(len(patterns), axis=0), np.arange(len(patterns))
+    if len(asked) > 1:
+        points = np.tile(points, len(asked))
+        patterns = patterns[points] * len(asked) + repeated[:, search.VIEW]
+    repeated[:, search.POINT], repeated[:, search.VIEW] = points, patterns
+    return repeated
 
 
 def plain_views(weights: ArrayLike, fills: ArrayLike = 0) -> Singles:
