@@ -37,6 +37,7 @@ def test_a_site_works_through_pgbouncer(new_site, request):
     bouncer, direct = PgBouncer(postgres).start(), postgres.new_database()
     site = new_site(start=False, DATABASE_URL=direct.replace(str(postgres.port), str(bouncer.port)))
     request.addfinalizer(bouncer.remove)
+    request.addfinalizer(site.stop)  # first, or its worker would wait for the database to say goodbye
     api = site.start().client("admin")
     with Crowd(site, bodies=[PATIENT], most=100) as crowd:
         assert ended(api, start_run(api))["status"] == "succeeded"
