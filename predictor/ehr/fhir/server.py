@@ -52,13 +52,13 @@ class _PageEntry(Element):
     resource: _Resource = _Resource()
 
 
-class _Link(Element):
+class _PageLink(Element):
     relation: str = ""
     url: str = ""
 
 
 class _Page(_Resource):
-    link: tuple[_Link, ...] = ()
+    link: tuple[_PageLink, ...] = ()
     entry: tuple[_PageEntry, ...] = ()
 
 
