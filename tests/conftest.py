@@ -2,13 +2,18 @@
 
 import gc
 import os
+from functools import lru_cache
 
 import pytest
 from django.conf import settings
 
 from heartdss import cli
+from predictor.learning.stored import StoredModel
 from tests import servers
 from tests.site import PASSWORD, Site, running_site, shared_folder
+
+# Most tests open the bundled model, which takes longer than the rest of a short one.
+OPEN_MODEL = lru_cache(4)(StoredModel.from_bytes)
 
 
 def pytest_configure():
@@ -17,6 +22,10 @@ def pytest_configure():
         os.environ.setdefault(f"{library}_NUM_THREADS", "1")
     gc.set_threshold(cli.YOUNG_OBJECTS)
     shared_folder()
+
+
+def pytest_xdist_auto_num_workers():
+    return (os.cpu_count() or 1) + 1  # at any time, about one test is only waiting
 
 
 def pytest_collection_finish():
@@ -89,6 +98,7 @@ def prepared(db, monkeypatch):
 
     # A heartbeat comes from another connection, which cannot see into the test's transaction.
     monkeypatch.setattr(queue, "HEARTBEAT_SECONDS", 3600)
+    monkeypatch.setattr(StoredModel, "from_bytes", OPEN_MODEL)
     yield
     # The next test's rows may get the same ids.
     serving.forget()

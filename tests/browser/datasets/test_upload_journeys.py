@@ -91,8 +91,6 @@ def test_kaggles_inverted_file_goes_from_upload_to_the_right_result(page, sign_i
 def test_a_workbook_with_other_columns_goes_from_upload_to_a_result(page, sign_in, check):
     upload(page, real_file("other/Z-Alizadeh sani dataset.xlsx"))
     take_suggestions(page)
-    page.get_by_label("Meaning of “Fmale”").select_option("Female")
-    page.get_by_label("Meaning of “Male”").select_option("Male")
     state_outcome(page, "Referred for angiography in Tehran")
     page.get_by_label("Find a column").fill("typical chest")
     page.locator("#columns summary:visible").click()

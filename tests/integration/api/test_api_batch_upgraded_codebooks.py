@@ -40,7 +40,7 @@ def test_a_reply_on_codes_for_missing_is_carried_over_from_the_first_release(quo
     assert (list(map(finding.decode, values[:, 0])), codebook.identifiers) == (read, ("Card",))
 
 
-@pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
+@pytest.mark.parametrize("release", ["0.1.0", "0.2.0/migration-0016"])
 def test_each_releases_codebooks_come_out_whole(release):
     with zipfile.ZipFile(FOLDER / release / "backup.zip") as backup:
         names = json.loads(backup.read("manifest.json"))["columns"]["dataset"]
