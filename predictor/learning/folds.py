@@ -3,21 +3,14 @@
 import numpy as np
 
 from predictor.clinical.cases import Floats, Ints
+from predictor.clinical.row_hashes import row_hashes
 
 
 def duplicate_groups(values: Floats) -> Ints:
     """A number from 0 for each row, shared by identical rows. Gaps equal one another."""
     # A 64-bit digest sorts many times faster than whole rows. Two of a million rows share one by chance
     # once in 30 million tables, and are then merely kept in the same fold.
-    digest = np.zeros(len(values), np.uint64)
-    for column in values.T:
-        # Adding zero makes -0.0 into 0.0, and fmin makes every gap infinite. The mixing is SplitMix64's.
-        digest += np.fmin(np.add(column, 0.0, dtype=np.float64), np.inf).view(np.uint64)
-        digest += np.uint64(0x9E3779B97F4A7C15)
-        for shift, multiplier in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
-            digest ^= digest >> np.uint64(shift)
-            digest *= np.uint64(multiplier)
-    return np.unique(digest, return_inverse=True)[1]
+    return np.unique(row_hashes(values.T, len(values)), return_inverse=True)[1]
 
 
 def stable_order(keys: Ints) -> Ints:

@@ -1,16 +1,14 @@
 """Which patients two tables share, going by their findings, or that it cannot be told."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from predictor.clinical.cases import Bools, Cases, Floats, Ints
 from predictor.clinical.finding import Finding
-
-Keys = NDArray[np.uint64]
+from predictor.clinical.row_hashes import INCREMENT, Hashes, comparable, row_hashes
 
 _FINE = 0.2  # a number is fine-grained if at most this share of pairs of strangers agree on it
 _FEWEST_FINE = 3
@@ -18,7 +16,6 @@ _MOST_FINE = 12  # more add nothing but time
 _DEPENDENCE = 3  # findings go together, so strangers agree more often than independence predicts
 _CLEARLY = 4  # standard deviations
 _ROWS_FOR_SHARES = 20_000
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 @dataclass(frozen=True)
@@ -120,11 +117,12 @@ def _with_each_left_out(columns: list[_Shared], suspects: list[_Shared]) -> Iter
         yield [each for each in columns if each is not suspect]
 
 
-def _keys(columns: list[_Shared]) -> tuple[Keys, Keys]:
-    return row_keys(each.ours for each in columns), row_keys(each.theirs for each in columns)
+def _keys(columns: list[_Shared]) -> tuple[Hashes, Hashes]:
+    ours, theirs = [each.ours for each in columns], [each.theirs for each in columns]
+    return row_hashes(ours, len(ours[0])), row_hashes(theirs, len(theirs[0]))
 
 
-def _rows_of(ours: Keys | Ints, theirs: Keys | Ints) -> Ints:
+def _rows_of(ours: Hashes | Ints, theirs: Hashes | Ints) -> Ints:
     """The first row of theirs that has each of our keys, or -1."""
     keys, first = np.unique(theirs, return_index=True)
     # Looking the last bits up in a table is far quicker than searching, and rules most rows out.
@@ -137,28 +135,12 @@ def _rows_of(ours: Keys | Ints, theirs: Keys | Ints) -> Ints:
     return rows
 
 
-def _numbered(keys: Keys) -> Keys:
+def _numbered(keys: Hashes) -> Hashes:
     """Made different by how often each has come before, so that a second twin needs a second twin."""
     order = np.argsort(keys, kind="stable")
     before = np.empty(len(keys), dtype=np.uint64)
     before[order] = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])
-    return keys + before * _MIXER
-
-
-def row_keys(columns: Iterable[Floats]) -> Keys:
-    """A 64-bit hash of each row."""
-    keys = np.zeros(1, dtype=np.uint64)
-    for column in columns:
-        keys = keys ^ comparable(column).view(np.uint64)
-        keys ^= keys >> np.uint64(32)
-        keys *= _MIXER
-        keys ^= keys >> np.uint64(29)
-    return keys
-
-
-def comparable(column: Floats) -> Floats:
-    """With the same bits for the same value: one zero, and one stand-in for every NaN."""
-    return np.where(np.isnan(column), np.inf, column + 0.0)
+    return keys + before * INCREMENT
 
 
 def beyond_chance(found: int, expected: float) -> bool:

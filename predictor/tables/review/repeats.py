@@ -5,8 +5,9 @@ import math
 import numpy as np
 
 from predictor.clinical.cases import Bools, Ints
+from predictor.clinical.row_hashes import row_hashes
 from predictor.tables.cells.headers import identifies_records
-from predictor.tables.overlap import agreement, beyond_chance, row_keys
+from predictor.tables.overlap import agreement, beyond_chance
 from predictor.tables.problems import counted, on_lines
 from predictor.tables.review.identifiers import IDENTIFIER
 from predictor.tables.review.state import ColumnState, ReviewState
@@ -21,7 +22,7 @@ def question_repeats(state: ReviewState, label: ColumnState) -> None:
     if not len(rows):
         return
     columns = [label, *(column for column, _ in state.features)]
-    copies = _later(state, rows, row_keys(column.by_row(rows) for column in columns))
+    copies = _later(state, rows, row_hashes((column.by_row(rows) for column in columns), len(rows)))
     if count := int(copies.sum()):
         found = f"The same as an earlier row in every column used: {counted(count, 'row')}"
         found += f" of {len(rows):,}, repeated on {on_lines(state.table.lines[copies])}."

@@ -127,8 +127,11 @@ class ReviewState:
             return np.arange(len(self.table))
         return np.sort(np.random.default_rng(0).choice(len(self.table), _ROWS_FOR_STATISTICS, replace=False))
 
-    def cases(self, features: list[tuple[ColumnState, Finding]], rows: Ints) -> Cases:
-        values = np.empty((len(rows), len(features)))
+    def cases(
+        self, features: list[tuple[ColumnState, Finding]], rows: Ints, *, by_column: bool = False
+    ) -> Cases:
+        """`by_column` lays the values out for work on one column at a time."""
+        values = np.empty((len(rows), len(features)), order="F" if by_column else "C")
         for position, (column, _) in enumerate(features):
             values[:, position] = column.by_row(rows)
         outcomes = self.label.by_row(rows) if self.label and self.classes else np.zeros(len(rows))

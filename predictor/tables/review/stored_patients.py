@@ -58,4 +58,4 @@ class Search:
             for column, finding in self._state.features
             if finding.name in dataset.features and not (numbers_only and finding.options)
         ]
-        return self._state.cases(features, np.arange(len(self._state.table)))
+        return self._state.cases(features, np.arange(len(self._state.table)), by_column=True)

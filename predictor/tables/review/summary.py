@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from predictor.clinical.cases import Cases, Ints
+from predictor.clinical.row_hashes import comparable
 from predictor.tables.cells.headers import safe_name
 from predictor.tables.codebook.record import MISSING, Codebook, Repeated
 from predictor.tables.export import OUTCOME
-from predictor.tables.overlap import comparable
 from predictor.tables.problems import Problem, Refusal
 from predictor.tables.review.answers import ORDINARY, Answers, Reply
 from predictor.tables.review.evidence import median
