@@ -1,6 +1,6 @@
 """PostgreSQL, Redis, PgBouncer and nginx servers of the tests' own, on loopback.
 
-With HEARTDSS_TEST_SERVERS=1 every test uses the first two in place of the embedded database and broker.
+With HEARTDSS_TEST_SERVERS=1 every test uses the first two, where it would otherwise use SQLite alone.
 """
 
 import atexit

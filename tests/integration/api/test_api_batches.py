@@ -71,7 +71,10 @@ def test_usual_names_units_and_words_give_the_same_result_as_rest(api):
 def test_a_file_and_a_list_of_patients_get_the_same_results(api):
     table = made_up.hospital(60).drop(columns="outcome").astype(object)
     table = table.mask(np.random.default_rng(0).random(table.shape) < 0.2, None)
-    patients = table.replace({"yes": True, "no": False}).to_dict("records")
+    as_json = {"yes": True, "no": False}
+    patients = [
+        {name: as_json.get(cell, cell) for name, cell in row.items()} for row in table.to_dict("records")
+    ]
     listed = api.call("post", "predictions/batch/", {"patients": patients})["results"]
     for row, result in zip(scored(made_up.as_csv(table)), listed, strict=True):
         assert [float(row[name]) for name in ("probability", "low", "high")] == [
