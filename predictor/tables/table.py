@@ -59,6 +59,10 @@ class Column:
     def holds(self, value: str) -> bool:
         return self.values is not None and words.key(value) in self.values.keys
 
+    def has_at_most(self, most: int) -> bool:
+        """Of different values. `most` is within MOST_SPELLINGS."""
+        return len(self.spellings) <= most or (self.values is not None and len(self.values.keys) <= most)
+
     def rows_with(self, keys: Container[str]) -> int:
         pairs = zip(self.values.keys, self.values.counts, strict=True) if self.values else ()
         return sum(count for key, count in pairs if key in keys)

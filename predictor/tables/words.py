@@ -2,6 +2,8 @@
 
 import re
 import unicodedata
+from collections.abc import Container
+from itertools import chain, count
 
 _MARKERS = """? ?? ??? . .. ... - -- --- \u2013 \u2014 _ na n/a n.a. n.a n\\a <na> (na) nan nat null (null)
     <null> [null] \\n missing unknown unk blank (blank) nd n/d n.d. nk n/k k.a. k.a unbekannt inconnu
@@ -68,6 +70,13 @@ def squeezed(text: str) -> str:
 def tokens(header: str) -> list[str]:
     """The words of a header, however they are joined: "PatientID" gives "patient" and "id"."""
     return re.findall(r"[^\W_]+", unaccented(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header)))
+
+
+def unused(name: str, taken: Container[str], numbered: str) -> str:
+    """The name, or if it is taken, the first free one that `numbered` makes of it and a number from 2."""
+    return next(
+        each for each in chain([name], (numbered.format(name, n) for n in count(2))) if each not in taken
+    )
 
 
 def yes_or_no(value: str) -> str | None:

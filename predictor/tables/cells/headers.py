@@ -13,11 +13,7 @@ from predictor.tables import words
 _FINDING_OF = {
     name: finding.name
     for finding in KNOWN.values()
-    for name in (
-        words.squeezed(finding.name),
-        words.squeezed(finding.label),
-        *finding.headers.split(),
-    )
+    for name in (words.squeezed(finding.name), words.squeezed(finding.label), *finding.headers.split())
 }
 _LABEL_NAMES = """outcome target class label diagnosis disease heartdisease cad chd ahd khk num condition cath
     cardio coronaryarterydisease coronarydisease angiography angiogram angiographyresult angiogramresult
@@ -127,13 +123,7 @@ def safe_name(label: str, taken: Container[str]) -> str:
         name = f"{name or 'column'}_{hashlib.sha256(label.casefold().encode()).hexdigest()[:6]}"
     if name[0].isdigit():
         name = f"column_{name}"
-    if name in _RESERVED:
-        name += "_other"
-    unique, repeat = name, 1
-    while unique in taken:
-        repeat += 1
-        unique = f"{name}_{repeat}"
-    return unique
+    return words.unused(f"{name}_other" if name in _RESERVED else name, taken, "{}_{}")
 
 
 def _bare(header: str) -> str:

@@ -1,28 +1,23 @@
 """The words that files use for the known findings' options, and for the outcome."""
 
+from collections.abc import Container
+
 from predictor.clinical.known import KNOWN
 from predictor.tables import words
 from predictor.tables.cells.headers import legend
 
-_WORDS = {
-    **{
-        name: {option.name: option.spellings for option in finding.options}
-        for name, finding in KNOWN.items()
-        if finding.kind == "category"
-    },
-    "outcome": {
-        "absent": """absence normal healthy nodisease noheartdisease nocad nochd noncad nonobstructive gesund
-            nonobstructivecad <50""",
-        "present": """presence disease diseased heartdisease sick cad chd khk obstructive stenotic abnormal
-            obstructivecad significantcad 1vd 2vd 3vd krank >50 >501 >502 >503 >504""",
-    },
+_OUTCOME_WORDS = {
+    "absent": """absence normal healthy nodisease noheartdisease nocad nochd noncad nonobstructive gesund
+        nonobstructivecad <50""",
+    "present": """presence disease diseased heartdisease sick cad chd khk obstructive stenotic abnormal
+        obstructivecad significantcad 1vd 2vd 3vd krank >50 >501 >502 >503 >504""",
 }
 _OPTION_OF = {
-    name: {word: option for option, spellings in options.items() for word in spellings.split()}
-    for name, options in _WORDS.items()
-}
+    name: {word: option.name for option in finding.options for word in option.spellings.split()}
+    for name, finding in KNOWN.items()
+    if finding.kind == "category"
+} | {"outcome": {word: name for name, spellings in _OUTCOME_WORDS.items() for word in spellings.split()}}
 ASYMPTOMATIC = "“Asymptomatic” means no pain in a hospital, but typical angina in public files."
-MALE_BESIDE_MUJER = {"h", "v"}  # hombre and varón. Beside either, "M" is a woman
 _ASYMPTOMATIC = ("asymptomatic", "asympt", "asymp", "asym", "asy")
 # What UCI's chest-pain labels stand for, by what they appear to say. See predictor/clinical/known.py.
 AS_UCI_MEANT = {
@@ -37,6 +32,16 @@ def is_asymptomatic(value: str) -> bool:
     return words.squeezed(value) in _ASYMPTOMATIC
 
 
+def is_nines(value: str) -> bool:
+    """9, 99 and so on stand for "not known" in nearly any coding."""
+    return set(value) == {"9"}
+
+
+def may_be_mujer(values: Container[str]) -> bool:
+    """Beside the initial of hombre or varón, "M" is a woman."""
+    return "m" in values and "f" not in values and ("h" in values or "v" in values)
+
+
 def plain_meaning(name: str, header: str, value: str) -> str | None:
     """The option that a value's key spells out. A code has none, unless the header explains it.
 
@@ -44,7 +49,7 @@ def plain_meaning(name: str, header: str, value: str) -> str | None:
     """
     value = legend(header).get(value, value)
     answer = words.yes_or_no(value)
-    if name not in _WORDS:
+    if name not in _OPTION_OF:
         return answer
     if answer and name == "outcome":
         return "present" if answer == "yes" else "absent"

@@ -10,7 +10,7 @@ import numpy as np
 
 from predictor.clinical.cases import Bools
 from predictor.tables import words
-from predictor.tables.cells.vocabulary import ASYMPTOMATIC, MALE_BESIDE_MUJER, is_asymptomatic
+from predictor.tables.cells.vocabulary import ASYMPTOMATIC, is_asymptomatic, is_nines, may_be_mujer
 from predictor.tables.codebook.columns import DecodedColumn, overruled_kinds
 from predictor.tables.codebook.decoding import Decoded
 from predictor.tables.codebook.record import MISSING
@@ -32,57 +32,47 @@ class Misfit:
 
 def misfits(decoded: Decoded) -> dict[str, Misfit]:
     """By finding."""
-    found = (
-        (each.finding.name, _of_options(each) if each.finding.options else _of_numbers(each))
-        for each in decoded.columns
-    )
-    return {name: misfit for name, misfit in found if misfit}
+    found = {}
+    for each in decoded.columns:
+        if shown := _of_options(each) if each.finding.options else _of_numbers(each):
+            found[each.finding.name] = Misfit(Problem(None, each.column.source, shown[0]), shown[1])
+    return found
 
 
-def _misfit(decoded: DecodedColumn, why: str, withheld: Bools) -> Misfit:
-    return Misfit(Problem(None, decoded.column.source, why), withheld)
-
-
-def _of_numbers(decoded: DecodedColumn) -> Misfit | None:
+def _of_numbers(decoded: DecodedColumn) -> tuple[str, Bools] | None:
     """Nearly all are impossible, so the rest are possible only by chance: a serum "Ca" of 2 is no vessels."""
-    numbers = decoded.numbers
+    rows, missing = decoded.numbers.rows, decoded.numbers.missing
     wrong = decoded.faulty["impossible"] | (decoded.unread & ~decoded.faulty["ambiguous"])
-    if not wrong.any() or numbers.rows(wrong) < max(
-        _FEWEST_NUMBERS, (1 - STRAY) * numbers.rows(~numbers.missing)
-    ):
+    if not wrong.any() or rows(wrong) < max(_FEWEST_NUMBERS, (1 - STRAY) * rows(~missing)):
         return None
     first = (decoded.faults() | decoded.remarks())[int(wrong.argmax())]
     why = f"Its cells cannot be read as {quoted(decoded.finding.label)}. {first}"
-    return _misfit(decoded, why, wrong | ~np.isnan(decoded.codes))
+    return why, wrong | ~np.isnan(decoded.codes)
 
 
-def _of_options(decoded: DecodedColumn) -> Misfit | None:
+def _of_options(decoded: DecodedColumn) -> tuple[str, Bools] | None:
     finding, rows = decoded.finding, decoded.numbers.rows
     unknown, read = decoded.faulty["unreadable"], ~np.isnan(decoded.codes)
     if not unknown.any() and finding.name != "sex":
         return None
     keys = np.array([words.key(cell) for cell in decoded.column.spellings.tolist()], dtype=object)
     many = max(1, STRAY * rows(~decoded.numbers.missing))
-    # Nines stand for "not known" in any coding, and cast no doubt on the other cells.
-    codes = np.array([key.isdecimal() and set(key) != {"9"} for key in keys], dtype=bool) & (unknown | read)
+    codes = np.array([key.isdecimal() and not is_nines(key) for key in keys], dtype=bool) & (unknown | read)
     if rows(codes & unknown) > many or _outnumber_a_known_code(decoded, keys, codes & unknown, codes & read):
         shown, names = sorted(set(keys[codes])), [option.name for option in finding.options]
         why = f"It is in codes ({listed(shown)}), which are never guessed."
-        return _misfit(decoded, f"{why} The words for {quoted(finding.label)} are {listed(names)}.", codes)
+        return f"{why} The words for {quoted(finding.label)} are {listed(names)}.", codes
     if rows(unknown & ~codes) > many and "word" in overruled_kinds(decoded.entry, finding):
-        shown = sorted(set(keys[unknown & ~codes]))
-        why = f"Its words were confirmed in a sense of their own, but not {listed(list(map(quoted, shown)))}."
-        return _misfit(decoded, why, (unknown | read) & ~codes)
+        others = listed([quoted(key) for key in sorted(set(keys[unknown & ~codes]))])
+        return f"Its words were confirmed in a sense of their own, but not {others}.", (
+            unknown | read
+        ) & ~codes
+    doubtful = unknown & np.array(list(map(is_asymptomatic, keys)), dtype=bool)
     # UCI's labels have no other word for no pain.
-    if finding.name == "chest_pain" and not (decoded.codes == 0).any():
-        doubtful = unknown & np.array(list(map(is_asymptomatic, keys)), dtype=bool)
-        if rows(doubtful) > many:
-            return _misfit(decoded, f"Its words are in doubt. {ASYMPTOMATIC}", doubtful | read)
-    if finding.name == "sex" and "m" not in decoded.entry.meanings:
-        present = set(keys)
-        if "m" in present and "f" not in present and present & MALE_BESIDE_MUJER:
-            why = "Beside “H” or “V”, “M” may be mujer. Write female or male."
-            return _misfit(decoded, why, keys == "m")
+    if finding.name == "chest_pain" and rows(doubtful) > many and not (decoded.codes == 0).any():
+        return f"Its words are in doubt. {ASYMPTOMATIC}", doubtful | read
+    if finding.name == "sex" and "m" not in decoded.entry.meanings and may_be_mujer(set(keys)):
+        return "Beside “H” or “V”, “M” may be mujer. Write female or male.", keys == "m"
     return None
 
 

@@ -131,32 +131,26 @@ def _by_position(table: Table, columns: list[Column], free: dict[str, Finding]) 
 
 
 def _by_header(columns: list[Column], free: dict[str, Finding]) -> dict[str, Column]:
-    ordinary = [finding for finding in free.values() if not finding.known]
-    loose = {
-        words.squeezed(split_unit(text)[0]): each.name
-        for each in ordinary
-        for text in (each.label, each.name)
-    }
+    ordinary = {name: (finding.label, name) for name, finding in free.items() if not finding.known}
+    loose = {words.squeezed(split_unit(text)[0]): name for name in ordinary for text in ordinary[name]}
     # The surest first. A model's own "cholesterol", graded 1 to 3, comes before the known finding's name.
     ways: list[Callable[[Column], str | None]] = [
-        lambda column: column.source if column.source in loose.values() else None,
+        lambda column: column.source if column.source in ordinary else None,
         lambda column: loose.get(words.squeezed(split_unit(column.source)[0]) or column.source),
         lambda column: column.source.casefold(),
         lambda column: finding_named_by(column.source, column.group, column.description),
     ]
     chosen: dict[str, Column] = {}
-    remaining = list(columns)
+    remaining = {column.source: column for column in columns}
     for way in ways:
-        found: dict[str, Column] = {}
-        for column in list(remaining):
-            if (name := way(column)) and name in free and name not in chosen:
-                remaining.remove(column)
-                if found.setdefault(name, column) is not column:
-                    raise _twice(name, found[name], column)
-        chosen |= found
-    seconds = {column.source: column for column in remaining}
+        unfilled = free.keys() - chosen.keys()
+        for column in list(remaining.values()):
+            if (name := way(column)) and name in unfilled:
+                if name in chosen:
+                    raise _twice(name, chosen[name], column)
+                chosen[name] = remaining.pop(column.source)
     for name, column in chosen.items():
-        if second := seconds.get(f"{column.source} (2)"):
+        if second := remaining.get(f"{column.source} (2)"):
             raise _twice(name, column, second)
     return chosen
 

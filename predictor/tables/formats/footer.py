@@ -17,8 +17,9 @@ _STATISTIC = re.compile(
     r"mean|average|avg|mittelwert|moyenne|median|count|min(imum)?|max(imum)?|st?\.? ?d(ev)?"
 )
 # As in "Mean of ward 2", or Excel's "East Total".
-_SUBTOTAL_START = re.compile(rf"(?!(max|min)\b)({_TOTAL.pattern}|{_STATISTIC.pattern})\b", re.IGNORECASE)
-_SUBTOTAL_ENDS = (" total", " subtotal", " average", " mean")
+_SUBTOTAL = re.compile(
+    rf"(?!(max|min)\b)({_TOTAL.pattern}|{_STATISTIC.pattern})\b|.* ((sub)?total|average|mean)$"
+)
 _REMARK = re.compile(
     r"[*#†©]+ ?[^\W\d]+\W* \S|\(?\d+ (rows?|records?|patients?)\b|(totals?|source|notes?|key|legend|generated"
     r"|exported|printed|created|report|end of|page|data)[ :]|confidential"
@@ -42,15 +43,11 @@ def noting_subtotals(table: Table) -> Table:
     labels = first.spellings
     # There may be a million record numbers, and these are quicker to rule out than to match.
     wordy = np.strings.isalpha(labels) | (np.strings.find(labels, " ") > 0) | np.strings.endswith(labels, ":")
-    wordy[wordy] = [
-        bool(_SUBTOTAL_START.match(label)) or label.lower().endswith(_SUBTOTAL_ENDS)
-        for label in labels[wordy].tolist()
-    ]
+    wordy[wordy] = [bool(_SUBTOTAL.match(label.lower())) for label in labels[wordy].tolist()]
     rows = np.flatnonzero(wordy[first.codes])
-    if len(rows) > max(1, len(table) / 4):
-        return table  # a category's value, such as "Average"
     found = [row for row in rows[:MOST_PROBLEMS] if all(_is_figure(each.cell(row)) for each in others)]
-    if not (found and others):
+    # In over a quarter of the rows, it is a category's value, such as "Average".
+    if not (found and others) or len(rows) > max(1, len(table) / 4):
         return table
     return table.noting(
         f"Read as a patient, but labelled like a total or an average: {on_lines(table.lines[found])}. "

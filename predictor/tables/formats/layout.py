@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from itertools import zip_longest
 
@@ -19,11 +19,11 @@ from predictor.tables.table import DeclaredRole
 Record = tuple[int, list[str]]  # a line number and that line's cells
 
 _DEEPEST_HEADER = 40  # records
+_ALSO_VALUES = ("male", "female")  # which as headers name a known finding
 RULE = re.compile(r"(?=.*[-=_]{3})[-=+_|: ]+")
 _DASHES = re.compile(r"[(\[]?[-\u2013\u2014]+[)\]]?")
 # The second and third rows of Orange's .tab files. A category's type may also be a list of its values.
-_ORANGE_NUMBER = ("c", "continuous")
-_ORANGE_TYPES = (*_ORANGE_NUMBER, "d", "discrete", "s", "string", "text", "t", "time")
+_ORANGE_TYPES = ("c", "continuous", "d", "discrete", "s", "string", "text", "t", "time")
 _ORANGE_ROLES: dict[str, DeclaredRole] = {"class": "class", "c": "class"}
 _ORANGE_ROLES |= dict.fromkeys(("meta", "m", "ignore", "i", "weight", "w"), "ignored")
 
@@ -95,25 +95,20 @@ def find_layout(records: Sequence[Record]) -> TableLayout:
         width = Counter(len(filled(row)) for row in rows).most_common(1)[0][0]
         start = next(at for at, row in enumerate(rows) if not _is_title(row, width))
         return TableLayout(None, start, [line for line, _ in records[:start]])
-    if at + 1 < len(records) and _divides_merged_cell(records[at][1], rows[at + 1]):
+    if at + 1 < len(rows) and _is_lower_header(rows[at + 1], rows[at], columns, numeric):
         at += 1
     names = _names(records[at])
-    groups = [""] * len(names)
-    top, start = at, at + 1
-    if at and records[at - 1][0] + 1 == records[at][0] and _is_upper_header(records[at - 1][1], names):
-        top -= 1
-        names, groups = _grouped(records[top], names)
+    adjoins = at > 0 and records[at - 1][0] + 1 == records[at][0]
+    top, start = at - 1 if adjoins and _is_upper_header(records[at - 1][1], names) else at, at + 1
+    headings = list(_grouped(records[top], names) if top < at else map(Heading, names))
     header_rows = [cells for _, cells in records[top:start]]
     unit_lines = []
-    below = [words.tidy(cell) for cell in records[start][1]] if start < len(records) else []
-    if _gives_units(below):
-        units = [cell.strip("()[]") for cell in _as_wide(below, names)]
-        names = [
-            f"{name} ({unit})" if is_unit(unit) else name for name, unit in zip(names, units, strict=True)
-        ]
+    if start < len(records) and _gives_units(below := [words.tidy(cell) for cell in records[start][1]]):
+        for position, cell in enumerate(below[: len(names)]):
+            if is_unit(unit := cell.strip("()[]")) and headings[position].name:
+                headings[position] = replace(headings[position], name=f"{headings[position].name} ({unit})")
         unit_lines.append(records[start][0])
         start += 1
-    headings = [Heading(*pair) for pair in zip(names, groups, strict=True)]
     body = [row[0] for row in rows[start:] if len(row) == len(names) + 1 and row[-1]]
     if body[:3] == ["1", "2", "3"]:  # R gives its column of row numbers no header
         headings.insert(0, Heading(""))
@@ -123,12 +118,7 @@ def find_layout(records: Sequence[Record]) -> TableLayout:
 def unique_names(header: Sequence[str]) -> list[str]:
     names: dict[str, None] = {}
     for position, given in enumerate(header, 1):
-        name = base = given or f"column_{position}"
-        copy = 1
-        while name in names:
-            copy += 1
-            name = f"{base} ({copy})"
-        names[name] = None
+        names[words.unused(given or f"column_{position}", names, "{} ({})")] = None
     return list(names)
 
 
@@ -147,9 +137,13 @@ def _as_wide(cells: list[str], names: list[str]) -> list[str]:
     return (cells + [""] * len(names))[: len(names)]
 
 
-def _divides_merged_cell(upper: list[str], lower: list[str]) -> bool:
-    under_it = [name for cell, name in zip(upper, lower, strict=False) if cell == MERGED_ACROSS]
-    return any(under_it) and not any(map(is_number, lower))
+def _is_lower_header(
+    row: list[str], above: list[str], columns: list[Counter[str]], numeric: set[int]
+) -> bool:
+    """Whether a row holds only names, one of them in the gap that follows a group's name above."""
+    names = _name_cells(row, columns, numeric)
+    only_names = len(names) >= sum(not words.is_missing(cell) for cell in row) and not _gives_units(row)
+    return only_names and any(any(above[:at]) and not any(above[at : at + 1]) for at in names)
 
 
 def _is_upper_header(cells: list[str], names: list[str]) -> bool:
@@ -157,9 +151,8 @@ def _is_upper_header(cells: list[str], names: list[str]) -> bool:
     upper = [words.tidy(cell) for cell in _as_wide(cells, names)]
     used = [position for position, text in enumerate(upper) if text]
     named = [position for position, name in enumerate(names) if name]
-    if not used or used == [
-        min(used + named)
-    ]:  # one cell, which groups columns only if it spans some of them
+    # A lone first cell groups columns only if it spans some of them.
+    if not used or used == [min(used + named)]:
         return bool(used) and 0 < cells.count(MERGED_ACROSS) < len(named) - 1 and len(upper[used[0]]) < 30
     if any(text.endswith(":") for text in upper):
         return False  # as in "Printed:", "3 May"
@@ -168,20 +161,16 @@ def _is_upper_header(cells: list[str], names: list[str]) -> bool:
     return (used == named or used != named[: len(used)]) and not any(text[:1].isdigit() for text in upper)
 
 
-def _grouped(upper: Record, names: list[str]) -> tuple[list[str], list[str]]:
-    """Each column's name and group. A group reaches as far as it is merged, or in text up to the next one."""
-    merged = MERGED_ACROSS in upper[1]
-    headings, groups, group = [], [], ""
-    for name, text, cell in zip(
-        names, _as_wide(_names(upper), names), _as_wide(upper[1], names), strict=True
-    ):
+def _grouped(upper: Record, names: list[str]) -> Iterator[Heading]:
+    """A group reaches as far as it is merged, or in text up to the next one."""
+    cells, texts = _as_wide(upper[1], names), _as_wide(_names(upper), names)
+    merged, group = MERGED_ACROSS in cells, ""
+    for name, text, cell in zip(names, texts, cells, strict=True):
         if text or (merged and cell != MERGED_ACROSS):
             group = text
         if not name or name == text:  # one name for both rows
             name, group = text, ""
-        headings.append(name)
-        groups.append(group)
-    return headings, groups
+        yield Heading(name, group)
 
 
 def _orange_layout(records: Sequence[Record], rows: list[list[str]]) -> TableLayout | None:
@@ -192,13 +181,11 @@ def _orange_layout(records: Sequence[Record], rows: list[list[str]]) -> TableLay
     has_roles = records[2][0] == records[1][0] + 1  # the row of roles may be blank, and is then no record
     if has_roles and not all(flag in _ORANGE_ROLES or "=" in flag for flag in filter(None, flags)):
         return None
-    known = [kind for kind in types if kind in _ORANGE_TYPES]
-    others_are_lists = all(kind in known or not kind or " " in kind for kind in types)
+    if not all(kind in _ORANGE_TYPES or not kind or " " in kind for kind in types):
+        return None
     # Letters alone could be a row of data, unless numbers follow.
-    plainly_types = any(len(kind) > 1 for kind in known) or any(
-        kind in _ORANGE_NUMBER and is_number(cell) for kind, cell in zip(types, rows[-1], strict=False)
-    )
-    if not (others_are_lists and plainly_types):
+    over_numbers = {kind for kind, cell in zip(types, rows[-1], strict=False) if is_number(cell)}
+    if "c" not in over_numbers and not any(len(kind) > 1 and kind in _ORANGE_TYPES for kind in types):
         return None
     headings = [
         Heading(name, "", kind in ("d", "discrete") or " " in kind, _ORANGE_ROLES.get(flag * has_roles, ""))
@@ -226,36 +213,34 @@ def _mostly_numbers(column: Counter[str]) -> bool:
     return 2 * numbers >= max(1, column.total() - column[""] - 1)
 
 
+def _name_cells(row: list[str], columns: list[Counter[str]], numeric: set[int]) -> list[int]:
+    """The positions of the cells that could be headers: text that does not come again in its column."""
+    return [
+        position
+        for position, cell in enumerate(row)
+        if cell
+        and (columns[position][cell] == 1 or (position in numeric and usual_finding(cell)))
+        and not is_number(cell)
+        and (cell == "na" or not words.is_missing(cell))  # sodium
+    ]
+
+
 def _header_position(rows: list[list[str]], columns: list[Counter[str]], numeric: set[int]) -> int | None:
-    """A header's cells are text that does not come again below, above all where numbers follow."""
+    """The row with the most names, above all of numbers and of known findings."""
     width = max(len(row) - row.count("") for row in rows)
     if width > 3 and filled(rows[0]) == [str(at) for at in range(len(filled(rows[0])))]:
         return 0  # as pandas writes a table without names
     best, most = None, 0.0
     for at, row in enumerate(rows[:_DEEPEST_HEADER]):
-        texts = filled(row)
-        names = [
-            position
-            for position, cell in enumerate(row)
-            if cell
-            and not is_number(cell)
-            and (columns[position][cell] == 1 or (position in numeric and usual_finding(cell)))
-            and (cell == "na" or not words.is_missing(cell))  # sodium
-        ]
-        over_numbers = [position for position in names if position in numeric]
-        recognised = sum(usual_finding(row[position]) is not None for position in names)
-        score = len(names) + len(over_numbers) + recognised
-        only_text = not any(map(is_number, texts))
-        if len(over_numbers) + recognised > 1 or (
-            2 * len(names) > len(texts) and (only_text or over_numbers)
-        ):
-            # In a header of two rows, the lower names columns that the upper leaves blank.
-            lower = (
-                best == at - 1
-                and only_text
-                and any(not filled(rows[at - 1][n : n + 1]) for n in over_numbers)
-            )
-            if lower or (score > 1.2 * most and (recognised or 2 * len(texts) >= width)):
+        texts, names = filled(row), _name_cells(row, columns, numeric)
+        if (len(texts) == 2 < width and texts[0].endswith(":")) or (best is not None and _gives_units(row)):
+            continue  # as in "Printed:", "3 May"; or the units under a header
+        over_numbers = sum(position in numeric for position in names)
+        recognised = sum(bool(usual_finding(row[each])) for each in names if row[each] not in _ALSO_VALUES)
+        mostly_names = 2 * len(names) > len(texts) and (over_numbers or not any(map(is_number, texts)))
+        if mostly_names or over_numbers + recognised > 1:
+            score = len(names) + over_numbers + recognised
+            if score > 1.2 * most and (recognised or 2 * len(texts) >= width):
                 best, most = at, score
         elif 4 * len(texts) >= 3 * width and len(texts) > 2:
             break  # a row of data, so no header comes later

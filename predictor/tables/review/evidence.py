@@ -5,11 +5,15 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from predictor.clinical.cases import Floats, Ints
+from predictor.clinical.cases import Floats
 from predictor.clinical.finding import Finding
+from predictor.tables.codebook.record import MISSING
 from predictor.tables.problems import quoted
 from predictor.tables.review.answers import OVERRULE
 from predictor.tables.review.state import ColumnState, ReviewState
+from predictor.tables.review.stored_patients import Match
+
+Meanings = dict[str, str]  # from a value's key to an option's name, or to MISSING
 
 CLEAR = 3  # standard errors; chance goes this far one way about once in 700
 SUGGESTIVE = 2  # and this far once in 40
@@ -19,23 +23,19 @@ _FEWEST_MATCHES = 10
 _AGREEMENT = 0.9
 
 
-def matched_meanings(
-    column: ColumnState, rows: Ints, stored: Floats | Ints, names: Sequence[str]
-) -> dict[str, str]:
-    """What each value means, where the patients in `rows` nearly all agree. `stored` is their column."""
-    if len(rows) < _FEWEST_MATCHES:
-        return {}
-    ours = column.values.of_spelling[column.column.codes[rows]]
-    both = (ours >= 0) & ~np.isnan(stored)
-    votes = np.zeros((len(column.values.keys), len(names)), dtype=np.int64)
-    np.add.at(votes, (ours[both], stored[both].astype(np.int64)), 1)
-    if votes.max(axis=1).sum() < _AGREEMENT * votes.sum() or (votes.sum(axis=0) > 0).sum() < 2:
-        return {}
-    return {
-        key: names[int(row.argmax())]
-        for key, row in zip(column.values.keys, votes, strict=True)
-        if row.max() >= max(2, _AGREEMENT * row.sum())
-    }
+def matched_meanings(column: ColumnState, finding: Finding, matches: Sequence[Match]) -> Meanings:
+    """What each value means, going by the first set of stored patients who nearly all agree."""
+    for match in matches:
+        if len(match.rows) < _FEWEST_MATCHES or (stored := match.codes_of(finding)) is None:
+            continue
+        ours = column.values.of_spelling[column.column.codes[match.rows]]
+        both = (ours >= 0) & ~np.isnan(stored)
+        votes = np.zeros((len(column.values.keys), len(finding.options)), dtype=np.int64)
+        np.add.at(votes, (ours[both], stored[both].astype(np.int64)), 1)
+        if votes.max(axis=1).sum() >= _AGREEMENT * votes.sum() and votes.any(axis=0).sum() > 1:
+            agreed = np.argwhere(votes >= np.maximum(2, _AGREEMENT * votes.sum(axis=1, keepdims=True)))
+            return {column.values.keys[value]: finding.options[option].name for value, option in agreed}
+    return {}
 
 
 def trend(risk: Floats, event: Floats) -> float:
@@ -64,16 +64,18 @@ def risk_of(finding: Finding, codes: Floats) -> Floats:
     return np.array([*finding.severity, np.nan])[np.where(np.isnan(codes), -1, codes).astype(np.int64)]
 
 
-def disagree(first: Mapping[str, str], second: Mapping[str, str]) -> bool:
-    return any(first[key] != second[key] for key in first.keys() & second.keys())
+def disagree(meanings: Mapping[str, str], matched: Mapping[str, str]) -> bool:
+    return any(name not in (MISSING, matched.get(key, name)) for key, name in meanings.items())
 
 
 def is_rare(column: ColumnState, keys: Sequence[str]) -> bool:
     return column.column.rows_with(keys) < RARE * sum(column.values.counts)
 
 
-def ask_to_overrule(state: ReviewState, column: ColumnState, grounds: str) -> None:
+def ask_to_overrule(state: ReviewState, column: ColumnState, witness: str) -> None:
     """Last month's answers, or a slip, would otherwise give a confident and wrong model."""
     state.overruled |= column is state.label
-    message = f"The meanings given for {quoted(column.source)} {grounds}. Change them, or confirm them."
+    message = (
+        f"The meanings given for {quoted(column.source)} go against {witness}. Change them, or confirm them."
+    )
     state.choose(OVERRULE, column.source, message, {"keep": "They are right"})

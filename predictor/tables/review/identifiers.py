@@ -53,43 +53,31 @@ _WORDS_SAMPLED, _NUMBERS_SAMPLED = 200, 12
 
 def why_personal(numbers: Numbers) -> str | None:
     column, header = numbers.column, numbers.column.source
-    numeric = numbers.share > 0.5
+    numeric = numbers.share > 0.5 and not column.declared_category
     sampled = np.flatnonzero(~numbers.missing)[: _NUMBERS_SAMPLED if numeric else _WORDS_SAMPLED]
     sample = [words.key(column.spellings[at]) for at in sampled]
     if not sample or all(map(words.yes_or_no, sample)):
         return None
     duration = numbers.clocks.any() and numeric and mentions(header, _DURATION_WORDS)
-    if not duration and 2 * sum(bool(_DATE.fullmatch(cell[:60])) for cell in sample) >= len(sample):
+    dates = 0 if duration else sum(bool(_DATE.fullmatch(cell[:60])) for cell in sample)
+    if 2 * dates >= len(sample):
         return DATE
     recorded = numbers.rows(~numbers.missing)
     named = identifies_records(header) or names_people(header) or mentions(header, "", ("nummer",))
     dated = mentions(header, _DATE_WORDS, ("date", "datum")) and not mentions(header, "weight age")
-    if column.declared_category and not (named or dated):
-        all_differ = (~numbers.missing).sum() == recorded >= _FEWEST_TO_JUDGE
-        return IDENTIFIER if all_differ or any(map(_CONTACT.search, sample)) else None
     if numeric:
         return _why_numbers(numbers, recorded, named=named, dated=dated)
-    different = len(column.values.keys) if column.values else int((~numbers.missing).sum())
     if named or (dated and re.search(r"\d", "".join(sample))):
         return IDENTIFIER if named else DATE
-    if (
-        mentions(header, _TEXT_WORDS)
-        or sum(map(len, sample)) > 40 * len(sample)
-        or max(map(len, sample)) > 100
-    ):
-        return FREE_TEXT
-    if names_label(header) and different <= max(5, recorded / 2):
+    if names_label(header) and column.has_at_most(min(MOST_OPTIONS, max(5, recorded // 2))):
         return None
-    # A category's values come again and again; a name, only as often as its patient returns.
-    if (
-        different > min(MOST_OPTIONS, max(2, recorded / 2), max(15, recorded / 5))
-        or different == recorded > 1
-    ):
-        return FREE_TEXT if 2 * sum(cell.count(" ") > 1 for cell in sample) > len(sample) else IDENTIFIER
-    phrases = sum(cell.count(" ") > 1 and column.rows_with([cell]) == 1 for cell in sample)
-    if phrases > 2 or any(map(_DATE.fullmatch, sample)):
+    long = sum(map(len, sample)) > 40 * len(sample) or max(map(len, sample)) > 100
+    lone_phrases = sum(cell.count(" ") > 1 and column.rows_with([cell]) < 2 for cell in sample)
+    if mentions(header, _TEXT_WORDS) or long or dates or lone_phrases > 2:
         return FREE_TEXT
-    return IDENTIFIER if any(map(_CONTACT.search, sample)) else None
+    # A category's values come again and again; a name, only as often as its patient returns.
+    few = column.has_at_most(min(MOST_OPTIONS, (recorded + 1) // 2, max(15, recorded // 5)))
+    return None if few and not any(map(_CONTACT.search, sample)) else IDENTIFIER
 
 
 def may_identify(finding: Finding, codes: Floats) -> bool:

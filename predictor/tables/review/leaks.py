@@ -29,9 +29,8 @@ def question_leaks(state: ReviewState, label: ColumnState) -> None:
             )
             if finding.name == "vessels":
                 message += " Calcium on fluoroscopy is meant here, not narrowed vessels on the angiogram."
-            choices = {"ignore": "Leave it out", "keep": "Keep it: it is known before the outcome"}
-            if state.choose("leak", column.source, message, choices, "ignore") == "ignore":
-                column.ignored_because = "It gives the outcome away."
+            keep = {"keep": "Keep it: it is known before the outcome"}
+            state.offer_to_leave_out("leak", column, message, keep, because="It gives the outcome away.")
 
 
 def question_directions(state: ReviewState) -> None:
@@ -47,16 +46,13 @@ def question_directions(state: ReviewState) -> None:
             continue
         usual = "rises" if finding.direction > 0 else "falls"
         message = f"Disease usually {usual} as {quoted(finding.label)} rises, but here it does the opposite."
-        choices = {"keep": "The column is right", "ignore": "Leave it out"}
+        if signed:
+            message = "Most of these numbers are negative, which would mean ST elevation."
+        choices, because = {"keep": "The column is right"}, "It runs against what is known."
         if finding.name == "st_depression":
             choices["negate"] = "Depression is written as a negative number: change the sign"
-            message = (
-                "Most of these numbers are negative, which would mean ST elevation." if signed else message
-            )
-        reply = state.choose("direction", column.source, message, choices, "negate" if signed else None)
-        if reply == "ignore":
-            column.ignored_because = "It runs against what is known."
-        elif reply == "negate":
+        proposed = "negate" if signed else None
+        if state.offer_to_leave_out("direction", column, message, choices, proposed, because) == "negate":
             column.read(finding, negated=True, forgiven=(*column.entry.forgiven, "impossible"))
             state.note(column.source, f"Signs changed. Any not {finding.limits} are not recorded.")
 
@@ -70,31 +66,24 @@ def question_predicted_heart_rate(state: ReviewState) -> None:
     gaps = gaps[~np.isnan(gaps)]
     if len(gaps) >= ENOUGH_TO_JUDGE and (gaps <= 1).mean() > 0.8:
         message = "This is 220 less the age: the predicted maximum heart rate, not the one that was achieved."
-        choices = {"ignore": "Leave it out", "keep": "It is the rate that was achieved"}
-        if state.choose("predicted", rate.source, message, choices, "ignore") == "ignore":
-            rate.ignored_because = "It is predicted from age, not measured."
+        keep = {"keep": "It is the rate that was achieved"}
+        state.offer_to_leave_out("predicted", rate, message, keep, because="It is predicted from age.")
 
 
 def _giveaway(state: ReviewState, finding: Finding, values: Floats, outcomes: Ints) -> str:
     tally, ordered = _tally(finding, values, outcomes, len(state.classes))
     sizes = tally.sum(axis=0)
-    total = int(sizes.sum())
-    guess_errors = total - sizes.max()
-    right = tally.max(axis=1).sum()
-    rows_per_group = total / (tally.sum(axis=1) > 0).sum()
-    if (
-        total >= 20
-        and guess_errors >= 5
-        and rows_per_group >= 5
-        and _PURITY * (total - right) <= guess_errors
-    ):
+    total, right = int(sizes.sum()), tally.max(axis=1).sum()
+    guess_errors, rows_per_group = total - sizes.max(), total / tally.any(axis=1).sum()
+    if total >= 20 and min(guess_errors, rows_per_group) >= 5 and _PURITY * (total - right) <= guess_errors:
         return f"alone, it tells the outcome of {right:,} of {total:,} rows"
     # One class may have a true hallmark among many classes, as may a known finding.
     if len(sizes) > 2 or (finding.known and finding.name != "vessels"):
         return ""
-    groups = tally
+    groups, which = tally, "that share one of its values"
     if ordered:  # the rows up to, and from, each band; the last row of the tally is the missing ones
         groups = np.vstack([tally[:-1].cumsum(axis=0), tally[-2::-1].cumsum(axis=0), tally[-1:]])
+        which = "at one end of its range, or without it"
     for group in sorted(groups.tolist(), key=sum, reverse=True):
         for event, (hits, size) in enumerate(zip(group, sizes.tolist(), strict=True)):
             count, share = sum(group), size / total
@@ -105,9 +94,6 @@ def _giveaway(state: ReviewState, finding: Finding, values: Floats, outcomes: In
                 # Many honest findings rule a rare event out. Few rule it in.
                 and (event == 1 or share <= 0.7)
             ):
-                which = (
-                    "at one end of its range, or without it" if ordered else "that share one of its values"
-                )
                 return f"of {count:,} rows {which}, {hits:,} are {quoted(state.classes[event])}"
     return ""
 

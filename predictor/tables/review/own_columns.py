@@ -1,5 +1,6 @@
 """Columns that are none of the known findings. Each is used only once the admin has kept it."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -8,14 +9,16 @@ from predictor.clinical.finding import NO_YES, Finding, Option
 from predictor.tables import words
 from predictor.tables.cells.headers import legend, safe_name, split_unit
 from predictor.tables.cells.numerals import Numbers
+from predictor.tables.cells.vocabulary import may_be_mujer
+from predictor.tables.codebook.columns import spelt_meaning
 from predictor.tables.codebook.record import BLANK, MISSING
 from predictor.tables.limits import LONGEST_NAME, MOST_OPTIONS
 from predictor.tables.problems import counted
 from predictor.tables.review.answers import KEEP, ColumnAnswers, InvalidAnswers
 from predictor.tables.review.reading import Question, ValueCount, as_choices
-from predictor.tables.review.state import NOT_RECORDED_OPTION, YOUR_CHOICE, ColumnState, ReviewState
+from predictor.tables.review.state import NOT_RECORDED_OPTION, ColumnState, ReviewState
 
-TICKS = ("x", "✓", "✔")
+_ROLES = {"feature": "Keep it", "ignored": "Leave it out"}
 _FEW = 10
 _ONE_VALUE = "It has one value only."
 _LOWEST_PRESSURE = 50  # mmHg; a pair below this is a grade, such as 2/10
@@ -29,10 +32,11 @@ def define(state: ReviewState) -> None:
         label, unit = split_unit(column.source)
         finding = Finding(safe_name(label, taken), column.said.label or column.column.description or label)
         taken.add(finding.name)
+        numbers = column.numbers.values[~column.numbers.missing]
         if _is_category(column, insisted=bool(state.answers.role_of(column.source))):
             whole = column.said.label or column.column.description or column.source
             _define_category(state, column, replace(finding, label=whole[:LONGEST_NAME]))
-        elif _has_one_number(column.numbers) and not column.said.role:
+        elif (numbers == numbers[:1]).all() and not column.said.role:
             column.ignored_because = _ONE_VALUE
         else:
             unit = unit or unit_of_cells(column.numbers)
@@ -42,33 +46,42 @@ def define(state: ReviewState) -> None:
 def ask_which_to_keep(state: ReviewState) -> None:
     """One question for all of them. To say anything else of a column is to keep it too."""
     unseen = [each for each, finding in state.features if not finding.known and each.said == ColumnAnswers()]
-    given = {each.source: role for each in unseen if (role := state.answers.role_of(each.source))}
-    if unseen:
-        message = (
-            f"The file has {counted(len(unseen), 'column')} of its own. Clinicians will see the values of "
-            "any that you keep, as those of the nearest cases. Keep none that could identify a patient."
-        )
-        question = Question(
-            KEEP,
-            None,
-            message,
-            values=tuple(
-                ValueCount(each.source, each.numbers.rows(~each.numbers.missing), None, "feature")
-                for each in unseen
-            ),
-            options=as_choices({"feature": "Keep it", "ignored": "Leave it out"}),
-            proposed={each.source: "feature" for each in unseen},
-            answer=given or None,
-        )
-        state.questions.append(question)
+    if not unseen:
+        return
+    message = (
+        f"The file has {counted(len(unseen), 'column')} of its own. Clinicians will see the values of "
+        "any that you keep, as those of the nearest cases. Keep none that could identify a patient."
+    )
+    recorded = {each.source: each.numbers.rows(~each.numbers.missing) for each in unseen}
+    values = tuple(ValueCount(source, count, None, "feature") for source, count in recorded.items())
+    given = {source: role for source in recorded if (role := state.answers.role_of(source))}
+    question = Question(KEEP, None, message, values=values, options=as_choices(_ROLES), answer=given or None)
+    state.questions.append(replace(question, proposed=dict.fromkeys(recorded, "feature")))
+
+
+def plain_meanings(finding: Finding, header: str, keys: Collection[str]) -> dict[str, str]:
+    """The values that say what they mean, less those that the column's other values put in doubt."""
+    plain = {key: name for key in keys if (name := spelt_meaning(finding, header, key))}
+    if finding.kind != "boolean":
+        return {key: name for key, name in plain.items() if not (key == "m" and may_be_mujer(keys))}
+    if is_tick(keys):
+        return dict.fromkeys(keys, "yes")
+    if {"t", "f"} <= set(keys) and "yes" not in plain.values():
+        plain["t"] = "yes"
+    # Where nothing says no, "none" may be the word for it, and beside 2, 1 need not be yes.
+    doubtful = () if "no" in plain.values() else ("none", "1") if "2" in keys else ("none",)
+    return {key: name for key, name in plain.items() if key not in doubtful}
+
+
+def is_tick(keys: Collection[str]) -> bool:
+    """Whether a column has one mark only. Beside a tick, a cross would mean no."""
+    return "".join(keys) in ("x", "✓", "✔")
 
 
 def ask_about_blanks(state: ReviewState, column: ColumnState) -> dict[str, str]:
     """Gives what an empty cell means in a column of ticks."""
     message = "This column is either ticked or empty. Does an empty cell mean no?"
-    choices = {"no": "An empty cell means no", "ignore": "Leave the column out"}
-    if state.choose("blanks", column.source, message, choices, "no") == "ignore":
-        column.ignored_because = YOUR_CHOICE
+    state.offer_to_leave_out("blanks", column, message, {"no": "An empty cell means no"}, "no")
     return {BLANK: "no"}
 
 
@@ -79,25 +92,16 @@ def unit_of_cells(numbers: Numbers) -> str:
     return "min" if numbers.rows(numbers.clocks) > half else numbers.commonest_unit
 
 
-def _has_one_number(numbers: Numbers) -> bool:
-    recorded = numbers.values[~numbers.missing]
-    return bool((recorded == recorded[:1]).all())
-
-
 def _is_category(column: ColumnState, *, insisted: bool) -> bool:
     numbers, kind = column.numbers, column.said.kind
-    named_codes = (
-        column.column.declared_category
-        or legend(column.source)
-        or set(column.said.values.values()) - {MISSING}
-    )
+    given = set(column.said.values.values()) - {MISSING}
+    named_codes = given or column.column.declared_category or legend(column.source)
     graded = 5 * numbers.rows(numbers.bounds | numbers.pairs) > numbers.rows(~numbers.missing)
     if not (kind or named_codes or graded) and numbers.share == 1 and np.nanmax(numbers.values) > 1:
         return False  # as most are, and found without comparing its spellings
-    values = column.column.values
-    few = values is not None and len(values.keys) <= MOST_OPTIONS
+    few = column.column.has_at_most(MOST_OPTIONS)
     if kind == "category" or (insisted and not kind and numbers.share <= 0.5):
-        if not few or max(map(len, column.values.keys)) > LONGEST_NAME:
+        if not few or max(map(len, column.values.keys), default=0) > LONGEST_NAME:
             message = f"A category can have at most {MOST_OPTIONS} different values, each of them short."
             raise InvalidAnswers(f"columns.{column.source}.{'kind' if kind else 'role'}", message)
         return True
@@ -116,17 +120,14 @@ def _define_category(state: ReviewState, column: ColumnState, finding: Finding) 
     labels |= {key: labels.get(meaning, meaning) for key, meaning in given.items()}
     names = {key: words.key(label) for key, label in labels.items()}
     used = set(names.values()) - {MISSING}
-    answers = {name: words.yes_or_no(name) for name in used}
-    answers |= {"t": "yes"} if used == {"t", "f"} else {}
-    answers |= {"none": MISSING} if {"yes", "no"} <= set(answers.values()) and "none" in used else {}
-    blanks = len(state.table) - sum(values.counts)
-    ticked = len(used) == 1 and blanks and ("yes" in answers.values() or used <= set(TICKS))
+    yes_or_no = replace(finding, kind="boolean", options=NO_YES)
+    answers = plain_meanings(yes_or_no, "", used)
+    ticked = len(used) == 1 and "yes" in answers.values() and sum(values.counts) < len(state.table)
     if len(used) < 2 and not ticked and not column.said.role:
         column.ignored_because = _ONE_VALUE
         return
-    if ticked or all(answers.values()):
-        names = {key: answers.get(name, MISSING) or "yes" for key, name in names.items()}
-        finding = replace(finding, kind="boolean", options=NO_YES)
+    if answers.keys() == used:
+        finding, names = yes_or_no, {key: answers.get(name, MISSING) for key, name in names.items()}
     else:
         explained = legend(column.source)
         options = {name: Option(name, explained.get(name, labels[key])) for key, name in names.items()}

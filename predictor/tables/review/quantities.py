@@ -70,9 +70,13 @@ def _read(state: ReviewState, column: ColumnState, finding: Finding, marks: set[
     nones = numbers.missing & read.unrecorded
     # Where no cell says 0, "none" may be this file's word for it.
     doubtful = nones & (finding.known and finding.minimum <= 0 and not (numbers.values == 0).any())
-    _note(state, column, read.unrecorded & ~nones, "read as not recorded")
-    _note(state, column, numbers.pairs & ~np.isnan(read.codes), "read as systolic over diastolic")
-    _note(state, column, numbers.clocks & ~np.isnan(read.codes), "read as minutes and seconds")
+    for spellings, meaning in (
+        (read.unrecorded & ~nones, "not recorded"),
+        (numbers.pairs & ~np.isnan(read.codes), "systolic over diastolic"),
+        (numbers.clocks & ~np.isnan(read.codes), "minutes and seconds"),
+    ):
+        if spellings.any():
+            state.note(column.source, _describe(state, column, spellings, f"read as {meaning}", quote=True))
     in_unit = f" in {finding.unit}" if finding.unit else ""
     whole = "a whole number " * finding.whole
     faults: dict[Fault, tuple[Bools, str]] = {
@@ -93,9 +97,8 @@ def _read(state: ReviewState, column: ColumnState, finding: Finding, marks: set[
         meanings |= {f"{number:.15g}": MISSING for number in written.tolist()}
     if replies or far.any():
         forgiven = tuple(fault for fault, reply in replies.items() if reply == MISSING)
-        column.read(
-            finding, meanings=meanings, forgiven=forgiven, uses_bounds=replies.get("bounds") == "keep"
-        )
+        uses_bounds = replies.get("bounds") == "keep"
+        column.read(finding, meanings=meanings, forgiven=forgiven, uses_bounds=uses_bounds)
 
 
 def _decimal_mark(state: ReviewState, column: ColumnState, marks: set[str]) -> str:
@@ -110,27 +113,21 @@ def _decimal_mark(state: ReviewState, column: ColumnState, marks: set[str]) -> s
             state.note(column.source, f"Numbers such as “{cell}” are read as {readings[mark]}.")
         return mark
     message = f"Is “{cell}” {readings['.']} or {readings[',']}? Nothing else in the file says which."
-    reply = state.choose(
-        "decimal_mark", column.source, message, {"point": readings["."], "comma": readings[","]}
-    )
-    return "," if reply == "comma" else "."
+    choices = {"point": readings["."], "comma": readings[","]}
+    return "," if state.choose("decimal_mark", column.source, message, choices) == "comma" else "."
 
 
 def _unit(state: ReviewState, column: ColumnState, finding: Finding) -> str:
-    own, *_ = finding.factors
-    if column.said.unit and unit_key(column.said.unit) not in finding.factors:
-        raise InvalidAnswers(
-            f"columns.{column.source}.unit", f"Must be one of: {', '.join(finding.factors)}."
-        )
-    if unit := unit_key(column.said.unit or "") or stated_unit(column.source):
+    units, chosen = list(finding.factors), unit_key(column.said.unit or "")
+    if chosen and chosen not in units:
+        raise InvalidAnswers(f"columns.{column.source}.unit", f"Must be one of: {', '.join(units)}.")
+    if unit := chosen or stated_unit(column.source):
         return unit
-    unit = (fitting_unit(column, finding) if finding.conversions else None) or own
-    if unit in (own, "mmol/L"):
+    unit = (fitting_unit(column, finding) if finding.conversions else None) or units[0]
+    if unit in (units[0], "mmol/L"):
         return unit
     message = f"These numbers cannot be {finding.unit}. They seem to be in {unit}. Which unit is it?"
-    return (
-        state.choose("unit", column.source, message, {name: name for name in finding.factors}, unit) or unit
-    )
+    return state.choose("unit", column.source, message, {name: name for name in units}, unit) or unit
 
 
 def _outliers(state: ReviewState, column: ColumnState, finding: Finding) -> Bools:
@@ -165,28 +162,17 @@ def _describe(state: ReviewState, column: ColumnState, spellings: Bools, what: s
     return f"{counted(len(lines), 'cell')} {what}: {which}{on_lines(lines)}."
 
 
-def _note(
-    state: ReviewState, column: ColumnState, spellings: Bools, what: str, *, quote: bool = True
-) -> None:
-    if spellings.any():
-        state.note(column.source, _describe(state, column, spellings, what, quote=quote))
-
-
 def _ask(state: ReviewState, column: ColumnState, topic: str, spellings: Bools, what: str, keep: str) -> str:
     """Gives the reply, or until there is one, the proposal. `keep` labels the choice to keep the cells."""
     # Stray text could be anything, so it is quoted only until the question is answered, and is never kept.
     quote = topic != "unreadable" or f"{topic}:{column.source}" not in state.answers.replies
     proposed = "keep" if topic == "bounds" else MISSING
-    reply = state.choose(
-        topic,
-        column.source,
-        f"{_describe(state, column, spellings, what, quote=quote)} Correct the file, or say what to do.",
-        _FAULT_CHOICES | ({"keep": keep} if keep else {}),
-        proposed,
-        _examples(state, column, spellings) if quote else (),
-    )
+    message = f"{_describe(state, column, spellings, what, quote=quote)} Correct the file, or say what to do."
+    choices = _FAULT_CHOICES | ({"keep": keep} if keep else {})
+    examples = _examples(state, column, spellings) if quote else ()
+    reply = state.choose(topic, column.source, message, choices, proposed, examples)
     if reply == "leave_out":
         state.leave_out(spellings[column.column.codes], column.source, "for this column's value")
     elif reply == MISSING:
-        _note(state, column, spellings, "read as not recorded", quote=quote)
+        state.note(column.source, _describe(state, column, spellings, "read as not recorded", quote=quote))
     return reply or proposed

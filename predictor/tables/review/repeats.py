@@ -14,6 +14,7 @@ from predictor.tables.review.state import ColumnState, ReviewState
 
 _FEWEST_RETURNS = 5
 _YEARS_BETWEEN_VISITS = 3
+_DIFFERENT = {"keep": "They are different patients"}
 _WHY = "A model that is tested on patients it has already seen looks better than it is."
 
 
@@ -30,19 +31,15 @@ def question_repeats(state: ReviewState, label: ColumnState) -> None:
         # Findings go together, so in a coarse table strangers are alike far more often than this.
         if beyond_chance(count, len(rows) ** 2 / 2 * math.prod(chances)):
             share, fine = count / len(rows), sum(chance < 0.1 for chance in chances) >= 3
-            choices = {"drop": "They are copies: keep one of each", "keep": "They are different patients"}
+            choices = {"drop": "They are copies: keep one of each"} | _DIFFERENT
             proposed = "drop" if share >= (0.01 if fine else 0.3) else "keep"
             if state.choose("repeats", None, f"{found} {_WHY}", choices, proposed) == "drop":
                 state.leave_out(copies, None, "for repeating an earlier one")
         else:
             state.note(None, f"{found} Chance can explain that many, so they are kept.")
-    identifiers = (
-        each
-        for each in state.columns
-        if each.ignored_because == IDENTIFIER or (each.ignored_because and identifies_records(each.source))
-    )
-    by_header_first = sorted(identifiers, key=lambda each: not identifies_records(each.source))
-    any(_question_identifier(state, column, rows[~copies[rows]]) for column in by_header_first)
+    named = [each for each in state.columns if each.ignored_because and identifies_records(each.source)]
+    unnamed = [each for each in state.columns if each.ignored_because == IDENTIFIER and each not in named]
+    any(_question_identifier(state, column, rows[~copies[rows]]) for column in named + unnamed)
 
 
 def _question_identifier(state: ReviewState, column: ColumnState, rows: Ints) -> bool:
@@ -63,11 +60,7 @@ def _question_identifier(state: ReviewState, column: ColumnState, rows: Ints) ->
         f"The same identifier as an earlier row, with other findings: {counted(int(again.sum()), 'row')}, on "
         f"{on_lines(state.table.lines[again])}. {_WHY}"
     )
-    choices = {
-        "first": "Keep each patient's first row",
-        "last": "Keep each patient's last row",
-        "keep": "They are different patients",
-    }
+    choices = {which: f"Keep each patient's {which} row" for which in ("first", "last")} | _DIFFERENT
     reply = state.choose("same_patient", column.source, message, choices, "first")
     if reply in ("first", "last"):
         extra = again if reply == "first" else _later(state, rows[::-1], keys[::-1])

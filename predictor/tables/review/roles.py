@@ -7,7 +7,7 @@ from predictor.clinical.known import KNOWN, UCI_LAYOUT
 from predictor.tables import words
 from predictor.tables.cells.headers import finding_named_by, names_label
 from predictor.tables.cells.numerals import is_number
-from predictor.tables.cells.vocabulary import is_asymptomatic
+from predictor.tables.cells.vocabulary import is_asymptomatic, is_nines
 from predictor.tables.codebook.columns import UCI_MISSING, spelt_meaning
 from predictor.tables.codebook.record import MISSING
 from predictor.tables.codebook.redcap import is_bookkeeping
@@ -50,9 +50,8 @@ def _named_label(state: ReviewState) -> ColumnState | None:
         return next((each for each in state.columns if each.column.declared_role == "class"), None)
     alike = [each for each in state.columns if each.source.casefold() == str(chosen).casefold()]
     if not alike:
-        raise InvalidAnswers(
-            "label" if state.answers.label else "replies.label", "The file has no such column."
-        )
+        path = "label" if state.answers.label else "replies.label"
+        raise InvalidAnswers(path, "The file has no such column.")
     return min(alike, key=lambda each: each.source != chosen)
 
 
@@ -72,10 +71,8 @@ def _recognise(state: ReviewState, columns: list[ColumnState]) -> None:
             if finding.name in taken:
                 other = quoted(taken[finding.name].source)
                 raise InvalidAnswers(path, f"The column {other} is already this finding.")
-            if finding.options and not _has_few_values(column):
-                raise InvalidAnswers(
-                    path, f"The column has too many different values to be {quoted(finding.label)}."
-                )
+            if finding.options and not column.column.has_at_most(MOST_OPTIONS):
+                raise InvalidAnswers(path, f"It has too many different values to be {quoted(finding.label)}.")
             column.finding, taken[finding.name] = finding, column
     named = [
         (each, KNOWN[name])
@@ -95,9 +92,8 @@ def _recognise(state: ReviewState, columns: list[ColumnState]) -> None:
         else:
             expected = listed([each.name for each in finding.options]) or finding.limits
             message = f"{called}, but most of its values are not {expected}. What is this column?"
-            choices = {ORDINARY: "Something else: use it as an ordinary column", "ignore": "Leave it out"}
-            if state.choose("identity", column.source, message, choices, ORDINARY) == "ignore":
-                column.ignored_because = YOUR_CHOICE
+            use = {ORDINARY: "Something else: use it as an ordinary column"}
+            state.offer_to_leave_out("identity", column, message, use, ORDINARY)
 
 
 def _is_spoken_for(column: ColumnState, finding: Finding) -> bool:
@@ -118,11 +114,11 @@ def _fits(column: ColumnState, finding: Finding) -> bool:
         return False  # a sign that is there or not, such as ST depression on a resting ECG
     if not finding.options:
         return fitting_unit(column, finding) is not None
-    keys = [key for key in column.values.keys if key != "-9"] if column.column.values else []
-    if not column.column.values or len(keys) > _MOST_WORDS:
+    if not column.column.has_at_most(_MOST_WORDS):
         return False
+    keys = [key for key in column.values.keys if key != str(UCI_MISSING)]
     unexplained = [key for key in keys if not spelt_meaning(finding, column.source, key)]
-    codes = [key for key in unexplained if is_number(key) and set(key) != {"9"}]
+    codes = [key for key in unexplained if is_number(key) and not is_nines(key)]
     if len(codes) > len(finding.options) + 1 or any(len(code) > 3 or "." in code for code in codes):
         return False
     # An "ECG" of rhythms, or "smoking" of never, former and current, is not the known finding.
@@ -150,34 +146,24 @@ def _recognise_by_order(state: ReviewState) -> bool:
     return True
 
 
-def _has_few_values(column: ColumnState) -> bool:
-    cells = column.column
-    return len(cells.spellings) <= MOST_OPTIONS or bool(
-        cells.values and len(cells.values.keys) <= MOST_OPTIONS
-    )
+def _could_be_label(column: ColumnState) -> bool:
+    spoken_for = column.finding or column.ignored_because or column.said.role
+    return not spoken_for and column.column.has_at_most(MOST_OPTIONS)
 
 
 def _choose_label(state: ReviewState, by_order: bool) -> None:
-    possible = [
-        each
-        for each in state.columns
-        if each is state.label
-        or (not (each.finding or each.ignored_because or each.said.role) and _has_few_values(each))
-    ]
+    possible = [each for each in state.columns if each is state.label or _could_be_label(each)]
     named = [each for each in possible if names_label(each.source)]
+    # Among other columns, "class" or "outcome" with several values may well mean something else.
+    plain = len(named) == 1 and (named[0] is possible[-1] or len(named[0].values.keys) == 2)
     if not possible:
         message = f"No column could be the outcome. Add one named “{OUTCOME}”, or say which it is."
         state.problems.append(Problem(None, None, message))
-    # In a file with other columns, "outcome" or "class" may well mean something else.
-    elif not state.label and (by_order or named == possible[-1:]):
-        state.label = possible[-1]
-    elif not state.label and len(named) == 1 and len(named[0].values.keys) == 2:
-        state.label = named[0]
-        state.note(named[0].source, "Taken for the outcome, because of its name.")
+    elif not state.label and (by_order or plain):
+        state.label = (named or possible)[-1]
     elif not state.label or "label" in state.answers.replies:
         hinted = [each for each in possible if _HINTS_AT_LABEL.search(words.squeezed(each.source))]
         state.label = state.label or (named or hinted or possible)[-1]
         message = "Which column holds the outcome, the answer that the model is to learn?"
-        state.choose(
-            "label", None, message, {each.source: each.source for each in possible}, state.label.source
-        )
+        choices = {each.source: each.source for each in possible}
+        state.choose("label", None, message, choices, state.label.source)

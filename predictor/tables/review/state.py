@@ -1,6 +1,6 @@
 """A review in progress. Each step changes a column's entry, and the codebook's own code reads the cells."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TypedDict, Unpack
@@ -9,12 +9,13 @@ import numpy as np
 
 from predictor.clinical.cases import Bools, Cases, Floats, Ints
 from predictor.clinical.diagnosis import CORONARY_CLASSES
-from predictor.clinical.finding import Finding
+from predictor.clinical.finding import Finding, Option
 from predictor.tables import words
 from predictor.tables.cells.headers import names_label
 from predictor.tables.cells.numerals import Numbers
 from predictor.tables.codebook.columns import DecodedColumn, decode
 from predictor.tables.codebook.record import MISSING, Entry, Fault
+from predictor.tables.export import OUTCOME
 from predictor.tables.problems import Problem, counted, on_lines, quoted
 from predictor.tables.review.answers import Answers, ColumnAnswers, InvalidAnswers
 from predictor.tables.review.reading import Question, ValueCount, as_choices
@@ -24,6 +25,11 @@ NOT_RECORDED_OPTION = {MISSING: "Not recorded"}
 YOUR_CHOICE = "You chose to leave it out."
 _ROWS_FOR_STATISTICS = 20_000
 _TESTS_OF_THE_HEART = 3  # findings of cardiac tests, with which an "outcome" is surely a coronary one
+
+
+def outcome_finding(classes: Sequence[str]) -> Finding:
+    """The outcome is read like any category."""
+    return Finding(OUTCOME, "Outcome", "category", tuple(Option(name, name) for name in classes))
 
 
 class EntryChanges(TypedDict, total=False):
@@ -163,6 +169,21 @@ class ReviewState:
         self.questions.append(
             Question(id, column, message, as_choices(choices), (), (), examples, proposed, reply)
         )
+        return reply
+
+    def offer_to_leave_out(
+        self,
+        topic: str,
+        column: ColumnState,
+        message: str,
+        others: Mapping[str, str],
+        proposed: str | None = "ignore",
+        because: str = YOUR_CHOICE,
+    ) -> str | None:
+        """Like `choose`, with the choice "ignore" after the `others`, which it carries out."""
+        reply = self.choose(topic, column.source, message, {**others, "ignore": "Leave it out"}, proposed)
+        if reply == "ignore":
+            column.ignored_because = because
         return reply
 
     def value_counts(self, column: ColumnState, meanings: Mapping[str, str]) -> tuple[ValueCount, ...]:

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from predictor.clinical.cases import Cases, Ints
+from predictor.clinical.cases import Cases, Floats, Ints
+from predictor.clinical.finding import Finding
 from predictor.tables.overlap import Repeats, find_repeats, repeats_by_numbers
-from predictor.tables.review.state import ReviewState
+from predictor.tables.review.state import ReviewState, outcome_finding
 
 MOST_OPENED = 5
 _FEWEST_SHARED = 2  # findings
@@ -24,6 +25,12 @@ class StoredDataset:
 class Match:
     rows: Ints  # of the file
     cases: Cases  # the same patients as they are stored, in that order
+
+    def codes_of(self, finding: Finding) -> Floats | Ints | None:
+        """Their stored codes for a finding or an outcome, if they have it."""
+        if finding in self.cases.findings:
+            return self.cases.values[:, self.cases.findings.index(finding)]
+        return self.cases.outcomes if finding == outcome_finding(self.cases.classes) else None
 
 
 class Search:

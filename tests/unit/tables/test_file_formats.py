@@ -167,6 +167,29 @@ def test_two_header_rows_are_joined():
     assert (table.columns[4].group, table.columns[4].heading, table.notes) == ("Peak", "SBP", ())
 
 
+@settings(max_examples=150, derandomize=True, deadline=None)
+@given(st.data())
+def test_two_header_rows_are_found_over_any_columns_with_or_without_units_and_a_title(data):
+    everything = patients(12)
+    names = data.draw(st.lists(st.sampled_from(list(everything)), min_size=4, max_size=9, unique=True))
+    start = data.draw(st.integers(1, len(names) - 2))
+    grouped = range(start, data.draw(st.integers(start + 2, len(names))))
+    upper = [("Labs" if at == start else "") if at in grouped else name for at, name in enumerate(names)]
+    lower = [name if at in grouped else "" for at, name in enumerate(names)]
+    units = data.draw(st.sampled_from([[], [["mmHg" if name == "resting_bp" else "-" for name in names]]]))
+    title = data.draw(st.sampled_from([[], [["Audit 2024"]], [["Printed:", "3 May"]]]))
+    rows = rows_of({name: everything[name] for name in names})[1:]
+    found = cells(as_csv([*title, upper, lower, *units, *rows]))
+    headers = [f"Labs / {name}" if at in grouped else name for at, name in enumerate(names)]
+    assert [header.removesuffix(" (mmHg)") for header in found] == headers
+    assert list(found.values()) == [list(map(str, everything[name])) for name in names]
+
+
+def test_a_first_patient_under_an_empty_header_is_no_second_row_of_it():
+    assert cells(b",sex,pain\nP1,male,typical\nP2,female,none\n")["column_1"] == ["P1", "P2"]
+    assert cells(b",sex,age\nP1,,\nP2,male,50\nP3,female,61\n")["column_1"] == ["P1", "P2", "P3"]
+
+
 def test_orange_says_which_column_is_the_class():
     table = read_table(b"id\tgrade\tcad\nstring\t1 2\td\nmeta\t\tclass\nA\t1\tyes\nB\t2\tno\n")
     assert [(each.declared_role, each.declared_category) for each in table.columns] == [

@@ -253,5 +253,22 @@ def test_a_word_is_never_proposed_as_one_that_it_only_resembles():
     assert questions(reviewed(columns))["meaning.resting_ecg:resting_ecg"].proposed is None
 
 
+def test_initials_are_proposed_as_their_options():
+    columns = recoded(CLEAN, "st_slope", {"upsloping": "U", "flat": "F", "downsloping": "D"})
+    assert not reviewed(columns).ready
+    assert accepted(columns).fingerprint == READING.fingerprint
+
+
+def test_a_cross_beside_a_tick_is_never_read_as_yes():
+    columns = recoded(CLEAN, "exercise_angina", {"no": "x", "yes": "✓"})
+    assert list(questions(accepted(columns))) == ["meaning.exercise_angina:exercise_angina"]
+
+
+def test_a_marker_for_not_recorded_is_not_filled_in_from_stored_patients():
+    lines = [line for line, each in enumerate(CLEAN["exercise_angina"], 2) if each == "yes"][:3]
+    reading = reviewed(with_cells(CLEAN, "exercise_angina", dict.fromkeys(lines, -9)), STORED)
+    assert decoded(reading.cases(), "exercise_angina").count(None) == 3
+
+
 def test_the_label_is_found_in_any_case():
     assert reviewed(renamed(CLEAN, outcome="Outcome"), label="outcome").label == "Outcome"
