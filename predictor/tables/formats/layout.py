@@ -95,11 +95,13 @@ def find_layout(records: Sequence[Record]) -> TableLayout:
         width = Counter(len(filled(row)) for row in rows).most_common(1)[0][0]
         start = next(at for at, row in enumerate(rows) if not _is_title(row, width))
         return TableLayout(None, start, [line for line, _ in records[:start]])
-    if at + 1 < len(rows) and _is_lower_header(rows[at + 1], rows[at], columns, numeric):
-        at += 1
-    names = _names(records[at])
     adjoins = at > 0 and records[at - 1][0] + 1 == records[at][0]
-    top, start = at - 1 if adjoins and _is_upper_header(records[at - 1][1], names) else at, at + 1
+    top = at - 1 if adjoins and _is_upper_header(records[at - 1][1], _names(records[at])) else at
+    following = rows[at + 1] if at + 1 < len(rows) else []
+    lower = _is_lower_header(following, _name_cells(following, columns, numeric), records[at][1], numeric)
+    if lower and not (top < at and _gives_units(following)):
+        top, at = at, at + 1
+    names, start = _names(records[at]), at + 1
     headings = list(_grouped(records[top], names) if top < at else map(Heading, names))
     header_rows = [cells for _, cells in records[top:start]]
     unit_lines = []
@@ -137,13 +139,14 @@ def _as_wide(cells: list[str], names: list[str]) -> list[str]:
     return (cells + [""] * len(names))[: len(names)]
 
 
-def _is_lower_header(
-    row: list[str], above: list[str], columns: list[Counter[str]], numeric: set[int]
-) -> bool:
-    """Whether a row holds only names, one of them in the gap that follows a group's name above."""
-    names = _name_cells(row, columns, numeric)
-    only_names = len(names) >= sum(not words.is_missing(cell) for cell in row) and not _gives_units(row)
-    return only_names and any(any(above[:at]) and not any(above[at : at + 1]) for at in names)
+def _is_lower_header(row: list[str], names: list[int], above: list[str], numeric: set[int]) -> bool:
+    """Whether a row of words divides a merged cell above, or holds only names and fills a gap there."""
+    gaps = {at: cell for at, cell in enumerate(_as_wide(above, row)) if row[at] and not words.tidy(cell)}
+    if MERGED_ACROSS in gaps.values():
+        return not any(map(is_number, row))
+    only_names = len(names) >= sum(not words.is_missing(cell) for cell in row)
+    # A patient's row could be all words too, but not over numbers, nor the names of findings.
+    return only_names and any(at in gaps for at in names) and _telling(row, names, numeric) > 0
 
 
 def _is_upper_header(cells: list[str], names: list[str]) -> bool:
@@ -154,8 +157,8 @@ def _is_upper_header(cells: list[str], names: list[str]) -> bool:
     # A lone first cell groups columns only if it spans some of them.
     if not used or used == [min(used + named)]:
         return bool(used) and 0 < cells.count(MERGED_ACROSS) < len(named) - 1 and len(upper[used[0]]) < 30
-    if any(text.endswith(":") for text in upper):
-        return False  # as in "Printed:", "3 May"
+    if any(text.endswith(":") or RULE.fullmatch(text) for text in upper):
+        return False  # as in "Printed:", "3 May"; or a rule under a title
     if len(set(filled(names))) < len(named) or not set(used) <= set(named):
         return True  # the names are not enough by themselves
     return (used == named or used != named[: len(used)]) and not any(text[:1].isdigit() for text in upper)
@@ -225,6 +228,11 @@ def _name_cells(row: list[str], columns: list[Counter[str]], numeric: set[int]) 
     ]
 
 
+def _telling(row: list[str], names: list[int], numeric: set[int]) -> int:
+    """A point for each name that stands over numbers, and for each that is a known finding's."""
+    return sum((at in numeric) + bool(row[at] not in _ALSO_VALUES and usual_finding(row[at])) for at in names)
+
+
 def _header_position(rows: list[list[str]], columns: list[Counter[str]], numeric: set[int]) -> int | None:
     """The row with the most names, above all of numbers and of known findings."""
     width = max(len(row) - row.count("") for row in rows)
@@ -233,15 +241,14 @@ def _header_position(rows: list[list[str]], columns: list[Counter[str]], numeric
     best, most = None, 0.0
     for at, row in enumerate(rows[:_DEEPEST_HEADER]):
         texts, names = filled(row), _name_cells(row, columns, numeric)
-        if (len(texts) == 2 < width and texts[0].endswith(":")) or (best is not None and _gives_units(row)):
-            continue  # as in "Printed:", "3 May"; or the units under a header
-        over_numbers = sum(position in numeric for position in names)
-        recognised = sum(bool(usual_finding(row[each])) for each in names if row[each] not in _ALSO_VALUES)
-        mostly_names = 2 * len(names) > len(texts) and (over_numbers or not any(map(is_number, texts)))
-        if mostly_names or over_numbers + recognised > 1:
-            score = len(names) + over_numbers + recognised
-            if score > 1.2 * most and (recognised or 2 * len(texts) >= width):
-                best, most = at, score
+        dated = width > 2 and [text.endswith(":") for text in texts] == [True, False]  # "Printed:", "3 May"
+        if dated or RULE.fullmatch("".join(row)) or (best is not None and _gives_units(row)):
+            continue
+        telling = _telling(row, names, numeric)
+        if telling > 1 or (2 * len(names) > len(texts) and (telling or not any(map(is_number, texts)))):
+            wide = 2 * len(texts) >= width or _telling(row, names, set())
+            if wide and len(names) + telling > 1.2 * most:
+                best, most = at, len(names) + telling
         elif 4 * len(texts) >= 3 * width and len(texts) > 2:
             break  # a row of data, so no header comes later
     return best

@@ -75,7 +75,8 @@ def _weigh(
     if plain.keys() <= markers.keys():  # among words, a code is likelier to be a slip
         plain = _usual(state, column, finding)
     guess = markers | ({} if evidence.disagree(plain, matched) else plain) | matched
-    if evidence.is_rare(column, [key for key in keys if key not in guess]):
+    # A rare value is taken for a slip, unless it could be the only one that stands for a second option.
+    if len(set(guess.values()) - {MISSING}) > 1 and evidence.is_rare(column, list(keys - guess.keys())):
         guess = dict.fromkeys(keys, MISSING) | guess
     if matched:
         return guess, f"{doubt} The suggestions come from {STORED}."

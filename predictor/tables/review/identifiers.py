@@ -69,15 +69,25 @@ def why_personal(numbers: Numbers) -> str | None:
         return _why_numbers(numbers, recorded, named=named, dated=dated)
     if named or (dated and re.search(r"\d", "".join(sample))):
         return IDENTIFIER if named else DATE
+    if column.declared_category:  # its labels may be long, and some rare
+        all_differ = (~numbers.missing).sum() == recorded >= _FEWEST_TO_JUDGE
+        return IDENTIFIER if all_differ or any(map(_CONTACT.search, sample)) else None
+    if (
+        mentions(header, _TEXT_WORDS)
+        or max(map(len, sample)) > 100
+        or len("".join(sample)) > 40 * len(sample)
+    ):
+        return FREE_TEXT
     if names_label(header) and column.has_at_most(min(MOST_OPTIONS, max(5, recorded // 2))):
         return None
-    long = sum(map(len, sample)) > 40 * len(sample) or max(map(len, sample)) > 100
-    lone_phrases = sum(cell.count(" ") > 1 and column.rows_with([cell]) < 2 for cell in sample)
-    if mentions(header, _TEXT_WORDS) or long or dates or lone_phrases > 2:
-        return FREE_TEXT
+    phrases = sum(cell.count(" ") > 1 and column.rows_with([cell]) < 2 for cell in sample)
     # A category's values come again and again; a name, only as often as its patient returns.
-    few = column.has_at_most(min(MOST_OPTIONS, (recorded + 1) // 2, max(15, recorded // 5)))
-    return None if few and not any(map(_CONTACT.search, sample)) else IDENTIFIER
+    most = min(MOST_OPTIONS, max(2, recorded // 2), max(15, recorded // 5))
+    if len(sample) == recorded == 2 or not column.has_at_most(most):
+        return FREE_TEXT if 2 * phrases > len(sample) else IDENTIFIER
+    if phrases > 2 or dates:
+        return FREE_TEXT
+    return IDENTIFIER if any(map(_CONTACT.search, sample)) else None
 
 
 def may_identify(finding: Finding, codes: Floats) -> bool:

@@ -58,7 +58,8 @@ def read_outcome(state: ReviewState, label: ColumnState, matches: Sequence[Match
         state.questions.append(replace(asked, values=tuple(_with_evidence(state, label, asked.values))))
     meanings = guess | given
     if meanings != guess and coronary is not False:
-        support, witness = _support(state, label, meanings, matched)
+        binary = {key: meaning for key, meaning in meanings.items() if meaning in CORONARY_CLASSES}
+        support, witness = _support(state, label, binary, matched)
         if support < -CLEAR:
             evidence.ask_to_overrule(state, label, witness)
     _set_classes(state, label, meanings if meanings.keys() == own.keys() else own)

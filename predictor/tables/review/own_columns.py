@@ -68,9 +68,11 @@ def plain_meanings(finding: Finding, header: str, keys: Collection[str]) -> dict
         return dict.fromkeys(keys, "yes")
     if {"t", "f"} <= set(keys) and "yes" not in plain.values():
         plain["t"] = "yes"
-    # Where nothing says no, "none" may be the word for it, and beside 2, 1 need not be yes.
-    doubtful = () if "no" in plain.values() else ("none", "1") if "2" in keys else ("none",)
-    return {key: name for key, name in plain.items() if key not in doubtful}
+    if not {"yes", "no"} <= set(plain.values()):  # "none" may then be the word for one of them
+        plain.pop("none", None)
+    if "no" not in plain.values() and "2" in keys:  # beside 2, 1 need not be yes
+        plain.pop("1", None)
+    return plain
 
 
 def is_tick(keys: Collection[str]) -> bool:

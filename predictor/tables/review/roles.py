@@ -161,6 +161,8 @@ def _choose_label(state: ReviewState, by_order: bool) -> None:
         state.problems.append(Problem(None, None, message))
     elif not state.label and (by_order or plain):
         state.label = (named or possible)[-1]
+        if state.label is not possible[-1]:
+            state.note(state.label.source, "Taken for the outcome, because of its name.")
     elif not state.label or "label" in state.answers.replies:
         hinted = [each for each in possible if _HINTS_AT_LABEL.search(words.squeezed(each.source))]
         state.label = state.label or (named or hinted or possible)[-1]

@@ -69,6 +69,7 @@ WAYS = {
     "xlsx": as_xlsx(ROWS),
     "xlsx, away from the corner": as_xlsx([[], [None, "Audit"], [], *([None, *row] for row in ROWS)]),
     "xlsx, behind a cover sheet": as_xlsx([["Read me"]], ROWS),
+    "a rule under a title": b"Cath lab audit\n---,---,---\n" + PLAIN,
     "a title just above": b"Cath lab audit, Leeds\n" + PLAIN,
     "a units row of dashes": PLAIN.replace(b"ldl\n", b"ldl\n-,-,[-]\n"),
     "a web page": as_html(ROWS),
@@ -185,9 +186,29 @@ def test_two_header_rows_are_found_over_any_columns_with_or_without_units_and_a_
     assert list(found.values()) == [list(map(str, everything[name])) for name in names]
 
 
-def test_a_first_patient_under_an_empty_header_is_no_second_row_of_it():
-    assert cells(b",sex,pain\nP1,male,typical\nP2,female,none\n")["column_1"] == ["P1", "P2"]
-    assert cells(b",sex,age\nP1,,\nP2,male,50\nP3,female,61\n")["column_1"] == ["P1", "P2", "P3"]
+@pytest.mark.parametrize(
+    "data",
+    [
+        b",sex,pain\nP1,male,typical\nP2,female,none\n",
+        b",sex,age\nP1,,\nP2,male,50\n",
+        b"ref,,age,sex\nP1,urgent,,female\nP2,,50,male\n",
+        b"ref,sex,chest_pain,smoking,\nP1,male,typical,yes,urgent\nP2,female,none,no,\n",
+    ],
+)
+def test_a_first_patient_under_an_empty_header_is_no_second_row_of_it(data):
+    assert read_table(data).columns[0].cells() == ["P1", "P2"]
+
+
+@pytest.mark.parametrize(
+    ("header", "names"),
+    [
+        (b"Age,Cholesterol,\nyears,LDL,HDL\n", ["Age / years", "Cholesterol / LDL", "Cholesterol / HDL"]),
+        (b",SBP,HR\nAge,,\n", ["Age", "SBP", "HR"]),
+        (b"Age:,SBP:,\n", ["Age:", "SBP:", "column_3"]),
+    ],
+)
+def test_no_name_in_the_header_is_lost(header, names):
+    assert list(cells(header + b"61,130,70\n47,120,64\n55,140,80\n")) == names
 
 
 def test_orange_says_which_column_is_the_class():

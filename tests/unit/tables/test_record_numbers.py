@@ -25,6 +25,15 @@ from tests.unit.tables.samples import (
         ("Sent", ["'Dr Okafor'", "'Dr Lindqvist'"], "ignored"),
         ("Who", [f"Okafor{letter}" for letter in "abcdefghijklmnopqrst"], "ignored"),
         ("Rhythm", ["sinus", "paced"], "feature"),
+        (
+            "NYHA",
+            [
+                "'No limitation of ordinary physical activity'",
+                "'Slight limitation of such activity, at most'",
+            ],
+            "feature",
+        ),
+        ("ICD", [f"I{code}" for code in range(20, 35)], "feature"),
         ("Protocol", ["1001", "1002", "1003", "1004", "1005"], "feature"),
     ],
 )
@@ -59,8 +68,16 @@ def test_a_record_number_is_left_out_though_its_header_could_be_a_measurements(h
     assert column_of(reviewed(columns), header).role == "ignored"
 
 
-def test_returning_patients_are_asked_about_under_any_header():
-    visits = {"Card": [101 + 7 * (row % 60) for row in range(90)], **patients(90)}
+@pytest.mark.parametrize(
+    "cards",
+    [
+        range(101, 521, 7),
+        [f"Okafor{' van der' * (at > 56)} {chr(65 + at % 26)}{'abc'[at % 3]}" for at in range(60)],
+    ],
+    ids=["numbers", "names"],
+)
+def test_returning_patients_are_asked_about_under_any_header(cards):
+    visits = {"Card": [cards[row % 60] for row in range(90)], **patients(90)}
     assert reviewed(visits).ready  # the ages differ, so these are not the same people
     visits["age"][60:] = [age + 1 for age in visits["age"][:30]]
     assert [question.id for question in reviewed(visits).questions] == ["same_patient:Card"]

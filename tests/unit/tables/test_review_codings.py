@@ -264,10 +264,24 @@ def test_a_cross_beside_a_tick_is_never_read_as_yes():
     assert list(questions(accepted(columns))) == ["meaning.exercise_angina:exercise_angina"]
 
 
-def test_a_marker_for_not_recorded_is_not_filled_in_from_stored_patients():
-    lines = [line for line, each in enumerate(CLEAN["exercise_angina"], 2) if each == "yes"][:3]
-    reading = reviewed(with_cells(CLEAN, "exercise_angina", dict.fromkeys(lines, -9)), STORED)
-    assert decoded(reading.cases(), "exercise_angina").count(None) == 3
+@pytest.mark.parametrize(
+    ("name", "codes"),
+    [
+        ("exercise_angina", {"no": "no", "yes": "yes"}),
+        ("exercise_angina", {"no": 1, "yes": 2}),
+        ("outcome", {"absent": 0, "present": 1}),
+    ],
+)
+def test_a_marker_for_not_recorded_is_not_filled_in_from_stored_patients(name, codes):
+    lines = [line for line, each in enumerate(CLEAN[name], 2) if each == list(codes)[1]][:3]
+    reading = accepted(with_cells(recoded(CLEAN, name, codes), name, dict.fromkeys(lines, -9)), STORED)
+    entries = (*reading.codebook.entries, reading.codebook.outcome)
+    assert next(each for each in entries if each.name == name).meanings["-9"] == "missing"
+
+
+def test_a_rare_second_code_is_never_proposed_as_not_recorded():
+    columns = {"diabetes": [0] * 191 + [2] * 9, **CLEAN}
+    assert questions(reviewed(columns))["meaning.diabetes:diabetes"].proposed is None
 
 
 def test_the_label_is_found_in_any_case():

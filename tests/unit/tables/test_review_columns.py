@@ -46,6 +46,8 @@ PERSONAL = {
     "Reach": ["a@example.org", "b@example.org"] * 100,
     "Other": ["wife rang twice", "moved to Quorn", *[""] * 198],
     "Follow up": ["12/03/2021", *["awaited"] * 199],
+    "Diagnosis": ["Lives alone at 12 High Street, and her daughter Ann is the carer"] * 2 + [""] * 198,
+    "Seen by": ["Okafor", "Okafor", "Abara", "Abara", "Lindqvist", *[""] * 195],
     "Comments": ["sister of a nurse", ""] * 100,
 }
 
@@ -119,6 +121,11 @@ def test_codes_in_an_ordinary_column_can_be_named():
     said = {"Smoking": {"values": {"1": "Never", "2": "Former", "9": "missing"}}}
     cases = reviewed({"Smoking": [1, 2, 9, 1, 2] * 40, **CLEAN}, columns=said).cases()
     assert decoded(cases, "smoking_other")[:3] == ["never", "former", None]
+
+
+def test_none_beside_another_word_for_no_is_still_a_value():
+    cases = reviewed({"Complications": ["none", "nil"] * 100, **CLEAN}).cases()
+    assert decoded(cases, "complications")[:2] == ["none", "nil"]
 
 
 def test_a_column_of_ticks_is_yes_or_no():
