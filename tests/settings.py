@@ -16,7 +16,6 @@ os.environ["HEARTDSS_DATA_DIR"] = tempfile.mkdtemp(prefix="heartdss-test-")
 os.environ["HEARTDSS_SECRET_KEY"] = "for tests only"
 atexit.register(shutil.rmtree, os.environ["HEARTDSS_DATA_DIR"], ignore_errors=True)
 
-from heartdss.settings import *  # noqa: E402, F403
+from tests.quick_passwords import *  # noqa: E402, F403
 
-PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]  # the real one is slow by design
 WHITENOISE_AUTOREFRESH = True  # or each new test client would list every static file

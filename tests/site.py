@@ -32,6 +32,7 @@ from django.core.management import call_command
 call_command("add_user", "api-{role}", "--role", "{role}", "--no-password")
 call_command("create_token", "api-{role}")
 """
+QUICK_PASSWORDS = {"DJANGO_SETTINGS_MODULE": "tests.quick_passwords"}
 ROLES = ("admin", "clinician")
 ADD_STAFF = f"""
 from predictor.services import accounts
@@ -111,6 +112,7 @@ class Site:
 
         A staffed one has the users admin and clinician, who sign in with PASSWORD, and both API users.
         """
+        self.env |= QUICK_PASSWORDS if staffed else {}
         url = self.env.get("DATABASE_URL")
         if url and not (servers.EVERYWHERE and url.startswith(servers.shared_postgres().url(""))):
             return self  # on a server of the test's own, it is prepared when it starts
@@ -233,6 +235,7 @@ def _template(*, postgres, staffed):
             url = server.new_database() if server else ""
             with closing(Site(folder, {"DATABASE_URL": url, "REDIS_URL": ""})) as site:
                 if staffed:
+                    site.env |= QUICK_PASSWORDS
                     script = ADD_STAFF + "".join(ADD_USER_WITH_TOKEN.format(role=role) for role in ROLES)
                     printed = site.prepared().command("shell", "--no-imports", "-c", script).stdout
                     site._tokens = dict(zip(ROLES, printed.split(), strict=True))
