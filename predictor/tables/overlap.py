@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -40,14 +40,14 @@ class _Shared:
     fine: bool
 
 
-def find_repeats(cases: Cases, others: Cases) -> Repeats:
-    """Which of `cases` are patients of `others` too."""
+def find_repeats(cases: Cases, others: Cases, by_numbers: Repeats | None = None) -> Repeats:
+    """Which of `cases` are patients of `others` too. Give `repeats_by_numbers`, if that is known already."""
     if not len(cases) or not len(others):
         return Repeats(np.full(len(cases), -1), certain=True)
     if cases.identities is not None and others.identities is not None:
         return Repeats(_rows_of(cases.identities, others.identities), certain=True)
     shared = list(_shared_columns(cases, others))
-    by_numbers = _by_numbers(shared, len(cases))
+    by_numbers = by_numbers or _by_numbers(shared, len(cases))
     if by_numbers.certain:
         return by_numbers
     if cases.classes == others.classes:
@@ -89,6 +89,10 @@ def _by_whole_rows(shared: list[_Shared], size: int) -> Repeats:
         return Repeats(nobody, certain=False)
     best, certain = nobody, False
     convertible = [column for column in shared if column.finding.conversions]
+    if fixed := [column for column in shared if not column.finding.conversions]:
+        # These are in every attempt, so they are hashed once, into one column of as many bits as a float has.
+        first, second = ((keys >> np.uint64(11)).astype(float) for keys in _keys(fixed))
+        shared = [replace(fixed[0], ours=first, theirs=second), *convertible]
     for columns in filter(None, _with_each_left_out(shared, convertible)):
         ours, theirs = _keys(columns)
         rows = _rows_of(ours, theirs)

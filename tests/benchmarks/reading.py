@@ -65,7 +65,7 @@ def largest():
         lambda: pd.read_csv(io.BytesIO(data), dtype=str),
         lambda: as_patients(data),
         lambda: find_repeats(cases, cases),
-        least=1,
+        least=3,  # a single turn varies by a fifth
         warm=False,
     )
     within(f"Reading and checking {MOST_ROWS:,} rows ({len(data) >> 20} MB)", ours, peer, times=10)

@@ -149,7 +149,7 @@ def _checked_start(data: bytes, encoding: str, *, strictly: bool) -> str:
     start = text[:_BLOCK].lstrip("\ufeff")
     if len(_CONTROL.findall(start)) > len(start) / 100:
         raise Refusal.because(f"This is not a table that can be read. {_SAVE_AGAIN}")
-    if max(text.count("\n"), text.count("\r")) > _MOST_LINES and not is_web_page(start):
+    if any(end in text and text.count(end) > _MOST_LINES for end in "\n\r") and not is_web_page(start):
         raise Refusal.because(TOO_MANY_ROWS)
     if "<<<<<<<" in text:
         message = "This marks a merge conflict: two versions of the file are mixed. Keep one of them."

@@ -55,9 +55,11 @@ class Search:
     def finish(self) -> None:
         """Where the numbers could not tell, it tries again with every finding, now that they are read."""
         for dataset in self._datasets:
-            unsettled = dataset.name in self.found and not self.found[dataset.name].certain
-            if unsettled and (theirs := dataset.open()) is not None:
-                self.found[dataset.name] = find_repeats(self._ours(dataset, numbers_only=False), theirs)
+            found = self.found.get(dataset.name)
+            if found and not found.certain and (theirs := dataset.open()) is not None:
+                self.found[dataset.name] = find_repeats(
+                    self._ours(dataset, numbers_only=False), theirs, found
+                )
 
     def _ours(self, dataset: StoredDataset, *, numbers_only: bool) -> Cases:
         features = [
