@@ -181,7 +181,8 @@ class ReviewState:
         because: str = YOUR_CHOICE,
     ) -> str | None:
         """Like `choose`, with the choice "ignore" after the `others`, which it carries out."""
-        reply = self.choose(topic, column.source, message, {**others, "ignore": "Leave it out"}, proposed)
+        choices = {**others, "ignore": "Leave the column out"}
+        reply = self.choose(topic, column.source, message, choices, proposed)
         if reply == "ignore":
             column.ignored_because = because
         return reply
