@@ -20,6 +20,7 @@ _TWO_READINGS = (
     "“Asymptomatic” has two readings. A hospital means no pain by it. Public files copied UCI's labels, in "
     "which it stands for typical angina, “typical” for none, and the middle two are swapped."
 )
+_OUTCOME = "the outcome, with the least disease where the most is expected"
 
 
 def read_plain_words(state: ReviewState) -> None:
@@ -44,8 +45,11 @@ def settle_codings(state: ReviewState, matches: Sequence[Match]) -> None:
         meanings = guess | given
         ticked = finding.kind == "boolean" and is_tick(column.values.keys)
         column.read(finding, meanings=meanings | (ask_about_blanks(state, column) if ticked else {}))
-        if meanings != guess and (witness := _contradiction(state, column, finding, meanings, matched)):
-            evidence.ask_to_overrule(state, column, witness)
+        if meanings != guess:
+            if evidence.disagree(meanings, matched):
+                evidence.ask_to_overrule(state, column, STORED)
+            elif _runs_backwards(state, column, finding, meanings):
+                evidence.ask_to_overrule(state, column, _OUTCOME)
         if unrecorded := [quoted(column.shown(key)) for key, name in meanings.items() if name == MISSING]:
             state.note(column.source, f"Read as not recorded: {listed(unrecorded)}.")
 
@@ -66,8 +70,10 @@ def _weigh(
         uci = {key: AS_UCI_MEANT.get(name, name) for key, name in literal.items()}
         as_uci = _trend(state, column, finding, uci) > max(1, _trend(state, column, finding, literal))
         plain, doubt = {} if state.disease is None else (uci if as_uci else literal), _TWO_READINGS
-    elif witness := _contradiction(state, column, finding, plain, matched):
-        plain, doubt = {}, f"Read as they stand, the values go against {witness}."
+    elif evidence.disagree(plain, matched) or (
+        not matched and _runs_backwards(state, column, finding, plain)
+    ):
+        plain, doubt = {}, f"Read as they stand, the values go against {STORED if matched else _OUTCOME}."
     elif unclear := [quoted(column.shown(key)) for key in keys if key not in plain]:
         doubt = f"The file does not explain {listed(unclear)}."
     else:
@@ -118,16 +124,10 @@ def _trend(state: ReviewState, column: ColumnState, finding: Finding, meanings: 
     return evidence.trend(evidence.risk_of(finding, codes), disease)
 
 
-def _contradiction(
-    state: ReviewState, column: ColumnState, finding: Finding, meanings: Meanings, matched: Meanings
-) -> str:
-    """What clearly speaks against these meanings, if anything does."""
-    if matched:
-        return STORED if evidence.disagree(meanings, matched) else ""
-    # Among referred patients a risk factor may really run backwards. A symptom or a test cannot.
+def _runs_backwards(state: ReviewState, column: ColumnState, finding: Finding, meanings: Meanings) -> bool:
+    """Among referred patients a risk factor may really run backwards. A symptom or a test cannot."""
     telling = finding.name == "chest_pain" or finding.test not in ("", "blood_tests")
-    backwards = telling and _trend(state, column, finding, meanings) < -CLEAR
-    return "the outcome, with the least disease where the most is expected" if backwards else ""
+    return telling and _trend(state, column, finding, meanings) < -CLEAR
 
 
 def _is_against(state: ReviewState, column: ColumnState, finding: Finding, meanings: Meanings) -> bool:

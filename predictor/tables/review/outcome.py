@@ -59,7 +59,10 @@ def read_outcome(state: ReviewState, label: ColumnState, matches: Sequence[Match
     meanings = guess | given
     if meanings != guess and coronary is not False:
         binary = {key: meaning for key, meaning in meanings.items() if meaning in CORONARY_CLASSES}
-        support, witness = _support(state, label, binary, matched)
+        # Stored patients who agree may have only some of the values, so the findings are heard too.
+        support, witness = _support(
+            state, label, binary, matched if evidence.disagree(binary, matched) else {}
+        )
         if support < -CLEAR:
             evidence.ask_to_overrule(state, label, witness)
     _set_classes(state, label, meanings if meanings.keys() == own.keys() else own)

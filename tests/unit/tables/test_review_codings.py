@@ -142,6 +142,17 @@ def test_last_months_answers_are_challenged_when_the_coding_has_changed():
     assert not review(table, overruled.fitting(table)).ready
 
 
+@pytest.mark.parametrize(
+    ("name", "mild", "severe"), [("outcome", "absent", "present"), ("exercise_angina", "no", "yes")]
+)
+def test_backwards_meanings_are_challenged_though_stored_patients_confirm_other_values(name, mild, severe):
+    new = patients(600, seed=3)
+    columns = {each: CLEAN[each][:60] + new[each] for each in CLEAN}
+    columns[name] = [str(int(cell == severe) + 2 * (row >= 60)) for row, cell in enumerate(columns[name])]
+    said = {name: {"values": {"0": mild, "1": severe, "2": severe, "3": mild}}}
+    assert f"overrule:{name}" in questions(reviewed(columns, STORED, coronary=True, columns=said))
+
+
 def test_grades_of_narrowing_become_two_classes_only_for_a_coronary_outcome():
     grades = [0 if outcome == "absent" else 1 + row % 3 for row, outcome in enumerate(CLEAN["outcome"])]
     columns = {**CLEAN, "outcome": grades}
