@@ -7,7 +7,7 @@ import numpy as np
 
 from predictor.clinical.cases import Floats
 from predictor.clinical.finding import Finding
-from predictor.tables.codebook.columns import UCI_MISSING
+from predictor.tables.cells.vocabulary import is_nines
 from predictor.tables.codebook.record import MISSING
 from predictor.tables.problems import quoted
 from predictor.tables.review.answers import OVERRULE
@@ -36,7 +36,7 @@ def matched_meanings(column: ColumnState, finding: Finding, matches: Sequence[Ma
         if votes.max(axis=1).sum() >= _AGREEMENT * votes.sum() and votes.any(axis=0).sum() > 1:
             agreed = np.argwhere(votes >= np.maximum(2, _AGREEMENT * votes.sum(axis=1, keepdims=True)))
             meanings = {column.values.keys[value]: finding.options[option].name for value, option in agreed}
-            return {key: name for key, name in meanings.items() if key != str(UCI_MISSING)}
+            return {key: name for key, name in meanings.items() if not is_nines(key.removeprefix("-"))}
     return {}
 
 

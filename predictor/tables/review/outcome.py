@@ -12,7 +12,7 @@ from predictor.clinical.diagnosis import CORONARY_CLASSES
 from predictor.clinical.finding import Finding, number_words
 from predictor.clinical.known import KNOWN
 from predictor.tables.cells.numerals import numeral
-from predictor.tables.cells.vocabulary import plain_meaning
+from predictor.tables.cells.vocabulary import is_nines, plain_meaning
 from predictor.tables.codebook.columns import UCI_MISSING
 from predictor.tables.codebook.record import MISSING
 from predictor.tables.export import OUTCOME
@@ -28,6 +28,7 @@ TOPIC = "classes"
 ABSENT, PRESENT = CORONARY_CLASSES
 _OPPOSITE = {ABSENT: PRESENT, PRESENT: ABSENT, MISSING: MISSING}
 _CORONARY, _AGE = outcome_finding(CORONARY_CLASSES), KNOWN["age"]
+_GRADES = set("01234")  # beside these alone, nines stand for "not known"
 _NARROWED = 50  # per cent
 # The findings that are shown beside each value, the most telling first, and then any others.
 _TELLING = ["age", "chest_pain", "exercise_angina", "st_depression", "max_heart_rate", "calcium_score", "sex"]
@@ -89,7 +90,9 @@ def _propose(
 
 def _apparent(state: ReviewState, label: ColumnState, own: Meanings) -> Meanings | None:
     """The values as absent and present, though perhaps the wrong way round. None if they are classes."""
-    unknown = {key: MISSING for key, name in own.items() if name == MISSING}
+    grades = own.keys() & _GRADES
+    marked = len(grades) > 1 and not any(key.isdecimal() and not is_nines(key) for key in own.keys() - grades)
+    unknown = {key: MISSING for key, name in own.items() if name == MISSING or (marked and is_nines(key))}
     keys = [key for key in own if key not in unknown]
     plain = {key: meaning for key in keys if (meaning := plain_meaning(OUTCOME, label.source, key))}
     unclear = [key for key in keys if key not in plain]

@@ -290,6 +290,25 @@ def test_a_marker_for_not_recorded_is_not_filled_in_from_stored_patients(name, c
     assert next(each for each in entries if each.name == name).meanings["-9"] == "missing"
 
 
+@pytest.mark.parametrize("stored", [STORED, []], ids=["with stored patients", "without"])
+@pytest.mark.parametrize("nines", [9, 99])
+@pytest.mark.parametrize(
+    ("name", "mild", "severe"), [("outcome", "absent", "present"), ("exercise_angina", "no", "yes")]
+)
+def test_nines_beside_small_codes_are_proposed_as_not_recorded(name, mild, severe, nines, stored):
+    lines = [line for line, each in enumerate(CLEAN[name], 2) if each == severe][:3]
+    columns = with_cells(recoded(CLEAN, name, {mild: 0, severe: 1}), name, dict.fromkeys(lines, nines))
+    (question,) = reviewed(columns, stored, coronary=True).questions
+    assert question.proposed == {"0": mild, "1": severe, str(nines): "missing"}
+
+
+def test_a_narrowing_of_99_per_cent_is_disease():
+    percent = [
+        (0, 30, 70, 99)[2 * (each == "present") + row % 2] for row, each in enumerate(CLEAN["outcome"])
+    ]
+    assert accepted({**CLEAN, "outcome": percent}, coronary=True).fingerprint == READING.fingerprint
+
+
 def test_a_rare_second_code_is_never_proposed_as_not_recorded():
     columns = {"diabetes": [0] * 191 + [2] * 9, **CLEAN}
     assert questions(reviewed(columns))["meaning.diabetes:diabetes"].proposed is None
