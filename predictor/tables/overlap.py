@@ -167,7 +167,7 @@ def _shares(column: Floats) -> tuple[Floats, Floats]:
 
 
 def _rounded(column: Floats) -> Floats:
-    """Without the noise of a conversion. Most columns have none, and are not copied."""
+    """Without the noise of a conversion. One with none is not copied, if it is quick to hash as it is."""
     rounded = column.round(6)
     return column if column.flags.contiguous and not (np.abs(rounded - column) > 0).any() else rounded
 

@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from collections.abc import Container
-from itertools import chain, count
 
 _MARKERS = """? ?? ??? . .. ... - -- --- \u2013 \u2014 _ na n/a n.a. n.a n\\a <na> (na) nan nat null (null)
     <null> [null] \\n missing unknown unk blank (blank) nd n/d n.d. nk n/k k.a. k.a unbekannt inconnu
@@ -74,9 +73,11 @@ def tokens(header: str) -> list[str]:
 
 def unused(name: str, taken: Container[str], numbered: str) -> str:
     """The name, or if it is taken, the first free one that `numbered` makes of it and a number from 2."""
-    return next(
-        each for each in chain([name], (numbered.format(name, n) for n in count(2))) if each not in taken
-    )
+    free, number = name, 1
+    while free in taken:
+        number += 1
+        free = numbered.format(name, number)
+    return free
 
 
 def yes_or_no(value: str) -> str | None:

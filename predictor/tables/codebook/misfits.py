@@ -34,8 +34,9 @@ def misfits(decoded: Decoded) -> dict[str, Misfit]:
     """By finding."""
     found = {}
     for each in decoded.columns:
-        if shown := _of_options(each) if each.finding.options else _of_numbers(each):
-            found[each.finding.name] = Misfit(Problem(None, each.column.source, shown[0]), shown[1])
+        if misfit := _of_options(each) if each.finding.options else _of_numbers(each):
+            why, withheld = misfit
+            found[each.finding.name] = Misfit(Problem(None, each.column.source, why), withheld)
     return found
 
 
@@ -64,13 +65,13 @@ def _of_options(decoded: DecodedColumn) -> tuple[str, Bools] | None:
         return f"{why} The words for {quoted(finding.label)} are {listed(names)}.", codes
     if rows(unknown & ~codes) > many and "word" in overruled_kinds(decoded.entry, finding):
         others = listed([quoted(key) for key in sorted(set(keys[unknown & ~codes]))])
-        return f"Its words were confirmed in a sense of their own, but not {others}.", (
-            unknown | read
-        ) & ~codes
-    doubtful = unknown & np.array(list(map(is_asymptomatic, keys)), dtype=bool)
+        why = f"Its words were confirmed in a sense of their own, but not {others}."
+        return why, (unknown | read) & ~codes
     # UCI's labels have no other word for no pain.
-    if finding.name == "chest_pain" and rows(doubtful) > many and not (decoded.codes == 0).any():
-        return f"Its words are in doubt. {ASYMPTOMATIC}", doubtful | read
+    if finding.name == "chest_pain" and not (decoded.codes == 0).any():
+        doubtful = unknown & np.array(list(map(is_asymptomatic, keys)), dtype=bool)
+        if rows(doubtful) > many:
+            return f"Its words are in doubt. {ASYMPTOMATIC}", doubtful | read
     if finding.name == "sex" and "m" not in decoded.entry.meanings and may_be_mujer(set(keys)):
         return "Beside “H” or “V”, “M” may be mujer. Write female or male.", keys == "m"
     return None

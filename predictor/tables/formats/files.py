@@ -149,6 +149,7 @@ def _checked_start(data: bytes, encoding: str, *, strictly: bool) -> str:
     start = text[:_BLOCK].lstrip("\ufeff")
     if len(_CONTROL.findall(start)) > len(start) / 100:
         raise Refusal.because(f"This is not a table that can be read. {_SAVE_AGAIN}")
+    # Finding that one line end is absent is far quicker than counting it.
     if any(end in text and text.count(end) > _MOST_LINES for end in "\n\r") and not is_web_page(start):
         raise Refusal.because(TOO_MANY_ROWS)
     if "<<<<<<<" in text:

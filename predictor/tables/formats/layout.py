@@ -246,8 +246,8 @@ def _header_position(rows: list[list[str]], columns: list[Counter[str]], numeric
             continue
         telling = _telling(row, names, numeric)
         if telling > 1 or (2 * len(names) > len(texts) and (telling or not any(map(is_number, texts)))):
-            wide = 2 * len(texts) >= width or _telling(row, names, set())
-            if wide and len(names) + telling > 1.2 * most:
+            names_a_finding = _telling(row, names, numeric=set()) > 0
+            if (names_a_finding or 2 * len(texts) >= width) and len(names) + telling > 1.2 * most:
                 best, most = at, len(names) + telling
         elif 4 * len(texts) >= 3 * width and len(texts) > 2:
             break  # a row of data, so no header comes later

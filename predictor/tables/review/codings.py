@@ -12,7 +12,7 @@ from predictor.tables.codebook.record import MISSING
 from predictor.tables.problems import listed, quoted
 from predictor.tables.review import evidence
 from predictor.tables.review.evidence import CLEAR, STORED, SUGGESTIVE, Meanings
-from predictor.tables.review.own_columns import ask_about_blanks, is_tick, plain_meanings
+from predictor.tables.review.plain_values import ask_about_blanks, is_tick, plain_meanings
 from predictor.tables.review.state import NOT_RECORDED_OPTION, ColumnState, ReviewState
 from predictor.tables.review.stored_patients import Match
 

@@ -1,6 +1,5 @@
 """Columns that are none of the known findings. Each is used only once the admin has kept it."""
 
-from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -9,12 +8,11 @@ from predictor.clinical.finding import NO_YES, Finding, Option
 from predictor.tables import words
 from predictor.tables.cells.headers import legend, safe_name, split_unit
 from predictor.tables.cells.numerals import Numbers
-from predictor.tables.cells.vocabulary import may_be_mujer
-from predictor.tables.codebook.columns import spelt_meaning
-from predictor.tables.codebook.record import BLANK, MISSING
+from predictor.tables.codebook.record import MISSING
 from predictor.tables.limits import LONGEST_NAME, MOST_OPTIONS
 from predictor.tables.problems import counted
 from predictor.tables.review.answers import KEEP, ColumnAnswers, InvalidAnswers
+from predictor.tables.review.plain_values import ask_about_blanks, plain_meanings
 from predictor.tables.review.reading import Question, ValueCount, as_choices
 from predictor.tables.review.state import NOT_RECORDED_OPTION, ColumnState, ReviewState
 
@@ -32,11 +30,10 @@ def define(state: ReviewState) -> None:
         label, unit = split_unit(column.source)
         finding = Finding(safe_name(label, taken), column.said.label or column.column.description or label)
         taken.add(finding.name)
-        numbers = column.numbers.values[~column.numbers.missing]
         if _is_category(column, insisted=bool(state.answers.role_of(column.source))):
             whole = column.said.label or column.column.description or column.source
             _define_category(state, column, replace(finding, label=whole[:LONGEST_NAME]))
-        elif (numbers == numbers[:1]).all() and not column.said.role:
+        elif _has_one_number(column.numbers) and not column.said.role:
             column.ignored_because = _ONE_VALUE
         else:
             unit = unit or unit_of_cells(column.numbers)
@@ -55,36 +52,11 @@ def ask_which_to_keep(state: ReviewState) -> None:
     recorded = {each.source: each.numbers.rows(~each.numbers.missing) for each in unseen}
     values = tuple(ValueCount(source, count, None, "feature") for source, count in recorded.items())
     given = {source: role for source in recorded if (role := state.answers.role_of(source))}
-    question = Question(KEEP, None, message, values=values, options=as_choices(_ROLES), answer=given or None)
-    state.questions.append(replace(question, proposed=dict.fromkeys(recorded, "feature")))
-
-
-def plain_meanings(finding: Finding, header: str, keys: Collection[str]) -> dict[str, str]:
-    """The values that say what they mean, less those that the column's other values put in doubt."""
-    plain = {key: name for key in keys if (name := spelt_meaning(finding, header, key))}
-    if finding.kind != "boolean":
-        return {key: name for key, name in plain.items() if not (key == "m" and may_be_mujer(keys))}
-    if is_tick(keys):
-        return dict.fromkeys(keys, "yes")
-    if {"t", "f"} <= set(keys) and "yes" not in plain.values():
-        plain["t"] = "yes"
-    if not {"yes", "no"} <= set(plain.values()):  # "none" may then be the word for one of them
-        plain.pop("none", None)
-    if "no" not in plain.values() and "2" in keys:  # beside 2, 1 need not be yes
-        plain.pop("1", None)
-    return plain
-
-
-def is_tick(keys: Collection[str]) -> bool:
-    """Whether a column has one mark only. Beside a tick, a cross would mean no."""
-    return "".join(keys) in ("x", "✓", "✔")
-
-
-def ask_about_blanks(state: ReviewState, column: ColumnState) -> dict[str, str]:
-    """Gives what an empty cell means in a column of ticks."""
-    message = "This column is either ticked or empty. Does an empty cell mean no?"
-    state.offer_to_leave_out("blanks", column, message, {"no": "An empty cell means no"}, "no")
-    return {BLANK: "no"}
+    options, proposed = as_choices(_ROLES), dict.fromkeys(recorded, "feature")
+    question = Question(
+        KEEP, None, message, values=values, options=options, proposed=proposed, answer=given or None
+    )
+    state.questions.append(question)
 
 
 def unit_of_cells(numbers: Numbers) -> str:
@@ -92,6 +64,11 @@ def unit_of_cells(numbers: Numbers) -> str:
     if numbers.rows(numbers.pairs & (numbers.values >= _LOWEST_PRESSURE)) > half:
         return "mmHg"
     return "min" if numbers.rows(numbers.clocks) > half else numbers.commonest_unit
+
+
+def _has_one_number(numbers: Numbers) -> bool:
+    recorded = numbers.values[~numbers.missing]
+    return bool((recorded == recorded[:1]).all())
 
 
 def _is_category(column: ColumnState, *, insisted: bool) -> bool:

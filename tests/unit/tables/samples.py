@@ -127,3 +127,7 @@ def column_of(reading, source):
 def decoded(cases, name):
     position = cases.names.index(name)
     return [cases.findings[position].decode(code) for code in cases.values[:, position]]
+
+
+def cells_of(table):
+    return {column.source: column.cells() for column in table.columns}

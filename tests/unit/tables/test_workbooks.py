@@ -1,18 +1,12 @@
-"""Workbooks as they are shown, statistical files, and the cost of a few packed bytes."""
+"""Workbooks are read as they are shown."""
 
-import base64
 import contextlib
 import datetime
 import io
-import os
 import struct
-import subprocess
-import sys
-import tracemalloc
 
 import openpyxl
 import pandas as pd
-import pyreadstat
 import pytest
 import xlsxwriter
 import xlwt
@@ -21,18 +15,12 @@ from hypothesis import strategies as st
 
 from predictor.tables import read_table
 from predictor.tables.cells.numerals import read_numbers
-from predictor.tables.formats import files
 from predictor.tables.formats import workbook as workbooks
 from predictor.tables.formats.appearance.number_formats import as_shown
-from predictor.tables.formats.files import read_if_small, screen
 from predictor.tables.marks import number_text
 from predictor.tables.problems import Refusal
-from tests.packed_files import ods, ods_of_repeats, rewritten, xlsx_sharing_a_reference
-from tests.unit.tables.samples import as_xls, as_xlsx, saved
-
-
-def cells(table):
-    return {column.source: column.cells() for column in table.columns}
+from tests.packed_files import ods, rewritten
+from tests.unit.tables.samples import as_xls, as_xlsx, cells_of, saved
 
 
 def shown_xlsx():
@@ -118,7 +106,7 @@ def shown_xlsx_of_other_habits():
 @pytest.mark.parametrize("workbook", [shown_xlsx, shown_xlsx_of_other_habits, shown_xls, shown_ods])
 def test_a_workbook_reads_as_it_is_shown(workbook):
     table = read_table(workbook())
-    assert cells(table) == {
+    assert cells_of(table) == {
         "MRN": ["0001234", "1234567890123450"],
         "Echo / EF": ["55%", "35.5%"],
         "Echo / Ward": ["East", "East"],
@@ -132,7 +120,7 @@ def test_a_workbook_reads_as_it_is_shown(workbook):
 def test_a_web_page_has_merged_cells_too():
     page = b"""<table><tr><th rowspan=2>Ward<th colspan="2">Peak<tr><th>HR<th>SBP
         <tr><td rowspan=2>East<td>150<td>190<tr><td>170<td>180</table>"""
-    assert cells(read_table(page)) == {
+    assert cells_of(read_table(page)) == {
         "Ward": ["East"] * 2,
         "Peak / HR": ["150", "170"],
         "Peak / SBP": ["190", "180"],
@@ -174,7 +162,7 @@ def test_a_format_reaches_its_own_cell_wherever_that_is(random, kind):
         for column, (value, percent) in enumerate(values, left):
             sheet.write(row, column, value, styles[percent])
     book.save(file) if kind == ".xls" else book.close()
-    read = zip(*cells(read_table(file.getvalue())).values(), strict=True)
+    read = zip(*cells_of(read_table(file.getvalue())).values(), strict=True)
     expected = [[numbers[value] if percent else str(value) for value, percent in row] for row in drawn]
     assert list(map(list, read)) == expected
 
@@ -195,13 +183,13 @@ def test_a_formula_that_was_never_calculated_has_no_value(result, recalculate, r
         {r"</f><v ?(/>|></v>)": f"</f>{result}", 'fullCalcOnLoad="1"': f'fullCalcOnLoad="{recalculate}"'},
     )
     table = read_table(data)
-    assert (cells(table)["st"], len(table.notes)) == ([read], read.startswith("="))
+    assert (cells_of(table)["st"], len(table.notes)) == ([read], read.startswith("="))
 
 
 def test_a_formula_without_a_result_is_no_empty_text():
     data = as_xlsx([["age", "st"], [61, "=7/2"], [47, 2], ["Total", "=SUM(B2:B3)"]])
     changes = {r'(<c r="B2")(><f>7/2</f>)<v ?(/>|></v>)': r'\1 t="str"\2', 'fullCalcOnLoad="1"': ""}
-    assert cells(read_table(rewritten(data, changes))) == {"age": ["61", "47"], "st": ["=7/2", "2"]}
+    assert cells_of(read_table(rewritten(data, changes))) == {"age": ["61", "47"], "st": ["=7/2", "2"]}
 
 
 def test_rows_of_nothing_but_uncalculated_formulas_are_named():
@@ -239,7 +227,7 @@ def test_an_xls_that_no_spreadsheet_calculated_has_no_results(result, flags, hab
     elif habit == "indexes its rows":
         data = data.replace(CALCULATION_MODE, b"\x0b\x02" + CALCULATION_MODE[2:])
     table = read_table(data)
-    assert (cells(table)["st"], len(table.notes)) == ([read], read.startswith("="))
+    assert (cells_of(table)["st"], len(table.notes)) == ([read], read.startswith("="))
 
 
 @pytest.mark.parametrize(
@@ -249,7 +237,7 @@ def test_an_ods_tells_hours_and_minutes_from_minutes_and_seconds(stored, shown, 
     cell = "<table:table-cell office:value-type={}><text:p>{}</text:p></table:table-cell>"
     row = f"<table:table-row>{cell}</table:table-row>"
     data = ods(row.format('"string"', "time") + row.format(f'"time" office:time-value="{stored}"', shown))
-    assert cells(read_table(data)) == {"time": [read]}
+    assert cells_of(read_table(data)) == {"time": [read]}
 
 
 def test_an_ods_counts_its_repeated_rows_and_cells():
@@ -262,7 +250,7 @@ def test_an_ods_counts_its_repeated_rows_and_cells():
     row += cell('office:value-type="percentage" office:value="0.5"', "<text:p>50%</text:p>", 2)
     row += cell('table:formula="of:=7/2"') + cell('table:formula="of:=T(1)"', "<text:p/>")
     rows = f'<table:table-row>{header}</table:table-row><table:table-row table:number-rows-repeated="2">{row}'
-    read = cells(read_table(ods(f"{rows}</table:table-row>")))
+    read = cells_of(read_table(ods(f"{rows}</table:table-row>")))
     assert list(read.values()) == [[text] * 2 for text in ("7", "7", "50%", "50%", "=7/2", "")]
 
 
@@ -270,12 +258,12 @@ def test_a_span_over_cells_that_are_not_covered_hides_no_patients_value():
     """For an index of several levels, pandas gives the span's last row in place of its height."""
     frame = pd.DataFrame({"site": "A", "ward": list("EFGGHIJ"), "bed": range(7), "age": range(60, 67)})
     data = saved(lambda file: frame.set_index(["site", "ward", "bed"]).to_excel(file, engine="odf"))
-    assert cells(read_table(data))["ward"] == ["E", "F", "G", "", "H", "I", "J"]
+    assert cells_of(read_table(data))["ward"] == ["E", "F", "G", "", "H", "I", "J"]
 
 
 @pytest.mark.parametrize("save", [as_xlsx, as_xls])
 def test_true_is_not_one(save):
-    assert cells(read_table(save([["a", "b"], [1, True], [False, 0]]))) == {
+    assert cells_of(read_table(save([["a", "b"], [1, True], [False, 0]]))) == {
         "a": ["1", "False"],
         "b": ["True", "0"],
     }
@@ -287,7 +275,7 @@ def test_each_sheet_has_its_own_formats():
         sheet, style = book.add_sheet(name), xlwt.easyxf(num_format_str=code)
         sheet.write(0, 0, name)
         sheet.write(count, 0, 5, style)
-    assert cells(read_table(saved(book.save))) == {"Patients": ["005"]}
+    assert cells_of(read_table(saved(book.save))) == {"Patients": ["005"]}
 
 
 SHOWN = {"xls": shown_xls(), "xlsx": shown_xlsx(), "ods": shown_ods()}
@@ -307,110 +295,3 @@ def test_the_server_survives_any_damage_to_what_it_reads_itself(kind, random):
         data = rewritten(SHOWN[kind], {r"\w+": damaged})
     with contextlib.suppress(Refusal):
         assert all(len(each.shown) < 20 for each in workbooks._appearances(bytes(data)))
-
-
-FRAME = pd.DataFrame({"age": [61, 999, 55], "sex": [1, 2, 1], "ldl": [3.5, None, 1.234]})
-
-
-@pytest.mark.parametrize(
-    ("writer", "options"),
-    [
-        ("write_sav", {"missing_ranges": {"age": [999]}}),
-        ("write_sav", {"missing_ranges": {"age": [{"lo": 900, "hi": 999}]}, "compress": True}),
-        ("write_dta", {"missing_user_values": {"age": ["a"]}}),
-        ("write_dta", {"missing_user_values": {"age": ["a"]}, "version": 10}),
-    ],
-)
-def test_spss_and_stata_bring_their_labels_and_missing_codes(tmp_path, writer, options):
-    frame = FRAME.assign(age=[61, "a", 55]) if writer == "write_dta" else FRAME
-    labels = {
-        "column_labels": {"ldl": "LDL (mmol/L)"},
-        "variable_value_labels": {"sex": {1: "Male", 2: "Female"}},
-    }
-    getattr(pyreadstat, writer)(frame, tmp_path / "file", **labels, **options)
-    data = (tmp_path / "file").read_bytes()
-    _, table = read_if_small(data)
-    assert cells(table) == {
-        "age": ["61", "?", "55"],
-        "sex": ["Male", "Female", "Male"],
-        "ldl": ["3.5", "?", "1.234"],
-    }
-    assert [(each.declared_category, each.description) for each in table.columns[1:]] == [
-        (True, ""),
-        (False, "LDL (mmol/L)"),
-    ]
-
-
-@pytest.mark.parametrize("writer", ["write_xport", "write_sas7bdat"])
-def test_sas_files_are_read(tmp_path, writer):
-    frame = FRAME.assign(ef=[0.55, None, 0.355])
-    getattr(pyreadstat, writer)(frame, tmp_path / "file", variable_format={"ef": "PERCENT8.1", "sex": "Z3."})
-    read = cells(read_table((tmp_path / "file").read_bytes()))
-    assert read["ldl"] == ["3.5", "?", "1.234"]
-    assert (read["ef"], read["sex"]) == (["55%", "?", "35.5%"], ["001", "002", "001"])
-
-
-def peak_memory(work):
-    tracemalloc.start()
-    try:
-        work()
-        return tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
-
-
-def test_a_few_bytes_that_unpack_to_much_are_not_small():
-    small, table = read_if_small(ods_of_repeats(100))
-    assert (small, len(table)) == (True, 100)
-    assert read_if_small(ods_of_repeats(900_000)) == (False, None)
-    assert read_if_small(xlsx_sharing_a_reference(10_000, 30_000)) == (False, None)
-
-
-def test_the_process_that_opens_a_workbook_imports_little():
-    code = "import sys, predictor.tables.formats.binary.sheets; print(*sys.modules)"
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
-    modules = subprocess.check_output([sys.executable, "-S", "-c", code], env=environment, text=True).split()
-    assert {"python_calamine", "re", "typing", "numpy"} & set(modules) == {"python_calamine"}
-
-
-def test_a_long_cell_that_rows_share_is_cut_short():
-    data = xlsx_sharing_a_reference(3_000, 30_000)
-    assert peak_memory(lambda: read_table(data)) < 30 << 20
-    assert len(read_table(data).columns[0].cell(0)) == 1_000
-
-
-def test_an_ods_of_too_many_rows_is_refused_before_they_are_read():
-    with pytest.raises(Refusal, match="too many rows"):
-        read_table(ods_of_repeats(2_000_000), lambda share: pytest.fail("A row was read."))
-
-
-JUNK = {
-    "not a table": lambda: os.urandom(1 << 22),
-    "line is too long": lambda: b"x" * (1 << 22),
-    "only one column": lambda: base64.encodebytes(os.urandom(1 << 21)),
-    "This row has": lambda: b"a,b,c\n" + b"1,2,3,4,5\n1\n" * 400_000,
-    "may be damaged": lambda: b"PK\x03\x04",
-}
-
-
-@pytest.mark.parametrize("cause", JUNK)
-def test_junk_is_refused_by_its_start(tmp_path, cause):
-    with (tmp_path / "junk").open("w+b") as file:
-        file.write(JUNK[cause]())
-        file.truncate(190 << 20)
-
-        def refuse():
-            with pytest.raises(Refusal, match=cause):
-                screen(file)
-
-        assert peak_memory(refuse) < 40 << 20
-
-
-def test_a_large_table_passes_the_screen_wherever_its_start_ends(monkeypatch):
-    monkeypatch.setattr(files, "_SCREENED_BYTES", 40_000)
-    monkeypatch.setattr(files, "_BLOCK", 100)
-    row = '61,"Süd,\nupstairs"\n'.encode()
-    for padding in range(len(row)):
-        file = io.BytesIO(b"age" + b" " * padding + b",ward\n" + row * 2_100)
-        screen(file)
-        assert file.tell() == 0
