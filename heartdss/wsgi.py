@@ -14,7 +14,7 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "heartdss.settings")
 _django = get_wsgi_application()
 
 from heartdss.middleware import most_bytes  # noqa: E402
-from predictor.services import serving  # noqa: E402
+from predictor.services.versions import serving  # noqa: E402
 
 reverse("healthz")
 with suppress(Error):  # requests get their 503 until the database is back

@@ -94,7 +94,8 @@ def prepared(db, monkeypatch):
     from django.core.cache import cache
 
     from predictor.jobs import queue
-    from predictor.services import serving, training
+    from predictor.services.lifecycle import training
+    from predictor.services.versions import serving
 
     # A heartbeat comes from another connection, which cannot see into the test's transaction.
     monkeypatch.setattr(queue, "HEARTBEAT_SECONDS", 3600)
@@ -107,7 +108,7 @@ def prepared(db, monkeypatch):
 
 
 def _user(role):
-    from predictor.services import accounts
+    from predictor.services.accounts import accounts
 
     return accounts.add_user(user=None, username=role, role=role, password=PASSWORD)
 

@@ -11,8 +11,8 @@ from predictor.api.models import ModelSerializer, ModelView, VersionSerializer
 from predictor.api.shared_serializers import DatasetId
 from predictor.api.training_runs import TrainingRunSerializer, run_again
 from predictor.models.reasons import LONGEST_REASON
-from predictor.services import activation, training
-from predictor.services.recalibration import LONGEST_POPULATION, PREVALENCES, Target
+from predictor.services.lifecycle import activation, training
+from predictor.services.lifecycle.recalibration import LONGEST_POPULATION, PREVALENCES, Target
 
 
 class ReasonSerializer(strict.Input):

@@ -15,7 +15,8 @@ from predictor.api.access import caller
 from predictor.api.idempotency import idempotent
 from predictor.api.prediction_serializers import ForModel, ModelUsedSerializer
 from predictor.api.shared_serializers import Progress
-from predictor.services import batches, serving
+from predictor.services.assessment import batches
+from predictor.services.versions import serving
 
 
 class PatientFileSerializer(ForModel):

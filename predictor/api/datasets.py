@@ -18,8 +18,9 @@ from predictor.api.formats import JSONParser
 from predictor.api.idempotency import idempotent
 from predictor.api.shared_serializers import Document, OutcomeSerializer, Progress
 from predictor.models import Dataset
-from predictor.services import uploads, withdrawal
+from predictor.services.datasets import uploads
 from predictor.services.errors import Invalid
+from predictor.services.lifecycle import withdrawal
 from predictor.tables.review.answers import Answers, InvalidAnswers
 
 

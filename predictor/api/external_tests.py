@@ -16,7 +16,8 @@ from predictor.api.idempotency import idempotent
 from predictor.api.shared_serializers import DatasetId, Document, Progress, pair
 from predictor.models import Dataset, ExternalTest, User, Version
 from predictor.models.reasons import LONGEST_REASON
-from predictor.services import case_exports, external_tests, versions
+from predictor.services.evaluation import case_exports, external_tests
+from predictor.services.versions import versions
 
 CSV = {(200, "text/csv"): str}
 

@@ -19,7 +19,9 @@ from predictor.api.shared_serializers import (
     pair,
 )
 from predictor.models import DiagnosticModel, Version
-from predictor.services import activation, comparisons, versions
+from predictor.services.evaluation import comparisons
+from predictor.services.lifecycle import activation
+from predictor.services.versions import versions
 
 
 class ActivationSerializer(serializers.Serializer):

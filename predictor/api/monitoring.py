@@ -12,8 +12,10 @@ from predictor.api.access import caller
 from predictor.api.datasets import DatasetSerializer
 from predictor.api.idempotency import idempotent
 from predictor.models import Dataset, DiagnosticModel
-from predictor.services import admin_alerts, outcomes, versions
-from predictor.services.monitoring import Monitor
+from predictor.services.evaluation.monitoring import Monitor
+from predictor.services.lifecycle import admin_alerts
+from predictor.services.versions import versions
+from predictor.services.work_ups import outcomes
 
 
 class PeriodSerializer(strict.Input):

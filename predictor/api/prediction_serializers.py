@@ -12,7 +12,7 @@ from predictor.clinical import guideline
 from predictor.clinical.examples import EXAMPLES
 from predictor.clinical.known import KNOWN
 from predictor.models.diagnostic_model import DEFAULT_MODEL
-from predictor.services.batches import MOST_PATIENTS
+from predictor.services.assessment.batches import MOST_PATIENTS
 
 FINDINGS_SCHEMA = {
     "type": "object",

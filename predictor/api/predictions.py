@@ -32,15 +32,15 @@ from predictor.api.work_up_serializers import (
     VoidSerializer,
 )
 from predictor.models import Prediction
-from predictor.services import (
+from predictor.services import audit
+from predictor.services.assessment import batches
+from predictor.services.versions import serving
+from predictor.services.work_ups import (
     amendments,
     assessment_lists,
-    audit,
-    batches,
     notes,
     outcomes,
     predictions,
-    serving,
     work_up_export,
     work_ups,
 )

@@ -17,7 +17,7 @@ from predictor.api.prediction_serializers import ForModel
 from predictor.api.shared_serializers import DatasetId, Document, Progress
 from predictor.learning.options import TrainingOptions
 from predictor.models import TrainingRun
-from predictor.services import training
+from predictor.services.lifecycle import training
 from predictor.tables.limits import MOST_COLUMNS
 
 

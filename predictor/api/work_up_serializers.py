@@ -20,7 +20,7 @@ from predictor.clinical.examples import EXAMPLES
 from predictor.models import ConfirmedOutcome
 from predictor.models.reasons import LONGEST_REASON
 from predictor.models.work_up import Unsettled, WorkUpStatus
-from predictor.services import work_ups
+from predictor.services.work_ups import work_ups
 
 
 def _example(name: str, body: object) -> OpenApiExample:

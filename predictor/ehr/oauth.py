@@ -14,8 +14,8 @@ from predictor.ehr import signed_tokens
 from predictor.ehr.outbound import CallFailed, JsonObject, OutboundClient
 from predictor.ehr.signed_tokens import BadToken
 from predictor.models import Identity
+from predictor.services.accounts.identities import Person
 from predictor.services.errors import Forbidden, Invalid
-from predictor.services.identities import Person
 
 PENDING = "pending_authorisations"  # in the session, by state
 MOST_PENDING = 10  # one for each tab

@@ -33,10 +33,10 @@ HEARTBEAT_SECONDS = 0.5
 # Each is `work(claim) -> store`. It calculates outside any transaction, and may be repeated. `store()` then
 # makes its writes, audit rows included: it commits once, with the step's success, and only if still claimed.
 WORK = {
-    Job.Kind.TRAINING: "predictor.services.training.work",
-    Job.Kind.READING: "predictor.services.uploads.work",
-    Job.Kind.BATCH: "predictor.services.batches.work",
-    Job.Kind.EXTERNAL_TEST: "predictor.services.external_tests.work",
+    Job.Kind.TRAINING: "predictor.services.lifecycle.training.work",
+    Job.Kind.READING: "predictor.services.datasets.uploads.work",
+    Job.Kind.BATCH: "predictor.services.assessment.batches.work",
+    Job.Kind.EXTERNAL_TEST: "predictor.services.evaluation.external_tests.work",
 }
 Store = Callable[[], None]
 

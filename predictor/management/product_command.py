@@ -5,7 +5,7 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError
 
-from predictor.services import received_files
+from predictor.services.datasets import received_files
 from predictor.services.errors import Refused
 
 

@@ -22,7 +22,7 @@ class Prediction(models.Model):
     findings: "models.JSONField[dict[str, Value], dict[str, Value]]" = models.JSONField()
     diagnosis = models.TextField()
     probability = models.FloatField()
-    # The rest of what was shown: a `StoredAnswer`, which only services/answers.py makes and reads.
+    # The rest of what was shown: a `StoredAnswer`, which only services/assessment/answers.py makes and reads.
     answer = models.JSONField()
 
     class Meta:

@@ -7,8 +7,8 @@ from django.db import Error
 
 from predictor import jobs
 from predictor.models.diagnostic_model import DEFAULT_MODEL
-from predictor.services import serving
 from predictor.services.errors import Conflict, Invalid, Unavailable
+from predictor.services.versions import serving
 
 OK = "ok"
 ROOM_NEEDED = 2**16  # bytes: about what storing an assessment writes

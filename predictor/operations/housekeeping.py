@@ -10,7 +10,10 @@ from django.utils import timezone
 
 from predictor import jobs
 from predictor.models import Worker
-from predictor.services import batches, idempotency, record_systems, sessions, uploads
+from predictor.services import idempotency
+from predictor.services.accounts import record_systems, sessions
+from predictor.services.assessment import batches
+from predictor.services.datasets import uploads
 
 ABANDONED_AFTER = timedelta(hours=1)  # an upload's temporary file that has not grown since
 

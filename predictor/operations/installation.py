@@ -13,8 +13,8 @@ from django.db.migrations.recorder import MigrationRecorder
 
 from predictor.models import DiagnosticModel
 from predictor.operations import data_folder
-from predictor.services import obsolete_versions
 from predictor.services.errors import Unavailable
+from predictor.services.upgrades import obsolete_versions
 
 ADVISORY_LOCK = 0x4845415254  # any number that all of a site's processes agree on
 IDLE_LIMIT = "idle_in_transaction_session_timeout"
@@ -31,7 +31,7 @@ def prepare() -> None:
             _limit_idle_transactions()
         if not DiagnosticModel.objects.exists():
             _say("Training the first model from the bundled patients.")
-            from predictor.services import first_model  # slow to import, and needed only this once
+            from predictor.services.lifecycle import first_model
 
             first_model.train()
         obsolete_versions.make_all(_say)

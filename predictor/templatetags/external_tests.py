@@ -3,7 +3,7 @@
 from django import template
 
 from predictor.models import Version
-from predictor.services import external_tests
+from predictor.services.evaluation import external_tests
 from predictor.web.facts.external_test_presenter import ExternalTestPresenter
 
 register = template.Library()

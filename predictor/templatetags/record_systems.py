@@ -6,7 +6,7 @@ from django.utils.html import format_html, format_html_join
 
 from predictor.ehr.smart.saving import RecordPresenter
 from predictor.models import Prediction
-from predictor.services import record_links
+from predictor.services.work_ups import record_links
 
 register = template.Library()
 

@@ -7,8 +7,10 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 
 from predictor.models import User
-from predictor.services import accounts, audit, first_model, sign_on
+from predictor.services import audit
+from predictor.services.accounts import accounts, sign_on
 from predictor.services.audit import Action
+from predictor.services.lifecycle import first_model
 from predictor.web.access import SignedIn
 from predictor.web.forms import Form, PasswordField, UsernameField, form_page, hinted, posted
 from predictor.web.idempotency import idempotent

@@ -14,7 +14,8 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django.views import csrf
 
 from predictor.models import User
-from predictor.services import accounts, audit, sessions, sign_on
+from predictor.services import audit
+from predictor.services.accounts import accounts, sessions, sign_on
 from predictor.services.audit import Action
 from predictor.web.access import UNSENT, SignedIn, keep_session, session_tag
 from predictor.web.forms import Form, PasswordField, UsernameField, form_page

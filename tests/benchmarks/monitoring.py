@@ -24,7 +24,7 @@ def fill():
     from django.utils import timezone
 
     from predictor.models import Version
-    from predictor.services import accounts
+    from predictor.services.accounts import accounts
     from tests import work_ups
     from tests.integration.evaluation.patients import assess
 

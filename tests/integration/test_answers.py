@@ -3,8 +3,9 @@
 import pytest
 
 from predictor.clinical.guideline import RISK_FACTORS
-from predictor.services import answers, scoring, serving
+from predictor.services.assessment import answers, scoring
 from predictor.services.errors import Invalid
+from predictor.services.versions import serving
 
 NO_RISKS = dict.fromkeys([*RISK_FACTORS, "dyspnoea"], False)
 NEGATIVE = {

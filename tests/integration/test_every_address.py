@@ -9,7 +9,7 @@ from django.db import transaction
 from django.test import Client
 from django.urls import URLResolver, get_resolver
 
-from predictor.services import accounts
+from predictor.services.accounts import accounts
 
 OPEN = {
     "healthz",

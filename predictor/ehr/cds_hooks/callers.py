@@ -10,7 +10,8 @@ from predictor.ehr.outbound import CallFailed, JsonObject
 from predictor.ehr.signed_tokens import BadToken
 from predictor.ehr.system_client import SystemClient
 from predictor.models import RecordSystem
-from predictor.services import audit, record_systems
+from predictor.services import audit
+from predictor.services.accounts import record_systems
 from predictor.services.audit import Action
 
 KEYS_KEPT_SECONDS = 300

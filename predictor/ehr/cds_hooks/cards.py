@@ -18,9 +18,10 @@ from predictor.ehr.smart.authorisation import is_clinician
 from predictor.models import DiagnosticModel, RecordSystem, WorkUp
 from predictor.models.diagnostic_model import DEFAULT_MODEL
 from predictor.models.work_up import WorkUpStatus
-from predictor.services import audit, record_links
+from predictor.services import audit
 from predictor.services.audit import Action
 from predictor.services.errors import Forbidden
+from predictor.services.work_ups import record_links
 
 LONGEST_SUMMARY = 139
 NEEDED = ("Patient", "Condition", "Procedure")

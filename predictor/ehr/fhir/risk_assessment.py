@@ -7,8 +7,8 @@ import orjson
 from predictor.ehr.fhir.codes import SNOMED
 from predictor.ehr.outbound import JsonObject
 from predictor.models import Prediction, RecordLink
-from predictor.services import notes, record_links
-from predictor.services.result_wording import ResultWording
+from predictor.services.assessment.result_wording import ResultWording
+from predictor.services.work_ups import notes, record_links
 
 URI = "urn:ietf:rfc:3986"  # the system of an identifier that is a URI
 CORONARY_DISEASE = {

@@ -11,7 +11,7 @@ from rest_framework.views import APIView
 from predictor.api.access import caller
 from predictor.api.formats import JSONRenderer
 from predictor.ehr.fhir.risk_assessment import risk_assessment
-from predictor.services import predictions, record_links
+from predictor.services.work_ups import predictions, record_links
 
 RISK_ASSESSMENT = {
     "type": "object",

@@ -10,7 +10,7 @@ from predictor.ehr.cds_hooks import callers
 from predictor.ehr.registry.form import SystemForm
 from predictor.ehr.smart.authorisation import Authorisation
 from predictor.models import RecordSystem, Team
-from predictor.services import record_systems
+from predictor.services.accounts import record_systems
 from predictor.services.errors import Unavailable
 from predictor.web.access import SignedIn
 from predictor.web.forms import form_page, posted

@@ -13,7 +13,7 @@ from predictor.ehr.client_form import OAuthClientForm, checked_addresses
 from predictor.ehr.sign_on.provider import Connection
 from predictor.ehr.sign_on.views import CALLBACK, required_provider
 from predictor.models import GroupMapping, SignOnProvider
-from predictor.services import accounts, sign_on
+from predictor.services.accounts import accounts, sign_on
 from predictor.services.errors import Unavailable
 from predictor.web.access import SignedIn
 from predictor.web.forms import Form, form_page, posted

@@ -10,10 +10,11 @@ from django.views.decorators.http import require_GET
 from predictor.ehr import oauth
 from predictor.ehr.sign_on.provider import Connection
 from predictor.models import SignOnProvider
-from predictor.services import audit, identities, sign_on
+from predictor.services import audit
+from predictor.services.accounts import identities, sign_on
+from predictor.services.accounts.identities import Person
 from predictor.services.audit import Action
 from predictor.services.errors import Forbidden, NotFound
-from predictor.services.identities import Person
 from predictor.web.access import UNSENT, SignedIn
 from predictor.web.accounts import CurrentPasswordForm
 from predictor.web.forms import form_page, posted

@@ -5,7 +5,8 @@ from predictor.ehr.outbound import CallFailed, JsonObject
 from predictor.ehr.sign_on.provider import Connection
 from predictor.ehr.system_client import SystemClient
 from predictor.models import RecordSystem, User
-from predictor.services import encryption, sign_on
+from predictor.services import encryption
+from predictor.services.accounts import sign_on
 
 READ = ("Patient", "Observation", "Condition", "Procedure")
 SCOPES_V2 = [*(f"patient/{each}.rs" for each in READ), "patient/RiskAssessment.cus"]

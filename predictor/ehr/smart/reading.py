@@ -17,7 +17,7 @@ from predictor.ehr.smart.patient_charts import PatientChart
 from predictor.ehr.smart.prefill import Prefill
 from predictor.models import RecordSystem, User
 from predictor.models.work_up import WorkUpStatus
-from predictor.services import record_links, work_ups
+from predictor.services.work_ups import record_links, work_ups
 
 TOKEN_SECONDS = 3600  # where the token response does not say
 # A conversion leaves decimals that nobody measured. A calcium score keeps its own, since 0.4 is not 0.

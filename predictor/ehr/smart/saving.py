@@ -14,8 +14,8 @@ from predictor.ehr.outbound import CallFailed, NotDone
 from predictor.ehr.smart import patient_charts
 from predictor.ehr.smart.patient_charts import PatientChart
 from predictor.models import Prediction, RecordEntry, RecordLink
-from predictor.services import predictions, record_links
 from predictor.services.errors import Conflict
+from predictor.services.work_ups import predictions, record_links
 from predictor.web.access import SignedIn
 from predictor.web.idempotency import idempotent
 

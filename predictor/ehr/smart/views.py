@@ -14,9 +14,12 @@ from predictor.ehr.smart.authorisation import Authorisation, is_clinician
 from predictor.ehr.smart.prefill import Prefill
 from predictor.models import RecordSystem
 from predictor.models.diagnostic_model import DEFAULT_MODEL
-from predictor.services import audit, identities, record_links, record_systems, serving
+from predictor.services import audit
+from predictor.services.accounts import identities, record_systems
 from predictor.services.audit import Action
 from predictor.services.errors import Conflict, Forbidden, Invalid, NotFound, Unavailable
+from predictor.services.versions import serving
+from predictor.services.work_ups import record_links
 from predictor.web.access import SignedIn, keep_session
 from predictor.web.clinic.assessing import NewPatient, new_patient_page
 from predictor.web.forms import form_page

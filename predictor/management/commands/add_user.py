@@ -7,7 +7,7 @@ from predictor.management.account_input import typed_password
 from predictor.management.product_command import ProductCommand
 from predictor.models import User
 from predictor.operations import installation
-from predictor.services import accounts, teams
+from predictor.services.accounts import accounts, teams
 
 
 class Command(ProductCommand):

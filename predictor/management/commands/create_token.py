@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from predictor.management.account_input import existing_user
 from predictor.management.product_command import ProductCommand
-from predictor.services import accounts
+from predictor.services.accounts import accounts
 
 MOST_DAYS = 3650
 

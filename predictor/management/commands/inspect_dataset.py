@@ -5,7 +5,7 @@ from typing import Any
 from django.core.management import CommandError, CommandParser
 
 from predictor.management.product_command import ProductCommand, read_file
-from predictor.services import uploads
+from predictor.services.datasets import uploads
 from predictor.tables.limits import ENCODINGS
 
 

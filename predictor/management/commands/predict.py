@@ -7,7 +7,8 @@ from django.core.management import CommandError, CommandParser
 from predictor.management.product_command import ProductCommand, read_file
 from predictor.models.diagnostic_model import DEFAULT_MODEL
 from predictor.operations import installation
-from predictor.services import batches, serving
+from predictor.services.assessment import batches
+from predictor.services.versions import serving
 
 
 class Command(ProductCommand):

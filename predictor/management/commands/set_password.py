@@ -4,7 +4,7 @@ from django.core.management import CommandParser
 
 from predictor.management.account_input import existing_user, typed_password
 from predictor.management.product_command import ProductCommand
-from predictor.services import accounts, sign_on
+from predictor.services.accounts import accounts, sign_on
 
 
 class Command(ProductCommand):

@@ -7,7 +7,8 @@ from django.shortcuts import render
 from django.views.decorators.http import require_GET, require_safe
 
 from predictor.models import AuditEvent, WorkUp
-from predictor.services import audit, disclosures
+from predictor.services import audit
+from predictor.services.work_ups import disclosures
 from predictor.tables.export import csv_stream
 from predictor.web.access import SignedIn
 from predictor.web.admin import audit_links

@@ -8,7 +8,7 @@ from django.urls import reverse
 
 from predictor.models import AuditEvent, Dataset, Team, User
 from predictor.services.audit import Action
-from predictor.services.disclosures import LISTS
+from predictor.services.work_ups.disclosures import LISTS
 
 UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 PAGES = {  # a pattern's groups are its page's arguments

@@ -9,8 +9,10 @@ from django.views.decorators.http import require_safe
 from predictor.clinical.finding import Finding
 from predictor.clinical.known import KNOWN
 from predictor.models import Dataset
-from predictor.services import upgraded_datasets, uploads, withdrawal
+from predictor.services.datasets import uploads
 from predictor.services.errors import Invalid
+from predictor.services.lifecycle import withdrawal
+from predictor.services.upgrades import upgraded_datasets
 from predictor.tables import limits
 from predictor.tables.codebook.record import MISSING, Codebook, Entry
 from predictor.tables.problems import listed

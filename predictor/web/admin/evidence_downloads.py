@@ -8,9 +8,12 @@ from django.views.decorators.http import require_safe
 
 from predictor.clinical.diagnosis import CORONARY_MEANING
 from predictor.models import Dataset
-from predictor.services import activation, audit, case_exports, comparisons, external_tests, versions
+from predictor.services import audit
 from predictor.services.audit import Action
-from predictor.services.monitoring import Monitor
+from predictor.services.evaluation import case_exports, comparisons, external_tests
+from predictor.services.evaluation.monitoring import Monitor
+from predictor.services.lifecycle import activation
+from predictor.services.versions import versions
 from predictor.web.access import SignedIn
 from predictor.web.admin.external_tests import find as find_test
 from predictor.web.admin.monitoring_presenter import MonitoringPresenter

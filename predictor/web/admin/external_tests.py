@@ -7,7 +7,8 @@ from django.shortcuts import redirect, render
 
 from predictor.models import Dataset, ExternalTest, Version
 from predictor.models.reasons import LONGEST_REASON
-from predictor.services import external_tests, versions
+from predictor.services.evaluation import external_tests
+from predictor.services.versions import versions
 from predictor.web.access import SignedIn
 from predictor.web.facts import charts
 from predictor.web.facts.external_test_presenter import ExternalTestPresenter

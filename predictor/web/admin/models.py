@@ -7,8 +7,10 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
 from predictor.models.reasons import LONGEST_REASON
-from predictor.services import activation, outcomes, versions
 from predictor.services.errors import Conflict
+from predictor.services.lifecycle import activation
+from predictor.services.versions import versions
+from predictor.services.work_ups import outcomes
 from predictor.web.access import SignedIn
 from predictor.web.admin.version_presenter import VersionPresenter
 from predictor.web.facts import figures

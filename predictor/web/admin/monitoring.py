@@ -7,8 +7,9 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
-from predictor.services import outcomes, versions
-from predictor.services.monitoring import Monitor
+from predictor.services.evaluation.monitoring import Monitor
+from predictor.services.versions import versions
+from predictor.services.work_ups import outcomes
 from predictor.tables.problems import counted
 from predictor.web.access import SignedIn
 from predictor.web.admin.monitoring_presenter import MonitoringPresenter

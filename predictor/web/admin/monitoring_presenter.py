@@ -9,8 +9,8 @@ from predictor.charts import column_chart
 from predictor.learning.validation.auc import FEWEST_OF_A_CLASS
 from predictor.learning.validation.drift import Drift
 from predictor.learning.validation.verdicts import FEWEST_TO_TELL
-from predictor.services.monitoring import Monitor
-from predictor.services.monitoring_types import Monitoring, MonthOfUse, Share
+from predictor.services.evaluation.monitoring import Monitor
+from predictor.services.evaluation.monitoring_types import Monitoring, MonthOfUse, Share
 from predictor.web.facts import charts, figures
 from predictor.web.facts.evaluation_presenter import EvaluationPresenter
 from predictor.web.facts.figures import TOO_FEW, Cell, FigureTable

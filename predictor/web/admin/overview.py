@@ -6,8 +6,8 @@ from django.urls import reverse
 from django.views.decorators.http import require_safe
 
 from predictor import jobs
-from predictor.services import admin_alerts, training
-from predictor.services.admin_alerts import Alert, AlertCode
+from predictor.services.lifecycle import admin_alerts, training
+from predictor.services.lifecycle.admin_alerts import Alert, AlertCode
 from predictor.web.access import SignedIn
 from predictor.web.facts import figures
 

@@ -5,8 +5,11 @@ from django.http import HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 
 from predictor.models import Version
-from predictor.services import datasets, outcomes, recalibration, training, versions
-from predictor.services.recalibration import Target
+from predictor.services.datasets import datasets
+from predictor.services.lifecycle import recalibration, training
+from predictor.services.lifecycle.recalibration import Target
+from predictor.services.versions import versions
+from predictor.services.work_ups import outcomes
 from predictor.web.access import SignedIn
 from predictor.web.forms import Form, form_page, hinted, posted, set_choices
 from predictor.web.idempotency import idempotent

@@ -11,8 +11,9 @@ from django.views.decorators.http import require_POST, require_safe
 from predictor.charts import Series, line_chart
 from predictor.learning.validation.verdicts import likely_leak
 from predictor.models import TrainingRun
-from predictor.services import training, versions
 from predictor.services.errors import Conflict
+from predictor.services.lifecycle import training
+from predictor.services.versions import versions
 from predictor.web.access import SignedIn
 from predictor.web.admin import training_form
 from predictor.web.admin.training_form import NEW_MODEL, TrainingForm

@@ -8,7 +8,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from predictor.models import Team, User, WorkUp
-from predictor.services import teams
+from predictor.services.accounts import teams
 from predictor.web.access import SignedIn
 from predictor.web.forms import Form, form_page, posted
 from predictor.web.idempotency import idempotent

@@ -10,7 +10,8 @@ from django.utils.text import slugify
 
 from predictor.learning.options import TrainingOptions
 from predictor.models import Dataset, DiagnosticModel
-from predictor.services import datasets, training
+from predictor.services.datasets import datasets
+from predictor.services.lifecycle import training
 from predictor.web.forms import Form, hinted, set_choices
 
 NEW_MODEL = "+"  # no model can have this name

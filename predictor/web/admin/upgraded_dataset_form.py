@@ -6,7 +6,7 @@ import numpy as np
 from django import forms
 
 from predictor.models import Dataset
-from predictor.services import datasets
+from predictor.services.datasets import datasets
 from predictor.services.errors import Refused
 from predictor.tables.problems import listed
 from predictor.web.forms import Form, hinted

@@ -13,7 +13,7 @@ from django.utils import timezone
 from django.views.decorators.http import require_POST, require_safe
 
 from predictor.models import Identity, Team, Token, User
-from predictor.services import accounts, identities, lockouts
+from predictor.services.accounts import accounts, identities, lockouts
 from predictor.web.access import SignedIn
 from predictor.web.accounts import NewPasswordForm
 from predictor.web.forms import DayField, Form, UsernameField, form_page, hinted, posted

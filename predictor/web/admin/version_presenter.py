@@ -6,9 +6,12 @@ from functools import cached_property
 from predictor.learning import profiles
 from predictor.learning.validation.verdicts import likely_leak
 from predictor.models import Version
-from predictor.services import activation, comparisons, datasets, serving
-from predictor.services.comparisons import Comparison
+from predictor.services.datasets import datasets
 from predictor.services.errors import Unavailable
+from predictor.services.evaluation import comparisons
+from predictor.services.evaluation.comparisons import Comparison
+from predictor.services.lifecycle import activation
+from predictor.services.versions import serving
 from predictor.web.admin import training_form
 from predictor.web.facts import figures
 from predictor.web.facts.figures import Cell, FigureTable

@@ -12,11 +12,12 @@ from predictor.clinical import references
 from predictor.clinical.diagnosis import INTENDED_USE
 from predictor.models import Prediction, Team, WorkUp
 from predictor.models.work_up import Unsettled
-from predictor.services import amendments, audit, predictions, work_ups
-from predictor.services.amendments import Clash, Clashes, Findings
+from predictor.services import audit
+from predictor.services.assessment.examples import suited_to
 from predictor.services.errors import NotFound
-from predictor.services.examples import suited_to
-from predictor.services.serving import LoadedVersion
+from predictor.services.versions.serving import LoadedVersion
+from predictor.services.work_ups import amendments, predictions, work_ups
+from predictor.services.work_ups.amendments import Clash, Clashes, Findings
 from predictor.web.access import SignedIn
 from predictor.web.clinic.live_models import chosen_model, live_models, no_model_page
 from predictor.web.clinic.patient_form import PatientForm

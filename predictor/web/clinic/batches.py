@@ -11,8 +11,9 @@ from django.views.decorators.http import require_safe
 
 from predictor.clinical.finding import Finding
 from predictor.clinical.known import KNOWN
-from predictor.services import batches, codebooks, file_scoring, scoring
-from predictor.services.serving import LoadedVersion
+from predictor.services.assessment import batches, file_scoring, scoring
+from predictor.services.datasets import codebooks
+from predictor.services.versions.serving import LoadedVersion
 from predictor.tables import export
 from predictor.web.access import SignedIn
 from predictor.web.clinic.live_models import chosen_model, live_models, no_model_page

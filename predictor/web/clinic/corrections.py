@@ -8,7 +8,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from predictor.models import Prediction
-from predictor.services import outcomes, predictions, work_ups
+from predictor.services.work_ups import outcomes, predictions, work_ups
 from predictor.web.access import SignedIn
 from predictor.web.clinic.work_up_forms import OutcomeForm, ReferenceForm, SharingForm, VoidForm
 from predictor.web.forms import Form, form_page, posted

@@ -5,9 +5,9 @@ from django.shortcuts import render
 
 from predictor.models import DiagnosticModel, User
 from predictor.models.diagnostic_model import DEFAULT_MODEL
-from predictor.services import serving, versions
 from predictor.services.errors import NotFound
-from predictor.services.serving import LoadedVersion
+from predictor.services.versions import serving, versions
+from predictor.services.versions.serving import LoadedVersion
 from predictor.web.access import SignedIn
 
 

@@ -6,8 +6,8 @@ from functools import cached_property
 from predictor.clinical.diagnosis import in_100
 from predictor.clinical.finding import Finding, Value
 from predictor.clinical.known import KNOWN
-from predictor.services.answer_types import Case
-from predictor.services.result_wording import ResultWording
+from predictor.services.assessment.answer_types import Case
+from predictor.services.assessment.result_wording import ResultWording
 from predictor.web.clinic.patient_form import with_unit
 
 NEAREST_SHOWN = 5

@@ -11,8 +11,8 @@ from django.http import QueryDict
 from predictor.clinical.finding import Finding, InvalidValue, Value
 from predictor.clinical.guideline import RISK_FACTORS
 from predictor.clinical.known import KNOWN, TESTS
-from predictor.services import scoring
-from predictor.services.serving import LoadedVersion
+from predictor.services.assessment import scoring
+from predictor.services.versions.serving import LoadedVersion
 from predictor.web.forms import Form, hinted
 
 MOST_RADIOS = 8

@@ -7,9 +7,9 @@ from predictor.clinical import guideline, ruling_out
 from predictor.clinical.diagnosis import in_100
 from predictor.clinical.finding import Finding, Value
 from predictor.clinical.known import KNOWN
-from predictor.services.answer_types import Influence
-from predictor.services.notes import as_note
-from predictor.services.result_wording import ResultWording
+from predictor.services.assessment.answer_types import Influence
+from predictor.services.assessment.result_wording import ResultWording
+from predictor.services.work_ups.notes import as_note
 
 # Of the icon array, in which a person is one unit wide.
 ROWS, ROW_HEIGHT = 5, 1.25

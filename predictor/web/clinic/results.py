@@ -6,7 +6,7 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from predictor.services import predictions
+from predictor.services.work_ups import predictions
 from predictor.web.access import SignedIn
 from predictor.web.clinic.neighbours_presenter import NeighboursPresenter
 from predictor.web.clinic.result_presenter import ResultPresenter

@@ -11,8 +11,9 @@ from django.shortcuts import redirect, render
 from predictor.clinical.finding import Value
 from predictor.models import WorkUp
 from predictor.models.work_up import Unsettled
-from predictor.services import outcomes, predictions, unsettled_work_ups, work_ups
-from predictor.services.unsettled_work_ups import OutcomeGoes
+from predictor.services.upgrades import unsettled_work_ups
+from predictor.services.upgrades.unsettled_work_ups import OutcomeGoes
+from predictor.services.work_ups import outcomes, predictions, work_ups
 from predictor.web.access import SignedIn
 from predictor.web.clinic.work_up_forms import radios
 from predictor.web.clinic.work_up_presenter import FindingWords, HistoryEntry, steps

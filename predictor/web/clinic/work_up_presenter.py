@@ -7,7 +7,7 @@ from functools import cached_property
 from predictor.clinical.finding import Finding, InvalidValue, Value
 from predictor.clinical.known import KNOWN
 from predictor.models import Prediction, User, WorkUp
-from predictor.services import amendments, outcomes, work_ups
+from predictor.services.work_ups import amendments, outcomes, work_ups
 from predictor.web.clinic.work_up_forms import OutcomeForm
 
 

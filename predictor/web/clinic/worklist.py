@@ -17,8 +17,10 @@ from django.views.decorators.http import require_safe
 
 from predictor.clinical import references
 from predictor.models import Prediction, User, WorkUp
-from predictor.services import audit, versions, work_up_export, work_ups
-from predictor.services.work_ups import Whose
+from predictor.services import audit
+from predictor.services.versions import versions
+from predictor.services.work_ups import work_up_export, work_ups
+from predictor.services.work_ups.work_ups import Whose
 from predictor.web.access import SignedIn, admin_only
 from predictor.web.downloads import streamed_csv_download
 from predictor.web.forms import DayField, Form, form_page, set_choices

@@ -11,7 +11,7 @@ from predictor.learning.options import TrainingOptions
 from predictor.learning.validation.report import Summary, Validation
 from predictor.learning.validation.verdicts import FEWEST_TO_TELL, no_better_than_chance
 from predictor.models import Activation, Dataset, Version
-from predictor.services import external_tests
+from predictor.services.evaluation import external_tests
 from predictor.tables.problems import counted, listed, quoted
 from predictor.web.facts import charts, figures
 from predictor.web.facts.evaluation_presenter import AT_A_THRESHOLD, EvaluationPresenter

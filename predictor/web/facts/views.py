@@ -4,7 +4,7 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from predictor.services import versions
+from predictor.services.versions import versions
 from predictor.web.access import SignedIn
 from predictor.web.facts import charts
 from predictor.web.facts.presenter import FactsPresenter

@@ -2,7 +2,9 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from predictor.clinical.examples import EXAMPLES
-from predictor.services import accounts, outcomes, predictions, serving
+from predictor.services.accounts import accounts
+from predictor.services.versions import serving
+from predictor.services.work_ups import outcomes, predictions
 from tests import made_up
 
 VERSION = "/admin/models/coronary/versions/1/"

@@ -5,7 +5,7 @@ import pytest
 from predictor import jobs
 from predictor.clinical.known import KNOWN
 from predictor.models import Dataset
-from predictor.services import datasets, uploads
+from predictor.services.datasets import datasets, uploads
 from predictor.tables.codebook.record import Codebook
 from tests import made_up
 from tests.integration.admin_pages.admin_browser import CORONARY

@@ -10,7 +10,8 @@ from predictor.clinical.diagnosis import CORONARY_NAME, INTENDED_USE
 from predictor.clinical.finding import NO_YES, Finding
 from predictor.learning.validation import design
 from predictor.models import Dataset, Version
-from predictor.services import activation, datasets
+from predictor.services.datasets import datasets
+from predictor.services.lifecycle import activation
 from predictor.web.facts import charts
 from tests.integration.admin_pages.admin_browser import Browser
 from tests.integration.pages.other_models import MARKUP, rhythm_model

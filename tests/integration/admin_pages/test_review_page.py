@@ -10,7 +10,7 @@ from django.test.html import parse_html
 
 from predictor import jobs
 from predictor.models import Dataset
-from predictor.services import datasets, received_files
+from predictor.services.datasets import datasets, received_files
 from predictor.web.admin.review.columns import MEANINGS
 from predictor.web.admin.review.parts import QuickSelect
 from tests import made_up

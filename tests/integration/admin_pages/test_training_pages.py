@@ -5,7 +5,7 @@ import pytest
 from predictor import jobs
 from predictor.learning.options import TrainingOptions
 from predictor.models import Job, Step, TrainingRun
-from predictor.services import training
+from predictor.services.lifecycle import training
 from predictor.web.admin.runs import MOST_DRAWINGS
 from tests import made_up
 

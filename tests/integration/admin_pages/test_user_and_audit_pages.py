@@ -7,7 +7,10 @@ from django.test import Client
 from django.utils import timezone
 
 from predictor.models import AuditEvent, Team, Token, User, WorkUp
-from predictor.services import accounts, audit, disclosures, teams, unsettled_work_ups
+from predictor.services import audit
+from predictor.services.accounts import accounts, teams
+from predictor.services.upgrades import unsettled_work_ups
+from predictor.services.work_ups import disclosures
 from tests.integration.pages.reading import assess, client_of
 from tests.site import PASSWORD
 

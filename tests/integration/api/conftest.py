@@ -3,7 +3,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from rest_framework.test import APIClient
 
 from predictor import jobs
-from predictor.services import accounts
+from predictor.services.accounts import accounts
 from tests import made_up
 
 

@@ -9,7 +9,7 @@ import pytest
 from predictor.clinical import statlog
 from predictor.clinical.diagnosis import CORONARY_NAME
 from predictor.models import AuditEvent, Dataset
-from predictor.services import datasets
+from predictor.services.datasets import datasets
 from tests import made_up
 
 PATIENT = {"age": 58, "sex": "male", "chest_pain": "typical_angina"}

@@ -7,7 +7,8 @@ import pytest
 from django.core.management import call_command
 
 from predictor.models import Batch, Dataset
-from predictor.services import serving, unseen_patients
+from predictor.services.evaluation import unseen_patients
+from predictor.services.versions import serving
 from tests import made_up, real_data
 
 OWN_HEADERS = {"chest_pain": "Symptoms", "st_depression": "ETT ST shift", "max_heart_rate": "ETT top rate"}

@@ -14,7 +14,8 @@ from hypothesis import strategies as st
 from predictor import jobs
 from predictor.jobs import queue
 from predictor.models import AuditEvent, Batch, Blob, Step
-from predictor.services import batches, file_scoring, scoring, serving
+from predictor.services.assessment import batches, file_scoring, scoring
+from predictor.services.versions import serving
 from predictor.tables.row_reports import MOST_ROWS_EXPLAINED
 from tests import made_up
 from tests.packed_files import ods_of_repeats, xlsx_sharing_a_reference

@@ -7,7 +7,7 @@ from django.core import serializers
 from predictor import jobs
 from predictor.clinical.examples import EXAMPLES
 from predictor.models import AuditEvent, Blob, Dataset, Job
-from predictor.services import uploads
+from predictor.services.datasets import uploads
 from predictor.tables.review.answers import Answers
 from tests import made_up
 from tests.real_data import real_file

@@ -7,7 +7,8 @@ import pytest
 
 from predictor import jobs
 from predictor.models import Version
-from predictor.services import first_model, versions
+from predictor.services.lifecycle import first_model
+from predictor.services.versions import versions
 from tests import made_up
 
 PATIENT = {"age": 58, "sex": "male", "chest_pain": "atypical_angina", "resting_ecg": "normal"}

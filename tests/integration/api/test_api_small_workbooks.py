@@ -3,7 +3,9 @@ from unittest import mock
 
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from predictor.services import batches, serving, uploads
+from predictor.services.assessment import batches
+from predictor.services.datasets import uploads
+from predictor.services.versions import serving
 from tests.unit.tables.samples import as_xlsx, patients, rows_of
 
 

@@ -6,7 +6,7 @@ from django.db import DatabaseError, transaction
 from django.utils import timezone
 
 from predictor.models import AuditEvent, Token
-from predictor.services import accounts
+from predictor.services.accounts import accounts
 
 
 def test_a_token_is_stored_only_as_a_hash(api):

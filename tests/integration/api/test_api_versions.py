@@ -5,7 +5,7 @@ from predictor import jobs
 from predictor.clinical.examples import EXAMPLES
 from predictor.learning.stored import StoredModel
 from predictor.models import Version
-from predictor.services import serving
+from predictor.services.versions import serving
 from tests import made_up
 from tests.real_data import real_file
 

@@ -4,7 +4,7 @@ import pytest
 from predictor import tables
 from predictor.clinical.known import KNOWN
 from predictor.models import Blob, Dataset
-from predictor.services import codebooks, datasets
+from predictor.services.datasets import codebooks, datasets
 from predictor.services.errors import Invalid
 from tests import made_up
 

@@ -3,7 +3,7 @@ from contextlib import ExitStack
 import pytest
 
 from predictor.models import RecordSystem
-from predictor.services import teams
+from predictor.services.accounts import teams
 from tests import record_system
 from tests.integration.pages.reading import Page, client_of
 

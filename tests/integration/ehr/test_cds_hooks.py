@@ -10,7 +10,8 @@ from django.test import Client
 
 from predictor.ehr.cds_hooks import cards
 from predictor.models import SpentToken
-from predictor.services import record_systems, work_ups
+from predictor.services.accounts import record_systems
+from predictor.services.work_ups import work_ups
 from tests.integration.ehr.launching import assess, audited
 from tests.real_data import real_file
 from tests.record_system import CHEST_PAIN, INFARCT, bundle, condition, new_key, outcome, patient

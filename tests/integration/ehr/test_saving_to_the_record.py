@@ -8,7 +8,9 @@ from django.utils import timezone
 
 from predictor.ehr import outbound
 from predictor.models import RecordEntry
-from predictor.services import accounts, amendments, predictions, serving, work_ups
+from predictor.services.accounts import accounts
+from predictor.services.versions import serving
+from predictor.services.work_ups import amendments, predictions, work_ups
 from tests import fhir_validators
 from tests.integration.ehr.launching import assess, audited, launch, save
 from tests.integration.pages.reading import Page, client_of

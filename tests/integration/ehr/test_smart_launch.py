@@ -8,7 +8,8 @@ from django.test import Client
 
 from predictor.ehr import outbound, system_client
 from predictor.models import AuditEvent, RecordLink, SignOnProvider, User, WorkUp
-from predictor.services import notes, sign_on, work_ups
+from predictor.services.accounts import sign_on
+from predictor.services.work_ups import notes, work_ups
 from tests import record_system
 from tests.integration.ehr.launching import assess, assessment_on, audited, authorised, launch, submit
 from tests.integration.pages.reading import Page

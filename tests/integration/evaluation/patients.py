@@ -1,6 +1,7 @@
 """Patients for a version to be tested on, and to assess."""
 
-from predictor.services import outcomes, predictions, serving
+from predictor.services.versions import serving
+from predictor.services.work_ups import outcomes, predictions
 
 OPPOSITE = {"absent": "present", "present": "absent"}
 MODEL = "models/coronary/"

@@ -8,7 +8,11 @@ from sklearn.metrics import roc_auc_score
 from predictor.clinical.cases import Cases
 from predictor.clinical.finding import Finding
 from predictor.models import Blob, Dataset, DiagnosticModel, Version
-from predictor.services import activation, datasets, monitoring, outcomes, predictions, serving
+from predictor.services.datasets import datasets
+from predictor.services.evaluation import monitoring
+from predictor.services.lifecycle import activation
+from predictor.services.versions import serving
+from predictor.services.work_ups import outcomes, predictions
 from tests import made_up, work_ups
 from tests.integration.evaluation.patients import MODEL, OPPOSITE, V1, V2, alerts, assess
 from tests.integration.pages.other_models import make_live

@@ -12,7 +12,8 @@ from django.test import Client
 
 from heartdss.logs import DiscreetFormatter
 from heartdss.middleware import client_address
-from predictor.services import accounts, predictions
+from predictor.services.accounts import accounts
+from predictor.services.work_ups import predictions
 from predictor.tables.limits import MOST_BYTES
 from predictor.web.signing_in import PASSWORD_BACKEND
 from tests import made_up

@@ -14,7 +14,10 @@ from predictor.jobs import broker, queue, sweeping
 from predictor.learning.options import TrainingOptions
 from predictor.models import Batch, Blob, Dataset, Job, Step, Version, Worker
 from predictor.operations import housekeeping
-from predictor.services import batches, serving, training, uploads
+from predictor.services.assessment import batches
+from predictor.services.datasets import uploads
+from predictor.services.lifecycle import training
+from predictor.services.versions import serving
 from tests import made_up
 
 LONG_AGO = timezone.now() - timedelta(days=30)

@@ -7,7 +7,9 @@ from predictor.clinical.cases import Cases
 from predictor.clinical.finding import NO_YES, Finding, Option
 from predictor.learning.options import TrainingOptions
 from predictor.models import Dataset, DiagnosticModel
-from predictor.services import activation, datasets, training, versions
+from predictor.services.datasets import datasets
+from predictor.services.lifecycle import activation, training
+from predictor.services.versions import versions
 
 MARKUP = "<script>alert(1)</script>"
 RHYTHMS = ("sinus", "flutter", MARKUP)

@@ -11,7 +11,7 @@ from django.test import Client
 from django.utils import timezone
 
 from predictor.models import AuditEvent, DiagnosticModel, User
-from predictor.services import accounts, sessions
+from predictor.services.accounts import accounts, sessions
 from predictor.services.errors import Invalid
 from tests.integration.pages.reading import Page, client_of
 from tests.site import PASSWORD

@@ -7,7 +7,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from predictor import jobs
 from predictor.models import Batch
-from predictor.services import received_files
+from predictor.services.datasets import received_files
 from tests.integration.pages.reading import Page, client_of
 
 PATIENTS = b"reference,chest_pain,max_heart_rate,<b>ward</b>\nA,typical_angina,120,x\nB,none,900,y\n"

@@ -7,7 +7,10 @@ from hypothesis import strategies as st
 from predictor.clinical.examples import EXAMPLES
 from predictor.clinical.finding import Finding
 from predictor.models import Dataset, DiagnosticModel, Prediction
-from predictor.services import activation, examples, predictions, serving
+from predictor.services.assessment import examples
+from predictor.services.lifecycle import activation
+from predictor.services.versions import serving
+from predictor.services.work_ups import predictions
 from predictor.web.clinic.patient_form import FindingField
 from tests.integration.pages.other_models import RHYTHM_PATIENT, make_live, rhythm_model
 from tests.integration.pages.reading import ANGINA, Page, assess, send

@@ -8,7 +8,11 @@ from predictor.clinical import statlog
 from predictor.clinical.diagnosis import INTENDED_USE, in_100
 from predictor.clinical.known import KNOWN
 from predictor.models import AuditEvent, Blob, Dataset
-from predictor.services import accounts, answers, datasets, serving, withdrawal
+from predictor.services.accounts import accounts
+from predictor.services.assessment import answers
+from predictor.services.datasets import datasets
+from predictor.services.lifecycle import withdrawal
+from predictor.services.versions import serving
 from predictor.web.clinic.neighbours_presenter import NeighboursPresenter
 from predictor.web.clinic.result_presenter import ResultPresenter
 from tests.integration.pages.other_models import MARKUP, RHYTHM_PATIENT, make_live, rhythm_model

@@ -5,7 +5,7 @@ from django.core import serializers
 from django.test import Client
 
 from predictor.models import AuditEvent, GroupMapping, SignOnProvider, User
-from predictor.services import accounts, identities, sign_on, teams
+from predictor.services.accounts import accounts, identities, sign_on, teams
 from predictor.services.errors import Conflict
 from tests import identity_provider
 from tests.integration.pages.reading import Page, client_of

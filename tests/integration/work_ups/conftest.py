@@ -1,7 +1,7 @@
 import pytest
 
 from predictor.models import Team
-from predictor.services import accounts
+from predictor.services.accounts import accounts
 from tests.integration.api.conftest import Api
 from tests.integration.pages.reading import client_of
 from tests.site import PASSWORD

@@ -1,7 +1,7 @@
 """Steps that the tests of work-ups share."""
 
 from predictor.models import AuditEvent, DiagnosticModel, WorkUp
-from predictor.services import outcomes
+from predictor.services.work_ups import outcomes
 from tests.integration.pages.reading import Page
 
 FINDINGS = {"age": 58, "sex": "male", "chest_pain": "atypical_angina", "max_heart_rate": 160}

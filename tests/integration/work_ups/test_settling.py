@@ -4,7 +4,8 @@ import pytest
 from django.utils import timezone
 
 from predictor.models import ConfirmedOutcome, Prediction, WorkUp
-from predictor.services import predictions, serving
+from predictor.services.versions import serving
+from predictor.services.work_ups import predictions
 from tests.integration.pages.reading import Page, send
 from tests.integration.work_ups.steps import (
     FINDINGS,

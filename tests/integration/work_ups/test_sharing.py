@@ -1,5 +1,5 @@
 from predictor.models import Team, WorkUp
-from predictor.services import accounts
+from predictor.services.accounts import accounts
 from tests.integration.api.conftest import Api
 from tests.integration.pages.reading import Page, assess, client_of, send
 from tests.integration.work_ups.steps import (

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from predictor.clinical.references import search_key
-from predictor.services import assessment_lists
+from predictor.services.work_ups import assessment_lists
 from tests import work_ups
 from tests.integration.pages.reading import Page, assess, client_of
 from tests.integration.work_ups.steps import FINDINGS, amend, confirm, listed

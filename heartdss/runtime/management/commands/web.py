@@ -9,7 +9,7 @@ from heartdss.runtime import preload, processes
 from heartdss.runtime.web_server import WebServer
 from predictor.management.product_command import ProductCommand
 from predictor.operations import data_folder, installation
-from predictor.services import accounts
+from predictor.services.accounts import accounts
 
 
 class Command(ProductCommand):

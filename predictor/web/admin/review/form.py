@@ -7,8 +7,8 @@ from django import forms
 
 from predictor.clinical.diagnosis import CORONARY, CORONARY_MEANING, CORONARY_NAME
 from predictor.models import Dataset
+from predictor.services.datasets.uploads import Statement
 from predictor.services.errors import FieldError
-from predictor.services.uploads import Statement
 from predictor.tables.problems import quoted
 from predictor.tables.review.answers import KEEP, Answers, ColumnAnswers, Reply
 from predictor.tables.review.reading import Question, Reading

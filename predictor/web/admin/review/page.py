@@ -11,7 +11,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
 from predictor.models import Dataset
-from predictor.services import datasets, uploads
+from predictor.services.datasets import datasets, uploads
 from predictor.services.errors import Invalid
 from predictor.tables.review.answers import Answers
 from predictor.web.access import SignedIn

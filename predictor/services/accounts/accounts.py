@@ -1,0 +1,170 @@
+"""Users, their passwords and their API tokens."""
+
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+
+from django.contrib.auth.hashers import UNUSABLE_PASSWORD_PREFIX
+from django.contrib.auth.password_validation import validate_password
+from django.core import signing
+from django.core.exceptions import ValidationError
+from django.db import IntegrityError, transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from predictor.models import SignOnProvider, Team, Token, User
+from predictor.services import audit
+from predictor.services.accounts import lockouts, sessions, teams
+from predictor.services.audit import Action
+from predictor.services.errors import Conflict, FieldError, Invalid, NotFound
+
+SET_UP_LINK_LASTS = timedelta(days=1)
+
+
+def needs_set_up() -> bool:
+    return not User.objects.filter(role=User.Role.ADMIN).exists()
+
+
+def set_up_key() -> str:
+    """For the link that creates the first admin. It stops working once there is one."""
+    return signing.dumps("first admin", salt="set-up")
+
+
+def check_set_up_key(key: str) -> None:
+    try:
+        signing.loads(key, salt="set-up", max_age=SET_UP_LINK_LASTS)
+    except signing.BadSignature:
+        raise NotFound("This set-up link is wrong or has expired. Restart HeartDSS for a new one.") from None
+    if not needs_set_up():
+        raise NotFound("This set-up link has been used.")
+
+
+@transaction.atomic
+def set_up(*, key: str, username: str, password: str) -> User:
+    check_set_up_key(key)
+    return add_user(user=None, username=username, role=User.Role.ADMIN, password=password)
+
+
+def add_user(
+    *, user: User | None, username: str, role: str, password: str | None, in_teams: Iterable[Team] = ()
+) -> User:
+    """With no password, the account can only use tokens or single sign-on."""
+    added = User(username=User.normalize_username(username), role=role)
+    _choose_password(added, password)
+    try:
+        added.clean_fields()
+        with transaction.atomic():
+            added.save()
+            audit.record(user, Action.USER_ADDED, f"{added.username} as {role}")
+            for team in in_teams:
+                teams.add_member(user=user, team=team, account=added)
+    except ValidationError as error:
+        raise Invalid(error.messages[0], field="username") from None
+    except IntegrityError:
+        raise Invalid("That name is taken.", field="username") from None
+    return added
+
+
+def set_password(*, user: User | None, account: User, password: str) -> None:
+    """This also ends the account's sessions and lifts its lockout."""
+    # Only the account's own user is told this. An admin could use it to test guesses at the password.
+    if user == account and account.check_password(password):
+        raise Invalid("That is your current password. Choose another.", field="password")
+    _choose_password(account, password)
+    with transaction.atomic():
+        account.save(update_fields=["password"])
+        audit.record(user, Action.PASSWORD_SET, account.username)
+        lockouts.lift(user=user, account=account)
+
+
+@transaction.atomic
+def set_active(*, user: User, account: User, active: bool) -> None:
+    if account == user:
+        raise Conflict("You cannot deactivate yourself. Ask another admin.")
+    if not active:
+        _require_dispensable(account)
+    if User.objects.filter(pk=account.pk, is_active=not active).update(is_active=active):
+        end_sessions(account)
+        audit.record(user, Action.USER_REACTIVATED if active else Action.USER_DEACTIVATED, account.username)
+    account.refresh_from_db()
+
+
+@transaction.atomic
+def set_role(*, user: User | None, account: User, role: str) -> None:
+    """It holds from their next request, for their tokens too."""
+    if role != User.Role.ADMIN:
+        _require_dispensable(account)
+    if User.objects.filter(pk=account.pk).exclude(role=role).update(role=role):
+        audit.record(user, Action.ROLE_CHANGED, f"{account.username} to {role}")
+    account.refresh_from_db()
+
+
+def end_sessions(account: User) -> None:
+    sessions.end_all(User.objects.filter(pk=account.pk))
+
+
+def local_admin() -> User | None:
+    """The one user who may sign in with a password, if single sign-on has turned them off."""
+    provider = SignOnProvider.objects.select_related("local_admin").first()
+    return provider.local_admin if provider else None
+
+
+def admins_with_passwords() -> QuerySet[User]:
+    return _active_admins().exclude(password__startswith=UNUSABLE_PASSWORD_PREFIX)
+
+
+def must_stay_admin(account: User) -> bool:
+    """Whether it is the one admin with a password, or the last admin who can sign in.
+
+    The admins' rows are locked, so that two cannot remove each other at once.
+    """
+    admins = list(_active_admins().select_for_update())
+    people = [admin for admin in admins if not admin.is_system]
+    return people == [account] or account == local_admin()
+
+
+def _require_dispensable(account: User) -> None:
+    if must_stay_admin(account):
+        kind = "the one admin whose password works" if account == local_admin() else "the only admin"
+        raise Conflict(f"{account.username} is {kind}. Give that part to someone else first.")
+
+
+def _active_admins() -> QuerySet[User]:
+    return User.objects.filter(role=User.Role.ADMIN, is_active=True)
+
+
+@transaction.atomic
+def issue_token(*, user: User | None, account: User, name: str, expires_at: datetime | None = None) -> str:
+    """The token itself, which is stored only as a hash."""
+    if not account.is_active:
+        raise Conflict(f"{account.username} is deactivated.")
+    if expires_at and expires_at <= timezone.now():
+        raise Invalid("The expiry must be in the future.", field="expires_at")
+    token, secret = Token.objects.create_key(user=account, name=name, expiry_date=expires_at)
+    audit.record(user, Action.TOKEN_ISSUED, f"{token.prefix} for {account.username}")
+    return secret
+
+
+@transaction.atomic
+def revoke_token(*, user: User, token: Token) -> None:
+    token.revoked = True
+    token.save(update_fields=["revoked"])
+    audit.record(user, Action.TOKEN_REVOKED, f"{token.prefix} for {token.user.username}")
+
+
+def token_holder(secret: str) -> User | None:
+    if not (secret.isascii() and secret.isprintable()):
+        return None
+    try:
+        token = Token.objects.get_from_key(secret)
+    except Token.DoesNotExist:
+        return None
+    return None if token.has_expired else token.user  # type: ignore[attr-defined]
+
+
+def _choose_password(account: User, password: str | None) -> None:
+    if password is not None:
+        try:
+            validate_password(password, account)
+        except ValidationError as error:
+            raise Invalid(errors=[FieldError("password", message) for message in error.messages]) from None
+    account.set_password(password)

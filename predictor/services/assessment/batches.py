@@ -1,0 +1,166 @@
+"""Scoring many patients at once. They are audited as one event, and not kept as assessments."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import PurePath
+from typing import TypedDict
+from uuid import UUID
+
+import numpy as np
+from django.conf import settings
+from django.core.files import File
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from predictor import jobs, tables
+from predictor.models import Batch, Blob, Dataset, Job, User
+from predictor.models.job import JobStatus
+from predictor.services import audit
+from predictor.services.assessment import file_scoring, scoring
+from predictor.services.assessment.answer_types import PatientResult
+from predictor.services.assessment.file_scoring import ScoredFile
+from predictor.services.audit import Action
+from predictor.services.datasets import codebooks, received_files
+from predictor.services.errors import Conflict, Invalid, NotFound
+from predictor.services.versions import serving
+from predictor.services.versions.serving import LoadedVersion
+
+MOST_PATIENTS = 10_000  # in one request; a file may have more
+
+
+class PatientError(TypedDict):
+    field: str | None
+    message: str
+
+
+class Unscored(TypedDict):
+    errors: list[PatientError]
+
+
+def score_patients(
+    *, user: User, model: LoadedVersion, patients: Sequence[object]
+) -> list[PatientResult | Unscored]:
+    """A result for each patient's findings, in order."""
+    if len(patients) > MOST_PATIENTS:
+        raise Invalid(f"Send at most {MOST_PATIENTS:,} patients at a time, or a file.", field="patients")
+    codes = np.empty((len(patients), len(model.accepted)))
+    unscored: dict[int, Unscored] = {}
+    for row, findings in enumerate(patients):
+        try:
+            if not isinstance(findings, dict):
+                raise Invalid("Must be an object of findings.", field="findings")
+            codes[row] = scoring.encode(model, findings)
+        except Invalid as invalid:
+            unscored[row] = {
+                "errors": [{"field": each.field, "message": each.message} for each in invalid.errors]
+            }
+    valid = np.delete(codes, list(unscored), axis=0)
+    results: Iterator[PatientResult] = iter(())
+    if len(valid):
+        scores = model.stored.classifier.score(scoring.used(model, valid))
+        results = iter(scoring.results(model, valid, scores))
+    _audit_scoring(user, len(patients), model)
+    return [unscored.get(row) or next(results) for row in range(len(codes))]
+
+
+def score_file(
+    *, user: User | None, model: LoadedVersion, content: bytes, codebook: int | None = None
+) -> ScoredFile:
+    """At once, keeping nothing. `codebook` is a dataset's id."""
+    scored = file_scoring.score(model, content, _dataset_with_codebook(codebook))
+    _audit_scoring(user, scored.summary["rows"], model)
+    return scored
+
+
+def submit(*, user: User, model: LoadedVersion, file: File, codebook: int | None = None) -> Batch:
+    """A small file is scored on return, and a large one by a worker. Its job says which, or why not."""
+    dataset = _dataset_with_codebook(codebook)
+    content = received_files.content_of(file)
+    here, table = received_files.read_if_small(content, every_row=True)
+    with transaction.atomic():
+        job = jobs.submit(user=user, kind=Job.Kind.BATCH, here=here)
+        batch = Batch.objects.create(
+            job=job,
+            version=model.version,
+            file_name=PurePath(file.name or "").name,
+            codebook=dataset,
+            upload=Blob.objects.create(content=content),
+        )
+    if here:
+        jobs.run_here(job, partial(work, table=table))
+    return find(user=user, key=batch.pk)
+
+
+def work(claim: jobs.Claim, table: "tables.Table | None" = None) -> jobs.Store:
+    batch = Batch.objects.filter(job=claim.step.job).first()
+    content = Blob.read(batch.upload_id) if batch else None
+    if batch is None or content is None:
+        raise jobs.Superseded
+    model = serving.load(batch.version)
+    scored = file_scoring.score(model, content, batch.codebook, claim.report, table)
+
+    def store() -> None:
+        batch.results = Blob.objects.create(content=scored.csv)
+        batch.summary, batch.codebook = scored.summary, scored.codebook
+        batch.save()
+        Blob.erase(batch.upload_id)
+        _audit_scoring(claim.step.job.user, scored.summary["rows"], model)
+
+    return store
+
+
+def own(user: User) -> QuerySet[Batch]:
+    return (
+        Batch.objects.filter(job__user=user)
+        .select_related("job", "version__model")
+        .prefetch_related("job__steps")
+    )
+
+
+def find(*, user: User, key: UUID | str) -> Batch:
+    if batch := own(user).filter(pk=key).first():
+        return batch
+    raise NotFound("There is no such batch, or it has expired.")
+
+
+def download(*, user: User, batch: Batch) -> bytes:
+    results = Blob.read(batch.results_id)
+    if results is None:
+        raise Conflict(batch.job.error or "The results are not ready yet.")
+    audit.record(user, Action.BATCH_DOWNLOADED, batch)
+    return results
+
+
+def expire() -> None:
+    Blob.erase(*Batch.objects.filter(job__status=JobStatus.FAILED).values_list("upload_id", flat=True))
+    _erase(Batch.objects.filter(job__created_at__lt=timezone.now() - settings.KEEP_UPLOADS))
+
+
+def erase_quoting(dataset: Dataset) -> None:
+    """For a withdrawal. A batch's notes and errors may name the dataset, and its categories."""
+    named = Q(job__error__contains=f"“{dataset}”") | Q(summary__notes__icontains=f"(dataset {dataset.pk})")
+    _erase(Batch.objects.filter(Q(codebook=dataset) | Q(version__datasets=dataset) | named).distinct())
+
+
+def _erase(batches: QuerySet[Batch]) -> None:
+    for batch in batches.select_related("job"):
+        with transaction.atomic():
+            job = batch.job
+            jobs.end(job, JobStatus.CANCELLED)
+            # Read again, as its worker may have stored the results just before the job ended.
+            for blobs in Batch.objects.filter(job=job).values_list("upload_id", "results_id"):
+                Blob.erase(*blobs)
+            batch.delete()
+            job.delete()  # its error may quote the file
+
+
+def _dataset_with_codebook(key: int | None) -> Dataset | None:
+    dataset = None if key is None else codebooks.offered().filter(pk=key).first()
+    if key is not None and dataset is None:
+        raise Invalid(f"No confirmed dataset has the id {key}.", field="codebook")
+    return dataset
+
+
+def _audit_scoring(user: User | None, patients: int, model: LoadedVersion) -> None:
+    audit.record(user, Action.BATCH_SCORED, f"{patients:,} patients with {model.version}")

@@ -1,0 +1,150 @@
+"""From a file of patients to a file of results, alike for a batch and for `predict`."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Final, TypedDict
+
+import numpy as np
+
+from predictor import tables
+from predictor.clinical.cases import Bools, Floats
+from predictor.models import Dataset
+from predictor.services.assessment import scoring
+from predictor.services.datasets import codebooks, received_files
+from predictor.services.versions.serving import LoadedVersion
+from predictor.tables.codebook.misfits import HOW_TO_CONFIRM
+from predictor.tables.export import csv_bytes
+from predictor.tables.problems import Refusal
+from predictor.tables.row_reports import ReportColumns, RowReports, by_pattern
+
+_ROWS_AT_A_TIME = 20_000
+_SHARE_READING = 0.3  # of the whole time, for the progress bar
+_GUIDELINE_PARTS: Final = ("likelihood", "band", "next_step")
+
+
+class BatchSummary(TypedDict):
+    rows: int
+    unscored: int
+    ignored_columns: list[str]  # the headers of those that play no part in a result
+    notes: list[str]  # on how the file was read, and on each column that stopped rows from being scored
+
+
+@dataclass(frozen=True)
+class ScoredFile:
+    csv: bytes
+    summary: BatchSummary
+    codebook: Dataset | None  # None if the file was read by its names
+
+
+def score(
+    model: LoadedVersion,
+    content: bytes,
+    codebook: Dataset | None = None,
+    on_progress: Callable[[float], None] = lambda share: None,
+    table: "tables.Table | None" = None,  # of `content`, if it has been read already
+) -> ScoredFile:
+    """Writes nothing. Raises Invalid for a file that is no table, or whose codebook the user must choose."""
+
+    @cache
+    def read(encoding: str) -> "tables.Table":
+        return table or tables.read_table(
+            content, lambda share: on_progress(_SHARE_READING * share), encoding=encoding, every_row=True
+        )
+
+    bearing, findings = scoring.bearing(model), list(model.accepted.values())
+    try:
+        chosen = codebooks.choose(read=read, findings=findings, dataset=codebook)
+    except Refusal as refusal:
+        raise received_files.refused(refusal) from refusal
+    misfits = {name: misfit for name, misfit in chosen.misfits.items() if name in bearing}
+    decoded = chosen.decoded
+    reports = RowReports(decoded, bearing, misfits, chosen.identifiers)
+    patients, lines = decoded.values(), decoded.table.lines
+    scorable = ~(reports.faulty | scoring.unscorable(scoring.used(model, patients)))
+    header = _header(model, has_reference=reports.reference is not None)
+
+    def rows() -> Iterator[Sequence[object]]:
+        for start in range(0, len(lines), _ROWS_AT_A_TIME):
+            on_progress(_SHARE_READING + (1 - _SHARE_READING) * start / len(lines))
+            part = slice(start, min(start + _ROWS_AT_A_TIME, len(lines)))
+            columns = _columns(model, patients[part], scorable[part], reports.of(part))
+            columns["line"] = lines[part].tolist()
+            blank = [""] * len(columns["line"])
+            yield from zip(*(columns.get(name, blank) for name in header), strict=True)
+
+    notes = [chosen.note, *(misfit.problem for misfit in misfits.values())]
+    if misfits:
+        notes.append(f"{HOW_TO_CONFIRM} {codebooks.suggestion(read, findings, set(misfits))}".rstrip())
+    summary = BatchSummary(
+        rows=len(lines),
+        unscored=int((~scorable).sum()),
+        ignored_columns=[column.source for column in reports.unused],
+        notes=[str(note) for note in (*notes, *decoded.notes, *reports.by_column()) if note],
+    )
+    return ScoredFile(csv_bytes(header, rows()), summary, chosen.dataset)
+
+
+def holds_numbers(header: str) -> bool:
+    """Whether a column of the results does."""
+    return header in ("line", "low", "high", "guideline_likelihood") or header.startswith("probability")
+
+
+def _header(model: LoadedVersion, *, has_reference: bool) -> list[str]:
+    coronary = model.outcome.coronary
+    # Another outcome's `probability` is of its likeliest class, so it alone cannot rank the risk.
+    classes = () if coronary else model.outcome.classes
+    return [
+        "line",
+        *["reference"] * has_reference,
+        *("diagnosis", "probability", "low", "high"),
+        *(f"probability of {name}" for name in classes),
+        *("missing", "warnings", "error", "not_used"),
+        *(f"guideline_{part}" for part in _GUIDELINE_PARTS if coronary),
+    ]
+
+
+def _columns(
+    model: LoadedVersion, patients: Floats, scorable: Bools, report: ReportColumns
+) -> dict[str, Sequence[object]]:
+    """The results' cells, by header. A dictionary for each row, as REST gives, takes twice as long."""
+    columns: dict[str, Sequence[object]] = {}
+    for name, cells in _results(model, patients[scorable]) if scorable.any() else ():
+        spread = np.full(len(patients), "", dtype=object)
+        spread[scorable] = cells
+        columns[name] = spread.tolist()
+    warnings = zip(report.warnings, columns.get("warnings", [""] * len(patients)), strict=True)
+    errors = zip(scorable.tolist(), report.errors, strict=True)
+    return columns | {
+        "reference": report.references,
+        "warnings": [f"{cells} {result}".rstrip() if cells else result for cells, result in warnings],
+        "error": ["" if scored else error or scoring.NO_FINDING for scored, error in errors],
+        "not_used": report.not_used,
+    }
+
+
+def _results(model: LoadedVersion, patients: Floats) -> Iterator[tuple[str, Sequence[object]]]:
+    """Each header, with a cell for each patient."""
+    used, outcome = scoring.used(model, patients), model.outcome
+    scores = model.stored.classifier.score(used)
+    verdicts = scoring.Verdicts(model, patients, scores.probabilities, scores.far)
+    reported = np.arange(len(patients)), verdicts.classes
+    yield "diagnosis", np.array(outcome.diagnoses, dtype=object)[verdicts.diagnoses].tolist()
+    for name, figures in (("probability", scores.probabilities), ("low", scores.low), ("high", scores.high)):
+        yield name, figures[reported].tolist()
+    for at, name in enumerate(() if outcome.coronary else outcome.classes):
+        yield f"probability of {name}", scores.probabilities[:, at].tolist()
+    yield "missing", by_pattern([finding.name for finding in model.findings], np.isnan(used), " ".join)
+    messages, applies = zip(
+        *(
+            (warning["message"], rows)
+            for warning, rows in scoring.warnings(model, patients, scores, verdicts)
+            if warning["code"] != "not_used"  # that has a column of its own
+        ),
+        strict=True,
+    )
+    yield "warnings", by_pattern(messages, np.column_stack(applies), " ".join)
+    if verdicts.coronary:
+        given = dict(scoring.guidelines(verdicts.coronary))
+        for part in _GUIDELINE_PARTS:
+            yield f"guideline_{part}", [given[at][part] if at in given else "" for at in range(len(patients))]

@@ -1,0 +1,1 @@
+"""Hospital data: uploading a file, reviewing it, and storing the confirmed cases with their codebook."""

@@ -1,0 +1,193 @@
+"""Which codebook reads a file of patients to be scored."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+
+import numpy as np
+from django.db.models import QuerySet
+
+from predictor.clinical.finding import Finding
+from predictor.models import Dataset
+from predictor.services.datasets import datasets
+from predictor.services.errors import Invalid
+from predictor.tables.codebook import naming
+from predictor.tables.codebook.columns import DecodedColumn
+from predictor.tables.codebook.decoding import Decoded, apply, decode_column
+from predictor.tables.codebook.misfits import STRAY, Misfit, misfits
+from predictor.tables.codebook.record import Codebook
+from predictor.tables.problems import Refusal, listed, quoted
+from predictor.tables.table import Table
+
+Read = Callable[[str], Table]  # the file's table in an encoding, or in the one it seems to have
+
+
+@dataclass(frozen=True)
+class Chosen:
+    """A file, as one codebook reads it."""
+
+    decoded: Decoded
+    dataset: Dataset | None  # whose codebook it is; None for a file that is read by its names
+    identifiers: tuple[str, ...] = ()  # the headers that are known to say who a patient is
+    identified: bool = False  # the headers alone show that this is the file's codebook
+
+    @cached_property
+    def misfits(self) -> dict[str, Misfit]:
+        return misfits(self.decoded)
+
+    @property
+    def names(self) -> set[str]:
+        return {column.finding.name for column in self.decoded.columns}
+
+    @property
+    def note(self) -> str:
+        return f"Read as it was confirmed for the dataset “{self.dataset}”." if self.dataset else ""
+
+
+def offered() -> QuerySet[Dataset]:
+    """The datasets whose codebook a user may choose. The bundled one's reads a file by its names."""
+    return datasets.ready().filter(codebook__isnull=False)
+
+
+def choose(*, read: Read, findings: Sequence[Finding], dataset: Dataset | None = None) -> Chosen:
+    """Raises Invalid where the user has to choose, and Refusal for a file that nothing can read."""
+    read = cache(read)
+    if dataset:
+        return _with_named(read, findings, dataset)
+    matching = list(_matching(read, findings, naming.resembles))
+    if own := [chosen for chosen in matching if chosen.identified]:
+        return _the_one_that_fits(own)
+    try:
+        table = read("")
+        decoded = apply(table, naming.by_names(table, findings), findings)
+    except Refusal:
+        if not matching:
+            raise
+        raise _to_choose(matching, "The file has the columns of {}.") from None
+    plain = Chosen(decoded, None, tuple(header for chosen in matching for header in chosen.identifiers))
+    if rivals := [chosen for chosen in matching if _is_rival(chosen, plain)]:
+        message = "The file has the columns of {}, whose codes or units it may or may not share."
+        raise _to_choose(rivals, message, " The bundled dataset's reads it by its names alone.")
+    return plain
+
+
+def suggestion(read: Read, findings: Sequence[Finding], unknown: set[str]) -> str:
+    """A sentence that names the datasets whose codebooks know these findings' codes, if any do."""
+
+    def has_entries(table: Table, codebook: Codebook) -> bool:
+        headers = {column.source for column in table.columns}
+        return unknown <= {entry.name for entry in codebook.entries if entry.source in headers}
+
+    readers = [chosen for chosen in _matching(read, findings, has_entries) if not chosen.misfits]
+    return f"If it is coded like {_listed(readers)}, choose that codebook." if readers else ""
+
+
+def _table_for(read: Read, codebook: Codebook) -> Table:
+    """In the codebook's encoding, unless the file leaves no doubt of its own."""
+    table = read("")
+    doubt = table.encoding_guessed and codebook.encoding not in ("", table.encoding)
+    return read(codebook.encoding) if doubt else table
+
+
+def _with_named(read: Read, findings: Sequence[Finding], dataset: Dataset) -> Chosen:
+    if not offered().filter(pk=dataset.pk).exists():
+        raise Invalid(f"“{dataset}” has no codebook: it is not a confirmed file.", field="codebook")
+    codebook = _codebook_of(dataset, findings)
+    table = _table_for(read, codebook)
+    codebook = naming.respelt(codebook, table)
+    if not codebook.headers:
+        return Chosen(apply(table, naming.by_names(table, findings), findings), None)
+    if not {entry.source for entry in codebook.entries} & {column.source for column in table.columns}:
+        raise Invalid(f"The file has none of the columns of “{dataset}”.", field="codebook")
+    decoded = apply(table, naming.extended(codebook, table, findings), findings)
+    return Chosen(decoded, dataset, codebook.identifiers)
+
+
+def _matching(
+    read: Read, findings: Sequence[Finding], matches: Callable[[Table, Codebook], bool]
+) -> Iterator[Chosen]:
+    """The file by each different codebook that matches it, the newest first."""
+    seen: set[tuple[Codebook, bool]] = set()
+    decoder = cache(decode_column)  # one hospital's codebooks differ in few columns
+    for dataset in offered().only("name", "columns", "codebook", "codebook_confirmed").iterator():
+        codebook = _codebook_of(dataset, findings)
+        if not codebook.entries or (codebook, dataset.codebook_confirmed) in seen:
+            continue
+        seen.add((codebook, dataset.codebook_confirmed))
+        try:
+            table = _table_for(read, codebook)
+            if matches(table, codebook := naming.respelt(codebook, table)):
+                decoded = apply(table, naming.extended(codebook, table, findings), findings, decoder)
+                identified = dataset.codebook_confirmed and naming.is_identified_by(table, codebook)
+                yield Chosen(decoded, dataset, codebook.identifiers, identified)
+        except Refusal:
+            read("")  # raises again, unless only this codebook was at fault
+
+
+def _codebook_of(dataset: Dataset, findings: Sequence[Finding]) -> Codebook:
+    """Without the entries for a name that is another kind of thing in this model, or in another unit."""
+    codebook = Codebook.from_json(dataset.codebook)
+    kinds = {finding.name: (finding.kind, finding.unit.casefold()) for finding in findings}
+    confirmed = {each["name"]: (each["kind"], each["unit"].casefold()) for each in dataset.columns}
+    other = {name for name, kind in confirmed.items() if kinds.get(name, kind) != kind}
+    return replace(
+        codebook,
+        entries=tuple(entry for entry in codebook.entries if entry.name not in other),
+        left_out=(*codebook.left_out, *(entry.source for entry in codebook.entries if entry.name in other)),
+    )
+
+
+def _the_one_that_fits(candidates: list[Chosen]) -> Chosen:
+    fitting = [chosen for chosen in candidates if not chosen.misfits]
+    if not fitting:
+        columns = listed([quoted(each.problem.column or "") for each in candidates[0].misfits.values()])
+        raise Invalid(
+            f"The file has the columns of “{candidates[0].dataset}”, but other values in {columns}. Have an "
+            "admin upload a file like it and confirm what they mean, or choose a codebook.",
+            field="codebook",
+        )
+    # Of two that agree, one may know a rare code that the other's file lacked.
+    best = min(fitting, key=lambda chosen: _faulty_cells(chosen, chosen.names))
+    if any(best.names != other.names or _disagree(best, other) for other in fitting):
+        raise _to_choose(fitting, "The file has the columns of {}, which read them differently.")
+    return best
+
+
+def _is_rival(chosen: Chosen, plain: Chosen) -> bool:
+    """Whether a codebook that may not be used unasked fits as well as the names do, and reads otherwise."""
+    slips = max(1, STRAY * len(plain.decoded.table))
+    if _faulty_cells(chosen, plain.names) > _faulty_cells(plain, plain.names) + slips:
+        return False
+    explains_codes = plain.misfits and not chosen.misfits
+    return bool(chosen.names - plain.names or explains_codes) or _disagree(chosen, plain)
+
+
+def _faulty_cells(chosen: Chosen, names: set[str]) -> int:
+    columns = [each for each in chosen.decoded.columns if each.finding.name in names]
+    return sum(each.faulty_cells for each in columns)
+
+
+def _disagree(first: Chosen, second: Chosen) -> bool:
+    """Whether they give any patient different values of a finding."""
+    others = {column.finding.name: column for column in second.decoded.columns}
+    return any(_differ(column, others.get(column.finding.name, column)) for column in first.decoded.columns)
+
+
+def _differ(first: DecodedColumn, second: DecodedColumn) -> bool:
+    """Not recorded differs from any value. A cell that one of them cannot read says nothing."""
+    if first is second:
+        return False
+    # Two readings of one column are compared by spelling, of which there are far fewer than rows.
+    same = first.column is second.column
+    ours, theirs = (slice(None) if same else each.column.codes for each in (first, second))
+    read = ~(first.unread[ours] | second.unread[theirs])
+    return not np.array_equal(first.codes[ours][read], second.codes[theirs][read], equal_nan=True)
+
+
+def _listed(candidates: list[Chosen]) -> str:
+    return listed([f"“{each.dataset}” (dataset {each.dataset.pk})" for each in candidates if each.dataset])
+
+
+def _to_choose(candidates: list[Chosen], message: str, more: str = "") -> Invalid:
+    names = _listed(candidates)
+    return Invalid(f"{message.format(names)} Choose the codebook that reads it.{more}", field="codebook")

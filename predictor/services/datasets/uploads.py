@@ -1,0 +1,303 @@
+"""From an uploaded file, through its review, to a confirmed dataset.
+
+Each change to the answers reads the file again, as a job. A small file's job is done on return. For a large
+one, the dataset's status is `reading` until a worker has finished it.
+"""
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from pathlib import PurePath
+from typing import TYPE_CHECKING, TypedDict
+
+from django.conf import settings
+from django.core.files import File
+from django.db import transaction
+from django.db.models import QuerySet
+from django.db.models.functions import Length
+from django.utils import timezone
+
+from predictor import jobs, tables
+from predictor.clinical import statlog
+from predictor.clinical.cases import Cases
+from predictor.clinical.diagnosis import CORONARY_NAME
+from predictor.models import Blob, Dataset, Job, User
+from predictor.models.job import JobStatus
+from predictor.services import audit
+from predictor.services.audit import Action
+from predictor.services.datasets import datasets, received_files
+from predictor.services.errors import Conflict, FieldError, Invalid, Refused
+from predictor.tables.problems import Refusal
+from predictor.tables.review.answers import Answers, InvalidAnswers
+from predictor.tables.review.reading import Reading
+
+if TYPE_CHECKING:
+    from predictor.tables.review.summary import Review
+
+CORONARY_SHORT = "coronary"
+_CHANGED = "This upload has just been confirmed, changed or discarded. Open it again."
+
+
+@dataclass(frozen=True)
+class Statement:
+    """What the admin says of the patients. Whether the outcome is coronary is among the answers."""
+
+    name: str
+    outcome_name: str = ""
+    population: str = ""
+
+
+class ReadingRequest(TypedDict, total=False):
+    """What a reading is asked to do. The first one of an upload is asked nothing."""
+
+    answers: Mapping[str, object]
+    accept_proposals: bool
+    confirm: bool
+
+
+def listed() -> QuerySet[Dataset]:
+    return Dataset.objects.select_related("job", "created_by").prefetch_related("job__steps")
+
+
+def upload(*, user: User, file: File, name: str = "") -> Dataset:
+    """Raises Invalid, and keeps nothing, if a small file is refused."""
+    content = received_files.content_of(file)
+    path = PurePath(file.name or "upload")
+    with transaction.atomic():
+        dataset = Dataset.objects.create(
+            name=datasets.distinct_name(name or path.stem[: datasets.LONGEST_NAME]),
+            source=path.name,
+            created_by=user,
+            upload=Blob.objects.create(content=content),
+        )
+        audit.record(user, Action.UPLOADED, datasets.audit_name(dataset))
+    dataset = _read(user, dataset, {})
+    if dataset.status == Dataset.Status.REFUSED:
+        reading, error = dataset.read_as, dataset.job.error if dataset.job else ""
+        _delete(dataset)
+        datasets.empty_write_ahead_log()
+        raise received_files.refused(Refusal(reading.problems)) if reading else Invalid(error, field="file")
+    return dataset
+
+
+def answer(
+    *,
+    user: User,
+    dataset: Dataset,
+    answers: Answers,
+    accept_proposals: bool = False,
+    statement: Statement | None = None,
+    form_data: Mapping[str, str] | None = None,
+) -> Dataset:
+    """`answers` replace the earlier ones. `form_data` is kept for the page that shows what came of them."""
+    request = ReadingRequest(answers=answers.to_json(), accept_proposals=accept_proposals)
+    return _checked(_read(user, dataset, request, statement, form_data))
+
+
+def confirm(
+    *,
+    user: User,
+    dataset: Dataset,
+    answers: Answers,
+    outcome_name: str,
+    population: str,
+    coronary: bool = False,
+    name: str = "",
+    accept_proposals: bool = False,
+    form_data: Mapping[str, str] | None = None,
+) -> Dataset:
+    """The answers are kept even where a question stays open, which raises Invalid."""
+    coronary = coronary or outcome_name.casefold() in (CORONARY_SHORT, CORONARY_NAME.casefold())
+    if not coronary and not outcome_name:
+        raise Invalid("Name the outcome.", field="outcome")
+    statement = Statement(name or dataset.name, CORONARY_NAME if coronary else outcome_name, population)
+    stated = replace(answers, coronary=coronary).to_json()
+    request = ReadingRequest(answers=stated, accept_proposals=accept_proposals, confirm=True)
+    dataset = _checked(_read(user, dataset, request, statement, form_data))
+    if dataset.status == Dataset.Status.NEEDS_REVIEW and (reading := dataset.read_as):
+        unsettled = [FieldError("file", str(problem)) for problem in reading.problems]
+        unsettled += [FieldError(f"answers.replies.{each.id}", each.message) for each in reading.questions]
+        raise Invalid(errors=unsettled) if unsettled else Conflict(_CHANGED)
+    return dataset
+
+
+def discard(*, user: User | None, dataset: Dataset) -> None:
+    with transaction.atomic():
+        dataset = _taken_from_its_job(dataset)
+        audit.record(user, Action.DISCARDED, datasets.audit_name(dataset))
+        _delete(dataset)
+    datasets.empty_write_ahead_log()
+
+
+def expire() -> None:
+    for dataset in listed().filter(confirmed_at=None, created_at__lt=timezone.now() - settings.KEEP_UPLOADS):
+        with suppress(Conflict):  # it has just been confirmed
+            discard(user=None, dataset=dataset)
+
+
+def errors_of(dataset: Dataset) -> list[FieldError]:
+    """Why its latest reading failed, if it did."""
+    if dataset.errors:
+        return [FieldError(field, message) for field, message in dataset.errors]
+    return [FieldError("answers", dataset.job.error)] if dataset.job and dataset.job.error else []
+
+
+def inspect(content: bytes, label: str | None, encoding: str = "") -> Reading:
+    """How a new site would read the file. Nothing is stored, and no database is needed."""
+    bundled = statlog.load()
+    stored = [tables.StoredDataset(statlog.NAME, bundled.names, lambda: bundled)]
+    answers = Answers(label, replies={"encoding": encoding} if encoding else {})
+    try:
+        return tables.review_table(tables.read_table(content, encoding=encoding), answers, stored).reading
+    except Refusal as refusal:
+        return Reading.of_refusal(refusal)
+    except InvalidAnswers as error:
+        raise Invalid(error.message, field=error.field) from error
+
+
+def work(claim: jobs.Claim, table: "tables.Table | None" = None) -> jobs.Store:
+    dataset = Dataset.objects.filter(job=claim.step.job).first()
+    content = Blob.read(dataset.upload_id) if dataset else None
+    if dataset is None or content is None:
+        raise jobs.Superseded
+    request: ReadingRequest = dataset.request
+    dataset.request = {}
+
+    @cache
+    def read(encoding: str) -> "tables.Table":
+        return table or tables.read_table(content, lambda share: claim.report(0.7 * share), encoding=encoding)
+
+    try:
+        review = _with_answers(dataset, read, request) if request else _first_review(dataset, read)
+    except InvalidAnswers as error:
+        return partial(_refuse, claim, dataset, FieldError(f"answers.{error.field}", error.message))
+    except Refusal as refusal:
+        if dataset.signature:  # it was read before, so only the encoding can be at fault
+            return partial(_refuse, claim, dataset, FieldError("answers.replies.encoding", str(refusal)))
+        dataset.reading = Reading.of_refusal(refusal).to_json()
+        return partial(_erase_upload, dataset)
+    dataset.reading, dataset.answers = review.reading.to_json(), review.answers.to_json()
+    dataset.signature = review.reading.signature
+    if not (request.get("confirm") and review.reading.ready):
+        return dataset.save
+    cases, dataset.codebook, dataset.form_data = review.cases(), review.codebook.to_json(), {}
+
+    def store() -> None:
+        _erase_upload(dataset)
+        datasets.confirm(user=claim.step.job.user, dataset=dataset, cases=cases)
+
+    return store
+
+
+def _first_review(dataset: Dataset, read: Callable[[str], "tables.Table"]) -> "Review":
+    """With the answers of the last dataset that had the same columns, if they fit."""
+    guessed, stored = read(""), _stored_datasets()
+    named = datasets.ready().values_list("codebook__encoding", flat=True) if guessed.encoding_guessed else ()
+    for encoding in dict.fromkeys([*filter(None, named), ""]):
+        with suppress(Refusal, InvalidAnswers):
+            table = read(encoding)
+            if earlier := datasets.ready().filter(signature=table.signature).first():
+                answers = Answers.from_json(earlier.answers).fitting(table)
+                review = tables.review_table(read(answers.encoding), answers, stored)
+                dataset.answers_from, dataset.coronary = earlier, earlier.coronary
+                dataset.outcome_name, dataset.population = earlier.outcome_name, earlier.population
+                return review
+    return tables.review_table(guessed, Answers(), stored)
+
+
+def _with_answers(
+    dataset: Dataset, read: Callable[[str], "tables.Table"], request: ReadingRequest
+) -> "Review":
+    answers = Answers.from_json(request["answers"])
+    table = read(answers.encoding)
+    if answers.encoding != Answers.from_json(dataset.answers).encoding:
+        answers = answers.fitting(table)  # its headers and values may now be spelt otherwise
+    review = tables.accepting_proposals if request.get("accept_proposals") else tables.review_table
+    return review(table, answers, _stored_datasets())
+
+
+def _stored_datasets() -> list["tables.StoredDataset"]:
+    """The bundled one, whose patients are in so many public files, and then the newest."""
+    ready = sorted(
+        datasets.ready().only("name", "missing", "cases", "created_by"), key=lambda each: not each.bundled
+    )
+    return [
+        tables.StoredDataset(each.name, each.missing.keys(), partial(_if_it_opens, each)) for each in ready
+    ]
+
+
+def _if_it_opens(dataset: Dataset) -> Cases | None:
+    try:
+        return datasets.cases_of(dataset)
+    except Refused:
+        return None
+
+
+def _refuse(claim: jobs.Claim, dataset: Dataset, error: FieldError) -> None:
+    Dataset.objects.filter(pk=dataset.pk).update(request={}, errors=[[error.field, error.message]])
+    jobs.end(claim.step.job, JobStatus.FAILED, f"{error.field}: {error.message}")
+
+
+def _taken_from_its_job(dataset: Dataset) -> Dataset:
+    """Call inside a transaction. It locks the row and ends its reading, whatever the caller last saw."""
+    row = Dataset.objects.filter(pk=dataset.pk, confirmed_at=None)
+    job = Job.objects.filter(dataset__pk=dataset.pk).first()
+    if job:
+        jobs.end(job, JobStatus.CANCELLED)
+        Job.objects.filter(pk=job.pk).update(error="")  # it may quote the file
+    if current := row.select_for_update().filter(job=job).first():
+        return current
+    raise Conflict(_CHANGED)
+
+
+def _read(
+    user: User,
+    dataset: Dataset,
+    request: ReadingRequest,
+    statement: Statement | None = None,
+    form_data: Mapping[str, str] | None = None,
+) -> Dataset:
+    here, table = _read_if_small(dataset.upload_id)
+    with transaction.atomic():
+        dataset = _taken_from_its_job(dataset)
+        if dataset.upload_id is None:
+            raise Conflict("This file was refused. Correct it, and upload it again.")
+        dataset.job = job = jobs.submit(user=user, kind=Job.Kind.READING, here=here)
+        dataset.request, dataset.form_data, dataset.errors = request, dict(form_data or {}), []
+        dataset.answers_from = None  # whatever was borrowed, the admin has now made their own
+        if statement:
+            dataset.name = datasets.distinct_name(statement.name or dataset.name, dataset)
+            dataset.outcome_name, dataset.population = statement.outcome_name, statement.population
+            dataset.coronary = bool(request["answers"]["coronary"])
+        dataset.save()
+    if here:
+        jobs.run_here(job, partial(work, table=table))
+    if current := listed().filter(pk=dataset.pk).first():
+        return current
+    raise Conflict(_CHANGED)
+
+
+def _read_if_small(upload: int | None) -> tuple[bool, "tables.Table | None"]:
+    size = Blob.objects.filter(pk=upload or 0).values_list(Length("content"), flat=True).first() or 0
+    if size > received_files.MOST_BYTES_HERE:
+        return False, None
+    return received_files.read_if_small(Blob.read(upload) or b"")
+
+
+def _checked(dataset: Dataset) -> Dataset:
+    if errors := errors_of(dataset):
+        raise Invalid(errors=errors)
+    return dataset
+
+
+def _erase_upload(dataset: Dataset) -> None:
+    Blob.erase(dataset.upload_id)
+    dataset.upload = None
+    dataset.save()
+
+
+@transaction.atomic
+def _delete(dataset: Dataset) -> None:
+    Blob.erase(dataset.upload_id)
+    dataset.delete()

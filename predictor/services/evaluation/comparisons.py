@@ -1,0 +1,166 @@
+"""A version beside the live one, on patients that neither was fitted to.
+
+Two AUCs from two datasets say little, as one may have had the easier patients. So both versions score the
+new one's held-out patients, and the difference is taken patient by patient.
+"""
+
+from dataclasses import asdict, dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from predictor.clinical.cases import Floats, Ints
+from predictor.learning.validation import auc
+from predictor.models import Dataset, Version
+from predictor.services.datasets import datasets
+from predictor.services.errors import Refused
+from predictor.services.evaluation import unseen_patients
+from predictor.services.versions import serving
+from predictor.services.versions.held_out import HeldOutScores
+
+MOST_PATIENTS = 20_000  # an admin is waiting, and more would hardly narrow the interval
+MEASURES = {"auc": "AUC", "brier": "Brier score"}
+# Dealing the same patients into other folds moves either figure by about this much.
+LEAST_GAP = {"auc": 0.01, "brier": 0.005}
+NOBODY = (
+    "There are too few held-out patients that the live version has not seen, so the two cannot be compared."
+)
+
+
+@dataclass(frozen=True)
+class PairedDifference:
+    # Recalibration leaves the ranking as it is, so there the error of the probabilities is compared.
+    measure: Literal["auc", "brier"]
+    patients: int
+    version: float
+    live: float
+    difference: float  # the version's less the live one's
+    interval: list[float]  # 95%
+    overlap_known: bool = True  # False if the live version may have been trained on some of them
+
+
+@dataclass(frozen=True)
+class Comparison:
+    live_version: int
+    difference: PairedDifference | None
+    why_none: str = ""
+
+    @property
+    def verdict(self) -> Literal["better", "worse", "no_clear_difference", "not_compared"]:
+        if not (found := self.difference):
+            return "not_compared"
+        low, high = found.interval
+        if low <= 0 <= high or abs(found.difference) < LEAST_GAP[found.measure]:
+            return "no_clear_difference"
+        return "better" if (found.difference > 0) == (found.measure == "auc") else "worse"
+
+    @property
+    def summary(self) -> str:
+        if not (found := self.difference):
+            return self.why_none
+        low, high = found.interval
+        summary = (
+            f"On {found.patients:,} patients that neither was fitted to, its {MEASURES[found.measure]} is "
+            f"{found.version:.3f}, against {found.live:.3f} for version {self.live_version}: a difference of "
+            f"{found.difference:+z.3f} (95% interval {low:+z.3f} to {high:+z.3f})."
+        )
+        doubt = " Too little is recorded to be sure that none of them is among that version's cases."
+        return summary if found.overlap_known else summary + doubt
+
+
+def with_live(version: Version) -> Comparison | None:
+    """None unless another version is live. Versions do not change, so each pair is compared once."""
+    live = version.model.live_version
+    if not live or live.pk == version.pk or live.obsolete or version.barred:
+        return None
+    if kept := next((each for each in made(version) if each.live_version == live.number), None):
+        return kept
+    try:
+        comparison = _compare(version, live)
+    except Refused as refusal:  # a damaged live version must not keep a sound one out
+        return Comparison(live.number, None, f"The two cannot be compared. {refusal}")
+    version.comparisons[str(live.number)] = asdict(comparison)
+    version.save(update_fields=["comparisons"])
+    return comparison
+
+
+def made(version: Version) -> list[Comparison]:
+    """With each version that was live while this one was looked at or made live."""
+    return [
+        Comparison(**kept | {"difference": kept["difference"] and PairedDifference(**kept["difference"])})
+        for kept in version.comparisons.values()
+    ]
+
+
+def _compare(version: Version, live: Version) -> Comparison:
+    same_ranking = version.original == live.original
+    if same_ranking and not version.calibration_dataset_id:
+        return Comparison(
+            live.number,
+            None,
+            "It ranks patients exactly as the live version does. Only outcomes from your own patients can "
+            "show whose estimates suit them better.",
+        )
+    held_out = HeldOutScores.of(version)
+    if held_out is None or version.outcome.classes != live.outcome.classes:
+        return Comparison(live.number, None, NOBODY)
+    held_out = held_out.sample(MOST_PATIENTS)
+    outcomes, theirs, overlap_known = _live_scores(live, held_out)
+    both = ~np.isnan(theirs[:, 0])
+    paired = _brier_difference if same_ranking else _auc_difference
+    found = paired(outcomes[both], held_out.probabilities[both], theirs[both]) if both.any() else None
+    if found is None:
+        return Comparison(live.number, None, NOBODY)
+    return Comparison(live.number, replace(found, overlap_known=overlap_known))
+
+
+def _live_scores(live: Version, held_out: HeldOutScores) -> tuple[Ints, Floats, bool]:
+    """The patients' outcomes and the live version's probabilities, with NaN where it has no fair one."""
+    outcomes = np.zeros(len(held_out.rows), np.int64)
+    theirs = np.full_like(held_out.probabilities, np.nan)
+    classifier = serving.load(live).stored.classifier
+    overlap_known = True
+    for dataset in Dataset.objects.filter(pk__in=np.unique(held_out.datasets).tolist()):
+        here = np.flatnonzero(held_out.datasets == dataset.pk)
+        rows = held_out.rows[here]
+        cases = datasets.cases_of(dataset).rows(rows).recode(live.findings, live.outcome.classes)
+        outcomes[here] = cases.outcomes
+        if dataset in live.seen_datasets:
+            # A patient that it learned from still has a fair score: that of the fold which left them out.
+            own_cases = dataset != live.calibration_dataset
+            if their_held_out := HeldOutScores.of(live.original if own_cases else live):
+                theirs[here] = their_held_out.probabilities_of(dataset.pk, rows)
+                if own_cases and classifier.calibration:  # onto the scale of its other scores
+                    theirs[here] = classifier.calibration.apply(theirs[here])
+            continue
+        new, known = unseen_patients.rows(live.seen_datasets, dataset)
+        overlap_known &= known
+        scorable = new[rows] & ~np.isnan(cases.values).all(axis=1)
+        if scorable.any():
+            theirs[here[scorable]] = classifier.probabilities(cases.values[scorable])
+    return outcomes, theirs, overlap_known
+
+
+def _auc_difference(outcomes: Ints, ours: Floats, theirs: Floats) -> PairedDifference | None:
+    found = auc.difference(outcomes, ours, theirs)
+    if found is None:
+        return None
+    return PairedDifference(
+        "auc", len(outcomes), found["first"], found["second"], found["difference"], found["interval"]
+    )
+
+
+def _brier_difference(outcomes: Ints, ours: Floats, theirs: Floats) -> PairedDifference | None:
+    if auc.smaller_side(np.bincount(outcomes)) < auc.FEWEST_OF_A_CLASS:
+        return None
+    our_errors, their_errors = ((each[:, 1] - outcomes) ** 2 for each in (ours, theirs))
+    gaps = our_errors - their_errors
+    gap, margin = float(gaps.mean()), 1.96 * float(gaps.std(ddof=1)) / len(gaps) ** 0.5
+    return PairedDifference(
+        "brier",
+        len(gaps),
+        float(our_errors.mean()),
+        float(their_errors.mean()),
+        gap,
+        [gap - margin, gap + margin],
+    )

@@ -1,0 +1,145 @@
+"""Testing a version on a dataset that it was not trained from."""
+
+from collections.abc import Iterable
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from predictor import jobs
+from predictor.clinical.known import KNOWN
+from predictor.learning.validation.evaluation import evaluate
+from predictor.models import Blob, Dataset, ExternalTest, Job, User, Version
+from predictor.models.job import UNFINISHED, JobStatus
+from predictor.services import audit
+from predictor.services.audit import Action
+from predictor.services.datasets import datasets
+from predictor.services.errors import Conflict, Invalid, NotFound
+from predictor.services.evaluation import unseen_patients
+from predictor.services.evaluation.patient_scores import PatientScores
+from predictor.services.versions import serving, versions
+
+
+def of(version: Version) -> QuerySet[ExternalTest]:
+    """All of its tests, newest first."""
+    tests = version.external_tests.select_related("job__user", "dataset", "taken_down_by")
+    return tests.defer("dataset__reading", "dataset__codebook", "dataset__form_data")
+
+
+def find(version: Version, pk: int) -> ExternalTest:
+    if test := of(version).filter(pk=pk).first():
+        return test
+    raise NotFound("There is no such test.")
+
+
+def standing(version: Version) -> list[ExternalTest]:
+    """The latest test on each dataset, of those that finished and are not taken down."""
+    finished = of(version).filter(report__isnull=False, taken_down_at=None).reverse()
+    return list({test.dataset_id: test for test in finished}.values())
+
+
+def ranking_alike(version: Version) -> list[Version]:
+    """The version itself, and then the others that differ from it only by recalibration."""
+    original = version.recalibrated_from_id or version.pk
+    others = Version.objects.filter(Q(pk=original) | Q(recalibrated_from=original)).exclude(pk=version.pk)
+    return [version, *others.select_related("model")]
+
+
+def bearing_on(version: Version) -> list[ExternalTest]:
+    """The standing tests of every version that ranks patients as it does, its own first."""
+    return [test for each in ranking_alike(version) for test in standing(each)]
+
+
+def failures(version: Version) -> list[tuple[ExternalTest, list[str]]]:
+    """The tests that it failed, with how. Recalibrating does not clear a failure to rank patients."""
+    by_dataset: dict[int, tuple[ExternalTest, list[str]]] = {}
+    for test in bearing_on(version):
+        if found := test.failures_of(version):
+            by_dataset.setdefault(test.dataset_id, (test, found))
+    return list(by_dataset.values())
+
+
+def testable_on(version: Version) -> Iterable[Dataset]:
+    seen = version.seen_datasets
+    return [each for each in datasets.ready() if each not in seen and datasets.same_outcome(version, each)]
+
+
+def start(*, user: User, version: Version, dataset: Dataset) -> ExternalTest:
+    """A small test is finished on return, and a large one is left to a worker. Its job says which."""
+    versions.require_usable(version)
+    datasets.require_ready(dataset)
+    datasets.check_same_outcome(version, dataset)
+    here = versions.needs_no_worker(version, dataset)
+    with transaction.atomic():
+        job = jobs.submit(user=user, kind=Job.Kind.EXTERNAL_TEST, here=here)
+        test = ExternalTest.objects.create(job=job, version=version, dataset=dataset)
+        audit.record(user, Action.TESTED, audit_name(test))
+    if here:
+        jobs.run_here(job)
+    return find(version, test.pk)
+
+
+def work(claim: jobs.Claim) -> jobs.Store:
+    test = ExternalTest.objects.get(job=claim.step.job)
+    version = test.version
+    patients = unseen_patients.score(
+        serving.load(version).stored.classifier,
+        version.seen_datasets,
+        test.dataset,
+        coronary=version.coronary,
+        calibrated=version.calibrated,
+        on_progress=claim.report,
+    )
+    report = evaluate(patients.scored)
+    scores = PatientScores(patients.rows, patients.scored.probabilities, patients.scored.bands).to_bytes()
+
+    def store() -> None:
+        ExternalTest.objects.filter(pk=test.pk).update(
+            report=report,
+            scores=Blob.objects.create(content=scores),
+            trained_on=patients.trained_on,
+            unscorable=patients.unscorable,
+            overlap_known=patients.overlap_known,
+        )
+
+    return store
+
+
+@transaction.atomic
+def take_down(*, user: User, test: ExternalTest, reason: str) -> None:
+    """Clinicians no longer see it, and it raises no alarm. The version's report lists it, with the reason.
+
+    Its repeats on the same dataset have the same figures, so they go with it.
+    """
+    if not reason.strip():
+        raise Invalid("Say why it is taken down.", field="reason")
+    if not test.report:
+        raise Conflict("This test has no result to take down.")
+    repeats = test.version.external_tests.filter(dataset=test.dataset_id, report__isnull=False)
+    if test.taken_down_at or not repeats.filter(taken_down_at=None).update(
+        taken_down_at=timezone.now(), taken_down_by=user, take_down_reason=reason.strip()
+    ):
+        raise Conflict("This test has already been taken down.")
+    audit.record(user, Action.TEST_TAKEN_DOWN, audit_name(test))
+
+
+def erase(dataset: Dataset) -> None:
+    """Erases all but the figures of what tests hold of it. Call it in the transaction that withdraws it."""
+    touched = ExternalTest.objects.filter(Q(dataset=dataset) | Q(version__in=dataset.versions.values("pk")))
+    for job in Job.objects.filter(externaltest__in=touched, status__in=UNFINISHED).order_by("pk"):
+        jobs.end(job, JobStatus.FAILED, versions.WITHDRAWN)
+    # A refusal may quote the file's columns or outcomes.
+    Job.objects.filter(externaltest__in=touched, status=JobStatus.FAILED).update(error=versions.WITHDRAWN)
+    Blob.erase(*touched.values_list("scores", flat=True))
+    for test in touched.exclude(dataset=dataset).filter(report__isnull=False):
+        assert test.report
+        # The shares stay, as they decide whether the test could judge. The names came from the file.
+        missing = {
+            name if name in KNOWN else f"withdrawn_finding_{number}": share
+            for number, (name, share) in enumerate(test.report["missing"].items(), 1)
+        }
+        ExternalTest.objects.filter(pk=test.pk).update(report=test.report | {"missing": missing})
+
+
+def audit_name(test: ExternalTest) -> str:
+    return f"{test.version} on {datasets.audit_name(test.dataset)}"

@@ -1,0 +1,293 @@
+"""How a model is used, whether its patients resemble its training cases, and how right it has been.
+
+Everything counts work-ups, by the day that each began. Examples and void work-ups never count.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date, timedelta
+from functools import cached_property
+from itertools import chain
+from typing import Self, TypeVar
+
+import numpy as np
+import orjson
+from django.db.models import Case, Count, OuterRef, Q, QuerySet, Subquery, TextField, When
+from django.db.models.functions import Cast
+from django.utils import timezone
+
+from predictor.clinical import diagnosis
+from predictor.clinical.cases import Cases, Floats, Ints
+from predictor.clinical.finding import Finding, InvalidValue, Value
+from predictor.clinical.known import KNOWN
+from predictor.learning.validation import auc, drift, evaluation, metrics, verdicts
+from predictor.learning.validation.intervals import UNDEFINED, share
+from predictor.learning.validation.report import Evaluation
+from predictor.models import ConfirmedOutcome, DiagnosticModel, Version, WorkUp
+from predictor.services.date_ranges import between, rows_by_range
+from predictor.services.errors import Invalid
+from predictor.services.evaluation.monitoring_types import FindingInUse, Monitoring, MonthOfUse, Share
+from predictor.services.versions import serving
+
+# Whatever needs the patients' findings is about this many of the latest, which bounds the work.
+RECENT = 2000
+MOST_COMPARED = 20_000  # of the training cases
+
+Row = TypeVar("Row", WorkUp, ConfirmedOutcome)
+
+
+@dataclass
+class Monitor:
+    """Each property asks the database only when it is first read."""
+
+    version: Version  # whose findings, training cases and validation the patients are set beside
+    numbers: Mapping[int, int]  # of the versions whose work-ups count, by id
+    since: date | None = None
+    until: date | None = None
+
+    def __post_init__(self) -> None:
+        if self.since and self.until and self.since > self.until:
+            raise Invalid("Must not be before the first day.", field="until")
+
+    @classmethod
+    def of_version(cls, version: Version, since: date | None = None, until: date | None = None) -> Self:
+        return cls(version, {version.pk: version.number}, since, until)
+
+    @classmethod
+    def of_model(cls, model: DiagnosticModel, since: date | None = None, until: date | None = None) -> Self:
+        """Across all of its versions, beside the live one or else the one that was live last."""
+        return cls(model.current_version, dict(model.versions.values_list("pk", "number")), since, until)
+
+    def everything(self) -> Monitoring:
+        given = sum((Counter(period["diagnoses"]) for period in self.periods), Counter[str]())
+        total = sum(period["count"] for period in self.periods)
+        return {
+            "since": self.since,
+            "until": self.until,
+            "versions": sorted({number for period in self.periods for number in period["versions"]}),
+            "assessments": total,
+            "use": self.periods,
+            "diagnoses": [
+                {"diagnosis": name, **_share(given[name], total)} for name in self.version.outcome.diagnoses
+            ],
+            "recent": len(self._recent),
+            "findings": self.findings,
+            "confirmed": sum(period["confirmed"] for period in self.periods),
+            "report": self.report,
+            "failures": self.failures,
+        }
+
+    @cached_property
+    def work_up_count(self) -> int:
+        return self._work_ups.filter(self._in_period("created_at")).count()
+
+    @cached_property
+    def confirmed_count(self) -> int:
+        return self._outcomes.filter(self._in_period("assessed_at")).count()
+
+    @cached_property
+    def periods(self) -> list[MonthOfUse]:
+        """Every month from the first work-up's to the last one's."""
+        outcome, months = self.version.outcome, list(self._months())
+        if not months:
+            return []
+        given = (Count("version", filter=Q(diagnosis=name)) for name in outcome.diagnoses)
+        # Grouping by diagnosis as well would make the database sort the rows.
+        use = self._work_ups.values_list("version").annotate(**{f"n{at}": n for at, n in enumerate(given)})
+        confirmed = self._outcomes.values_list(*self._positions, "probability")
+        return [
+            self._period(
+                *month,
+                {self.numbers[pk]: counts for pk, *counts in by_version},
+                np.fromiter(chain.from_iterable(outcomes), float).reshape(-1, 3),
+            )
+            for month, by_version, outcomes in zip(
+                months,
+                rows_by_range(use, "created_at", months),
+                rows_by_range(confirmed, "assessed_at", months),
+                strict=True,
+            )
+        ]
+
+    @cached_property
+    def findings(self) -> list[FindingInUse]:
+        version, seen = self.version, self._recent
+        moved: Sequence[drift.Drift | None] = [None] * len(version.findings)
+        if not version.withdrawn:
+            training = serving.load(version).stored.classifier.cases.values
+            moved = drift.measure(version.findings, training[:: len(training) // MOST_COMPARED + 1], seen)
+        return [
+            {
+                "finding": finding.name,
+                "missing": _share(missing, len(seen)),
+                "missing_in_training": version.missing[finding.name] / version.rows,
+                "drift": found,
+            }
+            for finding, missing, found in zip(
+                version.findings, np.isnan(seen).sum(axis=0).tolist(), moved, strict=True
+            )
+        ]
+
+    @cached_property
+    def report(self) -> Evaluation | None:
+        """Of what clinicians were told before they knew each outcome. None while there are too few."""
+        version, classes = self.version, self.version.outcome.classes
+        # Of two classes, the outcome's own short row tells both probabilities.
+        given = "probability" if len(classes) == 2 else "prediction__answer__probabilities"
+        latest = self._latest_first(self._outcomes, "assessed_at")
+        rows = latest.values_list(*self._positions, given, _as_text("prediction__findings"))[:RECENT]
+        if not rows:
+            return None
+        outcomes, diagnoses, probabilities, patients = zip(*rows, strict=True)
+        read = diagnosis.BEARING if version.coronary else {"age", "sex"}
+        findings = (*version.findings, *(KNOWN[name] for name in sorted(read - set(version.features))))
+        cases = Cases(findings, _codes(findings, patients), classes, np.array(outcomes))
+        by_class = (
+            self._both_probabilities(np.array(diagnoses), np.array(probabilities))
+            if len(classes) == 2
+            else np.array([[each.get(name, 0) for name in classes] for each in probabilities])
+        )
+        bands = np.array(diagnoses) if version.coronary else None
+        report = evaluation.evaluate(evaluation.Scored(cases, by_class, version.findings, bands))
+        return None if verdicts.too_few_patients(report) else report
+
+    @property
+    def failures(self) -> list[str]:
+        return self.failures_of(self.version)
+
+    def failures_of(self, version: Version) -> list[str]:
+        """Those that hold for `version`, which is the one monitored or another that ranks patients alike."""
+        if not self.report:
+            return []
+        expected = self.version.report["metrics"]["auc"]
+        return verdicts.failures(self.report, expected, ranking_only=version != self.version)
+
+    @cached_property
+    def _recent(self) -> Floats:
+        latest = self._latest_first(self._work_ups, "created_at")
+        return _codes(
+            self.version.findings, list(latest.values_list(_as_text("latest__findings"), flat=True)[:RECENT])
+        )
+
+    @cached_property
+    def _work_ups(self) -> QuerySet[WorkUp]:
+        return WorkUp.objects.counted().filter(version__in=self.numbers).order_by()
+
+    @cached_property
+    def _outcomes(self) -> QuerySet[ConfirmedOutcome]:
+        classes = self.version.outcome.classes
+        return ConfirmedOutcome.objects.counted().filter(version__in=self.numbers, outcome__in=classes)
+
+    @property
+    def _positions(self) -> tuple[Case, Case]:
+        """An outcome and its diagnosis as numbers, which are much quicker to fetch than names."""
+        outcome = self.version.outcome
+        return _position("outcome", outcome.classes), _position("diagnosis", outcome.diagnoses)
+
+    def _in_period(self, field: str) -> Q:
+        return between(field, self.since, self.until)
+
+    def _latest_first(self, rows: QuerySet[Row], field: str) -> QuerySet[Row]:
+        """At least the period's RECENT latest. With no first moment, SQLite sorts all versions' rows."""
+        rows = rows.filter(self._in_period(field)).order_by(f"-{field}")
+        furthest_back = Subquery(rows.filter(version=OuterRef("pk")).values(field)[RECENT - 1 : RECENT])
+        by_version = Version.objects.filter(pk__in=self.numbers).values_list(furthest_back, flat=True)
+        first = max(filter(None, by_version), default=None)
+        return rows.filter(**{f"{field}__gte": first}) if first else rows
+
+    def _months(self) -> Iterator[tuple[date, date]]:
+        # Asked version by version, each end is one look into the index.
+        own = (
+            self._work_ups.filter(self._in_period("created_at"))
+            .filter(version=OuterRef("pk"))
+            .values("created_at")
+        )
+        ends = Version.objects.filter(pk__in=self.numbers).values_list(
+            Subquery(own.order_by("created_at")[:1]), Subquery(own.order_by("-created_at")[:1])
+        )
+        days = [timezone.localdate(moment) for pair in ends for moment in pair if moment]
+        first = min(days, default=date.max).replace(day=1)
+        while first <= max(days, default=date.min):
+            following = (first + timedelta(days=31)).replace(day=1)
+            yield max(first, self.since or first), min(following - timedelta(days=1), self.until or date.max)
+            first = following
+
+    def _period(
+        self,
+        first: date,
+        last: date,
+        given: Mapping[int, Sequence[int]],
+        confirmed: Floats,
+    ) -> MonthOfUse:
+        """`given` counts each diagnosis, by version number.
+
+        `confirmed` has a row for each outcome: its position, that of the diagnosis, and the probability.
+        """
+        outcome = self.version.outcome
+        diagnosed = {
+            name: sum(counts[at] for counts in given.values()) for at, name in enumerate(outcome.diagnoses)
+        }
+        period: MonthOfUse = {
+            "since": first,
+            "until": last,
+            "days": (last - first).days + 1,
+            "count": sum(diagnosed.values()),
+            "versions": sorted(given),
+            "diagnoses": diagnosed,
+            "confirmed": len(confirmed),
+            "auc": None,
+            "auc_interval": None,
+            "rates": None,
+            "ruled_out": None,
+        }
+        if len(confirmed) and len(outcome.classes) == 2:
+            outcomes, diagnoses = confirmed[:, :2].astype(np.int64).T
+            probabilities = self._both_probabilities(diagnoses, confirmed[:, 2])
+            if len(outcomes) >= verdicts.FEWEST_TO_TELL:
+                period["rates"] = metrics.rates(outcomes, probabilities)
+            if verdicts.enough_patients(np.bincount(outcomes)):
+                period["auc"], period["auc_interval"] = auc.estimate(outcomes, probabilities)
+            if outcome.coronary:
+                period["ruled_out"] = evaluation.ruled_out(outcomes == 1, diagnoses)
+        return period
+
+    def _both_probabilities(self, diagnoses: Ints, risks: Floats) -> Floats:
+        """A coronary result's probability is of disease, and any other's is of its diagnosis."""
+        if not self.version.coronary:
+            risks = np.where(diagnoses == 1, risks, 1 - risks)
+        return np.column_stack([1 - risks, risks])
+
+
+def _share(count: int, total: int) -> Share:
+    value, interval = share(count, total) if total >= verdicts.FEWEST_TO_TELL else UNDEFINED
+    return {"count": count, "share": value, "interval": interval}
+
+
+def _position(field: str, among: Sequence[str]) -> Case:
+    """-1 for a name that only another version has."""
+    return Case(*(When(Q((field, name)), then=at) for at, name in enumerate(among)), default=-1)
+
+
+def _as_text(json_field: str) -> Cast:
+    """For orjson, which reads thousands of rows several times as fast as Django's own decoder."""
+    return Cast(json_field, TextField())
+
+
+def _codes(findings: Sequence[Finding], stored: Sequence[str]) -> Floats:
+    """Patient by finding, from each one's findings in JSON."""
+    patients: list[dict[str, Value]] = list(map(orjson.loads, stored))
+    codes, recorded = np.full((len(patients), len(findings)), np.nan), set[str]().union(*patients)
+    for position, finding in enumerate(findings):
+        if finding.name in recorded:
+            values = [patient.get(finding.name) for patient in patients]
+            by_value = {value: _code(finding, value) for value in set(values)}
+            codes[:, position] = [by_value[value] for value in values]
+    return codes
+
+
+def _code(finding: Finding, value: Value) -> float:
+    try:
+        return finding.encode(value)
+    except InvalidValue:  # an option that only another version has
+        return np.nan

@@ -1,0 +1,97 @@
+"""Which version of a model is live: the concerns about one, making it live, and retiring the model."""
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from predictor.clinical.known import KNOWN
+from predictor.learning.validation.verdicts import likely_leak, no_better_than_chance
+from predictor.models import Activation, DiagnosticModel, User, Version
+from predictor.services import audit
+from predictor.services.audit import Action
+from predictor.services.errors import Conflict, Invalid
+from predictor.services.evaluation import comparisons, external_tests
+from predictor.services.versions import serving, versions
+
+CAN_RUN_BACKWARDS = (
+    "It is the paper's KNN, whose estimate can fall when a finding gets worse, and is not calibrated."
+)
+
+
+def concerns(version: Version) -> list[str]:
+    """What an admin must give a reason to override. Once it has been live, its validation raises none."""
+    if version.barred or version.is_live:
+        return []
+    found = [CAN_RUN_BACKWARDS] if version.coronary and not version.calibrated else []
+    for test, failures in external_tests.failures(version):
+        found.append(f"It failed a test on “{test.dataset}”. {' '.join(failures)}")
+    if version.activations.exists():
+        return found
+    if version.backwards:
+        labels = ", ".join(KNOWN[name].label for name in version.backwards)
+        found.append(
+            f"Its outcome runs against these known findings: {labels}. Patients with worse values had less "
+            "disease, so the outcome or a code was probably confirmed the wrong way round."
+        )
+    if no_better_than_chance(version.report):
+        found.append("It is no better than chance: the interval of its AUC reaches down to 0.5.")
+    if likely_leak(version.report, version.outcome):
+        found.append("Its figures are too good to believe: a column probably gives the outcome away.")
+    if _drops_recalibration(version):
+        found.append(
+            "The live version is recalibrated and this one is not, though they share cases. Its estimates "
+            "may be far too high or too low for your patients, so recalibrate it first."
+        )
+    if (comparison := comparisons.with_live(version)) and comparison.verdict == "worse":
+        found.append(f"It is worse than the live version. {comparison.summary}")
+    return found
+
+
+def activate(*, user: User | None, version: Version, reason: str = "") -> None:
+    """Also brings a retired model back."""
+    versions.require_usable(version)
+    serving.load(version)  # a damaged one is refused here, not at the bedside
+    if not version.activations.exists():  # a rollback waits for no comparison
+        comparisons.with_live(version)  # it can take seconds, so it is stored before anything is locked
+    with transaction.atomic():
+        model = DiagnosticModel.objects.select_for_update().get(pk=version.model_id)
+        version.refresh_from_db()
+        version.model = model
+        versions.require_usable(version)
+        if version.is_live:
+            return
+        if not reason.strip() and (found := concerns(version)):
+            raise Invalid(f"{' '.join(found)} Give a reason for making it live.", field="reason")
+        versions.check_fit(model, list(version.datasets.all()))
+        model.live_version = version
+        model.revision += 1
+        model.save()
+        Activation.objects.create(version=version, user=user, reason=reason.strip())
+        audit.record(user, Action.ACTIVATED, version)
+
+
+@transaction.atomic
+def retire(*, user: User | None, model: DiagnosticModel, reason: str = "", only: int | None = None) -> None:
+    """Takes the model out of service, unless it already is. `only` is the version that the admin saw live."""
+    model.refresh_from_db(from_queryset=DiagnosticModel.objects.select_for_update())
+    if not (live := model.live_version):
+        return
+    if only not in (None, live.number):
+        raise Conflict(f"Version {live.number} was made live meanwhile, so nothing was retired.")
+    model.live_version = None
+    model.save()
+    Activation.objects.filter(pk=live.activations.all()[0].pk).update(
+        retired_by=user, retired_at=timezone.now(), retirement_reason=reason.strip()
+    )
+    audit.record(user, Action.RETIRED, live)
+
+
+def history(model: DiagnosticModel) -> QuerySet[Activation]:
+    return Activation.objects.filter(version__model=model).select_related("version", "user", "retired_by")
+
+
+def _drops_recalibration(version: Version) -> bool:
+    live = version.model.live_version
+    if not live or not live.calibration or version.calibration:
+        return False
+    return not set(version.datasets.all()).isdisjoint(live.datasets.all())

@@ -1,0 +1,146 @@
+"""What needs an admin's attention, for the overview and for REST alike."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from enum import StrEnum, auto
+
+from django.db.models import Exists, F, OuterRef
+from django.utils import timezone
+
+from predictor import jobs
+from predictor.models import Activation, Dataset, DiagnosticModel, ExternalTest, TrainingRun, Version
+from predictor.models.job import JobStatus
+from predictor.services.datasets import datasets, uploads
+from predictor.services.errors import Unavailable
+from predictor.services.evaluation import external_tests
+from predictor.services.evaluation.monitoring import Monitor
+from predictor.tables.problems import listed
+
+RECENT = timedelta(days=14)  # a failure or a version that is left alone for this long has been decided on
+
+
+class AlertCode(StrEnum):
+    NO_WORKER = auto()
+    OUT_OF_SERVICE = auto()
+    CANNOT_BE_OPENED = auto()
+    FAILED_TEST = auto()
+    FAILED_MONITORING = auto()
+    DRIFT = auto()
+    HIDDEN_COLUMNS = auto()
+    NEEDS_REVIEW = auto()
+    UPLOAD_REFUSED = auto()
+    NOT_LIVE = auto()
+    RUN_FAILED = auto()
+
+
+URGENT = {
+    AlertCode.NO_WORKER,
+    AlertCode.OUT_OF_SERVICE,
+    AlertCode.CANNOT_BE_OPENED,
+    AlertCode.FAILED_TEST,
+    AlertCode.FAILED_MONITORING,
+}
+
+
+@dataclass(frozen=True)
+class Alert:
+    code: AlertCode
+    message: str
+    # Whatever it is about.
+    version: Version | None = None
+    test: ExternalTest | None = None
+    dataset: Dataset | None = None
+    run: TrainingRun | None = None
+
+    @property
+    def urgent(self) -> bool:
+        return self.code in URGENT
+
+
+@dataclass(frozen=True)
+class LiveModel:
+    """Drift is measured over all of a model's versions, and failure on the live version's results alone."""
+
+    version: Version
+    all_versions: Monitor
+    live_version: Monitor
+
+
+def live_models() -> list[LiveModel]:
+    return [
+        LiveModel(model.live_version, Monitor.of_model(model), Monitor.of_version(model.live_version))
+        for model in DiagnosticModel.objects.select_related("live_version__model")
+        if model.live_version
+    ]
+
+
+def alerts(live: Sequence[LiveModel]) -> list[Alert]:
+    """The urgent ones first."""
+    found = [*_out_of_service(), *(alert for each in live for alert in _of_live(each)), *_waiting()]
+    if not jobs.live_workers():
+        message = (
+            "No worker is running. Assessments go on, but training and large files wait. Tell your IT staff."
+        )
+        found.insert(0, Alert(AlertCode.NO_WORKER, message))
+    return sorted(found, key=lambda alert: not alert.urgent)
+
+
+def _out_of_service() -> Iterator[Alert]:
+    """The models that an upgrade retired. One that an admin retired needs no alert."""
+    later = Activation.objects.filter(version__model=OuterRef("version__model"), pk__gt=OuterRef("pk"))
+    by_itself = Activation.objects.filter(~Exists(later), retired_at__isnull=False, retired_by=None)
+    for ended in by_itself.select_related("version__model"):
+        message = f"The model “{ended.version.model}” is out of service. {ended.retirement_reason}"
+        yield Alert(AlertCode.OUT_OF_SERVICE, message, ended.version)
+
+
+def _of_live(model: LiveModel) -> Iterator[Alert]:
+    version = model.version
+    for test, failures in external_tests.failures(version):
+        who = "failed its test" if test.version == version else f"{_like(test.version)} failed its test"
+        message = f"{version} is live, and {who} on “{test.dataset}”. {' '.join(failures)}"
+        yield Alert(AlertCode.FAILED_TEST, message, test.version, test, test.dataset)
+    for monitor in (model.live_version, *map(Monitor.of_version, external_tests.ranking_alike(version)[1:])):
+        if failures := monitor.failures_of(version):
+            who = "fails" if monitor.version == version else f"{_like(monitor.version)} failed"
+            message = f"{version} is live, and {who} on its confirmed outcomes. {' '.join(failures)}"
+            yield Alert(AlertCode.FAILED_MONITORING, message, monitor.version)
+            break
+    try:
+        in_use = zip(version.findings, model.all_versions.findings, strict=True)
+    except Unavailable as error:
+        yield Alert(AlertCode.CANNOT_BE_OPENED, str(error), version)
+        return
+    if moved := [each.label for each, seen in in_use if seen["drift"] and seen["drift"]["level"] == "marked"]:
+        message = f"The patients of {version} differ markedly from its training data in {listed(moved)}."
+        yield Alert(AlertCode.DRIFT, message, version)
+
+
+def _like(other: Version) -> str:
+    return f"ranks patients like version {other.number}, which"
+
+
+def _waiting() -> Iterator[Alert]:
+    for dataset in datasets.awaiting_a_look():
+        message = f"“{dataset}” has columns that may identify patients. They are hidden until you look."
+        yield Alert(AlertCode.HIDDEN_COLUMNS, message, dataset=dataset)
+    for dataset in uploads.listed().filter(confirmed_at=None).defer("reading", "answers", "request"):
+        if dataset.status == Dataset.Status.NEEDS_REVIEW:
+            yield Alert(AlertCode.NEEDS_REVIEW, f"“{dataset}” is waiting for your review.", dataset=dataset)
+        elif dataset.status == Dataset.Status.REFUSED:
+            yield Alert(AlertCode.UPLOAD_REFUSED, f"“{dataset}” could not be read.", dataset=dataset)
+    since = timezone.now() - RECENT
+    newest = Version.objects.filter(number=F("model__latest_number"), created_at__gt=since, obsolete=False)
+    for version in newest.filter(activations=None, stored__isnull=False).select_related("model"):
+        yield Alert(
+            AlertCode.NOT_LIVE,
+            f"Version {version.number} of {version.model} is trained, and is not live.",
+            version,
+        )
+    later = TrainingRun.objects.filter(model=OuterRef("model"), pk__gt=OuterRef("pk"))
+    failed = TrainingRun.objects.filter(
+        ~Exists(later), job__status=JobStatus.FAILED, job__finished_at__gt=since
+    )
+    for run in failed.select_related("model"):
+        yield Alert(AlertCode.RUN_FAILED, f"The last training run of {run.model} failed.", run=run)

@@ -1,0 +1,66 @@
+"""Withdrawing a dataset, which leaves nothing of its file anywhere."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from django.db import transaction
+from django.utils import timezone
+
+from predictor.clinical.diagnosis import CORONARY_CLASSES
+from predictor.models import Blob, Dataset, User
+from predictor.services import audit
+from predictor.services.assessment import batches
+from predictor.services.audit import Action
+from predictor.services.datasets import datasets, uploads
+from predictor.services.errors import Conflict, Refused
+from predictor.services.evaluation import external_tests
+from predictor.services.versions import versions
+from predictor.tables.review.answers import Answers
+from predictor.tables.review.reading import Reading
+
+
+def withdraw(*, user: User, dataset: Dataset) -> None:
+    """Erases its cases and its description, and the stored model of every version that holds them."""
+    with transaction.atomic():
+        batches.erase_quoting(dataset)
+        versions.erase(dataset)
+        if not datasets.ready().filter(pk=dataset.pk).update(withdrawn_at=timezone.now()):
+            raise Conflict(f"“{dataset}” is not confirmed, or has already been withdrawn.")
+        dataset.refresh_from_db()
+        external_tests.erase(dataset)
+        _remove_from_other_readings(dataset)
+        borrowers = list(Dataset.objects.filter(answers_from=dataset, confirmed_at=None))
+        Dataset.objects.filter(answers_from=dataset).update(answers_from=None)
+        _erase(dataset)
+        audit.record(user, Action.WITHDRAWN, datasets.audit_name(dataset))
+    for upload in borrowers:
+        with suppress(Refused):  # it has been confirmed or discarded meanwhile
+            uploads.answer(
+                user=user, dataset=upload, answers=Answers(), statement=uploads.Statement(upload.name)
+            )
+    datasets.empty_write_ahead_log()
+
+
+def _remove_from_other_readings(dataset: Dataset) -> None:
+    others = Dataset.objects.exclude(pk=dataset.pk).filter(reading__isnull=False)
+    for pk, stored in others.select_for_update().values_list("pk", "reading"):
+        reading = Reading.from_json(stored) if stored else Reading()
+        without = replace(
+            reading,
+            compared=tuple(name for name in reading.compared if name != dataset.name),
+            undetermined=tuple(name for name in reading.undetermined if name != dataset.name),
+            overlaps=tuple(each for each in reading.overlaps if each.dataset != dataset.name),
+        )
+        if without != reading:
+            others.filter(pk=pk).update(reading=without.to_json())
+
+
+def _erase(dataset: Dataset) -> None:
+    """What the admin stated of it stays, as do its dates and its number of cases."""
+    Blob.erase(dataset.cases_id)
+    dataset.cases = dataset.reading = dataset.codebook = None
+    if tuple(dataset.class_counts) != CORONARY_CLASSES:
+        dataset.counts = [["withdrawn", dataset.rows]]
+    dataset.name, dataset.source, dataset.signature = f"Withdrawn dataset {dataset.pk}", "", ""
+    dataset.columns, dataset.hidden, dataset.missing, dataset.answers = [], [], {}, {}
+    dataset.save()

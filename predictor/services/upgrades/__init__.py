@@ -1,0 +1,1 @@
+"""Bringing what an earlier release stored up to date, where a database migration cannot do it."""

@@ -1,0 +1,1 @@
+"""Model versions: storing them, finding them, and holding the open ones in memory."""

@@ -1,0 +1,182 @@
+"""Storing versions, finding them, and erasing what they hold of a withdrawn dataset."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
+
+from predictor import jobs
+from predictor.clinical.cases import Incompatible, merged
+from predictor.clinical.known import KNOWN
+from predictor.learning.options import TrainingOptions
+from predictor.learning.stored import StoredModel
+from predictor.learning.validation.report import Validation
+from predictor.models import Activation, Blob, Dataset, DiagnosticModel, Job, TrainingRun, User, Version
+from predictor.models.job import JobStatus
+from predictor.models.version import LogOddsLine
+from predictor.services import audit
+from predictor.services.audit import Action
+from predictor.services.datasets import datasets
+from predictor.services.errors import Conflict, Invalid, NotFound
+from predictor.services.versions.held_out import HeldOutScores
+
+WITHDRAWN = "One of its datasets was withdrawn."
+MOST_ROWS_HERE = 5000  # a test or recalibration of up to this many patients is done while the admin waits
+
+
+@dataclass(frozen=True)
+class NewVersion:
+    """A version that is worked out and not yet stored. `Version` explains the fields."""
+
+    datasets: Sequence[Dataset]
+    options: TrainingOptions
+    stored: StoredModel
+    report: Validation
+    held_out: HeldOutScores | None
+    backwards: list[str]
+    population: str
+    prevalence: float | None = None
+    calibration_dataset: Dataset | None = None
+
+
+def models_for(user: User) -> QuerySet[DiagnosticModel]:
+    """A clinician sees the models that have a live version."""
+    trained = (
+        DiagnosticModel.objects.filter(latest_number__gt=0)
+        .select_related("live_version__model")
+        .annotate(has_served=Exists(Activation.objects.filter(version__model=OuterRef("pk"))))
+    )
+    return trained if user.is_admin else trained.filter(live_version__isnull=False)
+
+
+def without_reports() -> QuerySet[Version]:
+    """For a list that only names each row's version and words its diagnosis."""
+    return Version.objects.select_related("model").defer("report", "columns", "comparisons", "options")
+
+
+def visible_to(user: User) -> QuerySet[Version]:
+    """A clinician sees the versions that are or were live, since their own results name those."""
+    stored = Version.objects.select_related("model", "trained_by")
+    return stored if user.is_admin else stored.filter(pk__in=Activation.objects.values("version"))
+
+
+def find(*, user: User, model_name: str, number: int) -> Version:
+    if version := visible_to(user).filter(model__name=model_name, number=number).first():
+        return version
+    raise NotFound("There is no such version.")
+
+
+def require_usable(version: Version) -> None:
+    """For whatever would make it live, test it or build on it."""
+    if version.barred:
+        raise Conflict(version.barred)
+
+
+def needs_no_worker(version: Version, dataset: Dataset | None) -> bool:
+    """Whether a test or recalibration of it is small enough to be done in the request."""
+    return version.rows + (dataset.rows if dataset else 0) <= MOST_ROWS_HERE
+
+
+def check_fit(model: DiagnosticModel, chosen: Sequence[Dataset]) -> None:
+    """Raises Invalid unless these datasets have the model's outcome, and give its names the same meanings."""
+    if earlier := model.versions.first():
+        datasets.check_same_outcome(earlier, chosen[0])
+    try:
+        merged([*model.findings, *(finding for dataset in chosen for finding in dataset.findings)])
+    except Incompatible as error:
+        raise Invalid(
+            f"These cases do not fit the earlier versions of {model}. {error} Clients would send the wrong "
+            "values, so upload the file again with that column changed or left out, or train a new model.",
+            field="dataset",
+        ) from error
+
+
+def add(
+    *, user: User | None, model: DiagnosticModel, new: NewVersion, recalibrated_from: Version | None = None
+) -> Version:
+    """Call inside a transaction. The new version is not live."""
+    model = DiagnosticModel.objects.select_for_update().get(pk=model.pk)
+    needed = {dataset.pk for dataset in (*new.datasets, new.calibration_dataset) if dataset}
+    if datasets.ready().filter(pk__in=needed).count() < len(needed):
+        raise Conflict(WITHDRAWN)
+    check_fit(model, new.datasets)
+    model.latest_number += 1
+    model.save()
+    calibration = new.stored.classifier.calibration
+    line = LogOddsLine(intercept=calibration.intercept, slope=calibration.slope) if calibration else None
+    version = Version(
+        model=model,
+        number=model.latest_number,
+        options=asdict(new.options),
+        trained_by=user,
+        coronary=new.datasets[0].coronary,
+        outcome_name=new.datasets[0].outcome_name,
+        report=new.report,
+        stored=Blob.objects.create(content=new.stored.to_bytes()),
+        held_out=Blob.objects.create(content=new.held_out.to_bytes()) if new.held_out else None,
+        backwards=new.backwards,
+        population=new.population,
+        prevalence=new.prevalence,
+        calibration_dataset=new.calibration_dataset,
+        calibration=line,
+        recalibrated_from=recalibrated_from,
+    )
+    version.describe(new.stored.classifier.cases)
+    version.save()
+    version.datasets.set(new.datasets)
+    audit.record(user, Action.RECALIBRATED if recalibrated_from else Action.TRAINED, version)
+    return version
+
+
+def revise(dataset: Dataset) -> None:
+    """Has every process read again what this dataset adds to its models' findings."""
+    DiagnosticModel.objects.filter(versions__datasets=dataset).update(revision=F("revision") + 1)
+
+
+def erase(dataset: Dataset) -> None:
+    """Erases what versions and runs hold of a dataset. Call it inside the transaction that withdraws it."""
+    # Ending the runs and locking the models keeps a version from being stored or made live meanwhile.
+    runs = TrainingRun.objects.filter(Q(datasets=dataset) | Q(calibration_dataset=dataset))
+    for job in Job.objects.filter(trainingrun__in=runs).order_by("pk"):
+        jobs.end(job, JobStatus.FAILED, WITHDRAWN)
+    Job.objects.filter(trainingrun__in=runs, status=JobStatus.FAILED).update(error=WITHDRAWN)
+    live = [model.live_version_id for model in DiagnosticModel.objects.select_for_update()]
+    if version := dataset.versions.filter(pk__in=[pk for pk in live if pk]).first():
+        raise Conflict(
+            f"{version} is live and uses this dataset. Make another version live first, or retire the model."
+        )
+    revise(dataset)
+    # A recalibration keeps two numbers, which say nothing of any patient. Only its patients' scores must go.
+    Blob.erase(*Version.objects.filter(calibration_dataset=dataset).values_list("held_out", flat=True))
+    for version in dataset.versions.all():
+        Blob.erase(version.stored_id, version.held_out_id)
+        report = version.report
+        Version.objects.filter(pk=version.pk).update(
+            columns=[finding.to_json() for finding in version.findings if finding.known],
+            missing=_known(version.missing),
+            report={**report, "chosen": _known(report["chosen"]), "missing": _known(report["missing"])},
+            options=_with_known_names(version.options),
+            counts=version.counts if version.activations.exists() else _unnamed(version),
+        )
+    for run in dataset.runs.all():
+        kept = [name for name in run.kept if name in KNOWN]
+        TrainingRun.objects.filter(pk=run.pk).update(options=_with_known_names(run.options), kept=kept)
+
+
+def _known(by_finding: Mapping[str, float]) -> dict[str, float]:
+    return {name: figure for name, figure in by_finding.items() if name in KNOWN}
+
+
+def _with_known_names(options: Mapping[str, object]) -> dict[str, object]:
+    """The options that are lists hold names of findings."""
+    return {
+        option: [name for name in value if name in KNOWN] if isinstance(value, list) else value
+        for option, value in options.items()
+    }
+
+
+def _unnamed(version: Version) -> list[list[str | int]]:
+    """Another outcome's classes are words from the file. Only a version that gave results needs them."""
+    if version.coronary:
+        return version.counts
+    return [[f"Outcome {number}", count] for number, (_, count) in enumerate(version.counts, 1)]

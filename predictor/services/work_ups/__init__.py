@@ -1,0 +1,1 @@
+"""Patients' episodes of care: their assessments, results and letters, and who may see them."""

@@ -1,0 +1,149 @@
+"""Assessing a new patient, and looking an assessment up again."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import TypedDict, cast
+from uuid import UUID
+
+from django.db import transaction
+
+from predictor.clinical.finding import Value
+from predictor.models import Prediction, Team, User, WorkUp
+from predictor.models.inserts import insert
+from predictor.models.work_up import WorkUpStatus
+from predictor.services import audit
+from predictor.services.assessment import answers
+from predictor.services.assessment.answer_types import Answer
+from predictor.services.audit import Action
+from predictor.services.errors import NotFound
+from predictor.services.versions.serving import LoadedVersion
+from predictor.services.work_ups import work_ups
+
+
+class WorkUpSummary(TypedDict):
+    id: UUID
+    team: str | None
+    status: str
+    void_reason: str | None
+    unsettled: str | None
+    known_disease: bool
+
+
+class AssessmentSummary(TypedDict):
+    id: UUID
+    model: dict[str, str | int]
+    created_at: datetime
+    user: str
+    reference: str
+    work_up: WorkUpSummary
+    previous: UUID | None
+    superseded_by: UUID | None
+    findings: dict[str, Value]
+    diagnosis: str
+    headline: str
+    probability: float
+    outcome: str | None
+    confirmed_by: str | None
+
+
+class Assessment(AssessmentSummary, Answer):
+    pass
+
+
+def assess(
+    *,
+    user: User,
+    model: LoadedVersion,
+    findings: Mapping[str, object],
+    reference: str = "",
+    team: Team | None = None,
+) -> Prediction:
+    """Starts a work-up. `findings` are JSON values by name.
+
+    It goes to the user's own team, unless the caller gives a `team` that it has checked their right to.
+    """
+    assessment = score(user=user, model=model, findings=findings)
+    work_up = WorkUp(
+        id=assessment.pk, user=user, team=team or work_ups.team_for(user), created_at=assessment.created_at
+    )
+    work_up.set_reference(reference)
+    work_up.set_status(confirmed=False)
+    with transaction.atomic():
+        store(assessment, work_up)
+    return assessment
+
+
+def score(*, user: User, model: LoadedVersion, findings: Mapping[str, object]) -> Prediction:
+    """An assessment that is not yet stored."""
+    assessed = answers.work_out(model, findings)
+    # `work_out` has refused any value that is not a finding's.
+    recorded = {name: cast(Value, value) for name, value in findings.items() if value is not None}
+    return Prediction(
+        version=model.version,
+        user=user,
+        findings=recorded,
+        diagnosis=assessed.diagnosis,
+        probability=assessed.probability,
+        answer=assessed.answer,
+    )
+
+
+def store(assessment: Prediction, work_up: WorkUp) -> None:
+    """Stores it as the latest of a new or locked work-up. Call it inside a transaction."""
+    assessment.work_up, assessment.entered_reference = work_up, work_up.reference
+    work_up.set_latest(assessment)
+    if assessment.previous_id:
+        work_up.assessment_count += 1
+        work_up.save()
+    else:
+        insert(work_up)
+    insert(assessment)
+    audit.record(assessment.user, Action.ASSESSED, assessment.pk)
+
+
+def find(*, user: User, key: UUID) -> Prediction:
+    """For a change. Whatever shows the assessment uses `view`."""
+    found = Prediction.objects.select_related("work_up__confirmed", "work_up__team", "user").filter(pk=key)
+    assessment = found.prefetch_related("version__model").first()
+    if assessment is None or not work_ups.visible_to(user).filter(pk=assessment.work_up_id).exists():
+        raise NotFound("There is no such assessment.")
+    return assessment
+
+
+def view(*, user: User, key: UUID) -> Prediction:
+    assessment = find(user=user, key=key)
+    audit.viewed(user, [assessment.work_up_id])
+    return assessment
+
+
+def summary(assessment: Prediction) -> AssessmentSummary:
+    version, work_up = assessment.version, assessment.work_up
+    confirmed = None if work_up.status == WorkUpStatus.OPEN else getattr(work_up, "confirmed", None)
+    return {
+        "id": assessment.id,
+        "model": version.identity,
+        "created_at": assessment.created_at,
+        "user": assessment.user.username,
+        "reference": assessment.reference,
+        "work_up": {
+            "id": work_up.id,
+            "team": work_up.team.name if work_up.team else None,
+            "status": work_up.status,
+            "void_reason": work_up.void_reason or None,
+            "unsettled": work_up.unsettled or None,
+            "known_disease": work_up.known_disease,
+        },
+        "previous": assessment.previous_id,
+        "superseded_by": assessment.superseded_by,
+        "findings": assessment.findings,
+        "diagnosis": assessment.diagnosis,
+        "headline": version.outcome.headline(assessment.diagnosis),
+        "probability": assessment.probability,
+        "outcome": confirmed.outcome if confirmed else None,
+        "confirmed_by": confirmed.method or None if confirmed else None,
+    }
+
+
+def document(assessment: Prediction) -> Assessment:
+    """The whole answer, as REST gives it."""
+    return {**summary(assessment), **answers.read(assessment)}
