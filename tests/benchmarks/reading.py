@@ -1,13 +1,16 @@
 """Reading and checking a file, beside pandas reading it as text and checking nothing."""
 
 import io
+import resource
 import subprocess
 import sys
 import tempfile
+import time
 import tracemalloc
 from pathlib import Path
 
 import pandas as pd
+import psutil
 import xlsxwriter
 
 from predictor.clinical import statlog
@@ -88,19 +91,38 @@ def as_xlsx(frame, percentages):
     return file.getvalue()
 
 
+def processor_time():
+    """Counts this process and its children, whether they have ended or are waiting for another file."""
+    ended = resource.getrusage(resource.RUSAGE_CHILDREN)
+    waiting = sum(sum(child.cpu_times()[:2]) for child in psutil.Process().children())
+    return time.process_time() + ended.ru_utime + ended.ru_stime + waiting
+
+
+def mean_processor_times(*works, turns):
+    totals = [0.0] * len(works)
+    for _ in range(turns):
+        for position, work in enumerate(works):
+            start = processor_time()
+            work()
+            totals[position] += processor_time() - start
+    return [total / turns for total in totals]
+
+
 def workbook(count, *, percentages=False):
-    """As an upload is read: a small file is first found to be small."""
+    """Reads it as an upload is read: a small file is first found to be small."""
     data = as_xlsx(made_up(count), percentages)
     small = len(data) <= SMALL_BYTES
 
     def upload():
         check(data, read_if_small(data)[1] if small else None)
 
-    ours, peer = medians(
-        upload, lambda: pd.read_excel(io.BytesIO(data), dtype=str, engine="calamine"), warm=small
-    )
+    def peer():
+        pd.read_excel(io.BytesIO(data), dtype=str, engine="openpyxl")
+
     work = f"Reading and checking an xlsx of {count:,} rows{', with percentages' * percentages}"
-    within(work, ours, peer, times=10)
+    if small:  # we start a child process, and pandas imports openpyxl
+        within(f"{work}, the first", *mean_processor_times(upload, peer, turns=1), times=1.5)
+    within(work, *mean_processor_times(upload, peer, turns=50 if small else 2), times=1.5)
 
 
 def predict():

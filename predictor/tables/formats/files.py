@@ -11,7 +11,7 @@ from typing import IO
 
 import chardet
 
-from predictor.tables.formats.binary import process
+from predictor.tables.formats import child_process
 from predictor.tables.formats.delimited import read_delimited
 from predictor.tables.formats.statistical import is_statistical, read_statistical
 from predictor.tables.formats.web_page import is_web_page, read_web_page
@@ -61,9 +61,9 @@ def read_table(
     if len(data) > MOST_BYTES:
         raise Refusal.because(TOO_LARGE)
     if is_workbook(data):
-        return read_workbook(data, report, process.FULL, every_row=every_row)
+        return read_workbook(data, report, child_process.WORKER_LIMITS, every_row=every_row)
     if is_statistical(data):
-        return read_statistical(data, report, process.FULL)
+        return read_statistical(data, report, child_process.WORKER_LIMITS)
     return _read_text(data.removesuffix(b"\x1a"), encoding, report, every_row)  # DOS's end-of-file mark
 
 
@@ -91,9 +91,11 @@ def read_if_small(data: bytes, *, every_row: bool = False) -> tuple[bool, Table 
         if is_workbook(data):
             if unpacked_size(io.BytesIO(data)) > _SMALL_UNPACKED_BYTES:
                 return False, None
-            return True, read_workbook(data, _unwatched, process.BRIEF, every_row=every_row)
-        return True, read_statistical(data, _unwatched, process.BRIEF) if is_statistical(data) else None
-    except process.Exhausted:
+            return True, read_workbook(data, _unwatched, child_process.REQUEST_LIMITS, every_row=every_row)
+        return True, read_statistical(data, _unwatched, child_process.REQUEST_LIMITS) if is_statistical(
+            data
+        ) else None
+    except (child_process.LimitExceeded, ChildProcessError):
         return False, None
     except Refusal:
         return True, None  # it is as quickly refused again

@@ -1,39 +1,51 @@
-"""Tables in the files of SPSS, Stata and SAS."""
+"""Reads a table from an SPSS, Stata or SAS file."""
 
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable
 from dataclasses import replace
+from typing import TypedDict
 
 from predictor.tables import words
+from predictor.tables.formats import child_process
 from predictor.tables.formats.assembly import assemble
-from predictor.tables.formats.binary import process
-from predictor.tables.formats.binary.variables import Variables, reader_for
-from predictor.tables.formats.layout import Record
 from predictor.tables.limits import LONGEST_NAME
 from predictor.tables.table import Table
 
+# How each type of file starts, by pyreadstat's name for the type.
+_SIGNATURES = {
+    "sav": rb"\$FL[23]",
+    "dta": rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01",
+    "sas7bdat": rb"\x00{12}\xc2\xea\x81\x60",
+    "xport": rb"HEADER RECORD\*{7}LIB",
+}
 _UNREADABLE = "This SPSS, Stata or SAS file cannot be read. It may be damaged. Export it again, or as CSV."
 
 
+class Variables(TypedDict):
+    names: list[str]
+    descriptions: list[str]
+    value_labels: list[list[str]]
+    rows: int  # an upper bound, if the file does not say
+
+
 def is_statistical(start: bytes) -> bool:
-    return reader_for(start) is not None
+    return bool(_file_type(start))
+
+
+def _file_type(start: bytes) -> str:
+    return next((name for name, signature in _SIGNATURES.items() if re.match(signature, start)), "")
 
 
 def read_statistical(
-    data: bytes, on_progress: Callable[[float], None], allowance: process.Allowance
+    data: bytes, on_progress: Callable[[float], None], limits: child_process.Limits
 ) -> Table:
-    """A row's line is its case number."""
-    with process.reading("variables", data, _UNREADABLE, allowance) as messages:
-        variables: Variables = next(messages)
-        allowance.check(variables["rows"] * len(variables["names"]))
-
-        def records() -> Iterator[Record]:
-            done = 0
-            for rows in messages:
-                yield from enumerate(rows, done + 1)
-                done += len(rows)
-                on_progress(min(done / variables["rows"], 1))
-
-        table = assemble(records(), variables["names"])
+    """Reads the file in a child process. A row's line number is its case number."""
+    with child_process.run(
+        "variables", data, _file_type(data), limits=limits, failure=_UNREADABLE
+    ) as replies:
+        variables: Variables = next(replies)
+        limits.check_cells(variables["rows"] * len(variables["names"]))
+        table = assemble(child_process.records(replies, variables["rows"], on_progress), variables["names"])
     columns = tuple(
         replace(
             column,

@@ -1,42 +1,31 @@
-"""Tables in xlsx, xls and ods workbooks, as they are shown."""
+"""Reads a table from an xlsx, xls or ods workbook, with its cells as they are shown."""
 
 import io
-import struct
 import zipfile
-import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import IO, TypedDict
 
 from predictor.tables import words
-from predictor.tables.formats.appearance import ods, xls, xlsx
-from predictor.tables.formats.appearance.rows import Appearance, Merge
+from predictor.tables.formats import child_process
 from predictor.tables.formats.assembly import assemble
-from predictor.tables.formats.binary import process
-from predictor.tables.formats.layout import Record, filled
-from predictor.tables.limits import MOST_BYTES, MOST_ROWS, TOO_LARGE_UNPACKED, TOO_MANY_ROWS
+from predictor.tables.formats.layout import filled
+from predictor.tables.limits import MOST_BYTES, TOO_LARGE_UNPACKED
 from predictor.tables.problems import Problem, Refusal, listed, on_lines, quoted
 from predictor.tables.table import Table
 
 _ZIP = b"PK\x03\x04"
 _OFFICE_97 = b"\xd0\xcf\x11\xe0"
-_MOST_LINES = MOST_ROWS + 100  # with room for titles and totals
 _UNREADABLE = (
     "This workbook cannot be read. It may be damaged, be protected by a password, or have a stray cell far "
     "from its table. Copy the table into a new workbook, or save it as CSV."
 )
-# What damaged bytes can raise in `appearance`. A fault in XML is a SyntaxError.
-_DAMAGE = (ValueError, LookupError, SyntaxError, EOFError, StopIteration, RuntimeError, OverflowError)
-_DAMAGED_CONTAINER = (struct.error, zlib.error, zipfile.BadZipFile)
 
 
-class Sheet(TypedDict):
-    position: int  # among all the workbook's sheets
+class SheetSummary(TypedDict):
     name: str
     lines: int  # the number of its last row
     cells: int
-    left: int  # its rows start at the first column that is used
     top_rows: list[list[str]]
-    merges: list[tuple[tuple[int, int], tuple[int, int]]]  # of an xls: opposite corners, from 0
 
 
 def is_workbook(start: bytes) -> bool:
@@ -44,7 +33,10 @@ def is_workbook(start: bytes) -> bool:
 
 
 def unpacked_size(file: IO[bytes]) -> int:
-    """From a zip's directory alone, or else 0. Refuses an archive that is no workbook, or is too large."""
+    """Returns the size that a zip's directory declares, or 0 for an xls.
+
+    Raises Refusal if the archive is too large, or is not a workbook.
+    """
     file.seek(0)
     if file.read(len(_ZIP)) != _ZIP:
         return 0
@@ -59,59 +51,33 @@ def unpacked_size(file: IO[bytes]) -> int:
         raise Refusal.because("This is a zip archive or a document, not a workbook. Upload the table itself.")
     if any(member.filename == "xl/workbook.bin" for member in members):
         raise Refusal.because("This is a binary workbook (.xlsb). Save it as .xlsx, or as CSV.")
-    if any(member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in members):
-        raise Refusal.because(_UNREADABLE)  # zipfile unpacks the other kinds without any limit
     return size
 
 
 def read_workbook(
-    data: bytes, on_progress: Callable[[float], None], allowance: process.Allowance, *, every_row: bool
+    data: bytes, on_progress: Callable[[float], None], limits: child_process.Limits, *, every_row: bool
 ) -> Table:
+    """Reads the fullest visible sheet in a child process."""
     unpacked_size(io.BytesIO(data))
-    hidden: list[int] = []
-    with process.reading("sheets", data, _UNREADABLE, allowance) as messages:
-        appearances = dict(enumerate(_appearances(data)))  # while the child reads the values
-        sheets: list[Sheet] = next(messages)
-        allowance.check(sum(sheet["cells"] for sheet in sheets))
-        if not sheets:
-            raise Refusal.because("The workbook has no visible sheet with anything on it.")
+    with child_process.run("sheets", data, limits=limits, failure=_UNREADABLE) as replies:
+        sheets: list[SheetSummary] = next(replies)
+        limits.check_cells(sum(sheet["cells"] for sheet in sheets))
         fullest, *others = sheets
-        if fullest["lines"] > _MOST_LINES:
-            raise Refusal.because(f"{TOO_MANY_ROWS} Or delete any stray cell far below the table.")
-        appearance = appearances.get(fullest["position"]) or Appearance()
-        for (top, left), (bottom, right) in fullest["merges"]:
-            appearance.merges.append(Merge.between((top + 1, left), (bottom + 1, right)))
-        uncalculated = _uncalculated(sorted(appearance.uncalculated))
-
-        def records() -> Iterator[Record]:
-            done = 0
-            for rows in messages:
-                yield from enumerate(rows, done + 1)
-                done += len(rows)
-                on_progress(min(done / fullest["lines"], 1))
-
+        hidden_lines, uncalculated_lines = map(set, next(replies))
+        uncalculated = _uncalculated_problems(sorted(uncalculated_lines))
         try:
-            table = assemble(appearance.applied(records(), fullest["left"], hidden), every_row=every_row)
+            records = child_process.records(replies, fullest["lines"], on_progress)
+            table = assemble(records, every_row=every_row)
         except Refusal as refusal:
             raise type(refusal)([*uncalculated, *refusal.problems]) from None
     for note in uncalculated:
         table = table.noting(note.message)
-    if hidden:
+    if hidden := sorted(hidden_lines.intersection(table.lines.tolist())):
         table = table.noting(f"Hidden in the workbook, and read like any other row: {on_lines(hidden)}.")
-    return _beside_other_sheets(table, fullest["name"], others) if others else table
+    return _noting_other_sheets(table, fullest["name"], others) if others else table
 
 
-def _appearances(data: bytes) -> list[Appearance]:
-    try:
-        if not data.startswith(_ZIP):
-            return xls.appearances(data)
-        archive = zipfile.ZipFile(io.BytesIO(data))
-        return (ods if "content.xml" in archive.namelist() else xlsx).appearances(archive)
-    except (*_DAMAGE, *_DAMAGED_CONTAINER):
-        raise Refusal.because(_UNREADABLE) from None
-
-
-def _uncalculated(lines: list[int]) -> list[Problem]:
+def _uncalculated_problems(lines: list[int]) -> list[Problem]:
     message = (
         f"Formulas were never calculated on {on_lines(lines)}, so they have no values. Open the workbook in "
         "a spreadsheet, recalculate it, and save it again."
@@ -119,7 +85,8 @@ def _uncalculated(lines: list[int]) -> list[Problem]:
     return [Problem(None, None, message)] if lines else []
 
 
-def _beside_other_sheets(table: Table, name: str, others: list[Sheet]) -> Table:
+def _noting_other_sheets(table: Table, name: str, others: list[SheetSummary]) -> Table:
+    """Notes the sheets that were not read. Raises Refusal if one of them seems to continue the table."""
     header = {words.key(column.heading) for column in table.columns}
     for other in others:
         top = other["top_rows"]

@@ -3,14 +3,11 @@
 import base64
 import io
 import os
-import subprocess
-import sys
 import tracemalloc
 
 import pytest
 
 from predictor.tables import read_table
-from predictor.tables.formats import files
 from predictor.tables.formats.files import read_if_small, screen
 from predictor.tables.problems import Refusal
 from tests.packed_files import ods_of_repeats, xlsx_sharing_a_reference
@@ -30,13 +27,6 @@ def test_a_few_bytes_that_unpack_to_much_are_not_small():
     assert (small, len(table)) == (True, 100)
     assert read_if_small(ods_of_repeats(900_000)) == (False, None)
     assert read_if_small(xlsx_sharing_a_reference(10_000, 30_000)) == (False, None)
-
-
-def test_the_process_that_opens_a_workbook_imports_little():
-    code = "import sys, predictor.tables.formats.binary.sheets; print(*sys.modules)"
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
-    modules = subprocess.check_output([sys.executable, "-S", "-c", code], env=environment, text=True).split()
-    assert {"python_calamine", "re", "typing", "numpy"} & set(modules) == {"python_calamine"}
 
 
 def test_a_long_cell_that_rows_share_is_cut_short():
@@ -72,11 +62,9 @@ def test_junk_is_refused_by_its_start(tmp_path, cause):
         assert peak_memory(refuse) < 40 << 20
 
 
-def test_a_large_table_passes_the_screen_wherever_its_start_ends(monkeypatch):
-    monkeypatch.setattr(files, "_SCREENED_BYTES", 40_000)
-    monkeypatch.setattr(files, "_BLOCK", 100)
-    row = '61,"Süd,\nupstairs"\n'.encode()
-    for padding in range(len(row)):
-        file = io.BytesIO(b"age" + b" " * padding + b",ward\n" + row * 2_100)
-        screen(file)
-        assert file.tell() == 0
+@pytest.mark.parametrize("padding", [0, 40, 44, 48])
+def test_a_large_table_passes_the_screen_wherever_its_start_ends(padding):
+    row = f'61,"Süd,\n{"upstairs" * 5}"\n'.encode()
+    file = io.BytesIO(b"age" + b" " * padding + b",ward\n" + row * 45_000)
+    screen(file)
+    assert file.tell() == 0

@@ -1,6 +1,5 @@
 """Workbooks are read as they are shown."""
 
-import contextlib
 import datetime
 import io
 import struct
@@ -15,12 +14,9 @@ from hypothesis import strategies as st
 
 from predictor.tables import read_table
 from predictor.tables.cells.numerals import read_numbers
-from predictor.tables.formats import workbook as workbooks
-from predictor.tables.formats.appearance.number_formats import as_shown
-from predictor.tables.marks import number_text
 from predictor.tables.problems import Refusal
 from tests.packed_files import ods, rewritten
-from tests.unit.tables.samples import as_xls, as_xlsx, cells_of, saved
+from tests.unit.tables.samples import as_ods, as_xls, as_xlsx, cells_of, saved
 
 
 def shown_xlsx():
@@ -103,7 +99,27 @@ def shown_xlsx_of_other_habits():
     return rewritten(shown_xlsx(), changes)
 
 
-@pytest.mark.parametrize("workbook", [shown_xlsx, shown_xlsx_of_other_habits, shown_xls, shown_ods])
+def shown_strict_xlsx():
+    usual, strict = "schemas.openxmlformats.org", "purl.oclc.org/ooxml"
+    return rewritten(shown_xlsx(), {rf"{usual}/(spreadsheetml|officeDocument)/2006": rf"{strict}/\1"})
+
+
+def shown_xlsx_that_openpyxl_cannot_load():
+    changes = {"<fills.*</fills>": "<fills><fill/></fills>", "<sheetPr": '<sheetPr synchVertical="1"'}
+    return rewritten(shown_xlsx(), changes)
+
+
+@pytest.mark.parametrize(
+    "workbook",
+    [
+        shown_xlsx,
+        shown_xlsx_of_other_habits,
+        shown_strict_xlsx,
+        shown_xlsx_that_openpyxl_cannot_load,
+        shown_xls,
+        shown_ods,
+    ],
+)
 def test_a_workbook_reads_as_it_is_shown(workbook):
     table = read_table(workbook())
     assert cells_of(table) == {
@@ -141,7 +157,10 @@ def test_a_web_page_has_merged_cells_too():
     ],
 )
 def test_a_number_format_counts_only_where_it_changes_the_meaning(value, code, text):
-    assert (as_shown(value, code) or number_text(value)) == text
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["A2"] = "age", value
+    book.active["A2"].number_format = code
+    assert cells_of(read_table(saved(book.save))) == {"age": [text]}
 
 
 @settings(max_examples=8, derandomize=True, deadline=None, database=None)
@@ -278,20 +297,16 @@ def test_each_sheet_has_its_own_formats():
     assert cells_of(read_table(saved(book.save))) == {"Patients": ["005"]}
 
 
-SHOWN = {"xls": shown_xls(), "xlsx": shown_xlsx(), "ods": shown_ods()}
+def test_an_error_cell_is_read_as_its_text():
+    table = read_table(as_xlsx([["age", "st"], [61, "#N/A"], [47, "#DIV/0!"]]))
+    assert cells_of(table)["st"] == ["#N/A", "#DIV/0!"]
 
 
-@settings(max_examples=300, derandomize=True, deadline=None, database=None)
-@given(st.sampled_from(list(SHOWN)), st.randoms(use_true_random=True))
-def test_the_server_survives_any_damage_to_what_it_reads_itself(kind, random):
-    def damaged(found):
-        return random.choice(["", '"', "<", "9" * 30, "-1", "nan"]) if random.random() < 0.01 else found[0]
+def test_text_that_is_stored_without_its_type_is_still_read():
+    data = rewritten(as_xlsx([["age", "ward"], [61, 777]]), {' t="n"><v>777': "><v>East"})
+    assert cells_of(read_table(data)) == {"age": ["61"], "ward": ["East"]}
 
-    if kind == "xls":
-        data = bytearray(SHOWN[kind])
-        for _ in range(20):
-            data[random.randrange(8, len(data))] = random.choice([0, 1, 6, 255])
-    else:
-        data = rewritten(SHOWN[kind], {r"\w+": damaged})
-    with contextlib.suppress(Refusal):
-        assert all(len(each.shown) < 20 for each in workbooks._appearances(bytes(data)))
+
+def test_an_ods_of_very_similar_rows_is_read():
+    """It is compressed several hundredfold, which odfdo by default takes for an attack."""
+    assert len(read_table(as_ods([[61] * 5] * 1_000))) == 1_000

@@ -1,4 +1,4 @@
-"""A number in its format, which counts only where it changes what the cell says."""
+"""Applies the Excel number formats that change what a cell says: percentages, leading zeros and times."""
 
 import re
 from functools import lru_cache
@@ -6,9 +6,7 @@ from typing import Literal
 
 from predictor.tables.marks import STORED_NUMBER, number_text
 
-# The formats that a workbook uses without defining them (ECMA-376, part 1, 18.8.30), and that matter here.
-BUILT_IN = {9: "0%", 10: "0.00%", 20: "h:mm"}
-PERCENT, HOURS_AND_MINUTES = BUILT_IN[9], BUILT_IN[20]
+PERCENT = "0%"
 
 _LONGEST_CODE = 255  # characters, as in Excel
 _LARGEST_PADDED = 1e20
@@ -19,9 +17,9 @@ _ZERO_OR_LITERAL = re.compile(r'(0)|"([^"]*)"|\\?(.)')
 
 
 @lru_cache(maxsize=1024)
-def effect(code: str) -> Literal["percent", "padded", "hours", ""]:
-    """Rounding and separators have none: the stored digits are the better record."""
-    symbols = _LITERAL.sub("", _for_positives(code)).casefold()
+def format_kind(code: str) -> Literal["percent", "padded", "hours", ""]:
+    """Classifies a format code. Rounding and separators are ignored, as the stored digits are more exact."""
+    symbols = _LITERAL.sub("", _positive_section(code)).casefold()
     if "%" in symbols:
         return "percent"
     if re.fullmatch(r"\[?hh?\]?:mm", symbols):
@@ -31,25 +29,26 @@ def effect(code: str) -> Literal["percent", "padded", "hours", ""]:
 
 @lru_cache(maxsize=4096)
 def as_shown(number: float, code: str) -> str:
-    """Empty where the format leaves the number as it is."""
-    match effect(code):
+    """Returns the number as the format shows it, or nothing if the stored number should be read."""
+    match format_kind(code):
         case "percent":
             return number_text(number * 100).replace(STORED_NUMBER, "0") + "%"
         case "padded" if 0 <= number < _LARGEST_PADDED and number % 1 == 0:
-            return _padded(number_text(number), _for_positives(code))
-        case "hours" if 0 <= number < (_MOST_DAYS if "[" in _for_positives(code) else 1):
+            return _padded(number_text(number), _positive_section(code))
+        case "hours" if 0 <= number < (_MOST_DAYS if "[" in _positive_section(code) else 1):
             # Minutes and seconds that are typed as 8:07 are stored as hours and minutes, in days.
             hours, minutes = divmod(round(number * 86_400) // 60, 60)
             return f"{hours}:{minutes:02}"
     return ""
 
 
-def _for_positives(code: str) -> str:
+def _positive_section(code: str) -> str:
+    """Returns the section of a format code that applies to positive numbers."""
     return _LAYOUT.sub("", code[:_LONGEST_CODE]).partition(";")[0]
 
 
 def _padded(digits: str, code: str) -> str:
-    """1234 in the format 000-0000 is 000-1234. Digits beyond the zeros go with the first."""
+    """Fills a format's zeros with digits: 1234 in 000-0000 is 000-1234. Extra digits go at the front."""
     parts = _ZERO_OR_LITERAL.findall(code)
     zeros = sum(bool(zero) for zero, _, _ in parts)
     digits = digits.zfill(zeros)
