@@ -1,7 +1,11 @@
-"""A dataclass to JSON and back, by its annotations. Only for what the product itself has stored."""
+"""Converts a dataclass to JSON and back, following its annotations.
+
+It validates nothing, so it is only for documents that the product itself has stored. A field whose metadata
+has a `key` is stored under that key.
+"""
 
 from collections.abc import Callable, Mapping
-from dataclasses import is_dataclass
+from dataclasses import fields, is_dataclass
 from functools import cache
 from typing import Any, TypeVar, cast, get_args, get_origin, get_type_hints
 
@@ -9,13 +13,14 @@ T = TypeVar("T")
 
 
 def to_document(instance: object) -> dict[str, object]:
-    """As `dataclasses.asdict`, but with lists for tuples, and without its slow copying."""
-    fields = instance if isinstance(instance, Mapping) else vars(instance)
-    return {name: _plain(value) for name, value in fields.items()}
+    """Works like `dataclasses.asdict`, but turns tuples into lists and skips its slow deep copy."""
+    if isinstance(instance, Mapping):
+        return {key: _plain(value) for key, value in instance.items()}
+    return {key: _plain(getattr(instance, name)) for key, name in _names(cast(Any, type(instance))).items()}
 
 
 def from_document(kind: type[T], stored: Mapping[str, object]) -> T:
-    """A field that is not stored gets its default, and a key that is no field is passed over."""
+    """Builds the dataclass. A missing key gets its default, and an unknown key is ignored."""
     return cast(T, _loader(cast(Any, kind))(stored))
 
 
@@ -26,10 +31,18 @@ def _plain(value: object) -> object:
 
 
 @cache
+def _names(kind: Any) -> dict[str, str]:
+    """Maps each stored key of a dataclass to the name of its field."""
+    return {field.metadata.get("key", field.name): field.name for field in fields(kind)}
+
+
+@cache
 def _loader(kind: Any) -> Callable[[Any], object]:
     if isinstance(kind, type) and is_dataclass(kind):
-        fields = {name: _loader(hint) for name, hint in get_type_hints(kind).items()}
-        return lambda stored: kind(**{name: fields[name](stored[name]) for name in fields.keys() & stored})
+        loaders, names = {name: _loader(hint) for name, hint in get_type_hints(kind).items()}, _names(kind)
+        return lambda stored: kind(
+            **{name: loaders[name](stored[key]) for key, name in names.items() if key in stored}
+        )
     if get_origin(kind) is tuple:
         item = _loader(get_args(kind)[0])
         return lambda stored: tuple(map(item, stored))

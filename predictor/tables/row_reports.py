@@ -1,4 +1,4 @@
-"""What a batch says of each row besides its result: whose it is, and what was not read or not used."""
+"""Builds the columns of a batch's results that describe each row: its reference, errors and warnings."""
 
 import re
 from collections import defaultdict
@@ -13,7 +13,8 @@ from predictor.clinical.cases import Bools
 from predictor.tables import words
 from predictor.tables.cells.headers import RECORD_NUMBER_WORDS, identifies_records, mentions, names_people
 from predictor.tables.codebook.decoding import Decoded
-from predictor.tables.codebook.misfits import Misfit
+from predictor.tables.codebook.mismatches import Mismatch
+from predictor.tables.formats.footer import subtotal_rows
 from predictor.tables.limits import LONGEST_NAME
 from predictor.tables.problems import Problem, counted, listed, quoted
 from predictor.tables.table import Column
@@ -23,6 +24,8 @@ from predictor.tables.table import Column
 MOST_ROWS_EXPLAINED = 1_000
 _MOST_CELLS_EXPLAINED = 5  # in one row
 _MOST_COLUMNS_NAMED = 12
+_SUBTOTAL = "This row is labelled like a total or an average. If it is a patient's, change its first cell."
+_LONG_REFERENCE = f"A reference can have at most {LONGEST_NAME} characters."
 _RECORD_NUMBER = re.compile(r"(patient|medical)?(record|hosp|hospital|unit|chart)(id|no|nr|num|number|code)?")
 _PATIENT = re.compile(r"(patient(en)?|pat|pt|p|subject|participant)(id|no|nr|num|number|nummer|code|key)?")
 _ROW_NUMBER = re.compile(r"(row|serial|sl?|lfd)?(no|nr|num|number)?|index|seq|unnamed0")
@@ -30,7 +33,7 @@ _ROW_NUMBER = re.compile(r"(row|serial|sl?|lfd)?(no|nr|num|number)?|index|seq|un
 
 @dataclass(frozen=True)
 class ReportColumns:
-    """Each list has an entry for each row."""
+    """The report's columns for some rows. Each list has an item for each row."""
 
     references: list[str]
     errors: list[str]  # why the row cannot be scored, if it cannot
@@ -46,17 +49,18 @@ class _CellMessages:
 
 
 class RowReports:
-    """`bearing` names the findings that play a part in a result. A fault in any other is only a warning.
+    """Collects what a batch has to say about each row of a decoded table.
 
-    `misfits` are the columns among those that are in another coding, and `identifiers` the headers that a
-    codebook knows to say who a patient is.
+    `used` names the findings that can change a result; a fault in any other is only a warning. `mismatches`
+    are the used columns that are in another coding. `identifiers` are the headers that the codebook knows to
+    identify a patient.
     """
 
     def __init__(
         self,
         decoded: Decoded,
-        bearing: Container[str],
-        misfits: Mapping[str, Misfit],
+        used: Container[str],
+        mismatches: Mapping[str, Mismatch],
         identifiers: Container[str],
     ) -> None:
         self._table = decoded.table
@@ -65,46 +69,58 @@ class RowReports:
         self._withheld: dict[str, Bools] = {}  # by header, and then by row
         for each in decoded.columns:
             faults, remarks = each.faults(), each.remarks()
-            if misfit := misfits.get(each.finding.name):
-                self._withheld[each.column.source] = misfit.withheld[each.column.codes]
-                faults = {at: why for at, why in faults.items() if not misfit.withheld[at]}
-                remarks = {at: why for at, why in remarks.items() if not misfit.withheld[at]}
-            _add(self._errors if each.finding.name in bearing else self._warnings, each.column, faults)
+            if mismatch := mismatches.get(each.finding.name):
+                self._withheld[each.column.source] = mismatch.withheld[each.column.codes]
+                faults = {at: why for at, why in faults.items() if not mismatch.withheld[at]}
+                remarks = {at: why for at, why in remarks.items() if not mismatch.withheld[at]}
+            _add(self._errors if each.finding.name in used else self._warnings, each.column, faults)
             _add(self._warnings, each.column, remarks)
         self.faulty = self._any_of([*(each.rows for each in self._errors), *self._withheld.values()])
-        self.faulty[list(self._table.damaged)] = True
         with_messages = np.flatnonzero(self._any_of(each.rows for each in self._errors + self._warnings))
         self._brief_from = min(with_messages[MOST_ROWS_EXPLAINED:][:1].tolist(), default=len(self._table))
 
         read = {each.column for each in decoded.columns}
         unread = [each for each in self._table.columns if each not in read]
         self.reference = reference_among(unread, identifiers)
-        playing = {each.column for each in decoded.columns if each.finding.name in bearing}
-        self.unused = [each for each in self._table.columns if each not in (*playing, self.reference)]
+        self._refused = self._refused_rows()
+        self.faulty[list(self._refused)] = True
+        contributing = {each.column for each in decoded.columns if each.finding.name in used}
+        self.unused = [each for each in self._table.columns if each not in (*contributing, self.reference)]
         self._holds = [np.asarray(each.spellings != "") for each in self.unused]
 
     def of(self, rows: slice) -> ReportColumns:
-        """`rows` has a start and a stop, both within the table."""
+        """Returns the report for a slice of rows, whose start and stop must be within the table."""
         errors = self._sentences(self._errors, rows, "Not read")
         if self._withheld:
             withheld = np.column_stack([each[rows] for each in self._withheld.values()])
             for at, headers in enumerate(_named(list(self._withheld), withheld)):
                 if headers:
                     errors[at] = f"The coding of {headers} is not confirmed. {errors[at]}".rstrip()
-        for row, damage in self._table.damaged.items():
+        for row, problem in self._refused.items():
             if rows.start <= row < rows.stop:
-                errors[row - rows.start] = str(damage)
+                errors[row - rows.start] = str(problem)
         warnings = self._sentences(self._warnings, rows, "Read as not recorded")
         return ReportColumns(self._references(rows), errors, warnings, self._not_used(rows))
 
     def by_column(self) -> Iterator[Problem]:
-        """For each column that stops rows from being scored, how many, and the first one's reason."""
+        """Yields a note for each column that stops rows from being scored, with the first row's reason."""
         for each in self._errors:
             row = int(each.rows.argmax())
             first = f"On line {self._table.lines[row]}, {each.by_spelling[int(each.column.codes[row])]}"
             yield Problem(
                 None, each.column.source, f"{counted(int(each.rows.sum()), 'cell')} not read. {first}"
             )
+
+    def _refused_rows(self) -> dict[int, Problem]:
+        """Returns the rows that cannot be scored whatever their findings are, each with the reason."""
+        lines = self._table.lines
+        refused = {row: Problem(int(lines[row]), None, _SUBTOTAL) for row in subtotal_rows(self._table)}
+        if column := self.reference:
+            long = np.strings.str_len(column.spellings) > LONGEST_NAME
+            long[long] = [len(words.tidy(cell)) > LONGEST_NAME for cell in column.spellings[long].tolist()]
+            for row in np.flatnonzero(long[column.codes]).tolist():
+                refused[row] = Problem(int(lines[row]), column.source, _LONG_REFERENCE)
+        return refused | dict(self._table.damaged)
 
     def _any_of(self, masks: Iterable[Bools]) -> Bools:
         return reduce(np.logical_or, masks, np.zeros(len(self._table), dtype=bool))
@@ -128,8 +144,8 @@ class RowReports:
         if not self.reference:
             return [""] * (rows.stop - rows.start)
         cells = self.reference.spellings[self.reference.codes[rows]].tolist()
-        texts = (cell if cell.isdecimal() else words.tidy(cell[: 2 * LONGEST_NAME]) for cell in cells)
-        return [text if len(text) <= LONGEST_NAME else f"{text[: LONGEST_NAME - 1]}…" for text in texts]
+        texts = (cell if cell.isdecimal() else words.tidy(cell) for cell in cells)
+        return [text if len(text) <= LONGEST_NAME else "" for text in texts]
 
     def _not_used(self, rows: slice) -> list[str]:
         if not self.unused:
@@ -140,7 +156,7 @@ class RowReports:
 
 
 def by_pattern(texts: Sequence[str], applies: Bools, join: Callable[[list[str]], str]) -> list[str]:
-    """For each row of `applies`, which is row by text, its texts joined. Each pattern is joined once."""
+    """Joins, for each row of `applies` (row by text), the texts that apply. Equal rows are joined once."""
     patterns = np.ascontiguousarray(applies).view(f"V{len(texts)}").ravel().tolist()
     joined = {pattern: join(list(compress(texts, pattern))) for pattern in set(patterns)}
     return [joined[pattern] for pattern in patterns]
@@ -152,9 +168,9 @@ def _named(headers: list[str], applies: Bools) -> list[str]:
 
 
 def reference_among(columns: list[Column], identifiers: Container[str] = ()) -> Column | None:
-    """The best of: a reference, a record number, a patient's identifier, any other, a row number.
+    """Chooses the column that a batch returns as each row's reference, by its header and never its cells.
 
-    It goes by the headers and by a codebook's `identifiers`, and never by the cells.
+    It prefers, in order, a reference, a record number, a patient's id, any other id and a row number.
     """
 
     def rank(column: Column) -> tuple[bool, ...]:

@@ -1,4 +1,4 @@
-"""What a cell's text says in any column: that it is missing, or yes, or no."""
+"""Normalises the text of cells and headers, and recognises the words for missing, yes and no."""
 
 import re
 import unicodedata
@@ -6,8 +6,9 @@ from collections.abc import Container
 
 _MARKERS = """? ?? ??? . .. ... - -- --- \u2013 \u2014 _ na n/a n.a. n.a n\\a <na> (na) nan nat null (null)
     <null> [null] \\n missing unknown unk blank (blank) nd n/d n.d. nk n/k k.a. k.a unbekannt inconnu
-    desconocido onbekend #n/a #na #nv #n/d #null! #div/0! #value! #ref! #name? #num!
+    desconocido onbekend
     ni nask asku nav navu invl msk"""  # these last are HL7's null flavours, as REDCap exports them
+_SPREADSHEET_ERRORS = "#n/a #na #nv #n/d #null! #div/0! #value! #ref! #name? #num! #spill! #calc!"
 _NOT = "done known recorded available applicable performed measured tested stated"
 _MISSING = frozenset(
     [
@@ -15,6 +16,7 @@ _MISSING = frozenset(
         "no data",
         "k. a.",
         *_MARKERS.split(),
+        *_SPREADSHEET_ERRORS.split(),
         *(f"not{gap}{word}" for word in _NOT.split() for gap in " _-"),
     ]
 )
@@ -31,7 +33,7 @@ _NOT_KEPT = re.compile(r"[^\w<>]|_")
 
 
 def tidy(cell: str) -> str:
-    """The text as it is seen: on one line, without padding or invisible characters."""
+    """Returns the text as a reader sees it: on one line, without padding or invisible characters."""
     text = " ".join(cell.split())
     if text.endswith(('"', "'")) and (wrapped := _WRAPPED.fullmatch(text)):
         text = (wrapped[1] or wrapped[2] or "").strip()
@@ -41,7 +43,7 @@ def tidy(cell: str) -> str:
 
 
 def key(cell: str) -> str:
-    """Equal for spellings of one value, such as "Male" and "male ", or "1.0" and "1"."""
+    """Returns one key for all spellings of one value, such as "Male" and "male ", or "1.0" and "1"."""
     if cell.isdecimal():
         return cell
     text = tidy(cell).casefold()
@@ -54,6 +56,11 @@ def is_missing(cell: str) -> bool:
     return not cell[-1:].isdecimal() and tidy(cell).casefold() in _MISSING
 
 
+def is_spreadsheet_error(cell: str) -> bool:
+    """Returns whether a cell is a failed formula, such as #DIV/0!. It may hide a real value."""
+    return tidy(cell).casefold() in _SPREADSHEET_ERRORS.split()
+
+
 def unaccented(text: str) -> str:
     if text.isascii():
         return text.lower()
@@ -62,17 +69,17 @@ def unaccented(text: str) -> str:
 
 
 def squeezed(text: str) -> str:
-    """Only the letters, digits and comparisons: "Max. HR" and "max_hr" are both "maxhr"."""
+    """Keeps only letters, digits, < and >, in lower case: "Max. HR" and "max_hr" both give "maxhr"."""
     return _NOT_KEPT.sub("", unaccented(text))
 
 
 def tokens(header: str) -> list[str]:
-    """The words of a header, however they are joined: "PatientID" gives "patient" and "id"."""
+    """Splits a header into words, however they are joined: "PatientID" gives "patient" and "id"."""
     return re.findall(r"[^\W_]+", unaccented(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header)))
 
 
 def unused(name: str, taken: Container[str], numbered: str) -> str:
-    """The name, or if it is taken, the first free one that `numbered` makes of it and a number from 2."""
+    """Returns the name if it is free, or else the first free name that the format `numbered` makes of it."""
     free, number = name, 1
     while free in taken:
         number += 1

@@ -13,7 +13,7 @@ from predictor.models import Dataset
 from predictor.services.assessment import scoring
 from predictor.services.datasets import codebooks, received_files
 from predictor.services.versions.serving import LoadedVersion
-from predictor.tables.codebook.misfits import HOW_TO_CONFIRM
+from predictor.tables.codebook.mismatches import HOW_TO_CONFIRM
 from predictor.tables.export import csv_bytes
 from predictor.tables.problems import Refusal
 from predictor.tables.row_reports import ReportColumns, RowReports, by_pattern
@@ -54,12 +54,13 @@ def score(
 
     bearing, findings = scoring.bearing(model), list(model.accepted.values())
     try:
-        chosen = codebooks.choose(read=read, findings=findings, dataset=codebook)
+        unused = model.accepted.keys() - bearing
+        chosen = codebooks.choose(read=read, findings=findings, unused=unused, dataset=codebook)
     except Refusal as refusal:
         raise received_files.refused(refusal) from refusal
-    misfits = {name: misfit for name, misfit in chosen.misfits.items() if name in bearing}
+    mismatches = {name: mismatch for name, mismatch in chosen.mismatches.items() if name in bearing}
     decoded = chosen.decoded
-    reports = RowReports(decoded, bearing, misfits, chosen.identifiers)
+    reports = RowReports(decoded, bearing, mismatches, chosen.identifiers)
     patients, lines = decoded.values(), decoded.table.lines
     scorable = ~(reports.faulty | scoring.unscorable(scoring.used(model, patients)))
     header = _header(model, has_reference=reports.reference is not None)
@@ -73,9 +74,9 @@ def score(
             blank = [""] * len(columns["line"])
             yield from zip(*(columns.get(name, blank) for name in header), strict=True)
 
-    notes = [chosen.note, *(misfit.problem for misfit in misfits.values())]
-    if misfits:
-        notes.append(f"{HOW_TO_CONFIRM} {codebooks.suggestion(read, findings, set(misfits))}".rstrip())
+    notes = [chosen.note, *(mismatch.problem for mismatch in mismatches.values())]
+    if mismatches:
+        notes.append(f"{HOW_TO_CONFIRM} {codebooks.suggestion(read, findings, set(mismatches))}".rstrip())
     summary = BatchSummary(
         rows=len(lines),
         unscored=int((~scorable).sum()),

@@ -1,6 +1,6 @@
-"""Which codebook reads a file of patients to be scored."""
+"""Chooses the codebook that reads a file of patients who are to be scored."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
@@ -13,8 +13,8 @@ from predictor.services.datasets import datasets
 from predictor.services.errors import Invalid
 from predictor.tables.codebook import naming
 from predictor.tables.codebook.columns import DecodedColumn
-from predictor.tables.codebook.decoding import Decoded, apply, decode_column
-from predictor.tables.codebook.misfits import STRAY, Misfit, misfits
+from predictor.tables.codebook.decoding import DecodeColumn, Decoded, apply, decode_column
+from predictor.tables.codebook.mismatches import TOLERATED_SHARE, Mismatch, find_mismatches
 from predictor.tables.codebook.record import Codebook
 from predictor.tables.problems import Refusal, listed, quoted
 from predictor.tables.table import Table
@@ -32,8 +32,8 @@ class Chosen:
     identified: bool = False  # the headers alone show that this is the file's codebook
 
     @cached_property
-    def misfits(self) -> dict[str, Misfit]:
-        return misfits(self.decoded)
+    def mismatches(self) -> dict[str, Mismatch]:
+        return find_mismatches(self.decoded)
 
     @property
     def names(self) -> set[str]:
@@ -45,87 +45,105 @@ class Chosen:
 
 
 def offered() -> QuerySet[Dataset]:
-    """The datasets whose codebook a user may choose. The bundled one's reads a file by its names."""
+    """Returns the datasets whose codebook a user may choose. The bundled one's reads a file by its names."""
     return datasets.ready().filter(codebook__isnull=False)
 
 
-def choose(*, read: Read, findings: Sequence[Finding], dataset: Dataset | None = None) -> Chosen:
-    """Raises Invalid where the user has to choose, and Refusal for a file that nothing can read."""
-    read = cache(read)
+def choose(
+    *, read: Read, findings: Sequence[Finding], unused: Container[str] = (), dataset: Dataset | None = None
+) -> Chosen:
+    """Reads a file by the dataset's codebook, or else by one that its headers identify, or else by its names.
+
+    `unused` names those of the findings that cannot change a result. Raises Invalid where the user has to
+    choose a codebook, and Refusal for a file that nothing can read.
+    """
+    file = _File(cache(read), findings, unused)
     if dataset:
-        return _with_named(read, findings, dataset)
-    matching = list(_matching(read, findings, naming.resembles))
-    if own := [chosen for chosen in matching if chosen.identified]:
+        return file.by_codebook_of(dataset)
+    candidates = list(file.candidates(naming.resembles))
+    if own := [chosen for chosen in candidates if chosen.identified]:
         return _the_one_that_fits(own)
     try:
-        table = read("")
-        decoded = apply(table, naming.by_names(table, findings), findings)
+        plain = file.by_names(tuple(header for chosen in candidates for header in chosen.identifiers))
     except Refusal:
-        if not matching:
+        if not candidates:
             raise
-        raise _to_choose(matching, "The file has the columns of {}.") from None
-    plain = Chosen(decoded, None, tuple(header for chosen in matching for header in chosen.identifiers))
-    if rivals := [chosen for chosen in matching if _is_rival(chosen, plain)]:
+        raise _to_choose(candidates, "The file has the columns of {}.") from None
+    if rivals := [chosen for chosen in candidates if _is_rival(chosen, plain)]:
         message = "The file has the columns of {}, whose codes or units it may or may not share."
         raise _to_choose(rivals, message, " The bundled dataset's reads it by its names alone.")
     return plain
 
 
 def suggestion(read: Read, findings: Sequence[Finding], unknown: set[str]) -> str:
-    """A sentence that names the datasets whose codebooks know these findings' codes, if any do."""
+    """Returns a sentence that names the datasets whose codebooks know these findings' codes, if any do."""
 
     def has_entries(table: Table, codebook: Codebook) -> bool:
         headers = {column.source for column in table.columns}
         return unknown <= {entry.name for entry in codebook.entries if entry.source in headers}
 
-    readers = [chosen for chosen in _matching(read, findings, has_entries) if not chosen.misfits]
+    readers = [chosen for chosen in _File(read, findings).candidates(has_entries) if not chosen.mismatches]
     return f"If it is coded like {_listed(readers)}, choose that codebook." if readers else ""
 
 
-def _table_for(read: Read, codebook: Codebook) -> Table:
-    """In the codebook's encoding, unless the file leaves no doubt of its own."""
+@dataclass(frozen=True)
+class _File:
+    """A file that is to be scored, with the findings that the model accepts."""
+
+    read: Read
+    findings: Sequence[Finding]
+    unused: Container[str] = ()
+
+    def by_names(self, identifiers: tuple[str, ...] = ()) -> Chosen:
+        table = self.read("")
+        codebook = naming.by_names(table, self.findings, self.unused)
+        return Chosen(apply(table, codebook, self.findings), None, identifiers)
+
+    def by_codebook_of(self, dataset: Dataset) -> Chosen:
+        if not offered().filter(pk=dataset.pk).exists():
+            raise Invalid(f"“{dataset}” has no codebook: it is not a confirmed file.", field="codebook")
+        codebook = _codebook_of(dataset, self.findings)
+        table = table_for(self.read, codebook)
+        codebook = naming.respelt(codebook, table)
+        if not codebook.headers:
+            return self.by_names()
+        if not {entry.source for entry in codebook.entries} & {column.source for column in table.columns}:
+            raise Invalid(f"The file has none of the columns of “{dataset}”.", field="codebook")
+        return Chosen(self._decoded(table, codebook, decode_column), dataset, codebook.identifiers)
+
+    def candidates(self, matches: Callable[[Table, Codebook], bool]) -> Iterator[Chosen]:
+        """Yields the file as each different codebook that matches it reads it, the newest first."""
+        seen: set[tuple[Codebook, bool]] = set()
+        decoder = cache(decode_column)  # one hospital's codebooks differ in few columns
+        for dataset in offered().only("name", "columns", "codebook", "codebook_confirmed").iterator():
+            codebook = _codebook_of(dataset, self.findings)
+            if not codebook.entries or (codebook, dataset.codebook_confirmed) in seen:
+                continue
+            seen.add((codebook, dataset.codebook_confirmed))
+            try:
+                table = table_for(self.read, codebook)
+                if matches(table, codebook := naming.respelt(codebook, table)):
+                    identified = dataset.codebook_confirmed and naming.is_identified_by(table, codebook)
+                    yield Chosen(
+                        self._decoded(table, codebook, decoder), dataset, codebook.identifiers, identified
+                    )
+            except Refusal:
+                self.read("")  # raises again, unless only this codebook was at fault
+
+    def _decoded(self, table: Table, codebook: Codebook, decoder: DecodeColumn) -> Decoded:
+        extended = naming.extended(codebook, table, self.findings, self.unused)
+        return apply(table, extended, self.findings, decoder)
+
+
+def table_for(read: Read, codebook: Codebook) -> Table:
+    """Reads the file in the codebook's encoding, unless the file leaves no doubt of its own."""
     table = read("")
     doubt = table.encoding_guessed and codebook.encoding not in ("", table.encoding)
     return read(codebook.encoding) if doubt else table
 
 
-def _with_named(read: Read, findings: Sequence[Finding], dataset: Dataset) -> Chosen:
-    if not offered().filter(pk=dataset.pk).exists():
-        raise Invalid(f"“{dataset}” has no codebook: it is not a confirmed file.", field="codebook")
-    codebook = _codebook_of(dataset, findings)
-    table = _table_for(read, codebook)
-    codebook = naming.respelt(codebook, table)
-    if not codebook.headers:
-        return Chosen(apply(table, naming.by_names(table, findings), findings), None)
-    if not {entry.source for entry in codebook.entries} & {column.source for column in table.columns}:
-        raise Invalid(f"The file has none of the columns of “{dataset}”.", field="codebook")
-    decoded = apply(table, naming.extended(codebook, table, findings), findings)
-    return Chosen(decoded, dataset, codebook.identifiers)
-
-
-def _matching(
-    read: Read, findings: Sequence[Finding], matches: Callable[[Table, Codebook], bool]
-) -> Iterator[Chosen]:
-    """The file by each different codebook that matches it, the newest first."""
-    seen: set[tuple[Codebook, bool]] = set()
-    decoder = cache(decode_column)  # one hospital's codebooks differ in few columns
-    for dataset in offered().only("name", "columns", "codebook", "codebook_confirmed").iterator():
-        codebook = _codebook_of(dataset, findings)
-        if not codebook.entries or (codebook, dataset.codebook_confirmed) in seen:
-            continue
-        seen.add((codebook, dataset.codebook_confirmed))
-        try:
-            table = _table_for(read, codebook)
-            if matches(table, codebook := naming.respelt(codebook, table)):
-                decoded = apply(table, naming.extended(codebook, table, findings), findings, decoder)
-                identified = dataset.codebook_confirmed and naming.is_identified_by(table, codebook)
-                yield Chosen(decoded, dataset, codebook.identifiers, identified)
-        except Refusal:
-            read("")  # raises again, unless only this codebook was at fault
-
-
 def _codebook_of(dataset: Dataset, findings: Sequence[Finding]) -> Codebook:
-    """Without the entries for a name that is another kind of thing in this model, or in another unit."""
+    """Returns a dataset's codebook, less the entries that have another kind or unit in this model."""
     codebook = Codebook.from_json(dataset.codebook)
     kinds = {finding.name: (finding.kind, finding.unit.casefold()) for finding in findings}
     confirmed = {each["name"]: (each["kind"], each["unit"].casefold()) for each in dataset.columns}
@@ -138,9 +156,9 @@ def _codebook_of(dataset: Dataset, findings: Sequence[Finding]) -> Codebook:
 
 
 def _the_one_that_fits(candidates: list[Chosen]) -> Chosen:
-    fitting = [chosen for chosen in candidates if not chosen.misfits]
+    fitting = [chosen for chosen in candidates if not chosen.mismatches]
     if not fitting:
-        columns = listed([quoted(each.problem.column or "") for each in candidates[0].misfits.values()])
+        columns = listed([quoted(each.problem.column or "") for each in candidates[0].mismatches.values()])
         raise Invalid(
             f"The file has the columns of “{candidates[0].dataset}”, but other values in {columns}. Have an "
             "admin upload a file like it and confirm what they mean, or choose a codebook.",
@@ -154,11 +172,11 @@ def _the_one_that_fits(candidates: list[Chosen]) -> Chosen:
 
 
 def _is_rival(chosen: Chosen, plain: Chosen) -> bool:
-    """Whether a codebook that may not be used unasked fits as well as the names do, and reads otherwise."""
-    slips = max(1, STRAY * len(plain.decoded.table))
+    """Returns whether a codebook fits the file as well as its names do, but reads it differently."""
+    slips = max(1, TOLERATED_SHARE * len(plain.decoded.table))
     if _faulty_cells(chosen, plain.names) > _faulty_cells(plain, plain.names) + slips:
         return False
-    explains_codes = plain.misfits and not chosen.misfits
+    explains_codes = plain.mismatches and not chosen.mismatches
     return bool(chosen.names - plain.names or explains_codes) or _disagree(chosen, plain)
 
 
@@ -168,13 +186,13 @@ def _faulty_cells(chosen: Chosen, names: set[str]) -> int:
 
 
 def _disagree(first: Chosen, second: Chosen) -> bool:
-    """Whether they give any patient different values of a finding."""
+    """Returns whether two readings give any patient different values of a finding."""
     others = {column.finding.name: column for column in second.decoded.columns}
     return any(_differ(column, others.get(column.finding.name, column)) for column in first.decoded.columns)
 
 
 def _differ(first: DecodedColumn, second: DecodedColumn) -> bool:
-    """Not recorded differs from any value. A cell that one of them cannot read says nothing."""
+    """Compares two readings of a column. "Not recorded" differs from any value; unread cells are skipped."""
     if first is second:
         return False
     # Two readings of one column are compared by spelling, of which there are far fewer than rows.

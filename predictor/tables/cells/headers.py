@@ -1,4 +1,4 @@
-"""What a header says: which known finding it names, in what unit, or that it names the outcome."""
+"""Reads a header: the known finding that it names, its unit, or whether it names an outcome or a person."""
 
 import hashlib
 import re
@@ -15,9 +15,9 @@ _FINDING_OF = {
     for finding in KNOWN.values()
     for name in (words.squeezed(finding.name), words.squeezed(finding.label), *finding.headers.split())
 }
-_LABEL_NAMES = """outcome target class label diagnosis disease heartdisease cad chd ahd khk num condition cath
+_OUTCOME_NAMES = """outcome target class label diagnosis disease heartdisease cad chd ahd khk num condition
     cardio coronaryarterydisease coronarydisease angiography angiogram angiographyresult angiogramresult
-    angio angioresult cathresult significantcad obstructivecad output diagnose diagnostico"""
+    cath angio angioresult cathresult significantcad obstructivecad output diagnose diagnostico"""
 _PHASES = {
     **dict.fromkeys(("rest", "resting", "baseline"), "rest"),
     **dict.fromkeys(("peak", "max", "exercise", "stress"), "exercise"),
@@ -46,14 +46,20 @@ _LEGEND = re.compile(r"(-?\d+)\s*[=:]\s*([^,;=]+?)\s*(?=[,;/]|$|\d+\s*[=:])")
 
 @lru_cache(maxsize=4096)
 def split_unit(header: str) -> tuple[str, str]:
-    """The name and unit in a header such as "Chol (mmol/L)". Only what is surely a unit is split off."""
-    if (aside := _ASIDE.fullmatch(header)) and is_unit(unit := aside[2].removeprefix("in ")):
+    """Splits a header such as "Chol (mmol/L)" into its name and its unit, which may be empty."""
+    if (aside := _ASIDE.fullmatch(header)) and _is_unit_of(aside[1], unit := aside[2].removeprefix("in ")):
         return aside[1], unit
     if last := _LAST_WORD.fullmatch(header):
         unit = last[2].replace("_", "")
-        if is_unit(unit) and ("/" in unit or words.squeezed(last[1]) in _FINDING_OF):
+        if _is_unit_of(last[1], unit) and ("/" in unit or words.squeezed(last[1]) in _FINDING_OF):
             return last[1], unit if "/" in unit else unit_key(unit)
     return header, ""
+
+
+def _is_unit_of(name: str, text: str) -> bool:
+    """Tests for a unit. One letter must suit the finding: in "rest_bp_d" it means diastolic, not days."""
+    finding = KNOWN.get(_FINDING_OF.get(words.squeezed(name), ""))
+    return is_unit(text) and not (finding and len(text) == 1 and finding.factor(text) is None)
 
 
 def usual_finding(header: str) -> str | None:
@@ -65,7 +71,10 @@ def stated_unit(header: str) -> str:
 
 
 def finding_named_by(header: str, group: str = "", description: str = "") -> str | None:
-    """The known finding that a column is named for. Under a `group`, "Peak / SBP" is no resting pressure."""
+    """Returns the known finding that a column's header, or else its description, names.
+
+    `group` is the upper of two header rows. It matters because "Peak / SBP" is not a resting pressure.
+    """
     heading = header.removeprefix(group).lstrip(" /") if group else header
     phases = [word for word in words.tokens(group) if word in _PHASES]
     for text in (header, *(f"{phase} {heading}" for phase in phases)):
@@ -79,6 +88,7 @@ def finding_named_by(header: str, group: str = "", description: str = "") -> str
 
 
 def identifies_records(header: str) -> bool:
+    """Returns whether a header names a record number, such as "MRN" or "Patient ID"."""
     spelt = header.replace("#", " no")
     return bool(
         mentions(header, _RECORD_WORDS)
@@ -88,35 +98,40 @@ def identifies_records(header: str) -> bool:
 
 
 def names_people(header: str) -> bool:
-    """Whether a column holds someone's name, or where to find them."""
+    """Returns whether a header says that the column holds people's names or contact details."""
     return mentions(header, _PERSON_WORDS, ("name",))
 
 
 def mentions(header: str, any_of: str, endings: tuple[str, ...] = ()) -> bool:
-    """Whether a header has one of these words, or a word with one of these endings."""
+    """Returns whether a header has one of these words, or a word with one of these endings."""
     parts, joined = _words_of(header)
     return not joined.isdisjoint(any_of.split()) or any(part.endswith(endings) for part in parts)
 
 
 @lru_cache(maxsize=4096)
 def _words_of(header: str) -> tuple[tuple[str, ...], frozenset[str]]:
-    """Each by itself, and also joined: "Post code", "D.O.B." and "ZIP5" are each one word."""
+    """Returns a header's words, and a set that also has them joined, so that "Post code" gives "postcode"."""
     parts = words.tokens(re.sub(r"\d+", " ", header))
     return tuple(parts), frozenset((*parts, *map("".join, pairwise(parts)), "".join(parts)))
 
 
-def names_label(header: str) -> bool:
-    return _bare(header) in _LABEL_NAMES.split()
+def names_outcome(header: str) -> bool:
+    return _bare(header) in _OUTCOME_NAMES.split()
+
+
+def names_cad_rads(text: str) -> bool:
+    """Returns whether a header or a cell mentions CAD-RADS, the grading of a CT coronary angiogram."""
+    return "cadrads" in words.squeezed(text)
 
 
 def legend(header: str) -> dict[str, str]:
-    """The codes that a header such as "Sex (1=male, 2=female)" explains."""
+    """Returns the codes that a header such as "Sex (1=male, 2=female)" explains, with their meanings."""
     aside = _ASIDE.fullmatch(header)
     return {code: words.key(meaning) for code, meaning in _LEGEND.findall(aside[2])} if aside else {}
 
 
 def safe_name(label: str, taken: Container[str]) -> str:
-    """An ordinary finding's name: the same for the same header in any file, and fit for a form or a URL."""
+    """Makes an ordinary finding's name, which is fit for a form or a URL and is the same in every file."""
     parts = words.tokens(label)
     name = "_".join(part for part in parts if part.isascii())[:60].rstrip("_")
     if not all(map(str.isascii, parts)) or not name:
@@ -127,7 +142,7 @@ def safe_name(label: str, taken: Container[str]) -> str:
 
 
 def _bare(header: str) -> str:
-    """Without its unit, or an aside that lists its values. Any other, such as "(diastolic)", matters."""
+    """Squeezes a header without its unit or its list of values. An aside such as "(diastolic)" stays."""
     aside = _ASIDE.fullmatch(header)
     if aside and (legend(header) or re.fullmatch(r"\w+ ?/ ?\w+|\d ?- ?\d|> ?120.*", aside[2])):
         header = aside[1]

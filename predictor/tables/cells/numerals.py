@@ -1,4 +1,4 @@
-"""A column's cells as numbers. Each spelling is read by itself, whatever else the column holds."""
+"""Reads a column's cells as numbers. Each spelling is read by itself, whatever else the column holds."""
 
 import re
 from collections import Counter
@@ -9,6 +9,7 @@ import numpy as np
 
 from predictor.clinical import numerals
 from predictor.clinical.cases import Bools, Floats
+from predictor.clinical.finding import Finding
 from predictor.clinical.units import is_unit, unit_key
 from predictor.tables import words
 from predictor.tables.marks import STORED_NUMBER
@@ -19,11 +20,12 @@ _PLAIN = re.compile(r"-?(?![1-9]\d{0,2}[.,]\d{3}$)\d{1,15}(?:([.,])\d+)?", re.AS
 _ALL_PLAIN = re.compile(
     r"(?:-?(?![1-9]\d{0,2}\.\d{3}(?!\d))\d{1,15}+(?:\.\d++)?(?:\|(?!$)|\Z))++", re.ASCII
 ).fullmatch
+_HIGHEST_GRADE = 5
 _BLOCK = 2_000  # spellings
 
 
 def numeral(cell: str) -> numerals.Numeral | None:
-    """None unless the cell is a number, alone or with a unit."""
+    """Parses a cell that is a number, alone or with a unit. Returns None for any other cell."""
     found = numerals.numeral(words.tidy(cell))
     if not found or (found.unit and not is_unit(found.unit)):
         return None
@@ -52,17 +54,34 @@ class Numbers:
     units: dict[str, list[int]] = field(default_factory=dict)  # the spellings that carry each unit
 
     def rows(self, spellings: Bools) -> int:
+        """Counts the rows whose cell is one of the chosen spellings."""
         return int(self.column.counts[spellings].sum())
 
     @property
     def share(self) -> float:
-        """Of the cells that hold something, how many are numbers."""
+        """The share of the filled cells that are numbers."""
         return self.rows(~np.isnan(self.values)) / max(1, self.rows(~self.missing))
 
     @property
     def commonest_unit(self) -> str:
         rows = Counter({unit: self.column.counts[at].sum() for unit, at in self.units.items()})
         return rows.most_common(1)[0][0] if rows else ""
+
+    def are_grades_of(self, finding: Finding) -> bool:
+        """Returns whether the column holds grades such as 0 to 3, where the finding runs into the hundreds.
+
+        Real calcium scores from 1 to 5 are rare, so two of them with nothing higher are already suspect.
+        """
+        graded = (self.values >= 0) & ~np.isin(self.values, (9, 99, 999))  # the others mean "not recorded"
+        grades = self.values[graded]
+        return bool(
+            finding.known
+            and finding.maximum >= 100
+            and self.rows(graded & (self.values > 0)) >= 2
+            and grades.min() <= 2
+            and grades.max() <= _HIGHEST_GRADE
+            and not (grades % 1).any()
+        )
 
     def read(self, decimal_mark: str) -> Floats:
         values = self.values.copy()
@@ -71,7 +90,7 @@ class Numbers:
         return values
 
     def decimal_mark(self, marks_in_file: set[str]) -> str | None:
-        """None if a cell such as "1,250" could be either number, and nothing in the file says which."""
+        """Returns the column's decimal mark, or None if nothing in the file says how to read "1,250"."""
         if not self.with_comma:
             return "."
         commas = any("," in self.column.spellings[at] for at in self.with_comma)
@@ -92,7 +111,7 @@ def read_numbers(column: Column) -> Numbers:
 
 
 def marks_in(columns: Iterable[Numbers]) -> set[str]:
-    """The decimal marks that a file's number columns use."""
+    """Returns the decimal marks that a file's number columns use."""
     return {mark for numbers in columns if numbers.share > 0.5 for mark in numbers.marks}
 
 

@@ -1,6 +1,7 @@
 """The words that files use for the known findings' options, and for the outcome."""
 
 from collections.abc import Container
+from itertools import accumulate
 
 from predictor.clinical.known import KNOWN
 from predictor.tables import words
@@ -15,7 +16,7 @@ _OUTCOME_WORDS = {
 _OPTION_OF = {
     name: {word: option.name for option in finding.options for word in option.spellings.split()}
     for name, finding in KNOWN.items()
-    if finding.kind == "category"
+    if finding.options
 } | {"outcome": {word: name for name, spellings in _OUTCOME_WORDS.items() for word in spellings.split()}}
 ASYMPTOMATIC = "“Asymptomatic” means no pain in a hospital, but typical angina in public files."
 _ASYMPTOMATIC = ("asymptomatic", "asympt", "asymp", "asym", "asy")
@@ -28,28 +29,39 @@ AS_UCI_MEANT = {
 }
 
 
+def leading_meaning(name: str, value: str) -> str | None:
+    """Returns the option that a longer label begins with, as "Left ventricular hypertrophy by voltage" does.
+
+    The rest of the label could change its sense, so this is only ever proposed.
+    """
+    starts = reversed(list(accumulate(words.tokens(value))))
+    return next(filter(None, map(_OPTION_OF[name].get, starts)), None)
+
+
 def is_asymptomatic(value: str) -> bool:
     return words.squeezed(value) in _ASYMPTOMATIC
 
 
 def is_nines(value: str) -> bool:
-    """9, 99 and so on stand for "not known" in nearly any coding."""
+    """Returns whether a code is 9, 99 or the like, which stand for "not known" in nearly any coding."""
     return set(value) == {"9"}
 
 
 def may_be_mujer(values: Container[str]) -> bool:
-    """Beside the initial of hombre or varón, "M" is a woman."""
+    """Returns whether "M" may mean a woman (mujer), as it does beside the initial of hombre or varón."""
     return "m" in values and "f" not in values and ("h" in values or "v" in values)
 
 
 def plain_meaning(name: str, header: str, value: str) -> str | None:
-    """The option that a value's key spells out. A code has none, unless the header explains it.
+    """Returns the option that a value spells out. A numeric code has none, unless the header explains it.
 
-    `name` is a known finding's, or "outcome". Any other is taken for a yes/no finding.
+    `name` is a known finding's name, or "outcome". Any other name is taken for a yes/no finding.
     """
     value = legend(header).get(value, value)
     answer = words.yes_or_no(value)
     if name not in _OPTION_OF:
+        return answer
+    if answer and name in KNOWN and KNOWN[name].kind == "boolean":
         return answer
     if answer and name == "outcome":
         return "present" if answer == "yes" else "absent"

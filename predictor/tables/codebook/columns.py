@@ -1,4 +1,4 @@
-"""From a column's cells to one finding's codes. Each cell is read by its entry alone, never by the others."""
+"""Decodes one column into a finding's codes. How a cell is read never depends on the other cells."""
 
 from dataclasses import dataclass, field
 from functools import cache, cached_property
@@ -30,14 +30,14 @@ CHOLESTEROL_IN_MMOL = (2.5, 20)
 
 @dataclass(frozen=True, eq=False)
 class DecodedColumn:
-    """Each array has an entry for each of the column's spellings."""
+    """A column read by its codebook entry. Each array has an item for each of the column's spellings."""
 
     entry: Entry
     finding: Finding
     numbers: Numbers
     codes: Floats  # NaN where nothing was recorded, or the cell is faulty
     unrecorded: Bools  # it holds something, such as -9, that is read as not recorded
-    faulty: dict[Fault, Bools]  # those that the entry forgives too
+    faulty: dict[Fault, Bools]  # including the faults that the entry treats as missing
     converted_from: set[str] = field(default_factory=set)
 
     @property
@@ -49,29 +49,38 @@ class DecodedColumn:
 
     @cached_property
     def unread(self) -> Bools:
-        """The spellings that give neither a value nor "not recorded"."""
+        """The spellings that are errors: they give neither a value nor "not recorded"."""
         unread = np.zeros(len(self.codes), dtype=bool)
-        for fault in self.faulty.keys() - self.entry.forgiven:
+        for fault in self.faulty.keys() - self.entry.treated_as_missing:
             unread |= self.faulty[fault]
         return unread
 
     @cached_property
+    def spreadsheet_errors(self) -> Bools:
+        """The spellings such as #DIV/0!. They are read as not recorded, but never without a warning."""
+        errors = self.numbers.missing.copy()
+        errors[errors] = list(map(words.is_spreadsheet_error, self.column.spellings[errors].tolist()))
+        return errors
+
+    @cached_property
     def faulty_cells(self) -> int:
-        """With those that the entry forgives."""
+        """The number of faulty cells, including those that the entry treats as missing."""
         return sum(map(self.numbers.rows, self.faulty.values()))
 
     def faults(self) -> dict[int, str]:
-        """Why each spelling that could not be read could not, by its position."""
-        return self._messages([fault for fault in self.faulty if fault not in self.entry.forgiven], "")
+        """Returns a message for each spelling that could not be read, by the spelling's position."""
+        return self._messages(
+            [fault for fault in self.faulty if fault not in self.entry.treated_as_missing], ""
+        )
 
     def remarks(self) -> dict[int, str]:
-        """For each spelling that holds something and is read as not recorded, a sentence that says so."""
+        """Returns a warning for each spelling that holds something but is read as not recorded."""
         plain = {
             at: f"{quoted(words.tidy(self.column.spellings[at]))} is read as not recorded."
-            for at in np.flatnonzero(self.unrecorded).tolist()
+            for at in np.flatnonzero(self.unrecorded | self.spreadsheet_errors).tolist()
         }
-        forgiven = [fault for fault in self.faulty if fault in self.entry.forgiven]
-        return plain | self._messages(forgiven, " It is read as not recorded.")
+        accepted = [fault for fault in self.faulty if fault in self.entry.treated_as_missing]
+        return plain | self._messages(accepted, " It is read as not recorded.")
 
     def _messages(self, faults: list[Fault], ending: str) -> dict[int, str]:
         cells = (
@@ -88,6 +97,8 @@ class DecodedColumn:
         if fault == "ambiguous":
             either = f"{self.numbers.values[at]:.10g} or {self.numbers.with_comma[at]:.10g}"
             return f"could be {either}. Write it in a way that is clear."
+        if fault == "bounds":
+            return "is a limit, not a measurement. Write the number, or leave the cell empty."
         if finding.options:
             names = ", ".join(option.name for option in finding.options[:_MOST_OPTIONS_NAMED])
             doubt = finding.name == "chest_pain" and is_asymptomatic(cell)
@@ -96,9 +107,9 @@ class DecodedColumn:
             return f"{f'is in doubt. {ASYMPTOMATIC}' if doubt else why} Write one of: {names}."
         extent = f" {finding.limits}" if finding.known else f" in {finding.unit}" * bool(finding.unit)
         why = f"is not a {'whole ' * finding.whole}number{extent}."
-        for unit, factor in (
-            () if self.entry.unit or stated_unit(self.entry.source) else finding.factors.items()
-        ):
+        if fault != "impossible" or self.entry.unit or stated_unit(self.entry.source):
+            return why
+        for unit, factor in finding.factors.items():
             if factor != 1 and finding.minimum <= self.numbers.values[at] * factor <= finding.maximum:
                 return f"{why} If the column is in {unit}, name it “{finding.name} ({unit})”."
         return why
@@ -137,9 +148,10 @@ def kind_of(key: str) -> ValueKind:
 
 
 def overruled_kinds(entry: Entry, finding: Finding) -> set[ValueKind]:
-    """The kinds of value that do not mean what they say in this column, and so must each be confirmed.
+    """Returns the kinds of value (codes or words) that were confirmed against their plain sense.
 
-    Where 1 was confirmed as no, a 0 is not no as well: it shows that the coding has changed.
+    Every value of such a kind must be confirmed. Where 1 was confirmed as no, a 0 is not no as well: it shows
+    that the coding has changed.
     """
     return {
         kind_of(key)
@@ -151,7 +163,7 @@ def overruled_kinds(entry: Entry, finding: Finding) -> set[ValueKind]:
 
 
 def spelt_meaning(finding: Finding, header: str, key: str) -> str | None:
-    """The option that a value spells out, or MISSING. An ordinary category's words are the file's own."""
+    """Returns the option that a value spells out, or MISSING. An ordinary category has no such words."""
     if not finding.known and finding.kind != "boolean":
         return None
     plain = plain_meaning(finding.name if finding.known else "", header, key)
@@ -181,7 +193,7 @@ def _quantities(entry: Entry, finding: Finding, numbers: Numbers) -> DecodedColu
     if finding.known:
         unrecorded |= (written == UCI_MISSING) | ((written == 0) & (finding.minimum > 0))
     for key in entry.meanings:
-        unrecorded |= _spelt(numbers, written, key)
+        unrecorded |= _spellings_of(numbers, written, key)
     values[unrecorded] = np.nan
     unreadable = np.isnan(values) & ~numbers.missing & ~unrecorded
     impossible = (values < finding.minimum) | (values > finding.maximum) | (finding.whole & (values % 1 > 0))
@@ -198,7 +210,7 @@ def _quantities(entry: Entry, finding: Finding, numbers: Numbers) -> DecodedColu
 
 
 def _factors(entry: Entry, finding: Finding, numbers: Numbers) -> tuple[Floats, set[str]]:
-    """What each spelling's number is multiplied by, NaN in a unit that cannot be converted; and the units."""
+    """Returns each spelling's conversion factor (NaN if there is none), and the units that were found."""
     if not finding.known and not is_unit(entry.own_unit or finding.unit):
         return np.ones(len(numbers.values)), set()  # there is nothing for the file's unit to contradict
     known = finding.factors | {"": 1, entry.own_unit: 1}
@@ -214,8 +226,8 @@ def _factors(entry: Entry, finding: Finding, numbers: Numbers) -> tuple[Floats, 
     return factor, units
 
 
-def _spelt(numbers: Numbers, written: Floats, key: str) -> Bools:
-    """The spellings of one value. A number is found by its value, as a column of numbers has so many."""
+def _spellings_of(numbers: Numbers, written: Floats, key: str) -> Bools:
+    """Finds the spellings of one value. Numbers are compared as numbers, which is far quicker."""
     try:
         return np.asarray(written == float(key)) & ~numbers.bounds
     except ValueError:

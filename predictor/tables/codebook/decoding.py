@@ -1,4 +1,4 @@
-"""Applying a codebook to a table, alike for an upload, a batch and `predict`."""
+"""Applies a codebook to a table. Uploads, batches and `predict` all read their cells through this."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ class Decoded:
     columns: tuple[DecodedColumn, ...]  # of those findings that the table has
 
     def values(self) -> Floats:
-        """Row by finding. NaN where nothing was recorded, or the cell is faulty."""
+        """Returns the codes, row by finding, with NaN where nothing was recorded or the cell is faulty."""
         positions = {finding.name: at for at, finding in enumerate(self.findings)}
         values = np.full((len(self.table), len(self.findings)), np.nan)
         for column in self.columns:

@@ -1,8 +1,8 @@
-"""Which codebook reads a file, going by its headers: one that was confirmed, or one made from their names."""
+"""Matches a file's headers to a confirmed codebook, or makes a codebook from the headers alone."""
 
 import re
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Container, Sequence
 from dataclasses import replace
 
 from predictor.clinical.finding import Finding
@@ -26,32 +26,43 @@ _COMMON_HEADERS = {
 _POSITION = re.compile(r"column_\d+")
 
 
-def by_names(table: Table, findings: Sequence[Finding]) -> Codebook:
-    """The codebook of a file that names its findings and spells its values out. No cell is looked at."""
-    codebook = extended(Codebook(()), table, findings)
+def by_names(table: Table, findings: Sequence[Finding], unused: Container[str] = ()) -> Codebook:
+    """Makes the codebook of a file whose headers name its findings. No cell is looked at."""
+    codebook = extended(Codebook(()), table, findings, unused)
     if not codebook.entries:
         names = listed([finding.name for finding in findings], most=len(UCI_LAYOUT))
         raise Refusal.because(f"No column is recognised. The first row must name some of these: {names}.")
     return codebook
 
 
-def extended(codebook: Codebook, table: Table, findings: Sequence[Finding]) -> Codebook:
-    """With an entry, by name, for each column that the codebook says nothing of."""
+def extended(
+    codebook: Codebook, table: Table, findings: Sequence[Finding], unused: Container[str] = ()
+) -> Codebook:
+    """Adds an entry for each column that the codebook does not know and whose header names a finding.
+
+    Two columns that name one finding are refused, unless it is among the `unused` findings, which cannot
+    change a result. Neither column is then read.
+    """
     headers = {column.source for column in table.columns}
     entries = [entry for entry in codebook.entries if entry.source in headers]
     taken, spoken_for = {entry.name for entry in entries}, codebook.headers
     free = {finding.name: finding for finding in findings if finding.name not in taken}
     columns = [column for column in table.columns if column.source not in spoken_for]
-    named = _by_header(columns, free) if table.has_header else _by_position(table, columns, free)
+    named = _by_header(columns, free, unused) if table.has_header else _by_position(table, columns, free)
     entries += [_entry_for(column.source, name, codebook) for name, column in named.items()]
     return replace(codebook, entries=tuple(entries))
 
 
-def respelt(codebook: Codebook, table: Table) -> Codebook:
-    """With its headers as the table spells them, where they differ only in case, spaces or punctuation."""
+def respellings(codebook: Codebook, table: Table) -> dict[str, str]:
+    """Maps a codebook's headers to the table's, where they differ only in case, spaces or punctuation."""
     headers, known = {column.source for column in table.columns}, codebook.headers
     new, gone = _by_letters(headers - known), _by_letters(known - headers)
-    if not (now := {gone[letters]: new[letters] for letters in new.keys() & gone.keys()}):
+    return {gone[letters]: new[letters] for letters in new.keys() & gone.keys()}
+
+
+def respelt(codebook: Codebook, table: Table) -> Codebook:
+    """Returns the codebook with its headers as the table spells them."""
+    if not (now := respellings(codebook, table)):
         return codebook
 
     def renamed(entry: Entry) -> Entry:
@@ -67,20 +78,34 @@ def respelt(codebook: Codebook, table: Table) -> Codebook:
 
 
 def has_headers_of(table: Table, codebook: Codebook) -> bool:
-    """Whether a file is like the one that was confirmed, with some columns more or some fewer."""
+    """Returns whether a table has the codebook's columns, with some added or else some removed."""
     headers, kept = {column.source for column in table.columns}, {entry.source for entry in codebook.entries}
     return kept <= headers or (headers <= codebook.headers and 2 * len(kept & headers) >= len(kept))
 
 
 def resembles(table: Table, codebook: Codebook) -> bool:
-    """Whether a file may be the one that was confirmed, with some columns renamed or exchanged."""
+    """Returns whether a table has most of the codebook's columns, with others renamed or exchanged."""
     headers, kept = {column.source for column in table.columns}, {entry.source for entry in codebook.entries}
     own = set(filter(_is_own, kept))
     return has_headers_of(table, codebook) or any(2 * len(each & headers) > len(each) for each in (kept, own))
 
 
+def is_later_export(table: Table, codebook: Codebook) -> bool:
+    """Returns whether a table is another export from the source that the codebook was confirmed for.
+
+    Columns may have been added or removed. Where both happened, a hospital's own header must be among those
+    that remain, because unrelated files share the usual ones.
+    """
+    headers = {column.source for column in table.columns}
+    if not table.has_header:
+        return headers == codebook.headers
+    shared = headers & codebook.headers
+    alike = has_headers_of(table, codebook) or (resembles(table, codebook) and any(map(_is_own, shared)))
+    return alike and 2 * len(shared) > len(headers)
+
+
 def is_identified_by(table: Table, codebook: Codebook) -> bool:
-    """Whether the headers settle the coding: half of the coded columns, at least, have a hospital's own."""
+    """Returns whether the headers settle the coding: half of the coded columns have a hospital's own."""
     if not has_headers_of(table, codebook):
         return False
     headers = {column.source for column in table.columns}
@@ -90,14 +115,14 @@ def is_identified_by(table: Table, codebook: Codebook) -> bool:
 
 
 def _by_letters(headers: set[str]) -> dict[str, str]:
-    """Those that no other of them could be taken for."""
+    """Maps each header's letters and digits to the header, leaving out any that two headers share."""
     letters = {header: words.squeezed(header) for header in headers}
     counts = Counter(letters.values())
     return {each: header for header, each in letters.items() if each and counts[each] == 1}
 
 
 def _entry_for(header: str, name: str, codebook: Codebook) -> Entry:
-    """A renamed column keeps its unit, unless it now states one, or has the product's own name."""
+    """Makes an entry. A renamed column keeps its unit, unless it states one or has the finding's name."""
     former = next((entry for entry in codebook.entries if entry.name == name), None)
     if former is None or header == name or stated_unit(header):
         return Entry(header, name)
@@ -105,12 +130,12 @@ def _entry_for(header: str, name: str, codebook: Codebook) -> Entry:
 
 
 def _is_own(header: str) -> bool:
-    """UCI's headers and the product's identify no coding."""
+    """Returns whether a header is a hospital's own. UCI's and the product's say nothing of the coding."""
     return words.squeezed(header) not in _COMMON_HEADERS and not _POSITION.fullmatch(header)
 
 
 def _is_coded(entry: Entry) -> bool:
-    """Whether it gives a known finding values that the cells alone would not."""
+    """Returns whether an entry gives a known finding other values than the cells alone would."""
     if not (finding := KNOWN.get(entry.name)):
         return False
     recoded = any(
@@ -130,7 +155,7 @@ def _by_position(table: Table, columns: list[Column], free: dict[str, Finding]) 
     return {}
 
 
-def _by_header(columns: list[Column], free: dict[str, Finding]) -> dict[str, Column]:
+def _by_header(columns: list[Column], free: dict[str, Finding], unused: Container[str]) -> dict[str, Column]:
     ordinary = {name: (finding.label, name) for name, finding in free.items() if not finding.known}
     loose = {words.squeezed(split_unit(text)[0]): name for name in ordinary for text in ordinary[name]}
     # The surest first. A model's own "cholesterol", graded 1 to 3, comes before the known finding's name.
@@ -140,21 +165,17 @@ def _by_header(columns: list[Column], free: dict[str, Finding]) -> dict[str, Col
         lambda column: column.source.casefold(),
         lambda column: finding_named_by(column.source, column.group, column.description),
     ]
-    chosen: dict[str, Column] = {}
+    found: dict[str, list[Column]] = defaultdict(list)
     remaining = {column.source: column for column in columns}
     for way in ways:
-        unfilled = free.keys() - chosen.keys()
+        unfilled = free.keys() - found.keys()
         for column in list(remaining.values()):
             if (name := way(column)) and name in unfilled:
-                if name in chosen:
-                    raise _twice(name, chosen[name], column)
-                chosen[name] = remaining.pop(column.source)
-    for name, column in chosen.items():
-        if second := remaining.get(f"{column.source} (2)"):
-            raise _twice(name, column, second)
-    return chosen
-
-
-def _twice(name: str, first: Column, second: Column) -> Refusal:
-    both = listed([quoted(first.source), quoted(second.source)])
-    return Refusal.because(f"The columns {both} could each be {name}. Remove one, or rename it.")
+                found[name].append(remaining.pop(column.source))
+    for name, rivals in found.items():
+        if repeated := remaining.get(f"{rivals[0].source} (2)"):
+            rivals.append(repeated)
+        if len(rivals) > 1 and name not in unused:
+            both = listed([quoted(column.source) for column in rivals])
+            raise Refusal.because(f"The columns {both} could each be {name}. Remove one, or rename it.")
+    return {name: rivals[0] for name, rivals in found.items() if len(rivals) == 1}

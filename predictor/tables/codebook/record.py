@@ -1,4 +1,4 @@
-"""The codebook as it is stored. It names findings, and leaves their definitions to whoever applies it."""
+"""The stored form of a codebook. It names findings, and whoever applies it supplies their definitions."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -17,7 +17,10 @@ Repeated = Literal["first", "last"]
 
 @dataclass(frozen=True)
 class Entry:
-    """How one column gives one finding. With only `source` and `name`, a cell must speak for itself."""
+    """Says how one column is read as one finding.
+
+    An entry with only `source` and `name` reads only plain words, and numbers in a stated or the usual unit.
+    """
 
     source: str  # the header
     name: str  # the finding's
@@ -28,11 +31,14 @@ class Entry:
     decimal_mark: str = ""
     negated: bool = False
     uses_bounds: bool = False  # "<5" is read as 5
-    forgiven: tuple[Fault, ...] = ()  # cells with these faults are read as not recorded
+    # Cells with these faults are read as not recorded, and are no error.
+    treated_as_missing: tuple[Fault, ...] = field(default=(), metadata={"key": "forgiven"})
 
 
 @dataclass(frozen=True)
 class Codebook:
+    """What an admin confirmed about each column of a file."""
+
     entries: tuple[Entry, ...]
     outcome: Entry | None = None  # its meanings are the names of classes
     left_out: tuple[str, ...] = ()  # headers

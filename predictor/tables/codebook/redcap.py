@@ -1,4 +1,4 @@
-"""REDCap's exports, in which a patient has a row for each event and for each repeat of a form."""
+"""Joins the rows of a REDCap export, in which a patient has one for each event and each repeat of a form."""
 
 import re
 from collections.abc import Container
@@ -19,15 +19,15 @@ _BOOKKEEPING = re.compile(r"redcap_\w+|\w+_complete|complete\?( \(\d+\))?|data a
 
 
 def is_bookkeeping(header: str) -> bool:
-    """Whether a column is about REDCap's forms, and not about the patient."""
+    """Returns whether a column is about REDCap's forms, and not about the patient."""
     return bool(_PARTS_A_RECORD.fullmatch(header) or _BOOKKEEPING.fullmatch(header))
 
 
 def join_records(table: Table, repeated: Repeated | None, used: Container[str]) -> Table:
-    """One row for each record. Any other table is returned as it is.
+    """Returns a REDCap export with one row for each record, and any other table as it is.
 
-    A record with several values in a `used` column gets the one that `repeated` says. Without that, its row
-    is damaged.
+    Where a record has several values in a `used` column, `repeated` says which counts. If it is None, the row
+    is marked as damaged.
     """
     if not (parts := [each for each in table.columns if _PARTS_A_RECORD.fullmatch(each.source)]):
         return table
@@ -57,7 +57,7 @@ def join_records(table: Table, repeated: Repeated | None, used: Container[str]) 
 
 
 def _record_id(table: Table, parts: list[Column]) -> Column | None:
-    """REDCap exports it first, before the event or the repeat, but columns get moved afterwards."""
+    """Finds the record id. REDCap exports it first, but people move columns afterwards."""
     first = table.columns[0]
     if named := [each for each in table.columns if words.squeezed(each.source) == "recordid"]:
         return named[0]
@@ -67,7 +67,7 @@ def _record_id(table: Table, parts: list[Column]) -> Column | None:
     events = list(zip(*(each.cells() for each in parts), strict=True))
 
     def is_key(column: Column) -> bool:
-        """Whether no value has one event twice, as a site's id would."""
+        """Returns whether no value of the column has the same event twice, as a site's id would."""
         keys = [key for key in zip(column.cells(), events, strict=True) if key[0]]
         return len(set(keys)) == len(keys) > len(table) / 2
 
@@ -76,7 +76,7 @@ def _record_id(table: Table, parts: list[Column]) -> Column | None:
 
 
 def _join(column: Column, records: Ints, first: Ints, *, last: bool) -> tuple[Column, Ints]:
-    """The column with each record's one value, and the records that had different ones."""
+    """Returns the column with one value for each record, and the records that had several."""
     keys = ["" if words.is_missing(cell) else words.key(cell) for cell in column.spellings.tolist()]
     numbered = {key: number for number, key in enumerate(dict.fromkeys(["", *keys]))}
     values = np.array([numbered[key] for key in keys])[column.codes]

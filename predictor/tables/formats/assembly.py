@@ -13,7 +13,7 @@ from numpy.dtypes import StringDType
 from numpy.typing import NDArray
 
 from predictor.tables import words
-from predictor.tables.formats.footer import footer_start, noting_subtotals
+from predictor.tables.formats.footer import footer_start
 from predictor.tables.formats.layout import (
     Heading,
     Record,
@@ -96,14 +96,13 @@ def assemble(
         "a repeat of the header": body.repeated_headers,
         "a total or a remark below the table": [line for line, _ in held[end:]],
     }
-    table = body.table(
+    return body.table(
         tuple(
             Problem(None, None, f"Passed over as {what}: {on_lines(where)}.")
             for what, where in passed_over.items()
             if where
         )
     )
-    return noting_subtotals(table)
 
 
 class _Body:

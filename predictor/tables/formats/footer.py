@@ -8,7 +8,6 @@ import numpy as np
 from predictor.tables import words
 from predictor.tables.cells.numerals import is_number
 from predictor.tables.formats.layout import RULE, Record, filled
-from predictor.tables.problems import MOST_PROBLEMS, on_lines
 from predictor.tables.table import Table
 
 _TOTAL = re.compile(r"((grand|sub) ?)?totals?|totale|sum|summe|gesamt|n ?= ?\d+")
@@ -37,22 +36,18 @@ def footer_start(last: Sequence[Record], width: int, values: Container[str], *, 
     return end
 
 
-def noting_subtotals(table: Table) -> Table:
-    """Such a row stays, as it might be a patient's. Unnoted, a row of means could pass for one."""
+def subtotal_rows(table: Table) -> list[int]:
+    """Finds the rows within a table that are labelled like a total or an average, and hold only figures."""
     first, *others = table.columns
     labels = first.spellings
     # There may be a million record numbers, and these are quicker to rule out than to match.
     wordy = np.strings.isalpha(labels) | (np.strings.find(labels, " ") > 0) | np.strings.endswith(labels, ":")
     wordy[wordy] = [bool(_SUBTOTAL.match(label.lower())) for label in labels[wordy].tolist()]
     rows = np.flatnonzero(wordy[first.codes])
-    found = [row for row in rows[:MOST_PROBLEMS] if all(_is_figure(each.cell(row)) for each in others)]
     # In over a quarter of the rows, it is a category's value, such as "Average".
-    if not (found and others) or len(rows) > max(1, len(table) / 4):
-        return table
-    return table.noting(
-        f"Read as a patient, but labelled like a total or an average: {on_lines(table.lines[found])}. "
-        "Delete any row that is not a patient's."
-    )
+    if not others or len(rows) > max(1, len(table) / 4):
+        return []
+    return [row for row in rows.tolist() if all(_is_figure(each.cell(row)) for each in others)]
 
 
 def _is_figure(text: str) -> bool:

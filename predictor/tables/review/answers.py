@@ -28,7 +28,7 @@ KINDS = ("number", "category")
 OVERRULE = "overrule"
 KEEP = "keep"  # the id of the question about the file's own columns; its reply gives each one a role
 TOPICS = (
-    *("encoding", "repeated_forms", "order", "label", "identity", "blanks", KEEP),
+    *("encoding", "repeated_forms", "subtotals", "order", "label", "identity", "blanks", KEEP),
     *("decimal_mark", "unit", "unreadable", "impossible", "bounds", "outliers"),
     *("classes", "unlabelled", OVERRULE, "predicted", "direction", "leak", "repeats", "same_patient"),
     *(f"meaning.{name}" for name, each in KNOWN.items() if each.options),

@@ -10,7 +10,7 @@ from predictor.tables import words
 from predictor.tables.cells.headers import (
     identifies_records,
     mentions,
-    names_label,
+    names_outcome,
     names_people,
     stated_unit,
 )
@@ -78,7 +78,7 @@ def why_personal(numbers: Numbers) -> str | None:
         or len("".join(sample)) > 40 * len(sample)
     ):
         return FREE_TEXT
-    if names_label(header) and column.has_at_most(min(MOST_OPTIONS, max(5, recorded // 2))):
+    if names_outcome(header) and column.has_at_most(min(MOST_OPTIONS, max(5, recorded // 2))):
         return None
     phrases = sum(cell.count(" ") > 1 and column.rows_with([cell]) < 2 for cell in sample)
     # A category's values come again and again; a name, only as often as its patient returns.

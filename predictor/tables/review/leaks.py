@@ -53,7 +53,9 @@ def question_directions(state: ReviewState) -> None:
             choices["negate"] = "Depression is written as a negative number: change the sign"
         proposed = "negate" if signed else None
         if state.offer_to_leave_out("direction", column, message, choices, proposed, because) == "negate":
-            column.read(finding, negated=True, forgiven=(*column.entry.forgiven, "impossible"))
+            column.read(
+                finding, negated=True, treated_as_missing=(*column.entry.treated_as_missing, "impossible")
+            )
             state.note(column.source, f"Signs changed. Any not {finding.limits} are not recorded.")
 
 

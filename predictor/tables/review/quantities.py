@@ -96,9 +96,11 @@ def _read(state: ReviewState, column: ColumnState, finding: Finding, marks: set[
         written = numbers.read(column.entry.decimal_mark)[far]
         meanings |= {f"{number:.15g}": MISSING for number in written.tolist()}
     if replies or far.any():
-        forgiven = tuple(fault for fault, reply in replies.items() if reply == MISSING)
+        treated_as_missing = tuple(fault for fault, reply in replies.items() if reply == MISSING)
         uses_bounds = replies.get("bounds") == "keep"
-        column.read(finding, meanings=meanings, forgiven=forgiven, uses_bounds=uses_bounds)
+        column.read(
+            finding, meanings=meanings, treated_as_missing=treated_as_missing, uses_bounds=uses_bounds
+        )
 
 
 def _decimal_mark(state: ReviewState, column: ColumnState, marks: set[str]) -> str:

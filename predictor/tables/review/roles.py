@@ -5,7 +5,7 @@ import re
 from predictor.clinical.finding import Finding
 from predictor.clinical.known import KNOWN, UCI_LAYOUT
 from predictor.tables import words
-from predictor.tables.cells.headers import finding_named_by, names_label
+from predictor.tables.cells.headers import finding_named_by, names_outcome
 from predictor.tables.cells.numerals import is_number
 from predictor.tables.cells.vocabulary import is_asymptomatic, is_nines
 from predictor.tables.codebook.columns import UCI_MISSING, spelt_meaning
@@ -153,7 +153,7 @@ def _could_be_label(column: ColumnState) -> bool:
 
 def _choose_label(state: ReviewState, by_order: bool) -> None:
     possible = [each for each in state.columns if each is state.label or _could_be_label(each)]
-    named = [each for each in possible if names_label(each.source)]
+    named = [each for each in possible if names_outcome(each.source)]
     # Among other columns, "class" or "outcome" with several values may well mean something else.
     plain = len(named) == 1 and (named[0] is possible[-1] or len(named[0].values.keys) == 2)
     if not possible:

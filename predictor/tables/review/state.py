@@ -11,7 +11,7 @@ from predictor.clinical.cases import Bools, Cases, Floats, Ints
 from predictor.clinical.diagnosis import CORONARY_CLASSES
 from predictor.clinical.finding import Finding, Option
 from predictor.tables import words
-from predictor.tables.cells.headers import names_label
+from predictor.tables.cells.headers import names_outcome
 from predictor.tables.cells.numerals import Numbers
 from predictor.tables.codebook.columns import DecodedColumn, decode
 from predictor.tables.codebook.record import MISSING, Entry, Fault
@@ -39,7 +39,7 @@ class EntryChanges(TypedDict, total=False):
     decimal_mark: str
     negated: bool
     uses_bounds: bool
-    forgiven: tuple[Fault, ...]
+    treated_as_missing: tuple[Fault, ...]
 
 
 @dataclass(eq=False)
@@ -116,7 +116,7 @@ class ReviewState:
             return bool(self.answers.coronary)
         tests = sum(bool(finding.test) for _, finding in self.features)
         return tests >= _TESTS_OF_THE_HEART and (
-            names_label(self.label.source) or not self.label.column.named
+            names_outcome(self.label.source) or not self.label.column.named
         )
 
     @property

@@ -7,8 +7,9 @@ import numpy as np
 from predictor.tables.cells.numerals import read_numbers
 from predictor.tables.codebook.record import Repeated
 from predictor.tables.codebook.redcap import is_bookkeeping, join_records
+from predictor.tables.formats.footer import subtotal_rows
 from predictor.tables.limits import ENCODINGS
-from predictor.tables.problems import Problem, counted, listed, quoted
+from predictor.tables.problems import Problem, counted, listed, on_lines, quoted
 from predictor.tables.review import codings, leaks, own_columns, roles
 from predictor.tables.review.answers import Answers, ColumnAnswers
 from predictor.tables.review.outcome import read_outcome
@@ -26,6 +27,7 @@ def review_table(table: Table, answers: Answers, stored: Sequence[StoredDataset]
     state, repeated = _start(table, answers)
     if table.encoding:
         _ask_about_encoding(state)
+    _ask_about_subtotals(state)
     roles.assign_roles(state)
     own_columns.define(state)
     read_quantities(state)
@@ -83,6 +85,16 @@ def _start(table: Table, answers: Answers) -> tuple[ReviewState, Repeated | None
     )
     state.choose("repeated_forms", None, message, {"first": "The first", "last": "The last"}, "first")
     return state, repeated
+
+
+def _ask_about_subtotals(state: ReviewState) -> None:
+    if not (rows := subtotal_rows(state.table)):
+        return
+    where = on_lines(state.table.lines[rows])
+    message = f"{counted(len(rows), 'row')} labelled like a total or an average: {where}."
+    choices = {"leave_out": "Leave them out", "keep": "They are patients"}
+    if state.choose("subtotals", None, message, choices, "leave_out") == "leave_out":
+        state.leave_out(np.isin(np.arange(len(state.table)), rows), None, "as totals or averages")
 
 
 def _ask_about_encoding(state: ReviewState) -> None:

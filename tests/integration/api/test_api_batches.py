@@ -94,7 +94,7 @@ def test_every_row_comes_back_with_its_line_and_reference(prepared):
         ("3", "B", True),
         ("5", "C", True),
         ("6", "D", True),
-        ("7", "Average", False),
+        ("7", "Average", True),
         ("8", "#109", True),
     ]
     assert "Line 6, column “age”: “470” is not a number between 18 and 110 years." in rows[3]["error"]
@@ -195,8 +195,9 @@ def test_a_small_file_that_unpacks_large_goes_to_a_worker(api, packed):
     assert api.send_file("batches/", packed(), expect=202)["status"] == "queued"
 
 
-def test_a_very_long_reference_is_cut_short(prepared):
-    assert [len(row["reference"]) for row in scored(xlsx_sharing_a_reference(2, 30_000))] == [200, 200]
+def test_a_very_long_reference_is_an_error(prepared):
+    rows = scored(xlsx_sharing_a_reference(2, 30_000))
+    assert [(row["reference"], bool(row["error"])) for row in rows] == [("", True)] * 2
 
 
 @pytest.mark.parametrize("address", ["batches/", "datasets/"])

@@ -9,7 +9,7 @@ from predictor.clinical.finding import Finding
 from predictor.clinical.known import KNOWN
 from predictor.tables import Answers, read_table
 from predictor.tables.codebook.decoding import apply
-from predictor.tables.codebook.misfits import misfits
+from predictor.tables.codebook.mismatches import find_mismatches
 from predictor.tables.codebook.naming import by_names
 from predictor.tables.codebook.record import Codebook, Entry
 from predictor.tables.review.reading import Reading
@@ -32,7 +32,7 @@ CONFIRMED = Codebook(
     (
         Entry("sex", "sex", {"1": "male", "2": "female"}),
         Entry("oldpeak", "st_depression", unit="mV", decimal_mark=",", negated=True),
-        Entry("ldl", "ldl", {"999": "missing"}, uses_bounds=True, forgiven=("unreadable",)),
+        Entry("ldl", "ldl", {"999": "missing"}, uses_bounds=True, treated_as_missing=("unreadable",)),
     )
 )
 
@@ -81,7 +81,7 @@ def test_a_codebook_and_a_reading_come_back_from_json_as_they_were():
 )
 def test_a_column_in_another_coding_is_withheld_and_a_slip_is_not(header, cells, withheld):
     table = table_of({"age": [60] * len(cells), header: cells})
-    found = misfits(apply(table, by_names(table, FINDINGS), FINDINGS)).values()
+    found = find_mismatches(apply(table, by_names(table, FINDINGS), FINDINGS)).values()
     assert {cell for each in found for cell in table.columns[1].spellings[each.withheld]} == withheld
 
 
@@ -100,14 +100,14 @@ def test_where_a_value_was_confirmed_against_its_plain_sense_no_other_is_taken_p
 ):
     table = table_of({"age": [60] * 5 * len(cells), name: cells * 5})
     read = apply(table, Codebook((Entry(name, name, meanings),)), FINDINGS)
-    found = misfits(read).values()
+    found = find_mismatches(read).values()
     assert {cell for each in found for cell in table.columns[1].spellings[each.withheld]} == withheld
     assert bool(read.columns[0].faults()) == bool(withheld)
 
 
 def test_a_column_that_was_confirmed_as_mostly_not_recorded_fits_its_codebook():
     table = table_of({"ldl": ["pending"] * 30 + [90, 120], "age": [60] * 32})
-    assert not misfits(apply(table, CONFIRMED, FINDINGS))
+    assert not find_mismatches(apply(table, CONFIRMED, FINDINGS))
 
 
 def test_a_confirmed_option_that_a_model_lacks_is_not_recorded_as_in_a_test():

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from predictor.tables import Answers, read_table
 from predictor.tables.codebook.decoding import apply
 from predictor.tables.formats import assembly
+from predictor.tables.formats.footer import subtotal_rows
 from predictor.tables.limits import MOST_BYTES, MOST_COLUMNS, MOST_ROWS
 from predictor.tables.problems import Refusal
 from tests.packed_files import zipped
@@ -234,10 +235,9 @@ def test_average_is_no_total_where_it_is_a_value():
 
 
 @pytest.mark.parametrize("label", ["Mean", "Subtotal 2", "East Total", "AVERAGE:", "n = 2"])
-def test_a_subtotal_within_the_table_is_noted(label):
+def test_a_subtotal_within_the_table_is_found(label):
     data = f"id,age,sex\nMax,50,\nMeana,54,\n{label},52,\nP3,61,F\nMean,47,M\n" + "P4,58,F\n" * 4
-    (note,) = read_table(data.encode(), every_row=True).notes
-    assert "like a total or an average: line 4." in note.message
+    assert subtotal_rows(read_table(data.encode(), every_row=True)) == [2]
 
 
 @pytest.mark.parametrize("count", [1, 2])

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from predictor.clinical.known import KNOWN
 from predictor.tables import Answers, read_table
 from predictor.tables.codebook.decoding import apply
-from predictor.tables.codebook.misfits import misfits
+from predictor.tables.codebook.mismatches import find_mismatches
 from predictor.tables.codebook.naming import by_names
 from predictor.tables.problems import Refusal
 from predictor.tables.review.answers import InvalidAnswers
@@ -109,7 +109,7 @@ def read_or_refuse(data):
         json.dumps(reading.to_json(), allow_nan=False)
         with contextlib.suppress(Refusal):
             batch, known = read_table(data, every_row=True), list(KNOWN.values())
-            misfits(apply(batch, by_names(batch, known), known))
+            find_mismatches(apply(batch, by_names(batch, known), known))
         assert len(reading.cases()) == reading.rows
     except Refusal as refusal:
         problems = refusal.problems

@@ -19,6 +19,7 @@ TITLES = {
     "label": "The outcome",
     "order": "The columns",
     "repeated_forms": "Forms that were filled in more than once",
+    "subtotals": "Totals within the table",
     "repeats": "Repeated rows",
 }
 

@@ -1,4 +1,4 @@
-"""Columns that are written in some other way than the codebook says.
+"""Finds coding mismatches: columns that are written in some other way than the codebook says.
 
 This is the only place where a batch looks at a column as a whole. It never changes what a cell means. It only
 withholds the cells that cannot be trusted beside the others: among 2s, a 1 need not be yes.
@@ -10,13 +10,14 @@ import numpy as np
 
 from predictor.clinical.cases import Bools
 from predictor.tables import words
+from predictor.tables.cells.headers import stated_unit
 from predictor.tables.cells.vocabulary import ASYMPTOMATIC, is_asymptomatic, is_nines, may_be_mujer
 from predictor.tables.codebook.columns import DecodedColumn, overruled_kinds
 from predictor.tables.codebook.decoding import Decoded
 from predictor.tables.codebook.record import MISSING
 from predictor.tables.problems import Problem, listed, quoted
 
-STRAY = 0.1  # of a column's cells; more unknown codes than this are another coding, and not slips
+TOLERATED_SHARE = 0.1  # of a column's cells; more unknown codes than this are another coding, and not slips
 _FEWEST_NUMBERS = 10  # to judge a column of numbers by
 HOW_TO_CONFIRM = (
     "Correct the file, or have an admin upload a file like it under Datasets, confirm what its columns mean, "
@@ -25,26 +26,37 @@ HOW_TO_CONFIRM = (
 
 
 @dataclass(frozen=True)
-class Misfit:
+class Mismatch:
     problem: Problem
     withheld: Bools  # by spelling: the cells that show another coding, and those that it puts in doubt
 
 
-def misfits(decoded: Decoded) -> dict[str, Misfit]:
-    """By finding."""
+def find_mismatches(decoded: Decoded) -> dict[str, Mismatch]:
+    """Returns the mismatch of each column that has one, by the name of its finding."""
     found = {}
     for each in decoded.columns:
-        if misfit := _of_options(each) if each.finding.options else _of_numbers(each):
-            why, withheld = misfit
-            found[each.finding.name] = Misfit(Problem(None, each.column.source, why), withheld)
+        if mismatch := _of_options(each) if each.finding.options else _of_numbers(each):
+            why, withheld = mismatch
+            found[each.finding.name] = Mismatch(Problem(None, each.column.source, why), withheld)
     return found
 
 
 def _of_numbers(decoded: DecodedColumn) -> tuple[str, Bools] | None:
-    """Nearly all are impossible, so the rest are possible only by chance: a serum "Ca" of 2 is no vessels."""
-    rows, missing = decoded.numbers.rows, decoded.numbers.missing
+    """Withholds a column of grades, or one whose numbers are nearly all impossible.
+
+    The few possible ones are then possible only by chance: a serum "Ca" of 2 is not two calcified vessels.
+    """
+    rows, missing, finding = decoded.numbers.rows, decoded.numbers.missing, decoded.finding
+    if decoded.numbers.are_grades_of(finding) and not (
+        decoded.entry.unit or stated_unit(decoded.entry.source)
+    ):
+        unit = finding.unit or next(iter(finding.conversions))
+        why = (
+            f"It seems to hold grades, not {unit}. If it does hold {unit}, name it “{finding.name} ({unit})”."
+        )
+        return why, ~missing
     wrong = decoded.faulty["impossible"] | (decoded.unread & ~decoded.faulty["ambiguous"])
-    if not wrong.any() or rows(wrong) < max(_FEWEST_NUMBERS, (1 - STRAY) * rows(~missing)):
+    if not wrong.any() or rows(wrong) < max(_FEWEST_NUMBERS, (1 - TOLERATED_SHARE) * rows(~missing)):
         return None
     first = (decoded.faults() | decoded.remarks())[int(wrong.argmax())]
     why = f"Its cells cannot be read as {quoted(decoded.finding.label)}. {first}"
@@ -52,12 +64,13 @@ def _of_numbers(decoded: DecodedColumn) -> tuple[str, Bools] | None:
 
 
 def _of_options(decoded: DecodedColumn) -> tuple[str, Bools] | None:
+    """Withholds the codes or the words of a category where too many others are unknown or ambiguous."""
     finding, rows = decoded.finding, decoded.numbers.rows
     unknown, read = decoded.faulty["unreadable"], ~np.isnan(decoded.codes)
     if not unknown.any() and finding.name != "sex":
         return None
     keys = np.array([words.key(cell) for cell in decoded.column.spellings.tolist()], dtype=object)
-    many = max(1, STRAY * rows(~decoded.numbers.missing))
+    many = max(1, TOLERATED_SHARE * rows(~decoded.numbers.missing))
     codes = np.array([key.isdecimal() and not is_nines(key) for key in keys], dtype=bool) & (unknown | read)
     if rows(codes & unknown) > many or _outnumber_a_known_code(decoded, keys, codes & unknown, codes & read):
         shown, names = sorted(set(keys[codes])), [option.name for option in finding.options]
@@ -78,7 +91,7 @@ def _of_options(decoded: DecodedColumn) -> tuple[str, Bools] | None:
 
 
 def _outnumber_a_known_code(decoded: DecodedColumn, keys: np.ndarray, unknown: Bools, known: Bools) -> bool:
-    """Whether unknown codes, however rare, are commoner than a known one is: 1 and 2 in place of 0 and 1."""
+    """Returns whether unknown codes are commoner than a known one, as when 1 and 2 replace 0 and 1."""
     if not unknown.any() or not known.any():
         return False
     rows, meanings = decoded.numbers.rows, decoded.entry.meanings
