@@ -1,1 +1,1 @@
-"""From bytes to a table of text."""
+"""Turns the bytes of a file, in any supported format, into a table of text cells."""

@@ -1,4 +1,4 @@
-"""Tables in text whose cells are parted by a separator."""
+"""Reads a table from delimited text, such as CSV."""
 
 import csv
 import re
@@ -16,23 +16,23 @@ _SAMPLE_LINES = 60
 
 
 def read_delimited(lines: Iterator[str], *, every_row: bool, large: bool) -> Table:
-    """Nearly any text can be read as one column, so a `large` file must have more."""
+    """Finds the separator, and reads the table. A `large` file with only one column is refused."""
     sample: list[str] = []
-    written = []
+    not_blank = []
     for line in lines:
         sample.append(line)
         if line.strip(' \t\r\n,;|"'):
-            written.append(line)
-        if len(written) == _SAMPLE_LINES:
+            not_blank.append(line)
+        if len(not_blank) == _SAMPLE_LINES:
             break
     if sample and (hint := _EXCEL_HINT.fullmatch(sample[0])) and hint[1] in SEPARATORS:
         separator, sample[0] = hint[1], ""
     else:
-        separator = find_separator(written)
+        separator = find_separator(not_blank)
     if large and not separator:
         raise Refusal.because(
-            "This large file has only one column, so it is not a table of patients. Part the columns with "
-            "commas, semicolons or tabs."
+            "This large file has only one column, so it is not a table of patients. Separate the columns "
+            "with commas, semicolons or tabs."
         )
     separator = separator or ","
     records = _records(chain(sample, lines), separator)
@@ -40,17 +40,18 @@ def read_delimited(lines: Iterator[str], *, every_row: bool, large: bool) -> Tab
 
 
 def _records(text: Iterator[str], separator: str) -> Iterator[Record]:
+    """Yields each row with the line on which it starts."""
     if separator == " ":
         text = (line.strip().replace("\t", " ") + "\n" for line in text)
     reader = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=True)
-    # Two cells that are each a lone quotation mark would swallow all that lies between them.
+    # Two ditto marks (cells that hold only a quotation mark) would make one cell of the rows between them.
     edge = f"[{separator}\n]"
-    dittoes = re.compile(f"(?=.*[{separator}])(?=.*\n){edge}.*{edge}", re.DOTALL)
+    between_ditto_marks = re.compile(f"(?=.*[{separator}])(?=.*\n){edge}.*{edge}", re.DOTALL)
     start = 1
     try:
         for cells in reader:
             end = reader.line_num
-            if end > start and any(map(dittoes.fullmatch, cells)):
+            if end > start and any(map(between_ditto_marks.fullmatch, cells)):
                 raise csv.Error
             yield start, cells
             start = end + 1

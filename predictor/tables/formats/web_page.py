@@ -1,4 +1,4 @@
-"""Tables in HTML, which many hospital systems export under the name .xls."""
+"""Reads the tables in HTML, which many hospital systems export under the name .xls."""
 
 import re
 from collections.abc import Iterator
@@ -12,56 +12,59 @@ from predictor.tables.problems import Refusal
 from predictor.tables.table import Table
 
 _PAGE_TAG = re.compile(r"<(html|head|body|style|table)[\s>]", re.IGNORECASE)
-_UNSEEN = ("script", "style", "comment")  # the last holds a cell's comment, as LibreOffice saves it
-# What stands for a tag within a cell. A footnote's number must not become one more digit.
+_HIDDEN_TAGS = ("script", "style", "comment")  # the last holds a cell's comment, as LibreOffice saves it
+# The text that replaces a tag within a cell. A footnote's number must not become one more digit.
 _TAG_TEXTS = {"br": " ", "p": " ", "div": " ", "sup": "^"}
-_LONGEST_TAG = 1_000_000  # characters. The parser reads an unfinished one again with each piece
+_LONGEST_TAG = 1_000_000  # characters. The parser reads an unfinished one again with each block
 
 
 def is_web_page(start: str) -> bool:
     return start.lstrip().startswith("<") and bool(_PAGE_TAG.search(start))
 
 
-def read_web_page(pieces: Iterator[str], *, every_row: bool) -> Table:
-    """A row's line is its number among the page's rows, as a spreadsheet shows it."""
+def read_web_page(blocks: Iterator[str], *, every_row: bool) -> Table:
+    """Reads all the page's tables as one. A row's line number is the one that a spreadsheet would show."""
 
     def records() -> Iterator[Record]:
         parser = _RowParser()
-        for piece in pieces:
-            parser.feed(piece)
+        for block in blocks:
+            parser.feed(block)
             if len(parser.rawdata) > _LONGEST_TAG:
                 raise Refusal.because("This web page (HTML) is damaged: a tag is never closed.")
-            yield from parser.take()
+            yield from parser.take_rows()
         parser.end_row()
         if not parser.line:
             raise Refusal.because(
                 "This is a web page (HTML) with no table in it. Open it in Excel, and save it as .xlsx."
             )
-        yield from parser.take()
+        yield from parser.take_rows()
 
     return assemble(records(), every_row=every_row)
 
 
 class _RowParser(HTMLParser):
+    """Collects the rows of HTML tables, and marks the cells that a colspan or rowspan covers."""
+
     def __init__(self) -> None:
         super().__init__()
         self.line = 0
         self._rows: list[Record] = []
         self._cells: list[str] = []
-        self._in_row = self._unseen = False
-        self._open: int | None = None  # the position of the cell whose text is being read
+        self._in_row = self._in_hidden_tag = False
+        self._open_cell: int | None = None  # the position of the cell whose text is being read
         self._spanned: dict[int, tuple[int, str]] = {}  # by position: the last line covered, and its mark
 
-    def take(self) -> list[Record]:
+    def take_rows(self) -> list[Record]:
+        """Returns the rows that have ended since the last call."""
         rows, self._rows = self._rows, []
         return rows
 
     def end_row(self) -> None:
         if self._cells or self._in_row:  # a row with no cell of its own still counts towards a span
-            self._skip_spanned()
+            self._add_spanned_cells()
             self.line += 1
             self._rows.append((self.line, self._cells))
-        self._cells, self._open, self._in_row = [], None, False
+        self._cells, self._open_cell, self._in_row = [], None, False
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         if tag == "tr":
@@ -69,39 +72,40 @@ class _RowParser(HTMLParser):
             self._in_row = True
         elif tag in ("td", "th"):
             spans = {name: int(value[:7]) for name, value in attrs if value and value.isdecimal()}
-            self._skip_spanned()
-            self._open, self._unseen = len(self._cells), False
+            self._add_spanned_cells()
+            self._open_cell, self._in_hidden_tag = len(self._cells), False
             self._cells += ["", *[MERGED_ACROSS] * (min(spans.get("colspan", 1), MOST_COLUMNS) - 1)]
             if len(self._cells) > 2 * MOST_COLUMNS:
                 raise Refusal.because(TOO_MANY_COLUMNS)
-            for position in range(self._open, len(self._cells)) if "rowspan" in spans else ():
-                mark = MERGED_DOWN if position == self._open else ""
+            for position in range(self._open_cell, len(self._cells)) if "rowspan" in spans else ():
+                mark = MERGED_DOWN if position == self._open_cell else ""
                 self._spanned[position] = self.line + spans["rowspan"], mark
         elif tag == "input" and dict(attrs).get("type") == "checkbox":
             self.handle_data("checked" if "checked" in dict(attrs) else "unchecked")
-        elif tag in _UNSEEN:
-            self._unseen = True
+        elif tag in _HIDDEN_TAGS:
+            self._in_hidden_tag = True
         elif tag in _TAG_TEXTS:
             self.handle_data(_TAG_TEXTS[tag])
 
     def handle_endtag(self, tag: str) -> None:
         if tag in ("td", "th"):
-            if self._open in self._spanned and not self._cells[self._open].strip():
-                self._spanned[self._open] = self._spanned[self._open][0], ""
-            self._open = None
+            if self._open_cell in self._spanned and not self._cells[self._open_cell].strip():
+                self._spanned[self._open_cell] = self._spanned[self._open_cell][0], ""
+            self._open_cell = None
         elif tag == "tr":
             self.end_row()
         elif tag == "table":
             self.end_row()
             self._spanned.clear()
-            self.line += self.line > 0  # a blank row parts it from the next
-        elif tag in _UNSEEN:
-            self._unseen = False
+            self.line += self.line > 0  # a blank row separates it from the next table
+        elif tag in _HIDDEN_TAGS:
+            self._in_hidden_tag = False
 
     def handle_data(self, data: str) -> None:
-        if self._open is not None and not self._unseen:
-            self._cells[self._open] = (self._cells[self._open] + data)[:LONGEST_CELL]
+        if self._open_cell is not None and not self._in_hidden_tag:
+            self._cells[self._open_cell] = (self._cells[self._open_cell] + data)[:LONGEST_CELL]
 
-    def _skip_spanned(self) -> None:
+    def _add_spanned_cells(self) -> None:
+        """Adds the next cells of this row that a rowspan from above covers."""
         while (span := self._spanned.get(len(self._cells))) and span[0] > self.line:
             self._cells.append(span[1])

@@ -1,4 +1,4 @@
-"""Tables in WEKA's ARFF format."""
+"""Reads a table from WEKA's ARFF format with liac-arff, after rewriting what that library does not take."""
 
 import re
 from collections.abc import Iterator
@@ -24,8 +24,9 @@ _QUOTED = r"""('(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*")"""
 _COMMENT = re.compile(rf"{_QUOTED}|%.*")
 _WEIGHT = re.compile(r"(?<=[^\s,])[\s,]+\{\s*[\d.eE+-]+\s*\}$")
 _BETWEEN_VALUES = re.compile(rf"{_QUOTED}|\s*,\s*|\s+")
-_NOT_PLAIN = re.compile(r"[%{\t]| (?<!, )")
-_FAULTS = {
+_NEEDS_REWRITING = re.compile(r"[%{\t]| (?<!, )")
+_ARFF_START = re.compile(r"\s*+(?=[%@])(%[^\r\n]*+\s*+)*+(@relation|\Z)", re.IGNORECASE)
+_ERROR_MESSAGES = {
     arff.BadNominalValue: "A value is not one of those that its @attribute line lists.",
     arff.BadNumericalValue: "A value is not a number, though its @attribute line says so.",
     arff.BadDataFormat: "This row does not have one value for each @attribute line.",
@@ -33,58 +34,55 @@ _FAULTS = {
 
 
 def is_arff(start: str) -> bool:
-    lines = (line.strip().casefold() for line in start.splitlines())
-    return next((line for line in lines if line and line[0] != "%"), "@relation").startswith(
-        "@relation"
-    ) and start.lstrip().startswith(("%", "@"))
+    """Tells whether the text has only comments before its @relation line, or has nothing but comments."""
+    return bool(_ARFF_START.match(start))
 
 
 def read_arff(lines: Iterator[str]) -> Table:
-    reached = attributes = 0
-    weighted: list[int] = []
+    line_number = attribute_count = 0
+    weighted_lines: list[int] = []
 
-    def prepared() -> Iterator[str]:
-        nonlocal reached, attributes
+    def normalised_lines() -> Iterator[str]:
+        nonlocal line_number, attribute_count
         for line in lines:
-            reached += 1
+            line_number += 1
             if (line := line.strip()).startswith("@"):
-                attributes += line.casefold().startswith("@attribute")
+                attribute_count += line.casefold().startswith("@attribute")
                 line = _TYPE.sub(_supported_type, _COMMENT.sub(r"\1", line).replace("\t", " "))
-            elif _NOT_PLAIN.search(line):
+            elif _NEEDS_REWRITING.search(line):
                 line, has_weight = _WEIGHT.subn("", _COMMENT.sub(r"\1", line).rstrip())
-                weighted.extend([reached] * has_weight)
-                if not line.startswith("{"):  # in a sparse row, a blank parts a value from its position
+                if has_weight:
+                    weighted_lines.append(line_number)
+                if not line.startswith("{"):  # in a sparse row, a space separates a value from its position
                     line = _BETWEEN_VALUES.sub(lambda found: found[1] or ",", line)
-            if line.endswith(",") and re.sub(_QUOTED, "", line).count(",") >= attributes:
+            if line.endswith(",") and re.sub(_QUOTED, "", line).count(",") >= attribute_count:
                 line = line.rstrip(",")
             yield line
 
     def records() -> Iterator[Record]:
         for row in decoded["data"]:
-            yield (
-                reached,
-                [
-                    "?" if value is None else number_text(value) if isinstance(value, float) else value
-                    for value in row
-                ],
-            )
+            yield line_number, list(map(_cell_text, row))
 
     try:
-        decoded = arff.ArffDecoder().decode(prepared(), return_type=arff.DENSE_GEN)
+        decoded = arff.ArffDecoder().decode(normalised_lines(), return_type=arff.DENSE_GEN)
         header = [words.tidy(name)[:LONGEST_NAME] for name, _ in decoded["attributes"]]
         table = assemble(records(), header)
     except (arff.ArffException, ValueError, IndexError) as error:
-        raise Refusal.because(_FAULTS.get(type(error), "This is not valid ARFF."), reached) from None
+        raise Refusal.because(
+            _ERROR_MESSAGES.get(type(error), "This is not valid ARFF."), line_number
+        ) from None
     columns = tuple(
         replace(column, declared_category=isinstance(kind, list))
         for column, (_, kind) in zip(table.columns, decoded["attributes"], strict=False)
     )
     table = replace(table, columns=columns)
-    return (
-        table.noting(f"Each row counts once. Not used: the weight on {on_lines(weighted)}.")
-        if weighted
-        else table
-    )
+    if weighted_lines:
+        return table.noting(f"Each row counts once. Not used: the weight on {on_lines(weighted_lines)}.")
+    return table
+
+
+def _cell_text(value: str | float | None) -> str:
+    return "?" if value is None else number_text(value) if isinstance(value, float) else value
 
 
 def _supported_type(declared: re.Match[str]) -> str:
