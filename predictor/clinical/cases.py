@@ -1,7 +1,7 @@
 """Past patients with known outcomes, as arrays of codes."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -14,8 +14,8 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 
-# 2 adds to each finding the keys that `StoredFinding` marks. The arrays are as in 1.
-FORMAT = 2
+# Format 2 added to each finding the keys that `StoredFinding` marks, and format 3 added `untested`.
+FORMAT = 3
 
 
 class Incompatible(ValueError):
@@ -30,6 +30,13 @@ class Cases:
     outcomes: Ints  # positions in `classes`
     # Only for patients who were assessed on this site: a random number that is theirs in every dataset.
     identities: Ints | None = None
+    # The patients who have no outcome, in the same columns as `values`. They are not cases: they only show
+    # who came to the clinic, so that learning can correct for who was tested.
+    untested: Floats = field(default_factory=lambda: np.empty(0))
+
+    def __post_init__(self) -> None:
+        if not len(self.untested):
+            object.__setattr__(self, "untested", np.empty((0, len(self.findings))))
 
     def __len__(self) -> int:
         return len(self.outcomes)
@@ -44,6 +51,7 @@ class Cases:
         return np.array([len(finding.options) for finding in self.findings], dtype=np.int64)
 
     def rows(self, chosen: Ints | Bools) -> Self:
+        """Keeps the chosen cases, and all the untested patients."""
         identities = None if self.identities is None else self.identities[chosen]
         return replace(
             self, values=self.values[chosen], outcomes=self.outcomes[chosen], identities=identities
@@ -52,38 +60,44 @@ class Cases:
     def columns(self, names: Iterable[str]) -> Self:
         positions = [self.names.index(name) for name in names]
         findings = tuple(self.findings[position] for position in positions)
-        return replace(self, findings=findings, values=self.values[:, positions], identities=None)
+        values, untested = self.values[:, positions], self.untested[:, positions]
+        return replace(self, findings=findings, values=values, identities=None, untested=untested)
 
     def recode(self, findings: Sequence[Finding], classes: Sequence[str]) -> "Cases":
         """The same cases in other findings' codes. What those cannot express becomes "not recorded"."""
-        values = np.full((len(self), len(findings)), np.nan)
-        own = {finding.name: (finding, self.values[:, at]) for at, finding in enumerate(self.findings)}
-        for position, target in enumerate(findings):
-            if target.name not in own:
-                continue
-            source, column = own[target.name]
-            _check_alike(source, target)
-            if source.options:
-                codes = {option.name: code for code, option in enumerate(target.options)}
-                lookup = np.array([*(codes.get(option.name, np.nan) for option in source.options), np.nan])
-                column = lookup[np.nan_to_num(column, nan=-1).astype(int)]
-            values[:, position] = column
         if unknown := [name for name in self.classes if name not in classes]:
             raise Incompatible(f"The outcome “{unknown[0]}” is not one of: {', '.join(classes)}.")
         outcomes = np.array([classes.index(name) for name in self.classes])[self.outcomes]
-        return Cases(tuple(findings), values, tuple(classes), outcomes)
+        values, untested = (recoded(each, self.findings, findings) for each in (self.values, self.untested))
+        return Cases(tuple(findings), values, tuple(classes), outcomes, untested=untested)
 
     def to_bytes(self) -> bytes:
         header = {"findings": [finding.to_json() for finding in self.findings], "classes": self.classes}
-        arrays = {"values": self.values, "outcomes": self.outcomes, "identities": self.identities}
+        arrays = {name: getattr(self, name) for name in ("values", "outcomes", "identities", "untested")}
         return archive.pack(FORMAT, header, {name: each for name, each in arrays.items() if each is not None})
 
     @classmethod
     def from_bytes(cls, stored: bytes) -> Self:
         header, arrays = archive.unpack(stored, FORMAT)
         findings = tuple(Finding.from_json(finding) for finding in header["findings"])
-        classes = tuple(header["classes"])
-        return cls(findings, arrays["values"], classes, arrays["outcomes"], arrays.get("identities"))
+        return cls(findings=findings, classes=tuple(header["classes"]), **arrays)
+
+
+def recoded(values: Floats, findings: Sequence[Finding], targets: Sequence[Finding]) -> Floats:
+    """Translates patients' codes from the columns of `findings` into those of `targets`."""
+    translated = np.full((len(values), len(targets)), np.nan)
+    own = {finding.name: (finding, values[:, at]) for at, finding in enumerate(findings)}
+    for position, target in enumerate(targets):
+        if target.name not in own:
+            continue
+        source, column = own[target.name]
+        _check_alike(source, target)
+        if source.options:
+            codes = {option.name: code for code, option in enumerate(target.options)}
+            lookup = np.array([*(codes.get(option.name, np.nan) for option in source.options), np.nan])
+            column = lookup[np.nan_to_num(column, nan=-1).astype(int)]
+        translated[:, position] = column
+    return translated
 
 
 def combine(parts: Sequence[Cases]) -> Cases:
@@ -92,12 +106,13 @@ def combine(parts: Sequence[Cases]) -> Cases:
         return parts[0]
     findings = merged(finding for part in parts for finding in part.findings)
     classes = tuple(dict.fromkeys(name for part in parts for name in part.classes))
-    recoded = [part.recode(findings, classes) for part in parts]
+    parts = [part.recode(findings, classes) for part in parts]
     return Cases(
-        recoded[0].findings,
-        np.concatenate([part.values for part in recoded]),
+        parts[0].findings,
+        np.concatenate([part.values for part in parts]),
         classes,
-        np.concatenate([part.outcomes for part in recoded]),
+        np.concatenate([part.outcomes for part in parts]),
+        untested=np.concatenate([part.untested for part in parts]),
     )
 
 

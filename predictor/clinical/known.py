@@ -54,7 +54,7 @@ _FINDINGS = (
             ),
         ),
         headers="""gender patientsex patientgender ptsex male female ismale mf geschlecht sexe sexo sesso
-            geslacht sexatbirth birthsex""",
+            geslacht sexatbirth birthsex legalsex sexassignedatbirth""",
     ),
     # An option's position is its count of features. UCI's own labels for these four codes run the other way:
     # docs/evidence.md has the grounds.

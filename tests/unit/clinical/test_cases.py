@@ -1,4 +1,5 @@
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -50,8 +51,8 @@ def test_one_name_in_two_units_is_not_combined():
 
 
 def test_a_newer_format_is_refused_by_number():
-    with pytest.raises(archive.Unreadable, match="format 3"):
-        Cases.from_bytes(archive.pack(3, {}, {}))
+    with pytest.raises(archive.Unreadable, match="format 4"):
+        Cases.from_bytes(archive.pack(4, {}, {}))
 
 
 @settings(derandomize=True, database=None, max_examples=500, deadline=None)
@@ -63,3 +64,12 @@ def test_a_damaged_byte_is_refused_or_changes_nothing(position, flip):
     damaged[position] ^= flip
     with suppress(archive.Unreadable):
         assert Cases.from_bytes(bytes(damaged)).to_bytes() == STORED
+
+
+def test_untested_patients_follow_the_cases_and_are_not_counted():
+    bundled = statlog.load()
+    cases = replace(bundled.rows(np.arange(10)), untested=bundled.values[10:15])
+    ages = combine([Cases.from_bytes(cases.to_bytes()), cases.columns(["sex", "age"])]).columns(["age"])
+    assert len(ages) == 20
+    assert ages.untested[:, 0].tolist() == bundled.values[10:15, 0].tolist() * 2
+    assert bundled.untested.shape == (0, 13)
