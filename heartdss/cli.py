@@ -42,6 +42,9 @@ def main() -> None:
         sys.stdout.write(f"{version('heartdss')}\n")
         return
 
+    if sys.argv[1] == "migrate":  # Django's own would upgrade a running site, and keep no copy of it
+        sys.exit("To create or upgrade the database, run: heartdss prepare")
+
     # The neighbour kernel has threads of its own, and each process's BLAS would spin on the same cores.
     for library in ("OMP", "OPENBLAS", "MKL"):
         os.environ.setdefault(f"{library}_NUM_THREADS", "1")

@@ -5,7 +5,6 @@ import hashlib
 import math
 import os
 import shutil
-import sqlite3
 import tempfile
 from contextlib import suppress
 from functools import cache
@@ -19,11 +18,10 @@ from django.core.exceptions import ImproperlyConfigured
 from django.utils.functional import lazy
 
 CONNECT_SECONDS = 3
-FIRST_SQLITE_WITH_SAFE_WAL = (3, 51, 3)  # earlier ones have a rare race that corrupts the database
 
 
 def text(name: str, default: str = "") -> str:
-    """An empty variable counts as unset, which is how Compose passes on one that was not given."""
+    """Returns the variable's value. An empty one counts as unset, since Compose passes those on."""
     return os.environ.get(name, "").strip() or default
 
 
@@ -45,7 +43,7 @@ def count(name: str, default: int) -> int:
 
 
 def address(name: str, *schemes: str) -> str:
-    """The message leaves the value out, as it may hold a password."""
+    """Returns a URL with one of the schemes. The error leaves the value out, as it may hold a password."""
     value = text(name)
     try:
         parts = urlsplit(value)
@@ -57,8 +55,19 @@ def address(name: str, *schemes: str) -> str:
     return value
 
 
+def site_address(name: str) -> str:
+    """Returns the address that users type, which must be a host name and perhaps a port."""
+    parts = urlsplit(address(name, "https", "http"))
+    if parts.scheme and (not parts.hostname or parts.path.strip("/") or parts.query or parts.fragment):
+        raise ImproperlyConfigured(
+            f"{name} must have no path, as in https://heart.hospital.example. "
+            "HeartDSS needs a host name of its own."
+        )
+    return parts._replace(path="").geturl()
+
+
 def redis_address(name: str) -> str:
-    """Over TLS, kombu checks no certificate unless the address asks it to."""
+    """Returns the Redis URL, asking for the certificate check that kombu would otherwise skip."""
     value = address(name, "redis", "rediss")
     if (parts := urlsplit(value)).scheme != "rediss":
         return value
@@ -67,7 +76,7 @@ def redis_address(name: str) -> str:
 
 
 def generated_secret(file: Path) -> str:
-    """Read when it is first used, since a site's first start writes it after the settings have loaded."""
+    """Returns the secret key lazily, since a site's first start writes it after the settings have loaded."""
 
     @cache
     def read() -> str:
@@ -102,8 +111,8 @@ def database(embedded: Path, *, most_connections: int) -> dict[str, object]:
             "CONN_HEALTH_CHECKS": True,
             "DISABLE_SERVER_SIDE_CURSORS": True,  # PgBouncer may give the next fetch another session
         }
+    # The journal mode is not set here, since that would change it under an earlier release's running site.
     pragmas = {
-        "journal_mode": "WAL" if sqlite3.sqlite_version_info >= FIRST_SQLITE_WITH_SAFE_WAL else "TRUNCATE",
         "synchronous": "FULL",
         # Erased uploads and cases would otherwise stay in free pages, in the journal or in temporary files.
         "secure_delete": "ON",
@@ -111,7 +120,7 @@ def database(embedded: Path, *, most_connections: int) -> dict[str, object]:
         "temp_store": "MEMORY",
     }
     return {
-        "ENGINE": "heartdss.runtime.queued_sqlite" if os.name == "posix" else "django.db.backends.sqlite3",
+        "ENGINE": "heartdss.runtime.queued_sqlite",
         "NAME": embedded,
         "CONN_MAX_AGE": None,
         "OPTIONS": {
@@ -123,7 +132,7 @@ def database(embedded: Path, *, most_connections: int) -> dict[str, object]:
 
 
 def place_caches(kernel_sources: Path, *, otherwise: Path) -> None:
-    """Compiled kernels and font lists hold nothing of a site's, so all of a user's sites share them.
+    """Chooses the folder for compiled kernels and font lists, which all of a user's sites share.
 
     Numba notices a change only in a function's own file, so the folder is named after all their contents.
     """
@@ -134,7 +143,7 @@ def place_caches(kernel_sources: Path, *, otherwise: Path) -> None:
 
 
 def _first_writable(*folders: Path) -> Path:
-    """A service account may have no home."""
+    """Returns the first writable folder, or a temporary one. A service account may have no home."""
     for folder in folders:
         with suppress(OSError):
             folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -1,7 +1,9 @@
 """The answers to requests that no view could answer, as a page or in the API's shape."""
 
 import errno
+import logging
 import sys
+from functools import cache
 from http import HTTPStatus
 
 from django.core.exceptions import BadRequest, DisallowedHost
@@ -10,9 +12,16 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 
 from heartdss.logs import causes
+from predictor.services.errors import Unavailable
+from predictor.web.signing_in import stale_form
+
+logger = logging.getLogger(__name__)
 
 API = "/api/v1/"
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+# Both drivers raise OperationalError for these too, but they are faults in a statement, and no outage.
+SQLITE_FAULTS = ("SQLITE_ERROR", "SQLITE_TOOBIG", "SQLITE_RANGE")
+POSTGRESQL_FAULTS = ("40", "54")  # the classes of SQLSTATE for a deadlock, and for too large a statement
 
 
 class IncompleteBody(BadRequest):
@@ -28,7 +37,10 @@ def failure(request: HttpRequest, status: HTTPStatus, title: str, message: str) 
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
-    return _outage(request, sys.exception()) or failure(
+    error = sys.exception()
+    if isinstance(error, Unavailable):  # raised in middleware, as by an upload for which there is no room
+        return failure(request, error.status, "HeartDSS cannot answer now", str(error))
+    return _outage(request, error) or failure(
         request,
         HTTPStatus.INTERNAL_SERVER_ERROR,
         "Something went wrong",
@@ -49,11 +61,42 @@ def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
     )
 
 
+def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
+    """Answers a form that failed the CSRF check, and names HEARTDSS_URL where that is the likely cause."""
+    if not reason.startswith("Origin checking failed") or request.headers["Origin"] == "null":
+        return stale_form(request, reason)
+    _warn_of_wrong_address()
+    return failure(
+        request,
+        HTTPStatus.FORBIDDEN,
+        "HeartDSS does not know this address",
+        "Nothing was done, because the form came from an address that HeartDSS does not know as its own. "
+        "If you typed this site's usual address, ask your IT staff to set HEARTDSS_URL to it.",
+    )
+
+
+@cache
+def _warn_of_wrong_address() -> None:
+    """Logs the warning once in each process, since anyone can cause it."""
+    logger.warning(
+        "A form was refused because it came from another address than this site's. "
+        "Behind a proxy, set HEARTDSS_URL to the address that users type."
+    )
+
+
+def _is_outage(error: BaseException) -> bool:
+    if isinstance(error, OperationalError | InterfaceError):
+        from_driver = error.__cause__
+        return not (
+            getattr(from_driver, "sqlite_errorname", "").startswith(SQLITE_FAULTS)
+            or (getattr(from_driver, "sqlstate", None) or "").startswith(POSTGRESQL_FAULTS)
+        )
+    return getattr(error, "errno", None) in NO_ROOM
+
+
 def _outage(request: HttpRequest, error: BaseException | None) -> HttpResponse | None:
-    if not any(
-        isinstance(cause, OperationalError | InterfaceError) or getattr(cause, "errno", None) in NO_ROOM
-        for cause in causes(error)
-    ):
+    """Returns a 503 if the database or the disk caused the error."""
+    if not any(map(_is_outage, causes(error))):
         return None
     response = failure(
         request,

@@ -10,7 +10,7 @@ logger = logging.getLogger(__name__)
 
 
 class DiscreetFormatter(logging.Formatter):
-    """Leaves out every exception's message, since any of them may quote a finding or a reference."""
+    """A formatter that leaves out every exception's message, since any may quote a patient's data."""
 
     def format(self, record: logging.LogRecord) -> str:
         message, values = _discreet(record.msg), record.args
@@ -24,7 +24,7 @@ class DiscreetFormatter(logging.Formatter):
 
 
 def causes(error: BaseException | None) -> Iterator[BaseException]:
-    """The error, and then each that led to it."""
+    """Yields the error, and then each one that led to it."""
     seen = set()
     while error is not None and id(error) not in seen:
         seen.add(id(error))

@@ -1,4 +1,4 @@
-"""What holds for every request but those for static files. It runs for each prediction, so it is lean."""
+"""Limits on the size of a request, the rule against caching, and finding the client's address."""
 
 import ipaddress
 from collections.abc import Callable
@@ -13,17 +13,17 @@ from heartdss.error_views import API, failure
 from predictor.tables.limits import MOST_BYTES
 
 Respond = Callable[[HttpRequest], HttpResponseBase]
-BESIDE_THE_FILE = 2**20  # room for an upload's other fields
+OTHER_FIELDS_BYTES = 2**20  # room for an upload's other fields
 
 
 def most_bytes(content_type: str) -> int:
     if content_type.lower().startswith("multipart/form-data"):
-        return MOST_BYTES + BESIDE_THE_FILE
+        return MOST_BYTES + OTHER_FIELDS_BYTES
     return settings.DATA_UPLOAD_MAX_MEMORY_SIZE
 
 
 def limit_body_and_caching(get_response: Respond) -> Respond:
-    """Middleware. It refuses an oversized body before reading it, and keeps every answer out of caches."""
+    """Returns middleware that refuses an oversized body unread, and keeps every answer out of caches."""
 
     def respond(request: HttpRequest) -> HttpResponseBase:
         length = str(request.META.get("CONTENT_LENGTH", ""))
@@ -36,7 +36,7 @@ def limit_body_and_caching(get_response: Respond) -> Respond:
                 f"A file may be up to {MOST_BYTES // 2**20} MB, "
                 f"and any other request up to {most_bytes('') // 2**20} MB.",
             )
-        if size > BESIDE_THE_FILE and _is_a_strangers_upload(request):
+        if size > OTHER_FIELDS_BYTES and _is_anonymous_upload(request):
             response: HttpResponseBase = redirect_to_login(request.path)
         else:
             response = get_response(request)
@@ -46,14 +46,14 @@ def limit_body_and_caching(get_response: Respond) -> Respond:
     return respond
 
 
-def _is_a_strangers_upload(request: HttpRequest) -> bool:
-    """The CSRF check would write it all to disk before asking who it is from. The API asks first."""
+def _is_anonymous_upload(request: HttpRequest) -> bool:
+    """Whether it is an anonymous upload to a page, which the CSRF check would write to disk in full."""
     is_upload = request.content_type == "multipart/form-data" and not request.path.startswith(API)
     return is_upload and not request.user.is_authenticated
 
 
 def client_address(request: HttpRequest) -> str:
-    """Each proxy appends the address that it heard from. Anything before those, the client wrote itself."""
+    """Returns the client's IP address, trusting only what the site's own proxies put in X-Forwarded-For."""
     forwarded = request.META.get("HTTP_X_FORWARDED_FOR", "").split(",")
     if 0 < settings.PROXIES <= len(forwarded):
         heard = forwarded[-settings.PROXIES].strip()

@@ -81,7 +81,7 @@ LOGGING = {
 WEB_PROCESSES = env.count("HEARTDSS_WEB_PROCESSES", min(os.cpu_count() or 1, 4))
 WEB_THREADS = 8  # of each process for ordinary requests, and as many again for large uploads
 STALL_SECONDS = env.number("HEARTDSS_STALL_SECONDS", 30)
-PUBLIC_URL = env.address("HEARTDSS_URL", "https", "http").rstrip("/")
+PUBLIC_URL = env.site_address("HEARTDSS_URL")
 NAMED_HOSTS = env.text("HEARTDSS_HOSTS").replace(",", " ").split()
 if public_host := urlsplit(PUBLIC_URL).hostname:
     NAMED_HOSTS.append(public_host)
@@ -111,6 +111,7 @@ env.count("HEARTDSS_THREADS", 1)  # the kernel reads it for itself, but a wrong 
 STALE_AFTER = timedelta(seconds=env.number("HEARTDSS_STALE_SECONDS", 30))
 STEP_DEADLINE = timedelta(minutes=env.number("HEARTDSS_STEP_MINUTES", 240))
 KEEP_UPLOADS = timedelta(hours=env.number("HEARTDSS_KEEP_UPLOADS_HOURS", 24))
+KEEP_YEARS = env.number("HEARTDSS_KEEP_YEARS", 0) if env.text("HEARTDSS_KEEP_YEARS") else None
 
 # Access
 
@@ -123,7 +124,7 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"{_VALIDATION}.CommonPasswordValidator"},
     {"NAME": f"{_VALIDATION}.NumericPasswordValidator"},
 ]
-CSRF_FAILURE_VIEW = "predictor.web.signing_in.stale_form"
+CSRF_FAILURE_VIEW = "heartdss.error_views.csrf_failure"
 LOGIN_URL = "sign_in"
 LOGIN_REDIRECT_URL = "home"
 LOGOUT_REDIRECT_URL = "sign_in"
@@ -161,6 +162,10 @@ REQUESTS_PER_MINUTE = env.count("HEARTDSS_REQUESTS_PER_MINUTE", 60_000)
 DATA_UPLOAD_MAX_MEMORY_SIZE = 32 * 2**20  # a batch of 10,000 patients with a hundred findings each
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000  # the review form of a file with 1,000 columns
 DATA_UPLOAD_MAX_NUMBER_FILES = 1
+FILE_UPLOAD_HANDLERS = [
+    "django.core.files.uploadhandler.MemoryFileUploadHandler",
+    "heartdss.uploads.DiskUploadHandler",
+]
 
 # Pages
 

@@ -1,4 +1,4 @@
-"""What a Celery worker does when it is woken."""
+"""The one Celery task, which runs whatever steps are due."""
 
 import logging
 import time

@@ -3,65 +3,104 @@
 Granian's WSGI interface would be less code, but it cannot give up on a body that stops arriving, which then
 holds a thread for as long as the client likes. It also passes `X_Forwarded_For` off as `X-Forwarded-For`.
 
-Here a small body arrives whole before its request takes a thread. A large one is read only when the view asks
-for it, so that it can be refused unread, and on threads of their own, so that no prediction waits for it.
+Here no slow client holds a thread that an assessment needs. A small body arrives whole before its request
+takes a thread. A large one is read only when the view asks for it, so that it can be refused unread, and on a
+separate pool of threads. A long response is made a piece at a time, and no thread waits while it is sent.
 """
 
 import asyncio
 import io
 import sys
-from collections.abc import Coroutine, Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from itertools import chain
-from typing import Any, TypeVar
+from typing import Any
 from wsgiref.types import WSGIApplication, WSGIEnvironment
 
 from django.conf import settings
+from django.db import close_old_connections
 from granian.rsgi import RSGIProtocolClosed, RSGIReadError, Scope
 
 from heartdss.error_views import IncompleteBody
 
 SMALL_BYTES = 2**20  # of a request's body or a response's
+PIECE_BYTES = 2**16  # of a long response
+# The kernel takes megabytes of a response at once, and no more until most have gone. So a slow but steady
+# download looks silent for far longer than it is, and gets this many times the patience that an upload gets.
+DOWNLOAD_PATIENCE = 20
 
-T = TypeVar("T")
 Protocol = Any  # Granian's wrapper for asyncio has no public name
+Head = tuple[int, list[tuple[str, str]]]  # a response's status and headers
 
 
 class Gateway:
     def __init__(self, application: WSGIApplication) -> None:
         self._application = application
-        self._for_small = ThreadPoolExecutor(settings.WEB_THREADS)
-        self._for_large = ThreadPoolExecutor(settings.WEB_THREADS)
+        self._for_requests = ThreadPoolExecutor(settings.WEB_THREADS)
+        self._for_uploads = ThreadPoolExecutor(settings.WEB_THREADS)
+        self._for_downloads = ThreadPoolExecutor(1)  # more would only take the GIL from assessments
 
     async def __call__(self, scope: Scope, protocol: Protocol) -> None:
         environ = _environ(scope)
-        exchange = Exchange(protocol)
+        body = RequestBody(protocol)
         length = int(environ.get("CONTENT_LENGTH", 0))
         if "HTTP_TRANSFER_ENCODING" in environ:
-            await exchange.receive(SMALL_BYTES)
-            if exchange.whole_length is not None:
+            await body.receive(SMALL_BYTES)
+            if body.whole_length is not None:
                 del environ["HTTP_TRANSFER_ENCODING"]
-                environ["CONTENT_LENGTH"] = str(exchange.whole_length)
+                environ["CONTENT_LENGTH"] = str(body.whole_length)
         elif length <= SMALL_BYTES:
-            await exchange.receive(length)
-            exchange.ended = True
-        environ["wsgi.input"] = io.BufferedReader(exchange)
-        threads = self._for_small if exchange.ended else self._for_large
-        with exchange:
-            await exchange.loop.run_in_executor(threads, self._respond, environ, exchange)
+            await body.receive(length)
+            body.ended = True
+        environ["wsgi.input"] = io.BufferedReader(body)
+        threads = self._for_requests if body.ended else self._for_uploads
+        with body, suppress(RSGIProtocolClosed, TimeoutError):  # the client has left, or stopped reading
+            if unsent := await body.loop.run_in_executor(threads, self._respond, environ, protocol):
+                await self._stream(protocol, *unsent)
 
-    def _respond(self, environ: WSGIEnvironment, exchange: "Exchange") -> None:
-        body = self._application(environ, exchange.start_response)
+    def _respond(self, environ: WSGIEnvironment, protocol: Protocol) -> tuple[Head, Any] | None:
+        """Runs the view. It sends a short response, and returns a long one for `_stream` to send."""
+        heads: list[Head] = []
+
+        def start_response(status: str, headers: list[tuple[str, str]], _: object = None, /) -> Any:
+            heads.append((int(status[:3]), headers))
+
+        response: Any = self._application(environ, start_response)
+        if int(response.get("Content-Length", sys.maxsize if response.streaming else 0)) > SMALL_BYTES:
+            close_old_connections()
+            return heads[0], response
         try:
-            with suppress(RSGIProtocolClosed, TimeoutError):  # the client has left, or stopped reading
-                exchange.send(iter(body))
+            protocol.write_bytes(*heads[0], b"".join(response))
         finally:
-            body.close()  # type: ignore[attr-defined]
+            response.close()
+        return None
+
+    async def _stream(self, protocol: Protocol, head: Head, response: Any) -> None:
+        pieces = _pieces(response)
+
+        async def next_piece() -> bytes:
+            return await asyncio.wrap_future(self._for_downloads.submit(_next_piece, pieces))
+
+        try:
+            piece = await next_piece()
+            if len(piece) < PIECE_BYTES:
+                protocol.write_bytes(*head, piece)
+                return
+            writer = protocol.writer(*head)
+            try:
+                while piece:
+                    async with asyncio.timeout(DOWNLOAD_PATIENCE * settings.STALL_SECONDS):
+                        await writer.write_bytes(piece)
+                    piece = await next_piece()
+            except BaseException:
+                writer.abort()  # or half a file would look like a whole one
+                raise
+        finally:
+            self._for_downloads.submit(response.close)
 
 
-class Exchange(io.RawIOBase):
-    """One request and its response. But for `receive`, its methods are called from the request's thread."""
+class RequestBody(io.RawIOBase):
+    """A request's body as a file. `receive` runs in the event loop, and the view's thread reads from it."""
 
     def __init__(self, protocol: Protocol) -> None:
         self.loop = asyncio.get_running_loop()
@@ -83,11 +122,11 @@ class Exchange(io.RawIOBase):
 
     @property
     def whole_length(self) -> int | None:
-        """Before any of the body is read: its length, if all of it has come."""
+        """The body's length if all of it has come. It holds only until some is read."""
         return len(self._received) if self.ended and not self._broken else None
 
     def close(self) -> None:
-        """Granian keeps a connection open for as long as the reader of its unfinished body exists."""
+        """Drops the reader, because Granian keeps the connection open for as long as that exists."""
         self._reader = None
         self._received.clear()
         super().close()
@@ -105,45 +144,27 @@ class Exchange(io.RawIOBase):
         del self._received[:size]
         return size
 
-    def start_response(self, status: str, headers: list[tuple[str, str]], _: object = None, /) -> Any:
-        self._head = int(status[:3]), headers
 
-    def send(self, parts: Iterator[bytes]) -> None:
-        pieces = _gathered(parts)
-        first = next(pieces)
-        if len(first) < SMALL_BYTES:
-            self._protocol.write_bytes(*self._head, first)
-            return
-        writer = self._protocol.writer(*self._head)
-
-        async def write(piece: bytes) -> None:
-            await writer.write_bytes(piece)
-
-        try:
-            for piece in filter(None, chain([first], pieces)):
-                self._wait_for(write(piece))
-        except BaseException:
-            writer.abort()  # or half a file would look like a whole one
-            raise
-
-    def _wait_for(self, work: Coroutine[None, None, T]) -> T:
-        limited = asyncio.wait_for(work, settings.STALL_SECONDS)
-        return asyncio.run_coroutine_threadsafe(limited, self.loop).result()
-
-
-def _gathered(parts: Iterator[bytes]) -> Iterator[bytes]:
-    """Pieces of SMALL_BYTES or more, and then one that is shorter."""
-    piece = bytearray()
+def _pieces(parts: Iterable[bytes]) -> Iterator[bytes]:
+    """Regroups the parts into pieces of PIECE_BYTES, and a last one that is shorter."""
+    left = b""
     for part in parts:
-        piece += part
-        if len(piece) >= SMALL_BYTES:
-            yield bytes(piece)
-            piece.clear()
-    yield bytes(piece)
+        left += part
+        whole = len(left) - len(left) % PIECE_BYTES
+        yield from (left[start : start + PIECE_BYTES] for start in range(0, whole, PIECE_BYTES))
+        left = left[whole:]
+    yield left
+
+
+def _next_piece(pieces: Iterator[bytes]) -> bytes:
+    try:
+        return next(pieces, b"")
+    finally:
+        close_old_connections()  # which returns a PostgreSQL connection to its pool
 
 
 def _environ(scope: Scope) -> WSGIEnvironment:
-    """As PEP 3333 lays down."""
+    """Returns the request's WSGI environment, as PEP 3333 describes it."""
     host, _, port = scope.server.rpartition(":")
     environ: WSGIEnvironment = {
         "REQUEST_METHOD": scope.method,

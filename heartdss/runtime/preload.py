@@ -16,7 +16,7 @@ M_ARENA_MAX = -8  # from glibc's malloc.h
 
 
 def load(paths: Iterable[str]) -> None:
-    """`paths` name the functions that children will run. Nothing here may start a thread."""
+    """Imports the views, and the functions at `paths` that children will run. It must start no thread."""
     if START_METHOD != "fork":
         return
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
@@ -35,7 +35,7 @@ def load(paths: Iterable[str]) -> None:
 
 
 def disconnect() -> None:
-    """Call it before a fork, which neither a connection nor the threads of a pool survive."""
+    """Closes the database connection and its pool, neither of which survives a fork."""
     connection.close()
     if connection.vendor == "postgresql":
         connection.close_pool()  # type: ignore[attr-defined]

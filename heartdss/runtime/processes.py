@@ -27,10 +27,10 @@ FOLLOW_SECONDS = 0.25
 
 
 def load_in_child(path: str) -> Any:
-    """What a new child does first."""
+    """Sets up a new child process, and returns the object at the dotted `path`."""
 
     def follow_parent() -> None:
-        """Even kill -9 is noticed. The pipe that `join` watches is no use, as later forks hold it open."""
+        """Exits when the parent dies. It polls, as later forks hold open the pipe that `join` watches."""
         if parent := multiprocessing.parent_process():
             while os.getppid() == parent.pid and parent.is_alive():
                 time.sleep(FOLLOW_SECONDS)
@@ -45,8 +45,8 @@ def load_in_child(path: str) -> Any:
     return import_string(path)
 
 
-def run_apart(path: str, *arguments: object) -> int | None:
-    """Runs the function at `path` to its end in a process of its own, and gives the exit status."""
+def run_to_end(path: str, *arguments: object) -> int | None:
+    """Runs the function at `path` to its end in a process of its own, and returns the exit status."""
     child = _start(path, *arguments)
     try:
         child.join()

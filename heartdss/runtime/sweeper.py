@@ -8,28 +8,29 @@ from pathlib import Path
 from django.db import Error, connection
 
 from predictor.jobs.sweeping import sweep
-from predictor.operations.housekeeping import tidy
+from predictor.operations.housekeeping import CHORES
 
 logger = logging.getLogger(__name__)
 
 SWEEP_SECONDS = 1
-SWEEPS_PER_TIDYING = 60
+SWEEPS_BETWEEN_CHORES = 60
 
 
 def run(pulse: Path | None = None) -> None:
-    """Never returns."""
+    """Sweeps for lost steps each second, and does the chores each minute. One that fails stops no other."""
     sweeps, failing = 0, set[Callable[[], None]]()
     while True:
         sweeps += 1
-        for chore in (tidy, sweep) if sweeps % SWEEPS_PER_TIDYING == 1 else (sweep,):
+        for chore in (*CHORES, sweep) if sweeps % SWEEPS_BETWEEN_CHORES == 1 else (sweep,):
             try:
                 chore()
                 failing.discard(chore)
-                if pulse:
+                if pulse and chore is sweep:
                     pulse.touch()
             except Exception as error:
                 if chore not in failing:
-                    logger.exception("The sweeper could not %s, and will keep trying", chore.__name__)
+                    name = f"{chore.__module__}.{chore.__name__}"
+                    logger.exception("The sweeper could not run %s, and will keep trying", name)
                 failing.add(chore)
                 if isinstance(error, Error):
                     connection.close()

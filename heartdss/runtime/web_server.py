@@ -1,7 +1,6 @@
-"""Granian, and the address that it listens on."""
+"""Running the Granian web server on the address that the operator chose."""
 
 import ipaddress
-import os
 import signal
 import socket
 import sys
@@ -25,24 +24,24 @@ WorkerProcess._spawn_method = START_METHOD
 
 
 class WebServer:
-    """Creating one takes the port, so that a taken one is refused before any slow work."""
+    """The web server. Creating it reserves the port, so that one in use is refused before any slow work."""
 
     def __init__(self, host: str, port: int) -> None:
         try:
             family, *_, place = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)[0]
             if host == "localhost":  # IPv6 may come first, and clients that try only IPv4 are common
                 family, place = socket.AF_INET, ("127.0.0.1", 0)
-            self._hold = _hold(family, str(place[0]), port)
+            self._reserved = _reserve_port(family, str(place[0]), port)
         except (OSError, OverflowError, UnicodeError) as error:
             reason = getattr(error, "strerror", None) or error
             raise Unavailable(
                 f"Cannot listen on {host} port {port}: {reason}. Choose another with --host or --port."
             ) from error
-        ip, self.port = self._hold.getsockname()[:2]
+        ip, self.port = self._reserved.getsockname()[:2]
         self.ip = ipaddress.ip_address(ip)
         self._name = "localhost" if self.ip.is_unspecified else f"[{host}]" if ":" in host else host
         if sys.platform != "linux":
-            self._hold.close()
+            self._reserved.close()
         # On every interface, there is no knowing by which name the machine will be called, unless told.
         self._answers_to = "*" if self.ip.is_unspecified and not settings.NAMED_HOSTS else self._name
 
@@ -51,7 +50,7 @@ class WebServer:
         return settings.PUBLIC_URL or f"http://{self._name}:{self.port}"
 
     def run(self, on_ready: Callable[[], None]) -> None:
-        """Returns after Ctrl-C or SIGTERM."""
+        """Serves requests until Ctrl-C or SIGTERM."""
         threading.Thread(target=self._await_first_process, args=[on_ready], daemon=True).start()
         while True:
             server = Server(
@@ -67,8 +66,8 @@ class WebServer:
                 log_level=LogLevels.error,
                 log_dictconfig=_logging(),
             )
-            if os.name == "posix":  # Granian would take a closed terminal for a request to reload
-                server.on_startup(partial(signal.signal, signal.SIGHUP, signal.getsignal(signal.SIGHUP)))
+            # Granian would take a closed terminal for a request to reload.
+            server.on_startup(partial(signal.signal, signal.SIGHUP, signal.getsignal(signal.SIGHUP)))
             try:
                 server.serve(target_loader=partial(_load_application, self._answers_to))
                 return
@@ -78,10 +77,10 @@ class WebServer:
                 time.sleep(RESTART_SECONDS)
 
     def _await_first_process(self, on_ready: Callable[[], None]) -> None:
-        """It looks up no name, as a fork meanwhile could inherit the resolver's lock."""
+        """Calls `on_ready` once the port answers. It resolves no name, as a fork could inherit that lock."""
         loopback = "127.0.0.1" if self.ip.version == 4 else "::1"
         while True:
-            with socket.socket(self._hold.family) as probe:
+            with socket.socket(self._reserved.family) as probe:
                 if not probe.connect_ex((loopback if self.ip.is_unspecified else str(self.ip), self.port)):
                     break
             time.sleep(0.02)
@@ -93,18 +92,18 @@ def _load_application(host: str, path: str) -> Gateway:
     return Gateway(load_in_child(path))
 
 
-def _hold(family: socket.AddressFamily, ip: str, port: int) -> socket.socket:
-    hold = socket.socket(family)
-    hold.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, os.name == "posix")
-    hold.bind((ip, port))
+def _reserve_port(family: socket.AddressFamily, ip: str, port: int) -> socket.socket:
+    reserved = socket.socket(family)
+    reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, True)
+    reserved.bind((ip, port))
     if sys.platform == "linux":
         # Granian's processes share the port by SO_REUSEPORT, as would a second site's, which would then get
-        # half the patients. This lets them in, and makes the second site's own hold fail.
-        hold.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, False)
-        hold.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, True)
-    return hold
+        # half the patients. This lets them in, and makes the second site's own reservation fail.
+        reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, False)
+        reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, True)
+    return reserved
 
 
 def _logging() -> dict[str, object]:
-    """Granian replaces the logging settings with these, and writes its own level into them."""
+    """Returns the logging settings for Granian, with a logger that it can write its own level into."""
     return {**settings.LOGGING, "loggers": {**settings.LOGGING["loggers"], "_granian": {}}}  # type: ignore[dict-item]

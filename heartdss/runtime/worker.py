@@ -18,19 +18,18 @@ from predictor import jobs
 from predictor.jobs import queue
 from predictor.jobs.broker import wake_workers
 from predictor.jobs.celery_app import app, top_up
-from predictor.jobs.workers import PRESENCE
+from predictor.jobs.workers import REPORT_INTERVAL
 
 NICENESS = 5  # a clinician's request goes before a training run
 GRACE_SECONDS = 2  # for a step that is no longer wanted to notice, and stop by itself
 STUCK_AFTER = 3 * settings.STALE_AFTER
-RENEW_AFTER_SECONDS = 60  # of idleness after work
+RESTART_AFTER_SECONDS = 60  # of idleness after work
 LOOK_SECONDS = 0.2  # between looks for a step that is due, where there is no Redis
 
 
 def work(pulse: Path | None = None, *, supervised: bool = True) -> None:
-    """Never returns. A step that is cut short by a stop is repeated, like one cut short by a crash."""
-    if hasattr(os, "nice"):
-        os.nice(max(NICENESS - os.nice(0), 0))
+    """Runs steps until it is stopped. A step that a stop cuts short is repeated, as after a crash."""
+    os.nice(max(NICENESS - os.nice(0), 0))
     Watchdog(pulse, supervised).start()
     wake_workers(1)
     # Celery's embeddable worker, which leaves signals and logging to the program that runs it.
@@ -62,7 +61,7 @@ class Watchdog:
         signals.task_postrun.connect(self._on_task_end, weak=False)
         queue.step_beats.connect(self._on_beat, weak=False)
         queue.step_unwanted.connect(self._on_unwanted, weak=False)
-        threading.Thread(target=self._be_present, daemon=True).start()
+        threading.Thread(target=self._report_alive, daemon=True).start()
         if not settings.REDIS_URL:
             threading.Thread(target=self._look_for_work, daemon=True).start()
 
@@ -74,7 +73,7 @@ class Watchdog:
         self._busy.release()
 
     def _on_beat(self, **_: object) -> None:
-        """A step that holds the interpreter stops every thread, and the beats, but not this timer."""
+        """Resets a timer that ends the process, even if a step holds the GIL and so stops every thread."""
         self._last_beat = time.monotonic()
         faulthandler.dump_traceback_later(STUCK_AFTER.total_seconds(), exit=True)
 
@@ -82,20 +81,20 @@ class Watchdog:
         if not ended.wait(GRACE_SECONDS):
             sys.stderr.write("A cancelled or overdue step did not stop, so its worker starts afresh.\n")
             faulthandler.dump_traceback()
-            self._start_afresh()
+            self._restart()
 
-    def _be_present(self) -> None:
+    def _report_alive(self) -> None:
         while not self._stopping.is_set():
             with suppress(Error, OSError):
                 jobs.worker_seen(self._name)
                 if self._pulse:
                     self._pulse.touch()
             connection.close()
-            rested = self._last_beat and time.monotonic() - self._last_beat > RENEW_AFTER_SECONDS
-            if rested and self._busy.acquire(blocking=False):
-                self._start_afresh()  # which gives back the memory that the work took
-            self._stopping.wait(PRESENCE.total_seconds())
-        self._leave()
+            long_idle = self._last_beat and time.monotonic() - self._last_beat > RESTART_AFTER_SECONDS
+            if long_idle and self._busy.acquire(blocking=False):
+                self._restart()  # which gives back the memory that the work took
+            self._stopping.wait(REPORT_INTERVAL.total_seconds())
+        self._exit_process()
 
     def _look_for_work(self) -> None:
         while True:
@@ -106,12 +105,12 @@ class Watchdog:
                 connection.close()
             time.sleep(LOOK_SECONDS)
 
-    def _start_afresh(self) -> None:
+    def _restart(self) -> None:
         if self._supervised:
-            self._leave()
+            self._exit_process()
         os.execv(sys.executable, sys.orig_argv)
 
-    def _leave(self) -> None:
+    def _exit_process(self) -> None:
         with suppress(Error):
             jobs.worker_left(self._name)
         os._exit(0)

@@ -18,15 +18,20 @@ MOST_BYTES_OF_A_PATIENT = 2**20  # a kilobyte for each of a model's thousand fin
 
 
 class JSONParser(BaseParser):
-    """orjson refuses NaN, infinity, and nesting deeper than 1,024."""
+    """Parses JSON with orjson, which refuses NaN, infinity, and nesting deeper than 1,024."""
 
     media_type = "application/json"
+    most_values = 2_000_000  # 10,000 patients with nearly 200 findings each
 
     def parse(
         self, stream: Any, media_type: str | None = None, parser_context: Mapping[str, object] | None = None
     ) -> Any:
+        body = stream.body  # which is where Django applies its limit on size
+        # A parsed value takes up to 30 times its bytes. Each follows one of these, so they are counted first.
+        if sum(map(body.count, (b",", b"[", b"{"))) > self.most_values:
+            raise ParseError(f"The body holds more than {self.most_values:,} values. Send fewer at a time.")
         try:
-            return orjson.loads(stream.body)  # `body` is where Django applies its limit on size
+            return orjson.loads(body)
         except orjson.JSONDecodeError as error:
             raise ParseError(f"The body is not valid JSON: {error}") from None
 

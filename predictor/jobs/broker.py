@@ -12,7 +12,7 @@ logger = logging.getLogger(__name__)
 
 
 def wake_workers(count: int) -> None:
-    """Returns at once, whatever the broker does. If the wake-ups are lost, the sweeper sends more."""
+    """Wakes up to `count` workers, without waiting for Redis. The sweeper repeats any lost wake-up."""
     if not settings.REDIS_URL:  # workers then watch the database
         return
     with suppress(queue.Full):

@@ -11,7 +11,7 @@ import logging
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 from django.conf import settings
 from django.db import Error, connection, transaction
@@ -29,6 +29,8 @@ logger = logging.getLogger(__name__)
 
 MOST_ATTEMPTS = 3
 HEARTBEAT_SECONDS = 0.5
+AT_ONCE = datetime.fromtimestamp(0, UTC)  # the `not_before` of a step that is due whatever the clock says
+LONGEST_BACK_OFF = timedelta(seconds=2 ** (MOST_ATTEMPTS - 1))
 
 # Each is `work(claim) -> store`. It calculates outside any transaction, and may be repeated. `store()` then
 # makes its writes, audit rows included: it commits once, with the step's success, and only if still claimed.
@@ -58,17 +60,19 @@ class Claim:
         self._lost = False
 
     def report(self, fraction: float, history: list[dict[str, float]] | None = None) -> None:
-        """The work calls this often. It costs no query, and raises once the work is no longer wanted."""
+        """Notes the progress for the next heartbeat. Raises Superseded once the work is no longer wanted."""
         if self._lost:
             raise Superseded
         self._progress = {"progress": fraction, "history": list(history or ())}
 
     def write(self, **changes: object) -> bool:
+        """Updates the step, or returns False if this attempt no longer holds it."""
         mine = Step.objects.filter(pk=self.step.pk, attempt=self.step.attempt, status=JobStatus.RUNNING)
         return bool(mine.update(**self._progress | changes))
 
     @contextmanager
     def beating(self) -> Iterator[None]:
+        """Writes a heartbeat from another thread for as long as the block lasts."""
         done = threading.Event()
 
         def beat() -> None:
@@ -93,9 +97,9 @@ class Claim:
 
 
 def submit(*, user: User | None, kind: Job.Kind, steps: int = 1, here: bool = False) -> Job:
-    """Call inside a transaction. Work so small that the user may as well wait is left to `run_here`."""
+    """Queues a job, inside the caller's transaction. With `here`, workers leave it to `run_here` at first."""
     job = Job.objects.create(user=user, kind=kind)
-    not_before = timezone.now() + (settings.STALE_AFTER if here else timedelta())
+    not_before = timezone.now() + settings.STALE_AFTER if here else AT_ONCE
     Step.objects.bulk_create(
         Step(job=job, number=number, last=number == steps - 1, not_before=not_before)
         for number in range(steps)
@@ -106,23 +110,25 @@ def submit(*, user: User | None, kind: Job.Kind, steps: int = 1, here: bool = Fa
 
 
 def run_here(job: Job, work: Callable[[Claim], Store] | None = None) -> None:
-    """`work` stands in for its kind's, so that the caller can hand on what it has in memory."""
+    """Runs a small job in this process. `work` replaces the usual function, to reuse what is in memory."""
     while claim := _claim(job.steps.filter(status=JobStatus.QUEUED, attempt=0)):
         _run(claim, work)
-    job.refresh_from_db()
 
 
 def run_due() -> None:
-    """What a woken worker does."""
+    """Runs steps until none is due."""
     while claim := _claim(due_steps()):
         _run(claim)
 
 
 def due_steps() -> QuerySet[Step]:
-    """Most urgent first: someone is waiting at a page for anything but a training run."""
+    """Returns the steps that can start. Training comes last, as someone waits at a page for the others."""
+    now = timezone.now()
+    # A step can seem to be further off than any real delay only because the clock was set back.
+    delayed = Q(not_before__gt=now, not_before__lte=now + max(settings.STALE_AFTER, LONGEST_BACK_OFF))
     earlier = Step.objects.filter(job=OuterRef("job"), last=False).exclude(status=JobStatus.SUCCEEDED)
     return (
-        Step.objects.filter(status=JobStatus.QUEUED, not_before__lte=timezone.now())
+        Step.objects.filter(~delayed, status=JobStatus.QUEUED)
         .exclude(Q(last=True) & Exists(earlier))
         .alias(can_wait=Q(job__kind=Job.Kind.TRAINING))
         .order_by("can_wait", "job_id", "number")
@@ -131,7 +137,7 @@ def due_steps() -> QuerySet[Step]:
 
 @transaction.atomic
 def end(job: Job, status: JobStatus, error: str = "") -> bool:
-    """False if it had already ended. Its running steps notice at their next heartbeat."""
+    """Ends the job, or returns False if it had ended. Its running steps notice at their next heartbeat."""
     unfinished = Job.objects.filter(pk=job.pk, status__in=UNFINISHED)
     if not unfinished.update(status=status, error=error, finished_at=timezone.now()):
         return False
@@ -186,7 +192,7 @@ def _run(claim: Claim, work: Callable[[Claim], Store] | None = None) -> None:
 
 @contextmanager
 def _locked(job: Job) -> Iterator[None]:
-    """A transaction that takes the job's row before any step's, so that two of them cannot deadlock."""
+    """Opens a transaction that locks the job's row before any step's, so that two cannot deadlock."""
     with transaction.atomic():
         Job.objects.select_for_update().filter(pk=job.pk).exists()
         yield

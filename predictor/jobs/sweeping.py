@@ -1,4 +1,4 @@
-"""Putting right what a dead worker or a lost message left. Every write is conditional, so two may run."""
+"""Requeuing the steps of dead workers, and repeating lost wake-ups. Two sweepers may run at once."""
 
 import logging
 from datetime import timedelta
@@ -16,7 +16,8 @@ logger = logging.getLogger(__name__)
 def sweep() -> None:
     now = timezone.now()
     running = Step.objects.filter(status=JobStatus.RUNNING).select_related("job")
-    for step in running.filter(heartbeat_at__lt=now - settings.STALE_AFTER):
+    # A heartbeat that lies in the future dates from before the clock was set back.
+    for step in running.exclude(heartbeat_at__range=(now - settings.STALE_AFTER, now + settings.STALE_AFTER)):
         _take_back(step, "its worker stopped, perhaps for lack of memory")
     for step in running.filter(started_at__lt=now - settings.STEP_DEADLINE):
         minutes = settings.STEP_DEADLINE / timedelta(minutes=1)

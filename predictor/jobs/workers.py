@@ -1,4 +1,4 @@
-"""Which workers are alive."""
+"""Keeping track of which workers are alive."""
 
 from django.conf import settings
 from django.db.models import QuerySet
@@ -7,12 +7,17 @@ from django.utils import timezone
 from predictor.models import Job, Step, Worker
 from predictor.models.job import JobStatus
 
-PRESENCE = settings.STALE_AFTER / 6  # how often a worker says that it is alive
-ABSENT_AFTER = 3 * PRESENCE
+REPORT_INTERVAL = settings.STALE_AFTER / 6  # how often a worker says that it is alive
+ABSENT_AFTER = 3 * REPORT_INTERVAL
 
 
 def live_workers() -> QuerySet[Worker]:
-    return Worker.objects.filter(seen_at__gte=timezone.now() - ABSENT_AFTER).order_by("name")
+    now = timezone.now()
+    return Worker.objects.filter(seen_at__range=(now - ABSENT_AFTER, now + ABSENT_AFTER)).order_by("name")
+
+
+def forget_absent() -> None:
+    Worker.objects.exclude(pk__in=live_workers()).delete()
 
 
 def waiting_for_worker(job: Job) -> bool:

@@ -1,4 +1,4 @@
-"""What the commands for accounts read from their operator."""
+"""Reading a user's name and password for the commands that manage accounts."""
 
 import getpass
 import sys
@@ -10,7 +10,7 @@ from predictor.operations import installation
 
 
 def existing_user(name: str) -> User:
-    """Where there is no site there is no user, so none is made."""
+    """Returns the user of that name. It creates no site where there is none."""
     if installation.exists():
         installation.prepare()
         if account := User.objects.named(name):

@@ -1,4 +1,4 @@
-"""What the product's commands have in common."""
+"""The base class of HeartDSS's commands, and reading the file that one is given."""
 
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ from predictor.services.errors import Refused
 
 
 class ProductCommand(BaseCommand):
-    """A service's refusal becomes its message on standard error, and exit status 1."""
+    """A command that prints a service's refusal on standard error, and then exits with status 1."""
 
     requires_system_checks = []  # they import every view, which takes longer than most commands do
 
@@ -19,6 +19,8 @@ class ProductCommand(BaseCommand):
             return super().execute(*args, **options)
         except Refused as refusal:
             raise CommandError("\n".join(error.message for error in refusal.errors)) from refusal
+        except ChildProcessError as error:  # the process that reads a workbook was killed
+            raise CommandError(str(error)) from error
 
 
 def read_file(path: Path) -> bytes:

@@ -1,4 +1,4 @@
-"""A whole site in one file, which either kind of database can be filled from.
+"""Backing a whole site up into one file, and restoring either kind of database from it.
 
 The file is a zip archive: `manifest.json`, a line of JSON for each row in `tables/`, and `blobs/`. The
 manifest names the migration that the tables had reached. A restore builds the tables up to that one, fills
@@ -14,26 +14,25 @@ import zlib
 from base64 import b64encode
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any, TypedDict
+from typing import IO, Any, NotRequired, TypedDict
 
 import orjson
-from django.apps import apps
 from django.apps.registry import Apps
 from django.core.exceptions import FieldDoesNotExist, ValidationError
 from django.core.management.color import no_style
 from django.core.serializers.json import DjangoJSONEncoder
-from django.db import DataError, IntegrityError, connection, models
+from django.db import DataError, IntegrityError, connection, models, transaction
 from django.db.migrations.loader import MigrationLoader
 from django.db.models.functions import Cast
 from django.utils import timezone
 from filelock import FileLock
 
 from predictor.models import User
-from predictor.operations import data_folder, installation, snapshots
+from predictor.operations import installation, sequences
 from predictor.services import audit
 from predictor.services.audit import Action
 from predictor.services.errors import Conflict, Invalid, Unavailable
@@ -64,19 +63,27 @@ class Manifest(TypedDict):
     migration: str
     columns: dict[str, list[str]]  # by table
     rows: dict[str, int]
+    last_ids: NotRequired[dict[str, int]]
 
 
 def back_up(*, path: Path) -> dict[str, int]:
-    """Gives the number of rows of each table. The file appears only once it is whole."""
+    """Writes the site to a new file, which appears only once it is whole. Returns each table's row count.
+
+    It changes no table's shape, so it also backs up the site of an earlier release.
+    """
     if path.exists():
         raise _taken(path)
-    installation.require_current()
+    if not installation.exists():
+        raise Unavailable("There is no site here. Check HEARTDSS_DATA_DIR and DATABASE_URL.")
     try:
         _remove_abandoned_drafts(path.parent)
         # It has no name, so nothing is left of it however this process ends.
         with installation.database_errors(), tempfile.TemporaryFile(dir=path.parent) as archive:
-            counts = _write(archive)
-            audit.record(None, Action.BACKED_UP)
+            with _snapshot():
+                migration = installation.last_migration()
+                tables = _tables(MigrationLoader(None).project_state((APP, migration)).apps)
+                counts = _write(archive, migration, tables)
+            tables["auditevent"]._base_manager.create(action=Action.BACKED_UP)
             _publish(archive, path)
     except OSError as error:
         raise Unavailable(f"Cannot write {path}: {error.strerror}.") from error
@@ -84,25 +91,29 @@ def back_up(*, path: Path) -> dict[str, int]:
 
 
 def restore(*, path: Path) -> dict[str, int]:
-    """Gives the number of rows of each table. If anything fails, the database stays as it was."""
+    """Fills an unused site from a backup, all or nothing. Returns each table's row count."""
     try:
         file = path.open("rb")
     except OSError as error:
         raise Invalid(f"Cannot read {path}: {error.strerror}.") from error
-    with file, installation.alone():
+    with file, installation.exclusive_access():
         if installed := installation.installed():
             _require_unused()
+        else:
+            installation.compact()
         with installation.changing_tables():
             if installed:
                 installation.drop_tables()
             try:
                 with zipfile.ZipFile(file) as archive:
-                    counts = _fill(archive, orjson.loads(archive.read(MANIFEST)))
+                    manifest: Manifest = orjson.loads(archive.read(MANIFEST))
+                    counts = _fill(archive, manifest)
             except DAMAGE as error:
                 raise Invalid(
                     f"{path} is damaged, or is no HeartDSS backup. Nothing was restored."
                 ) from error
             installation.migrate()
+            sequences.advance_to(manifest.get("last_ids", {}))
             audit.record(None, Action.RESTORED)
     installation.prepare()
     return counts
@@ -113,10 +124,34 @@ def _taken(path: Path) -> Conflict:
 
 
 def _require_unused() -> None:
-    """All that a person does needs an account, so a site with none holds only what it made by itself."""
+    """Refuses a site that has a user, or is running. One with no user holds only what it made by itself."""
     if User.objects.exists():
         raise Conflict("This site already holds data. Restore into an empty data folder or database.")
-    data_folder.require_not_served()  # or it would go on answering from the model that it has in memory
+    if installation.running():  # it would go on answering from the model that it has in memory
+        raise Conflict("This site is running. Stop it first.")
+
+
+@contextmanager
+def _snapshot() -> Iterator[None]:
+    """Makes every query in the block see the database at one moment, without holding up writers."""
+    with connection.cursor() as cursor:
+        if connection.vendor == "postgresql":
+            with transaction.atomic(durable=True):
+                cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
+                cursor.execute(f"SET LOCAL {installation.IDLE_LIMIT} = 0")  # the backup's disk may be slow
+                yield
+            return
+        # Without a write-ahead log, a reader blocks every writer.
+        if cursor.execute("PRAGMA journal_mode").fetchone() != ("wal",) and installation.running():
+            raise Conflict(
+                "An earlier release of HeartDSS is running this site. Take the backup with that release, "
+                "or stop the site first."
+            )
+        cursor.execute("BEGIN DEFERRED")  # `atomic` would take the write lock
+        try:
+            yield
+        finally:
+            connection.connection.rollback()
 
 
 def _tables(registry: Apps) -> dict[str, Table]:
@@ -132,32 +167,29 @@ def _fields(table: Table) -> list[models.Field]:
     return [field for field in table._meta.fields if not field.generated]
 
 
-def _write(file: IO[bytes]) -> dict[str, int]:
-    tables = _tables(apps)
+def _write(file: IO[bytes], migration: str, tables: dict[str, Table]) -> dict[str, int]:
     counts = dict.fromkeys(tables, 0)
     manifest: Manifest = {
         "format": FORMAT,
         "made_at": timezone.now().isoformat(),
-        "migration": MigrationLoader(None).graph.leaf_nodes(APP)[0][1],
+        "migration": migration,
         "columns": {name: [field.attname for field in _fields(table)] for name, table in tables.items()},
         "rows": counts,
+        "last_ids": sequences.last_ids(),
     }
-    with (
-        snapshots.frozen() as database,
-        zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
-    ):
-        for ((key, content),) in _pages(tables.pop("blob"), database, 1):
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for ((key, content),) in _pages(tables["blob"], 1):
             archive.writestr(f"blobs/{key}", content)
             counts["blob"] += 1
-        for name, table in tables.items():
+        for name in sorted(tables.keys() - {"blob"}):
             with archive.open(f"tables/{name}.jsonl", "w", force_zip64=True) as member:
-                counts[name] = _write_rows(_pages(table, database, ROWS_AT_A_TIME), member)
+                counts[name] = _write_rows(_pages(tables[name], ROWS_AT_A_TIME), member)
         archive.writestr(MANIFEST, orjson.dumps(manifest, option=orjson.OPT_INDENT_2))
     return counts
 
 
 def _write_rows(pages: Iterable[list[tuple[Any, ...]]], member: IO[bytes]) -> int:
-    """Gives their number. One page is compressed while the next is read."""
+    """Writes the rows and returns their number. One page is compressed while the next is read."""
     count = 0
     writing: Future[int] | None = None
     with ThreadPoolExecutor(1) as compressor:
@@ -172,21 +204,21 @@ def _write_rows(pages: Iterable[list[tuple[Any, ...]]], member: IO[bytes]) -> in
     return count
 
 
-def _pages(table: Table, database: str, size: int) -> Iterator[list[tuple[Any, ...]]]:
+def _pages(table: Table, size: int) -> Iterator[list[tuple[Any, ...]]]:
     fields = _fields(table)
     key = fields.index(table._meta.pk)
     # JSON is copied as its text, which is exact and several times quicker.
     cells = [
         Cast(f.name, models.TextField()) if isinstance(f, models.JSONField) else f.attname for f in fields
     ]
-    left = rows = table._base_manager.using(database).order_by(fields[key].attname).values_list(*cells)
+    left = rows = table._base_manager.order_by(fields[key].attname).values_list(*cells)
     while page := list(left[:size]):
         yield page
         left = rows.filter(pk__gt=page[-1][key])
 
 
 def _as_text(cell: object) -> str:
-    """What JSON has no type for, in the form that its field's `to_python` reads."""
+    """Returns a cell that JSON has no type for as the text that its field's `to_python` reads."""
     return (
         b64encode(cell).decode()
         if isinstance(cell, bytes | memoryview)
@@ -195,7 +227,7 @@ def _as_text(cell: object) -> str:
 
 
 def _publish(archive: IO[bytes], path: Path) -> None:
-    """Only a kill during this copy leaves a draft, which the next backup to that folder removes."""
+    """Copies the archive to `path`. Only a kill meanwhile leaves a draft, which the next backup removes."""
     with (
         tempfile.TemporaryDirectory(prefix=DRAFT, dir=path.parent, ignore_cleanup_errors=True) as folder,
         FileLock(Path(folder, "lock")),
@@ -215,7 +247,7 @@ def _publish(archive: IO[bytes], path: Path) -> None:
 
 
 def _remove_abandoned_drafts(folder: Path) -> None:
-    """A backup takes its lock before it begins its draft, and holds it for as long as it lives."""
+    """Removes the drafts of killed backups. One that is alive holds its draft's lock."""
     for draft in folder.glob(f"{DRAFT}*/draft"):
         with suppress(OSError):  # as when the lock is held
             with FileLock(draft.with_name("lock"), blocking=False):
@@ -253,7 +285,7 @@ def _fill(archive: zipfile.ZipFile, manifest: Manifest) -> dict[str, int]:
 
 
 def _insert(table: Table, columns: list[str], rows: Iterable[Iterable[Any]]) -> None:
-    """Not by `bulk_create`, which would put the present time into a token's date of creation."""
+    """Inserts the rows as they are. `bulk_create` would set a token's date of creation to the present."""
     fields: list[Any] = [table._meta.get_field(column) for column in columns]
     cells = [
         [None if cell is None else adapt(cell) for cell in column] if (adapt := _adapter(field)) else column
@@ -268,7 +300,7 @@ def _insert(table: Table, columns: list[str], rows: Iterable[Iterable[Any]]) -> 
 
 
 def _adapter(field: models.Field) -> Callable[[Any], object] | None:
-    """From a cell of JSON to the database's. The field's own way, at the end, is five times as slow."""
+    """Returns what converts a JSON cell for the database. The general way, at the end, is 5 times as slow."""
     if isinstance(field, models.ForeignKey):
         return _adapter(field.target_field)
     if isinstance(field, PLAIN):

@@ -1,7 +1,7 @@
 """The site's folder: making it, keeping it private, and the locks that its processes share."""
 
+import fcntl
 import secrets
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -9,7 +9,7 @@ from django.conf import settings
 from django.db import connection
 from filelock import FileLock
 
-from predictor.services.errors import Conflict, Unavailable
+from predictor.services.errors import Unavailable
 
 
 @contextmanager
@@ -22,7 +22,7 @@ def locked() -> Iterator[None]:
         if not any(folder.iterdir()) and folder.stat().st_mode & 0o077:
             folder.chmod(0o700)
         with FileLock(folder / "prepare.lock", mode=0o600):
-            _furnish()
+            _create_files()
             yield
     except OSError as error:
         raise Unavailable(
@@ -31,37 +31,30 @@ def locked() -> Iterator[None]:
 
 
 @contextmanager
-def being_served() -> Iterator[None]:
-    """Held by each web server for as long as it runs."""
-    with locked():
-        pass
-    with _serving_lock(shared=True):
+def being_used() -> Iterator[None]:
+    """Marks the site as running. A web server, a worker or a sweeper holds this for as long as it lives."""
+    with _serving_lock(fcntl.LOCK_SH):
         yield
 
 
-def require_not_served() -> None:
+def in_use() -> bool:
     try:
-        with _serving_lock(shared=False):
-            pass
+        with _serving_lock(fcntl.LOCK_EX | fcntl.LOCK_NB):
+            return False
     except BlockingIOError:
-        raise Conflict("This site is running. Stop it first.") from None
+        return True
 
 
 @contextmanager
-def _serving_lock(*, shared: bool) -> Iterator[None]:
-    if sys.platform == "win32":  # which has no shared locks
-        yield
-        return
-    import fcntl
-
-    path = settings.DATA_DIR / "serving.lock"
+def _serving_lock(mode: int) -> Iterator[None]:
+    path = settings.DATA_DIR / "serving.lock"  # earlier releases lock the same name
     path.touch(mode=0o600)
     with path.open("r+b") as file:
-        fcntl.flock(file, fcntl.LOCK_SH if shared else fcntl.LOCK_EX | fcntl.LOCK_NB)
+        fcntl.flock(file, mode)
         yield
 
 
-def _furnish() -> None:
+def _create_files() -> None:
     settings.FILE_UPLOAD_TEMP_DIR.mkdir(mode=0o700, exist_ok=True)
     if connection.vendor == "sqlite":
         settings.DATABASE_FILE.touch(mode=0o600)

@@ -1,4 +1,4 @@
-"""Whether the site can answer."""
+"""The health check behind /healthz."""
 
 import tempfile
 
@@ -15,7 +15,7 @@ ROOM_NEEDED = 2**16  # bytes: about what storing an assessment writes
 
 
 def report() -> dict[str, str | int]:
-    """Anyone may read it. Workers are counted but not judged, since a diagnosis needs none."""
+    """Checks the database, the disk and the live model. Workers are only counted: a diagnosis needs none."""
     checks = {"database": OK, "disk": OK, "model": OK}
     workers = 0
     try:

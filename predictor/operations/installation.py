@@ -1,34 +1,49 @@
-"""Making a site ready to use: its tables and its first model."""
+"""Making a site ready to use: creating or upgrading its tables, and training its first model."""
 
 import os
 import sys
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from django.apps import apps
 from django.conf import settings
-from django.db import DatabaseError, connection, transaction
+from django.db import DatabaseError, OperationalError, connection, transaction
 from django.db.migrations.recorder import MigrationRecorder
 
 from predictor.models import DiagnosticModel
-from predictor.operations import data_folder
-from predictor.services.errors import Unavailable
+from predictor.operations import data_folder, sequences, upgrade_copies
+from predictor.services import storage
+from predictor.services.errors import Conflict, Unavailable
 from predictor.services.upgrades import obsolete_versions
 
 ADVISORY_LOCK = 0x4845415254  # any number that all of a site's processes agree on
 IDLE_LIMIT = "idle_in_transaction_session_timeout"
+WATCH_SECONDS = 2  # every process of a running site queries its tables more often than this
 
 
-def prepare() -> None:
-    """Does whatever is still to be done. Any number of processes may call it at once."""
-    with alone():
-        if _behind():
-            _say(f"{'Upgrading' if installed() else 'Creating'} the database.")
-            with changing_tables():
-                migrate()
+def prepare(*, may_upgrade: bool = False) -> None:
+    """Creates whatever the site still lacks. Any number of processes may call it at once.
+
+    The database of an earlier release is refused unless `may_upgrade`, because that release could never open
+    it again.
+    """
+    with exclusive_access():
+        if _has_unapplied_migrations():
+            if not installed():
+                _create()
+            elif may_upgrade:
+                _upgrade()
+            else:
+                raise Unavailable(
+                    "This site is from an earlier release of HeartDSS, and nothing was changed. Use that "
+                    "release's command. To upgrade, take a backup, stop the site and run: heartdss prepare"
+                )
         if connection.vendor == "postgresql":
             _limit_idle_transactions()
+        else:
+            connection.cursor().execute("PRAGMA journal_mode = WAL")  # which the file remembers
         if not DiagnosticModel.objects.exists():
             _say("Training the first model from the bundled patients.")
             from predictor.services.lifecycle import first_model
@@ -38,24 +53,15 @@ def prepare() -> None:
 
 
 def ready() -> bool:
-    """False while `prepare` has anything slow to do."""
-    with alone():
-        return not _behind() and DiagnosticModel.objects.exists() and not obsolete_versions.awaited()
-
-
-def require_current() -> None:
-    """For a backup, which must not make a site where there is none, nor upgrade the one it is to keep."""
-    with database_errors(), _database_lock():
-        if not exists():
-            raise Unavailable("There is no site here. Check HEARTDSS_DATA_DIR and DATABASE_URL.")
-        if _behind():
-            raise Unavailable(
-                "The database is from an earlier release. Use that one, or run: heartdss prepare"
-            )
+    """Returns False while `prepare` has anything slow to do."""
+    with exclusive_access():
+        if _has_unapplied_migrations():
+            return False
+        return DiagnosticModel.objects.exists() and not obsolete_versions.awaited()
 
 
 def exists() -> bool:
-    """Asks without making a data folder or a database file."""
+    """Returns whether there is a site, without making a data folder or a database file."""
     absent = connection.vendor == "sqlite" and not os.access(settings.DATABASE_FILE, os.R_OK)
     with database_errors():
         return not absent and installed()
@@ -65,16 +71,39 @@ def installed() -> bool:
     return DiagnosticModel._meta.db_table in connection.introspection.table_names()
 
 
+def last_migration() -> str:
+    """Returns the name of the last of `predictor`'s migrations that the database has had."""
+    return max(name for app, name in _applied_migrations() if app == "predictor")
+
+
+def running() -> bool:
+    """Returns whether a process of any release is serving this site."""
+    if data_folder.in_use():
+        return True
+    if connection.vendor != "postgresql":
+        return False
+    # Its processes may be on other machines, so this watches for their queries.
+    time.sleep(WATCH_SECONDS)
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND usename = session_user "
+            "AND query_start > now() - make_interval(secs => %s) AND query NOT LIKE '%%pg_stat_activity%%' "
+            "AND query LIKE '%%predictor\\_%%'",
+            [WATCH_SECONDS],
+        )
+        return cursor.fetchone() is not None
+
+
 @contextmanager
-def alone() -> Iterator[None]:
-    """Keeps every other process of the site from preparing it meanwhile."""
+def exclusive_access() -> Iterator[None]:
+    """Keeps every other process of the site from preparing or restoring it meanwhile."""
     with data_folder.locked(), database_errors(), _database_lock():
         yield
 
 
 @contextmanager
 def changing_tables() -> Iterator[None]:
-    """One transaction, so that a start or a restore that is cut short leaves the database as it was."""
+    """Opens one transaction, so that an upgrade or a restore that is cut short changes nothing."""
     with connection.constraint_checks_disabled(), transaction.atomic():  # SQLite needs them in this order
         if connection.vendor == "postgresql":  # a data migration may calculate for long between statements
             connection.cursor().execute(f"SET LOCAL {IDLE_LIMIT} = 0")
@@ -94,7 +123,7 @@ def migrate(targets: list[tuple[str, str]] | None = None) -> None:
 
 
 def drop_tables() -> None:
-    """Of whichever release made them. Call it while changing tables."""
+    """Drops the site's tables, whichever release made them. Call it inside `changing_tables`."""
     known = {MigrationRecorder.Migration._meta.db_table, *connection.introspection.django_table_names()}
     ours = [
         name
@@ -114,8 +143,25 @@ def drop_tables() -> None:
             editor.execute(editor.sql_delete_table % {"table": editor.quote_name(name)})
 
 
+def compact() -> None:
+    """Rewrites a SQLite file without its free pages, and makes it shrink by itself from then on."""
+    if connection.vendor != "sqlite":
+        return
+    folder = str(settings.FILE_UPLOAD_TEMP_DIR).replace("'", "''")
+    with connection.cursor() as cursor:
+        cursor.execute("PRAGMA auto_vacuum = FULL")
+        # The working copy is as large as the database and holds patients, so it goes in the data folder.
+        cursor.execute("PRAGMA temp_store = FILE")
+        cursor.execute(f"PRAGMA temp_store_directory = '{folder}'")
+        with suppress(OperationalError):  # with too little room the site still works, but does not shrink
+            cursor.execute("VACUUM")
+        cursor.execute("PRAGMA temp_store = MEMORY")
+    storage.purge_deleted_rows()
+
+
 @contextmanager
 def database_errors() -> Iterator[None]:
+    """Turns a failure of the database into a refusal of one line."""
     try:
         with connection.wrap_database_errors:
             yield
@@ -124,22 +170,52 @@ def database_errors() -> Iterator[None]:
         raise Unavailable(f"Cannot use the database: {first_line}") from error
 
 
-def _behind() -> bool:
-    """Judged by the migrations' file names, since importing them would slow every command."""
-    known = {
+def _create() -> None:
+    _say("Creating the database.")
+    compact()
+    with changing_tables():
+        migrate()
+
+
+def _upgrade() -> None:
+    if running():
+        raise Conflict("An earlier release of HeartDSS is running this site. Stop it before you upgrade.")
+    if connection.vendor == "sqlite":
+        _say(
+            f"A copy of the site as it was is in {upgrade_copies.make()}. The earlier release can open it as "
+            f"its data folder. It holds patients, so it is removed after {upgrade_copies.KEPT_FOR.days} days."
+        )
+    _say("Upgrading the database.")
+    with changing_tables():
+        last_ids = sequences.last_ids()
+        migrate()
+        sequences.advance_to(last_ids)
+    compact()
+
+
+def _has_unapplied_migrations() -> bool:
+    return bool(_known_migrations() - _applied_migrations())
+
+
+def _known_migrations() -> set[tuple[str, str]]:
+    """Returns them by their file names, since importing them would slow every command."""
+    return {
         (app.label, file.stem)
         for app in apps.get_app_configs()
         for file in Path(app.path).glob("migrations/[0-9]*.py")
     }
+
+
+def _applied_migrations() -> set[tuple[str, str]]:
     applied = set(MigrationRecorder(connection).applied_migrations())
-    if any(app == "predictor" for app, _ in applied - known):
-        raise Unavailable("The database is from a newer release of HeartDSS. Upgrade to open it.")
-    return bool(known - applied)
+    if any(app == "predictor" for app, _ in applied - _known_migrations()):
+        raise Unavailable("The database is from a newer release of HeartDSS. Use that release.")
+    return applied
 
 
 @contextmanager
 def _database_lock() -> Iterator[None]:
-    """Containers share a PostgreSQL server but no folder.
+    """Holds a lock in PostgreSQL, for processes that share its server but no folder.
 
     The lock is a transaction's, since through PgBouncer a session's would stay with some other client. Its
     connection is made outside the pool, which would report a wrong password or host only as a timeout.
@@ -156,9 +232,9 @@ def _database_lock() -> Iterator[None]:
 
 
 def _limit_idle_transactions() -> None:
-    """A process that froze inside a transaction would otherwise hold its rows for ever.
+    """Makes PostgreSQL end the transaction of a frozen process, which would hold its rows for ever.
 
-    It is set on the role, in this database, because PgBouncer refuses it as an option of the connection.
+    The limit is set on the role, in this database, because PgBouncer refuses it as a connection option.
     """
     with connection.cursor() as cursor:
         cursor.execute("SELECT current_database(), current_setting(%s)", [IDLE_LIMIT])

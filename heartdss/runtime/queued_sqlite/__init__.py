@@ -1,1 +1,1 @@
-"""A database backend: Django's own for SQLite, with writers taking turns."""
+"""Django's SQLite backend, with a queue for writers and safe checkpoints of the write-ahead log."""

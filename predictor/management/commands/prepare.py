@@ -8,4 +8,4 @@ class Command(ProductCommand):
     help = "Creates or upgrades the database, and trains the first model if there is none."
 
     def handle(self, **_: Any) -> None:
-        installation.prepare()
+        installation.prepare(may_upgrade=True)

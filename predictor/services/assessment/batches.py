@@ -1,6 +1,7 @@
 """Scoring many patients at once. They are audited as one event, and not kept as assessments."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import PurePath
 from typing import TypedDict
@@ -16,7 +17,7 @@ from django.utils import timezone
 from predictor import jobs, tables
 from predictor.models import Batch, Blob, Dataset, Job, User
 from predictor.models.job import JobStatus
-from predictor.services import audit
+from predictor.services import audit, storage
 from predictor.services.assessment import file_scoring, scoring
 from predictor.services.assessment.answer_types import PatientResult
 from predictor.services.assessment.file_scoring import ScoredFile
@@ -27,6 +28,7 @@ from predictor.services.versions import serving
 from predictor.services.versions.serving import LoadedVersion
 
 MOST_PATIENTS = 10_000  # in one request; a file may have more
+WITHDRAWN = "A dataset that this batch needs has just been withdrawn. Send the file again."
 
 
 class PatientError(TypedDict):
@@ -41,7 +43,7 @@ class Unscored(TypedDict):
 def score_patients(
     *, user: User, model: LoadedVersion, patients: Sequence[object]
 ) -> list[PatientResult | Unscored]:
-    """A result for each patient's findings, in order."""
+    """Returns a result, or the errors, for each patient's findings, in order."""
     if len(patients) > MOST_PATIENTS:
         raise Invalid(f"Send at most {MOST_PATIENTS:,} patients at a time, or a file.", field="patients")
     codes = np.empty((len(patients), len(model.accepted)))
@@ -67,14 +69,14 @@ def score_patients(
 def score_file(
     *, user: User | None, model: LoadedVersion, content: bytes, codebook: int | None = None
 ) -> ScoredFile:
-    """At once, keeping nothing. `codebook` is a dataset's id."""
+    """Scores a file in this process, and keeps nothing of it. `codebook` is a dataset's id."""
     scored = file_scoring.score(model, content, _dataset_with_codebook(codebook))
     _audit_scoring(user, scored.summary["rows"], model)
     return scored
 
 
 def submit(*, user: User, model: LoadedVersion, file: File, codebook: int | None = None) -> Batch:
-    """A small file is scored on return, and a large one by a worker. Its job says which, or why not."""
+    """Stores a file to score. A small one is scored on return, and a large one by a worker."""
     dataset = _dataset_with_codebook(codebook)
     content = received_files.content_of(file)
     here, table = received_files.read_if_small(content, every_row=True)
@@ -85,11 +87,13 @@ def submit(*, user: User, model: LoadedVersion, file: File, codebook: int | None
             version=model.version,
             file_name=PurePath(file.name or "").name,
             codebook=dataset,
-            upload=Blob.objects.create(content=content),
+            upload=storage.store_file(user=user, content=content),
         )
     if here:
         jobs.run_here(job, partial(work, table=table))
-    return find(user=user, key=batch.pk)
+    with suppress(NotFound):
+        return find(user=user, key=batch.pk)
+    raise Conflict(WITHDRAWN)
 
 
 def work(claim: jobs.Claim, table: "tables.Table | None" = None) -> jobs.Store:
@@ -97,14 +101,16 @@ def work(claim: jobs.Claim, table: "tables.Table | None" = None) -> jobs.Store:
     content = Blob.read(batch.upload_id) if batch else None
     if batch is None or content is None:
         raise jobs.Superseded
+    _require_not_withdrawn(batch)
     model = serving.load(batch.version)
     scored = file_scoring.score(model, content, batch.codebook, claim.report, table)
 
     def store() -> None:
-        batch.results = Blob.objects.create(content=scored.csv)
         batch.summary, batch.codebook = scored.summary, scored.codebook
-        batch.save()
+        _require_not_withdrawn(batch)
         Blob.erase(batch.upload_id)
+        batch.upload, batch.results = None, storage.store_file(user=batch.job.user, content=scored.csv)
+        batch.save()
         _audit_scoring(claim.step.job.user, scored.summary["rows"], model)
 
     return store
@@ -132,18 +138,23 @@ def download(*, user: User, batch: Batch) -> bytes:
     return results
 
 
+def delete(*, user: User, key: UUID | str) -> None:
+    """Erases one of the user's batches ahead of its expiry, which frees its share of their quota."""
+    erase(Batch.objects.filter(pk=find(user=user, key=key).pk))
+
+
 def expire() -> None:
     Blob.erase(*Batch.objects.filter(job__status=JobStatus.FAILED).values_list("upload_id", flat=True))
-    _erase(Batch.objects.filter(job__created_at__lt=timezone.now() - settings.KEEP_UPLOADS))
+    erase(Batch.objects.filter(job__created_at__lt=timezone.now() - settings.KEEP_UPLOADS))
 
 
 def erase_quoting(dataset: Dataset) -> None:
-    """For a withdrawal. A batch's notes and errors may name the dataset, and its categories."""
+    """Erases the batches whose notes or errors may name a withdrawn dataset, or its categories."""
     named = Q(job__error__contains=f"“{dataset}”") | Q(summary__notes__icontains=f"(dataset {dataset.pk})")
-    _erase(Batch.objects.filter(Q(codebook=dataset) | Q(version__datasets=dataset) | named).distinct())
+    erase(Batch.objects.filter(Q(codebook=dataset) | Q(version__datasets=dataset) | named).distinct())
 
 
-def _erase(batches: QuerySet[Batch]) -> None:
+def erase(batches: QuerySet[Batch]) -> None:
     for batch in batches.select_related("job"):
         with transaction.atomic():
             job = batch.job
@@ -153,6 +164,12 @@ def _erase(batches: QuerySet[Batch]) -> None:
                 Blob.erase(*blobs)
             batch.delete()
             job.delete()  # its error may quote the file
+
+
+def _require_not_withdrawn(batch: Batch) -> None:
+    needed = Dataset.objects.filter(Q(versions=batch.version_id) | Q(pk=batch.codebook_id))
+    if needed.filter(withdrawn_at__isnull=False).exists():
+        raise Conflict(WITHDRAWN)
 
 
 def _dataset_with_codebook(key: int | None) -> Dataset | None:

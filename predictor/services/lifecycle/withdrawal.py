@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from predictor.clinical.diagnosis import CORONARY_CLASSES
 from predictor.models import Blob, Dataset, User
-from predictor.services import audit
+from predictor.services import audit, storage
 from predictor.services.assessment import batches
 from predictor.services.audit import Action
 from predictor.services.datasets import datasets, uploads
@@ -38,7 +38,7 @@ def withdraw(*, user: User, dataset: Dataset) -> None:
             uploads.answer(
                 user=user, dataset=upload, answers=Answers(), statement=uploads.Statement(upload.name)
             )
-    datasets.empty_write_ahead_log()
+    storage.purge_deleted_rows()
 
 
 def _remove_from_other_readings(dataset: Dataset) -> None:

@@ -40,18 +40,6 @@ from predictor.operations import backups
 backups.ROWS_AT_A_TIME = 5
 call_command("backup", "busy.zip")
 """
-WRITE_DURING_A_SNAPSHOT = """
-from django.db import connection
-from predictor.models import Blob
-from predictor.operations import snapshots
-
-connection.settings_dict["OPTIONS"]["init_command"] = "PRAGMA journal_mode={journal}"
-print(*connection.cursor().execute("PRAGMA journal_mode").fetchone())
-with snapshots.frozen() as database:
-    before = Blob.objects.using(database).count()
-    Blob.objects.create(content=b"")
-    print(Blob.objects.using(database).count() - before, Blob.objects.count() - before)
-"""
 WRITING, PUBLISHING = "zipfile.ZipFile.writestr", "os.fsync"
 
 
@@ -187,13 +175,6 @@ def test_two_backups_to_one_folder_at_once_spoil_nothing_of_each_other(site, tmp
     assert (done.returncode, complaint in done.stderr) == (bool(complaint), True), done.stderr
     assert {path.name for path in tmp_path.iterdir()} == {"first.zip", second}
     assert all("manifest.json" in members(path) for path in tmp_path.iterdir())
-
-
-@pytest.mark.parametrize("journal", ["WAL", "TRUNCATE"])
-def test_a_snapshot_sees_one_moment_and_lets_writers_in_whichever_journal_sqlite_has(new_site, journal):
-    site = new_site(start=False, DATABASE_URL="").prepared()
-    seen = site.command("shell", "--no-imports", "-c", WRITE_DURING_A_SNAPSHOT.format(journal=journal))
-    assert seen.stdout.split() == [journal.lower(), "0", "1"]
 
 
 def test_a_running_site_is_not_restored_into_even_if_nobody_has_used_it(backup, new_site):

@@ -160,8 +160,10 @@ def test_commands_that_prepare_one_site_at_once_make_one_model(new_site):
         ("HEARTDSS_IDLE_MINUTES", "nan", "HEARTDSS_IDLE_MINUTES must"),
         ("HEARTDSS_THREADS", "two", "HEARTDSS_THREADS must"),
         ("HEARTDSS_TIME_ZONE", "London", "HEARTDSS_TIME_ZONE must"),
+        ("HEARTDSS_URL", "https://hospital.example/heart/", "HEARTDSS_URL must have no path"),
+        ("HEARTDSS_KEEP_YEARS", "0", "HEARTDSS_KEEP_YEARS must"),
     ],
-    ids=["folder", "database", "scheme", "redis", "minutes", "threads", "zone"],
+    ids=["folder", "database", "scheme", "redis", "minutes", "threads", "zone", "path", "years"],
 )
 def test_a_wrong_setting_is_explained_in_one_line(new_site, name, value, message):
     site = new_site(start=False, **{name: value})

@@ -79,6 +79,24 @@ def test_a_worker_that_finishes_the_last_step_after_losing_it_stores_nothing(job
     assert Version.objects.count() == 2
 
 
+@pytest.mark.parametrize("step_back", [timedelta(seconds=10), timedelta(hours=1)])
+def test_a_queued_run_starts_at_once_after_the_clock_is_set_back(job, monkeypatch, step_back):
+    earlier = timezone.now() - step_back
+    monkeypatch.setattr(timezone, "now", lambda: earlier)
+    assert jobs.due_steps().exists()
+
+
+def test_a_dead_workers_step_is_repeated_after_the_clock_is_set_back(job, monkeypatch):
+    step = claim_next().step
+    jobs.worker_seen("ward:1")
+    for hours in (1, 2):  # the second step back falls during the pause before the next attempt
+        earlier = timezone.now() - timedelta(hours=hours)
+        monkeypatch.setattr(timezone, "now", lambda earlier=earlier: earlier)
+        sweeping.sweep()
+    assert step in jobs.due_steps()
+    assert not jobs.live_workers()
+
+
 def test_a_job_says_when_it_waits_for_lack_of_a_worker(job):
     assert jobs.waiting_for_worker(job)
     jobs.worker_seen("ward:1")
@@ -92,7 +110,7 @@ def test_a_job_says_when_it_waits_for_lack_of_a_worker(job):
     assert jobs.waiting_for_worker(job)
 
 
-def test_tidying_erases_what_has_expired_and_nothing_else(admin):
+def test_the_chores_erase_what_has_expired_and_nothing_else(admin):
     content, blobs = made_up.as_csv(made_up.hospital(60)), Blob.objects.count()
 
     def leave(name):
@@ -112,7 +130,8 @@ def test_tidying_erases_what_has_expired_and_nothing_else(admin):
         table.objects.update(**{clock: LONG_AGO})
     os.utime(settings.FILE_UPLOAD_TEMP_DIR / "old", (0, 0))
     leave("new")
-    housekeeping.tidy()
+    for chore in housekeeping.CHORES:
+        chore()
     assert [dataset.name for dataset in Dataset.objects.all()] == ["new", "statlog"]
     assert (Batch.objects.count(), Blob.objects.count()) == (1, blobs + 2)
     assert Session.objects.get().pk == Worker.objects.get().pk == "new"

@@ -5,7 +5,7 @@ from django.core.management import CommandParser
 
 from heartdss.runtime import sweeper
 from predictor.management.product_command import ProductCommand
-from predictor.operations import installation
+from predictor.operations import data_folder, installation
 
 
 class Command(ProductCommand):
@@ -16,4 +16,5 @@ class Command(ProductCommand):
 
     def handle(self, *, pulse: Path | None, **_: Any) -> None:
         installation.prepare()
-        sweeper.run(pulse)
+        with data_folder.being_used():
+            sweeper.run(pulse)

@@ -1,20 +1,25 @@
-from contextlib import ExitStack
+import sys
+from contextlib import ExitStack, suppress
 from typing import Any
 
 from django.conf import settings
 from django.core.management import CommandParser
+from django.db import Error
 
 from heartdss.logs import log_uncaught_errors
 from heartdss.runtime import preload, processes
 from heartdss.runtime.web_server import WebServer
 from predictor.management.product_command import ProductCommand
 from predictor.operations import data_folder, installation
+from predictor.services import storage
 from predictor.services.accounts import accounts
+from predictor.services.errors import Refused
 
 
 class Command(ProductCommand):
     help = "Starts the web server alone. Training, large uploads and large batches also need a worker."
 
+    may_upgrade = False
     companions: tuple[str, ...] = ()  # functions to keep running beside it, each in a process of its own
 
     def add_arguments(self, parser: CommandParser) -> None:
@@ -24,11 +29,13 @@ class Command(ProductCommand):
     def handle(self, *, host: str, port: int, **_: Any) -> None:
         server = WebServer(host, port)
         with ExitStack() as running:
-            running.enter_context(data_folder.being_served())
             ready = installation.ready()
             preload.load(self.companions)
-            if not ready:
-                _prepare()
+            if ready:
+                installation.prepare()
+            else:
+                _prepare(may_upgrade=self.may_upgrade)
+            running.enter_context(data_folder.being_used())
             welcome = [f"HeartDSS is at {server.url}/"]
             if accounts.needs_set_up():
                 welcome.append(f"Create the first admin at {server.url}/set-up/{accounts.set_up_key()}/")
@@ -46,12 +53,21 @@ class Command(ProductCommand):
             for path in self.companions:
                 running.enter_context(processes.kept_running(path))
             server.run(announce)
+        with suppress(Error):
+            storage.purge_deleted_rows()  # which also leaves all of a SQLite site in its one file
 
 
-def _prepare() -> None:
-    """Training the first model here would leave its libraries in the launcher's memory for good."""
+def _prepare(*, may_upgrade: bool) -> None:
+    """Prepares the site in a child process, to keep training's libraries out of the launcher's memory."""
     preload.disconnect()
     # Another core compiles the slowest kernel while the tables are made.
     with processes.alongside("predictor.learning.kernel.index.compile_search"):
-        if processes.run_apart("django.core.management.execute_from_command_line", ["heartdss", "prepare"]):
+        if processes.run_to_end(f"{__name__}.prepare_or_exit", may_upgrade):
             raise SystemExit(1)
+
+
+def prepare_or_exit(may_upgrade: bool) -> None:
+    try:
+        installation.prepare(may_upgrade=may_upgrade)
+    except Refused as refusal:
+        sys.exit(f"CommandError: {refusal}")

@@ -6,7 +6,7 @@ from django.core.management import CommandParser
 from heartdss.logs import log_uncaught_errors
 from heartdss.runtime import worker
 from predictor.management.product_command import ProductCommand
-from predictor.operations import installation
+from predictor.operations import data_folder, installation
 
 
 class Command(ProductCommand):
@@ -18,4 +18,5 @@ class Command(ProductCommand):
     def handle(self, *, pulse: Path | None, **_: Any) -> None:
         installation.prepare()
         log_uncaught_errors()
-        worker.work(pulse, supervised=False)
+        with data_folder.being_used():
+            worker.work(pulse, supervised=False)

@@ -1,0 +1,19 @@
+"""Receiving a large upload into a temporary file, without ever filling the disk."""
+
+from contextlib import suppress
+
+from django.core.files.uploadhandler import TemporaryFileUploadHandler
+
+from predictor.services import storage
+
+
+class DiskUploadHandler(TemporaryFileUploadHandler):
+    def receive_data_chunk(self, raw_data: bytes, start: int) -> None:
+        try:
+            storage.require_room(len(raw_data))
+            self.file.write(raw_data)
+        except Exception:
+            # Django would leave the partial file open, and on the disk, until the next garbage collection.
+            with suppress(OSError):
+                self.upload_interrupted()
+            raise
