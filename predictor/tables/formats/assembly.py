@@ -1,4 +1,4 @@
-"""From a stream of records to a table, a few thousand rows at a time."""
+"""Builds a table from the rows that any format's reader yields, a few thousand cells at a time."""
 
 import math
 import re
@@ -27,29 +27,32 @@ from predictor.tables.marks import MERGED_DOWN
 from predictor.tables.problems import MOST_PROBLEMS, Problem, Refusal, counted, on_lines
 from predictor.tables.table import GROUP_SEPARATOR, Column, Table
 
-_SAMPLE = 120  # records, from which the header is found
+_SAMPLE_RECORDS = 120  # records, from which the header is found
 _LONGEST_FOOTER = 20  # records
-_ROWS_IN_A_HABIT = 3
-_CELLS_AT_ONCE = 4_000  # few enough to stay in the processor's cache
+_FEWEST_PADDED_ROWS = 3  # that must all end in a spare comma before it is taken for padding
+_CELLS_PER_BATCH = 4_000  # few enough to stay in the processor's cache
 _SPELLINGS_IN_MEMORY = 400_000  # as Python strings, over all columns; the rest are packed into arrays
 
 
 class _ColumnBuilder:
+    """Dictionary-encodes a column: each distinct text is stored once, and each row holds its code."""
+
     def __init__(self, most_spellings: int) -> None:
         self._most_spellings = most_spellings
         self._next_code = count().__next__
-        self._known: dict[str, int] = defaultdict(self._next_code)
+        self._code_of: dict[str, int] = defaultdict(self._next_code)
         self._spellings: list[NDArray[Any]] = []
         self._codes = array("I")
 
     def add(self, cells: Iterable[str]) -> None:
-        self._codes.fromlist(list(map(self._known.__getitem__, cells)))
-        if len(self._known) > self._most_spellings:
+        self._codes.fromlist(list(map(self._code_of.__getitem__, cells)))
+        if len(self._code_of) > self._most_spellings:
             self._pack()
 
     def _pack(self) -> None:
-        self._spellings.append(np.array(list(self._known), dtype=StringDType()))
-        self._known.clear()
+        """Moves the texts into an array, where they take far less memory than as Python strings."""
+        self._spellings.append(np.array(list(self._code_of), dtype=StringDType()))
+        self._code_of.clear()
 
     def finish(self, source: str, heading: Heading) -> Column:
         self._pack()
@@ -71,24 +74,24 @@ def assemble(
     header: list[str] | None = None,
     *,
     every_row: bool = False,
-    by_commas: bool = False,
+    comma_separated: bool = False,
 ) -> Table:
-    """`header` is given where the format declares one. Otherwise it is looked for, and so is a footer."""
+    """Builds the table. Its header and footer are detected, unless the format declares a `header`."""
     rest = (each for each in records if (cells := each[1]) and (cells[0].isalnum() or _has_text(cells)))
-    sample = [(line, _within_limit(line, cells)) for line, cells in islice(rest, _SAMPLE)]
+    sample = [(line, _within_column_limit(line, cells)) for line, cells in islice(rest, _SAMPLE_RECORDS)]
     if not sample:
         raise Refusal.because("The file holds no rows.")
     layout = find_layout(sample) if header is None else TableLayout(list(map(Heading, header)), 0)
     sample = sample[layout.start :]
-    body = _Body(layout, [cells for _, cells in sample], every_row=every_row, by_commas=by_commas)
-    held = sample
-    while more := list(islice(rest, max(100, _CELLS_AT_ONCE // body.width))):
+    body = _Body(layout, [cells for _, cells in sample], every_row=every_row, comma_separated=comma_separated)
+    held = sample  # the last rows are held back, because they may turn out to be the footer
+    while more := list(islice(rest, max(100, _CELLS_PER_BATCH // body.width))):
         held += more
         body.add(held[:-_LONGEST_FOOTER])
         del held[:-_LONGEST_FOOTER]
     end = len(held)
     if header is None:
-        end = footer_start(held, body.needed, body.first_values, every_row=every_row)
+        end = footer_start(held, body.needed, body.recurring_first_cells, every_row=every_row)
     body.add(held[:end])
     passed_over = {
         "a title above the table": layout.titles,
@@ -106,9 +109,11 @@ def assemble(
 
 
 class _Body:
-    """The rows below the header, each checked against the table's shape."""
+    """Collects the rows below the header, and checks that each has the right number of cells."""
 
-    def __init__(self, layout: TableLayout, sample: list[list[str]], *, every_row: bool, by_commas: bool):
+    def __init__(
+        self, layout: TableLayout, sample: list[list[str]], *, every_row: bool, comma_separated: bool
+    ):
         self._layout, self._every_row = layout, every_row
         lengths = list(map(len, sample))
         self._headings = layout.headings or [Heading("")] * max(lengths, key=lengths.count)
@@ -119,9 +124,9 @@ class _Body:
         # A decimal comma in a row that ends with an empty cell looks like such a separator, so among commas
         # one is believed only where every row has it.
         full = [length for length in lengths if length >= self.needed]
-        padded = max(width, min(full)) if len(full) >= _ROWS_IN_A_HABIT else width
-        self._most_cells = padded if by_commas else math.inf
-        self.first_values = {
+        padded = max(width, min(full)) if len(full) >= _FEWEST_PADDED_ROWS else width
+        self._most_cells = padded if comma_separated else math.inf
+        self.recurring_first_cells = {
             text for text, n in Counter(cells[0] for cells in sample).items() if text and n > 1
         }
         self.repeated_headers: list[int] = []
@@ -135,12 +140,12 @@ class _Body:
         above = lines[-1] if lines else math.inf
         for line, cells in records:
             # A later header follows a blank line, or has one of the names at its start or its middle.
-            suspect = line - above > 1 or cells[0] in names or cells[len(cells) // 2] in names
+            may_be_header = line - above > 1 or cells[0] in names or cells[len(cells) // 2] in names
             above = line
-            if suspect and self._layout.repeats(line, cells):
+            if may_be_header and self._layout.repeats(line, cells):
                 self.repeated_headers.append(line)
             else:
-                all_cells += cells if len(cells) == width else self._fitted(line, cells)
+                all_cells += cells if len(cells) == width else self._fit_to_width(line, cells)
                 lines.append(line)
         damaged = len(self._damaged)
         if damaged >= MOST_PROBLEMS and (not self._every_row or 2 * damaged > len(lines)):
@@ -150,10 +155,12 @@ class _Body:
         for position, builder in enumerate(self._builders):
             builder.add(all_cells[position::width])
 
-    def _fitted(self, line: int, cells: list[str]) -> list[str]:
-        split = len(cells) > self._most_cells and re.search(r"\d,\d", ",".join(cells))
-        if split or len(cells) < self.needed or (len(cells) > self.width and _has_text(cells[self.needed :])):
-            self._damaged[len(self._lines)] = _misfit(line, len(cells), self.needed)
+    def _fit_to_width(self, line: int, cells: list[str]) -> list[str]:
+        """Pads or cuts a row to the table's width, and records it as damaged if its cells may have moved."""
+        has_decimal_comma = len(cells) > self._most_cells and re.search(r"\d,\d", ",".join(cells))
+        overflows = len(cells) > self.width and _has_text(cells[self.needed :])
+        if has_decimal_comma or overflows or len(cells) < self.needed:
+            self._damaged[len(self._lines)] = _wrong_cell_count(line, len(cells), self.needed)
             cells = cells[:1]  # the rest may have shifted
         return (cells + [""] * self.width)[: self.width]
 
@@ -166,6 +173,7 @@ class _Body:
 
 
 def _columns(builders: list[_ColumnBuilder], headings: list[Heading]) -> tuple[Column, ...]:
+    """Finishes the columns, leaving out those with neither a header nor a value."""
     sources = unique_names([GROUP_SEPARATOR.join(filter(None, (each.group, each.name))) for each in headings])
     built = map(_ColumnBuilder.finish, builders, sources, headings)
     columns = tuple(column for column in built if column.named or _has_text(column.spellings.tolist()))
@@ -180,13 +188,13 @@ def _has_text(cells: list[str]) -> bool:
     return any(map(words.tidy, filter(None, cells)))
 
 
-def _within_limit(line: int, cells: list[str]) -> list[str]:
+def _within_column_limit(line: int, cells: list[str]) -> list[str]:
     if _has_text(cells[MOST_COLUMNS:]):
         raise Refusal.because(TOO_MANY_COLUMNS, line)
     return cells[:MOST_COLUMNS]
 
 
-def _misfit(line: int, found: int, needed: int) -> Problem:
+def _wrong_cell_count(line: int, found: int, needed: int) -> Problem:
     advice = (
         "Remove any separator too many. A value that holds one, such as 1,5, must be in quotation marks."
         if found > needed

@@ -36,7 +36,7 @@ def read_delimited(lines: Iterator[str], *, every_row: bool, large: bool) -> Tab
         )
     separator = separator or ","
     records = _records(chain(sample, lines), separator)
-    return assemble(records, every_row=every_row, by_commas=separator == ",")
+    return assemble(records, every_row=every_row, comma_separated=separator == ",")
 
 
 def _records(text: Iterator[str], separator: str) -> Iterator[Record]:

@@ -1,4 +1,4 @@
-"""The totals and remarks below a table, and the subtotals within it."""
+"""Finds the totals and remarks below a table, and the subtotals within it."""
 
 import re
 from collections.abc import Container, Sequence
@@ -26,11 +26,14 @@ _REMARK = re.compile(
 
 
 def footer_start(last: Sequence[Record], width: int, values: Container[str], *, every_row: bool) -> int:
-    """Where totals and remarks begin among the last records. The first column's `values` begin none."""
-    gap = max((at for at in range(1, len(last)) if last[at][0] > last[at - 1][0] + 1), default=len(last))
+    """Returns the position among the `last` records at which totals and remarks begin.
+
+    A row that starts with one of `values`, the first column's recurring values, is a patient's.
+    """
+    last_gap = max((at for at in range(1, len(last)) if last[at][0] > last[at - 1][0] + 1), default=len(last))
     end = len(last)
     while end > 1 and (cells := last[end - 1][1])[0] not in values:
-        if not _is_footer(cells, width, set_apart=gap < end, every_row=every_row):
+        if not _is_footer(cells, width, after_blank_line=last_gap < end, every_row=every_row):
             break
         end -= 1
     return end
@@ -41,9 +44,11 @@ def subtotal_rows(table: Table) -> list[int]:
     first, *others = table.columns
     labels = first.spellings
     # There may be a million record numbers, and these are quicker to rule out than to match.
-    wordy = np.strings.isalpha(labels) | (np.strings.find(labels, " ") > 0) | np.strings.endswith(labels, ":")
-    wordy[wordy] = [bool(_SUBTOTAL.match(label.lower())) for label in labels[wordy].tolist()]
-    rows = np.flatnonzero(wordy[first.codes])
+    is_label = (
+        np.strings.isalpha(labels) | (np.strings.find(labels, " ") > 0) | np.strings.endswith(labels, ":")
+    )
+    is_label[is_label] = [bool(_SUBTOTAL.match(label.lower())) for label in labels[is_label].tolist()]
+    rows = np.flatnonzero(is_label[first.codes])
     # In over a quarter of the rows, it is a category's value, such as "Average".
     if not others or len(rows) > max(1, len(table) / 4):
         return []
@@ -51,11 +56,12 @@ def subtotal_rows(table: Table) -> list[int]:
 
 
 def _is_figure(text: str) -> bool:
+    """Tells whether a cell could be part of a total: a number, a missing value or a formula."""
     return is_number(text) or words.is_missing(text) or text.startswith("=")
 
 
-def _is_footer(cells: Sequence[str], width: int, *, set_apart: bool, every_row: bool) -> bool:
-    """`set_apart`: a blank line is above it."""
+def _is_footer(cells: Sequence[str], width: int, *, after_blank_line: bool, every_row: bool) -> bool:
+    """Tells whether a last row is a total, a statistic or a remark, and not a patient."""
     first, *others = texts = [text.casefold() for text in filled(cells)]
     if all(map(_is_figure, others)):
         word = first.rstrip(":")
@@ -65,6 +71,6 @@ def _is_footer(cells: Sequence[str], width: int, *, set_apart: bool, every_row: 
             return not every_row and (len(word) > 3 or len(texts) < width)  # Max is also a name
     if len(texts) > 2 or 2 * len(texts) > width or is_number(first) or words.is_missing(first):
         return False
-    alone = len(cells) == 1 or (set_apart and not others)
-    no_reference = first.count(" ") > 1 or not any(map(str.isalnum, first))
-    return bool(_REMARK.match(first) or RULE.fullmatch(first) or (alone and no_reference))
+    alone = len(cells) == 1 or (after_blank_line and not others)
+    is_not_a_reference = first.count(" ") > 1 or not any(map(str.isalnum, first))
+    return bool(_REMARK.match(first) or RULE.fullmatch(first) or (alone and is_not_a_reference))

@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 
 from predictor.tables import Answers, read_table
 from predictor.tables.codebook.decoding import apply
-from predictor.tables.formats import assembly
 from predictor.tables.formats.footer import subtotal_rows
 from predictor.tables.limits import MOST_BYTES, MOST_COLUMNS, MOST_ROWS
 from predictor.tables.problems import Refusal
@@ -359,10 +358,9 @@ def test_a_refusal_names_its_cause(cause):
     assert cause in str(refusal(REFUSED[cause]()))
 
 
-def test_one_row_too_many_is_refused(monkeypatch):
-    monkeypatch.setattr(assembly, "MOST_ROWS", 1_000)
-    assert len(read_table(b"a,b\n" + b"1,2\n" * 1_000)) == 1_000
-    assert "too many rows" in str(refusal(b"a,b\n" + b"1,2\n" * 1_001))
+def test_one_row_too_many_is_refused():
+    assert len(read_table(b"a,b\n" + b"1,2\n" * MOST_ROWS)) == MOST_ROWS
+    assert "too many rows" in str(refusal(b"a,b\n" + b"1,2\n" * (MOST_ROWS + 1)))
 
 
 ODD_CELLS = [
