@@ -1,11 +1,15 @@
-// Keeps what is typed into a <form data-draft> until the server has acted on it, and puts it back when the
-// same user opens that form again in the same tab. A draft is encrypted with a key that only their pages carry.
+// Keeps what is typed into a <form data-draft> until the server has acted on it, and offers it back when the
+// same user opens that form again in the same tab. A draft never fills a form by itself, because the form may
+// be for another patient by then. It is encrypted with a key that only its user's pages carry.
+//
+// On a patient's form, data-patient holds the reference, or is empty if the user types one.
+// A click on [data-discard-draft], such as Cancel, discards the form's drafts.
 
 const PREFIX = "draft ";
 const KEPT_FOR = 4 * 3600_000; // ms
 const { user, draftKey, received } = document.getElementById("idle").dataset;
 const form = document.querySelector("form[data-draft]");
-const place = `${PREFIX}${user} ${location.pathname}${location.search}`;
+const place = `${PREFIX}${user} ${location.pathname}${location.search} `;
 // A browser may deny storage to a page in another site's frame. There, no draft is kept.
 const storage = await new Promise((give) => give(sessionStorage)).catch(() => null);
 
@@ -26,10 +30,11 @@ async function unseal({ changes, iv, sealed }) {
   return JSON.parse(new TextDecoder().decode(plain));
 }
 
-function forget(isSpent) {
-  for (const [name, stored] of Object.entries(storage ?? {})) {
-    if (name.startsWith(PREFIX) && isSpent(JSON.parse(stored))) storage.removeItem(name);
-  }
+const draftsUnder = (prefix) =>
+  Object.entries(storage ?? {}).flatMap(([name, stored]) => (name.startsWith(prefix) ? [{ ...JSON.parse(stored), name }] : []));
+
+function forget(isSpent, prefix = PREFIX) {
+  for (const draft of draftsUnder(prefix).filter(isSpent)) storage.removeItem(draft.name);
 }
 
 forget(
@@ -62,49 +67,100 @@ function setValues(name, values) {
   }
 }
 
-function say(text, action) {
-  form.querySelector("[data-draft-notice]")?.remove();
-  const notice = Object.assign(document.createElement("p"), { className: "notice warning", role: "alert" });
-  notice.dataset.draftNotice = "";
-  notice.append(text, " ", action ?? "");
+const element = (tag, properties, ...children) => {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+};
+const randomId = () => crypto.getRandomValues(new Uint32Array(2)).join("");
+
+function showNotice(...content) {
+  const notice = element("div", { className: "notice warning anywhere", role: "alert" }, ...content);
   form.prepend(notice);
   notice.scrollIntoView({ block: "nearest" });
+  return notice;
 }
 
-// A field that someone else has changed meanwhile keeps its newer value.
-function restore(changes, at) {
-  const differing = Object.keys(changes).filter((name) => inputsNamed(name).length && valuesOf(name, true) !== changes[name].now);
-  if (!differing.length) return;
-  const overtaken = differing.filter((name) => valuesOf(name, true) !== changes[name].was);
-  for (const name of differing) {
-    if (overtaken.includes(name)) delete changes[name];
-    else setValues(name, JSON.parse(changes[name].now));
-  }
-  const discard = Object.assign(document.createElement("button"), { type: "button", className: "link-button" });
-  discard.append("Discard it");
-  discard.addEventListener("click", () => {
-    storage.removeItem(place);
-    location.replace(location.pathname + location.search);
-  });
+function labelOf(name) {
+  const [input] = inputsNamed(name);
+  const label = input.closest(".field")?.querySelector("legend, label") ?? input.labels[0];
+  return (label?.textContent ?? input.ariaLabel ?? name).trim();
+}
+
+// The fields in which a draft differs from the form as the server sent it.
+const differing = (changes) =>
+  Object.keys(changes).filter((name) => inputsNamed(name).length && valuesOf(name, true) !== changes[name].now);
+
+function describe({ changes, at }) {
   const time = new Date(at).toLocaleTimeString("en-GB", { hour: "2-digit", minute: "2-digit", timeZoneName: "short" });
-  const except = overtaken.length ? " Where an answer has changed since, the newer one is shown." : "";
-  say(`Not saved yet: this is what you typed at ${time}. Check that it is for this patient.${except}`, discard);
+  const patient = form.dataset.patient || JSON.parse(changes.reference?.now ?? "[]")[0] || "a patient with no reference";
+  const whose = "patient" in form.dataset ? [" for ", element("strong", {}, patient)] : [];
+  const fields = differing(changes).map(labelOf).join("; ");
+  return element("p", {}, `At ${time} you typed answers`, ...whose, `, which were not saved: ${fields}.`);
 }
 
 if (form) {
-  const stored = JSON.parse(storage?.getItem(place) ?? null);
-  const changes = stored ? await unseal(stored).catch(() => ({})) : {};
-  const id = Object.assign(document.createElement("input"), { type: "hidden", name: "draft_id", value: stored?.id ?? "" });
+  const idInput = element("input", { type: "hidden", name: "draft_id" });
+  let current = { name: place + randomId(), changes: {} }; // the draft that typing goes into
   let saving = Promise.resolve();
-  form.append(id);
-  restore(changes, stored?.at);
+
+  function resume(draft) {
+    current = draft;
+    idInput.value = draft.id;
+  }
+
+  // Whatever the form held is set aside, so that two patients' answers are never mixed.
+  function restore(draft) {
+    if (differing(current.changes).length) offer(current);
+    form.reset();
+    const overtaken = differing(draft.changes).filter((name) => valuesOf(name, true) !== draft.changes[name].was);
+    const labels = overtaken.map(labelOf).join("; ");
+    for (const name of overtaken) delete draft.changes[name];
+    for (const name of differing(draft.changes)) setValues(name, JSON.parse(draft.changes[name].now));
+    resume(draft);
+    const except = labels && ` These have changed since, so the newer answer is shown: ${labels}.`;
+    Object.assign(showNotice(`Restored, and not saved yet.${except}`), { id: "restored", tabIndex: -1 }).focus();
+  }
+
+  function offer(draft) {
+    const button = (label, className, act) => {
+      const onclick = () => {
+        notice.remove();
+        act();
+      };
+      return element("button", { type: "button", className, onclick }, label);
+    };
+    const buttons = [
+      button("Restore", "button secondary small", () => {
+        document.getElementById("restored")?.remove();
+        restore(draft);
+      }),
+      button("Discard", "link-button", () => storage?.removeItem(draft.name)),
+    ];
+    const notice = showNotice(describe(draft), element("div", { className: "actions" }, ...buttons));
+  }
+
+  for (const stored of draftsUnder(place).sort((one, other) => one.at - other.at)) {
+    const draft = { ...stored, changes: await unseal(stored).catch(() => ({})) };
+    if (differing(draft.changes).length) offer(draft);
+    else resume(draft); // the server has sent these answers back, with its errors or questions
+  }
+  form.append(idInput);
 
   form.addEventListener("input", ({ target: { name } }) => {
     if (!name || !inputsNamed(name).length) return;
-    history.scrollRestoration = "manual"; // or Back would scroll past the notice that these are not saved
-    changes[name] = { was: changes[name]?.was ?? valuesOf(name, true), now: valuesOf(name) };
-    const draft = { id: (id.value = crypto.getRandomValues(new Uint32Array(2)).join("")), user, at: Date.now() };
-    saving = saving.then(async () => storage?.setItem(place, JSON.stringify({ ...draft, ...(await seal(changes)) })));
+    history.scrollRestoration = "manual"; // or Back would scroll past the offer of this draft
+    const draft = Object.assign(current, { id: (idInput.value = randomId()), at: Date.now() });
+    draft.changes[name] = { was: draft.changes[name]?.was ?? valuesOf(name, true), now: valuesOf(name) };
+    saving = saving.then(async () => {
+      const sealed = await seal(draft.changes);
+      if (!draft.cancelled) storage?.setItem(draft.name, JSON.stringify({ id: draft.id, user, at: draft.at, ...sealed }));
+    });
+  });
+
+  form.querySelector("[data-discard-draft]")?.addEventListener("click", () => {
+    current.cancelled = true;
+    forget(() => true, place);
   });
 
   // A browser that says it is offline may still reach a server on its own computer, so ask that first.
@@ -114,6 +170,6 @@ if (form) {
     event.preventDefault();
     reached = await fetch("/healthz").then(Boolean, () => false);
     if (reached) form.requestSubmit(event.submitter);
-    else say("Nothing was saved, because this computer is offline. Send it again when the network is back.");
+    else showNotice("Nothing was saved, because this computer is offline. Send it again when the network is back.");
   });
 }

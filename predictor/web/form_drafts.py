@@ -12,7 +12,7 @@ LONGEST_ID = 32
 
 
 def key(user: User) -> str:
-    """Encrypts the user's drafts. Only their own pages carry it."""
+    """The key that encrypts this user's drafts. Only their own pages carry it."""
     return salted_hmac("drafts", f"{user.pk} {user.created_at}", algorithm="sha256").hexdigest()
 
 

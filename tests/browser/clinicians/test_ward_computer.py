@@ -13,8 +13,15 @@ def sign_in_here(page, name):
     press(page, "Sign in")
 
 
+def click(page, name):
+    page.get_by_role("button", name=name).click()
+
+
 def holds_the_patient(page):
-    expect(page.get_by_text("Not saved yet")).to_be_in_viewport()
+    """The draft is offered on a blank form, and fills it only when it is restored."""
+    is_blank(page)
+    expect(page.get_by_role("alert").filter(has_text="MRN-1042")).to_be_in_viewport()
+    click(page, "Restore")
     expect(page.get_by_label("Patient reference")).to_have_value("MRN-1042")
     expect(page.locator("[value=typical_angina]")).to_be_checked()
 
@@ -80,8 +87,45 @@ def test_tabs_clear_at_once_and_what_was_typed_waits_for_its_own_user(site, new_
     enter(other_tab, {"ST depression": "3"})
     press(other_tab, "Assess again")
     page.reload()
-    shows(page, "the newer one is shown")
+    click(page, "Restore")
+    shows(page, "the newer answer is shown: ST depression")
     expect(page.get_by_label("ST depression")).to_have_value("3")
     expect(page.get_by_label("Maximum heart rate")).to_have_value("120")
-    press(page, "Discard it")
-    expect(page.get_by_label("Maximum heart rate")).to_have_value("")
+    page.reload()
+    click(page, "Discard")
+    page.reload()
+    offers_no_draft(page)
+
+
+def offers_no_draft(page):
+    page.wait_for_selector("[name=draft_id]", state="attached")
+    expect(page.get_by_role("button", name="Restore")).to_have_count(0)
+
+
+def test_an_abandoned_or_cancelled_answer_is_never_stored(site, new_page, check):
+    site.add_user("third", "clinician", PASSWORD)
+    page = sign_in(new_page(base_url=site.url), "third")
+    is_blank(page)
+    enter(page, {"Age": "71", "Patient reference": "LEFT-1"})
+    page.wait_for_function("() => sessionStorage.length")
+    follow(page, "Worklist")
+    follow(page, "Assess")
+    shows(page, "for LEFT-1, which were not saved: Age")
+    check(page)
+
+    enter(page, PATIENT)
+    click(page, "Restore")  # it sets the second patient's answers aside
+    expect(page.locator("[value=typical_angina]")).not_to_be_checked()
+    shows(page, "for MRN-1042, which")
+    click(page, "Restore")
+    press(page, "Assess")
+    follow(page, "Change or add findings")
+    offers_no_draft(page)
+    expect(page.get_by_label("Age", exact=False).first).to_have_value("")
+
+    enter(page, {"Age": "40"})
+    follow(page, "Cancel")
+    follow(page, "Change or add findings")
+    offers_no_draft(page)
+    follow(page, "Assess")
+    shows(page, "for LEFT-1, which")
