@@ -35,7 +35,7 @@ call_command("create_token", "api-{role}")
 QUICK_PASSWORDS = {"DJANGO_SETTINGS_MODULE": "tests.quick_passwords"}
 ROLES = ("admin", "clinician")
 ADD_STAFF = f"""
-from predictor.services import accounts
+from predictor.services.accounts import accounts
 for role in {ROLES}:
     accounts.add_user(user=None, username=role, role=role, password="{PASSWORD}")
 """

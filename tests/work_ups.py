@@ -20,10 +20,10 @@ def copy(assessments, *, reference=None, outcome=lambda number: None, **changes)
         for name, value in {"id": uuid4(), "previous_id": None, **changes}.items():
             setattr(made, name, value)
         work_up = WorkUp(id=made.id, user_id=made.user_id, created_at=made.created_at)
-        work_up.set_reference(reference(number) if reference else original.entered_reference)
+        work_up.set_reference(reference(number) if reference else original.reference)
         work_up.set_status(confirmed=bool(outcome(number)))
         work_up.set_latest(made)
-        made.work_up, made.entered_reference = work_up, work_up.reference
+        made.work_up = work_up
         if outcome(number):
             outcomes.append(ConfirmedOutcome(work_up=work_up, outcome=outcome(number), user_id=made.user_id))
             outcomes[-1].set_prediction(made)

@@ -22,12 +22,16 @@ from predictor.api.prediction_serializers import (
 )
 from predictor.api.work_up_serializers import (
     AmendmentSerializer,
+    ClosingSerializer,
     ConfirmedOutcomeSerializer,
     HistoryQuerySerializer,
+    MergeSerializer,
+    NewPlanSerializer,
     PatientSerializer,
     PredictionSerializer,
     PredictionSummarySerializer,
     ReferenceSerializer,
+    RemovalQuerySerializer,
     SearchSerializer,
     VoidSerializer,
 )
@@ -38,9 +42,11 @@ from predictor.services.versions import serving
 from predictor.services.work_ups import (
     amendments,
     assessment_lists,
+    merging,
     notes,
-    outcomes,
+    plans,
     predictions,
+    results,
     work_up_export,
     work_ups,
 )
@@ -148,8 +154,8 @@ class Scoring(GenericViewSet):
         """Score up to 10,000 patients, in order. They are not kept as assessments."""
         given = PatientsSerializer.read(request.data)
         model = serving.live(given["model"])
-        results = batches.score_patients(user=caller(request), model=model, patients=given["patients"])
-        return Response({"model": model.version.identity, "results": results})
+        scores = batches.score_patients(user=caller(request), model=model, patients=given["patients"])
+        return Response({"model": model.version.identity, "results": scores})
 
 
 class WorkUps(GenericViewSet):
@@ -161,17 +167,48 @@ class WorkUps(GenericViewSet):
 
     @extend_schema(request=ConfirmedOutcomeSerializer)
     def outcome(self, request: Request, id: UUID) -> Response:
-        """Record, or correct, the work-up's confirmed outcome."""
-        prediction = self._find(id)
-        outcomes.record(
-            user=caller(request), prediction=prediction, **ConfirmedOutcomeSerializer.read(request.data)
-        )
+        """Record or correct a result, such as an angiogram. The confirmed outcome follows from it.
+
+        It is a 409 if that would change a result that another user entered, unless `replace` is true.
+        """
+        work_up = self._find(id).work_up
+        results.record(user=caller(request), work_up=work_up, **ConfirmedOutcomeSerializer.read(request.data))
         return self._summary(id)
 
+    @extend_schema(parameters=[RemovalQuerySerializer])
     def remove_outcome(self, request: Request, id: UUID) -> Response:
-        """Take back an outcome that was entered on the wrong patient."""
-        outcomes.remove(user=caller(request), prediction=self._find(id))
+        """Remove a result that was entered by mistake. It stays in the work-up's history."""
+        work_up = self._find(id).work_up
+        results.remove(user=caller(request), work_up=work_up, **RemovalQuerySerializer.read_query(request))
         return Response(status=204)
+
+    @extend_schema(request=NewPlanSerializer)
+    def plan(self, request: Request, id: UUID) -> Response:
+        """Record what the clinician decided to do next, which need not be the advice."""
+        work_up = self._find(id).work_up
+        plans.record(user=caller(request), work_up=work_up, **NewPlanSerializer.read(request.data))
+        return self._summary(id)
+
+    @extend_schema(request=ClosingSerializer)
+    def close(self, request: Request, id: UUID) -> Response:
+        """Close the work-up. That records no outcome, and a result can still be added."""
+        work_up = self._find(id).work_up
+        plans.close(user=caller(request), work_up=work_up, **ClosingSerializer.read(request.data))
+        return self._summary(id)
+
+    def reopen(self, request: Request, id: UUID) -> Response:
+        """Reopen a closed work-up."""
+        plans.reopen(user=caller(request), work_up=self._find(id).work_up)
+        return Response(status=204)
+
+    @extend_schema(request=MergeSerializer)
+    def merge(self, request: Request, id: UUID) -> Response:
+        """Add this work-up's findings and results to another of the same patient, and void this one."""
+        work_up, given = self._find(id).work_up, MergeSerializer.read(request.data)
+        into = self._find(given.pop("into")).work_up
+        return self._summary(
+            merging.merge(user=caller(request), work_up=work_up, into=into, **given).latest_id
+        )
 
     @extend_schema(request=ReferenceSerializer)
     def reference(self, request: Request, id: UUID) -> Response:

@@ -16,11 +16,16 @@ from predictor.api.prediction_serializers import (
     ModelUsedSerializer,
 )
 from predictor.clinical import references
+from predictor.clinical.cad_rads import GRADES
 from predictor.clinical.examples import EXAMPLES
-from predictor.models import ConfirmedOutcome
+from predictor.clinical.plans import PLANS
+from predictor.models.plan import LONGEST_NOTE
 from predictor.models.reasons import LONGEST_REASON
-from predictor.models.work_up import Unsettled, WorkUpStatus
+from predictor.models.result import Method
+from predictor.models.work_up import CLOSING_REASONS, Closed, Unsettled, WorkUpStatus
 from predictor.services.work_ups import work_ups
+
+REPLACE = "Needed to change or remove a result of the same kind that another user entered."
 
 
 def _example(name: str, body: object) -> OpenApiExample:
@@ -58,13 +63,44 @@ class AmendmentSerializer(strict.Input):
 
 
 @extend_schema_serializer(
-    examples=[_example("Disease on angiography", {"outcome": "present", "confirmed_by": "invasive"})]
+    examples=[
+        _example("A CT angiogram", {"confirmed_by": "ct", "cad_rads": "4a"}),
+        _example("Disease on angiography", {"outcome": "present", "confirmed_by": "invasive"}),
+    ]
 )
 class ConfirmedOutcomeSerializer(strict.Input):
-    outcome = strict.Text(help_text="One of the model's classes, such as `present` or `absent`.")
-    confirmed_by = serializers.ChoiceField(
-        ConfirmedOutcome.Method.choices, required=False, help_text="For coronary disease."
+    outcome = strict.Text(
+        required=False,
+        help_text="One of the model's classes, such as `present` or `absent`. With a grade, leave it out.",
     )
+    confirmed_by = serializers.ChoiceField(Method.choices, required=False, help_text="For coronary disease.")
+    cad_rads = serializers.ChoiceField(list(GRADES), required=False, help_text="The grade of a CT angiogram.")
+    performed_on = strict.Day(required=False, help_text="The day of the test.")
+    replace = strict.Flag(required=False, help_text=REPLACE)
+
+
+class RemovalQuerySerializer(strict.Input):
+    confirmed_by = serializers.ChoiceField(
+        Method.choices, required=False, help_text="Needed only where there are two results."
+    )
+    replace = serializers.BooleanField(required=False, help_text=REPLACE)
+
+
+@extend_schema_serializer(examples=[_example("A CT angiogram", {"code": "ct_angiography", "due": None})])
+class NewPlanSerializer(strict.Input):
+    code = serializers.ChoiceField(list(PLANS), help_text="An advice code, or `other` with a note.")
+    due = strict.Day(default=None, allow_null=True)
+    note = strict.Text(default="", allow_blank=True, max_length=LONGEST_NOTE)
+
+
+@extend_schema_serializer(examples=[_example("A discharge", {"reason": "discharged"})])
+class ClosingSerializer(strict.Input):
+    reason = serializers.ChoiceField([each.value for each in CLOSING_REASONS])
+
+
+class MergeSerializer(strict.Input):
+    into = serializers.UUIDField(help_text="Any assessment of the work-up that is to be kept.")
+    replace = strict.Flag(required=False, help_text="Needed to overwrite its findings or results.")
 
 
 @extend_schema_serializer(examples=[_example("A record number", {"reference": "A-1041"})])
@@ -100,6 +136,26 @@ class SearchSerializer(HistoryFilter):
     awaiting_outcome = strict.Flag(required=False)
 
 
+class ResultSerializer(serializers.Serializer):
+    confirmed_by = serializers.ChoiceField(Method.values, allow_null=True)
+    outcome = serializers.CharField(allow_null=True, help_text="Null for a CT that was not diagnostic.")
+    cad_rads = serializers.ChoiceField(list(GRADES), allow_null=True)
+    performed_on = serializers.DateField(allow_null=True)
+    user = serializers.CharField()
+    recorded_at = serializers.DateTimeField()
+    ended_by = serializers.CharField(allow_null=True)
+    ended_at = serializers.DateTimeField(allow_null=True, help_text="When it was replaced or removed.")
+
+
+class PlanSerializer(serializers.Serializer):
+    code = serializers.ChoiceField(list(PLANS))
+    due = serializers.DateField(allow_null=True)
+    note = serializers.CharField(allow_blank=True)
+    user = serializers.CharField()
+    recorded_at = serializers.DateTimeField()
+    overtaken = serializers.BooleanField(help_text="Its test has been done, or the advice has changed.")
+
+
 class WorkUpSerializer(serializers.Serializer):
     id = serializers.UUIDField(help_text="That of its first assessment.")
     team = serializers.CharField(allow_null=True)
@@ -107,8 +163,15 @@ class WorkUpSerializer(serializers.Serializer):
     void_reason = serializers.CharField(allow_null=True)
     known_disease = serializers.BooleanField(help_text="Its chart shows coronary disease, so do not use it.")
     unsettled = serializers.ChoiceField(
-        Unsettled.values, allow_null=True, help_text="What release 0.1.0 stored that someone must settle."
+        Unsettled.values, allow_null=True, help_text="A doubt from an upgrade, which someone must settle."
     )
+    record_gaps = serializers.ListField(
+        child=serializers.CharField(), help_text="What the last launch could not read of the chart."
+    )
+    needs_reassessment = serializers.BooleanField(help_text="Newer rules would give a graver answer.")
+    results = ResultSerializer(many=True, help_text="Oldest first, with those since replaced or removed.")
+    plan = PlanSerializer(allow_null=True)
+    closed = serializers.ChoiceField(Closed.values, allow_null=True)
 
 
 class PredictionSummarySerializer(DiagnosisSerializer):
@@ -123,7 +186,7 @@ class PredictionSummarySerializer(DiagnosisSerializer):
     findings = serializers.DictField()
     headline = serializers.CharField()
     outcome = serializers.CharField(allow_null=True, help_text="The confirmed one.")
-    confirmed_by = serializers.ChoiceField(ConfirmedOutcome.Method.values, allow_null=True)
+    confirmed_by = serializers.ChoiceField(Method.values, allow_null=True)
 
 
 class PredictionSerializer(PredictionSummarySerializer, AnswerSerializer):

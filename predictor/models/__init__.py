@@ -11,9 +11,11 @@ from predictor.models.external_test import ExternalTest
 from predictor.models.idempotency_key import IdempotencyKey
 from predictor.models.identity import Identity
 from predictor.models.job import Job
+from predictor.models.plan import Plan
 from predictor.models.prediction import Prediction
 from predictor.models.record_link import RecordEntry, RecordLink
 from predictor.models.record_system import RecordSystem, SpentToken
+from predictor.models.result import Result
 from predictor.models.sign_on import GroupMapping, SignOnProvider
 from predictor.models.step import Step
 from predictor.models.team import Team
@@ -37,10 +39,12 @@ __all__ = [
     "IdempotencyKey",
     "Identity",
     "Job",
+    "Plan",
     "Prediction",
     "RecordEntry",
     "RecordLink",
     "RecordSystem",
+    "Result",
     "SignOnProvider",
     "SpentToken",
     "Step",

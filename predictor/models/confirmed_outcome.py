@@ -4,22 +4,19 @@ from django.db import models
 from django.utils import timezone
 
 from predictor.models.prediction import Prediction
+from predictor.models.result import Method
 from predictor.models.work_up import LEFT_OUT, WorkUp
 
 
 class ConfirmedOutcomeQuerySet(models.QuerySet["ConfirmedOutcome"]):
     def counted(self) -> Self:
-        """Those that a model may be judged by and trained on: of real patients, in settled work-ups."""
+        """The outcomes that a model may be judged by and trained on: real, stable and settled patients'."""
         # Naming the few that are left out is quicker than a join to the many that are not.
-        return self.exclude(work_up__in=WorkUp.objects.filter(LEFT_OUT))
+        return self.filter(stable=True).exclude(work_up__in=WorkUp.objects.filter(LEFT_OUT))
 
 
 class ConfirmedOutcome(models.Model):
-    """What a work-up's patient turned out to have."""
-
-    class Method(models.TextChoices):
-        CT = "ct", "CT coronary angiography"
-        INVASIVE = "invasive", "Invasive angiography"
+    """What a work-up's patient turned out to have, according to the result that decides it."""
 
     work_up = models.OneToOneField(WorkUp, models.PROTECT, primary_key=True, related_name="confirmed")
     outcome = models.TextField()
@@ -33,6 +30,7 @@ class ConfirmedOutcome(models.Model):
     version = models.ForeignKey("Version", models.PROTECT, related_name="+", db_index=False)
     diagnosis = models.TextField()
     probability = models.FloatField()
+    stable = models.BooleanField(default=True)  # whether the estimate applied to that presentation
     assessed_at = models.DateTimeField()  # when the work-up began
 
     objects = ConfirmedOutcomeQuerySet.as_manager()
@@ -41,7 +39,7 @@ class ConfirmedOutcome(models.Model):
         # It holds all that monitoring reads of each month's outcomes.
         indexes = [
             models.Index(
-                fields=["version", "assessed_at", "work_up", "outcome", "diagnosis", "probability"],
+                fields=["version", "assessed_at", "work_up", "outcome", "diagnosis", "probability", "stable"],
                 name="outcomes_in_use",
             )
         ]
@@ -52,4 +50,5 @@ class ConfirmedOutcome(models.Model):
     def set_prediction(self, assessment: Prediction) -> None:
         self.prediction, self.version_id = assessment, assessment.version_id
         self.diagnosis, self.probability = assessment.diagnosis, assessment.probability
+        self.stable = assessment.findings.get("presentation", "stable") == "stable"
         self.assessed_at = self.work_up.created_at

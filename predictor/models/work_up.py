@@ -15,8 +15,20 @@ class WorkUpStatus(models.TextChoices):
     VOID = "void"
 
 
+class Closed(models.TextChoices):
+    """Why a work-up has ended. Closing records no outcome."""
+
+    DISCHARGED = "discharged", "Discharged"
+    REFERRED = "referred", "Referred on"
+    DID_NOT_ATTEND = "did_not_attend", "Did not attend"
+    COMPLETED = "completed", "Completed"  # set by the upgrade, where an outcome was already recorded
+
+
+CLOSING_REASONS = (Closed.DISCHARGED, Closed.REFERRED, Closed.DID_NOT_ATTEND)
+
+
 class Unsettled(models.TextChoices):
-    """What release 0.1.0 could store, and only a person can put right."""
+    """A doubt that an upgrade found in a work-up, and that only a person can resolve."""
 
     BRANCHES = "branches"  # an assessment was amended more than once
     REFERENCES = "references"  # its assessments name different patients
@@ -33,9 +45,13 @@ class WorkUpQuerySet(models.QuerySet["WorkUp"]):
         """The real patients: no example, and nothing void."""
         return self.filter(status__in=COUNTED)
 
+    def in_progress(self) -> Self:
+        """The real patients whose work-up is not closed, whether or not it has a result."""
+        return self.counted().filter(closed="")
+
 
 class WorkUp(models.Model):
-    """One patient's episode: a reference, a team, assessments in one line, and at most one outcome."""
+    """One patient's episode: a reference, a team, assessments in one line, results, a plan and an end."""
 
     id = models.UUIDField(primary_key=True)  # that of its first assessment
     user = models.ForeignKey("User", models.PROTECT, related_name="+", db_index=False)  # its maker
@@ -46,9 +62,18 @@ class WorkUp(models.Model):
     void_reason = models.TextField(blank=True)
     unsettled = models.CharField(max_length=16, choices=Unsettled, blank=True)
     marked_at = models.DateTimeField(null=True)  # when it was found to be unsettled
+    # While no one assessment has all its findings, as in an unsettled work-up, the whole set of them.
+    gathered_findings = models.JSONField(null=True)
+    # The parts of the chart, such as "diagnoses", that the last launch could not read.
+    record_gaps = models.JSONField(default=list)
     known_disease = models.BooleanField(default=False)  # by the chart that it came from
     created_at = models.DateTimeField()
     assessment_count = models.PositiveIntegerField(default=1)
+    revision = models.PositiveIntegerField(default=0)  # it rises with each change, so a stale form is noticed
+    needs_reassessment = models.BooleanField(default=False)  # newer rules would give a graver answer
+    closed = models.CharField(max_length=16, choices=Closed, blank=True)
+    closed_at = models.DateTimeField(null=True)
+    closed_by = models.ForeignKey("User", models.PROTECT, null=True, related_name="+", db_index=False)
 
     # A work-up and its assessment refer to each other. With a constraint on both keys, each insert would make
     # SQLite scan both tables for rows that refer to the new one.
@@ -60,11 +85,27 @@ class WorkUp(models.Model):
     version = models.ForeignKey("Version", models.PROTECT, related_name="work_ups", db_index=False)
     diagnosis = models.TextField()
 
+    # What follows from its results and plans. services/work_ups/progress.py sets these at each change.
+    angiogram_conclusion = models.JSONField(null=True)  # None while the latest assessment leads
+    urgency = models.CharField(max_length=8, blank=True)  # empty where nothing is left to do
+    plan = models.ForeignKey(
+        "Plan", models.SET_NULL, null=True, related_name="+", db_index=False, db_constraint=False
+    )
+    plan_overtaken = models.BooleanField(default=False)  # its test was done, or the advice has changed
+    due = models.DateField(null=True)  # that of the plan, while it is still to be carried out
+    # The same module keeps these for the clinic's audit.
+    days_to_angiogram = models.PositiveIntegerField(null=True)
+    days_to_closing = models.PositiveIntegerField(null=True)
+    plans_made = models.PositiveSmallIntegerField(default=0)
+    plans_following_advice = models.PositiveSmallIntegerField(default=0)
+    ct_found_disease = models.BooleanField(null=True)
+    invasive_found_disease = models.BooleanField(null=True)
+
     objects = WorkUpQuerySet.as_manager()
 
     class Meta:
         ordering = ["-updated_at"]
-        # Every index slows each new patient, so these few hold all that the worklist and monitoring ask.
+        # Every index slows each new patient, so these few hold all that the lists and counts ask for.
         indexes = [
             models.Index(
                 fields=[
@@ -74,11 +115,30 @@ class WorkUp(models.Model):
                     "team",
                     "diagnosis",
                     "assessment_count",
+                    "closed",
+                    "urgency",
+                    "due",
+                    "plan_overtaken",
+                    "needs_reassessment",
                     "search_key",
                 ],
                 name="worklist",
             ),
             models.Index(fields=["version", "created_at", "status", "diagnosis"], name="work_ups_in_use"),
+            models.Index(
+                fields=[
+                    "created_at",
+                    "status",
+                    "team",
+                    "days_to_angiogram",
+                    "days_to_closing",
+                    "plans_made",
+                    "plans_following_advice",
+                    "ct_found_disease",
+                    "invasive_found_disease",
+                ],
+                name="clinic_audit",
+            ),
             models.Index(fields=["id"], condition=LEFT_OUT, name="work_ups_left_out"),
             models.Index(
                 fields=["updated_at"], condition=models.Q(marked_at__isnull=False), name="to_settle"
@@ -111,3 +171,4 @@ class WorkUp(models.Model):
     def set_latest(self, assessment: "Prediction") -> None:
         self.latest, self.updated_at = assessment, assessment.created_at
         self.version, self.diagnosis = assessment.version, assessment.diagnosis
+        self.needs_reassessment, self.gathered_findings = False, None

@@ -38,3 +38,9 @@ def enter(page, findings):
             radios.get_by_role("radio", name=re.compile(f"^{value}")).first.check()
         else:
             page.get_by_label(label).fill(value)
+
+
+def record_ct(page, grade):
+    follow(page, "Record a CT angiogram")
+    enter(page, {"What did it show?": f"CAD-RADS {grade}", "Date of the test": "2020-01-01"})
+    press(page, "Record the CT angiogram")

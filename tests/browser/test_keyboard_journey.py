@@ -80,10 +80,11 @@ def test_a_patient_is_assessed_tested_confirmed_and_learned_from_by_keyboard(sit
     keys.go("button", "Assess again")
     shows(page, "Before this amendment")
 
-    keys.choose("What did angiography show?", 1)
-    keys.choose("Confirmed by", 0)
-    keys.go("button", "Record the outcome")
-    shows(page, "Confirmed outcome: Disease")
+    keys.go("link", "Record a CT angiogram")
+    keys.choose("What did it show?", 3)
+    keys.type("Date of the test", "01012020")
+    keys.go("button", "Record the CT angiogram")
+    shows(page, "CAD-RADS 3")
 
     keys.go("link", re.compile("^Admin$"))
     keys.go("link", re.compile("^Models$"))

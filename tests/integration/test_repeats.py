@@ -18,8 +18,10 @@ ENDPOINTS_THAT_MAKE_NOTHING = {
     "activate",
     "batch",
     "cancel",
+    "close",
     "confirm",
     "findings",
+    "merge",
     "retire",
     "search",
     "take-down",
@@ -28,6 +30,7 @@ ENDPOINTS_THAT_MAKE_NOTHING = {
 PAGES_THAT_MAKE_NOTHING = {
     *("sign_in", "sign_out", "session", "password"),
     *("history", "outcome", "correct_reference", "change_team", "void", "reinstate"),
+    *("remove_outcome", "plan", "close", "reopen"),
     *("admin:dataset", "admin:discard", "admin:withdraw", "admin:cancel", "admin:version", "admin:retire"),
     *("admin:set_active", "admin:reset_password", "admin:revoke_token"),
     *("admin:change_role", "admin:lift_lockout", "admin:unlink", "admin:change_team", "admin:remove_member"),

@@ -11,7 +11,7 @@ from django.utils import timezone
 from predictor.clinical import references
 from predictor.clinical.finding import Value
 from predictor.models import ConfirmedOutcome, Prediction, User, WorkUp
-from predictor.models.work_up import Unsettled
+from predictor.models.work_up import Closed, Unsettled
 from predictor.services import audit
 from predictor.services.audit import Action
 from predictor.services.errors import Conflict, Invalid
@@ -48,8 +48,9 @@ def settle(*, user: User, work_up: WorkUp, reference: str, chosen: amendments.Fi
     """Keeps it as one patient's, with every branch's findings. `chosen` decides the `disputed` ones."""
     work_up = _locked(user, work_up)
     findings = {**amendments.latest_findings(work_up), **chosen}
-    work_up.unsettled, work_up.marked_at = "", None
+    work_up.unsettled, work_up.marked_at, work_up.gathered_findings = "", None, None
     work_up.set_reference(reference)
+    work_up.assessments.update(entered_reference="")
     if amendments.difference(work_up.latest.findings, findings):
         outcome = ConfirmedOutcome.objects.filter(work_up=work_up, prediction=work_up.latest_id).first()
         model = amendments.live_model(work_up)
@@ -76,8 +77,16 @@ def split(*, user: User, work_up: WorkUp, moved: Collection[UUID], outcome_goes:
     if outcome and outcome_goes not in list(OutcomeGoes):
         raise Invalid("Say whose the outcome is.", field="outcome_goes")
     ConfirmedOutcome.objects.filter(work_up=work_up).delete()
+    if outcome_goes == OutcomeGoes.NOWHERE:
+        work_up.results.standing().update(ended_by=user, ended_at=timezone.now())
 
-    other = WorkUp(id=leaving[0].pk, user=work_up.user, team=work_up.team, created_at=leaving[0].created_at)
+    shared = ("user", "team", "unsettled", "reference", "search_key", "closed", "closed_at", "closed_by")
+    other = WorkUp(id=leaving[0].pk, created_at=leaving[0].created_at)
+    for name in shared:
+        setattr(other, name, getattr(work_up, name))
+    Prediction.objects.filter(pk__in=moved).update(work_up=other.pk)
+    if outcome_goes == OutcomeGoes.MOVES:
+        work_up.results.update(work_up=other.pk)
     staying = [first, *(each for each in later if each.pk not in moved)]
     for part, assessments, goes in (work_up, staying, OutcomeGoes.STAYS), (other, leaving, OutcomeGoes.MOVES):
         _describe(part, assessments)
@@ -86,9 +95,12 @@ def split(*, user: User, work_up: WorkUp, moved: Collection[UUID], outcome_goes:
             outcome.work_up = part
             outcome.set_prediction(before[-1] if before else assessments[0])
             outcome.save(force_insert=True)
+        elif part.closed == Closed.COMPLETED:  # only the outcome, which is not this patient's, had closed it
+            part.closed, part.closed_at, part.closed_by = "", None, None
+        if part.unsettled != Unsettled.REFERENCES:
+            Prediction.objects.filter(work_up=part.pk).update(entered_reference="")
         work_ups.save(part)
         audit.record(user, Action.SPLIT, part.pk)
-    Prediction.objects.filter(pk__in=moved).update(work_up=other)
     if outcome and outcome_goes == OutcomeGoes.NOWHERE:
         audit.record(user, Action.OUTCOME_REMOVED, work_up.pk)
     return other
@@ -108,7 +120,8 @@ def _describe(work_up: WorkUp, assessments: Sequence[Prediction]) -> None:
     entered = references_of(assessments)
     work_up.set_latest(assessments[-1])
     work_up.assessment_count = len(assessments)
-    work_up.reference, work_up.search_key = next(iter(entered.values()), ""), "\n".join(entered)
+    if work_up.unsettled == Unsettled.REFERENCES:  # only then does each assessment keep its own
+        work_up.reference, work_up.search_key = next(iter(entered.values()), ""), "\n".join(entered)
     if len(entered) > 1:
         work_up.unsettled = Unsettled.REFERENCES
     elif any(later.previous_id != earlier.pk for earlier, later in pairwise(assessments)):
@@ -116,3 +129,10 @@ def _describe(work_up: WorkUp, assessments: Sequence[Prediction]) -> None:
     else:
         work_up.unsettled = ""
     work_up.marked_at = timezone.now() if work_up.unsettled else None
+    work_up.gathered_findings = gathered_findings(assessments) if work_up.unsettled else None
+
+
+def gathered_findings(assessments: Sequence[Prediction]) -> dict[str, Value]:
+    """The findings of all the branches together: their changes, applied in the order of time."""
+    gathered = {name: value for change in amendments.changes(assessments) for name, value in change.items()}
+    return {name: value for name, value in gathered.items() if value is not None}

@@ -1,4 +1,4 @@
-"""One line of history: an amendment builds on the latest findings, whichever assessment it started from."""
+"""Amending a work-up. An amendment builds on the latest findings, whichever assessment it started from."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ Findings = Mapping[str, Value]  # by name; among changes, None takes one away
 
 
 @dataclass(frozen=True)
-class Clash:
+class EditConflict:
     """A change that would overwrite a value which its sender had not seen."""
 
     finding: str
@@ -25,23 +25,23 @@ class Clash:
     entered_in: Prediction
 
 
-class Clashes(Conflict):
-    def __init__(self, clashes: Sequence[Clash]) -> None:
-        self.clashes = clashes
+class EditConflicts(Conflict):
+    def __init__(self, conflicts: Sequence[EditConflict]) -> None:
+        self.conflicts = conflicts
         super().__init__(
             errors=[
                 FieldError(
-                    f"findings.{clash.finding}",
-                    f"{clash.entered_in.user.username} has changed this since. To replace their value, amend "
-                    f"the latest assessment, {clash.entered_in.work_up.latest_id}.",
+                    f"findings.{conflict.finding}",
+                    f"{conflict.entered_in.user.username} has changed this since. To replace their value, "
+                    f"amend the latest assessment, {conflict.entered_in.work_up.latest_id}.",
                 )
-                for clash in clashes
+                for conflict in conflicts
             ]
         )
 
 
 def history(work_up: WorkUp) -> list[Prediction]:
-    """Its assessments, oldest first, without their `answer`."""
+    """The work-up's assessments, oldest first, without their `answer`."""
     return list(
         work_up.assessments.defer("answer").order_by("created_at").prefetch_related("user", "version")
     )
@@ -52,7 +52,7 @@ def difference(before: Findings, after: Findings) -> dict[str, Value]:
 
 
 def changes(assessments: Sequence[Prediction]) -> list[dict[str, Value]]:
-    """For each of a `history`, how it differs from the assessment that it amends."""
+    """For each assessment of a `history`, the findings that differ from the one that it amends."""
     findings = {each.pk: each.findings for each in assessments}
     found: list[dict[str, Value]] = []
     preceding: Findings = {}
@@ -66,19 +66,12 @@ def changes(assessments: Sequence[Prediction]) -> list[dict[str, Value]]:
 
 
 def latest_findings(work_up: WorkUp) -> dict[str, Value]:
-    """The latest assessment's findings.
-
-    Release 0.1.0 let a work-up branch, so no one assessment may have them all. Until such a work-up is next
-    amended or settled, they are the changes of all its branches, applied in the order that they were made.
-    """
-    if not work_up.marked_at or work_up.updated_at > work_up.marked_at:
-        return work_up.latest.findings
-    gathered = {name: value for change in changes(history(work_up)) for name, value in change.items()}
-    return {name: value for name, value in gathered.items() if value is not None}
+    """The findings that the work-up's next assessment starts from."""
+    return work_up.latest.findings if work_up.gathered_findings is None else work_up.gathered_findings
 
 
 def findings_shown(assessment: Prediction) -> dict[str, Value]:
-    """What someone who starts from this assessment is taken to have seen."""
+    """The findings that a user who amends this assessment is taken to have seen."""
     return assessment.findings if assessment.superseded_by else latest_findings(assessment.work_up)
 
 
@@ -97,28 +90,35 @@ def amend(
 ) -> Prediction:
     """Assesses the latest findings with `changed` applied. `seen` is what the user was looking at.
 
-    Raises Clashes if that would overwrite a value that has changed since.
+    Raises EditConflicts if that would overwrite a value that has changed since.
 
     REST sets `knows_own_changes`, as a program may amend one id again and again: the same user's newer value
-    is then no clash, unless the old one is sent back, which suggests a stale copy. The form does not set it,
-    since a person with two tabs open may not have seen their own change.
+    is then no conflict, unless the old one is sent back, which suggests a stale copy. The form does not set
+    it, since a person with two tabs open may not have seen their own change.
     """
     model = model or live_model(work_up)
     with transaction.atomic():
         work_up = work_ups.locked(user=user, key=work_up.pk)
         work_ups.require_one_patient(work_up)
-        latest = latest_findings(work_up)
-        unseen = difference(seen, latest)
-        clashes = [
-            Clash(name, unseen[name], sent, _last_to_change(work_up, name))
-            for name, sent in changed.items()
-            if name in unseen and unseen[name] != sent
-        ]
+        conflicts = conflicts_with(work_up, seen=seen, changed=changed)
         if knows_own_changes:
-            clashes = [it for it in clashes if it.entered_in.user != user or it.sent == seen.get(it.finding)]
-        if clashes:
-            raise Clashes(clashes)
-        return append(user=user, work_up=work_up, model=model, findings={**carried(model, latest), **changed})
+            conflicts = [
+                it for it in conflicts if it.entered_in.user != user or it.sent == seen.get(it.finding)
+            ]
+        if conflicts:
+            raise EditConflicts(conflicts)
+        findings = {**carried(model, latest_findings(work_up)), **changed}
+        return append(user=user, work_up=work_up, model=model, findings=findings)
+
+
+def conflicts_with(work_up: WorkUp, *, seen: Findings, changed: Findings) -> list[EditConflict]:
+    """The changes that would overwrite a value which is not the one in `seen`."""
+    unseen = difference(seen, latest_findings(work_up))
+    return [
+        EditConflict(name, unseen[name], sent, _last_to_change(work_up, name))
+        for name, sent in changed.items()
+        if name in unseen and unseen[name] != sent
+    ]
 
 
 def carried(model: LoadedVersion, findings: Findings) -> dict[str, Value]:

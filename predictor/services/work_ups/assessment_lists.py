@@ -8,7 +8,7 @@ from datetime import date
 
 from django.db.models import Count, Exists, OuterRef, Prefetch, Q, QuerySet, Sum
 
-from predictor.models import Prediction, WorkUp
+from predictor.models import Prediction, Result, WorkUp
 from predictor.services.date_ranges import between
 from predictor.services.versions import versions
 
@@ -26,9 +26,12 @@ class AssessmentList:
         return self.total
 
     def __getitem__(self, page: slice) -> list[Prediction]:
-        work_ups = Prefetch("work_up", WorkUp.objects.select_related("confirmed", "team").order_by())
+        work_ups = Prefetch(
+            "work_up", WorkUp.objects.select_related("confirmed", "team", "plan__user").order_by()
+        )
+        results = Prefetch("work_up__results", Result.objects.select_related("user", "ended_by"))
         version = Prefetch("version", versions.without_reports())
-        return list(self.rows.defer("answer").prefetch_related(version, "user", work_ups)[page])
+        return list(self.rows.defer("answer").prefetch_related(version, "user", work_ups, results)[page])
 
 
 def newest_first(

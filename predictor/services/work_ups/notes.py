@@ -5,7 +5,7 @@ from django.utils import timezone
 from predictor.clinical.guideline import CITATION
 from predictor.models import Prediction
 from predictor.services.assessment.result_wording import ResultWording
-from predictor.services.work_ups import outcomes, work_ups
+from predictor.services.work_ups import results, work_ups
 
 
 def note(prediction: Prediction) -> str:
@@ -14,7 +14,7 @@ def note(prediction: Prediction) -> str:
 
 def as_note(result: ResultWording) -> str:
     prediction, version = result.prediction, result.version
-    confirmed = outcomes.in_words(prediction.work_up)
+    confirmed = "; ".join(map(results.in_words, results.standing(prediction.work_up)))
     paragraphs: list[list[str | None]] = [
         [prediction.reference and f"Patient: {prediction.reference}"],
         [str(notice) for notice in work_ups.notices(prediction)],

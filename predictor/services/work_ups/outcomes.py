@@ -1,4 +1,4 @@
-"""What the assessed patients turned out to have, and the dataset that they make."""
+"""A model's confirmed outcomes, and the training dataset that is made from them."""
 
 from contextlib import suppress
 
@@ -10,75 +10,23 @@ from django.utils import timezone
 from predictor.clinical.cases import Cases
 from predictor.clinical.finding import InvalidValue
 from predictor.clinical.known import KNOWN
-from predictor.models import ConfirmedOutcome, Dataset, DiagnosticModel, Prediction, User, WorkUp
-from predictor.services import audit
-from predictor.services.audit import Action
+from predictor.models import ConfirmedOutcome, Dataset, DiagnosticModel, User
 from predictor.services.datasets import datasets
-from predictor.services.errors import Conflict, Invalid
-from predictor.services.work_ups import work_ups
-
-METHOD_WORDS = {
-    ConfirmedOutcome.Method.CT: "CT coronary angiography",
-    ConfirmedOutcome.Method.INVASIVE: "invasive angiography",
-}
-
-
-@transaction.atomic
-def record(*, user: User, prediction: Prediction, outcome: str, confirmed_by: str = "") -> None:
-    """It holds for the assessment's whole work-up. Recording it again corrects it."""
-    work_up = work_ups.locked(user=user, key=prediction.work_up_id)
-    work_ups.require_one_patient(work_up)
-    described = prediction.version.outcome
-    if outcome not in described.classes:
-        raise Invalid(f"Must be one of: {', '.join(described.classes)}.", field="outcome")
-    if confirmed_by and not described.coronary:
-        raise Invalid("Only coronary disease is confirmed by angiography.", field="confirmed_by")
-    stated = ConfirmedOutcome.objects.filter(work_up=work_up).first()
-    if stated is None:
-        stated = ConfirmedOutcome(work_up=work_up)
-        stated.set_prediction(work_up.latest)
-    elif (stated.outcome, stated.method) == (outcome, confirmed_by):
-        return
-    stated.outcome, stated.method, stated.user, stated.recorded_at = (
-        outcome,
-        confirmed_by,
-        user,
-        timezone.now(),
-    )
-    stated.save()
-    work_ups.save(work_up)
-    audit.record(user, Action.OUTCOME_RECORDED, work_up.pk)
-
-
-@transaction.atomic
-def remove(*, user: User, prediction: Prediction) -> None:
-    """For an outcome that was entered on the wrong patient. Datasets already made keep it."""
-    work_up = work_ups.locked(user=user, key=prediction.work_up_id)
-    if ConfirmedOutcome.objects.filter(work_up=work_up).delete()[0]:
-        work_ups.save(work_up)
-        audit.record(user, Action.OUTCOME_REMOVED, work_up.pk)
-
-
-def in_words(work_up: WorkUp) -> str:
-    """Such as “Disease, by invasive angiography”. Empty while there is no outcome."""
-    stated = getattr(work_up, "confirmed", None)
-    if stated is None:
-        return ""
-    words = work_up.version.outcome.words(stated.outcome)
-    return f"{words}, by {METHOD_WORDS[stated.method]}" if stated.method else words
+from predictor.services.errors import Conflict
 
 
 def confirmed(model: DiagnosticModel) -> QuerySet[ConfirmedOutcome]:
-    """One for each of the model's work-ups that can be learned from."""
+    """The confirmed outcome of each of the model's work-ups that can be learned from."""
     return ConfirmedOutcome.objects.counted().filter(version__in=model.versions.values("pk"))
 
 
 def make_dataset(*, user: User, model: DiagnosticModel) -> Dataset:
-    """One case for each work-up with an outcome, with every finding that it had before that was known."""
+    """Makes a dataset of the confirmed work-ups, each with its findings from before the outcome was known."""
     rows = list(confirmed(model).order_by("pk").values_list("pk", "prediction__findings", "outcome"))
     if not rows:
         raise Conflict(
-            "No outcome has been recorded for this model yet. Examples and void work-ups do not count."
+            "No outcome has been recorded for this model yet. "
+            "Examples, void work-ups and patients who were not stable do not count."
         )
     keys, patients, outcomes = zip(*rows, strict=True)
     # A retired model has no live version, and its confirmed cases may be what trains a better one.

@@ -1,14 +1,14 @@
 """Assessing a new patient, and looking an assessment up again."""
 
 from collections.abc import Mapping
-from datetime import datetime
+from datetime import date, datetime
 from typing import TypedDict, cast
 from uuid import UUID
 
 from django.db import transaction
 
 from predictor.clinical.finding import Value
-from predictor.models import Prediction, Team, User, WorkUp
+from predictor.models import Prediction, Result, Team, User, WorkUp
 from predictor.models.inserts import insert
 from predictor.models.work_up import WorkUpStatus
 from predictor.services import audit
@@ -20,6 +20,26 @@ from predictor.services.versions.serving import LoadedVersion
 from predictor.services.work_ups import work_ups
 
 
+class ResultSummary(TypedDict):
+    confirmed_by: str | None
+    outcome: str | None
+    cad_rads: str | None
+    performed_on: date | None
+    user: str
+    recorded_at: datetime
+    ended_by: str | None
+    ended_at: datetime | None
+
+
+class PlanSummary(TypedDict):
+    code: str
+    due: date | None
+    note: str
+    user: str
+    recorded_at: datetime
+    overtaken: bool
+
+
 class WorkUpSummary(TypedDict):
     id: UUID
     team: str | None
@@ -27,6 +47,11 @@ class WorkUpSummary(TypedDict):
     void_reason: str | None
     unsettled: str | None
     known_disease: bool
+    record_gaps: list[str]
+    needs_reassessment: bool
+    results: list[ResultSummary]
+    plan: PlanSummary | None
+    closed: str | None
 
 
 class AssessmentSummary(TypedDict):
@@ -74,7 +99,7 @@ def assess(
 
 
 def score(*, user: User, model: LoadedVersion, findings: Mapping[str, object]) -> Prediction:
-    """An assessment that is not yet stored."""
+    """Scores the findings, and returns the assessment without storing it."""
     assessed = answers.work_out(model, findings)
     # `work_out` has refused any value that is not a finding's.
     recorded = {name: cast(Value, value) for name, value in findings.items() if value is not None}
@@ -89,12 +114,12 @@ def score(*, user: User, model: LoadedVersion, findings: Mapping[str, object]) -
 
 
 def store(assessment: Prediction, work_up: WorkUp) -> None:
-    """Stores it as the latest of a new or locked work-up. Call it inside a transaction."""
-    assessment.work_up, assessment.entered_reference = work_up, work_up.reference
+    """Stores an assessment as the latest of a new or locked work-up. Call it inside a transaction."""
+    assessment.work_up = work_up
     work_up.set_latest(assessment)
     if assessment.previous_id:
         work_up.assessment_count += 1
-        work_up.save()
+        work_ups.save(work_up)
     else:
         insert(work_up)
     insert(assessment)
@@ -102,7 +127,7 @@ def store(assessment: Prediction, work_up: WorkUp) -> None:
 
 
 def find(*, user: User, key: UUID) -> Prediction:
-    """For a change. Whatever shows the assessment uses `view`."""
+    """Looks an assessment up in order to change its work-up. To show one, use `view`, which is audited."""
     found = Prediction.objects.select_related("work_up__confirmed", "work_up__team", "user").filter(pk=key)
     assessment = found.prefetch_related("version__model").first()
     if assessment is None or not work_ups.visible_to(user).filter(pk=assessment.work_up_id).exists():
@@ -132,6 +157,12 @@ def summary(assessment: Prediction) -> AssessmentSummary:
             "void_reason": work_up.void_reason or None,
             "unsettled": work_up.unsettled or None,
             "known_disease": work_up.known_disease,
+            "record_gaps": work_up.record_gaps,
+            "needs_reassessment": work_up.needs_reassessment,
+            # A work-up that has never been changed has no results, which saves each new patient a query.
+            "results": list(map(_result_summary, work_up.results.all())) if work_up.revision else [],
+            "plan": _plan_summary(work_up),
+            "closed": work_up.closed or None,
         },
         "previous": assessment.previous_id,
         "superseded_by": assessment.superseded_by,
@@ -141,6 +172,32 @@ def summary(assessment: Prediction) -> AssessmentSummary:
         "probability": assessment.probability,
         "outcome": confirmed.outcome if confirmed else None,
         "confirmed_by": confirmed.method or None if confirmed else None,
+    }
+
+
+def _result_summary(result: Result) -> ResultSummary:
+    return {
+        "confirmed_by": result.method or None,
+        "outcome": result.outcome or None,
+        "cad_rads": result.cad_rads or None,
+        "performed_on": result.performed_on,
+        "user": result.user.username,
+        "recorded_at": result.recorded_at,
+        "ended_by": result.ended_by.username if result.ended_by else None,
+        "ended_at": result.ended_at,
+    }
+
+
+def _plan_summary(work_up: WorkUp) -> PlanSummary | None:
+    if not (plan := work_up.plan):
+        return None
+    return {
+        "code": plan.code,
+        "due": plan.due,
+        "note": plan.note,
+        "user": plan.user.username,
+        "recorded_at": plan.recorded_at,
+        "overtaken": work_up.plan_overtaken,
     }
 
 

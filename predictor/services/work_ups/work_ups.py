@@ -1,5 +1,6 @@
-"""Who sees a work-up, finding one, and putting right a mistake in one."""
+"""Who may see a work-up, how one is found, locked and saved, and how a mistake in one is corrected."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
 from enum import StrEnum
@@ -12,13 +13,21 @@ from django.utils import timezone
 from predictor.clinical import references
 from predictor.models import ConfirmedOutcome, DiagnosticModel, Prediction, Team, User, WorkUp
 from predictor.models.names import name_key
-from predictor.models.work_up import Unsettled, WorkUpStatus
+from predictor.models.work_up import Unsettled, WorkUpQuerySet, WorkUpStatus
 from predictor.services import audit
 from predictor.services.audit import Action
 from predictor.services.date_ranges import between
 from predictor.services.errors import Conflict, Invalid, NotFound
+from predictor.services.work_ups import progress
 
 KNOWN_DISEASE = "The patient's record shows it, and these figures are not for such patients."
+NEEDS_REASSESSMENT = (
+    "Today's rules give a graver or more urgent answer for these findings. Assess them again."
+)
+RECORD_GAPS = (
+    "At the last launch, HeartDSS could not read all of the patient's {}. Check the chart, above all for "
+    "known coronary disease."
+)
 UNSETTLED = {
     Unsettled.BRANCHES: "An earlier release let this work-up branch, so a result may lack findings that were "
     "entered on another branch.",
@@ -41,7 +50,7 @@ class Notice:
         return f"{self.title}. {self.text}"
 
 
-def visible_to(user: User) -> QuerySet[WorkUp]:
+def visible_to(user: User) -> WorkUpQuerySet:
     return WorkUp.objects.filter(_may_see(user))
 
 
@@ -74,7 +83,7 @@ def team_for(user: User, name: str = "") -> Team | None:
 def matching(*, user: User, reference: str = "", whose: str = "", awaiting_outcome: bool = False) -> Q:
     """The work-ups that a list shows this user: none that is void. `reference` may be any part of one."""
     wanted = _may_see(user) & (
-        Q(status=WorkUpStatus.OPEN) if awaiting_outcome else ~Q(status=WorkUpStatus.VOID)
+        Q(status=WorkUpStatus.OPEN, closed="") if awaiting_outcome else ~Q(status=WorkUpStatus.VOID)
     )
     if reference:
         wanted &= Q(search_key__contains=references.search_key(reference))
@@ -98,13 +107,24 @@ def worklist(
     return found.filter(diagnosis=diagnosis) if diagnosis else found
 
 
-def open_for(*, user: User, reference: str, model: DiagnosticModel) -> WorkUp | None:
-    """The latest work-up of that reference which is neither void nor confirmed, if this user may see it."""
+def with_reference(*, user: User, reference: str) -> list[WorkUp]:
+    """The real, visible work-ups that have exactly this reference, the most recently assessed first."""
     if not (key := references.search_key(reference)):
-        return None
-    # The few with that key are sifted here: asked for the model too, SQLite would read all of its work-ups.
-    same = visible_to(user).filter(search_key=key, status=WorkUpStatus.OPEN).prefetch_related("version")
-    return next((work_up for work_up in same if work_up.version.model_id == model.pk), None)
+        return []
+    return list(visible_to(user).counted().filter(search_key=key).prefetch_related("version", "confirmed"))
+
+
+def open_among(candidates: Iterable[WorkUp], model: DiagnosticModel) -> WorkUp | None:
+    """The first of these work-ups that uses this model and is not closed, whether or not it has a result."""
+    return next((each for each in candidates if not each.closed and each.version.model_id == model.pk), None)
+
+
+def proven_among(candidates: Iterable[WorkUp]) -> WorkUp | None:
+    """The first of these work-ups in which an angiogram showed obstructive coronary disease."""
+    confirmed = (
+        each for each in candidates if each.status == WorkUpStatus.CONFIRMED and each.version.coronary
+    )
+    return next((each for each in confirmed if each.confirmed.outcome == "present"), None)
 
 
 def locked(*, user: User, key: UUID, even_if_void: bool = False) -> WorkUp:
@@ -122,20 +142,28 @@ def require_not_void(work_up: WorkUp) -> None:
         raise Conflict("This work-up is void, so it cannot be changed. Reinstate it first.")
 
 
+def require_unchanged(work_up: WorkUp, revision: int | None) -> None:
+    """Refuses a decision from a form that showed an earlier revision of the work-up."""
+    if revision not in (None, work_up.revision):
+        raise Conflict("Not saved: this work-up changed while the form was open. Check it and try again.")
+
+
 def require_one_patient(work_up: WorkUp) -> None:
     if work_up.unsettled == Unsettled.REFERENCES:
         raise Conflict(f"{UNSETTLED[Unsettled.REFERENCES]} Settle or split it first, from its result page.")
 
 
 def save(work_up: WorkUp) -> None:
-    """Stores a changed work-up, with the status that follows from the change."""
+    """Stores a changed work-up, with the status and progress that follow from the change."""
     work_up.set_status(confirmed=ConfirmedOutcome.objects.filter(work_up=work_up).exists())
+    progress.update(work_up)
+    work_up.revision += 1
     work_up.save()
 
 
 @transaction.atomic
 def correct_reference(*, user: User, work_up: WorkUp, reference: str) -> None:
-    """It holds for every assessment of the work-up."""
+    """Changes the reference of the work-up, and so of all its assessments."""
     work_up = locked(user=user, key=work_up.pk)
     require_one_patient(work_up)
     if work_up.is_example:
@@ -200,8 +228,12 @@ def notices(assessment: Prediction) -> list[Notice]:
         when = f"{timezone.localtime(work_up.updated_at):%Y-%m-%d %H:%M %Z}"
         says = work_up.version.outcome.headline(work_up.diagnosis)
         found.append(Notice("Superseded", f"The latest assessment, of {when}, says: {says}."))
+    if work_up.needs_reassessment:
+        found.append(Notice("Needs reassessment", NEEDS_REASSESSMENT))
     if work_up.known_disease:
         found.append(Notice("Known coronary disease", KNOWN_DISEASE))
+    if work_up.record_gaps:
+        found.append(Notice("Record not fully read", RECORD_GAPS.format(" or ".join(work_up.record_gaps))))
     if work_up.unsettled:
         found.append(Notice("Not settled", UNSETTLED[Unsettled(work_up.unsettled)]))
     if work_up.is_example:

@@ -17,12 +17,12 @@ from predictor.services.assessment.examples import suited_to
 from predictor.services.errors import NotFound
 from predictor.services.versions.serving import LoadedVersion
 from predictor.services.work_ups import amendments, predictions, work_ups
-from predictor.services.work_ups.amendments import Clash, Clashes, Findings
+from predictor.services.work_ups.amendments import EditConflict, EditConflicts, Findings
 from predictor.web.access import SignedIn
 from predictor.web.clinic.live_models import chosen_model, live_models, no_model_page
 from predictor.web.clinic.patient_form import PatientForm
 from predictor.web.clinic.work_up_forms import OpenWorkUpForm, RecordForm
-from predictor.web.clinic.work_up_presenter import FindingWords
+from predictor.web.clinic.work_up_presenter import conflict_rows
 from predictor.web.forms import form_page, posted
 from predictor.web.idempotency import idempotent
 from predictor.web.refusals import shown_on
@@ -67,9 +67,8 @@ def new_patient_page(request: SignedIn, start: NewPatient, **context: object) ->
     offer = None
     if form.is_valid() and record.is_valid():
         reference = record.cleaned_data["reference"]
-        found = not start.reference and work_ups.open_for(
-            user=user, reference=reference, model=model.version.model
-        )
+        earlier = work_ups.with_reference(user=user, reference=reference)
+        found = not start.reference and work_ups.open_among(earlier, model.version.model)
         offer = OpenWorkUpForm(request.POST, found) if found else None
         if offer and not offer.is_valid():
             audit.viewed(user, [offer.work_up.pk])
@@ -125,31 +124,21 @@ def _store_amendment(
             made = amendments.amend(
                 user=request.user, work_up=work_up, model=form.model, seen=seen, changed=changed
             )
-        except Clashes as conflict:
-            return _conflict_page(request, form.model, conflict.clashes, changed)
+        except EditConflicts as refusal:
+            return _conflict_page(request, form.model, refusal.conflicts, changed)
         return redirect("result", made.pk)
     return None
 
 
 def _conflict_page(
-    request: SignedIn, model: LoadedVersion, clashes: Sequence[Clash], changed: Findings
+    request: SignedIn, model: LoadedVersion, conflicts: Sequence[EditConflict], changed: Findings
 ) -> HttpResponse:
     """The form afresh, holding the latest findings with the user's changes over them."""
-    work_up = clashes[0].entered_in.work_up
+    work_up = conflicts[0].entered_in.work_up
     merged = {**amendments.latest_findings(work_up), **changed}
     form = PatientForm(model, None, {name: value for name, value in merged.items() if value is not None})
-    words = FindingWords(work_up, changed)
-    rows = [
-        {
-            "label": words.label(clash.finding),
-            "newer": words.value(clash.finding, clash.newer),
-            "sent": words.value(clash.finding, clash.sent),
-            "entered_in": clash.entered_in,
-        }
-        for clash in clashes
-    ]
-    response = _page(request, form, previous=work_up.latest, clashes=rows)
-    response.status_code = Clashes.status
+    response = _page(request, form, previous=work_up.latest, conflicts=conflict_rows(work_up, conflicts))
+    response.status_code = EditConflicts.status
     return response
 
 

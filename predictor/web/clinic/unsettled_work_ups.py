@@ -13,7 +13,7 @@ from predictor.models import WorkUp
 from predictor.models.work_up import Unsettled
 from predictor.services.upgrades import unsettled_work_ups
 from predictor.services.upgrades.unsettled_work_ups import OutcomeGoes
-from predictor.services.work_ups import outcomes, predictions, work_ups
+from predictor.services.work_ups import predictions, results, work_ups
 from predictor.web.access import SignedIn
 from predictor.web.clinic.work_up_forms import radios
 from predictor.web.clinic.work_up_presenter import FindingWords, HistoryEntry, steps
@@ -74,7 +74,7 @@ class SplitForm(AsShownForm):
         self.fields["moved"] = forms.TypedMultipleChoiceField(
             label="Which are another patient's?",
             choices=[
-                (step.assessment.pk, hinted(f"Assessment {step.number}", step.assessment.entered_reference))
+                (step.assessment.pk, hinted(f"Assessment {step.number}", step.assessment.reference))
                 for step in history[1:]
             ],
             coerce=UUID,
@@ -101,7 +101,8 @@ def settle(request: SignedIn, key: UUID) -> HttpResponse:
         return redirect("result", work_up.latest_id)
     history = steps(work_up)
     one = SettleForm(request.POST if "settle" in request.POST else None, work_up, history)
-    two = SplitForm(request.POST if "split" in request.POST else None, history, outcomes.in_words(work_up))
+    outcome = "; ".join(map(results.in_words, results.standing(work_up)))
+    two = SplitForm(request.POST if "split" in request.POST else None, history, outcome)
     if one.is_valid():
         with shown_on(one):
             settled = unsettled_work_ups.settle(

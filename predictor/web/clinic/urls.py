@@ -1,6 +1,14 @@
 from django.urls import path
 
-from predictor.web.clinic import assessing, batches, corrections, results, unsettled_work_ups, worklist
+from predictor.web.clinic import (
+    assessing,
+    batches,
+    corrections,
+    progress,
+    results,
+    unsettled_work_ups,
+    worklist,
+)
 
 urlpatterns = [
     path("", assessing.new, name="home"),
@@ -9,7 +17,11 @@ urlpatterns = [
     path("assessments/<uuid:key>/", results.result, name="result"),
     path("assessments/<uuid:key>/cases/", results.cases, name="cases"),
     path("assessments/<uuid:key>/amend/", assessing.amend, name="amend"),
-    path("assessments/<uuid:key>/outcome/", corrections.outcome, name="outcome"),
+    path("assessments/<uuid:key>/outcome/", progress.record_result, name="outcome"),
+    path("assessments/<uuid:key>/outcome/remove/", progress.remove_result, name="remove_outcome"),
+    path("assessments/<uuid:key>/plan/", progress.plan, name="plan"),
+    path("assessments/<uuid:key>/close/", progress.close, name="close"),
+    path("assessments/<uuid:key>/reopen/", progress.reopen, name="reopen"),
     path("assessments/<uuid:key>/reference/", corrections.reference, name="correct_reference"),
     path("assessments/<uuid:key>/team/", corrections.team, name="change_team"),
     path("assessments/<uuid:key>/void/", corrections.void, name="void"),

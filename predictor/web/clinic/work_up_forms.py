@@ -7,8 +7,9 @@ from django import forms
 from django.http import QueryDict
 
 from predictor.clinical import references
-from predictor.models import ConfirmedOutcome, Team, WorkUp
+from predictor.models import Team, WorkUp
 from predictor.models.reasons import LONGEST_REASON
+from predictor.services.work_ups import results
 from predictor.web.forms import Form
 
 SEPARATE = "separate"
@@ -36,7 +37,7 @@ class ReferenceForm(Form):
 
 
 class RecordForm(ReferenceForm):
-    """Whose the findings of a new patient's form are."""
+    """The reference and the team, on a new patient's form."""
 
     def __init__(self, data: QueryDict | None, reference: str, teams: Sequence[Team]) -> None:
         """A `reference` that is given cannot be changed."""
@@ -55,10 +56,10 @@ class RecordForm(ReferenceForm):
 
 
 class OpenWorkUpForm(Form):
-    """Asked once the reference turns out to have an open work-up."""
+    """The question that is asked when a reference turns out to have an open work-up."""
 
-    def __init__(self, data: QueryDict, work_up: WorkUp) -> None:
-        choices = {str(work_up.pk): "Add these findings to it", SEPARATE: "Start a separate work-up"}
+    def __init__(self, data: QueryDict, work_up: WorkUp, separate: str = "Start a separate work-up") -> None:
+        choices = {str(work_up.pk): "Add these findings to it", SEPARATE: separate}
         super().__init__(data if data.get("open_work_up") in choices else None)
         self.work_up = work_up
         self.fields["open_work_up"] = radios("Is this the same episode?", choices, "Choose one.")
@@ -68,20 +69,21 @@ class OpenWorkUpForm(Form):
         return self.cleaned_data["open_work_up"] != SEPARATE
 
 
-class OutcomeForm(Form):
-    def __init__(self, data: QueryDict | None, work_up: WorkUp) -> None:
-        stated, outcome = getattr(work_up, "confirmed", None), work_up.version.outcome
-        super().__init__(data, initial=stated and {"outcome": stated.outcome, "confirmed_by": stated.method})
-        self.fields["outcome"] = radios(
-            "What did angiography show?" if outcome.coronary else outcome.name,
-            [(name, outcome.words(name)) for name in outcome.classes],
-            "Choose the confirmed outcome.",
-            help_text="Disease is more than 50% narrowing of a major artery." if outcome.coronary else "",
-        )
-        if outcome.coronary:
-            self.fields["confirmed_by"] = radios(
-                "Confirmed by", ConfirmedOutcome.Method.choices, "Choose the test that confirmed it."
-            )
+class ProvenDiseaseForm(Form):
+    """The question that is asked when an earlier work-up of the same reference proved coronary disease."""
+
+    def __init__(self, data: QueryDict, work_up: WorkUp) -> None:
+        self._yes = f"yes {work_up.pk}"
+        choices = {self._yes: "Yes: assess as known disease", f"no {work_up.pk}": "No: it is another patient"}
+        super().__init__(data if data.get("proven_disease") in choices else None)
+        self.work_up = work_up
+        self.result = results.standing(work_up)[-1]
+        self.result_words = results.in_words(self.result)
+        self.fields["proven_disease"] = radios("Is this the same patient?", choices, "Choose one.")
+
+    @property
+    def same_patient(self) -> bool:
+        return self.cleaned_data["proven_disease"] == self._yes
 
 
 class VoidForm(Form):

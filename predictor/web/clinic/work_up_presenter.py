@@ -1,14 +1,17 @@
-"""What a result page shows of its work-up: notices, the line of assessments, and the outcome."""
+"""What pages show of a work-up: its notices, assessments, results and plan, and any edit conflicts."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 
 from predictor.clinical.finding import Finding, InvalidValue, Value
 from predictor.clinical.known import KNOWN
-from predictor.models import Prediction, User, WorkUp
-from predictor.services.work_ups import amendments, outcomes, work_ups
-from predictor.web.clinic.work_up_forms import OutcomeForm
+from predictor.models import Plan, Prediction, Result, User, WorkUp
+from predictor.models.result import Method
+from predictor.models.work_up import Unsettled
+from predictor.services.work_ups import amendments, results, work_ups
+from predictor.services.work_ups.amendments import EditConflict
 
 
 class FindingWords:
@@ -29,6 +32,36 @@ class FindingWords:
 
 
 @dataclass(frozen=True)
+class ConflictRow:
+    label: str
+    stored: str
+    entered_by: User
+    entered_at: datetime
+    sent: str
+
+
+def conflict_rows(
+    work_up: WorkUp, findings: Sequence[EditConflict] = (), replaced: Sequence[tuple[Result, str]] = ()
+) -> list[ConflictRow]:
+    """What a change would overwrite. `replaced` pairs each result with words for its replacement."""
+    words = FindingWords(work_up, (each.finding for each in findings))
+    rows = [
+        ConflictRow(
+            words.label(each.finding),
+            words.value(each.finding, each.newer),
+            each.entered_in.user,
+            each.entered_in.created_at,
+            words.value(each.finding, each.sent),
+        )
+        for each in findings
+    ]
+    return rows + [
+        ConflictRow("Result", results.in_words(old), old.user, old.recorded_at, sent)
+        for old, sent in replaced
+    ]
+
+
+@dataclass(frozen=True)
 class HistoryEntry:
     number: int
     assessment: Prediction
@@ -37,7 +70,7 @@ class HistoryEntry:
 
 
 def steps(work_up: WorkUp) -> list[HistoryEntry]:
-    """Oldest first."""
+    """The work-up's assessments, oldest first, each with what it changed."""
     assessments = amendments.history(work_up)
     changes = amendments.changes(assessments)
     words = FindingWords(work_up, (name for change in changes for name in change))
@@ -59,7 +92,7 @@ class WorkUpPresenter:
         self.assessment = assessment
         self.row = assessment.work_up
         self.notices = work_ups.notices(assessment)
-        self.outcome = outcomes.in_words(self.row)
+        self.outcome = "; ".join(map(results.in_words, results.standing(self.row)))
 
     @cached_property
     def steps(self) -> list[HistoryEntry]:
@@ -72,8 +105,26 @@ class WorkUpPresenter:
         return next((each for each in earlier if each.pk == self.assessment.previous_id), None)
 
     @cached_property
-    def outcome_form(self) -> OutcomeForm:
-        return OutcomeForm(None, self.row)
+    def results(self) -> list[Result]:
+        """The standing results, with the deciding one first."""
+        return results.standing(self.row)[::-1]
+
+    @cached_property
+    def ended_results(self) -> list[Result]:
+        return list(self.row.results.filter(ended_at__isnull=False).select_related("user", "ended_by"))
+
+    @property
+    def methods_to_record(self) -> list[Method]:
+        recorded = {each.method for each in self.results}
+        return [each for each in Method if each not in recorded]
+
+    @cached_property
+    def earlier_plans(self) -> list[Plan]:
+        return list(self.row.plans.select_related("user"))[:-1]
+
+    @property
+    def can_change(self) -> bool:
+        return not self.row.is_void and self.row.unsettled != Unsettled.REFERENCES
 
     @property
     def can_share(self) -> bool:

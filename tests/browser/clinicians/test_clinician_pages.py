@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from pypdf import PdfReader
 
 from tests import made_up
-from tests.browser.clinic import enter, follow, press, shows, sign_in
+from tests.browser.clinic import enter, follow, press, record_ct, shows, sign_in
 
 UNCERTAIN = {
     "Age (years)": "58",
@@ -137,9 +137,8 @@ def test_the_whole_job_can_be_done_without_javascript(visit):
     enter(page, {"Thallium scan": "Reversible"})
     press(page, "Assess again")
     shows(page, "Before this amendment")
-    enter(page, {"What did angiography show?": "Disease", "Confirmed by": "CT"})
-    press(page, "Record the outcome")
-    shows(page, "Confirmed outcome: Disease")
+    record_ct(page, "3")
+    shows(page, "CAD-RADS 3")
 
 
 def test_the_fullest_and_emptiest_results_stay_accessible_and_print_whole(site, visit, check):

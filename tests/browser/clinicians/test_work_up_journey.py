@@ -1,6 +1,6 @@
 """One patient, as two members of a team meet them."""
 
-from tests.browser.clinic import enter, follow, press, shows, sign_in
+from tests.browser.clinic import enter, follow, press, record_ct, shows, sign_in
 from tests.drills import query
 from tests.site import PASSWORD
 
@@ -28,8 +28,7 @@ def test_two_colleagues_share_a_patient_without_losing_a_result(site, new_page, 
     check(ada)
     enter(ada, {"Maximum heart rate": "120"})
     press(ada, "Assess again")
-    enter(ada, {"What did angiography show?": "Disease", "Confirmed by": "CT"})
-    press(ada, "Record the outcome")
+    record_ct(ada, "3")
     check(ada)
 
     ben.goto(first)
@@ -38,7 +37,7 @@ def test_two_colleagues_share_a_patient_without_losing_a_result(site, new_page, 
     ben.emulate_media(media="screen")
     query(
         site,
-        "UPDATE predictor_workup SET unsettled = 'references' WHERE team_id IN "
+        "UPDATE predictor_workup SET unsettled = 'branches' WHERE team_id IN "
         "(SELECT id FROM predictor_team WHERE name = 'Cardiology')",
     )
     follow(ben, "Worklist")
@@ -46,7 +45,6 @@ def test_two_colleagues_share_a_patient_without_losing_a_result(site, new_page, 
     follow(ben, "Müller 1041")
     follow(ben, "Settle or split it")
     check(ben)
-    enter(ben, {"The right reference": "Müller"})
     press(ben, "Settle as one patient")
 
     follow(ben, "Void the work-up")

@@ -4,7 +4,7 @@ from django.test.utils import CaptureQueriesContext
 from predictor.clinical.examples import EXAMPLES
 from predictor.services.accounts import accounts
 from predictor.services.versions import serving
-from predictor.services.work_ups import outcomes, predictions
+from predictor.services.work_ups import predictions, results
 from tests import made_up
 
 VERSION = "/admin/models/coronary/versions/1/"
@@ -24,7 +24,7 @@ def test_no_page_makes_more_queries_as_its_rows_grow(desk, admin, bundled):
         made = predictions.assess(
             user=admin, model=serving.live("coronary"), findings=EXAMPLES["Normal work-up"]
         )
-        outcomes.record(user=admin, prediction=made, outcome="absent")
+        results.record(user=admin, work_up=made.work_up, outcome="absent")
 
     def queries(address):
         desk.open(address)  # opens whatever stored model it needs

@@ -1,7 +1,7 @@
 """Patients for a version to be tested on, and to assess."""
 
 from predictor.services.versions import serving
-from predictor.services.work_ups import outcomes, predictions
+from predictor.services.work_ups import predictions, results
 
 OPPOSITE = {"absent": "present", "present": "absent"}
 MODEL = "models/coronary/"
@@ -16,7 +16,7 @@ def assess(user, table, outcome=str, **more):
         findings = {name: {"yes": True, "no": False}.get(value, value) for name, value in patient.items()}
         made.append(predictions.assess(user=user, model=model, findings=findings, **more))
         if confirmed:
-            outcomes.record(user=user, prediction=made[-1], outcome=confirmed)
+            results.record(user=user, work_up=made[-1].work_up, outcome=confirmed)
     return made
 
 

@@ -12,7 +12,7 @@ from predictor.services.datasets import datasets
 from predictor.services.evaluation import monitoring
 from predictor.services.lifecycle import activation
 from predictor.services.versions import serving
-from predictor.services.work_ups import outcomes, predictions
+from predictor.services.work_ups import predictions, results
 from tests import made_up, work_ups
 from tests.integration.evaluation.patients import MODEL, OPPOSITE, V1, V2, alerts, assess
 from tests.integration.pages.other_models import make_live
@@ -128,7 +128,7 @@ def test_another_outcome_is_judged_by_the_probabilities_that_were_given(admin, c
     model = serving.live("rhythm")
     made = [predictions.assess(user=admin, model=model, findings={"rate": rate}) for rate in rates.tolist()]
     for assessment, at in zip(made, truth, strict=True):
-        outcomes.record(user=admin, prediction=assessment, outcome=classes[at])
+        results.record(user=admin, work_up=assessment.work_up, outcome=classes[at])
     seen = monitoring.Monitor.of_version(version).everything()
     (month,) = seen["use"]
     assert Counter(month["diagnoses"]) == Counter(each.diagnosis for each in made)

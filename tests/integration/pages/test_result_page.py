@@ -2,7 +2,6 @@ import re
 from collections import Counter
 
 import pytest
-from django.urls import reverse
 
 from predictor.clinical import statlog
 from predictor.clinical.diagnosis import INTENDED_USE, in_100
@@ -191,13 +190,6 @@ def test_a_damaged_model_gives_a_clear_page_and_no_answer(signed_in):
     response = signed_in.get("/")
     assert response.status_code == 503
     assert "coronary version 1 cannot be opened" in Page(response).text
-
-
-def test_the_outcome_is_on_the_page_and_in_its_note(signed_in):
-    prediction, _ = assess(signed_in)
-    typed = {"outcome": "present", "confirmed_by": "ct"}
-    page = Page(signed_in.post(reverse("outcome", args=[prediction.pk]), typed, follow=True))
-    assert page.text.count("Confirmed outcome: Disease") == 2
 
 
 @pytest.mark.parametrize("rest", ["", "cases/", "amend/"])

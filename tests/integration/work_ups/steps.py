@@ -16,6 +16,19 @@ def confirm(api, assessment, outcome="present", **more):
     return api.call("put", f"predictions/{assessment['id']}/outcome/", {"outcome": outcome, **more})
 
 
+def ct(api, assessment, grade, **more):
+    body = {"confirmed_by": "ct", "cad_rads": grade, **more}
+    return api.call("put", f"predictions/{assessment['id']}/outcome/", body)
+
+
+def plan(api, assessment, code, **more):
+    return api.call("put", f"predictions/{assessment['id']}/plan/", {"code": code, **more})
+
+
+def close(api, assessment, reason="discharged"):
+    return api.call("post", f"predictions/{assessment['id']}/close/", {"reason": reason})
+
+
 def read(api, assessment, expect=200):
     return api.call("get", f"predictions/{assessment['id']}/", expect=expect)
 

@@ -6,6 +6,7 @@ from tests.integration.work_ups.steps import (
     FINDINGS,
     TYPED,
     amend,
+    close,
     confirm,
     read,
     result_page,
@@ -123,8 +124,8 @@ def test_joining_a_work_up_shows_the_values_that_would_be_overwritten(api, signe
     assert WorkUp.objects.get().latest.findings == FINDINGS | {"vessels": 1}
 
 
-def test_a_void_confirmed_or_unseen_work_up_is_not_offered(api, colleague_api, signed_in):
-    confirm(api, api.assess(FINDINGS, reference="A-1"))
+def test_a_void_closed_or_unseen_work_up_is_not_offered(api, colleague_api, signed_in):
+    close(api, api.assess(FINDINGS, reference="A-1"))
     api.call("post", f"predictions/{api.assess(FINDINGS, reference='A-1')['id']}/void/", {"reason": "Twice"})
     colleague_api.assess(FINDINGS, reference="A-1")
     api.assess(FINDINGS, reference="A-10")

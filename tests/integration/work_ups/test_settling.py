@@ -4,6 +4,7 @@ import pytest
 from django.utils import timezone
 
 from predictor.models import ConfirmedOutcome, Prediction, WorkUp
+from predictor.services.upgrades.unsettled_work_ups import gathered_findings
 from predictor.services.versions import serving
 from predictor.services.work_ups import predictions
 from tests.integration.pages.reading import Page, send
@@ -29,11 +30,16 @@ def upgraded(api):
         for of, reference, changes in amendments:
             findings = made[of].findings | changes
             made.append(predictions.score(user=api.user, model=serving.live("coronary"), findings=findings))
-            made[-1].previous, work_up.reference = made[of], reference
+            made[-1].previous = made[of]
+            made[-1].entered_reference = reference if mark == "references" else ""
             predictions.store(made[-1], work_up)
         if outcome:
             confirm(api, {"id": work_up.pk}, outcome)
-        WorkUp.objects.update(reference="MRN-2002", unsettled=mark, marked_at=timezone.now())
+        if mark == "references":
+            Prediction.objects.filter(pk=work_up.pk).update(entered_reference="MRN-2002")
+        WorkUp.objects.update(
+            unsettled=mark, marked_at=timezone.now(), gathered_findings=gathered_findings(made)
+        )
         return [{"id": str(each.pk)} for each in made]
 
     return make

@@ -5,8 +5,8 @@ from codecs import BOM_UTF8
 import pytest
 
 from predictor.clinical.examples import EXAMPLES
-from predictor.models import AuditEvent, ConfirmedOutcome, WorkUp
-from tests.integration.pages.reading import Page, assess, client_of, send
+from predictor.models import AuditEvent
+from tests.integration.pages.reading import assess, client_of, send
 from tests.integration.work_ups.steps import (
     FINDINGS,
     amend,
@@ -82,20 +82,6 @@ def test_an_example_never_counts(api, signed_in):
     confirm(api, amend(api, {"id": made.pk}, vessels=1))
     api.refused("put", f"predictions/{made.pk}/reference/", {"reference": "MRN-1"}, expect=409)
     assert (patients_counted(), training_cases(), listed(signed_in, awaiting_outcome="on")) == (0, [], [])
-
-
-def test_an_outcome_records_which_angiography_confirmed_it(api, signed_in):
-    first = api.assess(FINDINGS)
-    address = f"/assessments/{first['id']}/outcome/"
-    assert "Choose the test" in Page(signed_in.post(address, {"outcome": "absent"})).text
-    signed_in.post(address, {"outcome": "absent", "confirmed_by": "ct"})
-    assert "by CT coronary angiography" in api.call("get", f"predictions/{first['id']}/note/")
-    assert confirm(api, first, confirmed_by="invasive")["confirmed_by"] == "invasive"
-    assert confirm(api, first)["confirmed_by"] is None
-    wrong = {"outcome": "present", "confirmed_by": "mri"}
-    assert list(api.refused("put", f"predictions/{first['id']}/outcome/", wrong)) == ["confirmed_by"]
-    signed_in.post(address, {"remove": ""})
-    assert (ConfirmedOutcome.objects.count(), WorkUp.objects.get().status) == (0, "open")
 
 
 def test_an_admin_exports_a_row_for_each_work_up_and_is_audited(api, admin_api, admin):

@@ -90,7 +90,10 @@ def test_every_assessment_keeps_its_id_and_outcome_and_doubts_are_marked(
         "unsettled": unsettled,
         "known_disease": False,
     }
-    assert all((each["work_up"], each["outcome"]) == (work_up, "present") for each in found)
+    for each in found:
+        assert each["work_up"].items() >= (work_up | {"closed": "completed"}).items()
+        (result,) = each["work_up"]["results"]
+        assert (each["outcome"], result["outcome"], result["cad_rads"]) == ("present", "present", None)
 
 
 def test_either_reference_of_a_mixed_chain_finds_it(clinician):
