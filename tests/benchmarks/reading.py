@@ -7,6 +7,7 @@ import sys
 import tempfile
 import time
 import tracemalloc
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -108,6 +109,10 @@ def mean_processor_times(*works, turns):
     return [total / turns for total in totals]
 
 
+def with_openpyxl(data):
+    pd.read_excel(io.BytesIO(data), dtype=str, engine="openpyxl")
+
+
 def workbook(count, *, percentages=False):
     """Reads it as an upload is read: a small file is first found to be small."""
     data = as_xlsx(made_up(count), percentages)
@@ -116,13 +121,23 @@ def workbook(count, *, percentages=False):
     def upload():
         check(data, read_if_small(data)[1] if small else None)
 
-    def peer():
-        pd.read_excel(io.BytesIO(data), dtype=str, engine="openpyxl")
-
+    peer = partial(with_openpyxl, data)
     work = f"Reading and checking an xlsx of {count:,} rows{', with percentages' * percentages}"
-    if small:  # we start a child process, and pandas imports openpyxl
+    if small:  # the first time, we start a child process, and pandas imports openpyxl
         within(f"{work}, the first", *mean_processor_times(upload, peer, turns=1), times=1.5)
     within(work, *mean_processor_times(upload, peer, turns=50 if small else 2), times=1.5)
+
+
+def other_workbooks(count):
+    """openpyxl reads neither an xls nor an ods, so the peer reads the same table as an xlsx."""
+    from tests.unit.tables import samples  # it imports openpyxl, which would spoil the first reading's time
+
+    frame = made_up(count)
+    xlsx = as_xlsx(frame, percentages=False)
+    for kind, save in {"xls": samples.as_xls, "ods": samples.as_ods}.items():
+        data = save(samples.rows_of(frame.to_dict("list")))
+        times = mean_processor_times(partial(check, data), partial(with_openpyxl, xlsx), turns=2)
+        within(f"Reading and checking an {kind} of {count:,} rows", *times, times=1.5)
 
 
 def predict():
@@ -146,6 +161,7 @@ def main():
     workbook(300)
     workbook(50_000)
     workbook(50_000, percentages=True)
+    other_workbooks(10_000)
     largest()
 
 

@@ -12,7 +12,6 @@ from predictor.tables.formats.child.formatting import Formatting
 from predictor.tables.formats.child.number_formats import PERCENT, as_shown
 from predictor.tables.limits import MOST_BYTES
 
-_ROWS = "(. | .//table:table-row-group | .//table:table-header-rows | .//table:table-rows)/table:table-row"
 # Looking at every cell in Python is slow, so XPath picks the few that may not show their stored value.
 _IS_FORMATTED = """@office:value-type = 'percentage' or @office:time-value
     or (@table:formula and not(text:p))
@@ -26,22 +25,24 @@ _ZERO_PADDED = re.compile(r"0\d[\d /-]*")
 def read_formatting(data: bytes, position: int, lines: int, columns: int) -> Formatting:
     """Reads as far as `lines` and `columns`, because an empty row or cell may be repeated a million times."""
     security.max_compression_ratio = MOST_BYTES  # tables compress well, and the unpacked size is limited
-    sheet, formatting = Document(io.BytesIO(data)).body.tables[position], Formatting()
-    for row, row_lines in _rows(sheet, lines):
+    body, formatting = Document(io.BytesIO(data)).body, Formatting()
+    sheet = f"table:table[{position + 1}]"  # by XPath, because odfdo's Table would index every cell first
+    rows = body.get_elements(f"{sheet}/descendant::table:table-row[not(ancestor::table:table-cell)]")
+    for row, row_lines in _with_lines(rows, lines):
         if row.get_attribute_string("table:visibility") in ("collapse", "filter"):
             formatting.hidden_lines.update(row_lines)
         for cell, cell_columns in _formatted_cells(row, columns):
             for line, column in product(row_lines, cell_columns):
                 _add_cell(formatting, line, column, cell)
-    if not sheet.get_element("descendant::table:covered-table-cell"):
+    if not body.get_element(f"{sheet}/descendant::table:covered-table-cell"):
         formatting.merges.clear()  # pandas covers no cells, and its spans reach over other patients' values
     return formatting
 
 
-def _rows(sheet: Element, lines: int) -> Iterator[tuple[Element, range]]:
+def _with_lines(rows: list[Element], lines: int) -> Iterator[tuple[Element, range]]:
     """Yields each row with the lines that it fills. Equal rows are stored once."""
     line = 1
-    for row in sheet.get_elements(_ROWS):
+    for row in rows:
         end = line + _count(row, "rows-repeated")
         yield row, range(line, min(end, lines + 1))
         line = end
@@ -49,10 +50,11 @@ def _rows(sheet: Element, lines: int) -> Iterator[tuple[Element, range]]:
 
 def _formatted_cells(row: Element, columns: int) -> Iterator[tuple[Element, range]]:
     """Yields each formatted cell with the columns that it fills. Equal cells are stored once."""
+    formatted = {cell._xml_element for cell in row.get_elements(f"*[{_IS_FORMATTED}]")}
     column = 0
-    for cell in row.get_elements(f"self::*[*[{_IS_FORMATTED}]]/*"):
+    for cell in row.children if formatted else []:
         end = column + _count(cell, "columns-repeated")
-        if cell.get_elements(f"self::*[{_IS_FORMATTED}]"):
+        if cell._xml_element in formatted:
             yield cell, range(column, min(end, columns))
         column = end
 
