@@ -4,12 +4,11 @@
     review = review_table(table, answers, stored)   # review/: a proposed codebook, with questions
     decoded = apply(table, codebook, findings)      # codebook/: its cells as findings
 
-Names load on first use, so that importing `problems` or `limits` costs nothing.
+Names load on first use, so that the process that opens workbooks starts without NumPy and the review.
 """
 
 from importlib import import_module
-
-TYPE_CHECKING = False  # importing `typing` would slow each start of the process that opens workbooks
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from predictor.tables.export import template
