@@ -71,6 +71,11 @@ class Batches(GenericViewSet):
         """How far it has got."""
         return _shown(request, id, 200)
 
+    def destroy(self, request: Request, id: UUID) -> Response:
+        """Erase the batch and its results now, which frees their share of your quota."""
+        batches.delete(user=caller(request), key=id)
+        return Response(status=204)
+
     @extend_schema(responses={(200, "text/csv"): str})
     def results(self, request: Request, id: UUID) -> HttpResponse:
         """A row for each of the file's, in the same order."""

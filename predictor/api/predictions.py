@@ -38,6 +38,8 @@ from predictor.api.work_up_serializers import (
 from predictor.models import Prediction
 from predictor.services import audit
 from predictor.services.assessment import batches
+from predictor.services.errors import Forbidden
+from predictor.services.lifecycle import erasure
 from predictor.services.versions import serving
 from predictor.services.work_ups import (
     amendments,
@@ -102,6 +104,14 @@ class Predictions(GenericViewSet):
         """An assessment as it was given, whichever version is live now."""
         return Response(predictions.document(predictions.view(user=caller(request), key=id)))
 
+    def destroy(self, request: Request, id: UUID) -> Response:
+        """Erase the assessment's whole work-up, for good. Only an admin may."""
+        user = caller(request)
+        if not user.is_admin:
+            raise Forbidden("Only an admin may erase a work-up. To take it out of the lists, void it.")
+        erasure.erase(user=user, work_up=predictions.find(user=user, key=id).work_up)
+        return Response(status=204)
+
     @extend_schema(responses={(200, "text/plain"): str})
     def note(self, request: Request, id: UUID) -> HttpResponse:
         """A note to copy into the patient's record."""
@@ -141,8 +151,7 @@ class Predictions(GenericViewSet):
             user=caller(request), reference=reference, whose=whose, awaiting_outcome=awaiting_outcome
         )
         found = assessment_lists.newest_first(wanted, since=since, until=until, diagnosis=diagnosis)
-        page: Sequence[Prediction] = self.paginate_queryset(found) or []  # type: ignore[arg-type]
-        audit.listed(caller(request), [each.work_up_id for each in page])
+        page: Sequence[Prediction] = self.paginate_queryset(audit.Listing(caller(request), found)) or []  # type: ignore[arg-type]
         return self.get_paginated_response([predictions.summary(each) for each in page])
 
 

@@ -2,6 +2,7 @@
 
 from predictor.models.activation import Activation
 from predictor.models.audit_event import AuditEvent
+from predictor.models.audit_mention import AuditMention
 from predictor.models.batch import Batch
 from predictor.models.blob import Blob
 from predictor.models.confirmed_outcome import ConfirmedOutcome
@@ -29,6 +30,7 @@ from predictor.models.worker import Worker
 __all__ = [
     "Activation",
     "AuditEvent",
+    "AuditMention",
     "Batch",
     "Blob",
     "ConfirmedOutcome",

@@ -87,6 +87,7 @@ class AuditEvent(models.Model):
 
     class Meta:
         ordering = ["-id"]
+        indexes = [models.Index(fields=["action", "actor", "at"], name="events_of_a_kind")]
 
     def __str__(self) -> str:
         return f"{self.actor} {self.action} {self.subject}"

@@ -6,7 +6,8 @@ class IdempotencyKey(models.Model):
     """A request that makes something, kept for a day so that a repeat of it makes nothing more."""
 
     id = models.CharField(primary_key=True, max_length=64)  # a hash of the user, the address and the key
-    body = models.CharField(max_length=64)  # a keyed hash, since a body may hold findings or a password
+    # A keyed hash, since a body may hold findings or a password. An empty one matches any body.
+    body = models.CharField(max_length=64)
     made = models.TextField(null=True)  # noqa: DJ001  # its id or address; None while the request is at work
     created_at = models.DateTimeField(default=timezone.now)
 

@@ -9,13 +9,15 @@ from django.db import DEFAULT_DB_ALIAS, connections, models
 
 
 def insert(row: models.Model) -> None:
-    """Like `save(force_insert=True)`, but it sends no signal, and does not fetch an automatic id."""
+    """Inserts the row as `save(force_insert=True)` would, but sends no signal."""
     statement, fields = _statement(type(row))
     database = connections[DEFAULT_DB_ALIAS]
+    returning = row.pk is None and database.vendor == "postgresql"
     with database.cursor() as cursor:
-        cursor.execute(
-            statement, [field.get_db_prep_save(getattr(row, field.attname), database) for field in fields]
-        )
+        values = [field.get_db_prep_save(getattr(row, field.attname), database) for field in fields]
+        cursor.execute(statement + " RETURNING id" * returning, values)
+        if row.pk is None:
+            row.pk = cursor.fetchone()[0] if returning else cursor.lastrowid
     row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
 
 

@@ -17,7 +17,8 @@ class Prediction(models.Model):
     version = models.ForeignKey("Version", models.PROTECT, related_name="predictions", db_index=False)
     user = models.ForeignKey("User", models.PROTECT, related_name="+", db_index=False)
     created_at = models.DateTimeField(default=timezone.now)
-    entered_reference = models.CharField(max_length=references.LONGEST, blank=True)  # before any correction
+    # Empty, unless the work-up is unsettled because its assessments name different patients.
+    entered_reference = models.CharField(max_length=references.LONGEST, blank=True)
     # The recorded ones, whether or not the version used them.
     findings: "models.JSONField[dict[str, Value], dict[str, Value]]" = models.JSONField()
     diagnosis = models.TextField()
@@ -31,6 +32,8 @@ class Prediction(models.Model):
         indexes = [
             models.Index(fields=["work_up", "created_at", "diagnosis"], name="work_up_history"),
             models.Index(fields=["created_at", "diagnosis", "work_up"], name="site_history"),
+            # Without this, the database would read every row to check each one that is erased.
+            models.Index(fields=["previous"], condition=models.Q(previous__isnull=False), name="amendments"),
         ]
 
     def __str__(self) -> str:

@@ -13,6 +13,7 @@ from predictor.services import idempotency, storage
 from predictor.services.accounts import record_systems, sessions
 from predictor.services.assessment import batches
 from predictor.services.datasets import uploads
+from predictor.services.lifecycle import retention
 
 ABANDONED_AFTER = timedelta(hours=1)  # for an upload's temporary file that has stopped growing
 
@@ -35,6 +36,7 @@ CHORES = (
     upgrade_copies.expire,
     uploads.expire,
     batches.expire,
+    retention.expire,
     idempotency.expire,
     record_systems.expire,
     sessions.expire,

@@ -1,51 +1,83 @@
-"""The append-only audit trail."""
+"""Writing and searching the append-only audit trail."""
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from datetime import date, timedelta
-from itertools import takewhile
+from typing import Any
 from unicodedata import normalize
 from uuid import UUID
 
+from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from predictor.models import AuditEvent, User
+from predictor.models import AuditEvent, AuditMention, User
 from predictor.models.inserts import insert
 from predictor.services.date_ranges import between
 
 Action = AuditEvent.Action
 EXPORT_HEADER = ("time", "user", "action", "subject")
+ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 VISIT_LASTS = timedelta(minutes=10)
-EVENTS_IN_A_VISIT = 10
 IDS_AN_EVENT = 500  # so that an exported subject fits a spreadsheet's cell
-EMPTY_LIST = "no work-ups"  # an empty subject means a list from release 0.1.0, which did not note its rows
 
 
+@transaction.atomic(savepoint=False)
 def record(user: User | None, action: Action, subject: object = "") -> None:
-    insert(AuditEvent(actor=user.username if user else "", action=action, subject=str(subject)))
+    """Adds an event. With no user, it is the server's own. The subject must hold no patient's data."""
+    event = AuditEvent(actor=user.username if user else "", action=action, subject=str(subject))
+    insert(event)
+    mentions = [AuditMention(event_id=event.pk, key=UUID(key)) for key in ID.findall(event.subject)]
+    if len(mentions) == 1:  # as for every assessment, where this way is quicker
+        insert(*mentions)
+    else:
+        AuditMention.objects.bulk_create(mentions)
+
+
+def naming(ids: Iterable[UUID | str]) -> Q:
+    """Returns a filter for the events whose subject holds any of these ids."""
+    return Q(pk__in=AuditMention.objects.filter(key__in=ids).values("event"))
 
 
 def viewed(user: User, work_up_ids: Iterable[UUID]) -> None:
-    """One visit is one view, however many pages it takes. Making the assessment began a visit too."""
-    start = timezone.now() - VISIT_LASTS
-    latest = AuditEvent.objects.filter(actor=user.username).values_list("at", "action", "subject", named=True)
-    visit = takewhile(
-        lambda row: row.at > start and row.action != Action.SIGNED_IN, latest[:EVENTS_IN_A_VISIT]
-    )
-    seen = {row.subject for row in visit if row.action in (Action.VIEWED, Action.ASSESSED)}
-    for key in map(str, work_up_ids):
-        if key not in seen:
+    """Records a view of each work-up, once for each visit. Making the assessment begins a visit too."""
+    now = timezone.now()
+    recent = AuditEvent.objects.filter(actor=user.username, at__range=(now - VISIT_LASTS, now))
+    signed_in = max(recent.filter(action=Action.SIGNED_IN).order_by().values_list("pk", flat=True), default=0)
+    visit = recent.filter(action__in=(Action.VIEWED, Action.ASSESSED), pk__gt=signed_in)
+    for key in work_up_ids:
+        if not visit.filter(naming([key])).exists():
             record(user, Action.VIEWED, key)
 
 
 def listed(user: User, work_up_ids: Iterable[UUID], action: Action = Action.LISTED) -> None:
-    """A list, search or export is one event, whose subject holds the id of each work-up that it showed."""
-    keys = list(map(str, dict.fromkeys(work_up_ids))) or [EMPTY_LIST]
-    AuditEvent.objects.bulk_create(
-        AuditEvent(actor=user.username, action=action, subject=" ".join(keys[start : start + IDS_AN_EVENT]))
-        for start in range(0, len(keys), IDS_AN_EVENT)
-    )
+    """Records which work-ups a list or an export showed, leaving out those recorded for this user today."""
+    keys, now = list(dict.fromkeys(work_up_ids)), timezone.localtime()
+    midnight = now.replace(hour=0, minute=0, second=0, microsecond=0)
+    earlier = AuditEvent.objects.filter(action=action, actor=user.username, at__range=(midnight, now))
+    if today := set(earlier.order_by().values_list("pk", flat=True)):
+        mentions = AuditMention.objects.filter(key__in=keys, event__gte=min(today))
+        seen = {key for key, event in mentions.values_list("key", "event") if event in today}
+        keys = [key for key in keys if key not in seen]
+    for start in range(0, len(keys), IDS_AN_EVENT):
+        record(user, action, " ".join(map(str, keys[start : start + IDS_AN_EVENT])))
+
+
+@dataclass(frozen=True)
+class Listing:
+    """Work-ups, or rows that belong to them, for a paginator. Each page that it hands out is audited."""
+
+    user: User
+    rows: Any  # a QuerySet, or anything else that has a length and can be sliced
+
+    def __len__(self) -> int:
+        return self.rows.count() if isinstance(self.rows, QuerySet) else len(self.rows)
+
+    def __getitem__(self, page: slice) -> list[Any]:
+        shown = list(self.rows[page])
+        listed(self.user, [getattr(row, "work_up_id", row.pk) for row in shown])
+        return shown
 
 
 def events(
@@ -66,7 +98,7 @@ def events(
 
 
 def _subject_contains(text: str) -> Q:
-    """In either case. SQLite knows the case of ASCII letters only, and PostgreSQL goes by its locale."""
+    """Matches whatever the case. SQLite folds only ASCII letters, and PostgreSQL goes by its locale."""
     if text.isascii():
         return Q(subject__icontains=text)
     cases = ({each, each.lower(), each.upper(), each.upper().lower()} for each in normalize("NFC", text))
@@ -74,7 +106,7 @@ def _subject_contains(text: str) -> Q:
 
 
 def export(*, user: User, chosen: QuerySet[AuditEvent]) -> Iterator[tuple[str, str, str, str]]:
-    """Rows under EXPORT_HEADER. They are read a page at a time, so a slow download locks nothing."""
+    """Returns rows for EXPORT_HEADER. They are read a page at a time, so a slow download locks nothing."""
     record(user, Action.AUDIT_EXPORTED)
 
     def rows() -> Iterator[tuple[str, str, str, str]]:

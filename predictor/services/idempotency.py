@@ -1,10 +1,11 @@
-"""A repeat makes nothing new. REST's `Idempotency-Key` and a form's hidden key both come here.
+"""Idempotency: a repeated request creates nothing more. It serves REST's header and forms' hidden keys.
 
 The first request claims its key by inserting a row, so the database decides between simultaneous repeats.
 Only the id of what it made is kept, so a repeat's access is checked again and no secret is shown twice.
 """
 
 import hashlib
+import hmac
 import time
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
@@ -16,7 +17,6 @@ import orjson
 from django.core.files import File
 from django.db import transaction
 from django.utils import timezone
-from django.utils.crypto import salted_hmac
 from django.utils.datastructures import MultiValueDict
 
 from predictor.models import IdempotencyKey
@@ -40,15 +40,20 @@ class Attempt:
     def row_id(self) -> str:
         return hashlib.sha256(repr((self.user_id, self.address, self.key)).encode()).hexdigest()
 
+    @property
+    def body_hash(self) -> str:
+        """A hash of the body, keyed by what only the client keeps, so that it matches after a restore."""
+        return hmac.new(self.key.encode(), self.body.encode(), "sha256").hexdigest()
+
 
 def fingerprint(body: Mapping[str, object]) -> str:
-    """Equal for bodies that say the same, whatever their order of keys, spacing or multipart boundary."""
+    """Hashes what a body says, whatever its order of keys, spacing or multipart boundary."""
     plain = dict(body.lists()) if isinstance(body, MultiValueDict) else body
     try:
         content = orjson.dumps(plain, default=_file_fingerprint, option=orjson.OPT_SORT_KEYS)
     except orjson.JSONEncodeError:
         raise Invalid("The body is nested too deeply.") from None
-    return salted_hmac("idempotency", content, algorithm="sha256").hexdigest()
+    return hashlib.sha256(content).hexdigest()
 
 
 def once(
@@ -68,7 +73,7 @@ def once(
     rows = IdempotencyKey.objects.filter(pk=attempt.row_id)
     while True:
         with transaction.atomic() if atomic else nullcontext():
-            row, claimed = rows.get_or_create(pk=attempt.row_id, defaults={"body": attempt.body})
+            row, claimed = rows.get_or_create(pk=attempt.row_id, defaults={"body": attempt.body_hash})
             if claimed:
                 try:
                     reply = first()
@@ -81,10 +86,10 @@ def once(
                 else:
                     rows.update(made=made_id)
                 return reply
-        age = timezone.now() - row.created_at
+        age = abs(timezone.now() - row.created_at)  # the clock may have been set back
         if age > KEPT_FOR:
             rows.filter(created_at=row.created_at).delete()
-        elif row.body != attempt.body:
+        elif row.body not in (attempt.body_hash, ""):
             raise Conflict("This key was already used with another body.", field="Idempotency-Key")
         elif row.made is not None:
             return again(row.made)

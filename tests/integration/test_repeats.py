@@ -28,7 +28,7 @@ ENDPOINTS_THAT_MAKE_NOTHING = {
     "void",
 }
 PAGES_THAT_MAKE_NOTHING = {
-    *("sign_in", "sign_out", "session", "password"),
+    *("sign_in", "sign_out", "session", "password", "batch"),
     *("history", "outcome", "correct_reference", "change_team", "void", "reinstate"),
     *("remove_outcome", "plan", "close", "reopen"),
     *("admin:dataset", "admin:discard", "admin:withdraw", "admin:cancel", "admin:version", "admin:retire"),

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import PurePath
-from typing import TypedDict
+from typing import TypedDict, cast
 from uuid import UUID
 
 import numpy as np
@@ -109,7 +109,10 @@ def work(claim: jobs.Claim, table: "tables.Table | None" = None) -> jobs.Store:
         batch.summary, batch.codebook = scored.summary, scored.codebook
         _require_not_withdrawn(batch)
         Blob.erase(batch.upload_id)
-        batch.upload, batch.results = None, storage.store_file(user=batch.job.user, content=scored.csv)
+        batch.upload, batch.results = (
+            None,
+            storage.store_file(user=cast(User, batch.job.user), content=scored.csv),
+        )
         batch.save()
         _audit_scoring(claim.step.job.user, scored.summary["rows"], model)
 
@@ -141,6 +144,7 @@ def download(*, user: User, batch: Batch) -> bytes:
 def delete(*, user: User, key: UUID | str) -> None:
     """Erases one of the user's batches ahead of its expiry, which frees its share of their quota."""
     erase(Batch.objects.filter(pk=find(user=user, key=key).pk))
+    storage.purge_deleted_rows()
 
 
 def expire() -> None:

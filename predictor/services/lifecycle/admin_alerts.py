@@ -15,6 +15,8 @@ from predictor.services.datasets import datasets, uploads
 from predictor.services.errors import Unavailable
 from predictor.services.evaluation import external_tests
 from predictor.services.evaluation.monitoring import Monitor
+from predictor.services.lifecycle import retention
+from predictor.services.work_ups import outdated_cases
 from predictor.tables.problems import listed
 
 RECENT = timedelta(days=14)  # a failure or a version that is left alone for this long has been decided on
@@ -27,6 +29,8 @@ class AlertCode(StrEnum):
     FAILED_TEST = auto()
     FAILED_MONITORING = auto()
     DRIFT = auto()
+    OUTDATED_CASES = auto()
+    ABOUT_TO_ERASE = auto()
     HIDDEN_COLUMNS = auto()
     NEEDS_REVIEW = auto()
     UPLOAD_REFUSED = auto()
@@ -78,6 +82,12 @@ def live_models() -> list[LiveModel]:
 def alerts(live: Sequence[LiveModel]) -> list[Alert]:
     """The urgent ones first."""
     found = [*_out_of_service(), *(alert for each in live for alert in _of_live(each)), *_waiting()]
+    if expiring := retention.due(within=retention.NOTICE).count():
+        message = (
+            f"The retention period will erase {expiring:,} work-up{'s' * (expiring > 1)} "
+            f"within {retention.NOTICE.days} days."
+        )
+        found.append(Alert(AlertCode.ABOUT_TO_ERASE, message))
     if not jobs.live_workers():
         message = (
             "No worker is running. Assessments go on, but training and large files wait. Tell your IT staff."
@@ -107,6 +117,12 @@ def _of_live(model: LiveModel) -> Iterator[Alert]:
             message = f"{version} is live, and {who} on its confirmed outcomes. {' '.join(failures)}"
             yield Alert(AlertCode.FAILED_MONITORING, message, monitor.version)
             break
+    for dataset, count in outdated_cases.count_in(version.seen_datasets).items():
+        message = (
+            f"{version} is live, and learned from “{dataset}”, where the work-ups of {count:,} of the cases "
+            "have since been voided, corrected or erased."
+        )
+        yield Alert(AlertCode.OUTDATED_CASES, message, version, dataset=dataset)
     try:
         in_use = zip(version.findings, model.all_versions.findings, strict=True)
     except Unavailable as error:

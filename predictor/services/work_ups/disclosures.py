@@ -7,10 +7,10 @@ from uuid import UUID
 from django.db.models import Count, Max, Min, Q, QuerySet
 
 from predictor.models import AuditEvent, Prediction, WorkUp
+from predictor.services import audit
 from predictor.services.audit import Action
 
 LISTS = (Action.LISTED, Action.WORK_UPS_EXPORTED)
-SENT_TO_A_RECORD_SYSTEM = (Action.CARD_SHOWN, Action.SAVED_TO_RECORD)  # their subjects say more than an id
 UNRECORDED_LIST = Q(action=Action.LISTED, subject="")  # release 0.1.0 did not note which rows a list held
 
 
@@ -25,19 +25,22 @@ class Viewer:
 
 
 def about(work_up: WorkUp) -> Q:
-    """The events that showed the work-up, changed it, or may have listed it."""
-    ids = _assessment_ids(work_up.pk)
-    found = _naming(ids, work_up.pk) | (UNRECORDED_LIST & Q(actor__in=_saw_it_in_lists(work_up)))
+    """Returns a filter for the events that showed the work-up, changed it, or may have listed it."""
+    own = _naming(work_up.pk)
+    unrecorded = AuditEvent.objects.filter(
+        UNRECORDED_LIST, actor__in=_saw_it_in_lists(work_up), at__gte=work_up.created_at
+    )
+    found = own | Q(pk__in=unrecorded.values("pk"))
     # Until a split, whoever read one part read the other.
-    splits = AuditEvent.objects.filter(action=Action.SPLIT, subject__in=ids)
+    splits = AuditEvent.objects.filter(own, action=Action.SPLIT)
     if split_at := splits.aggregate(at=Max("at"))["at"] or work_up.marked_at:
         for other in _other_parts(work_up):
-            found |= _naming(_assessment_ids(other), other) & Q(at__lt=split_at)
-    return found & Q(at__gte=work_up.created_at)
+            found |= _naming(other) & Q(at__gte=work_up.created_at, at__lt=split_at)
+    return found
 
 
 def viewers(events: QuerySet[AuditEvent]) -> list[Viewer]:
-    """The latest first."""
+    """Sums the events up by user, the most recent viewer first."""
     in_a_list = Q(action__in=LISTS)
     rows = events.values("actor").annotate(
         first=Min("at"),
@@ -49,20 +52,12 @@ def viewers(events: QuerySet[AuditEvent]) -> list[Viewer]:
     return [Viewer(**row) for row in rows.order_by("-last")]
 
 
-def _assessment_ids(work_up: UUID) -> list[str]:
-    return [str(key) for key in Prediction.objects.filter(work_up=work_up).values_list("pk", flat=True)]
-
-
-def _naming(assessments: list[str], work_up: UUID) -> Q:
-    return (
-        Q(subject__in=assessments)
-        | Q(action__in=LISTS, subject__contains=str(work_up))
-        | Q(action__in=SENT_TO_A_RECORD_SYSTEM, subject__regex="|".join(assessments))
-    )
+def _naming(work_up: UUID) -> Q:
+    return audit.naming(Prediction.objects.filter(work_up=work_up).values_list("pk", flat=True))
 
 
 def _other_parts(work_up: WorkUp) -> list[UUID]:
-    """Those that hold an assessment which one of its own amended, or was amended by."""
+    """Returns the work-ups that were split from this one, or that it was split from."""
     own = Prediction.objects.filter(work_up=work_up)
     linked = Prediction.objects.filter(Q(pk__in=own.values("previous")) | Q(previous__in=own))
     return list(linked.exclude(work_up=work_up).order_by().values_list("work_up", flat=True).distinct())

@@ -1,6 +1,7 @@
 """A model's confirmed outcomes, and the training dataset that is made from them."""
 
 from contextlib import suppress
+from uuid import UUID
 
 import numpy as np
 from django.db import transaction
@@ -13,6 +14,13 @@ from predictor.clinical.known import KNOWN
 from predictor.models import ConfirmedOutcome, Dataset, DiagnosticModel, User
 from predictor.services.datasets import datasets
 from predictor.services.errors import Conflict
+
+SOURCE = "Assessments made here"  # it marks a dataset of confirmed cases
+
+
+def identity(work_up_id: UUID) -> int:
+    """Returns the number that marks a work-up's case in every dataset. Findings are too coarse for that."""
+    return work_up_id.int % 2**62
 
 
 def confirmed(model: DiagnosticModel) -> QuerySet[ConfirmedOutcome]:
@@ -42,13 +50,11 @@ def make_dataset(*, user: User, model: DiagnosticModel) -> Dataset:
             with suppress(InvalidValue):
                 values[row, position] = column.encode(findings.get(column.name))
     classes = tuple(dict.fromkeys([*version.outcome.classes, *outcomes]))
-    # A later dataset will hold these patients again. Findings are too coarse to recognise them by, so each
-    # gets a number from their work-up's id.
-    identities = np.array([key.int % 2**62 for key in keys])
+    identities = np.array(list(map(identity, keys)))
     cases = Cases(columns, values, classes, np.array(list(map(classes.index, outcomes))), identities)
     dataset = Dataset(
         name=f"Confirmed {model.name} cases, {timezone.localdate()}",
-        source="Assessments made here",
+        source=SOURCE,
         population="This site's patients who were assessed and whose outcome was then confirmed",
         coronary=version.outcome.coronary,
         outcome_name=version.outcome.name,

@@ -40,6 +40,7 @@ def as_csv(*, user: User) -> Iterator[bytes]:
     trained_on = (finding.name for model in DiagnosticModel.objects.all() for finding in model.findings)
     findings = list(dict.fromkeys([*KNOWN, *trained_on]))
     header = [*COLUMNS, *(f"finding_{name}" if name in COLUMNS else name for name in findings)]
+    audit.record(user, Action.WORK_UPS_EXPORTED, "all work-ups")
     return csv_stream(header, _rows(user, findings))
 
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from django.urls import reverse
 
 from predictor.models import AuditEvent, Dataset, Team, User
-from predictor.services.audit import Action
+from predictor.services.audit import ID, Action
 from predictor.services.work_ups.disclosures import LISTS
 
-UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+UUID = ID.pattern
 PAGES = {  # a pattern's groups are its page's arguments
     "batch": rf"batch ({UUID})",
     "result": rf"({UUID})",

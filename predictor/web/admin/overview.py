@@ -19,6 +19,8 @@ REMEDIES = {
     AlertCode.FAILED_TEST: ("See the test", "test_result"),
     AlertCode.FAILED_MONITORING: ("See the outcomes", "monitoring"),
     AlertCode.DRIFT: ("See the drift", "model_monitoring"),
+    AlertCode.OUTDATED_CASES: ("See the dataset", "dataset"),
+    AlertCode.ABOUT_TO_ERASE: ("See which", "expiring"),
     AlertCode.HIDDEN_COLUMNS: ("Look at them", "dataset"),
     AlertCode.NEEDS_REVIEW: ("Review it", "dataset"),
     AlertCode.UPLOAD_REFUSED: ("See why", "dataset"),
@@ -44,7 +46,7 @@ def _remedy(alert: Alert) -> tuple[str, str]:
         return "", ""
     words, page = REMEDIES[alert.code]
     address: list[object] = []
-    if alert.version:
+    if alert.version and page != "dataset":
         address = [alert.version.model.name, *([] if page.startswith("model") else [alert.version.number])]
     if subject := alert.test or alert.dataset or alert.run:
         address.append(subject.pk)

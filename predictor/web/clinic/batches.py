@@ -1,10 +1,12 @@
 """Scoring a file of patients."""
 
+from contextlib import suppress
 from typing import Any, cast
 from uuid import UUID
 
 from django import forms
 from django.conf import settings
+from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
@@ -13,6 +15,7 @@ from predictor.clinical.finding import Finding
 from predictor.clinical.known import KNOWN
 from predictor.services.assessment import batches, file_scoring, scoring
 from predictor.services.datasets import codebooks
+from predictor.services.errors import NotFound
 from predictor.services.versions.serving import LoadedVersion
 from predictor.tables import export
 from predictor.web.access import SignedIn
@@ -82,8 +85,14 @@ def upload(request: SignedIn) -> HttpResponse:
     return render(request, "clinic/batches.html", context)
 
 
-@require_safe
+@form_page
 def batch(request: SignedIn, key: UUID) -> HttpResponse:
+    """Shows a batch's progress or results. Posting to it deletes the batch."""
+    if request.method == "POST":
+        with suppress(NotFound):  # it has expired, or the button was pressed twice
+            batches.delete(user=request.user, key=key)
+        messages.success(request, "The batch and its results are erased.")
+        return redirect("batches")
     found = batches.find(user=request.user, key=key)
     context = {"batch": found, "erased_at": found.job.created_at + settings.KEEP_UPLOADS}
     if found.summary:

@@ -1,11 +1,13 @@
 """Clients that stop in the middle of a request, or send odd ones."""
 
+import http.client
+import os
 import socket
 from contextlib import ExitStack, closing
 
 import pytest
 
-from tests.drills import PATIENT, count
+from tests.drills import PATIENT, count, query
 from tests.site import Site
 
 pytestmark = pytest.mark.one_database
@@ -68,3 +70,30 @@ def test_a_large_answer_arrives_whole(site):
     response = site.browser().get(path)
     assert len(response.content) == int(response.headers["Content-Length"]) > 2**20
     assert site.browser().head(path).headers["Content-Length"] == response.headers["Content-Length"]
+
+
+def begin_download(site, path):
+    client = http.client.HTTPConnection("127.0.0.1", site.port, timeout=60)
+    client.request("GET", f"/api/v1/{path}", headers={"Authorization": f"Bearer {site.token('admin')}"})
+    return client
+
+
+def test_downloads_that_are_read_slowly_hold_up_nobody_and_arrive_whole(new_site):
+    site = new_site(start=False, HEARTDSS_STALL_SECONDS=3600).prepared(staffed=True).start("web")
+    admin = site.client("admin")
+    batch = admin.post("batches/", files={"file": ("a.csv", b"chest_pain\nnone\n")}).json()["id"]
+    content = os.urandom(20 * 2**20)  # far more than the kernel's buffers hold
+    query(
+        site,
+        "UPDATE predictor_blob SET content = %s WHERE id IN (SELECT results_id FROM predictor_batch)",
+        content,
+    )
+    with ExitStack() as slow:
+        clients = [
+            slow.enter_context(closing(begin_download(site, f"batches/{batch}/results/"))) for _ in range(10)
+        ]
+        responses = [client.getresponse() for client in clients]
+        assert admin.post("predictions/", json=PATIENT).status_code == 201
+        assert responses[0].read() == content
+    assert admin.get("predictions/export/").text.count("\n") == 2
+    assert "ERROR" not in site.log

@@ -118,6 +118,31 @@ def test_a_full_disk_gives_a_clear_503_and_then_recovery(new_site):
     assert [browser.get("/").status_code, site.health().status_code] == [200, 200]
 
 
+@pytest.mark.skipif(not hasattr(psutil, "RLIMIT_FSIZE"), reason="needs Linux, to limit a running process")
+def test_an_upload_that_fills_the_disk_gives_its_room_back_at_once(new_site):
+    site = new_site(start=False).prepared(staffed=True).start("web")
+    (web,), api = web_processes(site), site.client("clinician")
+    web.rlimit(psutil.RLIMIT_FSIZE, (3 * 2**20, psutil.RLIM_INFINITY))
+    assert (
+        api.post(
+            "batches/", files={"file": ("a.csv", b"age\n" + b"61\n" * 2**20 + b"61\n" * 9999)}
+        ).status_code
+        == 503
+    )
+    assert not [file for file in web.open_files() if "incoming" in file.path]
+    assert api.post("predictions/", json=PATIENT).status_code == 201
+
+
+def test_a_sqlite_file_shrinks_when_a_batch_is_deleted(new_site):
+    site = new_site(start=False, DATABASE_URL="").prepared(staffed=True).start("web")
+    api, database = site.client("clinician"), site.data_dir / "heartdss.sqlite3"
+    batch = api.post("batches/", files={"file": ("a.csv", b"age\n" + b"61\n" * 2**21)}).json()["id"]
+    api.post("predictions/", json=PATIENT).raise_for_status()
+    assert database.stat().st_size > 6 * 2**20
+    assert api.delete(f"batches/{batch}/").status_code == 204
+    assert sum(file.stat().st_size for file in site.data_dir.glob("heartdss.*")) < 2 * 2**20
+
+
 def test_a_damaged_or_newer_stored_model_gives_an_error_until_another_goes_live(new_site):
     site = new_site(start=False).prepared(staffed=True).start()
     api = site.client("admin")

@@ -7,6 +7,7 @@ from contextlib import closing
 
 import pytest
 
+from tests import made_up
 from tests.drills import PATIENT, Crowd, answer_of, count, ended, half_written, query, start_run
 from tests.fixtures import make
 from tests.servers import shared_postgres
@@ -112,6 +113,25 @@ def test_a_restore_brings_back_every_row_and_the_same_predictions(
         body = {"model": earlier["model"]["name"], **{key: earlier[key] for key in ("findings", "reference")}}
         assert answer_of(clinician.post("predictions/", json=body).json()) == answer_of(earlier)
     assert ended(admin, start_run(admin))["version"] == 2  # new rows get new ids
+
+
+@pytest.mark.parametrize("database", ["sqlite", "postgresql"])
+def test_after_a_restore_a_repeat_is_recognised_and_no_id_is_used_again(new_site, database):
+    def upload(api):
+        return api.post("datasets/", files={"file": ("a.csv", made_up.as_csv(made_up.hospital(60)))}).json()[
+            "id"
+        ]
+
+    first, repeat = new_site(start=False).prepared(staffed=True).start("web"), {"Idempotency-Key": "k-1"}
+    api = first.client("admin")
+    made = api.post("predictions/", json=PATIENT, headers=repeat).json()["id"]
+    api.delete(f"datasets/{(discarded := upload(api))}/").raise_for_status()
+    first.command("backup", "site.zip")
+    copy = empty_site(new_site, database)
+    copy.command("restore", first.folder / "site.zip")
+    api = copy.start("web").browser(f"{copy.url}/api/v1/", headers=api.headers)
+    assert api.post("predictions/", json=PATIENT, headers=repeat).json()["id"] == made
+    assert upload(api) > discarded
 
 
 def test_a_backup_is_private_and_overwrites_nothing(site, backup):

@@ -17,7 +17,7 @@ from predictor.services.work_ups import predictions
 from predictor.tables.limits import MOST_BYTES
 from predictor.web.signing_in import PASSWORD_BACKEND
 from tests import made_up
-from tests.drills import PATIENT
+from tests.drills import PATIENT, sign_in
 from tests.integration.pages.reading import ANGINA, send
 
 PRIVATE = "Mrs " + "Quillfeather"  # in two parts, because a traceback shows lines of code
@@ -140,3 +140,13 @@ def test_a_forwarded_address_is_believed_only_from_the_sites_own_proxies(
 ):
     settings.PROXIES = proxies
     assert client_address(rf.get("/", headers={"X-Forwarded-For": header})) == address
+
+
+def test_a_sign_in_through_an_unnamed_tls_proxy_names_the_setting(new_site):
+    site = new_site(start=False).prepared(staffed=True).start("web")
+    browser = site.browser(headers={"Origin": site.url.replace("http:", "https:")})
+    for _ in range(2):
+        response = sign_in(browser, "clinician")
+        assert (response.status_code, "HEARTDSS_URL" in response.text) == (403, True)
+    site.stop()
+    assert site.log.count("HEARTDSS_URL") == 1

@@ -97,7 +97,7 @@ def test_an_admin_exports_a_row_for_each_work_up_and_is_audited(api, admin_api, 
     assert (row["reference"], row["vessels"], row["confirmed_by"]) == ("'=1+1", "3", "ct")
     assert float(row["probability"]) == latest["probability"]
     assert float(row["probability_before_outcome"]) == first["probability"]
-    assert len(audited("work_ups_exported")) == 2
+    assert audited("work_ups_exported").count(("admin", "all work-ups")) == 2
     api.refused("get", "predictions/export/", expect=403)
 
 

@@ -73,7 +73,7 @@ def test_the_queries_do_not_grow_with_the_rows(signed_in, first, api):
         with CaptureQueriesContext(connection) as made:
             for address in ("/assessments/", f"/assessments/{first.pk}/"):
                 assert signed_in.get(address).status_code == 200
-        return sum("auditevent" not in query["sql"] for query in made)  # a visit is audited only once
+        return sum("predictor_audit" not in query["sql"] for query in made)  # a repeat is not audited
 
     amend(api, {"id": first.pk}, vessels=1)
     few = queries()

@@ -1,0 +1,54 @@
+"""Removing a withdrawn dataset's own columns from stored assessments, since a header may be private."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django.db import transaction
+
+from predictor.models import Dataset, Prediction, Version
+from predictor.services.datasets import datasets
+
+AT_A_TIME = 200  # assessments in one transaction, which holds up new ones
+ABOUT_ONE_FINDING = (
+    "finding",
+    "test",
+    "message",
+)  # the keys by which an entry of an answer names its subject
+
+
+def only_in(dataset: Dataset) -> dict[str, str]:
+    """Returns the label by name of each column that is no known finding, and that no other dataset has."""
+    elsewhere = {name for other in datasets.ready().exclude(pk=dataset.pk) for name in other.features}
+    return {
+        each.name: each.label for each in dataset.findings if not each.known and each.name not in elsewhere
+    }
+
+
+def remove_from_assessments(dataset: Dataset, labels: Mapping[str, str]) -> None:
+    """Removes those columns from every assessment by a model that learned from the dataset. Figures stay."""
+    if not labels:
+        return
+    versions = Version.objects.filter(model__versions__datasets=dataset)
+    keys = list(Prediction.objects.filter(version__in=versions).order_by().values_list("pk", flat=True))
+    for start in range(0, len(keys), AT_A_TIME):
+        page = Prediction.objects.filter(pk__in=keys[start : start + AT_A_TIME])
+        with transaction.atomic():
+            for key, findings, answer in page.values_list("pk", "findings", "answer"):
+                kept = {name: value for name, value in findings.items() if name not in labels}
+                if (kept, pruned := _without(answer, labels)) != (findings, answer):
+                    Prediction.objects.filter(pk=key).update(findings=kept, answer=pruned)
+
+
+def _without(part: Any, labels: Mapping[str, str]) -> Any:
+    """Returns a part of an answer without the entries of its lists that name one of the columns."""
+    if isinstance(part, dict):
+        return {key: _without(value, labels) for key, value in part.items()}
+    if isinstance(part, list):
+        return [_without(entry, labels) for entry in part if not _names_one(entry, labels)]
+    return part
+
+
+def _names_one(entry: object, labels: Mapping[str, str]) -> bool:
+    if isinstance(entry, dict):
+        return any(_names_one(entry.get(key), labels) for key in ABOUT_ONE_FINDING)
+    return isinstance(entry, str) and (entry in labels or any(f"“{it}”" in entry for it in labels.values()))
