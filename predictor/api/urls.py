@@ -9,6 +9,7 @@ from predictor.api import docs
 from predictor.api.access import PerUserRate
 from predictor.api.activation import VersionActions
 from predictor.api.batches import Batches
+from predictor.api.clinic_audit import ClinicAuditView
 from predictor.api.datasets import Datasets, OneDataset
 from predictor.api.external_tests import DatasetCases, ExternalTests
 from predictor.api.models import Models
@@ -68,6 +69,7 @@ v1 = [
     path(f"{VERSION}tests/<int:id>/", ExternalTests.as_view({"get": "retrieve"})),
     path(f"{VERSION}tests/<int:id>/scores/", ExternalTests.as_view({"get": "scores"})),
     path(f"{VERSION}tests/<int:id>/take-down/", ExternalTests.as_view({"post": "take_down"})),
+    path("clinic-audit/", ClinicAuditView.as_view({"get": "retrieve"})),
     path("attention/", MonitoringView.as_view({"get": "alerts"})),
     path("schema/", docs.schema, name="api_schema"),
     re_path("", unknown),

@@ -23,7 +23,7 @@ from predictor.models.plan import LONGEST_NOTE
 from predictor.models.reasons import LONGEST_REASON
 from predictor.models.result import Method
 from predictor.models.work_up import CLOSING_REASONS, Closed, Unsettled, WorkUpStatus
-from predictor.services.work_ups import work_ups
+from predictor.services.work_ups.worklist import Whose
 
 REPLACE = "Needed to change or remove a result of the same kind that another user entered."
 
@@ -118,7 +118,7 @@ class HistoryFilter(strict.Input):
     until = strict.Day(required=False)
     diagnosis = strict.Text(required=False, allow_blank=True)
     whose = serializers.ChoiceField(
-        [each.value for each in work_ups.Whose],
+        [each.value for each in Whose],
         required=False,
         help_text="The work-ups you made, or your teams'.",
     )

@@ -1,7 +1,8 @@
 """Filtering by days, in a form that can use an index."""
 
+from calendar import monthrange
 from collections.abc import Iterator, Sequence
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
 
 from django.db import connection
 from django.db.models import Q, QuerySet
@@ -19,6 +20,16 @@ def between(field: str, since: date | None, until: date | None) -> Q:
             if day and date.min < day < date.max
         }
     )
+
+
+def months(first: date, last: date) -> list[tuple[date, date]]:
+    """The first and last day of each calendar month, cut off at these two days."""
+    found = []
+    while first <= last:
+        end = first.replace(day=monthrange(first.year, first.month)[1])
+        found.append((first, min(end, last)))
+        first = end + timedelta(days=1)
+    return found
 
 
 def rows_by_range(rows: QuerySet, field: str, ranges: Sequence[tuple[date, date]]) -> Iterator[list[tuple]]:

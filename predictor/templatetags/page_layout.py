@@ -23,6 +23,7 @@ ADMIN_PAGES = {
     "Datasets": "admin:datasets",
     "Training": "admin:runs",
     "Models": "admin:models",
+    "Clinic audit": "admin:clinic_audit",
     "Users": "admin:users",
     "Teams": "admin:teams",
     "Sign-on": "sign_on:settings",

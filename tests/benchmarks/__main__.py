@@ -14,6 +14,7 @@ NAMES = (
     "idle",
     "wide",
     "monitoring",
+    "clinic",
     "ehr",
     "accuracy",
     "next_test",

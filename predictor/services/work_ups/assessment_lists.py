@@ -37,7 +37,7 @@ class AssessmentList:
 def newest_first(
     wanted: Q, *, since: date | None = None, until: date | None = None, diagnosis: str = ""
 ) -> AssessmentList:
-    """`wanted` is from `work_ups.matching`. The other filters are on each assessment."""
+    """`wanted` is from `worklist.matching`. The other filters are on each assessment."""
     own = between("created_at", since, until) & (Q(diagnosis=diagnosis) if diagnosis else Q())
     assessments, work_ups = Prediction.objects.filter(own), WorkUp.objects.filter(wanted)
     if len(ids := list(work_ups.values_list("pk", flat=True)[:FEW_WORK_UPS])) < FEW_WORK_UPS:

@@ -36,11 +36,6 @@ UNSETTLED = {
 }
 
 
-class Whose(StrEnum):
-    MINE = "mine"
-    TEAM = "team"
-
-
 @dataclass(frozen=True)
 class Notice:
     title: str
@@ -51,10 +46,10 @@ class Notice:
 
 
 def visible_to(user: User) -> WorkUpQuerySet:
-    return WorkUp.objects.filter(_may_see(user))
+    return WorkUp.objects.filter(may_see(user))
 
 
-def _may_see(user: User) -> Q:
+def may_see(user: User) -> Q:
     """A work-up is seen and changed by its maker, the present members of its team, and the admins."""
     return Q() if user.is_admin else Q(user=user) | Q(team__in=teams_of(user))
 
@@ -78,33 +73,6 @@ def team_for(user: User, name: str = "") -> Team | None:
         return chosen[0] if chosen else None
     names = ", ".join(team.name for team in teams)
     raise Invalid(f"Name one of your teams: {names}." if teams else "You are in no team.", field="team")
-
-
-def matching(*, user: User, reference: str = "", whose: str = "", awaiting_outcome: bool = False) -> Q:
-    """The work-ups that a list shows this user: none that is void. `reference` may be any part of one."""
-    wanted = _may_see(user) & (
-        Q(status=WorkUpStatus.OPEN, closed="") if awaiting_outcome else ~Q(status=WorkUpStatus.VOID)
-    )
-    if reference:
-        wanted &= Q(search_key__contains=references.search_key(reference))
-    if whose:
-        wanted &= Q(user=user) if whose == Whose.MINE else Q(team__in=teams_of(user))
-    return wanted
-
-
-def worklist(
-    wanted: Q,
-    *,
-    unsettled: bool = False,
-    diagnosis: str = "",
-    since: date | None = None,
-    until: date | None = None,
-) -> QuerySet[WorkUp]:
-    """Those `matching`, narrowed by their latest assessment, and the most recently assessed first."""
-    found = WorkUp.objects.filter(wanted, between("updated_at", since, until))
-    if unsettled:
-        found = found.filter(marked_at__isnull=False)
-    return found.filter(diagnosis=diagnosis) if diagnosis else found
 
 
 def with_reference(*, user: User, reference: str) -> list[WorkUp]:

@@ -5,6 +5,7 @@ from django.urls import URLPattern, path
 from predictor.web.access import View, admin_only
 from predictor.web.admin import (
     audit,
+    clinic_audit,
     datasets,
     evidence_downloads,
     external_tests,
@@ -68,6 +69,8 @@ urlpatterns = [
     _page("team", "teams/<int:pk>/", teams.detail),
     _page("change_team", "teams/<int:pk>/change/", teams.change),
     _page("remove_member", "teams/<int:pk>/members/<int:member>/remove/", teams.remove_member),
+    _page("clinic_audit", "clinic-audit/", clinic_audit.page),
+    _page("clinic_audit_csv", "clinic-audit/figures.csv", clinic_audit.download),
     _page("audit", "audit/", audit.trail),
     _page("audit_export", "audit/export/", audit.export),
 ]

@@ -1,4 +1,4 @@
-"""The clinic's worklist: a row for each patient, with their latest result.
+"""The clinic's worklist: a row for each patient, with those who need attention first.
 
 A search is posted, and then answered at an ordinary address, so that Back and paging work. The address holds
 a random ticket in place of the patient's reference, which stays in the session.
@@ -19,8 +19,8 @@ from predictor.clinical import references
 from predictor.models import Prediction, User, WorkUp
 from predictor.services import audit
 from predictor.services.versions import versions
-from predictor.services.work_ups import work_up_export, work_ups
-from predictor.services.work_ups.work_ups import Whose
+from predictor.services.work_ups import work_up_export
+from predictor.services.work_ups.worklist import Stage, Whose, matching, rows
 from predictor.web.access import SignedIn, admin_only
 from predictor.web.downloads import streamed_csv_download
 from predictor.web.forms import DayField, Form, form_page, set_choices
@@ -33,6 +33,11 @@ class WorklistFilter(Form):
     reference = forms.CharField(label="Patient reference", required=False, max_length=references.LONGEST)
     whose = forms.ChoiceField(
         label="Whose", required=False, choices={"": "Anyone's", Whose.MINE: "Mine", Whose.TEAM: "My team's"}
+    )
+    stage = forms.ChoiceField(
+        label="Show",
+        required=False,
+        choices={"": "All", Stage.NEEDS_ATTENTION: "Needs attention", Stage.OPEN: "Open", Stage.CLOSED: "Closed"},
     )
     diagnosis = forms.ChoiceField(label="Latest diagnosis", required=False)
     since = DayField("From")
@@ -57,7 +62,7 @@ class WorklistFilter(Form):
     def work_ups(self) -> QuerySet[WorkUp]:
         filters = dict(self.cleaned_data)
         whole = {name: filters.pop(name) for name in ("reference", "whose", "awaiting_outcome")}
-        return work_ups.worklist(work_ups.matching(user=self._user, **whole), **filters)
+        return rows(matching(user=self._user, **whole), **filters)
 
 
 @form_page
@@ -81,9 +86,9 @@ def worklist(request: SignedIn) -> HttpResponse:
     if form.is_valid():
         latest = Prefetch("latest", Prediction.objects.only("probability", "previous"))
         version = Prefetch("version", versions.without_reports())
-        rows = form.work_ups().prefetch_related(latest, version, "user", "team", "confirmed")
-        context["page"] = page = paginate(request, rows)
-        context["to_settle"] = work_ups.worklist(work_ups.matching(user=request.user), unsettled=True).count()
+        found = form.work_ups().prefetch_related(latest, version, "user", "team", "confirmed")
+        context["page"] = page = paginate(request, found)
+        context["to_settle"] = rows(matching(user=request.user), unsettled=True).count()
         audit.listed(request.user, [row.pk for row in page])
     return render(request, "work_ups/worklist.html", context)
 

@@ -1,0 +1,19 @@
+"""clinic-audit/: the clinic's own figures, for admins."""
+
+from drf_spectacular.utils import extend_schema
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.viewsets import GenericViewSet
+
+from predictor.api.monitoring import PeriodSerializer
+from predictor.services.work_ups import clinic_audit
+
+
+class ClinicAuditView(GenericViewSet):
+    @extend_schema(parameters=[PeriodSerializer], responses=dict, operation_id="clinic_audit")
+    def retrieve(self, request: Request) -> Response:
+        """Patients seen, waits, plans that followed the advice, and the yield of angiography.
+
+        The same figures are given as a `total`, for each of the `teams`, and for each team's `months`.
+        """
+        return Response(clinic_audit.figures(**PeriodSerializer.read_query(request)))
