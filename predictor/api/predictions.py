@@ -51,6 +51,7 @@ from predictor.services.work_ups import (
     results,
     work_up_export,
     work_ups,
+    worklist,
 )
 
 BATCH_RESULTS = inline_serializer(
@@ -147,7 +148,7 @@ class Predictions(GenericViewSet):
         until: date | None = None,
         diagnosis: str = "",
     ) -> Response:
-        wanted = work_ups.matching(
+        wanted = worklist.matching(
             user=caller(request), reference=reference, whose=whose, awaiting_outcome=awaiting_outcome
         )
         found = assessment_lists.newest_first(wanted, since=since, until=until, diagnosis=diagnosis)

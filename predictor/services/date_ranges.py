@@ -22,11 +22,15 @@ def between(field: str, since: date | None, until: date | None) -> Q:
     )
 
 
+def last_of_month(day: date) -> date:
+    return day.replace(day=monthrange(day.year, day.month)[1])
+
+
 def months(first: date, last: date) -> list[tuple[date, date]]:
     """The first and last day of each calendar month, cut off at these two days."""
     found = []
     while first <= last:
-        end = first.replace(day=monthrange(first.year, first.month)[1])
+        end = last_of_month(first)
         found.append((first, min(end, last)))
         first = end + timedelta(days=1)
     return found

@@ -4,9 +4,9 @@ Everything counts work-ups, by the day that each began. Examples and void work-u
 """
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date
 from functools import cached_property
 from itertools import chain
 from typing import Self, TypeVar
@@ -25,6 +25,7 @@ from predictor.learning.validation import auc, drift, evaluation, metrics, verdi
 from predictor.learning.validation.intervals import UNDEFINED, share
 from predictor.learning.validation.report import Evaluation
 from predictor.models import ConfirmedOutcome, DiagnosticModel, Version, WorkUp
+from predictor.services import date_ranges
 from predictor.services.date_ranges import between, rows_by_range
 from predictor.services.errors import Invalid
 from predictor.services.evaluation.monitoring_types import FindingInUse, Monitoring, MonthOfUse, Share
@@ -89,7 +90,7 @@ class Monitor:
     @cached_property
     def periods(self) -> list[MonthOfUse]:
         """Every month from the first work-up's to the last one's."""
-        outcome, months = self.version.outcome, list(self._months())
+        outcome, months = self.version.outcome, self._months()
         if not months:
             return []
         given = (Count("version", filter=Q(diagnosis=name)) for name in outcome.diagnoses)
@@ -196,7 +197,7 @@ class Monitor:
         first = max(filter(None, by_version), default=None)
         return rows.filter(**{f"{field}__gte": first}) if first else rows
 
-    def _months(self) -> Iterator[tuple[date, date]]:
+    def _months(self) -> list[tuple[date, date]]:
         # Asked version by version, each end is one look into the index.
         own = (
             self._work_ups.filter(self._in_period("created_at"))
@@ -207,11 +208,10 @@ class Monitor:
             Subquery(own.order_by("created_at")[:1]), Subquery(own.order_by("-created_at")[:1])
         )
         days = [timezone.localdate(moment) for pair in ends for moment in pair if moment]
-        first = min(days, default=date.max).replace(day=1)
-        while first <= max(days, default=date.min):
-            following = (first + timedelta(days=31)).replace(day=1)
-            yield max(first, self.since or first), min(following - timedelta(days=1), self.until or date.max)
-            first = following
+        if not days:
+            return []
+        first, last = min(days).replace(day=1), date_ranges.last_of_month(max(days))
+        return date_ranges.months(max(first, self.since or first), min(last, self.until or last))
 
     def _period(
         self,

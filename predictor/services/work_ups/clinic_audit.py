@@ -79,7 +79,7 @@ def figures(*, since: date | None = None, until: date | None = None) -> ClinicAu
     """The figures for the work-ups that began in this period, with the latest month first."""
     if since and until and until < since:
         raise Invalid("Must not be before the first day.", field="until")
-    names = {team.pk: team.name for team in Team.objects.all()}
+    names: dict[int | None, str] = {team.pk: team.name for team in Team.objects.all()}
     order = {key: at for at, key in enumerate([*names, None])}
     by_month = [
         (month, tally)

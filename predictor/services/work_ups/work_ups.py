@@ -2,12 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import date
-from enum import StrEnum
 from uuid import UUID
 
 from django.db import connection, transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 from django.utils import timezone
 
 from predictor.clinical import references
@@ -16,7 +14,6 @@ from predictor.models.names import name_key
 from predictor.models.work_up import Unsettled, WorkUpQuerySet, WorkUpStatus
 from predictor.services import audit
 from predictor.services.audit import Action
-from predictor.services.date_ranges import between
 from predictor.services.errors import Conflict, Invalid, NotFound
 from predictor.services.work_ups import progress
 

@@ -45,7 +45,7 @@ def rows(
     since: date | None = None,
     until: date | None = None,
 ) -> QuerySet[WorkUp]:
-    """The `matching` work-ups, narrowed further. Those that need attention come first, and closed ones last."""
+    """Narrows the `matching` work-ups, and puts those that need attention first and closed ones last."""
     found = WorkUp.objects.filter(wanted, between("updated_at", since, until))
     if unsettled:
         found = found.filter(marked_at__isnull=False)

@@ -37,7 +37,12 @@ class WorklistFilter(Form):
     stage = forms.ChoiceField(
         label="Show",
         required=False,
-        choices={"": "All", Stage.NEEDS_ATTENTION: "Needs attention", Stage.OPEN: "Open", Stage.CLOSED: "Closed"},
+        choices={
+            "": "All",
+            Stage.NEEDS_ATTENTION: "Needs attention",
+            Stage.OPEN: "Open",
+            Stage.CLOSED: "Closed",
+        },
     )
     diagnosis = forms.ChoiceField(label="Latest diagnosis", required=False)
     since = DayField("From")
@@ -87,9 +92,8 @@ def worklist(request: SignedIn) -> HttpResponse:
         latest = Prefetch("latest", Prediction.objects.only("probability", "previous"))
         version = Prefetch("version", versions.without_reports())
         found = form.work_ups().prefetch_related(latest, version, "user", "team", "confirmed")
-        context["page"] = page = paginate(request, found)
+        context["page"] = paginate(request, audit.Listing(request.user, found))
         context["to_settle"] = rows(matching(user=request.user), unsettled=True).count()
-        audit.listed(request.user, [row.pk for row in page])
     return render(request, "work_ups/worklist.html", context)
 
 
