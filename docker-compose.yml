@@ -24,7 +24,11 @@ x-heartdss: &heartdss
     HEARTDSS_THREADS: ${HEARTDSS_THREADS:-}
     HEARTDSS_STALE_SECONDS: ${HEARTDSS_STALE_SECONDS:-}
     HEARTDSS_STEP_MINUTES: ${HEARTDSS_STEP_MINUTES:-}
+    HEARTDSS_OUTBOUND_PROXY: ${HEARTDSS_OUTBOUND_PROXY:-}
+    HEARTDSS_NO_PROXY: ${HEARTDSS_NO_PROXY:-}
+    HEARTDSS_CA_FILE: ${HEARTDSS_CA_FILE:-}
   volumes:
+    - ${HEARTDSS_CA_FILE:-/dev/null}:${HEARTDSS_CA_FILE:-/run/no-ca-file}:ro  # at its path on the host
     - data:/data  # the generated secret key, and uploads on their way in
     - cache:/home/heartdss/.cache  # compiled kernels
   depends_on:

@@ -29,6 +29,7 @@ TIME_ZONE = env.time_zone("HEARTDSS_TIME_ZONE")
 
 INSTALLED_APPS = [
     "predictor",
+    "predictor.ehr",
     "heartdss.runtime",
     "django.contrib.auth",
     "django.contrib.contenttypes",
@@ -97,6 +98,12 @@ if PROXIES:
     SECURE_REDIRECT_EXEMPT = [r"^healthz$"]
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+
+# Calls to record systems and the sign-on provider
+
+OUTBOUND_PROXY = env.address("HEARTDSS_OUTBOUND_PROXY", "http", "https")
+NO_PROXY = env.text("HEARTDSS_NO_PROXY").lower().replace(",", " ").split()
+CA_FILE = env.text("HEARTDSS_CA_FILE")
 
 # Database
 

@@ -1,6 +1,7 @@
 """A record system on loopback: a FHIR server, its authorisation server, and a CDS Hooks client.
 
 It enforces the client's secret, the redirect address, PKCE, `aud`, scopes and the patient in context.
+`EpicLike` and `OracleLike` differ from the specifications as those vendors' public documents describe.
 """
 
 import base64
@@ -12,7 +13,7 @@ import threading
 import time
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
-from urllib.parse import urlencode
+from urllib.parse import unquote_plus, urlencode
 
 import jwt
 from cryptography.hazmat.primitives.asymmetric import ec
@@ -21,7 +22,7 @@ from werkzeug.utils import redirect
 
 from tests.identity_provider import serving
 
-CLIENT_ID, SECRET = "heartdss", "the-client-secret"
+CLIENT_ID, SECRET = "heartdss", "the+client/secret=%41"
 SNOMED, LOINC = "http://snomed.info/sct", "http://loinc.org"
 CHEST_PAIN, INFARCT, DIABETES = "29857009", "22298006", "44054006"
 V1_SCOPES = {"read": "rs", "write": "cud", "*": "cruds"}
@@ -76,12 +77,19 @@ def outcome(status, code):
     return reply({"resourceType": "OperationOutcome", "issue": [issue]}, status)
 
 
+def warning(code):
+    return {"resourceType": "OperationOutcome", "issue": [{"severity": "warning", "code": code}]}
+
+
 def new_key():
     return ec.generate_private_key(ec.SECP384R1())
 
 
 class RecordServer:
     """`faults["GET /fhir/Condition"]` takes the request and the usual handler, and answers in its place."""
+
+    creates = ("RiskAssessment",)
+    auth_methods = ("client_secret_basic",)
 
     def __init__(self):
         self.key, self.key_id, self.url = new_key(), "first", None
@@ -103,6 +111,21 @@ class RecordServer:
     @property
     def base(self):
         return f"{self.url}/fhir"
+
+    @property
+    def issuer(self):
+        """The issuer of its ID tokens."""
+        return self.url
+
+    @property
+    def discovery(self):
+        paths = {"authorization_endpoint": "authorize", "token_endpoint": "token", "jwks_uri": "keys"}
+        endpoints = {name: f"{self.url}/{path}" for name, path in paths.items()}
+        features = {
+            "capabilities": self.capabilities,
+            "token_endpoint_auth_methods_supported": self.auth_methods,
+        }
+        return {"issuer": self.url, **features, **endpoints}
 
     @property
     def key_set(self):
@@ -137,9 +160,10 @@ class RecordServer:
     def answer(self, request):
         match request.path.strip("/").split("/"):
             case ["fhir", ".well-known", "smart-configuration"] | [".well-known", "openid-configuration"]:
-                paths = {"authorization_endpoint": "authorize", "token_endpoint": "token", "jwks_uri": "keys"}
-                endpoints = {name: f"{self.url}/{path}" for name, path in paths.items()}
-                return reply({"issuer": self.url, "capabilities": self.capabilities, **endpoints})
+                return reply(self.discovery)
+            case ["fhir", "metadata"]:
+                types = [{"type": each, "interaction": [{"code": "create"}]} for each in self.creates]
+                return reply({"resourceType": "CapabilityStatement", "rest": [{"resource": types}]})
             case ["keys"]:
                 return reply(self.key_set)
             case ["authorize"]:
@@ -161,9 +185,17 @@ class RecordServer:
             self.codes[answer["code"]] = query, *context
         return redirect(f"{self.redirect_uri}?{urlencode(answer | {'state': query['state']})}")
 
+    def client_of(self, request):
+        """The id and secret that a token request carries, read as RFC 6749 says."""
+        if basic := request.authorization:
+            return unquote_plus(basic.username), unquote_plus(basic.password)
+        if "client_secret_post" in self.auth_methods:
+            return request.form.get("client_id"), request.form.get("client_secret")
+        return None
+
     def token(self, request):
-        client, form = request.authorization, request.form
-        if not client or (client.username, client.password) != (CLIENT_ID, SECRET):
+        form = request.form
+        if self.client_of(request) != (CLIENT_ID, SECRET):
             return reply({"error": "invalid_client"}, 401)
         query, person, context = self.codes.pop(form["code"], ({}, None, None))
         digest = hashlib.sha256(form.get("code_verifier", "").encode()).digest()
@@ -177,7 +209,9 @@ class RecordServer:
             **context,
         }
         if {"openid", "fhirUser"} <= set(scopes):
-            answer["id_token"] = self.sign({"aud": CLIENT_ID, "nonce": query["nonce"], **person})
+            answer["id_token"] = self.sign(
+                {"iss": self.issuer, "aud": CLIENT_ID, "nonce": query["nonce"], **person}
+            )
         return reply(answer)
 
     def grant(self, patient_id, scopes):
@@ -200,12 +234,14 @@ class RecordServer:
         action = {"POST": "c", "PUT": "u"}.get(request.method, "r" if resource_id else "s")
         if not self.allows(scopes, resource_type, action):
             return outcome(403, "forbidden")
+        if action in "cu" and resource_type not in self.creates:
+            return outcome(404, "not-supported")
         if action in "cu":  # like many servers, it ignores If-None-Exist
             if request.json["subject"]["reference"] != subject or request.json.get("id", "") != resource_id:
                 return outcome(422, "invalid")
             resource_id = resource_id or str(len(self.written) + 1)
-            self.written[resource_id] = request.json | {"id": resource_id}
-            return reply({}, 201, Location=f"{self.base}/RiskAssessment/{resource_id}/_history/1")
+            self.written[resource_id] = self.stored(request.json) | {"id": resource_id}
+            return reply({}, 201, Location=f"{self.base}/{resource_type}/{resource_id}/_history/1")
         if (resource_id or request.args["patient"]) != patient_id:
             return outcome(403, "forbidden")
         found = [
@@ -220,7 +256,15 @@ class RecordServer:
             int(request.args.get("from", 0)),
         )
         onward = f"{request.base_url}?patient={patient_id}&from={start + 2}"
-        return reply(bundle(found[start : start + 2], onward if found[start + 2 :] else None))
+        page = [*found[start : start + 2], *self.remarks_on(resource_type)]
+        return reply(bundle(page, onward if found[start + 2 :] else None))
+
+    def stored(self, resource):
+        return resource
+
+    def remarks_on(self, resource_type):
+        """The OperationOutcomes that come with each page of a search."""
+        return []
 
     def registration(self, team, name="St Mary's", **more):
         """What an admin enters."""
@@ -228,9 +272,79 @@ class RecordServer:
         return {"name": name, "team": team, "client_id": CLIENT_ID, "secret": SECRET, **addresses, **more}
 
 
+class EpicLike(RecordServer):
+    """It types no identifier as MR, warns in every search, and takes notes for an encounter only."""
+
+    creates = ("DocumentReference",)
+    auth_methods = ("client_secret_post", "client_secret_basic")
+    record_numbers = "urn:oid:1.2.840.114350.1.13.0.1.7.5.737384.14"
+
+    def __init__(self):
+        super().__init__()
+        self.suppressed = set()  # the types of resource whose results it withholds
+        self.resources[0]["identifier"] = [
+            {"type": {"text": "INTERNAL"}, "system": "urn:oid:1.2.3", "value": "Z6129"},
+            {"type": {"text": "EPI"}, "system": self.record_numbers, "value": "203713"},
+        ]
+
+    def launch(self, patient_id, *args, **options):
+        return super().launch(patient_id, *args, **{"encounter": "e1", **options})
+
+    def fhir(self, request, resource_type, resource_id):
+        if request.method == "PUT":
+            return outcome(405, "not-supported")
+        if request.method == "POST" and "encounter" not in request.json.get("context", {}):
+            return outcome(400, "required")
+        if resource_type in self.suppressed:
+            return reply(bundle([warning("processing"), warning("suppressed")]))
+        return super().fhir(request, resource_type, resource_id)
+
+    def remarks_on(self, resource_type):
+        return [warning("processing")]
+
+    def stored(self, resource):
+        """The worst case: nothing that HeartDSS wrote can be recognised in a search."""
+        kept = {name: value for name, value in resource.items() if name not in ("identifier", "description")}
+        return kept | {"content": [{"attachment": {"data": resource["content"][0]["attachment"]["data"]}}]}
+
+    def registration(self, *args, **more):
+        return super().registration(*args, **{"record_number_system": self.record_numbers, **more})
+
+
+class OracleLike(RecordServer):
+    """Its ID tokens have an issuer of their own, and its CDS Hooks tokens name a tenant."""
+
+    creates = ("DocumentReference",)
+    tenant = "ec2458f2"
+
+    def __init__(self):
+        super().__init__()
+        self.capabilities = ["permission-v1"]
+
+    @property
+    def issuer(self):
+        return f"{self.url}/oidc/idsps/{self.tenant}/"
+
+    def answer(self, request):
+        if request.url == f"{self.issuer}.well-known/openid-configuration":
+            return reply(self.discovery | {"issuer": self.issuer})
+        return super().answer(request)
+
+    def authorize(self, query):
+        return Response("No wildcard scopes", 400) if "*" in query["scope"] else super().authorize(query)
+
+    def stored(self, resource):
+        return {name: value for name, value in resource.items() if name != "identifier"}
+
+    def registration(self, *args, **more):
+        return super().registration(
+            *args, **{"id_token_issuer": self.issuer, "cds_tenant": self.tenant, **more}
+        )
+
+
 @contextmanager
-def running():
-    server = RecordServer()
+def running(kind=RecordServer):
+    server = kind()
     with serving(server) as server.url:
         try:
             yield server

@@ -1,10 +1,9 @@
-"""The authorisation code flow, with PKCE, state and nonce. Authlib words the requests; `outbound` calls."""
+"""OAuth's authorisation code flow, with PKCE, state and nonce, for single sign-on and for a launch."""
 
 import re
-import secrets
-import time
+from base64 import b64encode
 from dataclasses import dataclass, field
-from typing import TypedDict
+from urllib.parse import quote, urlencode
 
 from django.conf import settings
 from django.http import HttpRequest
@@ -12,50 +11,49 @@ from django.urls import reverse
 
 from predictor.ehr import signed_tokens
 from predictor.ehr.outbound import CallFailed, JsonObject, OutboundClient
+from predictor.ehr.pending_sign_ins import PendingSignIn
 from predictor.ehr.signed_tokens import BadToken
 from predictor.models import Identity
 from predictor.services.accounts.identities import Person
-from predictor.services.errors import Forbidden, Invalid
+from predictor.services.errors import Forbidden
 
-PENDING = "pending_authorisations"  # in the session, by state
-MOST_PENDING = 10  # one for each tab
-PENDING_SECONDS = 600
+Credentials = tuple[dict[str, str], dict[str, str]]  # a token request's headers, and fields of its form
 
 
 @dataclass(frozen=True)
 class AuthorisationServer:
-    """An authorisation server, and what HeartDSS is to it."""
+    """An authorisation server's endpoints, and the client that HeartDSS is registered there as."""
 
-    issuer: str
+    issuer: str  # of its ID tokens
     authorization_endpoint: str
     token_endpoint: str
     jwks_uri: str
     client_id: str
-    client_secret: str = field(default="", repr=False)  # empty for a public client
-    secret_in_body: bool = False  # for a server that does not take HTTP Basic
+    client_secret: str = field(repr=False)  # empty for a public client
+    auth_methods: list[str]  # the ways in which it says that it takes a client's secret
 
 
-class PendingAuthorisation(TypedDict):
-    """What the browser's session holds while its user is at the authorisation server."""
-
-    redirect_uri: str
-    verifier: str
-    nonce: str
-    began: float
-    context: dict[str, str]  # the caller's own
-
-
-def described(
+def from_discovery(
     document: JsonObject, client: OutboundClient, *, client_id: str, client_secret: str
 ) -> AuthorisationServer:
-    """From a discovery document, OpenID's or SMART's. Each of its endpoints must be registered."""
+    """Reads an OpenID or SMART discovery document. Each endpoint in it must be at a registered address."""
     issuer, *endpoints = (
         text(document, name) for name in ("issuer", "authorization_endpoint", "token_endpoint", "jwks_uri")
     )
     authorize, token, keys = map(client.require_registered, endpoints)
     methods = document.get("token_endpoint_auth_methods_supported")
-    in_body = isinstance(methods, list) and "client_secret_basic" not in methods
-    return AuthorisationServer(issuer, authorize, token, keys, client_id, client_secret, in_body)
+    methods = methods if isinstance(methods, list) else ["client_secret_basic"]
+    return AuthorisationServer(issuer, authorize, token, keys, client_id, client_secret, methods)
+
+
+def discovery_address(issuer: str) -> str:
+    return f"{issuer.rstrip('/')}/.well-known/openid-configuration"
+
+
+def require_issuer(document: JsonObject, issuer: str) -> None:
+    """Checks that a discovery document is the issuer's own. Only a last slash may differ."""
+    if (named := text(document, "issuer")).rstrip("/") != issuer.rstrip("/"):
+        raise CallFailed(f"The issuer {issuer[:200]} calls itself {named[:200]}. It must match exactly.")
 
 
 def check_keys(server: AuthorisationServer, client: OutboundClient) -> None:
@@ -75,86 +73,64 @@ def public_address(request: HttpRequest, url_name: str) -> str:
     return settings.PUBLIC_URL + path if settings.PUBLIC_URL else request.build_absolute_uri(path)
 
 
-def begin(
-    request: HttpRequest,
-    server: AuthorisationServer,
-    *,
-    callback: str,
-    scope: str,
-    context: dict[str, str],
-    **query: str,
+def authorisation_address(
+    request: HttpRequest, server: AuthorisationServer, pending: PendingSignIn, scope: str, **query: str
 ) -> str:
-    """The address to send the browser to. `callback` names the URL that it comes back to."""
+    """Builds the address at the authorisation server that the browser is sent to."""
     from authlib.oauth2.rfc6749.parameters import prepare_grant_uri  # slow to import
     from authlib.oauth2.rfc7636 import create_s256_code_challenge
 
-    state, verifier, nonce = (secrets.token_urlsafe(48) for _ in range(3))
-    redirect_uri = public_address(request, callback)
-    others = list(request.session.get(PENDING, {}).items())[1 - MOST_PENDING :]
-    pending = PendingAuthorisation(
-        redirect_uri=redirect_uri, verifier=verifier, nonce=nonce, began=time.time(), context=context
-    )
-    request.session[PENDING] = {**dict(others), state: pending}
-    query |= {
-        "nonce": nonce,
-        "code_challenge": create_s256_code_challenge(verifier),
-        "code_challenge_method": "S256",
-    }
     return prepare_grant_uri(
-        server.authorization_endpoint, server.client_id, "code", redirect_uri, scope, state, **query
+        server.authorization_endpoint,
+        server.client_id,
+        "code",
+        public_address(request, pending.callback),
+        scope,
+        pending.state,
+        nonce=pending.nonce,
+        code_challenge=create_s256_code_challenge(pending.verifier),
+        code_challenge_method="S256",
+        **query,
     )
 
 
-def resume(request: HttpRequest) -> PendingAuthorisation:
-    """At the callback: what this browser began there. A state works once."""
-    waiting = dict(request.session.get(PENDING, {}))
-    pending: PendingAuthorisation | None = waiting.pop(request.GET.get("state"), None)
-    if pending:
-        request.session[PENDING] = waiting
-    is_here = pending and pending["redirect_uri"].endswith(request.path)
-    if not pending or not is_here or time.time() - pending["began"] > PENDING_SECONDS:
-        raise Invalid(
-            "That sign-in has been used, took too long or began in another browser. Start it again."
-        )
-    if not request.GET.get("code"):
-        raise Forbidden(f"The other system did not sign you in{_code(request.GET.get('error'))}.")
-    return pending
-
-
-def redeem(
-    request: HttpRequest, server: AuthorisationServer, client: OutboundClient, pending: PendingAuthorisation
+def exchange_code(
+    request: HttpRequest,
+    server: AuthorisationServer,
+    client: OutboundClient,
+    pending: PendingSignIn,
+    *,
+    other_issuer: object = None,
 ) -> JsonObject:
-    """The token response for the callback's code."""
-    from authlib.oauth2.auth import ClientAuth
-    from authlib.oauth2.rfc6749.parameters import prepare_token_request
+    """Exchanges the callback's code for the token response.
 
-    if request.GET.get("iss", server.issuer) != server.issuer:  # RFC 9207
+    `other_issuer` is a second name by which the same server may announce itself in the callback.
+    """
+    if not request.GET.get("code"):
+        raise Forbidden(f"The other system did not sign you in{_error_code(request.GET.get('error'))}.")
+    if request.GET.get("iss", server.issuer) not in (server.issuer, other_issuer):  # RFC 9207
         raise Forbidden("The answer came from another issuer than the one that was asked.")
-    method = "client_secret_post" if server.secret_in_body else "client_secret_basic"
-    address, headers, body = ClientAuth(
-        server.client_id, server.client_secret, method if server.client_secret else "none"
-    ).prepare(
-        "POST",
-        server.token_endpoint,
-        {"Content-Type": "application/x-www-form-urlencoded"},
-        prepare_token_request(
-            "authorization_code",
-            redirect_uri=pending["redirect_uri"],
-            code=request.GET["code"],
-            code_verifier=pending["verifier"],
-        ),
-    )
-    reply = client.send("POST", address, headers, body.encode())
-    tokens = reply.json()
-    if reply.status != 200:
-        raise CallFailed(f"The other system gave HeartDSS no token{_code(tokens.get('error'))}.")
-    return tokens
+    grant = {
+        "grant_type": "authorization_code",
+        "code": request.GET["code"],
+        "redirect_uri": public_address(request, pending.callback),
+        "code_verifier": pending.verifier,
+    }
+    for headers, fields in _credentials(server):
+        headers["Content-Type"] = "application/x-www-form-urlencoded"
+        reply = client.send("POST", server.token_endpoint, headers, urlencode(grant | fields).encode())
+        tokens = reply.json()
+        if reply.status == 200:
+            return tokens
+        if reply.status != 401 and tokens.get("error") != "invalid_client":
+            break
+    raise CallFailed(f"The other system gave HeartDSS no token{_error_code(tokens.get('error'))}.")
 
 
 def id_claims(
-    tokens: JsonObject, server: AuthorisationServer, client: OutboundClient, pending: PendingAuthorisation
+    tokens: JsonObject, server: AuthorisationServer, client: OutboundClient, pending: PendingSignIn
 ) -> JsonObject:
-    """Checked as OpenID Connect Core, section 3.1.3.7, says."""
+    """Verifies the ID token as OpenID Connect Core, section 3.1.3.7, says, and returns its claims."""
     claims = signed_tokens.verified_claims(
         text(tokens, "id_token"),
         client.get_json(server.jwks_uri),
@@ -162,7 +138,7 @@ def id_claims(
         audience=server.client_id,
         required=["sub"],
     )
-    if claims.get("nonce") != pending["nonce"]:
+    if claims.get("nonce") != pending.nonce:
         raise BadToken("it belongs to another sign-in")
     is_ours_alone = claims["aud"] in (server.client_id, [server.client_id])
     if claims.get("azp", server.client_id if is_ours_alone else None) != server.client_id:
@@ -178,6 +154,25 @@ def person(claims: JsonObject) -> Person:
     return Person(text(claims, "iss"), subject, next((it for it in names if it and isinstance(it, str)), ""))
 
 
-def _code(error: object) -> str:
-    """Only an OAuth error code is shown. Anyone could write the description into a link."""
+def _credentials(server: AuthorisationServer) -> list[Credentials]:
+    """Lists the ways to send the client's secret. The next is tried only if the client is refused.
+
+    The form comes first, because servers disagree on HTTP Basic: RFC 6749, section 2.3.1, has the id and
+    secret form-encoded, and some compare them raw. A server may also hold each client to one method.
+    """
+    client_id, secret = server.client_id, server.client_secret
+    if not secret:
+        return [({}, {"client_id": client_id})]
+    pairs = dict.fromkeys([f"{quote(client_id, safe='')}:{quote(secret, safe='')}", f"{client_id}:{secret}"])
+    basic: list[Credentials] = [
+        ({"Authorization": f"Basic {b64encode(it.encode()).decode()}"}, {}) for it in pairs
+    ]
+    in_form: list[Credentials] = [({}, {"client_id": client_id, "client_secret": secret})]
+    if "client_secret_basic" not in server.auth_methods:
+        return in_form
+    return in_form + basic if "client_secret_post" in server.auth_methods else basic
+
+
+def _error_code(error: object) -> str:
+    """Words an OAuth error code for a message. The description is left out, as anyone could write it."""
     return f" ({error})" if isinstance(error, str) and re.fullmatch("[a-z_]{1,40}", error) else ""

@@ -1,4 +1,4 @@
-"""Every call to another system: to registered addresses only, and bounded in time and size.
+"""Makes every call to another system: to registered addresses only, and bounded in time and size.
 
 No message here quotes a path, a query or a body, since those can hold a token or name a patient.
 """
@@ -57,7 +57,7 @@ class Reply:
 
 
 def check_address(address: str) -> None:
-    """For what an admin registers."""
+    """Checks an address that an admin wants to register."""
     parts = _parts(address)
     if not parts or urlsplit(address).query or "#" in address:
         raise Invalid("Enter a whole address with no query, such as https://login.example.org/hospital.")
@@ -71,26 +71,29 @@ def origin(address: str) -> str:
 
 
 def lies_under(address: str, registered: str) -> bool:
-    """The same scheme, host and port, and a path that starts with the registered one's whole segments."""
+    """Whether an address has the registered scheme, host and port, and a path below the registered one."""
     wanted, allowed = _parts(address), _parts(registered)
     return bool(wanted and allowed and wanted[: len(allowed)] == allowed)
 
 
 class OutboundClient:
-    """Make one for each request that HeartDSS serves, as its time runs from then."""
+    """Calls registered addresses. Make one for each request served, since its calls share one deadline."""
 
     def __init__(self, registered: Iterable[str], *, seconds: float = SECONDS, most_bytes: int = MOST_BYTES):
         self.registered, self.most_bytes = list(registered), most_bytes
         self.deadline = time.monotonic() + seconds
 
+    def is_registered(self, address: str) -> bool:
+        return any(lies_under(address, registered) for registered in self.registered)
+
     def require_registered(self, address: str) -> str:
-        if not any(lies_under(address, registered) for registered in self.registered):
+        if not self.is_registered(address):
             where = origin(address) if _parts(address) else "a malformed address"
             raise CallFailed(f"The other system pointed to {where}, outside the addresses registered for it.")
         return address
 
     def get(self, address: str, headers: Mapping[str, str] | None = None) -> Reply:
-        """Follows redirects. The headers may hold a token, so they go to the first host only."""
+        """Sends a GET, and follows redirects. The headers may hold a token, so no other host gets them."""
         for _ in range(MOST_REDIRECTS + 1):
             reply = self.send("GET", address, headers)
             if reply.status not in (301, 302, 303, 307, 308) or "location" not in reply.headers:
@@ -109,7 +112,7 @@ class OutboundClient:
         return reply.json()
 
     def send(self, method: str, address: str, headers: Mapping[str, str] | None, body: bytes = b"") -> Reply:
-        """One exchange, whatever its status."""
+        """Sends one request, and returns the reply whatever its status."""
         import httpx  # slow to import, and most sites call nobody
 
         host = origin(self.require_registered(address))
@@ -121,21 +124,28 @@ class OutboundClient:
             return asyncio.run(self._exchange(httpx.Request(method, address, headers=sent, content=body)))
         except TimeoutError:
             raise CallFailed(f"{host} did not answer in time.") from None
+        except httpx.ProxyError:
+            raise NotDone(f"The outbound proxy refused to connect to {host}.") from None
         except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
             untrusted = "CERTIFICATE_VERIFY_FAILED" in str(error)
             why = "has a certificate that this server does not trust" if untrusted else "cannot be reached"
             failure = NotDone if isinstance(error, httpx.ConnectError) else CallFailed
-            raise failure(f"{host} {why}.") from None
+            via = " through the outbound proxy" if _proxy_for(address) and not untrusted else ""
+            raise failure(f"{host} {why}{via}.") from None
         finally:
             CALLS_AT_ONCE.release()
 
     async def _exchange(self, request: "httpx.Request") -> Reply:
-        """Asynchronous only for its deadline: httpx's own time-outs start afresh with each byte."""
+        """Does the exchange. It is asynchronous because httpx's own time-outs restart with each byte."""
         import httpx
 
+        trusted, proxy = _trusted_certificates(settings.CA_FILE), _proxy_for(str(request.url))
+        via = (
+            httpx.Proxy(proxy, ssl_context=trusted if proxy.startswith("https:") else None) if proxy else None
+        )
         async with (
             asyncio.timeout(self.deadline - time.monotonic()),
-            httpx.AsyncHTTPTransport(verify=_trusted_certificates()) as transport,
+            httpx.AsyncHTTPTransport(verify=trusted, proxy=via) as transport,
         ):
             response, content = await transport.handle_async_request(request), bytearray()
             async for chunk in response.aiter_raw():
@@ -146,7 +156,7 @@ class OutboundClient:
 
 
 def _parts(address: str) -> tuple[object, ...] | None:
-    """Scheme, host, port and the path's segments. None for one that two parsers might read differently."""
+    """Splits an address into scheme, host, port and path segments, or gives None if it is ambiguous."""
     try:
         parts = urlsplit(address)
         port = parts.port or DEFAULT_PORTS[parts.scheme]
@@ -160,7 +170,20 @@ def _parts(address: str) -> tuple[object, ...] | None:
     return parts.scheme, parts.hostname, port, *segments
 
 
+def _proxy_for(address: str) -> str:
+    """The operator's outbound proxy, or "" if there is none or this host is to be called directly."""
+    host = f".{urlsplit(address).hostname}"
+    is_direct = any(host.endswith(f".{name.lstrip('.')}") for name in settings.NO_PROXY)
+    return "" if is_direct else settings.OUTBOUND_PROXY
+
+
 @cache
-def _trusted_certificates() -> ssl.SSLContext:
-    """The system's own, where a hospital puts its certificate authority, or those in SSL_CERT_FILE."""
-    return ssl.create_default_context()
+def _trusted_certificates(ca_file: str) -> ssl.SSLContext:
+    """Trusts the system's certificate authorities, and also those in the operator's file."""
+    context = ssl.create_default_context()
+    try:
+        if ca_file:
+            context.load_verify_locations(ca_file)
+    except OSError:
+        raise NotDone("HEARTDSS_CA_FILE does not name a readable file of PEM certificates.") from None
+    return context

@@ -1,4 +1,4 @@
-"""Checking a JSON Web Token that another system signed."""
+"""Verifies a JSON Web Token that another system signed."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -24,7 +24,7 @@ class BadToken(Forbidden):
 def verified_claims(
     token: str, key_set: JsonObject, *, issuer: str, audience: str, required: Iterable[str] = ()
 ) -> JsonObject:
-    """`key_set` is a JWK Set. The signature, `iss`, `aud`, `exp` and `iat` are always checked."""
+    """Checks a token's signature against a JWK Set, and its `iss`, `aud`, `exp` and `iat`."""
     import jwt  # slow to import, and most sites never need it
 
     try:
@@ -44,15 +44,18 @@ def verified_claims(
         raise BadToken("it has expired") from None
     except jwt.ImmatureSignatureError:
         raise BadToken("it is dated in the future, so check both systems' clocks") from None
-    except (jwt.InvalidIssuerError, jwt.InvalidAudienceError):
-        raise BadToken("it is from another issuer, or for another client") from None
+    except jwt.InvalidIssuerError:  # raised only once the signature is verified, so the name can be quoted
+        named = str(jwt.decode(token, options={"verify_signature": False})["iss"])
+        raise BadToken(f"it is from another issuer, {named[:200]!r}, than {issuer!r}") from None
+    except jwt.InvalidAudienceError:
+        raise BadToken("it is for another client") from None
     except (jwt.PyJWTError, ValueError, TypeError):
         raise BadToken("it is malformed or incomplete") from None
     raise BadToken("none of that system's keys signed it")
 
 
 def _keys_for(header: JsonObject, key_set: JsonObject) -> list[dict[str, object]]:
-    """A token that names no key may have been signed by any of the right type."""
+    """Lists the keys that may have signed a token: the one it names, or else all of the right type."""
     algorithm, listed = str(header.get("alg")), key_set.get("keys")
     if algorithm not in KEY_TYPES:
         raise BadToken("it is not signed with a public key")

@@ -8,6 +8,8 @@ class Identity(models.Model):
     user = models.ForeignKey("User", models.PROTECT, related_name="identities")
     issuer = models.CharField(max_length=500)
     subject = models.CharField(max_length=255)  # the most that OpenID Connect Core, section 2, allows
+    # The mapped groups that they were in at their last sign-in. Null where that is not known.
+    groups = models.JSONField(null=True)
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:

@@ -1,13 +1,16 @@
 from django.db import models
 
+FINAL, IN_ERROR = "final", "entered-in-error"  # FHIR's statuses
+RISK_ASSESSMENT, DOCUMENT_REFERENCE = "RiskAssessment", "DocumentReference"
+
 
 class RecordLink(models.Model):
-    """Whose chart a work-up was started from. A patient is a record system and its id for them."""
+    """Ties a work-up to a patient's chart, which is a record system and its id for that patient."""
 
     work_up = models.OneToOneField("WorkUp", models.PROTECT, primary_key=True, related_name="+")
     system = models.ForeignKey("RecordSystem", models.CASCADE, related_name="links", db_index=False)
     patient_id = models.CharField(max_length=255)
-    search_key = models.TextField()  # the work-up's, when it was started
+    search_key = models.TextField()  # the work-up's, when it was tied to the chart
 
     class Meta:
         indexes = [models.Index(fields=["system", "patient_id"], name="work_ups_of_a_chart")]
@@ -17,7 +20,7 @@ class RecordLink(models.Model):
 
     @property
     def holds(self) -> bool:
-        """Once its reference has been corrected, the work-up may be another patient's."""
+        """False once the work-up's reference has been corrected, since it may now be another patient's."""
         return self.search_key == self.work_up.search_key
 
 
@@ -26,10 +29,16 @@ class RecordEntry(models.Model):
 
     assessment = models.OneToOneField("Prediction", models.PROTECT, primary_key=True, related_name="+")
     link = models.ForeignKey(RecordLink, models.CASCADE, related_name="entries")
+    resource_type = models.CharField(max_length=20, default=RISK_ASSESSMENT)
     resource_id = models.CharField(max_length=255, blank=True)
-    status = models.CharField(max_length=20, blank=True)  # the RiskAssessment's; empty until it is there
+    status = models.CharField(max_length=20, blank=True)  # final or entered-in-error; empty until it is saved
+    digest = models.CharField(max_length=64, blank=True)  # of the letter as it was saved
+    times_saved = models.PositiveIntegerField(default=0)
     saved_at = models.DateTimeField(null=True)
-    in_doubt = models.BooleanField(default=False)  # it was sent, and no clear answer came
+    # Set from just before a write until a clear answer comes, with what that write holds.
+    in_doubt = models.BooleanField(default=False)
+    sent_status = models.CharField(max_length=20, blank=True)
+    sent_digest = models.CharField(max_length=64, blank=True)
     claimed_at = models.DateTimeField(null=True)  # while a request is writing it
     failure = models.TextField(blank=True)
 

@@ -9,11 +9,16 @@ class RecordSystem(models.Model):
     other_addresses = models.TextField(blank=True)  # a line for each other host that it uses
     team = models.ForeignKey("Team", models.SET_NULL, null=True, related_name="record_systems")
 
+    # Where it is empty, the record number is the identifier whose type says so.
+    record_number_system = models.CharField(max_length=500, blank=True)
+
+    id_token_issuer = models.CharField(max_length=500, blank=True)  # if its SMART configuration names another
     client_id = models.CharField(max_length=255)
     sealed_secret = models.TextField(blank=True)  # empty for a public client
     frame_origin = models.CharField(max_length=255, blank=True)  # the one that may put HeartDSS in a frame
 
     cds_issuer = models.CharField(max_length=500, blank=True)  # without one, it gets no cards
+    cds_tenant = models.CharField(max_length=255, blank=True)  # where one issuer serves many hospitals
     cds_keys_address = models.CharField(max_length=500, blank=True)
     cds_keys = models.JSONField(null=True, blank=True)  # a JWK Set, for a system that publishes none
 
@@ -21,10 +26,10 @@ class RecordSystem(models.Model):
         ordering = ["name"]
         constraints = [
             models.UniqueConstraint(
-                fields=["cds_issuer"],
+                fields=["cds_issuer", "cds_tenant"],
                 condition=~models.Q(cds_issuer=""),
-                name="one_system_per_issuer",
-                violation_error_message="Another record system has that issuer.",
+                name="one_system_per_issuer_and_tenant",
+                violation_error_message="Another record system has that issuer and tenant.",
             )
         ]
 
@@ -32,8 +37,24 @@ class RecordSystem(models.Model):
         return self.name
 
 
+class Practitioner(models.Model):
+    """Which user a record system's practitioner is. A launch tells us, and a card's call names only them."""
+
+    system = models.ForeignKey(RecordSystem, models.CASCADE, related_name="practitioners", db_index=False)
+    reference = models.CharField(max_length=300)  # such as "Practitioner/7"
+    user = models.ForeignKey("User", models.CASCADE, related_name="+")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["system", "reference"], name="one_user_per_practitioner")
+        ]
+
+    def __str__(self) -> str:
+        return self.reference
+
+
 class SpentToken(models.Model):
-    """A CDS Hooks token that has been used. Its row makes every process refuse it from then on."""
+    """A CDS Hooks token or an OAuth state that has been used. Every process refuses it from then on."""
 
     id = models.CharField(primary_key=True, max_length=64)  # a hash of its `iss` and `jti`
     expires = models.BigIntegerField()  # seconds since 1970, as in the token

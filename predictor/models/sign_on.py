@@ -21,6 +21,11 @@ class SignOnProvider(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    @property
+    def issuers(self) -> list[str]:
+        """The issuer with and without its last slash. An admin may have typed either."""
+        return [self.issuer.rstrip("/"), self.issuer.rstrip("/") + "/"]
+
 
 class GroupMapping(models.Model):
     """What the members of one of the provider's groups get."""

@@ -10,6 +10,10 @@ class Team(models.Model):
 
     name = models.CharField(max_length=80)
     name_key = models.TextField(unique=True, editable=False)
+    # Those whom an admin took out. Neither a launch nor a sign-on group puts them back.
+    excluded: models.ManyToManyField = models.ManyToManyField(
+        "User", related_name="excluded_from", blank=True
+    )
 
     class Meta:
         ordering = ["name_key"]

@@ -37,6 +37,8 @@ class User(AbstractBaseUser):
     teams = models.ManyToManyField(Team, related_name="members", blank=True)
     is_active = models.BooleanField(default=True)
     session_epoch = models.PositiveIntegerField(default=0, editable=False)  # raising it ends every session
+    # For a user who signs in through another system, which may disable them without telling HeartDSS.
+    tokens_lapse_at = models.DateTimeField(null=True, blank=True, editable=False)
     created_at = models.DateTimeField(default=timezone.now, editable=False)
 
     objects = UserManager()
@@ -59,6 +61,10 @@ class User(AbstractBaseUser):
     def is_system(self) -> bool:
         """It has no way to sign in, and uses the API with a token."""
         return not self.has_usable_password() and not self.identities.exists()
+
+    @property
+    def tokens_have_lapsed(self) -> bool:
+        return self.tokens_lapse_at is not None and self.tokens_lapse_at <= timezone.now()
 
     def get_session_auth_hash(self) -> str:
         """Django ends a session that began under another value of this."""

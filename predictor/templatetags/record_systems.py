@@ -1,4 +1,4 @@
-"""What the form and the result show of a record system."""
+"""Template tags for what the form and the result show of a patient's chart."""
 
 from django import template
 from django.template import RequestContext

@@ -19,6 +19,7 @@ View = Callable[..., HttpResponseBase]
 UNSENT = "unsent"  # in the sign-in page's query, when a form came after its session had ended
 # The id of the user whose pages this browser last showed. It outlives the session, and grants nothing.
 LAST_USER_COOKIE = "last_user"
+LAUNCHED_USER_COOKIE = "launched_user"  # likewise, the user who last came from a patient's chart
 
 
 class SignedIn(HttpRequest):
@@ -40,6 +41,11 @@ def admin_only(view: View) -> View:
 def keep_session(request: HttpRequest) -> None:
     """The end is stored as a time, so that saving the session for another reason does not move it."""
     request.session.set_expiry(timedelta(seconds=settings.SESSION_COOKIE_AGE))
+
+
+def remember_user(response: HttpResponseBase, cookie: str, user: User) -> None:
+    secure = settings.SESSION_COOKIE_SECURE
+    response.set_cookie(cookie, str(user.pk), httponly=True, samesite="Lax", secure=secure)
 
 
 def session_tag(request: HttpRequest) -> str:
@@ -68,9 +74,8 @@ def idle_sign_out(get_response: View) -> View:
             and request.headers.get("Sec-Fetch-Dest") != "image"
         ):
             keep_session(request)
-            if request.COOKIES.get(LAST_USER_COOKIE) != (user_id := str(request.user.pk)):
-                secure = settings.SESSION_COOKIE_SECURE
-                response.set_cookie(LAST_USER_COOKIE, user_id, httponly=True, samesite="Lax", secure=secure)
+            if request.COOKIES.get(LAST_USER_COOKIE) != str(request.user.pk):
+                remember_user(response, LAST_USER_COOKIE, request.user)
             if is_post:
                 form_drafts.note_receipt(request, response)
         return response

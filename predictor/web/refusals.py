@@ -16,6 +16,7 @@ TITLES = {
     403: "You cannot be let in",
     404: "Not found",
     409: "That cannot be done now",
+    429: "Too many attempts",
     503: "HeartDSS cannot answer now",
 }
 

@@ -17,7 +17,14 @@ from predictor.models import User
 from predictor.services import audit
 from predictor.services.accounts import accounts, sessions, sign_on
 from predictor.services.audit import Action
-from predictor.web.access import UNSENT, SignedIn, keep_session, session_tag
+from predictor.web.access import (
+    LAST_USER_COOKIE,
+    LAUNCHED_USER_COOKIE,
+    UNSENT,
+    SignedIn,
+    keep_session,
+    session_tag,
+)
 from predictor.web.forms import Form, PasswordField, UsernameField, form_page
 from predictor.web.lockouts import UNKNOWN_NAME
 
@@ -25,12 +32,20 @@ PASSWORD_BACKEND = "django.contrib.auth.backends.ModelBackend"
 
 
 def begin_session(request: HttpRequest, user: User, how: str = "") -> None:
-    """For every way in. `how` goes to the audit trail."""
+    """Signs a user in, whichever way they came. `how` says which, for the audit trail."""
     if request.user.is_authenticated and request.user != user:
         audit.record(request.user, Action.SIGNED_OUT)
     auth.login(request, user, PASSWORD_BACKEND)
     keep_session(request)
+    accounts.renew_tokens(user)
     audit.record(user, Action.SIGNED_IN, how)
+
+
+def end_session(request: HttpRequest) -> None:
+    """Signs out whoever is signed in in this browser, if anyone is."""
+    if request.user.is_authenticated:
+        audit.record(request.user, Action.SIGNED_OUT)
+        auth.logout(request)
 
 
 def carry_on(request: HttpRequest, user: User, query: QueryDict | Mapping[str, str]) -> HttpResponse:
@@ -66,7 +81,7 @@ class SignIn(LoginView):
         return super().get(request, *args, **kwargs)
 
     def get_context_data(self, **context: Any) -> dict[str, Any]:
-        return super().get_context_data(**_around_the_form(), **context)
+        return super().get_context_data(**_around_the_form(self.request), **context)
 
     def form_valid(self, form: AuthenticationForm) -> HttpResponse:
         begin_session(self.request, form.get_user())
@@ -88,7 +103,7 @@ def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
         return carry_on(request, request.user, request.GET)
     if page == "set_up":
         return csrf.csrf_failure(request, reason)
-    context = {"form": SignInForm(request), "stale": True, **_around_the_form()}
+    context = {"form": SignInForm(request), "stale": True, **_around_the_form(request)}
     return render(request, SignIn.template_name, context)
 
 
@@ -96,8 +111,7 @@ def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
 def sign_out(request: SignedIn) -> HttpResponse:
     if request.method != "POST":  # it was pressed after the session ended, and the user has signed in again
         return redirect("home")
-    audit.record(request.user, Action.SIGNED_OUT)
-    auth.logout(request)
+    end_session(request)
     return redirect("sign_in")
 
 
@@ -110,5 +124,10 @@ def session(request: SignedIn) -> HttpResponse:
     return JsonResponse({"session": session_tag(request), "seconds_left": left.total_seconds()})
 
 
-def _around_the_form() -> dict[str, object]:
-    return {"needs_set_up": accounts.needs_set_up(), "provider": sign_on.provider()}
+def _around_the_form(request: HttpRequest) -> dict[str, object]:
+    launched = request.COOKIES.get(LAUNCHED_USER_COOKIE)
+    return {
+        "needs_set_up": accounts.needs_set_up(),
+        "provider": sign_on.provider(),
+        "came_from_a_chart": launched is not None and launched == request.COOKIES.get(LAST_USER_COOKIE),
+    }

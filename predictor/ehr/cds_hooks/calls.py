@@ -1,4 +1,4 @@
-"""The bodies that a record system sends."""
+"""Parses the bodies of CDS Hooks calls."""
 
 from typing import Literal, TypeVar
 from uuid import UUID

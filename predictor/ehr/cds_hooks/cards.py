@@ -1,4 +1,4 @@
-"""What there is to say about the patient whose chart was opened. Most often, nothing."""
+"""Chooses the card for a patient whose chart was opened. Most patients get none."""
 
 import uuid
 from dataclasses import dataclass
@@ -10,21 +10,23 @@ from django.utils import timezone
 from django.utils.formats import date_format
 
 from predictor.ehr.cds_hooks import calls
-from predictor.ehr.cds_hooks.callers import SECONDS, Caller
+from predictor.ehr.cds_hooks.callers import SECONDS
 from predictor.ehr.fhir import mapping, record
 from predictor.ehr.fhir.server import FhirServer
 from predictor.ehr.outbound import JsonObject
-from predictor.ehr.smart.authorisation import is_clinician
+from predictor.ehr.smart.authorisation import practitioner
 from predictor.models import DiagnosticModel, RecordSystem, WorkUp
 from predictor.models.diagnostic_model import DEFAULT_MODEL
 from predictor.models.work_up import WorkUpStatus
 from predictor.services import audit
+from predictor.services.accounts import record_systems
 from predictor.services.audit import Action
 from predictor.services.errors import Forbidden
-from predictor.services.work_ups import record_links
+from predictor.services.work_ups import record_links, work_ups
 
 LONGEST_SUMMARY = 139
 NEEDED = ("Patient", "Condition", "Procedure")
+GAP = "The record could not be read in full, so check the chart for known coronary disease. "
 
 
 @dataclass(frozen=True)
@@ -35,10 +37,9 @@ class Advice:
     about: str  # for the audit trail
 
 
-def for_call(caller: Caller, body: bytes, launch_address: str) -> list[JsonObject]:
-    system, call = caller.system, calls.read(calls.PatientView, body)
-    # An issuer with tenants serves several hospitals, whose patients' ids only the FHIR base tells apart.
-    if (call.fhir_server or caller.has_tenant) and (call.fhir_server or "").rstrip("/") != system.fhir_base:
+def for_call(system: RecordSystem, body: bytes, launch_address: str) -> list[JsonObject]:
+    call = calls.read(calls.PatientView, body)
+    if call.fhir_server and call.fhir_server.rstrip("/") != system.fhir_base:
         raise Forbidden("Must be the FHIR base that is registered for this issuer.", field="fhirServer")
     if not (advice := _advice(system, call)):
         return []
@@ -59,7 +60,7 @@ def for_call(caller: Caller, body: bytes, launch_address: str) -> list[JsonObjec
 
 @transaction.atomic
 def note_feedback(system: RecordSystem, body: bytes) -> None:
-    """A clinician's comment is not kept, since it may name the patient."""
+    """Audits what became of each card. A clinician's comment is not kept, as it may name the patient."""
     for each in calls.read(calls.Feedback, body).feedback:
         audit.record(None, Action.CARD_FEEDBACK, f"{system}: card {each.card.hex} {each.outcome}")
 
@@ -67,14 +68,20 @@ def note_feedback(system: RecordSystem, body: bytes) -> None:
 def _advice(system: RecordSystem, call: calls.PatientView) -> Advice | None:
     patient_id, prefetch = call.context.patient_id, call.prefetch or {}
     # Whatever the answer would be, a call that mixes two patients is refused.
-    documents: list[JsonObject] = [each for each in map(prefetch.get, NEEDED) if each]
+    given = (each for each in map(prefetch.get, NEEDED) if each)
+    documents: list[JsonObject] = [each for each in given if each.get("resourceType") != "OperationOutcome"]
     gathered = record.gather(documents, patient_id)
-    if not is_clinician(call.context.user_id) or not system.team_id:
+    clinician = practitioner(call.context.user_id)
+    user = record_systems.user_of(system, clinician)
+    if not clinician or not system.team_id or (user and record_systems.is_shut_out(system, user)):
         return None
     seen = record_links.of_patient(system, patient_id).filter(team=system.team_id)
-    if started := seen.filter(status=WorkUpStatus.OPEN).first():
+    if started := seen.in_progress().first():
+        if not user or not work_ups.visible_to(user).filter(pk=started.pk).exists():
+            return _work_up_without_its_result()
         prefetched = mapping.findings_of(gathered, timezone.localdate())
-        return _open_work_up(started, started.known_disease or bool(prefetched.known_coronary_disease))
+        known_disease = started.known_disease or bool(prefetched.known_coronary_disease)
+        return _open_work_up(started, known_disease, has_gaps=bool(started.record_gaps) or gathered.has_gaps)
     lately = timezone.now() - timedelta(days=mapping.RECENT_SYMPTOM_DAYS)
     answered = seen.filter(
         Q(confirmed__outcome="present") | Q(updated_at__gt=lately), status=WorkUpStatus.CONFIRMED
@@ -96,12 +103,12 @@ def _advice(system: RecordSystem, call: calls.PatientView) -> Advice | None:
     return (
         None
         if is_outside_its_use or mapping.has_unstable_angina(gathered, timezone.localdate())
-        else _offer()
+        else _offer(has_gaps=gathered.has_gaps)
     )
 
 
 def _rest(server: FhirServer, call: calls.PatientView, resource_type: str) -> list[JsonObject]:
-    """What the prefetch lacks. Null means "no data"; no key, or an OperationOutcome, "not fetched"."""
+    """Fetches what the prefetch lacks. A null there means that the record has no such data."""
     given = (call.prefetch or {}).get(resource_type, {})
     if given is None:
         return []
@@ -110,23 +117,34 @@ def _rest(server: FhirServer, call: calls.PatientView, resource_type: str) -> li
     return [] if resource_type == "Patient" else list(server.pages(resource_type, given))[1:]
 
 
-def _open_work_up(work_up: WorkUp, known_disease: bool) -> Advice:
+def _open_work_up(work_up: WorkUp, known_disease: bool, *, has_gaps: bool) -> Advice:
     day = date_format(timezone.localdate(work_up.updated_at), "j M Y")
     headline = work_up.version.outcome.headline(work_up.diagnosis)
     if known_disease:
         headline = "Coronary disease is on record, so its estimate does not apply"
     return Advice(
-        f"Open work-up, last assessed {day}: {headline}",
-        "Open it for the estimate and its cautions, to add test results, or to record the outcome.",
+        f"Open work-up{' (record not fully read)' if has_gaps else ''}, last assessed {day}: {headline}",
+        (GAP if has_gaps else "")
+        + "Open it for the estimate and its cautions, to add test results, or to record the outcome.",
         "Open the work-up",
         f"about {work_up.pk}",
     )
 
 
-def _offer() -> Advice:
+def _work_up_without_its_result() -> Advice:
+    """The card for someone whom HeartDSS does not yet know to be allowed to see the work-up."""
     return Advice(
-        "Recent chest pain or dyspnoea, and no coronary disease on record: estimate its likelihood?",
-        "HeartDSS fills in what the record holds. It is for stable symptoms, "
+        "This patient has an open work-up in HeartDSS",
+        "Open it to see the result.",
+        "Open the work-up",
+        "offering an open work-up",
+    )
+
+
+def _offer(*, has_gaps: bool) -> Advice:
+    return Advice(
+        "Recent chest pain or dyspnoea: estimate the likelihood of coronary disease?",
+        (GAP if has_gaps else "") + "HeartDSS fills in what the record holds. It is for stable symptoms, "
         "and not for a suspected acute coronary syndrome.",
         "Assess in HeartDSS",
         "offering an assessment",

@@ -1,4 +1,4 @@
-"""Discovery, the service and its feedback."""
+"""The three CDS Hooks endpoints: discovery, the service, and feedback on its cards."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -27,6 +27,8 @@ View = Callable[[HttpRequest], HttpResponse]
 
 
 def endpoint(method: str) -> Callable[[View], View]:
+    """Makes a view answer one method and CORS preflights, with no session, and refuse in JSON."""
+
     def decorate(view: View) -> View:
         @csrf_exempt
         @login_not_required
@@ -63,14 +65,14 @@ def discovery(request: HttpRequest) -> HttpResponse:
 
 @endpoint("POST")
 def patient_view(request: HttpRequest) -> HttpResponse:
-    caller = callers.authenticated(
+    system = callers.authenticated(
         _authorization(request), oauth.public_address(request, "cds_hooks:service")
     )
     from predictor.ehr.cds_hooks import cards  # pydantic costs memory that most sites never need
 
     try:
         return _answer(
-            {"cards": cards.for_call(caller, request.body, oauth.public_address(request, "smart:launch"))}
+            {"cards": cards.for_call(system, request.body, oauth.public_address(request, "smart:launch"))}
         )
     except CallFailed as failure:
         return _refusal(failure, HTTPStatus.PRECONDITION_FAILED)
@@ -78,12 +80,12 @@ def patient_view(request: HttpRequest) -> HttpResponse:
 
 @endpoint("POST")
 def feedback(request: HttpRequest) -> HttpResponse:
-    caller = callers.authenticated(
+    system = callers.authenticated(
         _authorization(request), oauth.public_address(request, "cds_hooks:feedback")
     )
     from predictor.ehr.cds_hooks import cards
 
-    cards.note_feedback(caller.system, request.body)
+    cards.note_feedback(system, request.body)
     return _answer({})
 
 

@@ -1,4 +1,4 @@
-"""fhir/findings/"""
+"""The REST endpoint that reads findings from a FHIR Bundle."""
 
 from dataclasses import asdict
 
@@ -45,6 +45,13 @@ class RecordFindingsSerializer(serializers.Serializer):
         child=serializers.CharField(), help_text="By finding, why its newest value was passed over."
     )
     unreadable = serializers.IntegerField(help_text="Resources that were malformed, and so were passed over.")
+    unrecognised = serializers.ListField(
+        child=serializers.CharField(),
+        help_text="The text of each current Condition and each Procedure that no code list matched.",
+    )
+    incomplete = serializers.BooleanField(
+        help_text="The Bundle says that results were withheld, or that it has a next page."
+    )
 
 
 class FindingsView(APIView):
@@ -64,4 +71,6 @@ class FindingsView(APIView):
         if not isinstance(request.data, dict) or request.data.get("resourceType") != "Bundle":
             raise Invalid("Must be a FHIR R4 Bundle.", field="resourceType")
         gathered = record.gather([request.data])
-        return Response(asdict(mapping.findings_of(gathered, as_of)) | {"unreadable": gathered.unreadable})
+        incomplete = gathered.incomplete or bool(record.next_page(request.data))
+        found = asdict(mapping.findings_of(gathered, as_of))
+        return Response(found | {"unreadable": gathered.unreadable, "incomplete": incomplete})

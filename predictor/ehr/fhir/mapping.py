@@ -1,10 +1,11 @@
-"""From a patient's record to findings: the one mapping, for REST, a SMART launch and CDS Hooks.
+"""Maps a patient's record to findings, for REST, a SMART launch and CDS Hooks alike.
 
-What the record does not say is left out, and so is "not known". The type of chest pain is never taken from
-it, because no code counts the three features of angina.
+A finding that the record does not mention is left out, so it counts as not known. The type of chest pain
+is never taken from the record, because no code counts the three features of angina.
 """
 
 import datetime
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
@@ -14,12 +15,26 @@ from predictor.clinical.known import FASTING_GLUCOSE, HIGH_GLUCOSE_ABOVE, KNOWN
 from predictor.ehr.fhir import codes
 from predictor.ehr.fhir.codes import Codes
 from predictor.ehr.fhir.record import Record
-from predictor.ehr.fhir.resources import Condition, Observation, Patient, Procedure, Quantity, Resource
+from predictor.ehr.fhir.resources import (
+    Concept,
+    Condition,
+    Observation,
+    Patient,
+    Procedure,
+    Quantity,
+    Resource,
+)
 
 BIRTH_SEX = "http://hl7.org/fhir/us/core/StructureDefinition/us-core-birthsex"
 RECENT_SYMPTOM_DAYS = 90
 DYSPNOEA_DAYS = 365  # it is a symptom, and an entry that nobody closed does not show that it persists
 LONGEST_TEXT = 200
+# Words in an entry never fill in a finding. They only put a "no" in doubt, or move the entry up a list.
+TOBACCO_WORDS = re.compile("smok|tobacco|nicotine|cigar", re.IGNORECASE)
+CARDIAC_WORDS = re.compile(
+    r"[ck]oronar|\bstent|infar[ck]t|bypass|angi[no]|[ck]ardi|heart|ischa?em|\b(cad|chd|ihd|mi|pci|cabg|n?stemi)\b",
+    re.IGNORECASE,
+)
 
 Dated = TypeVar("Dated", bound=Resource)
 
@@ -55,13 +70,15 @@ class RecordFindings:
     recent_symptoms: list[Source] = field(default_factory=list)  # chest pain, angina or dyspnoea
     # By finding, why the record's newest value was passed over.
     not_used: dict[str, str] = field(default_factory=dict)
+    # The text of the problems and procedures that no code list matched. Those about the heart come first.
+    unrecognised: list[str] = field(default_factory=list)
 
     def add(self, name: str, value: Value, source: Source) -> None:
         self.findings[name], self.sources[name] = value, source
 
 
 def findings_of(record: Record, as_of: datetime.date) -> RecordFindings:
-    """Whatever is dated after `as_of` is passed over."""
+    """Reads the record as it stood on the day `as_of`. Anything dated later is passed over."""
     found = RecordFindings()
     observations = _newest_first((each for each in record.observations if each.valid), as_of)
     conditions = _newest_first((each for each in record.conditions if each.valid), as_of)
@@ -70,30 +87,58 @@ def findings_of(record: Record, as_of: datetime.date) -> RecordFindings:
     for name, measurement in MEASUREMENTS.items():
         _add_measurement(found, name, measurement, observations, as_of)
     _add_smoking(found, observations, conditions)
-    for name, diagnosis in codes.DIAGNOSES.items():
-        for condition in conditions:
-            if condition.code.among(diagnosis) and condition.established and condition.ongoing:
-                source = _source(condition, condition.code.words)
-                if name == "dyspnoea" and (_days_since_noted(condition, as_of) or 0) > DYSPNOEA_DAYS:
-                    found.not_used.setdefault(name, f"{source.text}, of {source.date}, is over a year old.")
-                    continue
-                found.add(name, True, source)
-                break
+    _add_diagnoses(found, conditions, as_of)
 
     # An infarct that is marked as resolved is still known coronary disease.
-    done = _newest_first((each for each in record.procedures if each.status == "completed"), as_of)
-    history: list[Condition | Procedure] = [*(each for each in conditions if each.established), *done]
+    procedures = _newest_first((each for each in record.procedures if each.valid), as_of)
+    history: list[Condition | Procedure] = [
+        *(each for each in conditions if each.established),
+        *(each for each in procedures if each.status == "completed"),
+    ]
     found.known_coronary_disease = [
         _source(each, each.code.words) for each in history if each.code.among(codes.CORONARY_DISEASE)
     ]
     found.recent_symptoms = [
         _source(each, each.code.words) for each in conditions if _is_recent_symptom(each, as_of)
     ]
+    found.unrecognised = _unrecognised(conditions, procedures)
     return found
 
 
+def _add_diagnoses(found: RecordFindings, conditions: list[Condition], as_of: datetime.date) -> None:
+    current = [each for each in conditions if each.established and each.ongoing]
+    for name, diagnosis in codes.DIAGNOSES.items():
+        for condition in (each for each in current if each.code.among(diagnosis)):
+            source = _source(condition, condition.code.words)
+            if name == "dyspnoea" and (_days_since_noted(condition, as_of) or 0) > DYSPNOEA_DAYS:
+                found.not_used.setdefault(name, f"{source.text}, of {source.date}, is over a year old.")
+                continue
+            found.add(name, True, source)
+            break
+    broader = next((each for each in current if each.code.among(codes.BROADER_FAMILY_HISTORY)), None)
+    if broader and "family_history" not in found.findings:
+        found.not_used["family_history"] = (
+            f"“{broader.code.words[:LONGEST_TEXT]}” does not say that it was early coronary disease."
+        )
+
+
+def _unrecognised(conditions: list[Condition], procedures: list[Procedure]) -> list[str]:
+    """Lists what the clinician must read for themselves. Coronary disease that is not yet certain is too."""
+    lists = [*codes.DIAGNOSES.values(), codes.CHEST_PAIN_OR_ANGINA, codes.EVER_SMOKED, codes.NEVER_SMOKED]
+    texts = []
+    entries: list[Condition | Procedure] = [*(each for each in conditions if each.ongoing), *procedures]
+    for entry in entries:
+        words = entry.code.words[:LONGEST_TEXT] or f"{entry.resource_type} with no description"
+        is_certain = entry.established if isinstance(entry, Condition) else entry.status == "completed"
+        if entry.code.among(codes.CORONARY_DISEASE):
+            texts += [] if is_certain else [f"{words} (not confirmed)"]
+        elif isinstance(entry, Procedure) or not any(map(entry.code.among, lists)):
+            texts.append(words)
+    return sorted(dict.fromkeys(texts), key=lambda text: not CARDIAC_WORDS.search(text))
+
+
 def _newest_first(resources: Iterable[Dated], as_of: datetime.date) -> list[Dated]:
-    """The undated come last. A day's grace allows for a record that is kept in another time zone."""
+    """Sorts resources, with the undated last. A day's grace allows for a record in another time zone."""
     so_far = (each for each in resources if not each.at or (each.at.date() - as_of).days <= 1)
     return sorted(so_far, key=lambda each: each.at.timestamp() if each.at else float("-inf"), reverse=True)
 
@@ -141,7 +186,9 @@ def _add_measurement(
             if quantity.comparator:  # it may well contradict an older value
                 return
             continue
-        found.add(name, number > HIGH_GLUCOSE_ABOVE if is_threshold else number, _source(observation, said))
+        result = number > HIGH_GLUCOSE_ABOVE if is_threshold else number
+        if result or name not in found.not_used:  # an older "no" or zero may contradict what was passed over
+            found.add(name, result, _source(observation, said))
         return
 
 
@@ -170,26 +217,31 @@ def _converted(finding: Finding, quantity: Quantity, value: float) -> float:
 
 
 def _add_smoking(found: RecordFindings, observations: list[Observation], conditions: list[Condition]) -> None:
-    """The finding is "now or in the past", so a later "never smoked" does not undo an earlier "smoker"."""
-    answers = [
-        *(
-            (each, each.value_codeable_concept)
-            for each in observations
-            if each.code.among(codes.SMOKING_STATUS)
-        ),
-        *((each, each.code) for each in conditions if each.established),
+    """Fills in "smoking, now or in the past". It is "no" only if nothing in the record suggests otherwise."""
+    statuses = (each for each in observations if each.code.among(codes.SMOKING_STATUS))
+    entries: list[tuple[Resource, Concept]] = [
+        *((each, each.value_codeable_concept) for each in statuses),
+        *((each, each.code) for each in conditions),
     ]
-    for resource, answer in answers:
-        if answer.among(codes.EVER_SMOKED):
-            return found.add("smoking", True, _source(resource, answer.words))
-    for resource, answer in answers:
-        source = _source(resource, answer.words)
-        if answer.among(codes.NEVER_SMOKED):
-            return found.add("smoking", False, source)
-        if isinstance(resource, Observation) and answer.words:  # it may mean "smoker", in another code
-            found.not_used["smoking"] = f"“{source.text}” is not an answer that HeartDSS can read."
-            break
-    return None
+    never, doubtful = [], []
+    for resource, concept in entries:
+        is_certain = not isinstance(resource, Condition) or resource.established
+        if is_certain and concept.among(codes.EVER_SMOKED):
+            found.add("smoking", True, _source(resource, concept.words))
+            return
+        if is_certain and concept.among(codes.NEVER_SMOKED):
+            never.append(_source(resource, concept.words))
+        elif concept.words and (isinstance(resource, Observation) or _mentions_tobacco(concept)):
+            doubtful.append(concept.words[:LONGEST_TEXT])
+    if doubtful:
+        found.not_used["smoking"] = f"“{doubtful[0]}” may or may not mean that the patient has smoked."
+    elif never:
+        found.add("smoking", False, never[0])
+
+
+def _mentions_tobacco(concept: Concept) -> bool:
+    is_coded = concept.among(codes.TOBACCO_USE) or concept.among(codes.EVER_SMOKED)
+    return is_coded or bool(TOBACCO_WORDS.search(concept.words))
 
 
 def has_unstable_angina(record: Record, as_of: datetime.date) -> bool:

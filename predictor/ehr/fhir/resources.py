@@ -3,28 +3,91 @@
 A full validation would refuse a real record for a fault in some element that plays no part here.
 """
 
+import re
 from datetime import UTC, datetime
-from typing import Annotated
+from typing import Annotated, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, PlainValidator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator
 from pydantic.alias_generators import to_camel
 
 from predictor.ehr.fhir.codes import Codes
 
+FHIR_JSON = "application/fhir+json"
+URI = "urn:ietf:rfc:3986"  # the system of an identifier that is a URI
+MOST_REPEATS = 500  # of one element, such as a concept's codings
+# Servers attach warnings with these codes to ordinary searches, such as one that finds nothing.
+ROUTINE_ISSUES = ("processing", "informational", "not-found")
+Item = TypeVar("Item")
+
 
 def _moment(text: str) -> datetime:
-    """FHIR allows a year alone, or a year and month. Each counts from its first day."""
+    """Parses a FHIR date or time. A year alone, or a year and month, counts from its first day."""
     moment = datetime.fromisoformat({4: f"{text}-01-01", 7: f"{text}-01"}.get(len(text), text))
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
+def _counted(items: object) -> object:
+    """Refuses a very long list before pydantic builds an object, or an error, for each of its items."""
+    if isinstance(items, list) and len(items) > MOST_REPEATS:
+        raise ValueError("too many repeats")
+    return items
+
+
 Moment = Annotated[datetime, PlainValidator(lambda text: _moment(str(text)))]
+# A tuple, because pydantic would copy a list default for each resource that it reads.
+Repeated = Annotated[tuple[Item, ...], BeforeValidator(_counted)]
 
 
 class Element(BaseModel):
-    """Repeats are tuples, since pydantic deep-copies an unhashable default for each resource it reads."""
+    """The base of every FHIR element. Its fields are named in camel case in JSON."""
 
     model_config = ConfigDict(alias_generator=to_camel, frozen=True, allow_inf_nan=False)
+
+
+class Issue(Element):
+    """One issue of an OperationOutcome. Its text is never read, because it may name a patient."""
+
+    severity: str = ""
+    code: str = ""
+
+    @property
+    def is_error(self) -> bool:
+        return self.severity in ("error", "fatal")
+
+    @property
+    def is_omission(self) -> bool:
+        """Whether the server may have left results out. An unfamiliar warning counts as that."""
+        is_unusual = self.severity == "warning" and self.code not in ROUTINE_ISSUES
+        return self.is_error or is_unusual or self.code in ("suppressed", "incomplete")
+
+    @property
+    def safe_code(self) -> str:
+        return self.code if re.fullmatch("[a-z-]{1,30}", self.code) else "unknown"
+
+
+class Reference(Element):
+    reference: str = ""
+
+
+class Header(Element):
+    """What is read of every resource, whatever its type."""
+
+    resource_type: str
+    id: str = ""
+    subject: Reference | Repeated[object] = ()  # a few types have a list of subjects
+    issue: Repeated[Issue] = ()
+
+    @property
+    def subject_reference(self) -> str:
+        return self.subject.reference if isinstance(self.subject, Reference) else ""
+
+    @property
+    def errors(self) -> list[str]:
+        return [each.safe_code for each in self.issue if each.is_error]
+
+    @property
+    def omissions(self) -> list[str]:
+        return [each.safe_code for each in self.issue if each.is_omission]
 
 
 class Coding(Element):
@@ -34,7 +97,7 @@ class Coding(Element):
 
 
 class Concept(Element):
-    coding: tuple[Coding, ...] = ()
+    coding: Repeated[Coding] = ()
     text: str = ""
 
     def among(self, codes: Codes) -> bool:
@@ -46,7 +109,9 @@ class Concept(Element):
 
     @property
     def words(self) -> str:
-        return self.text or next((each.display or each.code for each in self.coding), "")
+        """The concept's text, or else its first display, or else its first code."""
+        choices = [self.text, *(each.display for each in self.coding), *(each.code for each in self.coding)]
+        return next(filter(None, map(str.strip, choices)), "")
 
 
 class Quantity(Element):
@@ -65,7 +130,7 @@ class Resource(Element):
     resource_type: str
     id: str = ""
     # FHIR forbids using a resource with a modifier that is not understood, as it may negate it.
-    modifier_extension: tuple[object, ...] = ()
+    modifier_extension: Repeated[object] = ()
 
     @property
     def reference(self) -> str:
@@ -79,13 +144,19 @@ class Resource(Element):
 class Name(Element):
     use: str = ""
     text: str = ""
-    given: tuple[str | None, ...] = ()
+    given: Repeated[str | None] = ()
     family: str = ""
 
 
 class Identifier(Element):
+    use: str = ""
     type: Concept = Concept()
+    system: str = ""
     value: str = ""
+
+    @property
+    def is_record_number(self) -> bool:
+        return "MR" in self.type.codes or self.type.text.lower() in ("mrn", "medical record number")
 
 
 class Extension(Element):
@@ -94,13 +165,13 @@ class Extension(Element):
 
 
 class Patient(Resource):
-    name: tuple[Name, ...] = ()
-    identifier: tuple[Identifier, ...] = ()
+    name: Repeated[Name] = ()
+    identifier: Repeated[Identifier] = ()
     gender: str = ""
     birth_date: Moment | None = None
     deceased_boolean: bool = False
     deceased_date_time: str = ""
-    extension: tuple[Extension, ...] = ()
+    extension: Repeated[Extension] = ()
 
     @property
     def has_died(self) -> bool:
@@ -111,9 +182,12 @@ class Patient(Resource):
         name = min(self.name, key=lambda each: each.use != "official", default=Name())
         return name.text or " ".join(filter(None, [*name.given, name.family]))
 
-    @property
-    def record_number(self) -> str:
-        return next((each.value for each in self.identifier if "MR" in each.type.codes), "")
+    def record_number(self, system: str) -> str:
+        """The identifier in that system or, if none is named, the one typed as a medical record number."""
+        current = (each for each in self.identifier if each.use != "old")
+        return next(
+            (it.value for it in current if (it.system == system if system else it.is_record_number)), ""
+        )
 
 
 class ObservationValue(Element):
@@ -127,7 +201,7 @@ class ObservationValue(Element):
 
 class Observation(Resource, ObservationValue):
     status: str = ""
-    component: tuple[ObservationValue, ...] = ()
+    component: Repeated[ObservationValue] = ()
     effective_date_time: Moment | None = None
     effective_instant: Moment | None = None
     effective_period: Period = Period()
@@ -184,3 +258,7 @@ class Procedure(Resource):
     @property
     def at(self) -> datetime | None:
         return self.performed_date_time or self.performed_period.start
+
+    @property
+    def valid(self) -> bool:
+        return self.status not in ("entered-in-error", "not-done")

@@ -5,12 +5,12 @@ import re
 import orjson
 
 from predictor.ehr.fhir.codes import SNOMED
+from predictor.ehr.fhir.resources import URI
 from predictor.ehr.outbound import JsonObject
 from predictor.models import Prediction, RecordLink
 from predictor.services.assessment.result_wording import ResultWording
-from predictor.services.work_ups import notes, record_links
+from predictor.services.work_ups import notes, record_copies
 
-URI = "urn:ietf:rfc:3986"  # the system of an identifier that is a URI
 CORONARY_DISEASE = {
     "coding": [{"system": SNOMED, "code": "53741008", "display": "Coronary arteriosclerosis"}],
     "text": "Obstructive coronary artery disease at the time of assessment",
@@ -39,7 +39,7 @@ def risk_assessment(assessment: Prediction, link: RecordLink | None) -> JsonObje
     resource = RiskAssessment.model_validate(
         {
             "identifier": [{"system": system, "value": value}],
-            "status": record_links.status_of(assessment.work_up),
+            "status": record_copies.status_of(assessment.work_up),
             "method": {"text": f"HeartDSS, {version}"},
             "code": {"text": "Diagnostic estimate from similar past cases"},
             "subject": _subject(assessment, link),

@@ -1,1 +1,1 @@
-"""Where an admin registers record systems."""
+"""The pages on which an admin registers record systems."""

@@ -18,18 +18,25 @@ class SystemForm(OAuthClientForm):
     same_patients = forms.BooleanField(
         label="At a new FHIR base, each patient has the same id as before", required=False
     )
-    field_order = ["name", "fhir_base", "same_patients", "other_addresses", "team", "client_id", "secret"]
+    field_order = [
+        *("name", "fhir_base", "same_patients", "other_addresses", "team"),
+        *("client_id", "secret", "clear_secret"),
+    ]
 
     class Meta:
         model = RecordSystem
         fields = [
-            *("name", "fhir_base", "other_addresses", "team", "client_id", "frame_origin"),
-            *("cds_issuer", "cds_keys_address", "cds_keys"),
+            *("name", "fhir_base", "other_addresses", "team", "client_id"),
+            *("id_token_issuer", "record_number_system", "frame_origin"),
+            *("cds_issuer", "cds_tenant", "cds_keys_address", "cds_keys"),
         ]
         labels = {
             "fhir_base": "FHIR base",
             "other_addresses": "Other addresses (optional)",
             "client_id": "Client ID",
+            "id_token_issuer": "Issuer of its ID tokens (optional)",
+            "record_number_system": "System of its record numbers (optional)",
+            "cds_tenant": "CDS Hooks tenant (optional)",
             "frame_origin": "Origin that may frame HeartDSS (optional)",
             "cds_issuer": "CDS Hooks issuer (optional)",
             "cds_keys_address": "Address of its CDS Hooks keys",
@@ -41,6 +48,10 @@ class SystemForm(OAuthClientForm):
             "other_addresses": "One a line, if its authorisation server is on another host. "
             "HeartDSS calls no others.",
             "team": "Whoever launches HeartDSS from it joins this team, and sees all the team's work-ups.",
+            "id_token_issuer": "Only if its SMART configuration names another issuer, or none.",
+            "record_number_system": "The “system” of the patient identifier that staff search by, "
+            "such as urn:oid:1.2.3.4.",
+            "cds_tenant": "The “tenant” of those tokens, if one issuer serves many hospitals.",
             "frame_origin": "Such as https://ehr.example.org. Leave it empty if HeartDSS opens in a window.",
             "cds_issuer": "The “iss” of the tokens that it signs. Without one, it gets no cards.",
             "cds_keys": "A JWK Set of public keys. With it, the address is not called.",
@@ -58,12 +69,16 @@ class SystemForm(OAuthClientForm):
     def clean_fhir_base(self) -> str:
         return checked_addresses([self.cleaned_data["fhir_base"].rstrip("/")])
 
+    def clean_id_token_issuer(self) -> str:
+        address = self.cleaned_data["id_token_issuer"]
+        return address and checked_addresses([address])
+
     def clean_cds_keys_address(self) -> str:
         address = self.cleaned_data["cds_keys_address"]
         return address and checked_addresses([address])
 
     def clean_frame_origin(self) -> str:
-        """It goes into a header, so it is a plain host and no pattern."""
+        """Accepts one plain origin, and no pattern, because it goes into a header."""
         origin = self.cleaned_data["frame_origin"].rstrip("/")
         if origin and not re.fullmatch(r"https?://[A-Za-z0-9.-]+(:[0-9]+)?", origin):
             raise forms.ValidationError("Enter one origin, with no path, such as https://ehr.example.org.")

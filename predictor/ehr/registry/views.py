@@ -10,6 +10,7 @@ from predictor.ehr.cds_hooks import callers
 from predictor.ehr.registry.form import SystemForm
 from predictor.ehr.smart.authorisation import Authorisation
 from predictor.models import RecordSystem, Team
+from predictor.models.record_link import DOCUMENT_REFERENCE, RISK_ASSESSMENT
 from predictor.services.accounts import record_systems
 from predictor.services.errors import Unavailable
 from predictor.web.access import SignedIn
@@ -54,14 +55,27 @@ def test_connection(request: SignedIn, pk: int) -> HttpResponse:
         authorisation = Authorisation(system, request.user)
         oauth.check_keys(authorisation.server, authorisation.client)
         if system.cds_keys_address and not system.cds_keys:
-            callers.published_keys(system)
+            callers.published_keys(system, fresh=True)
     except Unavailable as failure:
         messages.error(request, f"The connection to {system} does not work. {failure}")
     else:
         messages.success(
             request, f"{system} answers, with its keys. Only a launch tests the client ID and secret."
         )
+        messages.info(request, _how_it_saves(authorisation))
     return redirect("record_systems:list")
+
+
+def _how_it_saves(authorisation: Authorisation) -> str:
+    try:
+        creatable = authorisation.creatable_types()
+    except Unavailable as failure:
+        return f"Its capabilities could not be read, so saving will try a RiskAssessment. {failure}"
+    if RISK_ASSESSMENT in creatable:
+        return "Results will be saved as a RiskAssessment."
+    if DOCUMENT_REFERENCE in creatable:
+        return "It has no RiskAssessment, so the letter will be saved as a DocumentReference."
+    return "It can create neither a RiskAssessment nor a DocumentReference, so saving will fail."
 
 
 @form_page

@@ -1,4 +1,4 @@
-"""Where an admin sets single sign-on up."""
+"""The pages on which an admin sets up single sign-on, and maps groups to roles and teams."""
 
 from typing import Any
 
@@ -22,7 +22,7 @@ from predictor.web.refusals import shown_on
 
 
 class ProviderForm(OAuthClientForm):
-    field_order = ["name", "issuer", "client_id", "secret"]
+    field_order = ["name", "issuer", "client_id", "secret", "clear_secret"]
 
     class Meta:
         model = SignOnProvider
@@ -36,9 +36,10 @@ class ProviderForm(OAuthClientForm):
         }
         help_texts = {
             "name": "The button says “Sign in with” this name.",
-            "issuer": "Exactly as the provider gives it, such as https://login.example.org/realms/hospital.",
+            "issuer": "As the provider gives it, such as https://login.example.org/realms/hospital.",
             "other_addresses": "One a line, if it uses other hosts. HeartDSS calls no others.",
             "scopes": "Some providers send groups only if you add “groups”.",
+            "groups_claim": "Such as groups, roles or realm_access.roles.",
             "always_ask": "Keep this on if computers are shared. Otherwise the provider may sign the next "
             "person in as the last one.",
             "local_admin": "One admin always keeps a password, for when the provider is down.",
@@ -110,11 +111,23 @@ def test_connection(request: SignedIn) -> HttpResponse:
         messages.success(
             request, "The provider answers, with its keys. Only a sign-in tests the client ID and secret."
         )
+        if "userinfo_endpoint" in connection.document and not connection.user_info:
+            messages.info(
+                request, "Its UserInfo is on another host, so groups are read from the ID token alone."
+            )
     return redirect("sign_on:settings")
 
 
-@require_POST
+@form_page
 def turn_off(request: SignedIn) -> HttpResponse:
+    if request.method != "POST":
+        provider = required_provider()
+        people = sign_on.users_of(provider).filter(is_active=True)
+        context = {
+            "provider": provider,
+            "without_password": sum(not it.has_usable_password() for it in people),
+        }
+        return render(request, "sign_on/turn_off.html", context)
     sign_on.turn_off(user=request.user)
     messages.success(request, "Single sign-on is off, and passwords work for all who have one.")
     return redirect("sign_on:settings")
@@ -124,4 +137,5 @@ def turn_off(request: SignedIn) -> HttpResponse:
 def unmap_group(request: SignedIn, pk: int) -> HttpResponse:
     if mapping := GroupMapping.objects.filter(pk=pk).first():
         sign_on.unmap_group(user=request.user, mapping=mapping)
-    return redirect("sign_on:settings")
+        request.user.refresh_from_db()
+    return redirect("sign_on:settings" if request.user.is_admin else "home")

@@ -1,14 +1,20 @@
-"""Talking to the site's OpenID Connect provider."""
+"""Reads the site's OpenID Connect provider's discovery document, and a person's groups there."""
 
 from predictor.ehr import oauth, outbound
-from predictor.ehr.outbound import CallFailed, JsonObject
+from predictor.ehr.outbound import JsonObject
 from predictor.ehr.signed_tokens import BadToken
 from predictor.models import SignOnProvider
 from predictor.services import encryption
+from predictor.services.errors import Forbidden
+
+TOO_MANY_GROUPS = (
+    "You are in too many groups for the provider to list, so HeartDSS cannot tell your role. "
+    "Ask an admin to use app roles in place of groups."
+)
 
 
 class Connection:
-    """Making one reads the provider's discovery document."""
+    """The provider's endpoints. Making one reads its discovery document."""
 
     def __init__(self, provider: SignOnProvider) -> None:
         self.provider = provider
@@ -16,33 +22,44 @@ class Connection:
         self.client = outbound.OutboundClient(
             [outbound.origin(provider.issuer), *provider.other_addresses.split()]
         )
-        self.document = self.client.get_json(
-            f"{provider.issuer.rstrip('/')}/.well-known/openid-configuration"
-        )
+        self.document = self.client.get_json(oauth.discovery_address(provider.issuer))
+        oauth.require_issuer(self.document, provider.issuer)
         secret = provider.sealed_secret and encryption.unseal(provider.sealed_secret)
-        self.server = oauth.described(
+        self.server = oauth.from_discovery(
             self.document, self.client, client_id=provider.client_id, client_secret=secret
         )
-        if self.server.issuer != provider.issuer:
-            raise CallFailed(
-                f"The provider gives its issuer as {self.server.issuer[:200]}. It must match exactly."
-            )
+
+    @property
+    def user_info(self) -> str:
+        """The address of the UserInfo endpoint, or "" unless there is one at a registered address."""
+        address = str(self.document.get("userinfo_endpoint", ""))
+        return address if self.client.is_registered(address) else ""
 
     def groups(self, claims: JsonObject, tokens: JsonObject) -> list[str]:
-        """From the ID token or, if that does not say, from the UserInfo endpoint."""
-        found = _claim(claims, self.provider.groups_claim)
-        if found is None and "userinfo_endpoint" in self.document:
+        """Reads the groups from the ID token or else from UserInfo. If neither lists any, there are none."""
+        name = self.provider.groups_claim
+        found = _claim(claims, name)
+        if not found and _claim(claims.get("_claim_names"), name):  # the token only points to the list
+            raise Forbidden(TOO_MANY_GROUPS)
+        if not found and self.user_info:
             bearer = {"Authorization": f"Bearer {oauth.text(tokens, 'access_token')}"}
-            details = self.client.get_json(oauth.text(self.document, "userinfo_endpoint"), bearer)
+            details = self.client.get_json(self.user_info, bearer)
             if details.get("sub") != claims["sub"]:
                 raise BadToken("the details that came with it are someone else's")
-            found = _claim(details, self.provider.groups_claim)
-        return [group for group in (found if isinstance(found, list) else [found]) if isinstance(group, str)]
+            found = _claim(details, name)
+        return [group for group in found if isinstance(group, str)]
 
 
-def _claim(claims: object, name: str) -> object:
-    """A dot leads into a nested claim, as in Keycloak's realm_access.roles, unless a claim has that name."""
+def _claim(claims: object, path: str) -> list[object]:
+    """Collects a claim's values. A dot leads into an object, or into each object of a list.
+
+    Examples are `realm_access.roles` and `nhsid_nrbac_roles[].role_code`, where the brackets are optional.
+    """
+    if isinstance(claims, list):
+        return [value for each in claims for value in _claim(each, path)]
     if not isinstance(claims, dict):
-        return None
-    outer, _, inner = name.partition(".")
-    return claims[name] if name in claims else _claim(claims.get(outer), inner)
+        return []
+    if path in claims:
+        return claims[path] if isinstance(claims[path], list) else [claims[path]]
+    outer, _, inner = path.partition(".")
+    return _claim(claims.get(outer.removesuffix("[]")), inner)

@@ -1,4 +1,4 @@
-"""Going to the provider, and coming back signed in."""
+"""Single sign-on: sends the browser to the provider, and signs the person in when it comes back."""
 
 from django.contrib import messages
 from django.contrib.auth.decorators import login_not_required
@@ -7,7 +7,8 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_GET
 
-from predictor.ehr import oauth
+from predictor.ehr import oauth, rate_limits, sign_in_attempts
+from predictor.ehr.pending_sign_ins import PendingSignIn
 from predictor.ehr.sign_on.provider import Connection
 from predictor.models import SignOnProvider
 from predictor.services import audit
@@ -22,47 +23,50 @@ from predictor.web.signing_in import begin_session, carry_on
 
 CALLBACK = "sign_on:callback"
 HOW = "by single sign-on"
+STARTS = rate_limits.AddressLimit("sign-on", a_minute=120)  # each one calls the provider
 
 
 @login_not_required
 @require_GET
 def start(request: HttpRequest) -> HttpResponse:
     provider = required_provider()
-    context = {name: request.GET[name][:2000] for name in ("next", "for", UNSENT) if name in request.GET}
-    return HttpResponseRedirect(_begin(request, provider, context, ask=provider.always_ask))
+    STARTS.take(request)
+    pending = PendingSignIn(
+        CALLBACK, {it: request.GET[it][:2000] for it in ("next", "for", UNSENT) if it in request.GET}
+    )
+    return pending.remember(request, HttpResponseRedirect(_address(request, provider, pending)))
 
 
 @form_page
 def link(request: SignedIn) -> HttpResponse:
-    """Lets a user with a password keep their work-ups. The password shows that the screen is attended."""
+    """Links a user who has a password to their identity at the provider, after asking for that password."""
     provider, form, address = required_provider(), CurrentPasswordForm(posted(request)), ""
+    pending = PendingSignIn(CALLBACK, {"link": str(request.user.pk)})
     if form.is_valid():
         if form.is_from_the_user(request):
-            address = _begin(request, provider, {"link": str(request.user.pk)}, ask=True)
+            address = _address(request, provider, pending)
         else:
             audit.record(request.user, Action.SIGN_IN_FAILED, "while linking single sign-on")
     # The page links onward, as its Content-Security-Policy lets no form lead to another site.
-    return render(request, "sign_on/link.html", {"provider": provider, "form": form, "address": address})
+    page = render(request, "sign_on/link.html", {"provider": provider, "form": form, "address": address})
+    return pending.remember(request, page) if address else page
 
 
 @login_not_required
 @require_GET
 def callback(request: HttpRequest) -> HttpResponse:
-    provider, person = required_provider(), None
-    try:
-        pending = oauth.resume(request)
-        connection = Connection(provider)
-        tokens = oauth.redeem(request, connection.server, connection.client, pending)
+    provider = required_provider()
+    with sign_in_attempts.attempt(request, CALLBACK, HOW) as attempt:
+        pending, connection = attempt.pending, Connection(provider)
+        tokens = oauth.exchange_code(request, connection.server, connection.client, pending)
         claims = oauth.id_claims(tokens, connection.server, connection.client, pending)
-        person, groups = oauth.person(claims), connection.groups(claims, tokens)
-        if "link" in pending["context"]:
-            return _finish_link(request, pending["context"]["link"], person, groups)
+        attempt.person = person = oauth.person(claims)
+        groups = connection.groups(claims, tokens)
+        if "link" in pending.context:
+            return _finish_link(request, pending.context["link"], person, groups)
         account = sign_on.admit(person, groups)
-    except Forbidden as refusal:
-        audit.record(identities.find(person) if person else None, Action.SIGN_IN_FAILED, f"{HOW}: {refusal}")
-        raise
     begin_session(request, account, HOW)
-    return carry_on(request, account, pending["context"])
+    return carry_on(request, account, pending.context)
 
 
 def required_provider() -> SignOnProvider:
@@ -71,9 +75,11 @@ def required_provider() -> SignOnProvider:
     raise NotFound("Single sign-on is off here.")
 
 
-def _begin(request: HttpRequest, provider: SignOnProvider, context: dict[str, str], *, ask: bool) -> str:
-    server, query = Connection(provider).server, {"prompt": "login"} if ask else {}
-    return oauth.begin(request, server, callback=CALLBACK, scope=provider.scopes, context=context, **query)
+def _address(request: HttpRequest, provider: SignOnProvider, pending: PendingSignIn) -> str:
+    query = {"prompt": "login"} if provider.always_ask or "link" in pending.context else {}
+    return oauth.authorisation_address(
+        request, Connection(provider).server, pending, provider.scopes, **query
+    )
 
 
 @transaction.atomic

@@ -1,1 +1,1 @@
-"""SMART App Launch: from a patient's chart to their work-up, and the result back. See docs/ehr.md."""
+"""SMART App Launch: opens HeartDSS from a patient's chart, and saves the result there. See docs/ehr.md."""

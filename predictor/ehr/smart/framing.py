@@ -1,4 +1,4 @@
-"""Framing is denied, but to the origin that an admin allowed for the system that launched HeartDSS."""
+"""Lets a record system show HeartDSS in a frame, if an admin has allowed its origin. No other may."""
 
 import re
 from collections.abc import Callable
@@ -20,7 +20,7 @@ Respond = Callable[[HttpRequest], HttpResponseBase]
 
 
 def allow(request: HttpRequest, system: RecordSystem) -> None:
-    """From this response on, in this browser."""
+    """Notes in a cookie that this browser may show HeartDSS inside the system's frame from now on."""
     if system.frame_origin:
         fetched = request.headers.get("Sec-Fetch-Dest"), request.headers.get("Sec-Fetch-Site")
         ids = dict.fromkeys([str(system.pk), *_ids(request)])
@@ -28,7 +28,10 @@ def allow(request: HttpRequest, system: RecordSystem) -> None:
 
 
 def allowed_frames(get_response: Respond) -> Respond:
-    """Middleware. It goes inside the Content-Security-Policy's, and outside all that set cookies."""
+    """Middleware that relaxes the framing headers, and marks cookies for use in another site's frame.
+
+    It must come after the Content-Security-Policy's middleware, and before all that set cookies.
+    """
 
     def respond(request: HttpRequest) -> HttpResponseBase:
         response = get_response(request)

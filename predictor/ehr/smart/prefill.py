@@ -1,4 +1,4 @@
-"""What the record gave a form. It travels in the form itself, so that nothing is stored before Assess."""
+"""What a launch read from the record. It travels, encrypted, in the form, so nothing is stored early."""
 
 from dataclasses import dataclass
 
@@ -16,7 +16,18 @@ class Prefill:
     not_used: dict[str, str]  # by finding, why the record's newest value was passed over
     known_disease: list[str]
     symptoms: list[str]
-    gaps: list[str]  # what could not be read
+    about_the_heart: list[str]  # the problems and procedures that no code list matched, if they look cardiac
+    unrecognised: list[str]  # the rest of those
+    gaps: dict[str, str]  # by the part of the record that was not read in full, an explanation
+
+    @property
+    def warnings(self) -> list[str]:
+        """What a clinician must know who goes straight to an open work-up, and so sees no form."""
+        entries = "; ".join(self.about_the_heart)
+        unread = (
+            [f"The record also has these, which HeartDSS could not interpret: {entries}."] if entries else []
+        )
+        return [*self.gaps.values(), *unread]
 
     def sealed(self, chart_key: str) -> str:
         return encryption.seal(orjson.dumps({chart_key: self}).decode())
@@ -25,5 +36,5 @@ class Prefill:
     def unsealed(sealed: str, chart_key: str) -> "Prefill":
         try:
             return Prefill(**orjson.loads(encryption.unseal(sealed))[chart_key])
-        except (Unavailable, KeyError, ValueError):
+        except (Unavailable, KeyError, TypeError, ValueError):
             raise Invalid("That form is not this patient's. Open HeartDSS from their chart again.") from None

@@ -1,7 +1,8 @@
-"""What a launch reads from the record: who the patient is, and what to fill the form with."""
+"""Reads the record for a launch: who the patient is, and what to fill the form with."""
 
 import re
 import time
+from dataclasses import dataclass
 from datetime import date, timedelta
 
 from django.utils import timezone
@@ -22,10 +23,19 @@ from predictor.services.work_ups import record_links, work_ups
 TOKEN_SECONDS = 3600  # where the token response does not say
 # A conversion leaves decimals that nobody measured. A calcium score keeps its own, since 0.4 is not 0.
 WHOLE = ("resting_bp", "cholesterol", "max_heart_rate")
-WRITING = r"/(RiskAssessment|\*)\.(write|\*|c)"  # in a scope of either version
+MOST_UNRECOGNISED = 500  # entries shown on the form
 
 
-def chart_in_context(system: RecordSystem, user: User, tokens: JsonObject) -> PatientChart:
+@dataclass(frozen=True)
+class Search:
+    resource_type: str
+    query: dict[str, str]
+    finds: str  # as a gap is named to the clinician
+    advice: str = ""  # what they should do about a gap
+
+
+def launched_chart(system: RecordSystem, user: User, tokens: JsonObject, saves_as: str) -> PatientChart:
+    """Reads the patient whom a token response names."""
     patient_id, token = oauth.text(tokens, "patient"), oauth.text(tokens, "access_token")
     if not re.fullmatch(ID_PATTERN, patient_id):
         raise CallFailed(f"{system} named a patient by a malformed id.")
@@ -35,34 +45,36 @@ def chart_in_context(system: RecordSystem, user: User, tokens: JsonObject) -> Pa
     if patient is None:
         raise CallFailed(f"{system} sent the patient's details in a form that cannot be read.")
     suffix = f" ({system})"  # two systems may use one number
-    reference = references.tidy(patient.record_number or patient_id)[: references.LONGEST - len(suffix)]
-    seconds = tokens.get("expires_in")
+    number = references.tidy(patient.record_number(system.record_number_system) or patient_id)
+    seconds, encounter_id = tokens.get("expires_in"), str(tokens.get("encounter") or "")
+    writing_scope = rf"/({saves_as}|\*)\.(write|\*|c)"  # in either version of SMART
     return PatientChart(
         system_id=system.pk,
         patient_id=patient_id,
-        reference=reference + suffix,
-        banner="" if tokens.get("need_patient_banner") is False else _banner(patient),
+        record_number=number[: references.LONGEST],
+        reference=number[: references.LONGEST - len(suffix)] + suffix,
+        banner="" if tokens.get("need_patient_banner") in (False, "false") else _banner(patient),
+        encounter_id=encounter_id if re.fullmatch(ID_PATTERN, encounter_id) else "",
         token=token,
+        launched=time.time(),
         expires=time.time() + (seconds if isinstance(seconds, int) else TOKEN_SECONDS),
-        may_write="scope" not in tokens or bool(re.search(WRITING, str(tokens["scope"]))),
+        saves_as=saves_as,
+        may_write="scope" not in tokens or bool(re.search(writing_scope, str(tokens["scope"]))),
     )
 
 
-def prefill(system: RecordSystem, user: User, chart: PatientChart) -> Prefill:
-    """A search that fails leaves its findings not known, and says so."""
-    server = FhirServer(system, chart.live_token(), user=user)
-    documents, gaps = server.read("Patient", chart.patient_id), []
-    for resource_type, only, consequence in _searches(timezone.localdate()):
-        try:
-            documents += server.read(resource_type, chart.patient_id, **only)
-        except CallFailed as failure:
-            gaps.append(f"{consequence} {failure}")
+def read_prefill(system: RecordSystem, user: User, chart: PatientChart) -> Prefill:
+    """Reads the patient's findings. Whatever fails, is withheld or cannot be understood is named as a gap."""
+    documents, gaps = _fetch(FhirServer(system, chart.live_token(), user=user), chart.patient_id)
     gathered = record.gather(documents, chart.patient_id)
     if gathered.unreadable:
-        gaps.append(f"Entries that could not be understood, and were passed over: {gathered.unreadable:,}.")
+        gaps["entries"] = (
+            f"Entries that could not be understood, and were passed over: {gathered.unreadable:,}."
+        )
     found = mapping.findings_of(gathered, timezone.localdate())
-    earlier = record_links.of_patient(system, chart.patient_id) & work_ups.visible_to(user)
+    earlier = record_links.of_patient(system, chart.patient_id).exclude(closed="") & work_ups.visible_to(user)
     confirmed = earlier.filter(status=WorkUpStatus.CONFIRMED, confirmed__outcome="present").exists()
+    shown, more = found.unrecognised[:MOST_UNRECOGNISED], len(found.unrecognised) - MOST_UNRECOGNISED
     return Prefill(
         findings={
             name: round(value) if name in WHOLE and isinstance(value, float) else value
@@ -75,15 +87,42 @@ def prefill(system: RecordSystem, user: User, chart: PatientChart) -> Prefill:
             *dict.fromkeys(map(_words, found.known_coronary_disease)),
         ],
         symptoms=list(dict.fromkeys(map(_words, found.recent_symptoms))),
+        about_the_heart=[text for text in shown if mapping.CARDIAC_WORDS.search(text)],
+        unrecognised=[
+            *(text for text in shown if not mapping.CARDIAC_WORDS.search(text)),
+            *([f"And {more:,} more, which are in the chart"] if more > 0 else []),
+        ],
         gaps=gaps,
     )
 
 
-def _searches(today: date) -> list[tuple[str, dict[str, str], str]]:
-    """Diagnoses come first, as all share one time limit. A few admissions leave thousands of pressures."""
+def _fetch(server: FhirServer, patient_id: str) -> tuple[list[JsonObject], dict[str, str]]:
+    """Runs the searches. It returns their pages, and an explanation for each that is not complete."""
+    documents, gaps = [], {}
+    for search in _searches(timezone.localdate()):
+        what = search.finds.capitalize()
+        try:
+            pages = server.read(search.resource_type, patient_id, **search.query)
+        except CallFailed as failure:
+            gaps[search.finds] = f"{what} could not be read{search.advice}. {failure}"
+            continue
+        documents += pages
+        if omissions := [code for _, header, _ in record.flattened(pages) for code in header.omissions]:
+            gaps[search.finds] = (
+                f"{what} could not be read in full{search.advice}. "
+                f"{server.system} withheld some ({omissions[0]})."
+            )
+    return documents, gaps
+
+
+def _searches(today: date) -> list[Search]:
+    """Lists the searches, gravest first, as they share one time limit.
+
+    Pressures have a search of their own, because a few admissions leave thousands of them.
+    """
     measured = {name: each.codes for name, each in mapping.MEASUREMENTS.items()}
     pressures, others = (
-        ",".join(token for each in wanted for token in each.tokens)
+        ",".join(token for each in wanted for token in each.search_tokens)
         for wanted in (
             [measured.pop("resting_bp"), codes.PRESSURE_PANEL],
             [*measured.values(), codes.SMOKING_STATUS],
@@ -91,14 +130,11 @@ def _searches(today: date) -> list[tuple[str, dict[str, str], str]]:
     )
     since = today - timedelta(days=mapping.MEASUREMENTS["resting_bp"].days)
     return [
-        (
-            "Condition",
-            {},
-            "Diagnoses could not be read, so check for risk factors and known coronary disease.",
-        ),
-        ("Procedure", {}, "Procedures could not be read, so check for a past stent or bypass."),
-        ("Observation", {"code": others}, "Test results and smoking could not be read."),
-        ("Observation", {"code": pressures, "date": f"ge{since}"}, "Blood pressure could not be read."),
+        Search("Patient", {}, "personal details"),
+        Search("Condition", {}, "diagnoses", ", so check for risk factors and known coronary disease"),
+        Search("Procedure", {}, "procedures", ", so check for a past stent or bypass"),
+        Search("Observation", {"code": others}, "test results and smoking"),
+        Search("Observation", {"code": pressures, "date": f"ge{since}"}, "blood pressure"),
     ]
 
 

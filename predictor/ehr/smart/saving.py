@@ -1,39 +1,34 @@
-"""Save to the record: a RiskAssessment is written once, and corrected if its work-up is voided."""
+"""The "Save to the record" button: what the result page says beside it, and what pressing it does."""
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 from uuid import UUID
 
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
 
-from predictor.ehr.fhir.risk_assessment import identifier, risk_assessment
-from predictor.ehr.outbound import CallFailed, NotDone
 from predictor.ehr.smart import patient_charts
 from predictor.ehr.smart.patient_charts import PatientChart
 from predictor.models import Prediction, RecordEntry, RecordLink
+from predictor.models.record_link import DOCUMENT_REFERENCE, FINAL
 from predictor.services.errors import Conflict
-from predictor.services.work_ups import predictions, record_links
+from predictor.services.work_ups import predictions, record_copies, record_links
 from predictor.web.access import SignedIn
 from predictor.web.idempotency import idempotent
-
-if TYPE_CHECKING:
-    from predictor.ehr.fhir.server import FhirServer
 
 
 @dataclass
 class RecordPresenter:
-    """Where an assessment stands with the chart that its work-up came from."""
+    """Compares an assessment with what its patient's chart holds of it."""
 
-    request: HttpRequest
+    request: SignedIn
     assessment: Prediction
     link: RecordLink
 
     @cached_property
     def chart(self) -> PatientChart | None:
-        """The link chooses it, so a result cannot go to the patient of another tab."""
+        """The launch of the work-up's own chart, so that a result cannot go to another tab's patient."""
         return patient_charts.find(
             self.request, patient_charts.key_of(self.link.system, self.link.patient_id)
         )
@@ -43,66 +38,60 @@ class RecordPresenter:
         return self.link.entries.filter(pk=self.assessment.pk).first()
 
     @cached_property
-    def outdated(self) -> list[Prediction]:
-        return record_links.outdated(self.link)
+    def to_correct(self) -> list[Prediction]:
+        return record_copies.to_correct(self.link)
+
+    @cached_property
+    def why_not(self) -> str:
+        return record_copies.why_not_saveable(self.link, self.assessment)
+
+    @cached_property
+    def is_current(self) -> bool:
+        return self.entry is not None and record_copies.is_current(self.entry)
 
     @property
-    def why_not(self) -> str:
-        return record_links.why_not_saveable(self.link, self.assessment)
+    def is_out_of_date(self) -> bool:
+        """Whether the chart holds an earlier assessment, or this one as it was before some change."""
+        is_stale = bool(self.why_not) or not self.is_current
+        latest_is_saved = self.why_not and self.link.entries.filter(
+            pk=self.link.work_up.latest_id, status=FINAL
+        )
+        return is_stale and not latest_is_saved and self.link.entries.filter(status=FINAL).exists()
 
     @property
     def due(self) -> list[Prediction]:
-        """What pressing the button would write."""
-        is_saved = self.entry and self.entry.status
-        return self.outdated or ([] if is_saved or self.why_not else [self.assessment])
+        """The assessments that pressing the button would write."""
+        return self.to_correct or ([] if self.is_current or self.why_not else [self.assessment])
+
+    @cached_property
+    def failed(self) -> RecordEntry | None:
+        """The entry whose last write failed, if it is still due."""
+        return self.link.entries.filter(pk__in=[each.pk for each in self.due]).exclude(failure="").first()
 
     @property
-    def failure(self) -> str:
-        failed = self.link.entries.filter(pk__in=[each.pk for each in self.due]).exclude(failure="")
-        return failed.values_list("failure", flat=True).first() or ""
+    def letter_is_in_doubt(self) -> bool:
+        return bool(self.failed and self.failed.in_doubt and self.failed.resource_type == DOCUMENT_REFERENCE)
 
 
 @require_POST
 @idempotent
 def save(request: SignedIn, key: UUID) -> HttpResponse:
     from predictor.ehr.fhir.server import FhirServer  # pydantic costs memory that most sites never need
+    from predictor.ehr.smart import writing
 
     assessment = predictions.find(user=request.user, key=key)
     if not (link := record_links.link_of(assessment.work_up)):
         raise Conflict("Nothing was saved: this work-up is not from a registered record system's chart.")
     record = RecordPresenter(request, assessment, link)
-    if not record.due and record.why_not:
-        raise Conflict(record.why_not)
-    token = record.chart.live_token() if record.chart and record.due else ""
-    server = FhirServer(link.system, token, user=request.user)
+    if not record.due:
+        if record.why_not:
+            raise Conflict(record.why_not)
+        return redirect("result", key)
+    if not (chart := record.chart):
+        raise Conflict("Nothing was saved. Open HeartDSS from this patient's chart, and save it then.")
+    server = FhirServer(link.system, chart.live_token(), user=request.user)
     for each in record.due:
-        if not token:
-            raise Conflict("Nothing was saved. Open HeartDSS from this patient's chart, and save it then.")
-        with record_links.writing(user=request.user, link=link, assessment=each) as entry:
-            _write(server, entry, each, link)
+        with record_copies.claimed(user=request.user, link=link, assessment=each) as entry:
+            known_absent = request.POST.get("absent") == f"{entry.pk} {entry.times_saved}"
+            writing.write(server, chart, entry, known_absent=known_absent)
     return redirect("result", key)
-
-
-def _write(server: "FhirServer", entry: RecordEntry, assessment: Prediction, link: RecordLink) -> None:
-    wanted, named = record_links.status_of(link.work_up), identifier(assessment)
-    if entry.status == wanted:  # another request came first
-        return
-    resource = risk_assessment(assessment, link)
-    if entry.in_doubt or (entry.status and not entry.resource_id):
-        try:
-            found = server.find(link.patient_id, *named)
-        except CallFailed as failure:
-            raise CallFailed(f"It was sent before, and HeartDSS could not look for it. {failure}") from None
-        entry.resource_id, entry.status = (found.id, found.status) if found else ("", "")
-        entry.in_doubt = False
-    if entry.status and entry.status != wanted:
-        server.update(resource, entry.resource_id)
-        entry.status = wanted
-    elif not entry.status and wanted == record_links.FINAL:
-        record_links.set_in_doubt(entry)
-        try:
-            entry.resource_id = server.create(resource, *named)
-        except NotDone:
-            entry.in_doubt = False
-            raise
-        entry.status, entry.in_doubt = wanted, False

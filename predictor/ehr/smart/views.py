@@ -1,30 +1,23 @@
-"""From the chart, by way of the authorisation server, to the patient's work-up or a filled-in form."""
+"""The two steps of a SMART launch: to the authorisation server, and back with a user and a patient."""
 
-from functools import partial
+from typing import cast
 
-from django.contrib import messages
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import redirect
 from django.views.decorators.http import require_GET
 
-from predictor.ehr import oauth
+from predictor.ehr import oauth, sign_in_attempts
+from predictor.ehr.pending_sign_ins import PendingSignIn
 from predictor.ehr.smart import framing, patient_charts
-from predictor.ehr.smart.authorisation import Authorisation, is_clinician
-from predictor.ehr.smart.prefill import Prefill
+from predictor.ehr.smart.authorisation import Authorisation, practitioner
 from predictor.models import RecordSystem
-from predictor.models.diagnostic_model import DEFAULT_MODEL
 from predictor.services import audit
-from predictor.services.accounts import identities, record_systems
+from predictor.services.accounts import record_systems
 from predictor.services.audit import Action
-from predictor.services.errors import Conflict, Forbidden, Invalid, NotFound, Unavailable
-from predictor.services.versions import serving
-from predictor.services.work_ups import record_links
-from predictor.web.access import SignedIn, keep_session
-from predictor.web.clinic.assessing import NewPatient, new_patient_page
-from predictor.web.forms import form_page
-from predictor.web.idempotency import idempotent
-from predictor.web.signing_in import begin_session
+from predictor.services.errors import Forbidden, Invalid, Refused
+from predictor.web.access import LAUNCHED_USER_COOKIE, SignedIn, keep_session, remember_user
+from predictor.web.signing_in import begin_session, end_session
 
 CALLBACK = "smart:callback"
 
@@ -37,17 +30,16 @@ def launch(request: HttpRequest) -> HttpResponse:
         raise Invalid("Open HeartDSS from a patient's chart in the record system.")
     system = _registered(base.rstrip("/"))
     framing.allow(request, system)
-    authorisation = Authorisation(system)
-    address = oauth.begin(
-        request,
-        authorisation.server,
-        callback=CALLBACK,
-        scope=authorisation.scope,
-        context={"fhir_base": system.fhir_base},
-        aud=base,
-        launch=handle,
+    try:
+        authorisation = Authorisation(system)
+    except Refused:
+        end_session(request)  # whoever launched is not known, so they must not land in a colleague's session
+        raise
+    pending = PendingSignIn(CALLBACK, {"fhir_base": system.fhir_base, "saves_as": authorisation.saves_as})
+    address = oauth.authorisation_address(
+        request, authorisation.server, pending, authorisation.scope, aud=base, launch=handle
     )
-    return HttpResponseRedirect(address)
+    return pending.remember(request, HttpResponseRedirect(address))
 
 
 @login_not_required
@@ -55,81 +47,33 @@ def launch(request: HttpRequest) -> HttpResponse:
 def callback(request: HttpRequest) -> HttpResponse:
     from predictor.ehr.smart import reading  # pydantic costs memory that most sites never need
 
-    person = None
-    try:
-        pending = oauth.resume(request)
-        system = _registered(pending["context"]["fhir_base"])
+    with sign_in_attempts.attempt(request, CALLBACK, "by launch") as attempt:
+        pending = attempt.pending
+        system = _registered(pending.context["fhir_base"])
         authorisation = Authorisation(system)
-        tokens = oauth.redeem(request, authorisation.server, authorisation.client, pending)
-        claims = oauth.id_claims(tokens, authorisation.server, authorisation.client, pending)
-        person = oauth.person(claims)
-        if not is_clinician(claims.get("fhirUser")):
-            raise Forbidden(f"HeartDSS is for clinicians, and {system} does not say that you are one.")
-        account = record_systems.admit(system, person, authorisation.groups(claims, tokens))
-    except Forbidden as refusal:
-        audit.record(
-            identities.find(person) if person else None, Action.SIGN_IN_FAILED, f"by launch: {refusal}"
+        server, client = authorisation.server, authorisation.client
+        tokens = oauth.exchange_code(
+            request, server, client, pending, other_issuer=authorisation.document.get("issuer")
         )
-        raise
+        claims = oauth.id_claims(tokens, server, client, pending)
+        attempt.person = oauth.person(claims)
+        if not (clinician := practitioner(claims.get("fhirUser"))):
+            raise Forbidden(f"HeartDSS is for clinicians, and {system} does not say that you are one.")
+        account = record_systems.admit(
+            system, attempt.person, clinician, authorisation.groups(claims, tokens)
+        )
     if request.user == account:  # signing in again would void the forms in their other tabs
         keep_session(request)
     else:
         begin_session(request, account, f"from {system}")
+    request.session.save()  # the chart's row refers to the session's
     audit.record(account, Action.LAUNCHED, system)
-    return redirect(
-        "smart:patient",
-        patient_charts.keep(request, system, reading.chart_in_context(system, account, tokens)),
-    )
-
-
-@form_page
-@idempotent
-def patient(request: SignedIn, key: str) -> HttpResponse:
-    from predictor.ehr.smart import reading
-
-    user, chart = request.user, patient_charts.find(request, key)
-    system = RecordSystem.objects.filter(pk=chart.system_id).first() if chart else None
-    if not chart or not system or patient_charts.key_of(system, chart.patient_id) != key:
-        raise NotFound("This launch has ended. Open HeartDSS from the patient's chart again.")
-    started = record_links.open_for(user=user, system=system, patient_id=chart.patient_id)
-    if started and request.method != "POST":
-        try:  # coronary disease may have entered the record since
-            now = reading.prefill(system, user, chart)
-        except (Conflict, Unavailable) as failure:
-            messages.warning(request, f"The record was not checked for known coronary disease. {failure}")
-        else:
-            if now.known_disease or not now.gaps:
-                record_links.set_known_disease(started, bool(now.known_disease))
-        return redirect("result", started.latest_id)
-    model = serving.live(DEFAULT_MODEL)
-    if request.method == "POST":
-        prefill = Prefill.unsealed(request.POST.get("prefill", ""), key)
-    else:
-        prefill = reading.prefill(system, user, chart)
-    known = {name for name, finding in model.accepted.items() if finding.known}
-    start = NewPatient(
-        model,
-        findings={name: value for name, value in prefill.findings.items() if name in known},
-        reference=chart.reference,
-        team=system.team,
-        on_start=partial(
-            record_links.link,
-            system=system,
-            patient_id=chart.patient_id,
-            known_disease=bool(prefill.known_disease),
-        ),
-        template="record_systems/assess.html",
-    )
-    return new_patient_page(
-        request,
-        start,
-        system=system,
-        banner=chart.banner,
-        prefill=prefill,
-        sealed_prefill=prefill.sealed(key),
-        started=started,
-        left_standing=record_links.left_standing(user=user, system=system, patient_id=chart.patient_id),
-    )
+    chart = reading.launched_chart(system, account, tokens, pending.context["saves_as"])
+    key = patient_charts.key_of(system, chart.patient_id)
+    patient_charts.keep(cast(SignedIn, request), key, chart)
+    response = redirect("smart:patient", key)
+    remember_user(response, LAUNCHED_USER_COOKIE, account)
+    return response
 
 
 def _registered(fhir_base: str) -> RecordSystem:

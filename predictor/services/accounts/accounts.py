@@ -18,6 +18,7 @@ from predictor.services.audit import Action
 from predictor.services.errors import Conflict, FieldError, Invalid, NotFound
 
 SET_UP_LINK_LASTS = timedelta(days=1)
+TOKENS_OUTLAST_SIGN_IN = timedelta(days=30)
 
 
 def needs_set_up() -> bool:
@@ -25,7 +26,7 @@ def needs_set_up() -> bool:
 
 
 def set_up_key() -> str:
-    """For the link that creates the first admin. It stops working once there is one."""
+    """Makes the key for the link that creates the first admin. It stops working once there is one."""
     return signing.dumps("first admin", salt="set-up")
 
 
@@ -47,7 +48,7 @@ def set_up(*, key: str, username: str, password: str) -> User:
 def add_user(
     *, user: User | None, username: str, role: str, password: str | None, in_teams: Iterable[Team] = ()
 ) -> User:
-    """With no password, the account can only use tokens or single sign-on."""
+    """Adds a user. One with no password can use only API tokens, single sign-on or a launch."""
     added = User(username=User.normalize_username(username), role=role)
     _choose_password(added, password)
     try:
@@ -65,7 +66,7 @@ def add_user(
 
 
 def set_password(*, user: User | None, account: User, password: str) -> None:
-    """This also ends the account's sessions and lifts its lockout."""
+    """Sets a user's password, which also ends their sessions and lifts their lockout."""
     # Only the account's own user is told this. An admin could use it to test guesses at the password.
     if user == account and account.check_password(password):
         raise Invalid("That is your current password. Choose another.", field="password")
@@ -81,7 +82,7 @@ def set_active(*, user: User, account: User, active: bool) -> None:
     if account == user:
         raise Conflict("You cannot deactivate yourself. Ask another admin.")
     if not active:
-        _require_dispensable(account)
+        _require_another_admin(account)
     if User.objects.filter(pk=account.pk, is_active=not active).update(is_active=active):
         end_sessions(account)
         audit.record(user, Action.USER_REACTIVATED if active else Action.USER_DEACTIVATED, account.username)
@@ -90,9 +91,9 @@ def set_active(*, user: User, account: User, active: bool) -> None:
 
 @transaction.atomic
 def set_role(*, user: User | None, account: User, role: str) -> None:
-    """It holds from their next request, for their tokens too."""
+    """Changes a user's role. The change holds from their next request, and for their tokens too."""
     if role != User.Role.ADMIN:
-        _require_dispensable(account)
+        _require_another_admin(account)
     if User.objects.filter(pk=account.pk).exclude(role=role).update(role=role):
         audit.record(user, Action.ROLE_CHANGED, f"{account.username} to {role}")
     account.refresh_from_db()
@@ -113,7 +114,7 @@ def admins_with_passwords() -> QuerySet[User]:
 
 
 def must_stay_admin(account: User) -> bool:
-    """Whether it is the one admin with a password, or the last admin who can sign in.
+    """Whether this user is the one admin whose password works, or the last admin who can sign in.
 
     The admins' rows are locked, so that two cannot remove each other at once.
     """
@@ -122,7 +123,7 @@ def must_stay_admin(account: User) -> bool:
     return people == [account] or account == local_admin()
 
 
-def _require_dispensable(account: User) -> None:
+def _require_another_admin(account: User) -> None:
     if must_stay_admin(account):
         kind = "the one admin whose password works" if account == local_admin() else "the only admin"
         raise Conflict(f"{account.username} is {kind}. Give that part to someone else first.")
@@ -134,9 +135,11 @@ def _active_admins() -> QuerySet[User]:
 
 @transaction.atomic
 def issue_token(*, user: User | None, account: User, name: str, expires_at: datetime | None = None) -> str:
-    """The token itself, which is stored only as a hash."""
+    """Makes an API token and returns it. Only its hash is stored."""
     if not account.is_active:
         raise Conflict(f"{account.username} is deactivated.")
+    if account.tokens_have_lapsed:
+        raise Conflict(f"{account.username} must sign in again before any token of theirs can work.")
     if expires_at and expires_at <= timezone.now():
         raise Invalid("The expiry must be in the future.", field="expires_at")
     token, secret = Token.objects.create_key(user=account, name=name, expiry_date=expires_at)
@@ -151,18 +154,38 @@ def revoke_token(*, user: User, token: Token) -> None:
     audit.record(user, Action.TOKEN_REVOKED, f"{token.prefix} for {token.user.username}")
 
 
+def renew_tokens(account: User) -> None:
+    """Lets the tokens of a user who has an outside identity work for 30 days from this sign-in."""
+    if account.identities.exists():
+        account.tokens_lapse_at = timezone.now() + TOKENS_OUTLAST_SIGN_IN
+        account.save(update_fields=["tokens_lapse_at"])
+
+
+def suspend(users: QuerySet[User]) -> None:
+    """Ends these users' sessions, and stops their tokens until they next sign in."""
+    users.update(tokens_lapse_at=timezone.now())
+    sessions.end_all(users)
+
+
 def token_holder(secret: str) -> User | None:
+    """Finds the user of an API token. It gives None unless the token works now."""
     if not (secret.isascii() and secret.isprintable()):
         return None
     try:
         token = Token.objects.get_from_key(secret)
     except Token.DoesNotExist:
         return None
-    return None if token.has_expired else token.user  # type: ignore[attr-defined]
+    holder: User = token.user  # type: ignore[attr-defined]
+    return None if token.has_expired or holder.tokens_have_lapsed else holder
 
 
 def _choose_password(account: User, password: str | None) -> None:
     if password is not None:
+        if local_admin() not in (None, account):
+            raise Conflict(
+                f"Passwords are off for everyone but {local_admin()}, so this one could not be used. "
+                "An admin can turn them on under Admin, Sign-on."
+            )
         try:
             validate_password(password, account)
         except ValidationError as error:

@@ -1,4 +1,4 @@
-"""From someone whom a provider has vouched for, to a user."""
+"""Finds or adds the user for a person whom a sign-on provider or a record system has vouched for."""
 
 import re
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from itertools import chain, count
 
 from django.db import transaction
 
-from predictor.models import Identity, User
+from predictor.models import AuditEvent, Identity, User
 from predictor.services import audit
 from predictor.services.accounts import accounts
 from predictor.services.audit import Action
@@ -17,7 +17,7 @@ LONGEST_NAME = 100  # leaves room for a number
 
 @dataclass(frozen=True)
 class Person:
-    """From a verified ID token. `name` only suggests a username, and never finds an account."""
+    """The person that a verified ID token names. `name` suggests a username, and never finds a user."""
 
     issuer: str
     subject: str
@@ -25,20 +25,33 @@ class Person:
 
 
 def find(person: Person) -> User | None:
-    """Their user, even if deactivated."""
+    """Finds the person's user, even a deactivated one."""
     return User.objects.filter(identities__issuer=person.issuer, identities__subject=person.subject).first()
 
 
 @transaction.atomic
 def admit(person: Person, *, role: str = User.Role.CLINICIAN) -> User:
-    """Their user, who is added with `role` the first time. One who is deactivated is refused."""
+    """Returns the person's user, adding one with `role` the first time. A deactivated user is refused."""
     account = find(person)
     if account is None:
         account = accounts.add_user(user=None, username=_free_name(person), role=role, password=None)
         link(user=None, account=account, person=person)
     if not account.is_active:
         raise Forbidden("Your HeartDSS account has been deactivated. Ask an admin.")
+    accounts.renew_tokens(account)
     return account
+
+
+def audit_refusal(person: Person, reason: str) -> None:
+    """Records that a verified person was refused. One who has no user is named as their provider has them."""
+    if account := find(person):
+        audit.record(account, Action.SIGN_IN_FAILED, reason)
+    else:  # no username has a space, so this cannot pass for one
+        AuditEvent.objects.create(
+            actor=f"{_suggested_name(person)} (not a user)",
+            action=Action.SIGN_IN_FAILED,
+            subject=f"{reason} They are {person.subject} at {person.issuer}",
+        )
 
 
 @transaction.atomic
@@ -56,11 +69,17 @@ def link(*, user: User | None, account: User, person: Person) -> None:
 def unlink(*, user: User, identity: Identity) -> None:
     accounts.end_sessions(identity.user)
     identity.delete()
+    if identity.user.has_usable_password() and not identity.user.identities.exists():
+        User.objects.filter(pk=identity.user_id).update(tokens_lapse_at=None)  # now an ordinary local user
     audit.record(user, Action.IDENTITY_UNLINKED, f"{identity.user.username} at {identity.issuer}")
 
 
-def _free_name(person: Person) -> str:
+def _suggested_name(person: Person) -> str:
     wanted = User.normalize_username(person.name or person.subject)
-    stem = re.sub(r"[^\w.@+-]+", ".", wanted)[:LONGEST_NAME].strip(".") or "user"
+    return re.sub(r"[^\w.@+-]+", ".", wanted)[:LONGEST_NAME].strip(".") or "user"
+
+
+def _free_name(person: Person) -> str:
+    stem = _suggested_name(person)
     names = chain([stem], (f"{stem}-{number}" for number in count(2)))
     return next(name for name in names if not User.objects.named(name))

@@ -1,4 +1,4 @@
-"""The registry of record systems, and whom their launches let in."""
+"""The registered record systems, and who may launch from them or see their cards."""
 
 import hashlib
 import time
@@ -6,14 +6,14 @@ from collections.abc import Collection
 
 from django.db import IntegrityError, transaction
 
-from predictor.models import GroupMapping, RecordSystem, SpentToken, User
+from predictor.models import RecordSystem, SpentToken, User
 from predictor.services import audit
 from predictor.services.accounts import identities, sign_on, teams
 from predictor.services.accounts.identities import Person
 from predictor.services.audit import Action
-from predictor.services.errors import Conflict, Invalid
+from predictor.services.errors import Conflict, Forbidden, Invalid
 
-LATEST_SECOND = 2**62  # that the column holds
+LATEST_SECOND = 2**62  # the latest expiry that a spent token's column can hold
 
 
 @transaction.atomic
@@ -22,36 +22,53 @@ def save(*, user: User, system: RecordSystem) -> None:
     try:
         system.save()
     except IntegrityError:
-        raise Invalid("Another record system has that name, address or issuer.") from None
+        raise Invalid("Another record system has that name, address, or issuer and tenant.") from None
     framing = f", framed by {system.frame_origin}" if system.frame_origin else ""
     audit.record(user, action, f"{system} at {system.fhir_base}, for {system.team}{framing}")
 
 
 @transaction.atomic
 def remove(*, user: User, system: RecordSystem) -> None:
-    """Its work-ups and users stay. Which chart each work-up came from is forgotten."""
+    """Removes a record system. Its users and work-ups stay, but no work-up is tied to a chart any more."""
     audit.record(user, Action.SYSTEM_REMOVED, system)
     system.delete()
 
 
-def admit(system: RecordSystem, person: Person, groups: Collection[str] | None) -> User:
-    """Their user, in the system's team. A launch adds clinicians, and never makes an admin.
+def admit(system: RecordSystem, person: Person, practitioner: str, groups: Collection[str] | None) -> User:
+    """Returns the user for a launch, and puts them in the system's team. It never makes anyone an admin.
 
-    `groups` are given if the site's own sign-on provider vouched for them. Its rules then hold here too.
+    `groups` are given if the site's own sign-on provider vouched for the person. Its rules then hold too.
     """
     if system.team is None:
         raise Conflict(f"The team of {system} was removed. An admin must choose another.")
-    admin_groups = GroupMapping.objects.filter(role=User.Role.ADMIN)
-    if groups is not None and not admin_groups.filter(group__in=groups).exists():
-        sign_on.admit(person, groups)
+    if groups is not None:
+        sign_on.admit(person, groups, may_promote=False)
     with transaction.atomic():
+        # The lock stops two first launches by one person from adding two users.
+        RecordSystem.objects.select_for_update().filter(pk=system.pk).first()
         account = identities.admit(person)
-        teams.add_member(user=None, team=system.team, account=account)
+        if is_shut_out(system, account):
+            raise Forbidden(f"An admin took you out of {system.team}, so you cannot launch from {system}.")
+        teams.join(system.team, account)
+        system.practitioners.update_or_create(reference=practitioner, defaults={"user": account})
     return account
 
 
+def is_shut_out(system: RecordSystem, account: User) -> bool:
+    """Whether the user is deactivated, or is a clinician whom an admin took out of the system's team."""
+    if not account.is_active or system.team is None:
+        return True
+    return not account.is_admin and teams.is_excluded(system.team, account)
+
+
+def user_of(system: RecordSystem, practitioner: str) -> User | None:
+    """Finds the user who has launched from that system as that practitioner, if anyone has."""
+    known = system.practitioners.filter(reference=practitioner).select_related("user").first()
+    return known.user if known else None
+
+
 def spend_token(issuer: str, token_id: str, *, expires: int) -> bool:
-    """False if it was spent before."""
+    """Marks a single-use token as used. It returns False if the token had been used before."""
     key = hashlib.sha256(ascii((issuer, token_id)).encode()).hexdigest()
     try:
         with transaction.atomic():

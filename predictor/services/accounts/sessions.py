@@ -11,12 +11,12 @@ from predictor.services.audit import Action
 
 
 def end_all(users: QuerySet[User]) -> None:
-    """For good: a user who is reactivated, say, must sign in again."""
+    """Ends every session of these users for good. Even one who is reactivated must sign in again."""
     users.update(session_epoch=F("session_epoch") + 1)
 
 
 def expire() -> None:
-    """Erases the sessions that have run out. Each that was still signed in is audited, as of its end."""
+    """Erases the sessions that have run out, and audits each that was still signed in as timed out."""
     for session in list(Session.objects.filter(expire_date__lt=timezone.now())):
         held = session.get_decoded()
         user = User.objects.filter(pk=held.get(SESSION_KEY, 0)).first()

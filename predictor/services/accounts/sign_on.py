@@ -3,8 +3,9 @@
 from collections.abc import Collection
 
 from django.db import transaction
+from django.db.models import QuerySet
 
-from predictor.models import GroupMapping, SignOnProvider, Team, User
+from predictor.models import GroupMapping, Identity, SignOnProvider, Team, User
 from predictor.services import audit
 from predictor.services.accounts import accounts, identities, sessions, teams
 from predictor.services.accounts.identities import Person
@@ -27,6 +28,8 @@ def configure(*, user: User, changed: SignOnProvider) -> None:
         raise Invalid("Choose an active admin who has a password.", field="local_admin")
     if local and local != accounts.local_admin():
         sessions.end_all(User.objects.filter(identities=None).exclude(pk__in=[local.pk, user.pk]))
+    if (before := provider()) and before.issuers != changed.issuers:
+        _suspend_users_of(before, acting=user)
     changed.save()
     passwords = f"passwords for {local.username} only" if local else "passwords on"
     audit.record(user, Action.SIGN_ON_CHANGED, f"{changed.issuer}, {passwords}")
@@ -34,10 +37,12 @@ def configure(*, user: User, changed: SignOnProvider) -> None:
 
 @transaction.atomic
 def turn_off(*, user: User) -> None:
-    """Passwords work again. The groups and identities stay, in case it is turned back on."""
+    """Turns single sign-on off, and signs its users out. Groups and identities stay, in case it returns."""
     if not accounts.admins_with_passwords().exists():
         raise Conflict("No admin has a password, so none could sign in. Give one a password first.")
-    if SignOnProvider.objects.all().delete()[0]:
+    if current := provider():
+        _suspend_users_of(current, acting=user)
+        current.delete()
         audit.record(user, Action.SIGN_ON_CHANGED, "turned off")
 
 
@@ -50,39 +55,74 @@ def map_group(*, user: User, group: str, role: str, team: Team | None) -> None:
 
 @transaction.atomic
 def unmap_group(*, user: User, mapping: GroupMapping) -> None:
-    """Only the provider knows who is in the group, so everyone who may be must sign in again."""
+    """Removes a mapping, and at once takes the role and the team that it alone gave anyone.
+
+    Someone whose groups are not known loses them too. Their next sign-in gives back what they should have.
+    """
     audit.record(user, Action.SIGN_ON_CHANGED, f"removed {mapping}")
     mapping.delete()
-    signed_on = User.objects.filter(identities__issuer__in=SignOnProvider.objects.values("issuer"))
-    affected = signed_on.filter(role=User.Role.ADMIN) if mapping.role == User.Role.ADMIN else signed_on
-    sessions.end_all((affected.filter(teams=mapping.team) if mapping.team else affected).exclude(pk=user.pk))
-    # A sign-in changes only mapped teams, so it would never take them out of this one.
-    if (team := mapping.team) and not team.group_mappings.exists():
-        for account in signed_on.filter(teams=team):
-            teams.remove_member(user=user, team=team, account=account)
+    current, remaining = provider(), list(GroupMapping.objects.select_related("team"))
+    for identity in Identity.objects.filter(issuer__in=current.issuers if current else []):
+        if not _may_be_in(identity, mapping):
+            continue
+        account = identity.user
+        kept = [each for each in remaining if each.group in (identity.groups or [])]
+        if mapping.role == User.Role.ADMIN:
+            _set_role(account, _role_from(kept), by=user)
+        if mapping.team and mapping.team not in [each.team for each in kept]:
+            teams.leave(mapping.team, account, by=user)
+        if not kept and account != user:
+            accounts.suspend(User.objects.filter(pk=account.pk))
 
 
-def admit(person: Person, groups: Collection[str]) -> User:
-    """Their user, with the role and teams that their groups give now."""
+def admit(person: Person, groups: Collection[str], *, may_promote: bool = True) -> User:
+    """Returns the person's user, with the role and teams that their groups give now.
+
+    Someone in no mapped group is refused, and loses their role, mapped teams, sessions and tokens.
+    """
     mappings = list(GroupMapping.objects.select_related("team"))
     theirs = [mapping for mapping in mappings if mapping.group in groups]
-    is_admin = any(mapping.role == User.Role.ADMIN for mapping in theirs)
-    role = User.Role.ADMIN if is_admin else User.Role.CLINICIAN
+    role, given = _role_from(theirs), {mapping.team for mapping in theirs}
     with transaction.atomic():
-        # Someone in no group is refused, and also loses their role and teams, which a token could still use.
-        account = identities.admit(person, role=role) if theirs else identities.find(person)
-        if account:
-            _give(account, role, mappings, {mapping.team for mapping in theirs})
+        first_role = role if may_promote else User.Role.CLINICIAN
+        if account := identities.admit(person, role=first_role) if theirs else identities.find(person):
+            identity = account.identities.filter(issuer=person.issuer, subject=person.subject)
+            identity.update(groups=sorted({mapping.group for mapping in theirs}))
+            if may_promote or role != User.Role.ADMIN:
+                _set_role(account, role)
+            # A team that no mapping names is left as an admin set it.
+            for team in {mapping.team for mapping in mappings if mapping.team}:
+                (teams.join if team in given else teams.leave)(team, account)
             if theirs:
                 return account
-            accounts.end_sessions(account)
+            accounts.suspend(User.objects.filter(pk=account.pk))
     raise Forbidden("You are in no group that may use HeartDSS. Ask an admin.")
 
 
-def _give(account: User, role: str, mappings: list[GroupMapping], given: set[Team | None]) -> None:
-    """Sets the role and the mapped teams. A team that no mapping names is left as an admin set it."""
+def users_of(provider: SignOnProvider) -> QuerySet[User]:
+    return User.objects.filter(pk__in=Identity.objects.filter(issuer__in=provider.issuers).values("user"))
+
+
+def _suspend_users_of(provider: SignOnProvider, *, acting: User) -> None:
+    """Suspends a provider's users. The acting admin stays signed in if they have a password of their own."""
+    users = users_of(provider)
+    accounts.suspend(users.exclude(pk=acting.pk) if acting.has_usable_password() else users)
+
+
+def _may_be_in(identity: Identity, mapping: GroupMapping) -> bool:
+    """Whether a person was in the group. If that is not known, whether they hold what it gives."""
+    if identity.groups is not None:
+        return mapping.group in identity.groups
+    account = identity.user
+    if mapping.role == User.Role.ADMIN and account.is_admin:
+        return True
+    return mapping.team in account.teams.all() if mapping.team else mapping.role != User.Role.ADMIN
+
+
+def _role_from(mappings: list[GroupMapping]) -> str:
+    return User.Role.ADMIN if any(each.role == User.Role.ADMIN for each in mappings) else User.Role.CLINICIAN
+
+
+def _set_role(account: User, role: str, *, by: User | None = None) -> None:
     if role == User.Role.ADMIN or not accounts.must_stay_admin(account):
-        accounts.set_role(user=None, account=account, role=role)
-    for team in {mapping.team for mapping in mappings if mapping.team}:
-        change = teams.add_member if team in given else teams.remove_member
-        change(user=None, team=team, account=account)
+        accounts.set_role(user=by, account=account, role=role)

@@ -7,7 +7,7 @@ from predictor.models import Team, User
 from predictor.models.names import name_key
 from predictor.services import audit
 from predictor.services.audit import Action
-from predictor.services.errors import Invalid
+from predictor.services.errors import Conflict, Invalid
 
 
 @transaction.atomic
@@ -30,23 +30,46 @@ def rename(*, user: User, team: Team, name: str) -> None:
 
 @transaction.atomic
 def remove(*, user: User, team: Team) -> None:
-    """Its work-ups stay, for their makers and the admins."""
+    """Removes the team. Its work-ups stay, and are then seen by their makers and the admins."""
+    if system := team.record_systems.first():
+        raise Conflict(f"The work-ups of {system} go to this team. Give that system another team first.")
     audit.record(user, Action.TEAM_REMOVED, team.name)
     team.delete()
 
 
 @transaction.atomic
 def add_member(*, user: User | None, team: Team, account: User) -> None:
-    _, added = User.teams.through.objects.get_or_create(user=account, team=team)
-    if added:
-        audit.record(user, Action.MEMBER_ADDED, f"{account.username} in {team.name}")
+    """Puts a user in the team on an admin's word, even one who was taken out before."""
+    team.excluded.remove(account)
+    join(team, account, by=user)
 
 
 @transaction.atomic
 def remove_member(*, user: User | None, team: Team, account: User) -> None:
+    """Takes a user out of the team until an admin puts them back."""
+    team.excluded.add(account)
+    leave(team, account, by=user)
+
+
+@transaction.atomic
+def join(team: Team, account: User, *, by: User | None = None) -> None:
+    """Puts a user in the team because of a launch or a group, unless an admin has taken them out."""
+    if not is_excluded(team, account):
+        _, added = User.teams.through.objects.get_or_create(user=account, team=team)
+        if added:
+            audit.record(by, Action.MEMBER_ADDED, f"{account.username} in {team.name}")
+
+
+@transaction.atomic
+def leave(team: Team, account: User, *, by: User | None = None) -> None:
+    """Takes a user out of the team because their group no longer gives it. They may join again."""
     removed, _ = User.teams.through.objects.filter(user=account, team=team).delete()
     if removed:
-        audit.record(user, Action.MEMBER_REMOVED, f"{account.username} from {team.name}")
+        audit.record(by, Action.MEMBER_REMOVED, f"{account.username} from {team.name}")
+
+
+def is_excluded(team: Team, account: User) -> bool:
+    return team.excluded.filter(pk=account.pk).exists()
 
 
 def _saved(team: Team, name: str) -> Team:

@@ -1,49 +1,88 @@
-"""The work-ups of a record system's patients, and what has been written back to their charts."""
+"""Ties work-ups to patients' charts, and notes on each what the chart's last reading showed."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from datetime import timedelta
+from dataclasses import dataclass
 
 from django.db import transaction
-from django.db.models import F, Q, QuerySet
-from django.utils import timezone
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
-from predictor.models import Prediction, RecordEntry, RecordLink, RecordSystem, User, WorkUp
-from predictor.models.work_up import WorkUpStatus
+from predictor.clinical import references
+from predictor.models import RecordLink, RecordSystem, User, WorkUp
+from predictor.models.diagnostic_model import DEFAULT_MODEL
+from predictor.models.work_up import WorkUpQuerySet
 from predictor.services import audit
 from predictor.services.audit import Action
-from predictor.services.errors import Conflict, Refused
+from predictor.services.errors import Conflict
 from predictor.services.work_ups import work_ups
 
-FINAL, IN_ERROR = "final", "entered-in-error"  # FHIR's statuses
-CLAIM_LASTS = timedelta(minutes=1)  # well over what the calls may take; it frees the claim of a dead process
+_HOLDS = Q(search_key=F("work_up__search_key"))  # `RecordLink.holds`, as a filter
 
 
-def of_patient(system: RecordSystem, patient_id: str) -> QuerySet[WorkUp]:
-    links = system.links.filter(patient_id=patient_id, search_key=F("work_up__search_key"))
-    return WorkUp.objects.filter(pk__in=links.values("work_up"))
+@dataclass(frozen=True)
+class ChartReading:
+    """Whose chart was read, and what a work-up must note of it."""
+
+    system: RecordSystem
+    patient_id: str
+    known_disease: bool
+    gaps: list[str]  # what could not be read in full, such as "diagnoses"
+
+
+def of_patient(system: RecordSystem, patient_id: str) -> WorkUpQuerySet:
+    return WorkUp.objects.filter(pk__in=system.links.filter(_HOLDS, patient_id=patient_id).values("work_up"))
+
+
+def of_same_patient(work_up: WorkUp) -> QuerySet[WorkUp]:
+    """Finds this work-up, and every other that has its reference or is tied to its chart."""
+    same = Q(pk=work_up.pk)
+    if work_up.search_key and not work_up.is_example:
+        same |= Q(search_key=work_up.search_key)
+    if (found := link_of(work_up)) and found.holds:
+        same |= Q(pk__in=of_patient(found.system, found.patient_id).values("pk"))
+    return WorkUp.objects.filter(same)
 
 
 def open_for(*, user: User, system: RecordSystem, patient_id: str) -> WorkUp | None:
-    return (
-        (of_patient(system, patient_id) & work_ups.visible_to(user)).filter(status=WorkUpStatus.OPEN).first()
+    return (of_patient(system, patient_id) & work_ups.visible_to(user)).in_progress().first()
+
+
+def entered_by_hand(*, user: User, system: RecordSystem, known_as: list[str]) -> WorkUp | None:
+    """Finds an open work-up of the system's team that has one of these references, and no chart."""
+    tied = RecordLink.objects.filter(_HOLDS | Q(entries__isnull=False), work_up=OuterRef("pk"))
+    same = (
+        work_ups.visible_to(user)
+        .in_progress()
+        .filter(~Exists(tied), team=system.team, search_key__in=map(references.search_key, known_as))
     )
+    return next((each for each in same if each.version.model.name == DEFAULT_MODEL), None)
 
 
-def link(work_up: WorkUp, *, system: RecordSystem, patient_id: str, known_disease: bool) -> None:
-    """Call it in the transaction that stores the work-up."""
+def link(work_up: WorkUp, *, user: User, reading: ChartReading) -> None:
+    """Ties a work-up to a chart. Call it in the transaction that stores or locks the work-up."""
+    system, patient_id = reading.system, reading.patient_id
     if not RecordSystem.objects.select_for_update().filter(pk=system.pk):
         raise Conflict(f"{system} is no longer registered.")
-    if open_for(user=work_up.user, system=system, patient_id=patient_id):
+    if open_for(user=user, system=system, patient_id=patient_id):
         raise Conflict("Not saved: a work-up was started for this patient while this form was open.")
-    system.links.create(work_up=work_up, patient_id=patient_id, search_key=work_up.search_key)
-    set_known_disease(work_up, known_disease)
+    chart = {"system": system, "patient_id": patient_id, "search_key": work_up.search_key}
+    RecordLink.objects.update_or_create(work_up=work_up, defaults=chart)
+    note_reading(work_up, user=user, reading=reading)
 
 
-def set_known_disease(work_up: WorkUp, known: bool) -> None:
-    if work_up.known_disease != known:
-        work_up.known_disease = known
-        work_up.save(update_fields=["known_disease"])
+@transaction.atomic
+def adopt(work_up: WorkUp, *, user: User, reading: ChartReading) -> None:
+    """Ties a work-up that was entered by hand to a chart, once a clinician has said that it is theirs."""
+    link(work_ups.locked(user=user, key=work_up.pk), user=user, reading=reading)
+    audit.record(user, Action.LAUNCHED, work_up.pk)
+
+
+@transaction.atomic
+def note_reading(work_up: WorkUp, *, user: User, reading: ChartReading) -> None:
+    """Stores what a reading of the chart showed. Only one with no gap can clear the known-disease flag."""
+    work_up = work_ups.locked(user=user, key=work_up.pk, even_if_void=True)
+    known_disease = reading.known_disease or (work_up.known_disease and bool(reading.gaps))
+    if (work_up.known_disease, work_up.record_gaps) != (known_disease, reading.gaps):
+        work_up.known_disease, work_up.record_gaps = known_disease, reading.gaps
+        work_ups.save(work_up)
 
 
 def link_of(work_up: WorkUp) -> RecordLink | None:
@@ -51,60 +90,3 @@ def link_of(work_up: WorkUp) -> RecordLink | None:
     if found:
         found.work_up = work_up
     return found
-
-
-def status_of(work_up: WorkUp) -> str:
-    return IN_ERROR if work_up.is_void else FINAL
-
-
-def outdated(link: RecordLink) -> list[Prediction]:
-    """The assessments whose copy in the chart dates, or may date, from before a voiding or reinstating."""
-    if not link.holds and not link.work_up.is_void:  # it may be another patient's now, so is not put back
-        return []
-    may_stand = Q(in_doubt=True) & Q(link__work_up__status=WorkUpStatus.VOID)
-    entries = link.entries.filter(~Q(status__in=["", status_of(link.work_up)]) | may_stand)
-    return [entry.assessment for entry in entries.select_related("assessment")]
-
-
-def left_standing(*, user: User, system: RecordSystem, patient_id: str) -> list[WorkUp]:
-    """Work-ups that are void, or may be another patient's, and whose results this chart still shows."""
-    entries = RecordEntry.objects.filter(
-        Q(status=FINAL) | Q(in_doubt=True), link__system=system, link__patient_id=patient_id
-    )
-    sound = of_patient(system, patient_id).exclude(status=WorkUpStatus.VOID)
-    return list(work_ups.visible_to(user).filter(pk__in=entries.values("link")).exclude(pk__in=sound))
-
-
-def why_not_saveable(link: RecordLink, assessment: Prediction) -> str:
-    if link.work_up.is_void:
-        return "A void result is not saved to the record."
-    if not link.holds:
-        return f"Its reference was changed, so this work-up is no longer tied to a chart in {link.system}."
-    return "Only the latest assessment is saved to the record." if assessment.superseded_by else ""
-
-
-@contextmanager
-def writing(*, user: User, link: RecordLink, assessment: Prediction) -> Iterator[RecordEntry]:
-    """Gives its entry to one request at a time. A refusal inside the block is kept as the entry's failure."""
-    now, rows = timezone.now(), RecordEntry.objects.filter(pk=assessment.pk)
-    rows.get_or_create(assessment=assessment, link=link)
-    if not rows.exclude(claimed_at__gt=now - CLAIM_LASTS).update(claimed_at=now, failure=""):
-        raise Conflict("This result is being saved already. Reload the page in a moment.")
-    entry = rows.get()
-    before = entry.status
-    try:
-        yield entry
-    except Refused as refusal:
-        entry.failure = str(refusal)
-    with transaction.atomic():
-        if entry.status != before:
-            entry.saved_at = timezone.now()
-            audit.record(user, Action.SAVED_TO_RECORD, f"{assessment.pk} to {link.system}, as {entry.status}")
-        changed = ("resource_id", "status", "saved_at", "in_doubt", "failure")
-        rows.update(claimed_at=None, **{name: getattr(entry, name) for name in changed})
-
-
-def set_in_doubt(entry: RecordEntry) -> None:
-    """Stored before the resource is sent, so that not even a crash leads to its being sent blindly again."""
-    entry.in_doubt = True
-    RecordEntry.objects.filter(pk=entry.pk).update(in_doubt=True)

@@ -65,7 +65,7 @@ def detail(request: SignedIn, pk: int) -> HttpResponse:
 def remove_member(request: SignedIn, pk: int, member: int) -> HttpResponse:
     team, account = get_object_or_404(Team, pk=pk), get_object_or_404(User, pk=member)
     teams.remove_member(user=request.user, team=team, account=account)
-    messages.success(request, f"{account.username} has left {team.name}.")
+    messages.success(request, f"{account.username} is out of {team.name} until an admin adds them again.")
     return redirect("admin:team", pk)
 
 

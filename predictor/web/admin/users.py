@@ -13,7 +13,7 @@ from django.utils import timezone
 from django.views.decorators.http import require_POST, require_safe
 
 from predictor.models import Identity, Team, Token, User
-from predictor.services.accounts import accounts, identities, lockouts
+from predictor.services.accounts import accounts, identities, lockouts, sign_on
 from predictor.web.access import SignedIn
 from predictor.web.accounts import NewPasswordForm
 from predictor.web.forms import DayField, Form, UsernameField, form_page, hinted, posted
@@ -52,7 +52,13 @@ class UserForm(RoleForm, NewPasswordForm):
         super().__init__(*args)
         if not Team.objects.exists():
             del self.fields["teams"]
-        if self["api_only"].data:
+        if accounts.local_admin():  # passwords are off, so only a system can be added
+            del self.fields["password"], self.fields["again"]
+            self.fields["api_only"].required = True
+            self.fields["api_only"].error_messages["required"] = (
+                "Passwords are off, so only a system can be added."
+            )
+        elif self["api_only"].data:
             self.fields["password"].required = self.fields["again"].required = False
 
     def clean_again(self) -> str:
@@ -78,7 +84,9 @@ class TokenForm(Form):
 @require_safe
 def index(request: SignedIn) -> HttpResponse:
     unexpired = Q(tokens__expiry_date=None) | Q(tokens__expiry_date__gt=timezone.now())
-    users = User.objects.annotate(working_tokens=Count("tokens", Q(tokens__revoked=False) & unexpired))
+    not_lapsed = Q(tokens_lapse_at=None) | Q(tokens_lapse_at__gt=timezone.now())
+    working = Q(tokens__revoked=False) & unexpired & not_lapsed
+    users = User.objects.annotate(working_tokens=Count("tokens", working))
     page = paginate(request, users.order_by("-is_active", "username").prefetch_related("teams", "identities"))
     locked = {lockout.username for lockout in lockouts.in_force()}
     return render(request, "admin/users.html", {"page": page, "locked": locked})
@@ -100,14 +108,19 @@ def add(request: SignedIn) -> HttpResponse:
             )
             messages.success(request, f"{account.username} is added.")
             return redirect("admin:user", account.pk)
-    return render(request, "admin/user_add.html", {"form": form})
+    return render(request, "admin/user_add.html", {"form": form, "local_admin": accounts.local_admin()})
 
 
 @require_safe
 def detail(request: SignedIn, pk: int) -> HttpResponse:
     account = get_object_or_404(User, pk=pk)
     tokens = account.tokens.order_by("revoked", "-created")
-    context = {"account": account, "page": paginate(request, tokens), "lockouts": lockouts.of(account)}
+    context = {
+        "account": account,
+        "page": paginate(request, tokens),
+        "lockouts": lockouts.of(account),
+        "may_use_password": sign_on.may_use_password(account),
+    }
     return render(request, "admin/user.html", context)
 
 

@@ -165,7 +165,7 @@ def test_an_older_answer_does_not_stand_in_for_a_newer_one_that_may_contradict_i
         return observation(code, None, "", "2026-06-10", valueQuantity=quantity)
 
     found = read(
-        *(smoking("266919005", "2018"), smoking("65568007", "2026")),
+        *(smoking("266919005", "2018"), smoking("160603005", "2026")),
         *(observation("1558-6", 95, "mg/dL"), bound("1558-6", ">", 400)),
         *(observation("2093-3", 180, "mg/dL"), bound("2093-3", ">", 500)),
         condition("267036007"),  # dyspnoea, in 1999

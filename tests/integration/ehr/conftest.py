@@ -1,6 +1,7 @@
 from contextlib import ExitStack
 
 import pytest
+from django.core.cache import cache
 
 from predictor.models import RecordSystem
 from predictor.services.accounts import teams
@@ -18,12 +19,13 @@ def new_ehr(admin, admin_client):
     """Starts a record system, and registers it on the admin's page. Its row is `system`."""
     with ExitStack() as stack:
 
-        def start(name="St Mary's", **more):
-            server = stack.enter_context(record_system.running())
+        def start(name="St Mary's", kind=record_system.RecordServer, **more):
+            server = stack.enter_context(record_system.running(kind))
             server.form = server.registration(teams.find_or_add(user=admin, name="Clinic").pk, name, **more)
             page = Page(admin_client.post("/admin/record-systems/add/", server.form, follow=True))
             assert "answers, with its keys" in page.text, page.text
             server.system = RecordSystem.objects.get(name=name)
+            cache.clear()  # so that a test can change what the system publishes
             return server
 
         yield start

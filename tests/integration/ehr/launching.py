@@ -32,8 +32,8 @@ def assess(client, ehr, patient_id="p1", **options):
     return assessment_on(submit(client, launch(client, ehr, patient_id, **options)))
 
 
-def save(client, assessment):
-    return Page(client.post(f"/assessments/{assessment.pk}/save-to-record/", follow=True)).text
+def save(client, assessment, **form):
+    return Page(client.post(f"/assessments/{assessment.pk}/save-to-record/", form, follow=True)).text
 
 
 def audited(action):

@@ -94,7 +94,7 @@ def test_an_open_work_up_is_shown_only_to_the_system_that_may_see_it(client, new
     (card,) = cards_for(ehr, view(ehr, Condition=bundle([condition("p1", INFARCT)])))
     assert card["summary"].endswith("its estimate does not apply")
     of_a_tenant = ehr.sign({"aud": SERVICE, "tenant": "another hospital"})
-    assert post(ehr, view(ehr) | {"fhirServer": None}, token=of_a_tenant).status_code == 403
+    assert post(ehr, view(ehr), token=of_a_tenant).status_code == 403
     assert cards_for(other, view(other, Condition=None)) == []
     work_ups.share(user=admin, work_up=made.work_up, team=None)
     assert cards_for(ehr, view(ehr, Condition=None)) == []

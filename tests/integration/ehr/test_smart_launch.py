@@ -151,7 +151,7 @@ def test_a_system_that_hangs_is_given_up_on(client, ehr, monkeypatch):
     address = launch(client, ehr).request["PATH_INFO"]
     monkeypatch.setattr(outbound, "SECONDS", 0.3)
     ehr.faults["GET /fhir/Patient/p1"] = ehr.hang
-    refused(client.get(address), 503, "did not answer in time")
+    assert "did not answer in time" in Page(client.get(address)).text
 
 
 def test_a_system_that_hangs_leaves_room_for_the_others(client, new_ehr, monkeypatch):
