@@ -4,7 +4,7 @@ Each change to the answers reads the file again, as a job. A small file's job is
 one, the dataset's status is `reading` until a worker has finished it.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -26,7 +26,7 @@ from predictor.models import Blob, Dataset, Job, User
 from predictor.models.job import JobStatus
 from predictor.services import audit
 from predictor.services.audit import Action
-from predictor.services.datasets import datasets, received_files
+from predictor.services.datasets import codebooks, datasets, earlier_exports, received_files
 from predictor.services.errors import Conflict, FieldError, Invalid, Refused
 from predictor.tables.problems import Refusal
 from predictor.tables.review.answers import Answers, InvalidAnswers
@@ -122,6 +122,12 @@ def confirm(
     return dataset
 
 
+def read_again(*, user: User, dataset: Dataset) -> None:
+    """Repeats an upload's review with the answers that it has, after a dataset that it drew on has gone."""
+    request = dataset.request or ReadingRequest(answers=dataset.answers)
+    _read(user, dataset, request, form_data=dataset.form_data)
+
+
 def discard(*, user: User | None, dataset: Dataset) -> None:
     with transaction.atomic():
         dataset = _taken_from_its_job(dataset)
@@ -169,7 +175,7 @@ def work(claim: jobs.Claim, table: "tables.Table | None" = None) -> jobs.Store:
         return table or tables.read_table(content, lambda share: claim.report(0.7 * share), encoding=encoding)
 
     try:
-        review = _with_answers(dataset, read, request) if request else _first_review(dataset, read)
+        review = _review(dataset, read, request) if request else _first_review(dataset, read)
     except InvalidAnswers as error:
         return partial(_refuse, claim, dataset, FieldError(f"answers.{error.field}", error.message))
     except Refusal as refusal:
@@ -182,6 +188,7 @@ def work(claim: jobs.Claim, table: "tables.Table | None" = None) -> jobs.Store:
     if not (request.get("confirm") and review.reading.ready):
         return dataset.save
     cases, dataset.codebook, dataset.form_data = review.cases(), review.codebook.to_json(), {}
+    dataset.answers = review.answers.without_values_of(review.codebook.left_out).to_json()
 
     def store() -> None:
         _erase_upload(dataset)
@@ -190,31 +197,31 @@ def work(claim: jobs.Claim, table: "tables.Table | None" = None) -> jobs.Store:
     return store
 
 
-def _first_review(dataset: Dataset, read: Callable[[str], "tables.Table"]) -> "Review":
-    """With the answers of the last dataset that had the same columns, if they fit."""
-    guessed, stored = read(""), _stored_datasets()
-    named = datasets.ready().values_list("codebook__encoding", flat=True) if guessed.encoding_guessed else ()
-    for encoding in dict.fromkeys([*filter(None, named), ""]):
-        with suppress(Refusal, InvalidAnswers):
-            table = read(encoding)
-            if earlier := datasets.ready().filter(signature=table.signature).first():
-                answers = Answers.from_json(earlier.answers).fitting(table)
-                review = tables.review_table(read(answers.encoding), answers, stored)
-                dataset.answers_from, dataset.coronary = earlier, earlier.coronary
-                dataset.outcome_name, dataset.population = earlier.outcome_name, earlier.population
-                return review
-    return tables.review_table(guessed, Answers(), stored)
+def _first_review(dataset: Dataset, read: codebooks.Read) -> "Review":
+    """Reviews a new upload, and gives it the outcome and population of the earlier export that it matches."""
+    try:
+        review = _review(dataset, read, ReadingRequest(answers={}))
+    except InvalidAnswers:  # the admin has given none, so what was confirmed before does not fit this file
+        review = _review(dataset, read, ReadingRequest(answers=Answers(afresh=True).to_json()))
+    if earlier := dataset.answers_from:
+        dataset.coronary, dataset.outcome_name = earlier.coronary, earlier.outcome_name
+        dataset.population = earlier.population
+    return review
 
 
-def _with_answers(
-    dataset: Dataset, read: Callable[[str], "tables.Table"], request: ReadingRequest
-) -> "Review":
+def _review(dataset: Dataset, read: codebooks.Read, request: ReadingRequest) -> "Review":
+    """Reviews the file with the answers given, and for the rest with what its earlier exports confirmed."""
     answers = Answers.from_json(request["answers"])
+    exports = [] if answers.afresh else earlier_exports.of(lambda named: read(answers.encoding or named))
+    earlier = [earlier_exports.as_confirmed_file(export) for export in exports]
     table = read(answers.encoding)
-    if answers.encoding != Answers.from_json(dataset.answers).encoding:
+    if answers.encoding != Answers.from_json(dataset.answers).encoding and answers.encoding:
         answers = answers.fitting(table)  # its headers and values may now be spelt otherwise
+    elif earlier and not answers.encoding:
+        table = codebooks.table_for(read, earlier[0].codebook)
+    dataset.answers_from = exports[0] if exports else None
     review = tables.accepting_proposals if request.get("accept_proposals") else tables.review_table
-    return review(table, answers, _stored_datasets())
+    return review(table, answers, _stored_datasets(), earlier)
 
 
 def _stored_datasets() -> list["tables.StoredDataset"]:
@@ -265,7 +272,6 @@ def _read(
             raise Conflict("This file was refused. Correct it, and upload it again.")
         dataset.job = job = jobs.submit(user=user, kind=Job.Kind.READING, here=here)
         dataset.request, dataset.form_data, dataset.errors = request, dict(form_data or {}), []
-        dataset.answers_from = None  # whatever was borrowed, the admin has now made their own
         if statement:
             dataset.name = datasets.distinct_name(statement.name or dataset.name, dataset)
             dataset.outcome_name, dataset.population = statement.outcome_name, statement.population

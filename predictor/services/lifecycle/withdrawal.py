@@ -15,7 +15,6 @@ from predictor.services.datasets import datasets, uploads
 from predictor.services.errors import Conflict, Refused
 from predictor.services.evaluation import external_tests
 from predictor.services.versions import versions
-from predictor.tables.review.answers import Answers
 from predictor.tables.review.reading import Reading
 
 
@@ -29,15 +28,13 @@ def withdraw(*, user: User, dataset: Dataset) -> None:
         dataset.refresh_from_db()
         external_tests.erase(dataset)
         _remove_from_other_readings(dataset)
-        borrowers = list(Dataset.objects.filter(answers_from=dataset, confirmed_at=None))
+        waiting = list(Dataset.objects.filter(answers_from__isnull=False, confirmed_at=None))
         Dataset.objects.filter(answers_from=dataset).update(answers_from=None)
         _erase(dataset)
         audit.record(user, Action.WITHDRAWN, datasets.audit_name(dataset))
-    for upload in borrowers:
+    for upload in waiting:
         with suppress(Refused):  # it has been confirmed or discarded meanwhile
-            uploads.answer(
-                user=user, dataset=upload, answers=Answers(), statement=uploads.Statement(upload.name)
-            )
+            uploads.read_again(user=user, dataset=upload)
     storage.purge_deleted_rows()
 
 

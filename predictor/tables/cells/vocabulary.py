@@ -34,8 +34,8 @@ def leading_meaning(name: str, value: str) -> str | None:
 
     The rest of the label could change its sense, so this is only ever proposed.
     """
-    starts = reversed(list(accumulate(words.tokens(value))))
-    return next(filter(None, map(_OPTION_OF[name].get, starts)), None)
+    *starts, _ = accumulate(words.tokens(value) or [""])
+    return next(filter(None, map(_OPTION_OF[name].get, reversed(starts))), None)
 
 
 def is_asymptomatic(value: str) -> bool:

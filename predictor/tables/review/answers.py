@@ -16,6 +16,7 @@ from dataclasses import asdict, dataclass, field, fields, replace
 from typing import TYPE_CHECKING, Self
 
 from predictor.clinical.known import KNOWN
+from predictor.tables import words
 from predictor.tables.limits import LONGEST_NAME, MOST_COLUMNS
 
 if TYPE_CHECKING:
@@ -24,11 +25,11 @@ if TYPE_CHECKING:
 ORDINARY = "ordinary"  # as a column's finding: none of the known ones
 ROLES = ("feature", "ignored")
 KINDS = ("number", "category")
-# The topic of questions that let the admin overrule one file's evidence. Their replies do not carry over.
-OVERRULE = "overrule"
+OVERRULE = "overrule"  # the topic of questions that let the admin overrule a file's evidence
 KEEP = "keep"  # the id of the question about the file's own columns; its reply gives each one a role
 TOPICS = (
     *("encoding", "repeated_forms", "subtotals", "order", "label", "identity", "blanks", KEEP),
+    *("identifier", "values", "range", "grades"),
     *("decimal_mark", "unit", "unreadable", "impossible", "bounds", "outliers"),
     *("classes", "unlabelled", OVERRULE, "predicted", "direction", "leak", "repeats", "same_patient"),
     *(f"meaning.{name}" for name, each in KNOWN.items() if each.options),
@@ -75,6 +76,11 @@ class ColumnAnswers:
     def to_json(self) -> dict[str, object]:
         return {key: value for key, value in asdict(self).items() if value not in (None, {})}
 
+    def contradicts(self, other: "ColumnAnswers") -> bool:
+        """Returns whether the two read the column as different findings, or as different kinds."""
+        pairs = ((self.finding, other.finding), (self.kind, other.kind))
+        return any(ours and ours != theirs for ours, theirs in pairs)
+
 
 @dataclass(frozen=True)
 class Answers:
@@ -82,13 +88,13 @@ class Answers:
     coronary: bool | None = None  # whether that outcome is narrowing on angiography
     columns: Mapping[str, ColumnAnswers] = field(default_factory=dict)
     replies: Mapping[str, Reply] = field(default_factory=dict)
+    afresh: bool = False  # nothing is carried over from earlier exports
 
     @classmethod
     def from_json(cls, given: object) -> Self:
         """Checks the shape of untrusted JSON. `check_names` checks it against the table."""
         answers = _object(given, "", [each.name for each in fields(cls)])
-        if not isinstance(coronary := answers.get("coronary"), bool | None):
-            raise InvalidAnswers("coronary", "Must be true or false.")
+        coronary, afresh = (_flag(answers.get(name), name) for name in ("coronary", "afresh"))
         columns = {
             source: ColumnAnswers.from_json(column, f"columns.{source}")
             for source, column in _object(answers.get("columns"), "columns").items()
@@ -98,7 +104,8 @@ class Answers:
             for id, reply in _object(answers.get("replies"), "replies").items()
         }
         given_replies = {id: reply for id, reply in replies.items() if reply}
-        return cls(_text(answers.get("label"), "label") or None, coronary, columns, given_replies)
+        label = _text(answers.get("label"), "label") or None
+        return cls(label, coronary, columns, given_replies, bool(afresh))
 
     def to_json(self) -> dict[str, object]:
         return {
@@ -108,6 +115,7 @@ class Answers:
             "replies": {
                 id: reply if isinstance(reply, str) else dict(reply) for id, reply in self.replies.items()
             },
+            **({"afresh": True} if self.afresh else {}),
         }
 
     @property
@@ -119,6 +127,36 @@ class Answers:
         """The role that the admin has given a column, by itself or among the columns to keep."""
         said, kept = self.columns.get(source), self.replies.get(KEEP, {})
         return (said and said.role) or (None if isinstance(kept, str) else kept.get(source))
+
+    def filled_in_from(self, earlier: "Answers") -> Self:
+        """Returns these answers, with the `earlier` ones wherever these say nothing."""
+        label = self.label or self.replies.get("label")
+        claimed = {said.finding for said in self.columns.values() if said.finding in KNOWN}
+        columns, superseded = dict(self.columns), set()
+        for source, before in earlier.columns.items():
+            now = self.columns.get(source, ColumnAnswers())
+            moved = before.finding in claimed and now.finding != before.finding
+            if source == label or moved or (before.finding and now.contradicts(before)):
+                superseded.add(source)
+            else:
+                given = now.to_json() | {"role": self.role_of(source) or before.role}
+                given["values"] = _overlaid(before.values, now.values)
+                columns[source] = ColumnAnswers.from_json(before.to_json() | given, f"columns.{source}")
+        if earlier.label and (label not in (None, earlier.label) or self.role_of(earlier.label)):
+            superseded.add(earlier.label)
+        replies = dict(self.replies)
+        for id, reply in earlier.replies.items():
+            if id.partition(":")[2] not in superseded:
+                own = replies.setdefault(id, reply)
+                if not (isinstance(own, str) or isinstance(reply, str)):
+                    replies[id] = _overlaid(reply, own)
+        return replace(
+            self,
+            label=self.label if label or earlier.label in superseded else earlier.label,
+            coronary=earlier.coronary if self.coronary is None else self.coronary,
+            columns=columns,
+            replies=replies,
+        )
 
     def check_names(self, table: "Table") -> None:
         sources = {column.source for column in table.columns}
@@ -136,6 +174,7 @@ class Answers:
             raise InvalidAnswers(f"replies.{KEEP}", message)
 
     def without_values_of(self, sources: Collection[str]) -> Self:
+        """Drops the meanings given to these columns' values, which may be names of people."""
         return replace(
             self,
             columns={
@@ -150,7 +189,7 @@ class Answers:
         )
 
     def fitting(self, table: "Table") -> Self:
-        """Answers given for an earlier file, without whatever this one has no column or value for."""
+        """Drops the answers about columns and values that the table lacks, as after a change of encoding."""
         columns = {column.source: column for column in table.columns}
 
         def present(source: str, meanings: Mapping[str, str]) -> dict[str, str]:
@@ -159,7 +198,7 @@ class Answers:
         replies: dict[str, Reply] = {}
         for id, reply in self.replies.items():
             topic, _, source = id.partition(":")
-            if source in columns and topic != OVERRULE:
+            if source in columns:
                 replies[id] = reply if isinstance(reply, str) else present(source, reply)
             elif id == KEEP and not isinstance(reply, str):
                 replies[id] = {source: role for source, role in reply.items() if source in columns}
@@ -177,6 +216,12 @@ class Answers:
             },
             replies=replies,
         )
+
+
+def _overlaid(earlier: Mapping[str, str], later: Mapping[str, str]) -> dict[str, str]:
+    """Merges two sets of meanings. The later one wins, however each spells a value."""
+    replaced = set(map(words.key, later))
+    return {value: name for value, name in earlier.items() if words.key(value) not in replaced} | dict(later)
 
 
 def _object(given: object, path: str, keys: Collection[str] = ()) -> Mapping[str, object]:
@@ -198,6 +243,12 @@ def _text(given: object, path: str) -> str | None:
     if not isinstance(given, str) or len(given) > LONGEST_NAME + 50 or not given.isprintable():
         raise InvalidAnswers(path, f"Must be one line of text, of at most {LONGEST_NAME} characters.")
     return given.strip()
+
+
+def _flag(given: object, path: str) -> bool | None:
+    if not isinstance(given, bool | None):
+        raise InvalidAnswers(path, "Must be true or false.")
+    return given
 
 
 def _choice(given: object, path: str, choices: Collection[str]) -> str | None:

@@ -6,14 +6,13 @@ import numpy as np
 
 from predictor.clinical.finding import Finding
 from predictor.clinical.known import UCI_CODES
-from predictor.tables.cells.headers import mentions
-from predictor.tables.cells.vocabulary import AS_UCI_MEANT, is_asymptomatic, is_nines
+from predictor.tables.cells.vocabulary import AS_UCI_MEANT, is_asymptomatic, is_nines, leading_meaning
 from predictor.tables.codebook.record import MISSING
 from predictor.tables.problems import listed, quoted
 from predictor.tables.review import evidence
 from predictor.tables.review.evidence import CLEAR, STORED, SUGGESTIVE, Meanings
 from predictor.tables.review.plain_values import ask_about_blanks, is_tick, plain_meanings
-from predictor.tables.review.state import NOT_RECORDED_OPTION, ColumnState, ReviewState
+from predictor.tables.review.state import NOT_RECORDED_OPTION, ColumnState, ReviewState, disagree
 from predictor.tables.review.stored_patients import Match
 
 _TWO_READINGS = (
@@ -46,11 +45,14 @@ def settle_codings(state: ReviewState, matches: Sequence[Match]) -> None:
         ticked = finding.kind == "boolean" and is_tick(column.values.keys)
         column.read(finding, meanings=meanings | (ask_about_blanks(state, column) if ticked else {}))
         if meanings != guess:
-            if evidence.disagree(meanings, matched):
+            if disagree(meanings, matched):
                 evidence.ask_to_overrule(state, column, STORED)
             elif _runs_backwards(state, column, finding, meanings):
                 evidence.ask_to_overrule(state, column, _OUTCOME)
-        if unrecorded := [quoted(column.shown(key)) for key, name in meanings.items() if name == MISSING]:
+        errors = column.column.spellings[column.decoded.spreadsheet_errors].tolist()
+        if unrecorded := [*map(quoted, errors)] + [
+            quoted(column.shown(key)) for key, name in meanings.items() if name == MISSING
+        ]:
             state.note(column.source, f"Read as not recorded: {listed(unrecorded)}.")
 
 
@@ -70,17 +72,17 @@ def _weigh(
         uci = {key: AS_UCI_MEANT.get(name, name) for key, name in literal.items()}
         as_uci = _trend(state, column, finding, uci) > max(1, _trend(state, column, finding, literal))
         plain, doubt = {} if state.disease is None else (uci if as_uci else literal), _TWO_READINGS
-    elif evidence.disagree(plain, matched) or (
-        not matched and _runs_backwards(state, column, finding, plain)
-    ):
+    elif disagree(plain, matched) or (not matched and _runs_backwards(state, column, finding, plain)):
         plain, doubt = {}, f"Read as they stand, the values go against {STORED if matched else _OUTCOME}."
     elif unclear := [quoted(column.shown(key)) for key in keys if key not in plain]:
         doubt = f"The file does not explain {listed(unclear)}."
+        if finding.kind == "category":
+            plain = {key: name for key in keys if (name := leading_meaning(finding.name, key))} | plain
     else:
         return plain, ""
     if plain.keys() <= markers.keys():  # among words, a code is likelier to be a slip
         plain = _usual(state, column, finding)
-    guess = markers | ({} if evidence.disagree(plain, matched) else plain) | matched
+    guess = markers | ({} if disagree(plain, matched) else plain) | matched
     # A rare value is taken for a slip, unless it could be the only one that stands for a second option.
     if len(set(guess.values()) - {MISSING}) > 1 and evidence.is_rare(column, list(keys - guess.keys())):
         guess = dict.fromkeys(keys, MISSING) | guess
@@ -90,31 +92,17 @@ def _weigh(
 
 
 def _usual(state: ReviewState, column: ColumnState, finding: Finding) -> Meanings:
-    """The options' initials. Or, where the data can check it, UCI's coding or the codes in their order."""
-    names, keys = [option.name for option in finding.options], column.values.keys
-    initials = {name[0]: name for name in names}
-    if len(initials) == len(names) > 2 and len(initials.keys() & keys) > 1:
-        return {key: initials[key] for key in keys if key in initials}
-    codes = [key for key in keys if key.isdecimal() and not is_nines(key)]
+    """Returns UCI's coding, or the codes in their order, where a coronary outcome can check it."""
+    names = [option.name for option in finding.options]
+    codes = [key for key in column.values.keys if key.isdecimal() and not is_nines(key)]
     uci = [str(code) for code in UCI_CODES.get(finding.name, ())]
     order = codes if len(codes) == len(names) else uci
-    if not set() < set(codes) <= set(order):
+    if state.disease is None or not set() < set(codes) <= set(order):
         return {}
     usual = {code: names[order.index(code)] for code in codes}
-    if len(names) == 2:
-        support = _height_trend(state, column, finding, usual) or _trend(state, column, finding, usual)
-        if abs(support) > SUGGESTIVE:
-            return usual if support > 0 else {code: names[1 - order.index(code)] for code in codes}
-    return usual if state.disease is not None and (order == uci or len(names) > 2) else {}
-
-
-def _height_trend(state: ReviewState, column: ColumnState, finding: Finding, meanings: Meanings) -> float:
-    """Men are the taller, which tells the sexes' codes apart better than disease does."""
-    for other, _ in state.features if finding.name == "sex" else ():
-        if mentions(other.source, "height grosse") or other.source.casefold() == "length":
-            male = column.tried(finding, meanings=meanings).by_row(state.sample)
-            return evidence.trend(other.by_row(state.sample), male)
-    return 0
+    if len(names) == 2 and abs(support := _trend(state, column, finding, usual)) > SUGGESTIVE:
+        return usual if support > 0 else {code: names[1 - order.index(code)] for code in codes}
+    return usual if order == uci or len(names) > 2 else {}
 
 
 def _trend(state: ReviewState, column: ColumnState, finding: Finding, meanings: Mapping[str, str]) -> float:

@@ -1,14 +1,13 @@
 """What the data say of a coding: through patients who are already stored, and through the known findings."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from predictor.clinical.cases import Floats
 from predictor.clinical.finding import Finding
 from predictor.tables.cells.vocabulary import is_nines
-from predictor.tables.codebook.record import MISSING
 from predictor.tables.problems import quoted
 from predictor.tables.review.answers import OVERRULE
 from predictor.tables.review.state import ColumnState, ReviewState
@@ -64,10 +63,6 @@ def risk_of(finding: Finding, codes: Floats) -> Floats:
     if not finding.options:
         return finding.direction * codes
     return np.array([*finding.severity, np.nan])[np.where(np.isnan(codes), -1, codes).astype(np.int64)]
-
-
-def disagree(meanings: Mapping[str, str], matched: Mapping[str, str]) -> bool:
-    return any(name not in (MISSING, matched.get(key, name)) for key, name in meanings.items())
 
 
 def is_rare(column: ColumnState, keys: Sequence[str]) -> bool:

@@ -51,7 +51,7 @@ _EVEN_SPREAD = 4
 _WORDS_SAMPLED, _NUMBERS_SAMPLED = 200, 12
 
 
-def why_personal(numbers: Numbers) -> str | None:
+def why_identifying(numbers: Numbers) -> str | None:
     column, header = numbers.column, numbers.column.source
     numeric = numbers.share > 0.5 and not column.declared_category
     sampled = np.flatnonzero(~numbers.missing)[: _NUMBERS_SAMPLED if numeric else _WORDS_SAMPLED]
@@ -96,7 +96,7 @@ def may_identify(finding: Finding, codes: Floats) -> bool:
     cells = [finding.options[int(code)].label if finding.options else f"{code:.15g}" for code in different]
     header = f"{finding.label} ({finding.unit})" if finding.unit else finding.label
     column = Column(header, True, np.array(cells, dtype=object), rows.astype(np.uint32))
-    return not finding.known and why_personal(read_numbers(column)) is not None
+    return not finding.known and why_identifying(read_numbers(column)) is not None
 
 
 def _why_numbers(numbers: Numbers, recorded: int, *, named: bool, dated: bool) -> str | None:

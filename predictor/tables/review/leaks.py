@@ -40,7 +40,9 @@ def question_directions(state: ReviewState) -> None:
         if finding.name not in ("st_depression", "max_heart_rate", "vessels"):
             continue
         values = column.by_row(state.sample)
-        signed = finding.name == "st_depression" and (values < 0).sum() > max(2, (values > 0).sum())
+        earlier = state.confirmed(column, finding)
+        fewest = 0 if earlier and earlier.entry.negated else 2
+        signed = finding.name == "st_depression" and (values < 0).sum() > max(fewest, (values > 0).sum())
         backwards = event is not None and evidence.trend(finding.direction * values, event) < -evidence.CLEAR
         if not signed and not backwards:
             continue

@@ -1,5 +1,6 @@
 """Which of the outcome's values is disease. It is asked unless the file says `absent` and `present`."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -11,6 +12,7 @@ from predictor.clinical.cases import Floats
 from predictor.clinical.diagnosis import CORONARY_CLASSES
 from predictor.clinical.finding import Finding, number_words
 from predictor.clinical.known import KNOWN
+from predictor.tables.cells.headers import names_outcome
 from predictor.tables.cells.numerals import numeral
 from predictor.tables.cells.vocabulary import is_nines, plain_meaning
 from predictor.tables.codebook.columns import UCI_MISSING
@@ -21,7 +23,7 @@ from predictor.tables.problems import Problem, counted, listed, on_lines, quoted
 from predictor.tables.review import evidence
 from predictor.tables.review.evidence import CLEAR, STORED, Meanings
 from predictor.tables.review.reading import ValueCount
-from predictor.tables.review.state import ColumnState, ReviewState, outcome_finding
+from predictor.tables.review.state import ColumnState, ReviewState, disagree, outcome_finding
 from predictor.tables.review.stored_patients import Match
 
 TOPIC = "classes"
@@ -30,8 +32,20 @@ _OPPOSITE = {ABSENT: PRESENT, PRESENT: ABSENT, MISSING: MISSING}
 _CORONARY, _AGE = outcome_finding(CORONARY_CLASSES), KNOWN["age"]
 _GRADES = set("01234")  # beside these alone, nines stand for "not known"
 _NARROWED = 50  # per cent
-# The findings that are shown beside each value, the most telling first, and then any others.
-_TELLING = ["age", "chest_pain", "exercise_angina", "st_depression", "max_heart_rate", "calcium_score", "sex"]
+# A grade with any modifiers, such as "3", "4A" or "CAD-RADS 2/P1". N is a study that was not diagnostic.
+_CAD_RADS = re.compile(r"(?:cad.?rads\W*)?(?:(?P<unread>(?:[0-2]\W+)?n)|(?P<grade>[0-5])[ab]?)(?![\w.,]).*")
+_CAD_RADS_GROUNDS = "In CAD-RADS, grades 0 to 2 are under 50% narrowing, and 3 to 5 are obstructive disease."
+_LOWEST_OBSTRUCTIVE_GRADE = 3  # 50% to 69% narrowing (Cury et al., J Cardiovasc Comput Tomogr 2016)
+# The findings that are shown beside each value, the most informative first, and then any others.
+_SHOWN_FIRST = [
+    "age",
+    "chest_pain",
+    "exercise_angina",
+    "st_depression",
+    "max_heart_rate",
+    "calcium_score",
+    "sex",
+]
 _MOST_SHOWN = 3
 
 
@@ -46,29 +60,42 @@ def read_outcome(state: ReviewState, label: ColumnState, matches: Sequence[Match
     label.options = {ABSENT: "Disease absent", PRESENT: "Disease present"}
     if not coronary:
         label.options |= {own[key]: f"A class of its own: {own[key]}" for key in own if key not in _OPPOSITE}
-    label.options[MISSING] = "Not known: leave these rows out"
+    label.options[MISSING] = "No outcome: not known, or not tested"
     given = state.given_meanings(label, TOPIC, any_name=not coronary)
     label.options |= {name: name for name in given.values() if name not in label.options}
     own |= {key: MISSING for key in own if key == str(UCI_MISSING)}
 
     matched = evidence.matched_meanings(label, _CORONARY, matches if coronary is not False else ())
-    guess, grounds = _propose(state, label, own, matched)
+    graded = _cad_rads_meanings(label) if coronary is not False else {}
+    guess, grounds = (graded, _CAD_RADS_GROUNDS) if graded else _propose(state, label, own, matched)
     if grounds or f"{TOPIC}:{label.source}" in state.answers.replies:
         state.ask_meanings(label, TOPIC, f"Which values mean disease? {grounds}".strip(), guess, given)
         asked = state.questions.pop()
         state.questions.append(replace(asked, values=tuple(_with_evidence(state, label, asked.values))))
     meanings = guess | given
-    if meanings != guess and coronary is not False:
+    if any(graded.get(key) == ABSENT and meaning == PRESENT for key, meaning in given.items()):
+        evidence.ask_to_overrule(state, label, "CAD-RADS, whose grades 0 to 2 are not obstructive disease")
+    elif meanings != guess and coronary is not False:
         binary = {key: meaning for key, meaning in meanings.items() if meaning in CORONARY_CLASSES}
         # Stored patients who agree may have only some of the values, so the findings are heard too.
-        support, witness = _support(
-            state, label, binary, matched if evidence.disagree(binary, matched) else {}
-        )
+        support, witness = _support(state, label, binary, matched if disagree(binary, matched) else {})
         if support < -CLEAR:
             evidence.ask_to_overrule(state, label, witness)
     _set_classes(state, label, meanings if meanings.keys() == own.keys() else own)
-    if _agreed_to_lose(state, label, given):
-        state.leave_out(np.isnan(label.by_row()), label.source, "for having no outcome")
+    _settle_rows_without_outcome(state, label, given)
+
+
+def _cad_rads_meanings(label: ColumnState) -> Meanings:
+    """Returns what a column of CAD-RADS grades means. A column of 0 and 1 is a yes or no, and not grades."""
+    keys = label.values.keys
+    if not label.holds_cad_rads or set(keys) - set(filter(is_nines, keys)) <= {"0", "1"}:
+        return {}
+    found = {key: grade for key in keys if (grade := _CAD_RADS.fullmatch(key))}
+    grades = {key: int(each["grade"]) for key, each in found.items() if each["grade"]}
+    unknown = {key: MISSING for key in keys if key in found or is_nines(key)} if grades else {}
+    return unknown | {
+        key: CORONARY_CLASSES[each >= _LOWEST_OBSTRUCTIVE_GRADE] for key, each in grades.items()
+    }
 
 
 def _propose(
@@ -100,7 +127,12 @@ def _apparent(state: ReviewState, label: ColumnState, own: Meanings) -> Meanings
     if not unclear:
         return plain | unknown
     if len(codes) == len(keys) and (len(keys) == 2 or state.seems_coronary):
-        top = _NARROWED if len(keys) > 2 and max(codes.values()) > _NARROWED else min(codes.values())
+        in_percent = len(keys) > 2 and max(codes.values()) > _NARROWED
+        # UCI's 0 to 4 count diseased vessels. On any other scale, only the admin knows where disease begins.
+        counts_vessels = codes.keys() <= _GRADES and (names_outcome(label.source) or not label.column.named)
+        if len(keys) > 2 and not (in_percent or counts_vessels):
+            return unknown
+        top = _NARROWED if in_percent else min(codes.values())
         return {key: PRESENT if code > top else ABSENT for key, code in codes.items()} | unknown
     if len(set(plain.values())) == 2 and evidence.is_rare(label, unclear):
         return plain | unknown | dict.fromkeys(unclear, MISSING)
@@ -118,7 +150,7 @@ def _support(
     Stored patients settle it. Without them, the known findings are taken together (Stouffer's z).
     """
     if matched:
-        return -np.inf if evidence.disagree(meanings, matched) else np.inf, STORED
+        return -np.inf if disagree(meanings, matched) else np.inf, STORED
     event = label.tried(_CORONARY, meanings=meanings).by_row(state.sample)
     known = {finding: column.by_row(state.sample) for column, finding in state.features if finding.known}
     trends = {each: z for each in known if (z := evidence.trend(evidence.risk_of(each, known[each]), event))}
@@ -153,7 +185,7 @@ def _typical(finding: Finding, codes: Floats) -> str:
 
 
 def _rank(finding: Finding) -> int:
-    return _TELLING.index(finding.name) if finding.name in _TELLING else len(_TELLING)
+    return _SHOWN_FIRST.index(finding.name) if finding.name in _SHOWN_FIRST else len(_SHOWN_FIRST)
 
 
 def _set_classes(state: ReviewState, label: ColumnState, meanings: Meanings) -> None:
@@ -167,14 +199,37 @@ def _set_classes(state: ReviewState, label: ColumnState, meanings: Meanings) -> 
     label.read(outcome_finding(state.classes), meanings=meanings)
 
 
-def _agreed_to_lose(state: ReviewState, label: ColumnState, given: Mapping[str, str]) -> bool:
-    """Whether the admin has agreed to leave out every row that has no outcome."""
-    # To say that a value is "not known" is to agree already.
-    asked = given or any(question.topic == TOPIC for question in state.questions)
-    unmarked = np.isnan(label.decoded.codes) & ~(label.decoded.unrecorded & bool(asked))
-    lines = state.table.lines[unmarked[label.column.codes]]
-    if not len(lines):
-        return bool(given)
-    message = f"There is no outcome in {counted(len(lines), 'row')}, so nothing to learn: {on_lines(lines)}."
-    choices = {"leave_out": "Leave them out"}
-    return bool(state.choose("unlabelled", label.source, message, choices, "leave_out"))
+def _settle_rows_without_outcome(state: ReviewState, label: ColumnState, given: Mapping[str, str]) -> None:
+    """Keeps such rows as untested patients, which only a coronary dataset can do, or leaves them out."""
+    if not (rows := np.isnan(label.by_row()) & state.kept).any():
+        return
+    id, coronary = f"unlabelled:{label.source}", state.answers.coronary
+    message = (
+        f"There is no outcome in {counted(int(rows.sum()), 'row')}: {on_lines(state.table.lines[rows])}."
+    )
+    choices, proposed = {"leave_out": "Leave them out"}, "leave_out"
+    if state.seems_coronary or (coronary is None and len(state.classes) == 2):
+        message += (
+            " If they were never sent for angiography, keep them. A model that learns only from the patients "
+            "who were tested overestimates coronary disease."
+        )
+        choices = {"keep": "Keep them as untested patients"} | choices
+        has_chest_pain = any(finding.name == "chest_pain" for _, finding in state.features)
+        proposed = "keep" if state.seems_coronary or has_chest_pain else proposed
+    elif state.answers.replies.get(id) == "keep":  # the outcome has since turned out not to be coronary
+        replies = {each: reply for each, reply in state.answers.replies.items() if each != id}
+        state.answers = replace(state.answers, replies=replies)
+    # To say that a value means "no outcome" needs no second question.
+    meanings_asked = given or any(question.topic == TOPIC for question in state.questions)
+    if (
+        meanings_asked
+        and label.decoded.unrecorded[label.column.codes[rows]].all()
+        and id not in state.answers.replies
+    ):
+        reply = proposed if given else None
+    else:
+        reply = state.choose("unlabelled", label.source, message, choices, proposed)
+    if (reply or proposed) == "keep":
+        state.untested = rows
+    elif reply:
+        state.leave_out(rows, label.source, "for having no outcome")

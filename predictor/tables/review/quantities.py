@@ -9,10 +9,10 @@ from predictor.tables import words
 from predictor.tables.cells.headers import stated_unit
 from predictor.tables.cells.numerals import marks_in
 from predictor.tables.codebook.decoding import conversion_note
-from predictor.tables.codebook.record import MISSING, Fault
+from predictor.tables.codebook.record import MISSING, Entry, Fault
 from predictor.tables.problems import Problem, counted, on_lines, quoted
 from predictor.tables.review.answers import InvalidAnswers
-from predictor.tables.review.own_columns import unit_of_cells
+from predictor.tables.review.ordinary_columns import unit_of_cells
 from predictor.tables.review.state import NOT_RECORDED_OPTION, ColumnState, ReviewState
 
 _FAULT_CHOICES = {MISSING: "Treat them as not recorded", "leave_out": "Leave their rows out"}
@@ -20,6 +20,12 @@ _FAULT_CHOICES = {MISSING: "Treat them as not recorded", "leave_out": "Leave the
 _MISSING_CODES = (
     *(-1, -7, -8, -9, 9),
     *(sign * int(digit * length) for sign in (1, -1) for digit in "789" for length in range(2, 6)),
+    *(
+        float(f"{digit * whole}.{digit * decimals}")
+        for digit in "89"
+        for whole in (1, 2, 3)
+        for decimals in (1, 2)
+    ),
 )
 _LOWEST_IN_MMOL = 3.3  # a median cholesterol below this is in g/L
 _EXAMPLES = 10
@@ -41,7 +47,7 @@ def fitting_unit(column: ColumnState, finding: Finding) -> str | None:
         return own  # as most are, and found without decoding it
     units = [stated] if (stated := stated_unit(column.source)) else list(finding.factors)
     if not stated and len(bare := numbers.values[numbers.values > 0]):
-        if bare.max() <= 5 and not (bare % 1).any():  # grades, and no measurement in another unit
+        if numbers.are_grades_of(finding):
             units = units[:1]
         elif np.median(bare) < _LOWEST_IN_MMOL:
             units = [unit for unit in units if unit != "mmol/L"]
@@ -58,12 +64,13 @@ def _read(state: ReviewState, column: ColumnState, finding: Finding, marks: set[
     column.options = NOT_RECORDED_OPTION
     # The admin's unit for an ordinary column is a name for the file's, so it converts nothing.
     own_unit = "" if finding.known else stated_unit(column.source) or unit_key(unit_of_cells(numbers))
+    earlier = confirmed.entry if (confirmed := state.confirmed(column, finding)) else Entry("", "")
     column.read(
         finding,
         decimal_mark=_decimal_mark(state, column, marks),
         unit=_unit(state, column, finding) if finding.known else "",
-        own_unit=own_unit,
-        meanings=state.given_meanings(column),
+        own_unit=earlier.own_unit or own_unit,
+        meanings={**earlier.meanings, **state.given_meanings(column)},
     )
     read = column.decoded
     state.notes += filter(None, [conversion_note(read)])
@@ -71,7 +78,7 @@ def _read(state: ReviewState, column: ColumnState, finding: Finding, marks: set[
     # Where no cell says 0, "none" may be this file's word for it.
     doubtful = nones & (finding.known and finding.minimum <= 0 and not (numbers.values == 0).any())
     for spellings, meaning in (
-        (read.unrecorded & ~nones, "not recorded"),
+        ((read.unrecorded & ~nones) | read.spreadsheet_errors, "not recorded"),
         (numbers.pairs & ~np.isnan(read.codes), "systolic over diastolic"),
         (numbers.clocks & ~np.isnan(read.codes), "minutes and seconds"),
     ):
@@ -91,6 +98,9 @@ def _read(state: ReviewState, column: ColumnState, finding: Finding, marks: set[
     }
     meanings = dict(column.entry.meanings)
     far = _outliers(state, column, finding)
+    for reading in confirmed.readings if confirmed else ():
+        if extent := reading.range:  # numbers within it were confirmed as real
+            far &= (column.decoded.codes < extent.minimum) | (column.decoded.codes > extent.maximum)
     what = "may be a slip, or a code for “not recorded”, being so far from the rest"
     if far.any() and _ask(state, column, "outliers", far, what, "Keep them: they are real") == MISSING:
         written = numbers.read(column.entry.decimal_mark)[far]
@@ -120,7 +130,7 @@ def _decimal_mark(state: ReviewState, column: ColumnState, marks: set[str]) -> s
 
 
 def _unit(state: ReviewState, column: ColumnState, finding: Finding) -> str:
-    units, chosen = list(finding.factors), unit_key(column.said.unit or "")
+    units, chosen = list(finding.factors), unit_key(column.answers.unit or "")
     if chosen and chosen not in units:
         raise InvalidAnswers(f"columns.{column.source}.unit", f"Must be one of: {', '.join(units)}.")
     if unit := chosen or stated_unit(column.source):
@@ -139,9 +149,10 @@ def _outliers(state: ReviewState, column: ColumnState, finding: Finding) -> Bool
         marked = np.isin(values, _MISSING_CODES)
         if len(rest := values[~marked & ~np.isnan(values)]):
             negative = (values < 0) & (rest.min() >= 0 and not finding.known)
-            far = marked & (negative | (values > max(1.5 * rest.max(), 0)))
+            far = marked & (negative | (values > np.where(values % 1, 1.2, 1.5) * max(rest.max(), 0)))
     if finding.known:
-        return far & (values > 100)  # within its limits, a smaller number is likelier to be real
+        # Within its limits, a whole number up to 100 is likelier to be real.
+        return far & ((values > 100) | (values % 1 > 0))
     sample = column.by_row(state.sample)
     if len(values) > 10 and len(sample := sample[sample > 0]) >= 50:
         low, high = np.quantile(sample, [0.05, 0.95])

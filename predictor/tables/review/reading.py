@@ -2,12 +2,19 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Self, cast
+from typing import TYPE_CHECKING, Self, cast
 
 from predictor.clinical.known import KNOWN
 from predictor.tables.documents import from_document, to_document
 from predictor.tables.problems import Problem, Refusal
 from predictor.tables.review.answers import ORDINARY, Reply
+
+if TYPE_CHECKING:
+    from predictor.clinical.cases import Bools, Floats
+
+# Reasons for leaving a column out that hold for one file only.
+EMPTY = "It is empty."
+ONE_VALUE = "It has one value only."
 
 
 @dataclass(frozen=True)
@@ -62,6 +69,11 @@ class Range:
     median: float
     maximum: float
 
+    def admits(self, values: "Floats") -> "Bools":
+        """Marks the values that lie in the range, or beyond it by no more than its own width."""
+        width = (self.maximum - self.minimum) or 1
+        return (self.minimum - width <= values) & (values <= self.maximum + width)
+
 
 @dataclass(frozen=True)
 class ColumnReading:
@@ -93,7 +105,8 @@ class Overlap:
 class Reading:
     """While a question is open, its proposal stands in for the reply, except that no row is left out."""
 
-    rows: int = 0
+    rows: int = 0  # the cases
+    untested: int = 0  # the patients with no outcome who are kept beside them
     rows_in_file: int = 0
     label: str | None = None  # the outcome's column
     # By class, or by the file's own values while their meaning is in question.
@@ -113,6 +126,10 @@ class Reading:
     @classmethod
     def of_refusal(cls, refusal: Refusal) -> Self:
         return cls(problems=tuple(refusal.problems))
+
+    @property
+    def patients(self) -> int:
+        return self.rows + self.untested
 
     @property
     def ready(self) -> bool:

@@ -20,10 +20,16 @@ _WHY = "A model that is tested on patients it has already seen looks better than
 
 def question_repeats(state: ReviewState, label: ColumnState) -> None:
     rows = np.flatnonzero(state.kept & ~np.isnan(label.by_row()))
+    untested = np.flatnonzero(state.kept & state.untested)
     if not len(rows):
         return
     columns = [label, *(column for column, _ in state.features)]
-    copies = _later(state, rows, row_hashes((column.by_row(rows) for column in columns), len(rows)))
+
+    def copies_among(rows: Ints) -> Bools:
+        return _later(state, rows, row_hashes((column.by_row(rows) for column in columns), len(rows)))
+
+    # Only the cases are judged. Untested patients have so few findings that many are alike by chance.
+    copies = copies_among(rows)
     if count := int(copies.sum()):
         found = f"The same as an earlier row in every column used: {counted(count, 'row')}"
         found += f" of {len(rows):,}, repeated on {on_lines(state.table.lines[copies])}."
@@ -34,12 +40,13 @@ def question_repeats(state: ReviewState, label: ColumnState) -> None:
             choices = {"drop": "They are copies: keep one of each"} | _DIFFERENT
             proposed = "drop" if share >= (0.01 if fine else 0.3) else "keep"
             if state.choose("repeats", None, f"{found} {_WHY}", choices, proposed) == "drop":
-                state.leave_out(copies, None, "for repeating an earlier one")
+                state.leave_out(copies | copies_among(untested), None, "for repeating an earlier one")
         else:
             state.note(None, f"{found} Chance can explain that many, so they are kept.")
     named = [each for each in state.columns if each.ignored_because and identifies_records(each.source)]
     unnamed = [each for each in state.columns if each.ignored_because == IDENTIFIER and each not in named]
-    any(_question_identifier(state, column, rows[~copies[rows]]) for column in named + unnamed)
+    rows = np.concatenate([rows[~copies[rows]], untested[state.kept[untested]]])
+    any(_question_identifier(state, column, rows) for column in named + unnamed)
 
 
 def _question_identifier(state: ReviewState, column: ColumnState, rows: Ints) -> bool:
@@ -63,7 +70,9 @@ def _question_identifier(state: ReviewState, column: ColumnState, rows: Ints) ->
     choices = {which: f"Keep each patient's {which} row" for which in ("first", "last")} | _DIFFERENT
     reply = state.choose("same_patient", column.source, message, choices, "first")
     if reply in ("first", "last"):
-        extra = again if reply == "first" else _later(state, rows[::-1], keys[::-1])
+        # A patient's row with an outcome counts before any without one.
+        order = np.lexsort((rows if reply == "first" else -rows, state.untested[rows]))
+        extra = _later(state, rows[order], keys[order])
         state.leave_out(extra, column.source, "for being a patient who has another row")
     return True
 

@@ -11,25 +11,32 @@ from predictor.clinical.cases import Bools, Cases, Floats, Ints
 from predictor.clinical.diagnosis import CORONARY_CLASSES
 from predictor.clinical.finding import Finding, Option
 from predictor.tables import words
-from predictor.tables.cells.headers import names_outcome
+from predictor.tables.cells.headers import names_cad_rads, names_outcome
 from predictor.tables.cells.numerals import Numbers
 from predictor.tables.codebook.columns import DecodedColumn, decode
 from predictor.tables.codebook.record import MISSING, Entry, Fault
 from predictor.tables.export import OUTCOME
 from predictor.tables.problems import Problem, counted, on_lines, quoted
 from predictor.tables.review.answers import Answers, ColumnAnswers, InvalidAnswers
+from predictor.tables.review.precedent import ConfirmedColumn, Precedent
 from predictor.tables.review.reading import Question, ValueCount, as_choices
 from predictor.tables.table import Table, Values
 
 NOT_RECORDED_OPTION = {MISSING: "Not recorded"}
 YOUR_CHOICE = "You chose to leave it out."
 _ROWS_FOR_STATISTICS = 20_000
+_CELLS_SEARCHED = 3
 _TESTS_OF_THE_HEART = 3  # findings of cardiac tests, with which an "outcome" is surely a coronary one
 
 
 def outcome_finding(classes: Sequence[str]) -> Finding:
     """The outcome is read like any category."""
     return Finding(OUTCOME, "Outcome", "category", tuple(Option(name, name) for name in classes))
+
+
+def disagree(meanings: Mapping[str, str], others: Mapping[str, str]) -> bool:
+    """Returns whether any value that has a meaning in both has two different ones."""
+    return any(name not in (MISSING, others.get(key, name)) for key, name in meanings.items())
 
 
 class EntryChanges(TypedDict, total=False):
@@ -47,7 +54,7 @@ class ColumnState:
     """A column, with what the admin has `said` of it, and the codebook's entry that is proposed so far."""
 
     numbers: Numbers
-    said: ColumnAnswers
+    answers: ColumnAnswers
     ignored_because: str | None = None
     finding: Finding | None = None
     options: dict[str, str] = field(default_factory=dict)  # what a value can mean, with a label for each
@@ -63,6 +70,12 @@ class ColumnState:
     def values(self) -> Values:
         assert self.column.values, "only a column of few values is read as a category"
         return self.column.values
+
+    @cached_property
+    def holds_cad_rads(self) -> bool:
+        """Whether its header, its description or its first cells mention CAD-RADS."""
+        texts = (self.source, self.column.description, *self.column.spellings[:_CELLS_SEARCHED].tolist())
+        return any(map(names_cad_rads, texts))
 
     def read(self, finding: Finding, **changes: Unpack[EntryChanges]) -> None:
         """Changes its entry, and reads it by that."""
@@ -90,6 +103,7 @@ class ReviewState:
     table: Table
     answers: Answers
     columns: list[ColumnState]
+    precedent: Precedent
     label: ColumnState | None = None
     # The outcome's; until their meaning is given or proposed, the file's own values.
     classes: tuple[str, ...] = ()
@@ -100,6 +114,7 @@ class ReviewState:
 
     def __post_init__(self) -> None:
         self.kept: Bools = np.ones(len(self.table), dtype=bool)
+        self.untested: Bools = ~self.kept  # the rows with no outcome that stay as untested patients
 
     @property
     def features(self) -> list[tuple[ColumnState, Finding]]:
@@ -115,9 +130,8 @@ class ReviewState:
         if self.answers.coronary is not None or not self.label:
             return bool(self.answers.coronary)
         tests = sum(bool(finding.test) for _, finding in self.features)
-        return tests >= _TESTS_OF_THE_HEART and (
-            names_outcome(self.label.source) or not self.label.column.named
-        )
+        unnamed = names_outcome(self.label.source) or not self.label.column.named
+        return self.label.holds_cad_rads or (unnamed and tests >= _TESTS_OF_THE_HEART)
 
     @property
     def disease(self) -> Floats | None:
@@ -143,6 +157,12 @@ class ReviewState:
         outcomes = self.label.by_row(rows) if self.label and self.classes else np.zeros(len(rows))
         findings = tuple(finding for _, finding in features)
         return Cases(findings, values, self.classes, np.nan_to_num(outcomes).astype(np.int64))
+
+    def confirmed(self, column: ColumnState, finding: Finding) -> ConfirmedColumn | None:
+        """Returns how earlier exports read a column, if they read it as this finding."""
+        earlier = self.precedent.kept.get(column.source)
+        alike = earlier and (earlier.finding.name, earlier.finding.kind) == (finding.name, finding.kind)
+        return earlier if alike else None
 
     def note(self, column: str | None, message: str) -> None:
         self.notes.append(Problem(None, column, message))
@@ -209,7 +229,7 @@ class ReviewState:
         given = {}
         for path, meanings in (
             (f"replies.{id}", self.answers.replies.get(id, {})),
-            (f"columns.{column.source}.values", column.said.values),
+            (f"columns.{column.source}.values", column.answers.values),
         ):
             if isinstance(meanings, str):
                 raise InvalidAnswers(path, "Must be an object that gives each value its meaning.")
@@ -228,20 +248,27 @@ class ReviewState:
         message: str,
         guess: Mapping[str, str],
         given: Mapping[str, str],
+        keys: Sequence[str] = (),
     ) -> None:
         """The guess is proposed only if it leaves no value unexplained."""
 
-        def as_reply(meanings: Mapping[str, str]) -> dict[str, str]:
-            return {column.shown(key): meanings[key] for key in column.values.keys if key in meanings}
+        keys = keys or column.values.keys
 
-        proposal = {**guess, **given}
+        def as_reply(meanings: Mapping[str, str]) -> dict[str, str]:
+            return {column.shown(key): meanings[key] for key in keys if key in meanings}
+
+        # A guess that differs from the meanings given is of another coding, and says nothing of the rest.
+        recoded = disagree(given, {key: name for key, name in guess.items() if name not in (MISSING, key)})
+        usable = {key: name for key, name in guess.items() if name == MISSING or not recoded}
+        proposal = {**usable, **given}
+        counts = zip(column.values.keys, self.value_counts(column, proposal), strict=True)
         question = Question(
             f"{topic}:{column.source}",
             column.source,
             message,
-            values=self.value_counts(column, proposal),
+            values=tuple(count for key, count in counts if key in keys),
             options=as_choices(column.options),
-            proposed=as_reply(proposal) if proposal.keys() >= set(column.values.keys) else None,
+            proposed=as_reply(proposal) if proposal.keys() >= set(keys) else None,
             answer=as_reply(given) or None,
         )
         self.questions.append(question)

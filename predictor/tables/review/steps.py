@@ -10,34 +10,46 @@ from predictor.tables.codebook.redcap import is_bookkeeping, join_records
 from predictor.tables.formats.footer import subtotal_rows
 from predictor.tables.limits import ENCODINGS
 from predictor.tables.problems import Problem, counted, listed, on_lines, quoted
-from predictor.tables.review import codings, leaks, own_columns, roles
+from predictor.tables.review import codings, leaks, ordinary_columns, roles
 from predictor.tables.review.answers import Answers, ColumnAnswers
+from predictor.tables.review.changes import question_changes
 from predictor.tables.review.outcome import read_outcome
+from predictor.tables.review.precedent import ConfirmedFile, Precedent
 from predictor.tables.review.quantities import read_quantities
 from predictor.tables.review.repeats import question_repeats
 from predictor.tables.review.state import ColumnState, ReviewState
-from predictor.tables.review.stored_patients import Search, StoredDataset
+from predictor.tables.review.stored_patients import OverlapSearch, StoredDataset
 from predictor.tables.review.summary import Review, summarise
 from predictor.tables.table import Table
 
 
-def review_table(table: Table, answers: Answers, stored: Sequence[StoredDataset] = ()) -> Review:
-    """`stored` is the confirmed datasets, those likeliest to share patients first. Raises InvalidAnswers."""
+def review_table(
+    table: Table,
+    answers: Answers,
+    stored: Sequence[StoredDataset] = (),
+    earlier: Sequence[ConfirmedFile] = (),
+) -> Review:
+    """Proposes a codebook for a table, with the questions that remain. Raises InvalidAnswers.
+
+    `stored` are the datasets to search for the same patients, the likeliest first. `earlier` are the
+    confirmed exports from the same source, the best match first.
+    """
     answers.check_names(table)
-    state, repeated = _start(table, answers)
+    state, repeated = _start(table, answers, Precedent(table, earlier))
     if table.encoding:
         _ask_about_encoding(state)
     _ask_about_subtotals(state)
     roles.assign_roles(state)
-    own_columns.define(state)
+    ordinary_columns.define(state)
     read_quantities(state)
     codings.read_plain_words(state)
-    search = Search(state, stored)
+    search = OverlapSearch(state, stored)
     if state.label:
         read_outcome(state, state.label, search.matches)
     codings.settle_codings(state, search.matches)
     leaks.question_predicted_heart_rate(state)
     leaks.question_directions(state)
+    question_changes(state)
     if state.label and state.classes:
         leaks.question_leaks(state, state.label)
         question_repeats(state, state.label)
@@ -45,34 +57,41 @@ def review_table(table: Table, answers: Answers, stored: Sequence[StoredDataset]
         if not len(outcomes := outcomes[~np.isnan(outcomes)]) or not np.ptp(outcomes):
             message = "A model needs patients with at least two different outcomes."
             state.problems.append(Problem(None, state.label.source, message))
-    own_columns.ask_which_to_keep(state)
+    ordinary_columns.ask_which_to_keep(state)
     if not state.features:
         state.problems.append(Problem(None, None, "No column is left to learn from."))
     search.finish()
     return summarise(state, search, table.signature, repeated)
 
 
-def accepting_proposals(table: Table, answers: Answers, stored: Sequence[StoredDataset] = ()) -> Review:
+def accepting_proposals(
+    table: Table,
+    answers: Answers,
+    stored: Sequence[StoredDataset] = (),
+    earlier: Sequence[ConfirmedFile] = (),
+) -> Review:
     """The review once every question that has a proposal is answered by it."""
-    review = review_table(table, answers, stored)
+    review = review_table(table, answers, stored, earlier)
     # One answer can raise the next question, as the outcome's column raises that of its values.
     while (proposed := review.proposed_answers()) != review.answers:
-        before, review = review, review_table(table, proposed, stored)
+        before, review = review, review_table(table, proposed, stored, earlier)
         if review.reading.questions == before.reading.questions:
             break
     return review
 
 
-def _start(table: Table, answers: Answers) -> tuple[ReviewState, Repeated | None]:
-    """With a REDCap patient's rows joined."""
-    repeated: Repeated = "last" if answers.replies.get("repeated_forms") == "last" else "first"
+def _start(table: Table, answers: Answers, precedent: Precedent) -> tuple[ReviewState, Repeated | None]:
+    """Joins each REDCap patient's rows, and fills in the answers from the earlier exports."""
+    replies = {**precedent.replies, **answers.replies}
+    repeated: Repeated = "last" if replies.get("repeated_forms") == "last" else "first"
     joined = join_records(table, repeated, ())
+    numbers = [read_numbers(column) for column in joined.columns]
+    answers = answers.filled_in_from(precedent.answers_for(numbers))
     columns = [
-        ColumnState(read_numbers(each), answers.columns.get(each.source, ColumnAnswers()))
-        for each in joined.columns
+        ColumnState(each, answers.columns.get(each.column.source, ColumnAnswers())) for each in numbers
     ]
     state = ReviewState(
-        joined, answers, columns, notes=list(joined.notes), problems=[*table.damaged.values()]
+        joined, answers, columns, precedent, notes=list(joined.notes), problems=[*table.damaged.values()]
     )
     if len(joined) == len(table):
         return state, None

@@ -33,7 +33,7 @@ class Match:
         return self.cases.outcomes if finding == outcome_finding(self.cases.classes) else None
 
 
-class Search:
+class OverlapSearch:
     """It starts with the numbers alone, since the codes are what the matches are to explain."""
 
     def __init__(self, state: ReviewState, stored: Sequence[StoredDataset]) -> None:

@@ -19,7 +19,7 @@ from predictor.tables.review.identifiers import IDENTIFIER
 from predictor.tables.review.outcome import TOPIC
 from predictor.tables.review.reading import ColumnReading, Overlap, Range, Reading, as_choices
 from predictor.tables.review.state import ColumnState, ReviewState
-from predictor.tables.review.stored_patients import Search
+from predictor.tables.review.stored_patients import OverlapSearch
 
 _VALUES_SHOWN = 5_000  # over all ordinary columns
 _MOST_CODES = 6  # different numbers in an ordinary column that may be a known category's codes
@@ -28,7 +28,7 @@ _MOST_CODES = 6  # different numbers in an ordinary column that may be a known c
 @dataclass(frozen=True)
 class Review:
     reading: Reading
-    answers: Answers  # those given, less any value of an ignored column: the ones to keep
+    answers: Answers  # those given, with those carried over from earlier exports
     codebook: Codebook  # a proposal, until the reading is ready
     build_cases: Callable[[], Cases]
 
@@ -51,9 +51,10 @@ class Review:
         return replace(self.answers, replies=replies)
 
 
-def summarise(state: ReviewState, search: Search, signature: str, repeated: Repeated | None) -> Review:
+def summarise(state: ReviewState, search: OverlapSearch, signature: str, repeated: Repeated | None) -> Review:
     label = state.label if state.classes else None
     rows = np.flatnonzero(state.kept)
+    tested, untested = rows[~state.untested[rows]], rows[state.untested[rows]]
     ignored = [column.source for column in state.columns if column.ignored_because]
     # Once a column is left out, only the question that did it, or that is about its rows, still matters.
     questions = [
@@ -61,12 +62,13 @@ def summarise(state: ReviewState, search: Search, signature: str, repeated: Repe
         for each in state.questions
         if each.column not in ignored
         or each.answer in ("ignore", "leave_out")
-        or each.topic == "same_patient"
+        or each.topic in ("same_patient", "identifier")
     ]
     settled = not any(question.open and question.topic == TOPIC for question in questions)
     shared = {name: int((found.repeated & state.kept).sum()) for name, found in search.found.items()}
     reading = Reading(
-        rows=len(rows),
+        rows=len(tested),
+        untested=len(untested),
         rows_in_file=len(state.table),
         label=state.label.source if state.label else None,
         counts=_counts(state, label, rows, settled) if label else {},
@@ -87,8 +89,14 @@ def summarise(state: ReviewState, search: Search, signature: str, repeated: Repe
     codebook = Codebook(
         entries, label.entry if label else None, tuple(ignored), state.table.encoding, repeated, identifiers
     )
-    answers = state.answers.without_values_of(set(ignored))
-    return Review(reading, answers, codebook, lambda: state.cases(state.features, rows))
+
+    def build_cases() -> Cases:
+        cases = state.cases(state.features, tested)
+        return (
+            replace(cases, untested=state.cases(state.features, untested).values) if len(untested) else cases
+        )
+
+    return Review(reading, state.answers, codebook, build_cases)
 
 
 def _counts(state: ReviewState, label: ColumnState, rows: Ints, settled: bool) -> dict[str, int]:

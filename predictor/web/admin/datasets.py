@@ -71,7 +71,11 @@ def detail(request: SignedIn, pk: int) -> HttpResponse:
     dataset = get_object_or_404(uploads.listed(), pk=pk)
     if dataset.status == Dataset.Status.NEEDS_REVIEW:
         return review.answer(request, dataset) if request.method == "POST" else review.show(request, dataset)
-    if request.method == "POST" and "settle" not in request.POST:  # the review again, as after a double click
+    if request.method == "POST" and "settle" not in request.POST:  # from a review that is out of date
+        what = "has already been confirmed" if dataset.confirmed_at else "is being read"
+        messages.warning(
+            request, f"This upload {what}, so the answers that you have just sent were not used."
+        )
         return redirect("admin:dataset", pk)
     if dataset.confirmed_at:
         return _confirmed(request, dataset)

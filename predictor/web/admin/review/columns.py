@@ -1,5 +1,6 @@
 """How a column is read, as fields that can change it."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 from django import forms
@@ -39,11 +40,11 @@ def _text(label: str, initial: str) -> forms.Field:
 
 class ColumnPart(Part):
     def __init__(
-        self, form: forms.Form, read: ColumnReading, said: ColumnAnswers, *, questioned: bool
+        self, form: forms.Form, read: ColumnReading, saved: ColumnAnswers, *, questioned: Collection[str]
     ) -> None:
-        """`questioned` says that its values get their meanings in a question, and not here."""
+        """`questioned` are those of its values that get their meanings in a question, and not here."""
         super().__init__(form, column_key(read.source), read.values)
-        self.read, self.source, self.said, self.questioned = read, read.source, said, questioned
+        self.read, self.source, self.saved, self.questioned = read, read.source, saved, questioned
         self.ordinary = read.finding == ORDINARY
         self.meaning = read.finding or read.role
         if self.ordinary:
@@ -73,9 +74,11 @@ class ColumnPart(Part):
         if self.meaning == "number":
             self.add("unit", _text(f"Unit of {of}", self.read.unit), f"{path}.unit")
         else:
-            self._add_units(self.read.units, self.said.unit)
+            self._add_units(self.read.units, self.saved.unit)
         options = labels_of(self.read.options)
-        for each in self.counted if options and not self.questioned else ():
+        for each in self.counted if options else ():
+            if each.value in self.questioned:
+                continue
             label = f"Meaning of {quoted(each.value)} in {of}"
             if self.ordinary:
                 shown = "" if each.meaning == MISSING else options.get(each.meaning or "", each.value)
@@ -94,10 +97,10 @@ class ColumnPart(Part):
             label = f"Meaning of {quoted(each.value)} in {quoted(self.source)}"
             self._add_value(each.value, select(label, options | {MISSING: "Not recorded"}, plain))
 
-    def _add_units(self, units: tuple[str, ...], said: str | None) -> None:
+    def _add_units(self, units: tuple[str, ...], saved: str | None) -> None:
         if len(units) > 1:
             made = select(
-                f"Unit of {quoted(self.source)}", {unit: unit for unit in units}, said, "As detected"
+                f"Unit of {quoted(self.source)}", {unit: unit for unit in units}, saved, "As detected"
             )
             self.add(self._named("unit"), made, f"columns.{self.source}.unit")
 
@@ -139,35 +142,43 @@ class ColumnPart(Part):
 
     @property
     def new_meaning(self) -> str | None:
-        """One of MEANINGS, or FEATURE for a column that has only been ticked. None if it is as it was."""
-        if meaning := self.changed("meaning"):
-            return meaning
-        if "used" not in self.fields or "columns_listed" not in self.form.data:
+        """The finding, kind or outcome that the admin has now chosen. None if that is as it was."""
+        meaning = self.changed("meaning")
+        return None if meaning == IGNORED else meaning or None
+
+    @property
+    def new_role(self) -> str | None:
+        """FEATURE or IGNORED if the admin has now ticked or unticked the column, and otherwise None."""
+        if self.changed("meaning") == IGNORED:
+            return IGNORED
+        if "used" not in self.fields or "columns_listed" not in self.form.data or self.new_meaning == LABEL:
             return None
         used = bool(self.typed("used"))
         return None if used == (self.read.role == FEATURE) else FEATURE if used else IGNORED
 
     def answers(self) -> ColumnAnswers:
-        """What was said of it before, with only what the admin has now changed."""
-        meaning, said = self.new_meaning, self.said
-        if meaning in (IGNORED, FEATURE):
-            return ColumnAnswers(role=meaning)
+        """Returns the saved answers with the admin's changes. Unticking it changes only its role."""
+        edited = self._edited()
+        return replace(edited, role=self.new_role or edited.role)
+
+    def _edited(self) -> ColumnAnswers:
+        meaning, saved = self.new_meaning, self.saved
         if meaning == LABEL or meaning in KNOWN:
             typed = {each.value: self.typed(self._named(key_of(each.value))) for each in self.counted}
-            said = ColumnAnswers(values={value: name for value, name in typed.items() if name})
+            saved = ColumnAnswers(values={value: name for value, name in typed.items() if name})
             unit = self.typed(self._named("unit")) or None
-            return said if meaning == LABEL else replace(said, role=FEATURE, finding=meaning, unit=unit)
+            return saved if meaning == LABEL else replace(saved, role=FEATURE, finding=meaning, unit=unit)
         if meaning in KINDS:
-            return ColumnAnswers(FEATURE, ORDINARY, said.label, kind=meaning)
+            return ColumnAnswers(FEATURE, ORDINARY, saved.label, kind=meaning)
         if (label := self.changed("label")) is not None:
-            said = replace(said, label=label or None)
+            saved = replace(saved, label=label or None)
         if (unit := self.changed("unit")) is not None:
-            said = replace(said, unit=unit if self.ordinary else unit or None)
-        values = dict(said.values)
+            saved = replace(saved, unit=unit if self.ordinary else unit or None)
+        values = dict(saved.values)
         for each in self.counted:
             if (now := self.changed(key_of(each.value))) is not None:
                 values[each.value] = now or (MISSING if self.ordinary else "")
-        if values != said.values and self.meaning != LABEL:
+        if values != saved.values and self.meaning != LABEL:
             # Otherwise the reader may leave the column out for its new values, and so forget them.
-            said = replace(said, role=FEATURE)
-        return replace(said, values={value: meaning for value, meaning in values.items() if meaning})
+            saved = replace(saved, role=FEATURE)
+        return replace(saved, values={value: meaning for value, meaning in values.items() if meaning})

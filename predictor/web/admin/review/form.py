@@ -1,5 +1,6 @@
 """From an upload's reading to a form, and from the form to the admin's answers."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -9,6 +10,7 @@ from predictor.clinical.diagnosis import CORONARY, CORONARY_MEANING, CORONARY_NA
 from predictor.models import Dataset
 from predictor.services.datasets.uploads import Statement
 from predictor.services.errors import FieldError
+from predictor.tables import words
 from predictor.tables.problems import quoted
 from predictor.tables.review.answers import KEEP, Answers, ColumnAnswers, Reply
 from predictor.tables.review.reading import Question, Reading
@@ -88,19 +90,21 @@ class ReviewForm(Form):
         self.fields["outcome_name"].required &= self.data.get("outcome") == "other"
 
         # The columns' own ticks stand for the values of the question on which to keep.
-        self.unseen = next((each for each in self.reading.questions if each.id == KEEP), None)
+        self.unchecked = next((each for each in self.reading.questions if each.id == KEEP), None)
         self.questions, self.answered = (
             [QuestionPart(self, each) for each in sorted(questions, key=_outcome_first) if each.id != KEEP]
             for questions in (self.reading.questions, self.reading.answered)
         )
         self.asked = list(gathered(self, self.questions))
-        questioned = {part.question.column for part in self.questions + self.answered if part.counted}
+        questioned = defaultdict(set)
+        for question in self.questions + self.answered:
+            questioned[question.question.column].update(each.value for each in question.counted)
         self.columns = [
             ColumnPart(
                 self,
                 each,
                 self.before.columns.get(each.source, ColumnAnswers()),
-                questioned=each.source in questioned,
+                questioned=questioned[each.source],
             )
             for each in self.reading.columns
         ]
@@ -113,12 +117,12 @@ class ReviewForm(Form):
 
     @property
     def open_count(self) -> int:
-        return len(self.asked) + bool(self.unseen)
+        return len(self.asked) + bool(self.unchecked)
 
     @property
     def counts(self) -> list[tuple[str, int]]:
-        words = CORONARY.words if self.before.coronary else str
-        return [(words(name), count) for name, count in self.reading.counts.items()]
+        in_words = CORONARY.words if self.before.coronary else str
+        return [(in_words(name), count) for name, count in self.reading.counts.items()]
 
     @property
     def rate_heading(self) -> str:
@@ -152,12 +156,24 @@ class ReviewForm(Form):
         for part in self.questions + self.answered:
             source = part.question.column or ""
             if part.counted and part.reply() is not None and source not in renewed:
-                columns[source] = replace(columns[source], values={})  # or they would outrank the reply
+                # The column's own meanings for these values would outrank the reply.
+                asked = {words.key(each.value) for each in part.counted}
+                others = {
+                    value: name
+                    for value, name in columns[source].values.items()
+                    if words.key(value) not in asked
+                }
+                columns[source] = replace(columns[source], values=others)
         # What was asked about a column's old meaning says nothing of its new one.
         replies = {id: reply for id, reply in replies.items() if id.partition(":")[2] not in renewed}
+        reticked = {part.source for part in self.columns if part.new_role}
+        for id in [id for id, reply in replies.items() if reply == "ignore"]:
+            if id.partition(":")[2] in reticked:  # the tick outranks an earlier reply to leave the column out
+                del replies[id]
+        changed = {*renewed, *reticked}
         if isinstance(kept := replies.get(KEEP), Mapping):
-            replies[KEEP] = {source: role for source, role in kept.items() if source not in renewed}
-        if self.reading.label in renewed:
+            replies[KEEP] = {source: role for source, role in kept.items() if source not in changed}
+        if self.reading.label in changed:
             label = None
             replies.pop("label", None)
         return Answers(
@@ -165,6 +181,7 @@ class ReviewForm(Form):
             {"coronary": True, "other": False}.get(self.cleaned_data["outcome"]),
             {source: said for source, said in columns.items() if said != ColumnAnswers()},
             {id: reply for id, reply in replies.items() if reply},
+            self.before.afresh,
         )
 
     def _replies(self) -> dict[str, Reply]:
@@ -175,10 +192,10 @@ class ReviewForm(Form):
         for part in self.questions + self.answered:
             if (reply := part.reply()) is not None:
                 replies[part.question.id] = reply
-        if self.unseen and self.cleaned_data["keep"]:
+        if self.unchecked and self.cleaned_data["keep"]:
             before = replies.get(KEEP)
             earlier = before if isinstance(before, Mapping) else {}
-            replies[KEEP] = {**earlier, **{each.value: "feature" for each in self.unseen.values}}
+            replies[KEEP] = {**earlier, **{each.value: "feature" for each in self.unchecked.values}}
         return replies
 
     def clean(self) -> None:
@@ -196,7 +213,7 @@ class ReviewForm(Form):
         if unconfirmed and not errors:
             for part in self.asked:
                 self.add_error(part.first_unanswered, "Answer this before you confirm.")
-            if self.unseen:
+            if self.unchecked:
                 self.add_error("keep", "Tick this before you confirm.")
             for problem in self.reading.problems:
                 self.add_error(None, str(problem))

@@ -4,9 +4,11 @@ A worker may read the file long after the answers were sent. So sending always r
 finds the form as it was sent, and any errors, on the dataset itself.
 """
 
+import json
 from contextlib import suppress
 
 from django.conf import settings
+from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
@@ -16,7 +18,13 @@ from predictor.services.errors import Invalid
 from predictor.tables.review.answers import Answers
 from predictor.web.access import SignedIn
 from predictor.web.admin.review.form import ReviewForm
+from predictor.web.admin.review.parts import key_of
 from predictor.web.progress import is_poll, render_job
+
+_CHANGED_ELSEWHERE = (
+    "This review was changed in another tab or by another admin, so what you sent was neither saved nor "
+    "confirmed. Check the answers below, and send them again."
+)
 
 
 def show(request: SignedIn, dataset: Dataset) -> HttpResponse:
@@ -36,10 +44,13 @@ def show(request: SignedIn, dataset: Dataset) -> HttpResponse:
 
 def answer(request: SignedIn, dataset: Dataset) -> HttpResponse:
     form, user = ReviewForm(dataset, request.POST), request.user
-    if "afresh" in request.POST:
-        uploads.answer(user=user, dataset=dataset, answers=Answers())
+    typed = {name: str(value) for name, value in request.POST.items() if name != "csrfmiddlewaretoken"}
+    if request.POST.get("revision", _revision(dataset)) != _revision(dataset):
+        if typed != dataset.form_data:  # a double click sends the same form twice, and loses nothing
+            messages.warning(request, _CHANGED_ELSEWHERE)
+    elif "afresh" in request.POST:
+        uploads.answer(user=user, dataset=dataset, answers=Answers(afresh=True))
     elif form.is_valid():
-        typed = {name: str(value) for name, value in request.POST.items() if name != "csrfmiddlewaretoken"}
         stated, answers = form.statement, form.answers
         with suppress(Invalid):
             if form.confirming:
@@ -60,11 +71,18 @@ def answer(request: SignedIn, dataset: Dataset) -> HttpResponse:
     return redirect("admin:dataset", dataset.pk)
 
 
+def _revision(dataset: Dataset) -> str:
+    """Returns a digest of the saved answers, by which a form from an out-of-date page is recognised."""
+    stated = (dataset.name, dataset.outcome_name, dataset.population)
+    return key_of(json.dumps(dataset.answers, sort_keys=True), *stated)
+
+
 def _page(request: SignedIn, dataset: Dataset, form: ReviewForm, *, saved: bool) -> HttpResponse:
     context = {
         "dataset": dataset,
         "form": form,
         "saved": saved,
+        "revision": _revision(dataset),
         "expires": dataset.created_at + settings.KEEP_UPLOADS,
         "not_compared": datasets.ready().exclude(name__in=form.reading.compared).count(),
     }
