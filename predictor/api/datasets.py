@@ -1,4 +1,4 @@
-"""datasets/"""
+"""The REST endpoints under datasets/, which upload, review, confirm and withdraw a dataset."""
 
 from django.db.models import QuerySet
 from django.http import HttpResponse
@@ -62,7 +62,8 @@ class DatasetSummarySerializer(Progress):
     created_at = serializers.DateTimeField()
     outcome = OutcomeSerializer()
     population = serializers.CharField(allow_blank=True)
-    rows = serializers.IntegerField(help_text="Of confirmed cases.")
+    rows = serializers.IntegerField(help_text="The number of confirmed cases.")
+    untested = serializers.IntegerField(help_text="Patients with no outcome. They are not among `rows`.")
     counts = serializers.DictField(source="class_counts", child=serializers.IntegerField())
     features = serializers.ListField(child=serializers.CharField())
 
@@ -115,7 +116,7 @@ class OneDataset(RetrieveModelMixin, DatasetView):
 
     @extend_schema(request=ReviewSerializer, responses={200: DatasetSerializer, 202: DatasetSerializer})
     def answer(self, request: Request, id: int) -> Response:
-        """Read the file again with these answers, which replace the earlier ones."""
+        """Read the file again with these answers, which replace those sent before."""
         dataset = self.get_object()
         given = ReviewSerializer.read(request.data)
         given.setdefault("answers", Answers.from_json(dataset.answers))

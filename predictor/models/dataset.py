@@ -26,6 +26,7 @@ class Dataset(DescribedCases):
     request = models.JSONField(default=dict)  # what that reading was asked to do
     signature = models.CharField(max_length=128, blank=True, db_index=True)
     answers = models.JSONField(default=dict)
+    # The earlier export that it matches best, whose codebook filled in its answers.
     answers_from = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
     reading = models.JSONField(null=True)
     errors = models.JSONField(default=list)  # [field, message] pairs: why the latest answers were refused
@@ -34,8 +35,11 @@ class Dataset(DescribedCases):
     # What was confirmed
     population = models.CharField(max_length=500, blank=True)
     cases = models.ForeignKey("Blob", models.SET_NULL, null=True, related_name="+")
+    untested = models.PositiveIntegerField(default=0)  # patients with no outcome, who are not cases
     codebook = models.JSONField(null=True)  # None where the cases came from no file
-    codebook_confirmed = models.BooleanField(default=True)  # False where release 0.1.0 guessed part of it
+    codebook_confirmed = models.BooleanField(
+        default=True
+    )  # False until an admin has checked what was guessed
     # The findings that clinicians are not shown, as they may identify a patient. None until it is screened.
     hidden = models.JSONField(null=True, default=list)
     hidden_confirmed = models.BooleanField(default=True)  # whether an admin has looked at them

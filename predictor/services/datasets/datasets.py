@@ -1,15 +1,15 @@
 """Confirmed datasets: storing, opening and combining their cases."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
-from django.db import connection
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from predictor.clinical import statlog
 from predictor.clinical.archive import Unreadable
-from predictor.clinical.cases import Cases, Incompatible, Ints, combine
+from predictor.clinical.cases import Cases, Floats, Incompatible, Ints, combine
 from predictor.clinical.diagnosis import CORONARY_NAME
 from predictor.models import Blob, Dataset, User
 from predictor.models.described_cases import DescribedCases
@@ -29,6 +29,7 @@ def ready() -> QuerySet[Dataset]:
 def confirm(*, user: User | None, dataset: Dataset, cases: Cases) -> Dataset:
     """Call inside a transaction, with the dataset's outcome and population set."""
     dataset.describe(cases)
+    dataset.untested = len(cases.untested)
     dataset.name = distinct_name(dataset.name, dataset)
     dataset.cases = Blob.objects.create(content=cases.to_bytes())
     dataset.confirmed_at = timezone.now()
@@ -141,7 +142,7 @@ def pooled(chosen: Sequence[Dataset]) -> tuple[Cases, Ints, Ints]:
         parts.append(cases if new.all() else cases.rows(new))
         rows.append(np.flatnonzero(new))
     try:
-        cases = combine(parts)
+        cases = combine([replace(part, untested=_new_untested(part, parts)) for part in parts])
     except Incompatible as error:
         raise Invalid(f"These datasets cannot be combined. {error}", field="dataset") from error
     if hidden := hidden_columns(chosen):
@@ -150,19 +151,27 @@ def pooled(chosen: Sequence[Dataset]) -> tuple[Cases, Ints, Ints]:
     return cases, ids, np.concatenate(rows)
 
 
+def _new_untested(part: Cases, parts: list[Cases]) -> Floats:
+    """Returns a part's untested patients, less those whom an earlier part has, or any other has tested."""
+    if not len(part.untested):
+        return part.untested
+
+    def untested_of(cases: Cases) -> Cases:
+        return Cases(cases.findings, cases.untested, ("untested",), np.zeros(len(cases.untested), np.int64))
+
+    ours, new = untested_of(part), np.ones(len(part.untested), dtype=bool)
+    others = [*map(untested_of, parts[: parts.index(part)]), *(each for each in parts if each is not part)]
+    for other in others:
+        new &= ~find_repeats(ours, other).repeated
+    return part.untested[new]
+
+
 def _check_compatible(first: Dataset, second: Dataset) -> None:
     classes = set(first.outcome.classes), set(second.outcome.classes)
     if not (classes[0] <= classes[1] or classes[1] <= classes[0]):
         raise Invalid(f"“{first}” and “{second}” name their outcomes differently.", field="dataset")
     if not first.missing.keys() & second.missing.keys():
         raise Invalid(f"“{first}” and “{second}” have no finding in common.", field="dataset")
-
-
-def empty_write_ahead_log() -> None:
-    """Call it once an erasure is committed. SQLite overwrites freed pages, but its log keeps old copies."""
-    if connection.vendor == "sqlite" and not connection.in_atomic_block:
-        with connection.cursor() as cursor:
-            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
 def audit_name(dataset: Dataset) -> str:

@@ -24,7 +24,7 @@ from predictor.clinical.cases import Cases
 from predictor.clinical.diagnosis import CORONARY_NAME
 from predictor.models import Blob, Dataset, Job, User
 from predictor.models.job import JobStatus
-from predictor.services import audit
+from predictor.services import audit, storage
 from predictor.services.audit import Action
 from predictor.services.datasets import codebooks, datasets, earlier_exports, received_files
 from predictor.services.errors import Conflict, FieldError, Invalid, Refused
@@ -69,14 +69,14 @@ def upload(*, user: User, file: File, name: str = "") -> Dataset:
             name=datasets.distinct_name(name or path.stem[: datasets.LONGEST_NAME]),
             source=path.name,
             created_by=user,
-            upload=Blob.objects.create(content=content),
+            upload=storage.store_file(user=user, content=content),
         )
         audit.record(user, Action.UPLOADED, datasets.audit_name(dataset))
     dataset = _read(user, dataset, {})
     if dataset.status == Dataset.Status.REFUSED:
         reading, error = dataset.read_as, dataset.job.error if dataset.job else ""
         _delete(dataset)
-        datasets.empty_write_ahead_log()
+        storage.purge_deleted_rows()
         raise received_files.refused(Refusal(reading.problems)) if reading else Invalid(error, field="file")
     return dataset
 
@@ -133,7 +133,7 @@ def discard(*, user: User | None, dataset: Dataset) -> None:
         dataset = _taken_from_its_job(dataset)
         audit.record(user, Action.DISCARDED, datasets.audit_name(dataset))
         _delete(dataset)
-    datasets.empty_write_ahead_log()
+    storage.purge_deleted_rows()
 
 
 def expire() -> None:

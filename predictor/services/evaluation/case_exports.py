@@ -24,16 +24,28 @@ Column = tuple[str, Floats | Ints, Callable[[float], object]]
 
 
 def dataset_cases(*, user: User, dataset: Dataset) -> Iterator[bytes]:
-    """In the product's own names and units, without the columns that may identify a patient."""
+    """Exports a dataset in the product's own names and units, less any column that may identify a patient.
+
+    Untested patients follow the cases, with no case number and no outcome.
+    """
     cases, hidden = datasets.cases_of(dataset), datasets.hidden_columns([dataset])
     findings: list[Column] = [
         (f"{each.name}_finding" if each.name in (CASE, OUTCOME) else each.name, codes, each.decode)
-        for each, codes in zip(cases.findings, cases.values.T, strict=True)
+        for each, codes in zip(cases.findings, np.vstack([cases.values, cases.untested]).T, strict=True)
         if each.name not in hidden
     ]
     audit.record(user, Action.CASES_EXPORTED, datasets.audit_name(dataset))
-    numbers = np.arange(1, len(cases) + 1)
-    return _csv([(CASE, numbers, int), *findings, (OUTCOME, cases.outcomes, _among(cases.classes))])
+    numbers, outcomes = (
+        np.pad(codes, (0, len(cases.untested)))
+        for codes in (np.arange(1, len(cases) + 1), cases.outcomes + 1)
+    )
+    return _csv(
+        [
+            (CASE, numbers, lambda number: number or None),
+            *findings,
+            (OUTCOME, outcomes, _among(["", *cases.classes])),
+        ]
+    )
 
 
 def test_scores(*, user: User, test: ExternalTest) -> Iterator[bytes]:

@@ -76,6 +76,7 @@ class Numbers:
         grades = self.values[graded]
         return bool(
             finding.known
+            and not finding.options
             and finding.maximum >= 100
             and self.rows(graded & (self.values > 0)) >= 2
             and grades.min() <= 2

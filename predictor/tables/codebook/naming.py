@@ -93,14 +93,17 @@ def resembles(table: Table, codebook: Codebook) -> bool:
 def is_later_export(table: Table, codebook: Codebook) -> bool:
     """Returns whether a table is another export from the source that the codebook was confirmed for.
 
-    Columns may have been added or removed. Where both happened, a hospital's own header must be among those
-    that remain, because unrelated files share the usual ones.
+    Unrelated files share the usual headers. So unless the two share one of a hospital's own, columns may only
+    have been added, or only removed, and the outcome's header must be the same.
     """
     headers = {column.source for column in table.columns}
     if not table.has_header:
         return headers == codebook.headers
-    shared = headers & codebook.headers
-    alike = has_headers_of(table, codebook) or (resembles(table, codebook) and any(map(_is_own, shared)))
+    shared, outcome = headers & codebook.headers, codebook.outcome and codebook.outcome.source
+    if any(_is_own(header) for header in shared if header != outcome):
+        alike = resembles(table, codebook)
+    else:
+        alike = outcome in headers and has_headers_of(table, codebook)
     return alike and 2 * len(shared) > len(headers)
 
 

@@ -5,11 +5,10 @@ import numpy as np
 from predictor.clinical.cases import Floats
 from predictor.clinical.finding import Finding, number_words
 from predictor.tables.problems import quoted
-from predictor.tables.review.evidence import median
+from predictor.tables.review.precedent import FEWEST_FOR_A_RANGE
 from predictor.tables.review.reading import Range
 from predictor.tables.review.state import ColumnState, ReviewState
 
-_FEWEST_TO_JUDGE = 20  # numbers
 _TOLERATED_SHARE = 0.1  # of a column's cells
 # The closest two units of one measurement that its median does not tell apart, mm and mV, differ tenfold.
 _SHRINKAGE = 5
@@ -33,24 +32,26 @@ def _change_of_numbers(state: ReviewState, column: ColumnState, finding: Finding
     """Says how a column of numbers is unlike every earlier export's, or returns an empty string."""
     if not (confirmed := state.confirmed(column, finding)):
         return ""
+    if finding.known and column.answers.unit != confirmed.answers.unit:
+        return ""  # the admin has already said that its unit has changed
     lost = column.decoded.faulty_cells
-    # Last quarter's leave to treat a few stray cells as missing must not empty the whole column.
+    # An earlier reply that treated a few stray cells as missing must not empty the whole column.
     if column.entry.treated_as_missing and lost > max(
-        2, (max(confirmed.shares_missing) + _TOLERATED_SHARE) * len(state.table)
+        2, (confirmed.most_missing + _TOLERATED_SHARE) * len(state.table)
     ):
         return f"{lost:,} of its {len(state.table):,} cells cannot be used, far more than before."
     values = column.by_row(state.sample)
     values = values[~np.isnan(values)]
-    ranges = [each.range for each in confirmed.readings if each.range]
-    if len(values) < _FEWEST_TO_JUDGE or not ranges or any(_is_like(values, each) for each in ranges):
+    ranges = confirmed.ranges
+    if len(values) < FEWEST_FOR_A_RANGE or not ranges or any(_is_like(values, each) for each in ranges):
         return ""
-    now = Range(values.min(), median(values), values.max())
+    now = Range(*np.quantile(values, (0, 0.5, 1)).tolist())
     return f"Its numbers ran {_in_words(ranges[0])}. Now they run {_in_words(now)}."
 
 
 def _is_like(values: Floats, before: Range) -> bool:
     shrunk = _SHRINKAGE * np.abs(values).max() < before.maximum and len(np.unique(values)) > _SHRINKAGE
-    moved = not before.minimum <= median(values) <= before.maximum
+    moved = not before.minimum <= np.median(values) <= before.maximum
     return not (shrunk or moved or (~before.admits(values)).mean() > _TOLERATED_SHARE)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from predictor.clinical.finding import Finding
 from predictor.clinical.known import UCI_CODES
+from predictor.tables.cells.headers import mentions
 from predictor.tables.cells.vocabulary import AS_UCI_MEANT, is_asymptomatic, is_nines, leading_meaning
 from predictor.tables.codebook.record import MISSING
 from predictor.tables.problems import listed, quoted
@@ -92,17 +93,28 @@ def _weigh(
 
 
 def _usual(state: ReviewState, column: ColumnState, finding: Finding) -> Meanings:
-    """Returns UCI's coding, or the codes in their order, where a coronary outcome can check it."""
+    """Returns UCI's coding, or the codes in their order, where the data can check it."""
     names = [option.name for option in finding.options]
     codes = [key for key in column.values.keys if key.isdecimal() and not is_nines(key)]
     uci = [str(code) for code in UCI_CODES.get(finding.name, ())]
     order = codes if len(codes) == len(names) else uci
-    if state.disease is None or not set() < set(codes) <= set(order):
+    if not set() < set(codes) <= set(order):
         return {}
     usual = {code: names[order.index(code)] for code in codes}
-    if len(names) == 2 and abs(support := _trend(state, column, finding, usual)) > SUGGESTIVE:
-        return usual if support > 0 else {code: names[1 - order.index(code)] for code in codes}
-    return usual if order == uci or len(names) > 2 else {}
+    if len(names) == 2:
+        support = _height_trend(state, column, finding, usual) or _trend(state, column, finding, usual)
+        if abs(support) > SUGGESTIVE:
+            return usual if support > 0 else {code: names[1 - order.index(code)] for code in codes}
+    return usual if state.disease is not None and (order == uci or len(names) > 2) else {}
+
+
+def _height_trend(state: ReviewState, column: ColumnState, finding: Finding, meanings: Meanings) -> float:
+    """Measures how clearly the supposed men are taller, which tells the sexes apart better than disease."""
+    for other, _ in state.features if finding.name == "sex" else ():
+        if mentions(other.source, "height grosse") or other.source.casefold() == "length":
+            male = column.tried(finding, meanings=meanings).by_row(state.sample)
+            return evidence.trend(other.by_row(state.sample), male)
+    return 0
 
 
 def _trend(state: ReviewState, column: ColumnState, finding: Finding, meanings: Mapping[str, str]) -> float:

@@ -52,12 +52,6 @@ def trend(risk: Floats, event: Floats) -> float:
     return float((risk * event).sum()) * math.sqrt(len(risk) / spread) if spread else 0
 
 
-def median(values: Floats) -> float:
-    """Of at least one number. On a small table, `np.median` takes several times as long."""
-    middle = [(len(values) - 1) // 2, len(values) // 2]
-    return float(np.partition(values, middle)[middle].sum()) / 2
-
-
 def risk_of(finding: Finding, codes: Floats) -> Floats:
     """Higher where a known finding is worse."""
     if not finding.options:

@@ -16,7 +16,6 @@ from predictor.tables.cells.headers import (
 )
 from predictor.tables.cells.numerals import Numbers, read_numbers
 from predictor.tables.limits import MOST_OPTIONS
-from predictor.tables.review.evidence import median
 from predictor.tables.table import Column
 
 IDENTIFIER = "It looks like an identifier."
@@ -112,7 +111,7 @@ def _why_numbers(numbers: Numbers, recorded: int, *, named: bool, dated: bool) -
     if low < 0 or rounded or stated_unit(header) or numbers.units or mentions(header, _LARGE_WORDS):
         return None
     # Patients return, so an identifier may be in up to five rows.
-    if low >= _LONGEST_MEASUREMENT or ((middle := median(different)) >= 1_000 and differing > 0.2):
+    if low >= _LONGEST_MEASUREMENT or ((middle := np.median(different)) >= 1_000 and differing > 0.2):
         return IDENTIFIER
     if differing <= 0.2 or (mentions(header, _THREE_DIGIT_WORDS) and not mentions(header, "no nr number")):
         return None

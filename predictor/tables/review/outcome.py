@@ -173,13 +173,13 @@ def _with_evidence(
     groups = label.values.of_spelling[label.column.codes[state.sample]]
     for at, value in enumerate(values):
         theirs = {each: own for each, codes in shown if len(own := codes[(groups == at) & ~np.isnan(codes)])}
-        age = round(evidence.median(theirs.pop(_AGE)), 1) if _AGE in theirs else None
+        age = round(float(np.median(theirs.pop(_AGE))), 1) if _AGE in theirs else None
         yield replace(value, median_age=age, evidence=". ".join(map(_typical, theirs, theirs.values())))
 
 
 def _typical(finding: Finding, codes: Floats) -> str:
     if not finding.options:
-        return f"{finding.label}, median {number_words(evidence.median(codes))} {finding.unit}".strip()
+        return f"{finding.label}, median {number_words(float(np.median(codes)))} {finding.unit}".strip()
     worst = finding.label if finding.kind == "boolean" else finding.options[-1].label
     return f"{worst} in {(codes == len(finding.options) - 1).mean():.0%}"
 

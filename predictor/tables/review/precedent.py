@@ -14,9 +14,10 @@ from predictor.tables.codebook.record import MISSING, Codebook, Entry
 from predictor.tables.limits import LONGEST_NAME, MOST_OPTIONS
 from predictor.tables.review.answers import ORDINARY, Answers, ColumnAnswers, Reply
 from predictor.tables.review.identifiers import why_identifying
-from predictor.tables.review.reading import EMPTY, ONE_VALUE, ColumnReading, Reading
+from predictor.tables.review.reading import EMPTY, ONE_VALUE, Range, Reading
 from predictor.tables.table import Column, Table
 
+FEWEST_FOR_A_RANGE = 20  # numbers
 # The topics whose replies hold for every export. Any other reply was about the cells of one file.
 _LASTING = (
     *("repeated_forms", "subtotals", "order", "repeats", "same_patient", "unlabelled", "blanks"),
@@ -41,8 +42,8 @@ class ConfirmedColumn:
     finding: Finding
     entry: Entry
     answers: ColumnAnswers  # the admin's, for the latest of them
-    readings: list[ColumnReading] = field(default_factory=list)  # one for each export
-    shares_missing: list[float] = field(default_factory=list)
+    ranges: list[Range] = field(default_factory=list)  # of each export that had enough numbers to judge by
+    most_missing: float = 0  # the highest share of an export's rows that had no value
 
 
 class Precedent:
@@ -113,8 +114,10 @@ class Precedent:
                     confirmed.entry = _with_codes_of(confirmed.entry, entry)
                     options = dict.fromkeys((*confirmed.finding.options, *finding.options))
                     confirmed.finding = replace(confirmed.finding, options=tuple(options))
-                    confirmed.readings.append(column)
-                    confirmed.shares_missing.append(column.missing / max(1, file.reading.patients))
+                    patients = file.reading.patients
+                    confirmed.most_missing = max(confirmed.most_missing, column.missing / patients)
+                    if column.range and patients - column.missing >= FEWEST_FOR_A_RANGE:
+                        confirmed.ranges.append(column.range)
             elif column.ignored_because not in (None, EMPTY, ONE_VALUE) and source not in self.kept:
                 self.left_out.setdefault(source, column.ignored_because or "")
 
@@ -155,8 +158,7 @@ def _why_identifying_now(confirmed: ConfirmedColumn, numbers: Numbers) -> str | 
     else:
         # A known finding keeps no number beyond its limits, and no number column keeps any text.
         seen = confirmed.finding.known or any(
-            each.range and each.range.admits(numbers.values)[~numbers.missing].all()
-            for each in confirmed.readings
+            each.admits(numbers.values)[~numbers.missing].all() for each in confirmed.ranges
         )
     return None if seen else why_identifying(numbers)
 

@@ -98,9 +98,8 @@ def _read(state: ReviewState, column: ColumnState, finding: Finding, marks: set[
     }
     meanings = dict(column.entry.meanings)
     far = _outliers(state, column, finding)
-    for reading in confirmed.readings if confirmed else ():
-        if extent := reading.range:  # numbers within it were confirmed as real
-            far &= (column.decoded.codes < extent.minimum) | (column.decoded.codes > extent.maximum)
+    for extent in confirmed.ranges if confirmed else ():  # the numbers within it were confirmed as real
+        far &= (column.decoded.codes < extent.minimum) | (column.decoded.codes > extent.maximum)
     what = "may be a slip, or a code for “not recorded”, being so far from the rest"
     if far.any() and _ask(state, column, "outliers", far, what, "Keep them: they are real") == MISSING:
         written = numbers.read(column.entry.decimal_mark)[far]

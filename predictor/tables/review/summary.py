@@ -14,7 +14,6 @@ from predictor.tables.codebook.record import MISSING, Codebook, Repeated
 from predictor.tables.export import OUTCOME
 from predictor.tables.problems import Problem, Refusal
 from predictor.tables.review.answers import ORDINARY, Answers, Reply
-from predictor.tables.review.evidence import median
 from predictor.tables.review.identifiers import IDENTIFIER
 from predictor.tables.review.outcome import TOPIC
 from predictor.tables.review.reading import ColumnReading, Overlap, Range, Reading, as_choices
@@ -129,7 +128,7 @@ def _column(state: ReviewState, column: ColumnState, rows: Ints) -> ColumnReadin
             units=tuple(finding.factors) if finding.known and finding.unit else (),
         )
     if read.kind == "number":
-        extent = (recorded.min(), median(recorded), recorded.max()) if len(recorded) else ()
+        extent = (recorded.min(), np.median(recorded), recorded.max()) if len(recorded) else ()
         few = not finding.known and len(column.column.spellings) <= 2 * _MOST_CODES
         codes = state.value_counts(column, {}) if few and len(column.values.keys) <= _MOST_CODES else ()
         return replace(read, range=Range(*map(float, extent)) if extent else None, values=codes)

@@ -160,12 +160,12 @@ def test_last_months_answers_are_offered_and_can_be_forgotten(desk):
     review = desk.upload(ward(), "march.csv")
     desk.send(review, CORONARY | accepted(review), confirm="")
     review = desk.upload(ward(seed=1), "april.csv")
-    assert "the same columns as “march”" in review.text
+    assert "is read as “march”" in review.text
     assert review.value("Meaning of “2” in “outcome”") == "present"
     assert review.value("population") == CORONARY["population"]
     afresh = desk.send(review, afresh="")
     assert afresh.value("Meaning of “2” in “outcome”") == ""
-    assert "the same columns as" not in afresh.text
+    assert "is read as “march”" not in afresh.text
 
 
 def test_a_thousand_columns_get_their_fields_one_at_a_time(desk, monkeypatch):
@@ -210,7 +210,7 @@ def test_any_choices_are_saved_or_refused_in_words_and_saving_again_changes_noth
 def test_confirming_twice_makes_one_dataset_and_keeps_nothing_of_the_form(desk):
     review = desk.upload(made_up.hospital(60))
     first, second = (desk.send(review, CORONARY, confirm="") for _ in range(2))
-    assert first.text == second.text
+    assert ["were not used" in each.text for each in (first, second)] == [False, True]
     assert datasets.ready().count() == 2
     assert latest().form_data == {}
 
@@ -239,3 +239,24 @@ def test_the_quick_select_is_written_as_djangos_own(chosen):
         for widget in (QuickSelect, forms.Select)
     )
     assert ours == theirs
+
+
+def test_a_form_from_an_out_of_date_tab_is_refused_in_words(desk):
+    stale = desk.upload(ward())
+    desk.send(stale, {"Read “ldl” as": "ignored"})
+    assert "another tab" not in desk.send(stale, {"Read “ldl” as": "ignored"}).text  # a double click
+    assert "another tab" in desk.send(stale, CORONARY | accepted(stale), confirm="").text
+    assert (latest().status, latest().answers["columns"]) == ("needs_review", {"ldl": {"role": "ignored"}})
+
+
+def test_a_column_that_is_unticked_and_ticked_again_keeps_its_mapping(desk):
+    review = desk.upload(ward().rename(columns={"max_heart_rate": "Top"}))
+    mapping = {"Read “Top” as": "max_heart_rate", "Meaning of “ex” in “tobacco”": "Former"}
+    review = desk.send(review, accepted(review) | mapping)
+    mapped, boxes = latest().reading["columns"], [f"Use “{name}”" for name in ("Top", "tobacco", "thallium")]
+    for box in boxes:
+        del review.sent[review.name_of(box)]
+    review = desk.send(review)
+    assert sum(column["role"] == "ignored" for column in latest().reading["columns"]) == 3
+    desk.send(review, dict.fromkeys(boxes, "on"))
+    assert (latest().reading["columns"], latest().reading["ready"]) == (mapped, True)

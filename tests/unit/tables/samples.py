@@ -8,6 +8,7 @@ import xlwt
 from odf import opendocument, table, text
 
 from predictor.tables import Answers, StoredDataset, accepting_proposals, read_table, review_table
+from predictor.tables.review.precedent import ConfirmedFile
 from tests.made_up import hospital
 
 
@@ -96,8 +97,14 @@ def as_stored(pairs):
     return [StoredDataset(name, cases.names, lambda cases=cases: cases) for name, cases in pairs]
 
 
-def review(table, answers, stored=()):
-    return Reviewed(review_table(table, answers, as_stored(stored)))
+def as_earlier(reviews):
+    return [
+        ConfirmedFile(each.codebook, each.cases().findings, each.answers, each.reading) for each in reviews
+    ]
+
+
+def review(table, answers, stored=(), earlier=()):
+    return Reviewed(review_table(table, answers, as_stored(stored), as_earlier(earlier)))
 
 
 def reviewed(columns, /, stored=(), **answers):
@@ -110,10 +117,12 @@ def reviewed(columns, /, stored=(), **answers):
     return first
 
 
-def accepted(table, stored=(), **answers):
+def accepted(table, stored=(), earlier=(), **answers):
     """The review once every proposal is accepted."""
     table = table_of(table) if isinstance(table, dict) else table
-    return Reviewed(accepting_proposals(table, Answers.from_json(answers), as_stored(stored)))
+    return Reviewed(
+        accepting_proposals(table, Answers.from_json(answers), as_stored(stored), as_earlier(earlier))
+    )
 
 
 def questions(reading):

@@ -130,16 +130,16 @@ def test_last_months_answers_fit_a_file_with_the_same_columns():
 
     last, table = accepted(month(1, {5: 9})), table_of(month(2, {}))
     assert last.signature == table.signature
-    assert review(table, last.answers.fitting(table)).ready
+    assert review(table, Answers(), earlier=[last]).ready
 
 
 def test_last_months_answers_are_challenged_when_the_coding_has_changed():
     table = table_of(recoded(patients(seed=2), "outcome", {"absent": 0, "present": 1}))
-    answers = accepted(INVERTED).answers.fitting(table)
-    assert list(questions(review(table, answers))) == ["overrule:outcome"]
-    overruled = Answers(replies={**answers.replies, "overrule:outcome": "keep"})
-    assert review(table, overruled).ready
-    assert not review(table, overruled.fitting(table)).ready
+    earlier = [accepted(INVERTED)]
+    assert list(questions(review(table, Answers(), earlier=earlier))) == ["overrule:outcome"]
+    overruled = review(table, Answers(replies={"overrule:outcome": "keep"}), earlier=earlier)
+    assert overruled.ready
+    assert not review(table, Answers(), earlier=[overruled]).ready
 
 
 @pytest.mark.parametrize(
@@ -167,11 +167,85 @@ def test_other_words_are_classes_unless_the_outcome_is_coronary():
 
 
 def test_rows_without_an_outcome_are_left_out_only_once_that_is_agreed():
-    columns = with_cells(CLEAN, "outcome", {3: "", 9: "pending"})
-    assert reviewed(columns).rows == 200
-    reading = accepted(columns)
-    assert len(reading.cases()) == 198
+    columns = with_cells(CLEAN, "outcome", {3: "", 9: "?"})
+    question = questions(reviewed(columns, coronary=False))["unlabelled:outcome"]
+    assert ([choice.value for choice in question.choices], question.proposed) == (["leave_out"], "leave_out")
+    assert not reviewed(columns, coronary=False, replies={"unlabelled:outcome": "keep"}).ready
+    reading = reviewed(columns, coronary=True, replies={"unlabelled:outcome": "leave_out"})
+    assert (len(reading.cases()), len(reading.cases().untested)) == (198, 0)
     assert "lines 3 and 9" in reading.notes[-1].message
+
+
+@pytest.mark.parametrize("cell", ["", "not done", "pending"])
+def test_a_coronary_file_keeps_its_rows_without_an_outcome_as_untested(cell):
+    reading = accepted(with_cells(CLEAN, "outcome", {3: cell, 9: cell}), coronary=True)
+    assert (reading.rows, reading.untested, sum(reading.counts.values())) == (198, 2, 198)
+    assert reading.cases().untested.tolist() == READING.cases().values[[1, 7]].tolist()
+
+
+def test_a_returning_patients_row_with_an_outcome_is_the_one_that_is_kept():
+    columns = {"MRN": [f"A{row % 190}" for row in range(200)], **CLEAN}
+    reading = accepted(with_cells(columns, "outcome", dict.fromkeys(range(2, 22), "")), coronary=True)
+    assert (reading.rows, reading.untested) == (180, 10)
+
+
+def cad_rads(absent, present):
+    pairs = enumerate(CLEAN["outcome"])
+    return [(absent if outcome == "absent" else present)[row % 3] for row, outcome in pairs]
+
+
+HISTORY = {name: CLEAN[name] for name in ("age", "sex", "chest_pain", "cholesterol")}
+
+
+@pytest.mark.parametrize(
+    ("header", "cells"),
+    [
+        ("CAD-RADS", cad_rads([0, 1, 2], [3, 4, 5])),
+        ("cadrads_score", cad_rads([0, 2, 2], ["3/S", "4A", "4b"])),
+        ("CT result", cad_rads(["CAD-RADS 0", "CAD-RADS 1/P1", "CAD-RADS 2"], ["CAD-RADS 3"] * 3)),
+    ],
+)
+def test_cad_rads_is_disease_from_grade_3(header, cells):
+    assert accepted({header: cells, **HISTORY}).counts == {"absent": 200 - ILL, "present": ILL}
+
+
+def test_cad_rads_n_is_no_outcome_and_grade_2_as_disease_is_challenged():
+    columns = with_cells(
+        {"CAD-RADS": cad_rads([0, 1, 2], [3, 4, 5]), **HISTORY}, "CAD-RADS", {2: "N", 3: "2/N"}
+    )
+    assert accepted(columns).untested == 2
+    asked = accepted(columns, replies={"classes:CAD-RADS": {"2": "present"}})
+    assert "overrule:CAD-RADS" in questions(asked)
+
+
+def test_cad_rads_is_never_a_finding_of_a_coronary_model():
+    columns = {"CAD-RADS": [row % 6 for row in range(200)], **CLEAN}
+    insisted = {"CAD-RADS": {"role": "feature"}}
+    assert "cad_rads" not in accepted(columns, coronary=True, columns=insisted).cases().names
+    assert "cad_rads" in accepted(columns, coronary=False).cases().names
+
+
+@pytest.mark.parametrize(("header", "present"), [("outcome", [3, 4, 5]), ("Stenosis grade", [3, 3, 4])])
+def test_where_disease_begins_on_an_unknown_scale_is_never_proposed(header, present):
+    columns = {**HISTORY, header: cad_rads([0, 1, 2], present)}
+    assert questions(accepted(columns, coronary=True))[f"classes:{header}"].proposed is None
+
+
+def test_long_labels_are_proposed_as_the_options_that_they_begin_with():
+    labels = ["Normal", "ST-T abnormality (T inversion)", "Left ventricular hypertrophy by Estes"]
+    names = [option.name for option in KNOWN["resting_ecg"].options]
+    columns = recoded(CLEAN, "resting_ecg", dict(zip(names, labels, strict=True)))
+    columns = renamed(columns, resting_ecg="restecg")
+    assert list(questions(reviewed(columns))) == ["meaning.resting_ecg:restecg"]
+    assert accepted(columns).fingerprint == READING.fingerprint
+
+
+def test_other_words_under_a_findings_header_raise_the_question_of_what_it_is():
+    table = table_of(
+        {**HISTORY, "ECG": ["Fine", "Strain pattern"] * 99 + ["Big"] * 2, "outcome": CLEAN["outcome"]}
+    )
+    assert questions(review(table, Answers()))["identity:ECG"].proposed == "ordinary"
+    assert "meaning.resting_ecg:ECG" in questions(review(table, Answers(replies={"identity:ECG": "finding"})))
 
 
 def test_one_outcome_is_not_enough():
@@ -262,12 +336,6 @@ def test_a_word_that_the_other_values_put_in_doubt_is_asked_about(name, header, 
 def test_a_word_is_never_proposed_as_one_that_it_only_resembles():
     columns = with_cells(CLEAN, "resting_ecg", dict.fromkeys(range(2, 25), "abnormal"))
     assert questions(reviewed(columns))["meaning.resting_ecg:resting_ecg"].proposed is None
-
-
-def test_initials_are_proposed_as_their_options():
-    columns = recoded(CLEAN, "st_slope", {"upsloping": "U", "flat": "F", "downsloping": "D"})
-    assert not reviewed(columns).ready
-    assert accepted(columns).fingerprint == READING.fingerprint
 
 
 def test_a_cross_beside_a_tick_is_never_read_as_yes():

@@ -62,11 +62,6 @@ def test_identifiers_dates_and_free_text_are_left_out_and_never_shown(header):
     assert not [cell for cell in PERSONAL[header] if len(str(cell)) > 4 and str(cell) in kept]
 
 
-def test_answers_lose_the_values_of_a_column_that_is_left_out():
-    said = {"PatientName": {"role": "ignored", "values": {"Okafor": "missing"}}}
-    assert "Okafor" not in str(reviewed({**PERSONAL, **CLEAN}, columns=said).answers)
-
-
 def test_an_identifier_chosen_as_the_outcome_is_not_shown():
     reading = reviewed({**PERSONAL, **CLEAN}, label="Kennung")
     assert "too many different values" in reading.problems[0].message

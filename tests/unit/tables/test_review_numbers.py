@@ -126,9 +126,38 @@ def test_a_workbooks_stored_numbers_are_told_from_text_with_a_thousands_separato
 
 @pytest.mark.parametrize(
     ("header", "cells", "code"),
-    [("cholesterol", [210, 305, 260], 999), ("LVEF", [45, 60, 55], -88), ("NYHA", [1, 2, 4], 9)],
+    [
+        ("cholesterol", [210, 305, 260], 999),
+        ("LVEF", [45, 60, 55], -88),
+        ("NYHA", [1, 2, 4], 9),
+        ("BMI", [22.5, 31.2, 70.1], 99.9),
+        ("st_depression", [0, 1.5, 4], 9.9),
+    ],
 )
 def test_a_code_for_missing_is_questioned_and_goes_into_the_codebook(header, cells, code):
     columns = {header: [code, *cells] * 15, "age": CLEAN["age"], "outcome": CLEAN["outcome"]}
     assert list(questions(reviewed(columns))) == [f"outliers:{header}"]
     assert accepted(columns).codebook.entries[0].meanings == {str(code): "missing"}
+
+
+def test_grades_of_calcium_are_not_read_as_scores_unless_the_admin_says_so():
+    columns = with_column([0, 1, 2, 0, 3], "Calcium score")
+    assert list(questions(reviewed(columns))) == ["grades:Calcium score"]
+    assert accepted(columns).cases().names[0] == "calcium_score_other"
+    (entry, *_) = reviewed(columns, replies={"grades:Calcium score": "keep"}).codebook.entries
+    assert (entry.name, entry.unit) == ("calcium_score", "Agatston units")
+    assert reviewed(with_column([0, 1, 2, 0, 130], "Calcium score")).ready
+
+
+def test_a_letter_that_tells_two_pressures_apart_is_no_unit():
+    columns = renamed(with_column([70, 85, 90], "rest_bp_d"), resting_bp="rest_bp_s")
+    reading = reviewed(columns)
+    assert decoded(reading.cases(), "resting_bp") == CLEAN["resting_bp"]
+    assert (column_of(reading, "rest_bp_d").finding, column_of(reading, "rest_bp_d").unit) == ("ordinary", "")
+
+
+def test_a_subtotal_within_the_table_is_asked_about():
+    columns = {name: CLEAN[name] for name in ("age", "cholesterol", "outcome")}
+    columns = with_cells({"MRN": [f"A{row}" for row in range(60)], **columns}, "MRN", {9: "Ward 2 mean"})
+    reading = accepted(with_cells(columns, "outcome", {9: ""}), coronary=True)
+    assert ([each.id for each in reading.answered], reading.rows, reading.untested) == (["subtotals"], 59, 0)

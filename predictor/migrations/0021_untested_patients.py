@@ -1,0 +1,17 @@
+"""Adds the number of untested patients that a dataset holds. Earlier releases kept none."""
+
+from django.db import migrations, models
+
+
+class Migration(migrations.Migration):
+    dependencies = [
+        ("predictor", "0020_outcomes_become_results"),
+    ]
+
+    operations = [
+        migrations.AddField(
+            model_name="dataset",
+            name="untested",
+            field=models.PositiveIntegerField(default=0),
+        ),
+    ]
