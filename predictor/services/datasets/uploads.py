@@ -28,7 +28,7 @@ from predictor.services import audit, storage
 from predictor.services.audit import Action
 from predictor.services.datasets import codebooks, datasets, earlier_exports, received_files
 from predictor.services.errors import Conflict, FieldError, Invalid, Refused
-from predictor.tables.problems import Refusal
+from predictor.tables.problems import Problem, Refusal
 from predictor.tables.review.answers import Answers, InvalidAnswers
 from predictor.tables.review.reading import Reading
 
@@ -36,6 +36,10 @@ if TYPE_CHECKING:
     from predictor.tables.review.summary import Review
 
 CORONARY_SHORT = "coronary"
+_WITHDRAWN = (
+    "The dataset whose codebook read this file has been withdrawn. The answers taken from it still stand, "
+    "but the labels that it gave to columns are erased."
+)
 _CHANGED = "This upload has just been confirmed, changed or discarded. Open it again."
 
 
@@ -54,6 +58,7 @@ class ReadingRequest(TypedDict, total=False):
     answers: Mapping[str, object]
     accept_proposals: bool
     confirm: bool
+    note: str  # to be shown first among the reading's notes
 
 
 def listed() -> QuerySet[Dataset]:
@@ -122,10 +127,22 @@ def confirm(
     return dataset
 
 
-def read_again(*, user: User, dataset: Dataset) -> None:
-    """Repeats an upload's review with the answers that it has, after a dataset that it drew on has gone."""
-    request = dataset.request or ReadingRequest(answers=dataset.answers)
-    _read(user, dataset, request, form_data=dataset.form_data)
+def read_without(*, user: User, dataset: Dataset, withdrawn: Dataset) -> None:
+    """Repeats an upload's review after a withdrawal. Give `withdrawn` as it was before it was erased.
+
+    The upload keeps its answers, which are about its own columns and values. It loses only the labels that
+    were written for the withdrawn dataset, unless another export supplies them too.
+    """
+    request: ReadingRequest = {"answers": dataset.answers, **dataset.request}
+    answers, labels = Answers.from_json(request["answers"]), {each.label for each in withdrawn.findings}
+    columns = {
+        source: replace(column, label=None) if column.label in labels else column
+        for source, column in answers.columns.items()
+    }
+    request["answers"] = replace(answers, columns=columns).to_json()
+    if dataset.answers_from_id == withdrawn.pk:
+        request["note"] = _WITHDRAWN
+    _read(user, dataset, request, form_data=dataset.form_data if dataset.request else None)
 
 
 def discard(*, user: User | None, dataset: Dataset) -> None:
@@ -183,7 +200,9 @@ def work(claim: jobs.Claim, table: "tables.Table | None" = None) -> jobs.Store:
             return partial(_refuse, claim, dataset, FieldError("answers.replies.encoding", str(refusal)))
         dataset.reading = Reading.of_refusal(refusal).to_json()
         return partial(_erase_upload, dataset)
-    dataset.reading, dataset.answers = review.reading.to_json(), review.answers.to_json()
+    notes = [Problem(None, None, request["note"])] if "note" in request else []
+    reading = replace(review.reading, notes=(*notes, *review.reading.notes))
+    dataset.reading, dataset.answers = reading.to_json(), review.answers.to_json()
     dataset.signature = review.reading.signature
     if not (request.get("confirm") and review.reading.ready):
         return dataset.save

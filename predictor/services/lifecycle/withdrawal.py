@@ -1,6 +1,7 @@
 """Withdrawing a dataset, which leaves nothing of its file anywhere."""
 
 from contextlib import suppress
+from copy import copy
 from dataclasses import replace
 
 from django.db import transaction
@@ -30,11 +31,12 @@ def withdraw(*, user: User, dataset: Dataset) -> None:
         _remove_from_other_readings(dataset)
         waiting = list(Dataset.objects.filter(answers_from__isnull=False, confirmed_at=None))
         Dataset.objects.filter(answers_from=dataset).update(answers_from=None)
+        withdrawn = copy(dataset)
         _erase(dataset)
         audit.record(user, Action.WITHDRAWN, datasets.audit_name(dataset))
     for upload in waiting:
         with suppress(Refused):  # it has been confirmed or discarded meanwhile
-            uploads.read_again(user=user, dataset=upload)
+            uploads.read_without(user=user, dataset=upload, withdrawn=withdrawn)
     storage.purge_deleted_rows()
 
 

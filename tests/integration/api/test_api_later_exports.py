@@ -58,6 +58,7 @@ def test_withdrawing_an_earlier_export_leaves_a_waiting_upload_its_answers(admin
     admin_api.call("delete", f"datasets/{first['id']}/", expect=204)
     after = admin_api.call("get", f"datasets/{waiting['id']}/")
     assert (after["answers"], after["population"]) == (waiting["answers"], first["population"])
+    assert "withdrawn" in after["reading"]["notes"][0]["message"]
     assert after["reading"]["label"] == waiting["reading"]["label"]
     assert b"zanzibar" not in everything_stored().lower()
 

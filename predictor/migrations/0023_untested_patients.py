@@ -5,7 +5,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("predictor", "0020_outcomes_become_results"),
+        ("predictor", "0022_forget_corrected_references"),
     ]
 
     operations = [
