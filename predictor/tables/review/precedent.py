@@ -167,8 +167,9 @@ def _column_answers(confirmed: ConfirmedColumn, numbers: Numbers) -> ColumnAnswe
     finding = confirmed.finding
     if finding.known:
         return ColumnAnswers("feature", finding.name, unit=confirmed.answers.unit)
+    label = None if finding.label == numbers.column.source else finding.label
     if not finding.options:
-        return ColumnAnswers("feature", ORDINARY, finding.label, finding.unit, "number")
+        return ColumnAnswers("feature", ORDINARY, label, finding.unit, "number")
     # An answer gives a value a label, from which the option gets its name.
     labels = [each.label if words.key(each.label) == each.name else each.name for each in finding.options]
     decoded, values = decode(confirmed.entry, finding, numbers), numbers.column.values
@@ -178,4 +179,4 @@ def _column_answers(confirmed: ConfirmedColumn, numbers: Numbers) -> ColumnAnswe
         for value, code, unread in zip(values.of_spelling, decoded.codes, decoded.unread, strict=True)
         if value >= 0 and not unread
     }
-    return ColumnAnswers("feature", ORDINARY, finding.label, kind="category", values=meanings)
+    return ColumnAnswers("feature", ORDINARY, label, kind="category", values=meanings)

@@ -5,7 +5,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("predictor", "0022_forget_corrected_references"),
+        ("predictor", "0024_carry_access_over"),
     ]
 
     operations = [
