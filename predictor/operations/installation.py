@@ -16,7 +16,7 @@ from predictor.models import DiagnosticModel
 from predictor.operations import data_folder, sequences, upgrade_copies
 from predictor.services import storage
 from predictor.services.errors import Conflict, Unavailable
-from predictor.services.upgrades import obsolete_versions
+from predictor.services.upgrades import obsolete_versions, upgraded_datasets
 
 ADVISORY_LOCK = 0x4845415254  # any number that all of a site's processes agree on
 IDLE_LIMIT = "idle_in_transaction_session_timeout"
@@ -49,6 +49,7 @@ def prepare(*, may_upgrade: bool = False) -> None:
             from predictor.services.lifecycle import first_model
 
             first_model.train()
+        upgraded_datasets.screen_all()
         obsolete_versions.make_all(_say)
 
 

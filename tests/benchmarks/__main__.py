@@ -14,6 +14,7 @@ NAMES = (
     "idle",
     "wide",
     "monitoring",
+    "operations",
     "clinic",
     "ehr",
     "accuracy",

@@ -32,7 +32,7 @@ PAGES_THAT_MAKE_NOTHING = {
     *("history", "outcome", "correct_reference", "change_team", "void", "reinstate"),
     *("remove_outcome", "plan", "close", "reopen"),
     *("admin:dataset", "admin:discard", "admin:withdraw", "admin:cancel", "admin:version", "admin:retire"),
-    *("admin:set_active", "admin:reset_password", "admin:revoke_token"),
+    *("admin:set_active", "admin:reset_password", "admin:revoke_token", "admin:erase"),
     *("admin:change_role", "admin:lift_lockout", "admin:unlink", "admin:change_team", "admin:remove_member"),
     *("admin:team", "admin:test_result"),
     *("sign_on:link", "sign_on:provider", "sign_on:test", "sign_on:turn_off", "sign_on:unmap_group"),

@@ -6,21 +6,24 @@ its rows, is erased with it and needs no code here.
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from uuid import UUID
 
+import orjson
+from django.apps import apps
 from django.contrib.sessions.backends.db import SessionStore
 from django.contrib.sessions.models import Session
 from django.db import models, transaction
 from django.db.models import QuerySet
 
 from predictor.clinical import references
-from predictor.models import Batch, Blob, Dataset, Prediction, User, WorkUp
+from predictor.models import Batch, Blob, Dataset, Prediction, RecordLink, User, WorkUp
 from predictor.models.work_up import WorkUpStatus
-from predictor.services import audit, storage
+from predictor.services import audit, encryption, storage
 from predictor.services.assessment import batches
 from predictor.services.audit import Action
-from predictor.services.errors import NotFound
+from predictor.services.errors import NotFound, Unavailable
 from predictor.services.work_ups import merging, outdated_cases
 
 Table = type[models.Model]
@@ -55,9 +58,10 @@ def erase(*, user: User, work_up: WorkUp) -> None:
     with transaction.atomic():
         batches.erase(Batch.objects.filter(pk__in=holding_reference))
         _forget_searches(_search_keys(whole))
+        launched = _forget_launches(whole)
         if not (tables := delete(user=user, chosen=WorkUp.objects.filter(pk__in=[it.pk for it in whole]))):
             raise NotFound("This work-up has already been erased.")
-    purge(tables | {Session})
+    purge(tables | {Session, launched})
 
 
 @transaction.atomic
@@ -121,3 +125,15 @@ def _forget_searches(search_keys: set[str]) -> None:
         if kept != searches:
             session.session_data = SessionStore().encode(held | {"searches": kept})
             session.save()
+
+
+def _forget_launches(work_ups: Sequence[WorkUp]) -> Table:
+    """Deletes the patient's charts that sessions hold from a launch, and returns their table."""
+    table = apps.get_model("ehr", "LaunchedChart")  # by name, since `predictor.ehr` is a layer above this one
+    charts = set(RecordLink.objects.filter(work_up__in=work_ups).values_list("system", "patient_id"))
+    for launch in table.objects.all() if charts else ():
+        with suppress(Unavailable):  # it was sealed under an earlier secret key, so nobody can read it
+            chart = orjson.loads(encryption.unseal(launch.sealed))
+            if (chart["system_id"], chart["patient_id"]) in charts:
+                launch.delete()
+    return table

@@ -14,7 +14,8 @@ YEAR = timedelta(days=365.25)
 NOTICE = timedelta(days=30)  # how far ahead the overview looks
 AT_A_TIME = 100  # work-ups in one transaction, which holds up assessments
 MOST_IN_A_ROUND = 5000  # the sweeper has other work too
-READING = (Action.VIEWED, Action.LISTED, Action.WORK_UPS_EXPORTED, Action.CARD_SHOWN)
+# Reading renews nothing, and a work-up holds the time of its last assessment itself.
+NOT_COUNTED = (Action.ASSESSED, Action.VIEWED, Action.LISTED, Action.WORK_UPS_EXPORTED, Action.CARD_SHOWN)
 
 
 def due(*, within: timedelta = timedelta()) -> QuerySet[WorkUp]:
@@ -23,7 +24,9 @@ def due(*, within: timedelta = timedelta()) -> QuerySet[WorkUp]:
         return WorkUp.objects.none()
     cutoff = _cutoff(min(settings.KEEP_YEARS, 1000) * YEAR) + within
     changes = AuditMention.objects.filter(key=OuterRef("pk"), event__at__gte=cutoff)
-    return WorkUp.objects.filter(~Exists(changes.exclude(event__action__in=READING)), updated_at__lt=cutoff)
+    return WorkUp.objects.filter(
+        ~Exists(changes.exclude(event__action__in=NOT_COUNTED)), updated_at__lt=cutoff
+    )
 
 
 def expire() -> None:

@@ -8,13 +8,14 @@ from django.db import transaction
 from django.utils import timezone
 
 from predictor.clinical.diagnosis import CORONARY_CLASSES
-from predictor.models import Blob, Dataset, User
+from predictor.models import Blob, Dataset, User, Version
 from predictor.services import audit, storage
 from predictor.services.assessment import batches
 from predictor.services.audit import Action
 from predictor.services.datasets import datasets, uploads
 from predictor.services.errors import Conflict, Refused
 from predictor.services.evaluation import external_tests
+from predictor.services.lifecycle import withdrawn_columns
 from predictor.services.versions import versions
 from predictor.tables.review.reading import Reading
 
@@ -37,7 +38,8 @@ def withdraw(*, user: User, dataset: Dataset) -> None:
     for upload in waiting:
         with suppress(Refused):  # it has been confirmed or discarded meanwhile
             uploads.read_without(user=user, dataset=upload, withdrawn=withdrawn)
-    storage.purge_deleted_rows()
+    withdrawn_columns.remove_from_assessments(withdrawn)
+    storage.purge_deleted_rows([Dataset, Version])
 
 
 def _remove_from_other_readings(dataset: Dataset) -> None:

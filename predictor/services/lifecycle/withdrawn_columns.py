@@ -16,16 +16,10 @@ ABOUT_ONE_FINDING = (
 )  # the keys by which an entry of an answer names its subject
 
 
-def only_in(dataset: Dataset) -> dict[str, str]:
-    """Returns the label by name of each column that is no known finding, and that no other dataset has."""
-    elsewhere = {name for other in datasets.ready().exclude(pk=dataset.pk) for name in other.features}
-    return {
-        each.name: each.label for each in dataset.findings if not each.known and each.name not in elsewhere
-    }
-
-
-def remove_from_assessments(dataset: Dataset, labels: Mapping[str, str]) -> None:
-    """Removes those columns from every assessment by a model that learned from the dataset. Figures stay."""
+def remove_from_assessments(dataset: Dataset) -> None:
+    """Removes the columns that only this dataset had from its models' assessments. Their figures stay."""
+    elsewhere = {name for other in datasets.ready() for name in other.features}
+    labels = {it.name: it.label for it in dataset.findings if not it.known and it.name not in elsewhere}
     if not labels:
         return
     versions = Version.objects.filter(model__versions__datasets=dataset)

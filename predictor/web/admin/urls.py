@@ -7,6 +7,7 @@ from predictor.web.admin import (
     audit,
     clinic_audit,
     datasets,
+    erasure,
     evidence_downloads,
     external_tests,
     models,
@@ -71,6 +72,8 @@ urlpatterns = [
     _page("remove_member", "teams/<int:pk>/members/<int:member>/remove/", teams.remove_member),
     _page("clinic_audit", "clinic-audit/", clinic_audit.page),
     _page("clinic_audit_csv", "clinic-audit/figures.csv", clinic_audit.download),
+    _page("expiring", "work-ups/expiring/", erasure.expiring),
+    _page("erase", "work-ups/<uuid:key>/erase/", erasure.erase),
     _page("audit", "audit/", audit.trail),
     _page("audit_export", "audit/export/", audit.export),
 ]

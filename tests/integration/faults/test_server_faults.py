@@ -8,6 +8,7 @@ import psutil
 import pytest
 
 from predictor.clinical import archive
+from tests import made_up
 from tests.drills import PATIENT, Crowd, count, ended, half_written, query, sign_in, start_run, web_processes
 from tests.servers import wait_until
 from tests.site import Site
@@ -136,9 +137,11 @@ def test_an_upload_that_fills_the_disk_gives_its_room_back_at_once(new_site):
 def test_a_sqlite_file_shrinks_when_a_batch_is_deleted(new_site):
     site = new_site(start=False, DATABASE_URL="").prepared(staffed=True).start("web")
     api, database = site.client("clinician"), site.data_dir / "heartdss.sqlite3"
-    batch = api.post("batches/", files={"file": ("a.csv", b"age\n" + b"61\n" * 2**21)}).json()["id"]
+    batch = api.post("batches/", files={"file": ("a.csv", made_up.as_csv(made_up.hospital(70_000)))}).json()[
+        "id"
+    ]
     api.post("predictions/", json=PATIENT).raise_for_status()
-    assert database.stat().st_size > 6 * 2**20
+    assert database.stat().st_size > 4 * 2**20
     assert api.delete(f"batches/{batch}/").status_code == 204
     assert sum(file.stat().st_size for file in site.data_dir.glob("heartdss.*")) < 2 * 2**20
 
