@@ -5,6 +5,7 @@ import hashlib
 import math
 import os
 import shutil
+import ssl
 import tempfile
 from contextlib import suppress
 from functools import cache
@@ -85,6 +86,16 @@ def generated_secret(file: Path) -> str:
         return secret
 
     return lazy(read, str)()
+
+
+def certificates_file(name: str) -> str:
+    """Reads the path of a PEM file of certificate authorities, and checks that it holds at least one."""
+    try:
+        if path := text(name):
+            ssl.create_default_context(cafile=path)
+    except OSError:
+        raise ImproperlyConfigured(f"{name} must name a readable file of PEM certificates.") from None
+    return path
 
 
 def time_zone(name: str) -> str:

@@ -103,7 +103,7 @@ if PROXIES:
 
 OUTBOUND_PROXY = env.address("HEARTDSS_OUTBOUND_PROXY", "http", "https")
 NO_PROXY = env.text("HEARTDSS_NO_PROXY").lower().replace(",", " ").split()
-CA_FILE = env.text("HEARTDSS_CA_FILE")
+CA_FILE = env.certificates_file("HEARTDSS_CA_FILE")
 
 # Database
 

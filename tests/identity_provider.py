@@ -19,13 +19,13 @@ from tests.site import PLAIN_HTTP
 
 
 @contextmanager
-def serving(application):
+def serving(application, tls=None):
     """Gives the address of a WSGI application."""
     logging.getLogger("werkzeug").setLevel(logging.ERROR)
-    server = make_server("127.0.0.1", 0, application, threaded=True)
+    server = make_server("127.0.0.1", 0, application, threaded=True, ssl_context=tls)
     threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
     try:
-        yield f"http://127.0.0.1:{server.port}"
+        yield f"{'https' if tls else 'http'}://127.0.0.1:{server.port}"
     finally:
         server.shutdown()
         server.server_close()

@@ -181,9 +181,6 @@ def _proxy_for(address: str) -> str:
 def _trusted_certificates(ca_file: str) -> ssl.SSLContext:
     """Trusts the system's certificate authorities, and also those in the operator's file."""
     context = ssl.create_default_context()
-    try:
-        if ca_file:
-            context.load_verify_locations(ca_file)
-    except OSError:
-        raise NotDone("HEARTDSS_CA_FILE does not name a readable file of PEM certificates.") from None
+    if ca_file:
+        context.load_verify_locations(ca_file)
     return context

@@ -73,6 +73,7 @@ class AuditEvent(models.Model):
         SYSTEM_CALLED = "system_called", "Called a record system"
         CALLED_BY_SYSTEM = "called_by_system", "Was called by a record system"
         LAUNCHED = "launched", "Opened HeartDSS from a chart"
+        TIED_TO_CHART = "tied_to_chart", "Tied a work-up to a chart"
         SAVED_TO_RECORD = "saved_to_record", "Saved a result to the record"
         CARD_SHOWN = "card_shown", "Showed a card in a record system"
         CARD_FEEDBACK = "card_feedback", "Gave feedback on a card"

@@ -96,7 +96,7 @@ def _create_admin(request: HttpRequest, key: str) -> HttpResponse:
 @form_page
 def password(request: SignedIn) -> HttpResponse:
     user = request.user
-    has_password = user.has_usable_password() and sign_on.may_use_password(user)
+    has_password = user.has_usable_password() and accounts.may_use_password(user)
     form = ChangePasswordForm(posted(request)) if has_password else None
     if form is not None and form.is_valid():
         if form.is_from_the_user(request):

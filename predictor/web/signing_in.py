@@ -65,7 +65,7 @@ class SignInForm(Form, AuthenticationForm):
     error_messages = {"invalid_login": "The username or the password is wrong."}
 
     def confirm_login_allowed(self, user: Any) -> None:
-        if not sign_on.may_use_password(user):
+        if not accounts.may_use_password(user):
             raise self.get_invalid_login_error()  # any other words would confirm a guess
 
 

@@ -35,19 +35,23 @@ class Connection:
         address = str(self.document.get("userinfo_endpoint", ""))
         return address if self.client.is_registered(address) else ""
 
-    def groups(self, claims: JsonObject, tokens: JsonObject) -> list[str]:
-        """Reads the groups from the ID token or else from UserInfo. If neither lists any, there are none."""
+    def with_user_info(self, claims: JsonObject, tokens: JsonObject) -> JsonObject:
+        """Adds UserInfo to an ID token's claims if they list no groups. It may hold their name too."""
         name = self.provider.groups_claim
-        found = _claim(claims, name)
-        if not found and _claim(claims.get("_claim_names"), name):  # the token only points to the list
+        if _claim(claims, name):
+            return claims
+        if _claim(claims.get("_claim_names"), name):  # the token only points to the list
             raise Forbidden(TOO_MANY_GROUPS)
-        if not found and self.user_info:
-            bearer = {"Authorization": f"Bearer {oauth.text(tokens, 'access_token')}"}
-            details = self.client.get_json(self.user_info, bearer)
-            if details.get("sub") != claims["sub"]:
-                raise BadToken("the details that came with it are someone else's")
-            found = _claim(details, name)
-        return [group for group in found if isinstance(group, str)]
+        if not self.user_info:
+            return claims
+        bearer = {"Authorization": f"Bearer {oauth.text(tokens, 'access_token')}"}
+        details = self.client.get_json(self.user_info, bearer)
+        if details.get("sub") != claims["sub"]:
+            raise BadToken("the details that came with it are someone else's")
+        return {**claims, **details, "iss": claims["iss"]}
+
+    def groups(self, claims: JsonObject) -> list[str]:
+        return [group for group in _claim(claims, self.provider.groups_claim) if isinstance(group, str)]
 
 
 def _claim(claims: object, path: str) -> list[object]:

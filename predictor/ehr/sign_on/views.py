@@ -60,8 +60,10 @@ def callback(request: HttpRequest) -> HttpResponse:
         pending, connection = attempt.pending, Connection(provider)
         tokens = oauth.exchange_code(request, connection.server, connection.client, pending)
         claims = oauth.id_claims(tokens, connection.server, connection.client, pending)
+        attempt.person = oauth.person(claims)  # for the audit trail, if UserInfo fails
+        claims = connection.with_user_info(claims, tokens)
         attempt.person = person = oauth.person(claims)
-        groups = connection.groups(claims, tokens)
+        groups = connection.groups(claims)
         if "link" in pending.context:
             return _finish_link(request, pending.context["link"], person, groups)
         account = sign_on.admit(person, groups)

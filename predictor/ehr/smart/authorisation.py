@@ -75,7 +75,10 @@ class Authorisation:
 
     def groups(self, claims: JsonObject, tokens: JsonObject) -> list[str] | None:
         """Reads the person's groups if the issuer is also the site's sign-on provider, or else gives None."""
-        return Connection(self.sign_on_provider).groups(claims, tokens) if self.sign_on_provider else None
+        if not self.sign_on_provider:
+            return None
+        connection = Connection(self.sign_on_provider)
+        return connection.groups(connection.with_user_info(claims, tokens))
 
     def _get(self, address: str) -> JsonObject:
         return self._cached(self.client.require_registered(address), self.client.get_json)

@@ -92,6 +92,11 @@ def save(request: SignedIn, key: UUID) -> HttpResponse:
     server = FhirServer(link.system, chart.live_token(), user=request.user)
     for each in record.due:
         with record_copies.claimed(user=request.user, link=link, assessment=each) as entry:
-            known_absent = request.POST.get("absent") == f"{entry.pk} {entry.times_saved}"
-            writing.write(server, chart, entry, known_absent=known_absent)
+            writing.write(server, chart, entry, seen_in_chart=_seen_in_chart(request, entry))
     return redirect("result", key)
+
+
+def _seen_in_chart(request: SignedIn, entry: RecordEntry) -> bool | None:
+    """Reads the clinician's answer on a letter in doubt. It names the letter, so a stale one is ignored."""
+    answers = {request.POST.get("present"): True, request.POST.get("absent"): False}
+    return answers.get(f"{entry.pk} {entry.times_saved}")

@@ -20,13 +20,13 @@ from predictor.services.errors import Conflict
 from predictor.services.work_ups import record_copies
 
 
-def write(server: FhirServer, chart: PatientChart, entry: RecordEntry, *, known_absent: bool) -> None:
-    """`known_absent` is the clinician's word that a letter in doubt is not in the chart."""
+def write(server: FhirServer, chart: PatientChart, entry: RecordEntry, *, seen_in_chart: bool | None) -> None:
+    """Writes whatever is due. `seen_in_chart` is the clinician's word, if any, on a letter in doubt."""
     if not entry.status and not entry.in_doubt:
         entry.resource_type = chart.saves_as
     is_letter = entry.resource_type == DOCUMENT_REFERENCE
     if is_letter and entry.in_doubt:
-        _look_for_letter(server, entry, known_absent)
+        _look_for_letter(server, entry, seen_in_chart)
     elif not is_letter and (entry.in_doubt or (entry.status and not entry.resource_id)):
         _look_for_risk_assessment(server, entry)
     status = record_copies.status_of(entry.link.work_up)
@@ -63,23 +63,22 @@ def _look_for_risk_assessment(server: FhirServer, entry: RecordEntry) -> None:
     entry.in_doubt = False
 
 
-def _look_for_letter(server: FhirServer, entry: RecordEntry, known_absent: bool) -> None:
-    """Settles whether the letter arrived. Some servers keep neither its identifier nor its title."""
-    if not known_absent:
-        note_type = "{system}|{code}".format_map(document_reference.CONSULT_NOTE)
-        notes = _search(server, entry, type=note_type)
-        wanted = document_reference.identifier(entry, entry.times_saved)
-        for note in notes:
-            if wanted in str(note) or document_reference.label(wanted) in str(note):
-                entry.resource_id = str(note["id"])
-                record_copies.mark_arrived(entry)
-                return
-        since = f"{entry.assessment.created_at - timedelta(days=1):%Y-%m-%d}"  # allowing for time zones
-        if any("HeartDSS" not in str(note) and str(note.get("date", since)) >= since for note in notes):
-            raise Conflict(
-                "The chart has a recent note that may be this letter. Look there before you go on."
-            )
+def _look_for_letter(server: FhirServer, entry: RecordEntry, seen_in_chart: bool | None) -> None:
+    if seen_in_chart if seen_in_chart is not None else _has_letter(server, entry):
+        record_copies.mark_arrived(entry)
     entry.in_doubt = False
+
+
+def _has_letter(server: FhirServer, entry: RecordEntry) -> bool:
+    """Searches for the letter in doubt. It refuses to guess if the server kept nothing to know it by."""
+    notes = _search(server, entry, type="{system}|{code}".format_map(document_reference.CONSULT_NOTE))
+    wanted = document_reference.identifier(entry, entry.times_saved)
+    if any(wanted in str(note) or document_reference.label(wanted) in str(note) for note in notes):
+        return True
+    since = f"{entry.assessment.created_at - timedelta(days=1):%Y-%m-%d}"  # allowing for time zones
+    if any("HeartDSS" not in str(note) and str(note.get("date", since)) >= since for note in notes):
+        raise Conflict("The chart has a recent note that may be this letter. Look there before you go on.")
+    return False
 
 
 def _search(server: FhirServer, entry: RecordEntry, **query: str) -> list[JsonObject]:

@@ -4,7 +4,7 @@ from django.core.management import CommandParser
 
 from predictor.management.account_input import existing_user, typed_password
 from predictor.management.product_command import ProductCommand
-from predictor.services.accounts import accounts, sign_on
+from predictor.services.accounts import accounts
 
 
 class Command(ProductCommand):
@@ -22,6 +22,4 @@ class Command(ProductCommand):
         said = f"{account.username} has a new password."
         if not account.is_active:
             said += " They are deactivated, so an admin must also reactivate them."
-        if not sign_on.may_use_password(account):
-            said += f" Passwords are off, though, for everyone but {accounts.local_admin()}."
         self.stderr.write(said, style_func=str)

@@ -109,6 +109,10 @@ def local_admin() -> User | None:
     return provider.local_admin if provider else None
 
 
+def may_use_password(account: User) -> bool:
+    return local_admin() in (None, account)
+
+
 def admins_with_passwords() -> QuerySet[User]:
     return _active_admins().exclude(password__startswith=UNUSABLE_PASSWORD_PREFIX)
 
@@ -181,7 +185,7 @@ def token_holder(secret: str) -> User | None:
 
 def _choose_password(account: User, password: str | None) -> None:
     if password is not None:
-        if local_admin() not in (None, account):
+        if not may_use_password(account):
             raise Conflict(
                 f"Passwords are off for everyone but {local_admin()}, so this one could not be used. "
                 "An admin can turn them on under Admin, Sign-on."

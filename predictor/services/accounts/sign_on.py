@@ -17,10 +17,6 @@ def provider() -> SignOnProvider | None:
     return SignOnProvider.objects.first()
 
 
-def may_use_password(account: User) -> bool:
-    return accounts.local_admin() in (None, account)
-
-
 @transaction.atomic
 def configure(*, user: User, changed: SignOnProvider) -> None:
     local = changed.local_admin

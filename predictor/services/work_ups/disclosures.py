@@ -1,7 +1,9 @@
-"""Who saw a patient, from the audit trail."""
+"""Finds in the audit trail who saw a patient, in any of their work-ups."""
 
 from dataclasses import dataclass
 from datetime import datetime
+from functools import reduce
+from operator import or_
 from uuid import UUID
 
 from django.db.models import Count, Max, Min, Q, QuerySet
@@ -9,6 +11,7 @@ from django.db.models import Count, Max, Min, Q, QuerySet
 from predictor.models import AuditEvent, Prediction, WorkUp
 from predictor.services import audit
 from predictor.services.audit import Action
+from predictor.services.work_ups import record_links
 
 LISTS = (Action.LISTED, Action.WORK_UPS_EXPORTED)
 UNRECORDED_LIST = Q(action=Action.LISTED, subject="")  # release 0.1.0 did not note which rows a list held
@@ -25,6 +28,11 @@ class Viewer:
 
 
 def about(work_up: WorkUp) -> Q:
+    """Returns a filter for the events about this patient: the work-ups with the same reference or chart."""
+    return reduce(or_, map(_about_one, record_links.of_same_patient(work_up)))
+
+
+def _about_one(work_up: WorkUp) -> Q:
     """Returns a filter for the events that showed the work-up, changed it, or may have listed it."""
     own = _naming(work_up.pk)
     unrecorded = AuditEvent.objects.filter(

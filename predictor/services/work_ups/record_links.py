@@ -72,7 +72,7 @@ def link(work_up: WorkUp, *, user: User, reading: ChartReading) -> None:
 def adopt(work_up: WorkUp, *, user: User, reading: ChartReading) -> None:
     """Ties a work-up that was entered by hand to a chart, once a clinician has said that it is theirs."""
     link(work_ups.locked(user=user, key=work_up.pk), user=user, reading=reading)
-    audit.record(user, Action.LAUNCHED, work_up.pk)
+    audit.record(user, Action.TIED_TO_CHART, work_up.pk)
 
 
 @transaction.atomic

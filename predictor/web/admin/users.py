@@ -13,7 +13,7 @@ from django.utils import timezone
 from django.views.decorators.http import require_POST, require_safe
 
 from predictor.models import Identity, Team, Token, User
-from predictor.services.accounts import accounts, identities, lockouts, sign_on
+from predictor.services.accounts import accounts, identities, lockouts
 from predictor.web.access import SignedIn
 from predictor.web.accounts import NewPasswordForm
 from predictor.web.forms import DayField, Form, UsernameField, form_page, hinted, posted
@@ -119,7 +119,7 @@ def detail(request: SignedIn, pk: int) -> HttpResponse:
         "account": account,
         "page": paginate(request, tokens),
         "lockouts": lockouts.of(account),
-        "may_use_password": sign_on.may_use_password(account),
+        "may_use_password": accounts.may_use_password(account),
     }
     return render(request, "admin/user.html", context)
 

@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from predictor.ehr.fhir.codes import ICD_10, ICD_10_CM, LOINC, SNOMED
+from predictor.ehr.fhir.codes import CPT, ICD_9_CM, ICD_10, ICD_10_CM, LOINC, SNOMED
 from predictor.models import AuditEvent, Prediction
 from tests.real_data import real_file
 
@@ -90,6 +90,15 @@ def test_what_the_record_does_not_say_is_not_known_and_nothing_is_stored(api, re
         (condition("R73.03", ICD_10_CM), {}),
         (condition("R06.01", ICD_10_CM), {}),
         (condition("R06.02", ICD_10_CM) | {"recordedDate": "2026"}, {"dyspnoea": True}),
+        (condition("60845006") | {"recordedDate": "2026"}, {"dyspnoea": True}),
+        (condition("I10.90", "http://fhir.de/CodeSystem/bfarm/icd-10-gm"), {"hypertension": True}),
+        (condition("E11.9", "urn:oid:2.16.840.1.113883.6.90"), {"diabetes": True}),
+        (condition("1201005", "urn:oid:2.16.840.1.113883.6.96"), {"hypertension": True}),
+        (condition("250.00", ICD_9_CM), {"diabetes": True}),
+        (condition("13644009"), {"dyslipidaemia": True}),
+        (observation("72313002", 150, "mm[Hg]"), {"resting_bp": 150}),
+        (condition("Z82.49", ICD_10_CM), {}),
+        (condition("266897007"), {}),  # an infarct in the family, at any age
         (condition("134439009"), {"family_history": True}),
         (condition("38341003", ICD_10), {}),
         (condition("38341003", clinicalStatus="resolved"), {}),
@@ -174,3 +183,79 @@ def test_an_older_answer_does_not_stand_in_for_a_newer_one_that_may_contradict_i
     assert set(found["not_used"]) == {"smoking", "cholesterol", "dyspnoea"}
     recent = condition("267036007") | {"recordedDate": "2026-01-01"}
     assert read(recent, bound("1558-6", ">", 100))["findings"] == {"dyspnoea": True}
+
+
+@pytest.mark.parametrize(
+    ("entry", "smoked"),
+    [
+        (condition("Z87.891", ICD_10_CM), True),
+        (condition("F17.210", ICD_10_CM), True),
+        (condition("65568007"), True),
+        (condition("F17.220", ICD_10_CM), None),  # chewing tobacco
+        (condition("65568007", verificationStatus="provisional"), None),
+        (about("Condition", code={"text": "Ex-smoker"}), None),
+        (smoking("281018007", "2001"), None),
+        (condition("65568007", verificationStatus="refuted"), False),
+    ],
+)
+def test_never_smoked_does_not_stand_against_a_contrary_entry(read, entry, smoked):
+    assert read(smoking("266919005", "2018"), entry)["findings"].get("smoking") is smoked
+
+
+def test_an_older_normal_glucose_does_not_stand_against_a_newer_one_that_cannot_be_read(read):
+    found = read(observation("1558-6", 95, "mg/dL"), observation("1558-6", 11, "", "2026-06-10"))
+    assert (found["findings"], list(found["not_used"])) == ({}, ["high_fasting_glucose"])
+
+
+@pytest.mark.parametrize(
+    ("system", "code", "known"),
+    [
+        *((CPT, code, True) for code in ("92928", "33533")),
+        *((ICD_9_CM, code, True) for code in ("410.71", "412", "414.01", "V45.82")),
+        *((ICD_10_CM, code, True) for code in ("Z98.61", "I24.9")),
+        *((SNOMED, code, True) for code in ("1755008", "443502000", "233817007", "394659003")),
+        (CPT, "93458", False),  # a diagnostic angiogram
+        (ICD_9_CM, "41.01", False),  # a bone marrow transplant
+        (ICD_10_CM, "Z98.62", False),  # a peripheral angioplasty
+    ],
+)
+def test_a_procedure_is_either_known_disease_or_unrecognised(read, system, code, known):
+    found = read(about("Procedure", status="completed", code=concept(code, system)))
+    assert (bool(found["known_coronary_disease"]), found["unrecognised"]) == (known, [] if known else [code])
+
+
+def test_what_matched_no_code_is_listed_with_the_heart_first(read):
+    def worded(text, **statuses):
+        return condition("", **statuses) | {"code": {"text": text}}
+
+    found = read(
+        worded("Gout"),
+        worded("Coronary artery disease, stent in 2019"),
+        worded("A cold", clinicalStatus="resolved"),
+        worded("A mistake", verificationStatus="entered-in-error"),
+        condition("Z82.49", ICD_10_CM),
+        condition("44054006"),
+        condition("53741008", verificationStatus="provisional"),
+    )
+    first, *others = found["unrecognised"]
+    assert (first[:8], others) == ("Coronary", ["Gout", "Z82.49", "53741008 (not confirmed)"])
+    assert list(found["not_used"]) == ["family_history"]
+
+
+def test_a_bundle_that_is_withheld_in_part_or_has_a_next_page_is_incomplete(api, read):
+    def warning(code):
+        return {"resourceType": "OperationOutcome", "issue": [{"severity": "warning", "code": code}]}
+
+    assert [read(warning(code))["incomplete"] for code in ("suppressed", "processing")] == [True, False]
+    assert api.call("post", ADDRESS, bundle() | {"link": [{"relation": "next", "url": "?2"}]})["incomplete"]
+
+
+@pytest.mark.parametrize("entry", [1, {}])
+def test_entries_are_counted_before_they_are_validated(api, entry):
+    refusal = api.refused("post", ADDRESS, {"resourceType": "Bundle", "entry": [entry] * 50_001})
+    assert "at most 50,000" in str(refusal)
+    assert api.call("post", ADDRESS, {"resourceType": "Bundle", "entry": [{}] * 50_000})["findings"] == {}
+
+
+def test_an_element_with_endless_repeats_is_unreadable(read):
+    assert read(about("Condition", code={"coding": [{}] * 501}))["unreadable"] == 1

@@ -1,8 +1,10 @@
 from contextlib import ExitStack
+from types import SimpleNamespace
 
 import pytest
 from django.core.cache import cache
 
+from predictor.ehr import rate_limits
 from predictor.models import RecordSystem
 from predictor.services.accounts import teams
 from tests import record_system
@@ -34,3 +36,9 @@ def new_ehr(admin, admin_client):
 @pytest.fixture
 def ehr(new_ehr):
     return new_ehr()
+
+
+@pytest.fixture
+def one_minute(monkeypatch):
+    """Stops the clock of the rate limits, so that no count starts afresh during a test."""
+    monkeypatch.setattr(rate_limits, "time", SimpleNamespace(time=lambda: 0))

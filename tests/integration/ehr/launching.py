@@ -3,7 +3,9 @@
 import httpx
 
 from predictor.models import AuditEvent, Prediction
+from predictor.services.work_ups import amendments
 from tests.integration.pages.reading import Page
+from tests.record_system import reply
 from tests.site import PLAIN_HTTP
 
 
@@ -16,6 +18,20 @@ def authorised(client, address):
 
 def launch(client, ehr, patient_id="p1", **options):
     return client.get(authorised(client, ehr.launch(patient_id, **options)), follow=True)
+
+
+def filled_in(form):
+    values = Page(form).values
+    return {name[9:]: value for name, value in values.items() if name.startswith("findings.") and value}
+
+
+def amend(made):
+    return amendments.amend(user=made.user, work_up=made.work_up, seen={}, changed={"exercise_angina": True})
+
+
+def lose_the_answer(request, usual):
+    usual(request)
+    return reply({}, 502)
 
 
 def submit(client, form, **typed):

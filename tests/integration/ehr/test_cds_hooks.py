@@ -8,13 +8,24 @@ import pytest
 from django.core.cache import cache
 from django.test import Client
 
+from predictor.ehr import rate_limits
 from predictor.ehr.cds_hooks import cards
-from predictor.models import SpentToken
-from predictor.services.accounts import record_systems
+from predictor.models import AuditEvent, SpentToken
+from predictor.services.accounts import accounts, record_systems, teams
 from predictor.services.work_ups import work_ups
 from tests.integration.ehr.launching import assess, audited
 from tests.real_data import real_file
-from tests.record_system import CHEST_PAIN, INFARCT, bundle, condition, new_key, outcome, patient
+from tests.record_system import (
+    CHEST_PAIN,
+    INFARCT,
+    OracleLike,
+    bundle,
+    condition,
+    new_key,
+    outcome,
+    patient,
+    warning,
+)
 
 SERVICE = "http://testserver/cds-services/coronary-assessment"
 
@@ -93,8 +104,6 @@ def test_an_open_work_up_is_shown_only_to_the_system_that_may_see_it(client, new
     assert str(made.work_up_id) in audited("card_shown")[0]
     (card,) = cards_for(ehr, view(ehr, Condition=bundle([condition("p1", INFARCT)])))
     assert card["summary"].endswith("its estimate does not apply")
-    of_a_tenant = ehr.sign({"aud": SERVICE, "tenant": "another hospital"})
-    assert post(ehr, view(ehr), token=of_a_tenant).status_code == 403
     assert cards_for(other, view(other, Condition=None)) == []
     work_ups.share(user=admin, work_up=made.work_up, team=None)
     assert cards_for(ehr, view(ehr, Condition=None)) == []
@@ -202,3 +211,56 @@ def test_keys_can_be_entered_in_place_of_their_address(ehr, admin_client):
     calls = len(ehr.requests)
     assert cards_for(ehr, view(ehr, Condition=None)) == []
     assert len(ehr.requests) == calls
+
+
+def test_a_card_gives_the_result_only_to_a_user_who_may_see_it(client, ehr, admin):
+    def summaries(user="Practitioner/7"):
+        return [card["summary"] for card in cards_for(ehr, view(ehr, user, Condition=None))]
+
+    made = assess(client, ehr, claims={"fhirUser": f"{ehr.base}/Practitioner/7"})
+    (own,), (strangers,) = summaries(), summaries("Practitioner/8")
+    assert ("last assessed" in own, "last assessed" in strangers) == (True, False)
+    accounts.set_active(user=admin, account=made.user, active=False)
+    assert summaries() == []
+    accounts.set_active(user=admin, account=made.user, active=True)
+    teams.remove_member(user=admin, team=ehr.system.team, account=made.user)
+    assert summaries() == []
+
+
+def test_a_card_says_when_diagnoses_were_withheld(client, ehr):
+    def details(code):
+        conditions = bundle([condition("p1", CHEST_PAIN), warning(code)])
+        return cards_for(ehr, view(ehr, Condition=conditions))[0]["detail"]
+
+    for _ in ("an offer", "an open work-up"):
+        assert (cards.GAP in details("suppressed"), cards.GAP in details("processing")) == (True, False)
+        if not ehr.system.links.exists():
+            assess(client, ehr)
+
+
+def test_hospitals_that_share_an_issuer_are_told_apart_by_tenant(new_ehr):
+    def status(hospital, tenant):
+        token = first.sign({"aud": SERVICE, "tenant": tenant})
+        return post(first, view(hospital, Condition=None), token=token).status_code
+
+    first = new_ehr(kind=OracleLike)
+    shared = {"cds_issuer": first.url, "cds_keys_address": f"{first.url}/keys"}
+    second = new_ehr("St Olaf's", cds_tenant="b7", **shared)
+    assert (status(first, first.tenant), status(second, "b7")) == (200, 200)
+    assert {status(first, tenant) for tenant in ("b7", "another", None, ["b7"])} == {403}
+    first.system.cds_tenant = ""
+    first.system.save()
+    assert status(first, "another") == 403
+
+
+@pytest.mark.usefixtures("one_minute")
+@pytest.mark.parametrize("keys_are_down", [False, True])
+def test_badly_signed_tokens_add_few_rows_and_calls(ehr, monkeypatch, keys_are_down):
+    monkeypatch.setattr(rate_limits, "AUDITED_FAILURES_AN_HOUR", 2)
+    if keys_are_down:
+        ehr.faults["GET /keys"] = lambda *_: outcome(500, "exception")
+    rows, calls, key = AuditEvent.objects.count(), len(ehr.requests), new_key()
+    for number in range(10):
+        assert post(ehr, {}, token=ehr.sign({"aud": SERVICE}, key, kid=str(number))).status_code in (401, 503)
+    assert AuditEvent.objects.count() - rows <= 4
+    assert len(ehr.requests) - calls <= 2

@@ -64,3 +64,10 @@ def test_a_site_that_meets_no_record_system_loads_none_of_their_libraries():
         "print(*{'pydantic', 'fhir', 'authlib', 'httpx', 'jwt'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""
+
+
+def test_a_secret_can_be_cleared(ehr, admin_client):
+    address = f"{LIST}{ehr.system.pk}/"
+    assert "not both" in Page(admin_client.post(address, ehr.form | {"clear_secret": "on"})).text
+    admin_client.post(address, ehr.form | {"secret": "", "clear_secret": "on"})
+    assert RecordSystem.objects.get().sealed_secret == ""

@@ -10,11 +10,11 @@ from predictor.ehr import outbound
 from predictor.models import RecordEntry
 from predictor.services.accounts import accounts
 from predictor.services.versions import serving
-from predictor.services.work_ups import amendments, predictions, work_ups
-from tests import fhir_validators
-from tests.integration.ehr.launching import assess, audited, launch, save
+from predictor.services.work_ups import predictions, work_ups
+from tests import node_tools
+from tests.integration.ehr.launching import amend, assess, audited, launch, lose_the_answer, save
 from tests.integration.pages.reading import Page, client_of
-from tests.record_system import outcome, reply
+from tests.record_system import outcome
 
 CREATE = "POST /fhir/RiskAssessment"
 
@@ -23,15 +23,6 @@ def over_rest(assessment, user=None):
     token = accounts.issue_token(user=None, account=user or assessment.user, name="Test")
     headers = {"Authorization": f"Bearer {token}", "Accept": "application/fhir+json"}
     return Client().get(f"/api/v1/predictions/{assessment.pk}/fhir/", headers=headers)
-
-
-def amend(made):
-    return amendments.amend(user=made.user, work_up=made.work_up, seen={}, changed={"exercise_angina": True})
-
-
-def lose_the_answer(request, usual):
-    usual(request)
-    return reply({}, 502)
 
 
 @pytest.fixture
@@ -50,6 +41,17 @@ def test_it_is_written_once_to_its_own_patient_and_is_what_rest_gives(client, eh
     assert len(audited("saved_to_record")) == 1
     assert over_rest(made, clinician).status_code == 404
     assert "no such assessment" in save(client_of(clinician), made)
+
+
+def test_an_amendment_puts_the_records_copy_out_of_date_until_it_is_saved_too(client, ehr, made):
+    def out_of_date():
+        return ["is out of date" in Page(client.get(f"/assessments/{it.pk}/")).text for it in (made, later)]
+
+    save(client, made)
+    later = amend(made)
+    assert out_of_date() == [True, True]
+    save(client, later)
+    assert out_of_date() == [False, False]
 
 
 def test_a_press_while_another_is_at_work_writes_nothing(client, ehr, made):
@@ -145,7 +147,7 @@ def test_every_kind_of_resource_passes_both_validators(client, ehr, made):
         )
         kinds.append(over_rest(typed).json())
     wrong = [created | {"status": "done"}, created | {"prediction": [{"probabilityDecimal": 101}]}]
-    bad_status, over_100, *ours = fhir_validators.errors([*wrong, created, ehr.written["1"], *kinds])
+    bad_status, over_100, *ours = node_tools.fhir_errors([*wrong, created, ehr.written["1"], *kinds])
     assert bad_status["fhir"]
     assert over_100["medplum"]
     assert ours == [{"medplum": [], "fhir": []}] * 6

@@ -11,7 +11,15 @@ from predictor.models import AuditEvent, RecordLink, SignOnProvider, User, WorkU
 from predictor.services.accounts import sign_on
 from predictor.services.work_ups import notes, work_ups
 from tests import record_system
-from tests.integration.ehr.launching import assess, assessment_on, audited, authorised, launch, submit
+from tests.integration.ehr.launching import (
+    assess,
+    assessment_on,
+    audited,
+    authorised,
+    filled_in,
+    launch,
+    submit,
+)
 from tests.integration.pages.reading import Page
 from tests.record_system import INFARCT, bundle, condition, outcome, patient, reply
 from tests.servers import wait_until
@@ -26,9 +34,8 @@ def test_the_form_is_filled_in_from_every_page_and_nothing_is_stored_until_asses
     ehr.capabilities = capabilities
     form = launch(client, ehr)
     page = Page(form)
-    filled = {name: value for name, value in page.values.items() if name.startswith("findings.") and value}
     expected = {"age": "61", "sex": "female", "resting_bp": "148", "cholesterol": "240", "diabetes": "yes"}
-    assert filled == {f"findings.{name}": value for name, value in expected.items()}
+    assert filled_in(form) == expected
     for words in ("Ada Okafor, born", "From the record: 6.2 mmol/L (observation, ", "Passed over: 9 mmol/L"):
         assert words in page.text
     assert not WorkUp.objects.exists()

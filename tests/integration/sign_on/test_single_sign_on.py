@@ -1,10 +1,12 @@
+from datetime import timedelta
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
 from django.core import serializers
 from django.test import Client
+from django.utils import timezone
 
-from predictor.models import AuditEvent, GroupMapping, SignOnProvider, User
+from predictor.models import AuditEvent, GroupMapping, Identity, SignOnProvider, User
 from predictor.services.accounts import accounts, identities, sign_on, teams
 from predictor.services.errors import Conflict
 from tests import identity_provider
@@ -203,7 +205,7 @@ def test_removing_a_group_sends_its_people_back_to_the_provider(provider, admin)
 def test_removing_a_group_leaves_another_issuers_people_in_its_team(provider, admin):
     mapping = GroupMapping.objects.get(group="cardiology")
     launched = identities.admit(identities.Person("https://record.invalid", "7"))
-    teams.add_member(user=None, team=mapping.team, account=launched)
+    teams.join(mapping.team, launched)
     sign_in(provider)
     sign_on.unmap_group(user=admin, mapping=mapping)
     assert list(mapping.team.members.all()) == [launched]
@@ -215,3 +217,94 @@ def test_it_stays_on_while_no_admin_has_a_password(provider, admin):
     accounts.set_active(user=user_of(signed_on), account=admin, active=False)
     assert "No admin has a password" in Page(signed_on.client.post("/admin/sign-on/off/")).text
     assert sign_on.provider()
+
+
+def token_of(response):
+    return accounts.issue_token(user=None, account=User.objects.get(pk=user_of(response).pk), name="Test")
+
+
+@pytest.mark.parametrize("groups_are_known", [True, False])
+def test_removing_a_group_ends_at_once_what_it_alone_gave(provider, admin, groups_are_known):
+    sign_on.map_group(user=admin, group="leads", role="admin", team=None)
+    for subject, groups in {
+        "1": ["it"],
+        "2": ["it", "cardiology"],
+        "3": ["leads"],
+        "4": ["cardiology"],
+    }.items():
+        provider.knows(subject, groups=groups)
+    tokens = [token_of(sign_in(provider, subject)) for subject in "1234"]
+    if not groups_are_known:
+        Identity.objects.update(groups=None)
+    sign_on.unmap_group(user=admin, mapping=GroupMapping.objects.get(group="it"))
+    roles = [holder and holder.role for holder in map(accounts.token_holder, tokens)]
+    assert roles == [None, *(["clinician", "admin"] if groups_are_known else [None, None]), "clinician"]
+    sign_in(provider, "3")
+    assert accounts.token_holder(tokens[2]).is_admin
+
+
+def test_tokens_lapse_30_days_after_the_last_sign_in_and_the_next_renews_them(provider, admin, monkeypatch):
+    token, local = token_of(sign_in(provider)), accounts.issue_token(user=None, account=admin, name="Test")
+    now = timezone.now
+    for days, works in ((29, True), (31, False)):
+        monkeypatch.setattr(timezone, "now", lambda days=days: now() + timedelta(days))
+        assert (bool(accounts.token_holder(token)), accounts.token_holder(local)) == (works, admin)
+    sign_in(provider)
+    assert accounts.token_holder(token)
+
+
+def test_a_group_does_not_undo_an_admins_removal_from_a_team(provider, admin):
+    user = User.objects.get(pk=user_of(sign_in(provider)).pk)
+    teams.remove_member(user=admin, team=user.teams.get(), account=user)
+    assert not user_of(sign_in(provider)).teams.exists()
+
+
+def test_turning_it_off_is_confirmed_first_and_ends_its_sessions_and_tokens(provider, admin):
+    signed_on, desk = sign_in(provider), client_of(admin)
+    token = token_of(signed_on)
+    assert desk.get("/admin/sign-on/off/").context["without_password"] == 1
+    assert sign_on.provider()
+    assert desk.post("/admin/sign-on/off/", follow=True).wsgi_request.user == admin
+    assert (user_of(signed_on).is_authenticated, accounts.token_holder(token)) == (False, None)
+
+
+def test_with_passwords_off_none_can_be_given_but_a_system_can_be_added(provider, admin, clinician):
+    configure(admin, provider, local_admin=admin.pk)
+    desk, typed = client_of(admin), dict.fromkeys(["password", "again"], "three other words")
+    new = {"username": "new", "role": "clinician"}
+    for address, form in (("new", new), (f"{clinician.pk}/password", {})):
+        assert "Passwords are off" in Page(desk.post(f"/admin/users/{address}/", form | typed)).text
+    assert User.objects.get(pk=clinician.pk).password == clinician.password
+    assert desk.post("/admin/users/new/", new | {"api_only": "on"}).status_code == 302
+
+
+def test_a_refused_person_is_named_in_the_audit_trail_and_gets_no_colleagues_session(provider, clinician):
+    provider.knows("8", preferred_username="clinician", groups=["canteen"])
+    client = client_of(clinician)
+    assert not user_of(client.get(callback(provider, client, "8"))).is_authenticated
+    event = AuditEvent.objects.get(action="sign_in_failed")
+    assert (event.actor, f"8 at {provider.url}" in event.subject) == ("clinician (not a user)", True)
+
+
+def test_a_list_of_groups_that_is_too_long_for_the_token_is_refused_and_demotes_nobody(provider):
+    provider.knows("7", groups=["it"])
+    earlier = sign_in(provider)
+    provider.knows("7", _claim_names={"groups": "src1"})
+    assert "app roles" in Page(sign_in(provider)).text
+    assert user_of(earlier).is_admin
+
+
+def test_no_groups_means_none_even_if_userinfo_is_on_another_host(provider):
+    provider.knows("7", groups=["it"])
+    token = token_of(sign_in(provider))
+    provider.knows("7")
+    elsewhere = provider.url.replace("127.0.0.1", "localhost")
+    provider.tamper[DISCOVERY] = lambda document: document | {"userinfo_endpoint": f"{elsewhere}/userinfo"}
+    assert (sign_in(provider).status_code, accounts.token_holder(token)) == (403, None)
+
+
+@pytest.mark.parametrize("claim", ["nhsid_nrbac_roles[].role_code", "nhsid_nrbac_roles.role_code"])
+def test_roles_may_be_a_list_of_objects(provider, admin, claim):
+    configure(admin, provider, groups_claim=claim)
+    provider.knows("7", nhsid_nrbac_roles=[{"role_code": "R8000"}, "junk", {"role_code": "it"}])
+    assert user_of(sign_in(provider)).is_admin
