@@ -51,6 +51,7 @@ def fill():
     while settings.DATABASE_FILE.stat().st_size < DATABASE_BYTES:
         with transaction.atomic():
             Blob.objects.create(content=os.urandom(2**24).hex().encode())
+    storage.purge_deleted_rows()
 
 
 def longest_wait(site, work):
