@@ -88,7 +88,15 @@ class AuditEvent(models.Model):
 
     class Meta:
         ordering = ["-id"]
-        indexes = [models.Index(fields=["action", "actor", "at"], name="events_of_a_kind")]
+        indexes = [
+            models.Index(fields=["action", "actor", "at"], name="events_of_a_kind"),
+            # This one finds the lists that did not record their rows, without reading all those that did.
+            models.Index(
+                fields=["action", "actor", "at"],
+                condition=models.Q(subject=""),
+                name="events_without_subject",
+            ),
+        ]
 
     def __str__(self) -> str:
         return f"{self.actor} {self.action} {self.subject}"

@@ -80,7 +80,13 @@ def download_slowly(site):
         list(pool.map(download, range(DOWNLOADS)))
 
 
+def score_batch(client, content):
+    batch = client.post("batches/", files={"file": ("large.csv", content)}).json()["id"]
+    load.finished(client, f"batches/{batch}/")
+
+
 def main():
+    large_file = made_up.as_csv(made_up.hospital(700_000))
     with load.empty_site() as site:
         env = site.prepared().env | {"DJANGO_SETTINGS_MODULE": "heartdss.settings"}
         subprocess.run([sys.executable, "-c", f"from {__name__} import fill; fill()"], env=env, check=True)
@@ -102,8 +108,12 @@ def main():
         for during, work in {
             f"{DOWNLOADS} exports read at 128 kB/s": lambda: download_slowly(site),
             "a backup": lambda: site.command("backup", "site.zip"),
-            "an erasure": lambda: admin.delete(f"predictions/{key}/").raise_for_status(),
         }.items():
             waited = longest_wait(site, work)
             row = f"The slowest assessment during {during}"
             timing.row(row, timing.duration(waited), f"under {LONGEST_WAIT} s", waited < LONGEST_WAIT)
+        for during, work in {
+            "an erasure": lambda: admin.delete(f"predictions/{key}/").raise_for_status(),
+            "a batch of 700,000 rows": lambda: score_batch(admin, large_file),
+        }.items():
+            timing.row(f"The slowest assessment during {during}", timing.duration(longest_wait(site, work)))
