@@ -6,12 +6,12 @@ import io
 import logging
 import os
 import threading
+import warnings
 from contextlib import contextmanager
 from unittest import mock
 from urllib.parse import parse_qs
 
 import httpx
-import oidc_provider_mock
 from werkzeug import Request, Response
 from werkzeug.serving import make_server
 
@@ -35,7 +35,10 @@ class Provider:
     """`tamper[path]` changes the JSON document that the path answers with."""
 
     def __init__(self):
-        self.application = oidc_provider_mock.app(require_nonce=True)
+        with warnings.catch_warnings(record=True):  # the mock uses parts of Authlib that are deprecated
+            import oidc_provider_mock
+
+            self.application = oidc_provider_mock.app(require_nonce=True)
         self.tamper, self.challenges, self.url = {}, set(), None
 
     def __call__(self, environ, start_response):

@@ -11,6 +11,7 @@ class RecordSystem(models.Model):
 
     # Where it is empty, the record number is the identifier whose type says so.
     record_number_system = models.CharField(max_length=500, blank=True)
+    reads_family_history = models.BooleanField(default=False)  # it needs a further scope
 
     id_token_issuer = models.CharField(max_length=500, blank=True)  # if its SMART configuration names another
     client_id = models.CharField(max_length=255)

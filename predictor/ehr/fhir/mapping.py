@@ -12,12 +12,13 @@ from typing import TypeVar
 
 from predictor.clinical.finding import Finding, InvalidValue, Value, number_words
 from predictor.clinical.known import FASTING_GLUCOSE, HIGH_GLUCOSE_ABOVE, KNOWN
-from predictor.ehr.fhir import codes
+from predictor.ehr.fhir import codes, family_history
 from predictor.ehr.fhir.codes import Codes
 from predictor.ehr.fhir.record import Record
 from predictor.ehr.fhir.resources import (
     Concept,
     Condition,
+    FamilyMemberHistory,
     Observation,
     Patient,
     Procedure,
@@ -88,6 +89,9 @@ def findings_of(record: Record, as_of: datetime.date) -> RecordFindings:
         _add_measurement(found, name, measurement, observations, as_of)
     _add_smoking(found, observations, conditions)
     _add_diagnoses(found, conditions, as_of)
+    _add_family_history(
+        found, _newest_first((each for each in record.relatives if each.valid), as_of), conditions
+    )
 
     # An infarct that is marked as resolved is still known coronary disease.
     procedures = _newest_first((each for each in record.procedures if each.valid), as_of)
@@ -115,10 +119,23 @@ def _add_diagnoses(found: RecordFindings, conditions: list[Condition], as_of: da
                 continue
             found.add(name, True, source)
             break
-    broader = next((each for each in current if each.code.among(codes.BROADER_FAMILY_HISTORY)), None)
+
+
+def _add_family_history(
+    found: RecordFindings, relatives: list[FamilyMemberHistory], conditions: list[Condition]
+) -> None:
+    """Fills in early coronary disease in the family. An entry that may or may not mean that is only shown."""
+    broader = [each.code.words for each in conditions if each.code.among(codes.BROADER_FAMILY_HISTORY)]
+    for relative in relatives:
+        for condition in relative.condition:
+            words = f"{relative.relationship.words or 'A relative'}: {condition.code.words}"
+            if family_history.is_early_coronary_disease(relative, condition):
+                found.add("family_history", True, _source(relative, words))
+            elif condition.code.among(codes.CORONARY_DISEASE) or CARDIAC_WORDS.search(words):
+                broader.append(words)
     if broader and "family_history" not in found.findings:
         found.not_used["family_history"] = (
-            f"“{broader.code.words[:LONGEST_TEXT]}” does not say that it was early coronary disease."
+            f"“{'; '.join(broader)[:LONGEST_TEXT]}” does not show early coronary disease in a close relative."
         )
 
 

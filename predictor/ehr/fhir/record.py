@@ -5,13 +5,21 @@ from dataclasses import dataclass, field
 
 from pydantic import ValidationError
 
-from predictor.ehr.fhir.resources import Condition, Header, Observation, Patient, Procedure, Resource
+from predictor.ehr.fhir.resources import (
+    Condition,
+    FamilyMemberHistory,
+    Header,
+    Observation,
+    Patient,
+    Procedure,
+    Resource,
+)
 from predictor.services.errors import Invalid
 
 MOST_RESOURCES = 50_000
 ANOTHER_PATIENT = "The record is about another patient, or about more than one, so none of it was used."
 NOT_FHIR = "This is not FHIR R4 in JSON."
-_TYPES = {each.__name__: each for each in (Patient, Observation, Condition, Procedure)}
+_TYPES = {each.__name__: each for each in (Patient, Observation, Condition, Procedure, FamilyMemberHistory)}
 
 
 @dataclass
@@ -20,6 +28,7 @@ class Record:
     observations: list[Observation] = field(default_factory=list)
     conditions: list[Condition] = field(default_factory=list)
     procedures: list[Procedure] = field(default_factory=list)
+    relatives: list[FamilyMemberHistory] = field(default_factory=list)
     unreadable: int = 0  # resources of these types that are malformed, or have a modifier extension
     incomplete: bool = False  # an OperationOutcome says that the server left something out
 
@@ -93,6 +102,8 @@ def _add(record: Record, resource_type: type[Resource], resource: object) -> Non
             record.conditions.append(parsed)
         case Procedure():
             record.procedures.append(parsed)
+        case FamilyMemberHistory():
+            record.relatives.append(parsed)
 
 
 def _patient_id(reference: str) -> str:

@@ -75,11 +75,12 @@ class Header(Element):
     resource_type: str
     id: str = ""
     subject: Reference | Repeated[object] = ()  # a few types have a list of subjects
+    patient: Reference = Reference()  # other types have this in its place
     issue: Repeated[Issue] = ()
 
     @property
     def subject_reference(self) -> str:
-        return self.subject.reference if isinstance(self.subject, Reference) else ""
+        return self.subject.reference if isinstance(self.subject, Reference) else self.patient.reference
 
     @property
     def errors(self) -> list[str]:
@@ -262,3 +263,23 @@ class Procedure(Resource):
     @property
     def valid(self) -> bool:
         return self.status not in ("entered-in-error", "not-done")
+
+
+class RelativesCondition(Element):
+    code: Concept = Concept()
+    onset_age: Quantity = Quantity()
+
+
+class FamilyMemberHistory(Resource):
+    status: str = ""
+    date: Moment | None = None
+    relationship: Concept = Concept()
+    condition: Repeated[RelativesCondition] = ()
+
+    @property
+    def at(self) -> datetime | None:
+        return self.date
+
+    @property
+    def valid(self) -> bool:
+        return self.status in ("partial", "completed")

@@ -1,4 +1,4 @@
-"""predictions/{id}/fhir/"""
+"""The REST endpoint that gives an assessment as a FHIR RiskAssessment."""
 
 from uuid import UUID
 
@@ -10,7 +10,6 @@ from rest_framework.views import APIView
 
 from predictor.api.access import caller
 from predictor.api.formats import JSONRenderer
-from predictor.ehr.fhir.risk_assessment import risk_assessment
 from predictor.services.work_ups import predictions, record_links
 
 RISK_ASSESSMENT = {
@@ -32,6 +31,8 @@ class RiskAssessmentView(APIView):
     @extend_schema(responses={200: RISK_ASSESSMENT})
     def get(self, request: Request, id: UUID) -> Response:
         """The assessment as a FHIR R4 RiskAssessment. Its probability is a percentage."""
+        from predictor.ehr.fhir.risk_assessment import risk_assessment  # it loads pydantic, which is large
+
         assessment = predictions.view(user=caller(request), key=id)
         link = record_links.link_of(assessment.work_up)
         return Response(risk_assessment(assessment, link if link and link.holds else None))

@@ -27,7 +27,7 @@ class SystemForm(OAuthClientForm):
         model = RecordSystem
         fields = [
             *("name", "fhir_base", "other_addresses", "team", "client_id"),
-            *("id_token_issuer", "record_number_system", "frame_origin"),
+            *("id_token_issuer", "record_number_system", "reads_family_history", "frame_origin"),
             *("cds_issuer", "cds_tenant", "cds_keys_address", "cds_keys"),
         ]
         labels = {
@@ -36,6 +36,7 @@ class SystemForm(OAuthClientForm):
             "client_id": "Client ID",
             "id_token_issuer": "Issuer of its ID tokens (optional)",
             "record_number_system": "System of its record numbers (optional)",
+            "reads_family_history": "Read family history",
             "cds_tenant": "CDS Hooks tenant (optional)",
             "frame_origin": "Origin that may frame HeartDSS (optional)",
             "cds_issuer": "CDS Hooks issuer (optional)",
@@ -51,6 +52,7 @@ class SystemForm(OAuthClientForm):
             "id_token_issuer": "Only if its SMART configuration names another issuer, or none.",
             "record_number_system": "The “system” of the patient identifier that staff search by, "
             "such as urn:oid:1.2.3.4.",
+            "reads_family_history": "First allow HeartDSS to read FamilyMemberHistory there.",
             "cds_tenant": "The “tenant” of those tokens, if one issuer serves many hospitals.",
             "frame_origin": "Such as https://ehr.example.org. Leave it empty if HeartDSS opens in a window.",
             "cds_issuer": "The “iss” of the tokens that it signs. Without one, it gets no cards.",

@@ -66,7 +66,8 @@ class Authorisation:
     def scope(self) -> str:
         capabilities = self.document.get("capabilities")
         is_v2 = isinstance(capabilities, list) and "permission-v2" in capabilities
-        wanted = dict.fromkeys(READ, READING) | {self.saves_as: SAVING[self.saves_as]}
+        read = [*READ, "FamilyMemberHistory"] if self.system.reads_family_history else READ
+        wanted = dict.fromkeys(read, READING) | {self.saves_as: SAVING[self.saves_as]}
         resources = [
             f"patient/{name}.{each}" for name, versions in wanted.items() for each in versions[is_v2]
         ]

@@ -99,7 +99,7 @@ def read_prefill(system: RecordSystem, user: User, chart: PatientChart) -> Prefi
 def _fetch(server: FhirServer, patient_id: str) -> tuple[list[JsonObject], dict[str, str]]:
     """Runs the searches. It returns their pages, and an explanation for each that is not complete."""
     documents, gaps = [], {}
-    for search in _searches(timezone.localdate()):
+    for search in _searches(server.system, timezone.localdate()):
         what = search.finds.capitalize()
         try:
             pages = server.read(search.resource_type, patient_id, **search.query)
@@ -115,7 +115,7 @@ def _fetch(server: FhirServer, patient_id: str) -> tuple[list[JsonObject], dict[
     return documents, gaps
 
 
-def _searches(today: date) -> list[Search]:
+def _searches(system: RecordSystem, today: date) -> list[Search]:
     """Lists the searches, gravest first, as they share one time limit.
 
     Pressures have a search of their own, because a few admissions leave thousands of them.
@@ -135,6 +135,7 @@ def _searches(today: date) -> list[Search]:
         Search("Procedure", {}, "procedures", ", so check for a past stent or bypass"),
         Search("Observation", {"code": others}, "test results and smoking"),
         Search("Observation", {"code": pressures, "date": f"ge{since}"}, "blood pressure"),
+        *([Search("FamilyMemberHistory", {}, "family history")] if system.reads_family_history else []),
     ]
 
 
@@ -147,4 +148,5 @@ def _banner(patient: Patient) -> str:
 def _words(source: mapping.Source) -> str:
     kind = source.resource.partition("/")[0]
     when = date_format(source.date, "j M Y") if source.date else "undated"
-    return source.text if kind == "Patient" else f"{source.text} ({kind.lower()}, {when})"
+    kind_in_words = "family history" if kind == "FamilyMemberHistory" else kind.lower()
+    return source.text if kind == "Patient" else f"{source.text} ({kind_in_words}, {when})"

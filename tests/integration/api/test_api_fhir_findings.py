@@ -259,3 +259,24 @@ def test_entries_are_counted_before_they_are_validated(api, entry):
 
 def test_an_element_with_endless_repeats_is_unreadable(read):
     assert read(about("Condition", code={"coding": [{}] * 501}))["unreadable"] == 1
+
+
+@pytest.mark.parametrize(
+    ("relationship", "age", "early"),
+    [("FTH", 54, True), ("FTH", 55, False), ("MTH", 64, True), ("UNCLE", 40, False), ("BRO", None, False)],
+)
+def test_a_relatives_infarct_is_filled_in_only_if_it_was_early_and_close(api, read, relationship, age, early):
+    relative = {
+        "resourceType": "FamilyMemberHistory",
+        "status": "completed",
+        "patient": {"reference": "Patient/p1"},
+        "relationship": concept(relationship, ""),
+        "condition": [{"code": concept("22298006"), "onsetAge": {"value": age, "code": "a"}}],
+    }
+    found = read(relative)
+    assert ("family_history" in found["findings"], "family_history" in found["not_used"]) == (
+        early,
+        not early,
+    )
+    assert found["known_coronary_disease"] == []
+    assert api.refused("post", ADDRESS, bundle(PATIENT | {"id": "p2"}, relative))

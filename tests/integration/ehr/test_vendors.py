@@ -118,3 +118,10 @@ def test_a_next_link_that_spells_the_base_in_another_case_is_put_on_the_base(cli
     ehr.faults["GET /fhir/Observation"] = respelt
     assert ("cholesterol" in filled_in(launch(client, ehr))) == followed
     assert not any("FHIR" in each for each in ehr.requests)
+
+
+@pytest.mark.parametrize("allowed", [True, False])
+def test_family_history_is_asked_for_only_where_an_admin_allows_it(client, new_ehr, allowed):
+    ehr = new_ehr(reads_family_history=allowed)
+    assert launch(client, ehr).context["prefill"].gaps == {}
+    assert ("GET /fhir/FamilyMemberHistory" in ehr.requests) == ("FamilyMember" in str(ehr.tokens)) == allowed

@@ -13,6 +13,7 @@ from tests import identity_provider
 from tests.integration.pages.reading import Page, client_of
 from tests.site import PASSWORD
 
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:authlib")  # raised by the mock provider
 SECRET = "what the provider issued"
 DISCOVERY = "/.well-known/openid-configuration"
 
