@@ -61,6 +61,11 @@ def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
     )
 
 
+def too_many_downloads(request: HttpRequest) -> HttpResponse:
+    message = "Too many large downloads are in progress. Try again when some have finished."
+    return failure(request, HTTPStatus.SERVICE_UNAVAILABLE, "HeartDSS cannot send this now", message)
+
+
 def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
     """Answers a form that failed the CSRF check, and names HEARTDSS_URL where that is the likely cause."""
     if not reason.startswith("Origin checking failed") or request.headers["Origin"] == "null":

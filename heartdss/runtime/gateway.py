@@ -18,16 +18,19 @@ from typing import Any
 from wsgiref.types import WSGIApplication, WSGIEnvironment
 
 from django.conf import settings
+from django.core.handlers.wsgi import WSGIRequest
 from django.db import close_old_connections
 from granian.rsgi import RSGIProtocolClosed, RSGIReadError, Scope
 
-from heartdss.error_views import IncompleteBody
+from heartdss.error_views import IncompleteBody, too_many_downloads
 
 SMALL_BYTES = 2**20  # of a request's body or a response's
 PIECE_BYTES = 2**16  # of a long response
 # The kernel takes megabytes of a response at once, and no more until most have gone. So a slow but steady
 # download looks silent for far longer than it is, and gets this many times the patience that an upload gets.
 DOWNLOAD_PATIENCE = 20
+MOST_UNSENT_BYTES = 2**29  # of long responses in memory; beyond this, further ones are refused
+STREAM_BYTES = 2**23  # about what an export holds in memory while it is sent
 
 Protocol = Any  # Granian's wrapper for asyncio has no public name
 Head = tuple[int, list[tuple[str, str]]]  # a response's status and headers
@@ -39,6 +42,7 @@ class Gateway:
         self._for_requests = ThreadPoolExecutor(settings.WEB_THREADS)
         self._for_uploads = ThreadPoolExecutor(settings.WEB_THREADS)
         self._for_downloads = ThreadPoolExecutor(1)  # more would only take the GIL from assessments
+        self._unsent_bytes = 0
 
     async def __call__(self, scope: Scope, protocol: Protocol) -> None:
         environ = _environ(scope)
@@ -67,8 +71,12 @@ class Gateway:
 
         response: Any = self._application(environ, start_response)
         if int(response.get("Content-Length", sys.maxsize if response.streaming else 0)) > SMALL_BYTES:
-            close_old_connections()
-            return heads[0], response
+            if self._unsent_bytes <= MOST_UNSENT_BYTES:
+                close_old_connections()
+                return heads[0], response
+            response.close()
+            response = too_many_downloads(WSGIRequest(environ))
+            heads[0] = response.status_code, list(response.items())
         try:
             protocol.write_bytes(*heads[0], b"".join(response))
         finally:
@@ -77,6 +85,8 @@ class Gateway:
 
     async def _stream(self, protocol: Protocol, head: Head, response: Any) -> None:
         pieces = _pieces(response)
+        size = STREAM_BYTES if response.streaming else int(response["Content-Length"])
+        self._unsent_bytes += size
 
         async def next_piece() -> bytes:
             return await asyncio.wrap_future(self._for_downloads.submit(_next_piece, pieces))
@@ -96,6 +106,7 @@ class Gateway:
                 writer.abort()  # or half a file would look like a whole one
                 raise
         finally:
+            self._unsent_bytes -= size
             self._for_downloads.submit(response.close)
 
 

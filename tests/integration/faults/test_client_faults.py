@@ -8,6 +8,7 @@ from contextlib import ExitStack, closing
 import pytest
 
 from tests.drills import PATIENT, count, query
+from tests.servers import wait_until
 from tests.site import Site
 
 pytestmark = pytest.mark.one_database
@@ -89,11 +90,13 @@ def test_downloads_that_are_read_slowly_hold_up_nobody_and_arrive_whole(new_site
         content,
     )
     with ExitStack() as slow:
-        clients = [
-            slow.enter_context(closing(begin_download(site, f"batches/{batch}/results/"))) for _ in range(10)
+        responses = [
+            slow.enter_context(closing(begin_download(site, f"batches/{batch}/results/"))).getresponse()
+            for _ in range(28)
         ]
-        responses = [client.getresponse() for client in clients]
+        assert [each.status for each in responses] == [200] * 26 + [503] * 2  # their memory is bounded too
         assert admin.post("predictions/", json=PATIENT).status_code == 201
         assert responses[0].read() == content
+    wait_until(lambda: admin.get(f"batches/{batch}/results/").status_code == 200)
     assert admin.get("predictions/export/").text.count("\n") == 2
     assert "ERROR" not in site.log
