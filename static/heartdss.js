@@ -31,6 +31,9 @@ on("click", "[data-copy]", async (button) => {
   }
 });
 
+// Not every browser opens a folded section for a link that points into it.
+document.getElementById(location.hash.slice(1))?.closest("details")?.setAttribute("open", "");
+
 // The browser's own jump would leave the field's label and error above the top of the window.
 on("click", ".error-summary a", (link, event) => {
   const input = document.getElementById(link.hash.slice(1));

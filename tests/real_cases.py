@@ -9,7 +9,7 @@ import pandas as pd
 from predictor.clinical.cases import Cases
 from predictor.clinical.diagnosis import CORONARY_CLASSES
 from predictor.clinical.finding import Finding, Option
-from predictor.clinical.known import UCI_CODES, UCI_LAYOUT
+from predictor.clinical.known import KNOWN, UCI_CODES, UCI_LAYOUT
 from tests.real_data import real_file
 
 PAPER_SEVEN = [
@@ -112,6 +112,32 @@ def z_alizadeh():
 
 
 @cache
+def z_alizadeh_history():
+    """Its history, risk factors and resting ECG, as the known findings."""
+    frame = pd.read_excel(real_file("other/Z-Alizadeh sani dataset.xlsx"), engine="calamine")
+
+    def any_of(*names):
+        return frame[list(names)].isin([1, "Y"]).any(axis=1)
+
+    pains = [any_of("Typical Chest Pain"), any_of("Atypical"), any_of("Nonanginal")]
+    changed = any_of("St Elevation", "St Depression", "Tinversion", "Q Wave")
+    columns = {
+        "age": frame["Age"],
+        "sex": frame["Sex"] == "Male",
+        "chest_pain": np.select(pains, [3, 2, 1], 0),
+        "dyspnoea": any_of("Dyspnea"),
+        "family_history": any_of("FH"),
+        "smoking": any_of("Current Smoker", "EX-Smoker"),
+        "dyslipidaemia": any_of("DLP"),
+        "hypertension": any_of("HTN"),
+        "diabetes": any_of("DM"),
+        "resting_ecg": np.select([changed, any_of("LVH")], [1, 2], 0),
+    }
+    values, diseased = pd.DataFrame(columns).to_numpy(float), (frame["Cath"] == "Cad").to_numpy(int)
+    return Cases(tuple(KNOWN[name] for name in columns), values, CORONARY_CLASSES, diseased)
+
+
+@cache
 def framingham():
     return _last_is_label(pd.read_csv(real_file("other/framingham.csv")))
 
@@ -119,17 +145,6 @@ def framingham():
 @cache
 def cardio():
     return _last_is_label(pd.read_csv(real_file("other/cardio_train.csv"), sep=";", index_col="id"))
-
-
-@cache
-def guideline_cells():
-    """The 90 cells of the 2024 ESC guideline's Figure 4: patients in BUNDLED_NINE, and their likelihoods."""
-    table = pd.read_csv(real_file("guideline/esc-2024-figure-4.csv"), dtype=str)
-    values = np.full((len(table), len(BUNDLED_NINE)), np.nan)
-    values[:, 0] = table["age"].str[:2].astype(int) + 5
-    values[:, 1] = table["sex"] == "male"
-    values[:, 2] = table["symptom_score"].str[-1].astype(int)
-    return values, table["percent"].astype(float).to_numpy() / 100
 
 
 @cache

@@ -1,6 +1,7 @@
 """What an admin does with a model's versions: making one live, recalibrating one, and retiring the model."""
 
 from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -22,6 +23,9 @@ class ReasonSerializer(strict.Input):
 class RecalibrationSerializer(strict.Input):
     prevalence = strict.Number(required=False, min_value=PREVALENCES[0], max_value=PREVALENCES[1])
     dataset = DatasetId(required=False, help_text="Patients with known outcomes, in place of `prevalence`.")
+    start = serializers.ChoiceField(
+        ["guideline"], required=False, help_text="Start from the ESC's likelihood, in place of either."
+    )
     population = strict.Text(
         required=False,
         max_length=LONGEST_POPULATION,

@@ -80,10 +80,16 @@ class VersionSummarySerializer(serializers.Serializer):
         source="report.metrics",
         help_text="Cross-validated: on any `calibration_dataset`, else on its own cases, unshifted.",
     )
+    start = serializers.SerializerMethodField(
+        help_text="`guideline` or `cases`, for a coronary estimate that is a chain of steps. Otherwise null."
+    )
     population = serializers.CharField(help_text="The patients that its estimates hold for.")
     prevalence = serializers.FloatField(allow_null=True, help_text="The stated one that it was shifted to.")
     calibration_dataset = serializers.IntegerField(source="calibration_dataset_id", allow_null=True)
     obsolete = serializers.BooleanField(help_text="Its vote could run backwards, so it can never go live.")
+
+    def get_start(self, version: Version) -> str | None:
+        return version.start or None
 
 
 class VersionSerializer(VersionSummarySerializer):
@@ -97,7 +103,7 @@ class VersionSerializer(VersionSummarySerializer):
     )
     concerns = serializers.SerializerMethodField(help_text="Why making it live needs a reason.")
     comparison = serializers.SerializerMethodField(help_text="With the live version, if that is another.")
-    calibration = Document(help_text="The `intercept` and `slope` that are applied to the log-odds.")
+    calibration = Document(help_text="The `intercept`, `slope` and any other weights on the log-odds.")
     recalibrated_from = serializers.IntegerField(source="recalibrated_from.number", allow_null=True)
     activations = ActivationSerializer(many=True)
     tests = serializers.SerializerMethodField()

@@ -8,7 +8,7 @@ from rest_framework import serializers
 
 from predictor.api import strict
 from predictor.api.shared_serializers import FieldErrorSerializer, finding_schema, pair
-from predictor.clinical import guideline
+from predictor.clinical import chain, guideline, next_step
 from predictor.clinical.examples import EXAMPLES
 from predictor.clinical.known import KNOWN
 from predictor.models.diagnostic_model import DEFAULT_MODEL
@@ -70,14 +70,37 @@ class GuidelineSerializer(serializers.Serializer):
     likelihood = serializers.FloatField(min_value=0, max_value=1, help_text="The top of `range`.")
     range = pair(help_text="Over the risk factors and symptoms that are unknown.")
     band = serializers.ChoiceField(guideline.BANDS)
-    next_step = serializers.CharField(help_text="A summary of the guideline's advice.")
+    next_step = serializers.CharField(help_text="The same as `advice.text`.")
+
+
+class AdviceSerializer(serializers.Serializer):
+    code = serializers.ChoiceField(next_step.CODES, allow_null=True, help_text="Null under earlier rules.")
+    urgency = serializers.ChoiceField(next_step.URGENCIES, allow_null=True)
+    text = serializers.CharField()
+
+
+class StepSerializer(serializers.Serializer):
+    step = serializers.ChoiceField([*chain.STEPS, "vote"])
+    source = serializers.ChoiceField(["guideline", "cases", "published", "recalibration"])  # type: ignore[assignment]
+    findings = serializers.ListField(child=serializers.CharField())
+    probability = serializers.FloatField(help_text="After this step.")
+    note = serializers.ChoiceField(list(chain.NOTES), allow_null=True)
+
+
+class DecisionSerializer(serializers.Serializer):
+    rules = serializers.IntegerField(help_text="The version of the rules that decided.")
+    presentation = serializers.CharField()
+    abnormal = serializers.ListField(child=serializers.CharField(), help_text="The abnormal test results.")
+    reasons = serializers.ListField(child=serializers.CharField(), help_text="Why it is not `unlikely`.")
+    prompts = serializers.ListField(child=serializers.CharField(), help_text="The advice's further lines.")
 
 
 class ScoreSerializer(DiagnosisSerializer):
+    advice = AdviceSerializer(allow_null=True, help_text="The next step, for coronary disease.")
     interval = pair(help_text="95%.")
     probabilities = serializers.DictField(child=serializers.FloatField())
     guideline = GuidelineSerializer(
-        allow_null=True, help_text="ESC 2024. It needs a symptom, sex, and an age from 30 to 80."
+        allow_null=True, help_text="ESC 2024. It needs age, sex, and chest pain or dyspnoea."
     )
     missing = serializers.ListField(child=serializers.CharField())
     warnings = WarningSerializer(many=True)
@@ -112,6 +135,7 @@ class NextTestSerializer(serializers.Serializer):
     label = serializers.CharField()  # type: ignore[assignment]
     findings = serializers.ListField(child=serializers.CharField())
     range = pair(help_text="Where nine in ten of similar cases' results would move the probability.")
+    normal_and_abnormal = pair(allow_null=True, help_text="The probability after each of those results.")
     chance_of_change = serializers.FloatField(help_text="That its result changes the diagnosis.")
     information = serializers.FloatField(help_text="Expected, in bits.")
 
@@ -123,6 +147,10 @@ class PerformanceSerializer(serializers.Serializer):
 
 
 class AnswerSerializer(ScoreSerializer):
+    steps = StepSerializer(many=True, help_text="How a coronary estimate was reached.")
+    decision = DecisionSerializer(
+        allow_null=True, help_text="Null under earlier rules, or for another outcome."
+    )
     vote = serializers.DictField(child=serializers.IntegerField())
     weighted_vote = serializers.DictField(child=serializers.FloatField())
     neighbours = NeighbourSerializer(many=True)

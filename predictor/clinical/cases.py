@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from predictor.clinical import archive
 from predictor.clinical.finding import Finding
+from predictor.clinical.known import stored_finding
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -79,7 +80,7 @@ class Cases:
     @classmethod
     def from_bytes(cls, stored: bytes) -> Self:
         header, arrays = archive.unpack(stored, FORMAT)
-        findings = tuple(Finding.from_json(finding) for finding in header["findings"])
+        findings = tuple(map(stored_finding, header["findings"]))
         return cls(findings=findings, classes=tuple(header["classes"]), **arrays)
 
 

@@ -5,6 +5,7 @@ from predictor.clinical.finding import Value
 NORMAL_WORK_UP = "Normal work-up"
 EXAMPLES: dict[str, dict[str, Value]] = {
     "Exertional angina": {
+        "presentation": "stable",
         "age": 62,
         "sex": "male",
         "chest_pain": "typical_angina",
@@ -21,6 +22,7 @@ EXAMPLES: dict[str, dict[str, Value]] = {
         "st_slope": "flat",
     },
     NORMAL_WORK_UP: {
+        "presentation": "stable",
         "age": 47,
         "sex": "female",
         "chest_pain": "non_anginal",

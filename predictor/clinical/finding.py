@@ -81,7 +81,7 @@ class Finding:
     minimum: float = field(default=-LARGEST_NUMBER, compare=False)
     maximum: float = field(default=LARGEST_NUMBER, compare=False)
     whole: bool = field(default=False, compare=False)
-    test: str = field(default="", compare=False)  # the test that gives it; empty for history and examination
+    test: str = field(default="", compare=False)  # its investigation; empty for history and examination
 
     # 1 if coronary disease is never less likely at a higher code, -1 if at a lower one, 0 if that is unknown.
     direction: Direction = field(default=0, compare=False)
@@ -94,6 +94,8 @@ class Finding:
 
     # Whether this is one of `known.KNOWN`. A hospital's own column may share its name and not its meaning.
     known: bool = field(default=False, compare=False)
+    # False for a finding that only steers the rules, such as the presentation. No model is trained on it.
+    learnable: bool = field(default=True, compare=False)
     # What files call it beside its name and label, written as an option's `spellings` are.
     headers: str = field(default="", compare=False, repr=False)
     # What a number in each other unit is multiplied by, to give `unit`.
@@ -229,10 +231,8 @@ class Finding:
 
     @staticmethod
     def from_json(stored: StoredFinding) -> "Finding":
-        """A known finding comes back as it is defined today, whichever release stored it."""
-        from predictor.clinical.known import KNOWN
-
-        finding = Finding(
+        """Reads a finding exactly as it was stored. `known.stored_finding` also recognises a known one."""
+        return Finding(
             name=stored["name"],
             label=stored["label"],
             kind=stored["kind"],
@@ -248,7 +248,6 @@ class Finding:
             normal=stored.get("normal"),
             skewed=stored.get("skewed", False),
         )
-        return KNOWN[finding.name] if KNOWN.get(finding.name) == finding else finding
 
 
 def number_words(number: float) -> str:

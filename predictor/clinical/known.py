@@ -7,26 +7,42 @@ Limits refuse the impossible, not the unusual. They are this product's own unles
 Among the headers, a bare "heart rate" is left out as a resting one, and "current smoker" as too narrow.
 """
 
+from collections.abc import Collection, Iterable
 from functools import partial
 
-from predictor.clinical.finding import NO_YES, Finding, Option
-from predictor.clinical.units import YEARS_PER
+import numpy as np
+from numpy.typing import NDArray
 
-TESTS = {
-    "blood_tests": "Blood tests",
-    "resting_ecg": "Resting ECG",
-    "exercise_test": "Exercise test",
-    "calcium_scan": "CT calcium score",
-    "stress_imaging": "Stress imaging",
-    "thallium_scan": "Thallium scan",
-    "fluoroscopy": "Fluoroscopy",
-}
+from predictor.clinical.finding import NO_YES, Finding, Option, StoredFinding
+from predictor.clinical.units import YEARS_PER
 
 _number = partial(Finding, known=True, direction=1)
 _category = partial(Finding, known=True, direction=1, kind="category")
 _yes_or_no = partial(Finding, known=True, direction=1, kind="boolean", options=NO_YES, normal=False)
+_steering = partial(Finding, known=True, learnable=False, kind="boolean", options=NO_YES)
 
 _FINDINGS = (
+    _steering(
+        "presentation",
+        "Presentation",
+        kind="category",
+        options=(
+            Option("stable", "Stable", "Chest pain or breathlessness", "stable"),
+            Option(
+                "unstable",
+                "Unstable",
+                "At rest, prolonged, or new and quickly worsening",
+                "unstable unstableangina",
+            ),
+            Option(
+                "known_disease",
+                "Known coronary disease",
+                "An infarct, stent, bypass or proven narrowing",
+                "knowndisease knowncad",
+            ),
+            Option("no_symptoms", "No symptoms", spellings="nosymptoms asymptomatic"),
+        ),
+    ),
     _number(
         "age",
         "Age",
@@ -101,6 +117,10 @@ _FINDINGS = (
     _yes_or_no(
         "smoking",
         "Smoking",
+        options=(
+            Option("no", "No", spellings="never neversmoked neversmoker nonsmoker"),
+            Option("yes", "Yes", spellings="ex exsmoker former formersmoker current currentsmoker smoker"),
+        ),
         hint="Now or in the past.",
         headers="smoker eversmoker eversmoked smokinghistory raucher",
     ),
@@ -159,6 +179,7 @@ _FINDINGS = (
             Option(
                 "st_t_abnormality",
                 "ST-T abnormality",
+                "Or Q waves",
                 spellings="sttabnormality sttwaveabnormality sttabnormal sttchanges stt st stabnormality",
             ),
             Option(
@@ -172,6 +193,13 @@ _FINDINGS = (
         test="resting_ecg",
         headers="""restecg restekg restingekg ecg ekg ekgresults ecgresults ecgresult restingecgresults
             ecgatrest restingelectrocardiographicresults restingelectrocardiogram restingelectro ruheekg""",
+    ),
+    _steering(
+        "ecg_uninterpretable",
+        "ST segment uninterpretable",
+        hint="Left bundle branch block, pacing, pre-excitation, digoxin, or ST depression at rest.",
+        test="resting_ecg",
+        headers="uninterpretableecg",
     ),
     # What is normal depends on age: see `ruling_out.target_heart_rate`.
     _number(
@@ -245,9 +273,17 @@ _FINDINGS = (
         test="stress_imaging",
         headers="stressimagingresult stressecho stressechocardiography stressmri stresscmr stresspet",
     ),
+    _steering(
+        "high_risk_ischaemia",
+        "High-risk ischaemia",
+        hint="On any scan: 10% of the myocardium on SPECT or PET; 3 of 16 segments on echo; or on MRI, 2 "
+        "segments with a perfusion defect or 3 that fail with dobutamine.",
+        test="stress_imaging",
+        headers="highriskischemia",
+    ),
     _category(
         "thallium",
-        "Thallium scan",
+        "Perfusion scan (SPECT or thallium)",
         options=(
             Option("normal", "Normal", spellings="normal norm nodefect"),
             Option(
@@ -264,7 +300,8 @@ _FINDINGS = (
         ranks=(0, 1, 1),
         normal="normal",
         test="thallium_scan",
-        headers="thal thall thalium thalliumtest thalliumresult thalliumstresstest thalassemia",
+        headers="""thal thall thalium thalliumscan thalliumtest thalliumresult thalliumstresstest thalassemia
+            perfusionscan spect""",
     ),
     _number(
         "vessels",
@@ -283,6 +320,18 @@ _FINDINGS = (
 
 # In the order of the form: history first, then the tests.
 KNOWN = {finding.name: finding for finding in _FINDINGS}
+
+
+def stored_finding(stored: StoredFinding) -> Finding:
+    """Reads a stored finding. A known one comes back as it is defined today, whichever release stored it."""
+    finding = Finding.from_json(stored)
+    return KNOWN[finding.name] if KNOWN.get(finding.name) == finding else finding
+
+
+def among(findings: Iterable[Finding], names: Collection[str]) -> NDArray[np.bool_]:
+    """Marks the known findings that have these names. A hospital's own column of that name is not one."""
+    return np.array([finding.known and finding.name in names for finding in findings], bool)
+
 
 # The columns of UCI's heart-disease files, in their order. A file without a header may follow it.
 UCI_LAYOUT = {

@@ -1,101 +1,77 @@
-"""When a low probability is not enough to call coronary disease unlikely.
+"""When a low estimate is enough to call obstructive coronary disease unlikely.
 
 These are this product's own cautious rules, not a guideline's. They read every recorded finding, whether or
-not the model uses it, and they are the same at every prevalence.
+not the stored cases weigh it, and they are the same under either start.
 """
 
 import numpy as np
 
 from predictor.clinical import guideline
 from predictor.clinical.cases import Bools, Floats
+from predictor.clinical.guideline import Likelihoods
+from predictor.clinical.investigations import SIGNS
 from predictor.clinical.patients import Patients
 
-POSITIVE_ST_DEPRESSION = 1  # mm
-POSITIVE_CALCIUM_SCORE = 100
 TARGET_PER_CENT = 85  # of the predicted maximum heart rate, which is 220 less the age
 TARGET_AT_UNKNOWN_AGE = 160  # beats/min
 
-POSITIVE_TESTS = {
-    "st_elevation": "ST elevation",
-    "st_depression": f"ST depression of {POSITIVE_ST_DEPRESSION} mm or more",
-    "exercise_angina": "angina on exercise",
-    "thallium": "a thallium defect",
-    "stress_imaging": "abnormal stress imaging",
-    "vessels": "a calcified vessel",
-    "calcium_score": f"a calcium score of {POSITIVE_CALCIUM_SCORE} or more",
-}
-# Each bar to ruling out, in the words that follow "disease is not ruled out:".
-BARS = {name: f"there is {words}" for name, words in POSITIVE_TESTS.items()} | {
+# Each reason for not ruling out, in the words that follow "disease is not ruled out:".
+REASONS = {code: f"there is {sign.words}" for code, sign in SIGNS.items()} | {
     "no_close_case": "no stored case is close to this patient",
     "uncalibrated": "this version gives only the share of a few neighbours' votes",
     "finding_missing": "a finding that this model uses is not recorded",
     "chest_pain_missing": "chest pain is not recorded",
+    "suspect_ecg": "the resting ECG is abnormal, and there is no normal scan",
     "submaximal_test": "the exercise test was submaximal",
     "exercise_test_incomplete": "the exercise test lacks its heart rate, angina or ST depression",
-    "exercise_test_not_enough": "with these symptoms and risks, a negative exercise test is not enough",
-    "no_negative_test": "there is no normal stress test, and no guideline likelihood of 5% or less",
+    "exercise_test_not_enough": "at this age and risk, a negative exercise test is not enough",
+    "no_negative_test": "there is no normal stress test, and the history alone is not enough",
 }
-_EXERCISE_TEST = ("max_heart_rate", "exercise_angina", "st_depression")
-
-
-def positive_tests(patients: Patients) -> dict[str, Bools]:
-    """The patients who have each of POSITIVE_TESTS."""
-    return {
-        "st_elevation": patients["st_depression"] < 0,
-        "st_depression": patients["st_depression"] >= POSITIVE_ST_DEPRESSION,
-        "exercise_angina": patients["exercise_angina"] > 0,
-        "thallium": patients["thallium"] > 0,
-        "stress_imaging": patients["stress_imaging"] > 0,
-        "vessels": patients["vessels"] > 0,
-        "calcium_score": patients["calcium_score"] >= POSITIVE_CALCIUM_SCORE,
-    }
-
-
-def imaged(patients: Patients) -> Bools:
-    """A thallium scan is stress imaging too."""
-    return patients.recorded("stress_imaging") | patients.recorded("thallium")
 
 
 def target_heart_rate(patients: Patients) -> Floats:
-    age = patients["age"]
-    return np.where(np.isnan(age), TARGET_AT_UNKNOWN_AGE, TARGET_PER_CENT * (220 - age) / 100)
+    target = TARGET_PER_CENT * (220 - patients["age"]) / 100
+    return np.where(patients.recorded("age"), target, TARGET_AT_UNKNOWN_AGE)
 
 
 def submaximal(patients: Patients) -> Bools:
     return patients["max_heart_rate"] < target_heart_rate(patients)
 
 
-def lacking_grounds(patients: Patients, likelihood: Floats, incomplete: Bools | None) -> dict[str, Bools]:
-    """Why there is no ground for ruling out, for the patients who have none. Positive tests are not judged.
+def reasons_against(
+    patients: Patients, likelihoods: Likelihoods, own_findings_complete: Bools | None
+) -> dict[str, Bools]:
+    """The patients whose findings give each reason against ruling out, by the codes of REASONS.
 
-    `likelihood` is the guideline's. `incomplete` is only for a model with none of the known findings, and
-    marks the patients who lack any of its own.
+    `own_findings_complete` is only for a model with none of the known findings. Its columns may hold the
+    symptoms and tests under any name, so having all of them stands in for a negative exercise test.
     """
-    # A code of 2 or more is atypical or typical angina.
-    suspect = (
-        (patients["chest_pain"] >= 2) | (patients["dyspnoea"] > 0) | (patients["age"] > guideline.OLDEST)
+    elderly = guideline.beyond_oldest(patients)
+    very_low = (likelihoods.high <= guideline.VERY_LOW) & np.where(
+        patients.recorded("calcium_score"),
+        ~elderly | (patients["calcium_score"] == 0),
+        ~elderly & (likelihoods.cell <= guideline.VERY_LOW),
     )
-    low_before_test = np.where(
-        np.isnan(likelihood), ~suspect, likelihood <= guideline.BAND_EDGES[guideline.LOW]
-    )
-    recorded = ~np.isnan([patients[name] for name in _EXERCISE_TEST])
-    begun, complete, too_slow = recorded.any(axis=0), recorded.all(axis=0), submaximal(patients)
-    groundless = ~(
-        patients.normal("thallium")
-        | patients.normal("stress_imaging")
-        | (complete & ~too_slow & low_before_test)
-        | (likelihood <= guideline.BAND_EDGES[guideline.VERY_LOW])
-    )
-    if incomplete is None:
-        bars = {"chest_pain_missing": ~patients.recorded("chest_pain")}
+    symptomatic = (patients["chest_pain"] >= 2) | (patients["dyspnoea"] == 1)  # 2 is atypical angina
+    low = ~elderly & np.where(likelihoods.given, likelihoods.high <= guideline.LOW, ~symptomatic)
+    begun, complete = patients.any_done("exercise"), patients.any_normal("exercise")
+    too_slow = submaximal(patients)
+    if own_findings_complete is None:
+        exercised, unrecorded = complete, {"chest_pain_missing": ~patients.recorded("chest_pain")}
     else:
-        # Its columns may hold the symptoms and tests under any name, so together they are the ground, unless
-        # a known finding speaks against it.
-        bars = {"finding_missing": incomplete}
-        groundless &= ~low_before_test | too_slow
-    return bars | {
+        exercised, unrecorded = np.ones_like(complete), {"finding_missing": ~own_findings_complete}
+
+    # Beside an abnormal test, whatever else is lacking is no longer the reason.
+    negative = ~patients.abnormal_test
+    unscanned = negative & ~patients.any_normal("scan")
+    groundless = unscanned & ~(patients.suspect_ecg | very_low | (exercised & low & ~too_slow))
+    at_target = groundless & ~too_slow
+    return {
+        **dict(zip(SIGNS, patients.signs, strict=True)),
+        **{code: applies & negative for code, applies in unrecorded.items()},
+        "suspect_ecg": unscanned & patients.suspect_ecg,
         "submaximal_test": groundless & too_slow,
-        "exercise_test_incomplete": groundless & begun & ~complete & ~too_slow,
-        "exercise_test_not_enough": groundless & complete & ~too_slow,
+        "exercise_test_incomplete": at_target & begun & ~complete,
+        "exercise_test_not_enough": at_target & complete,
         "no_negative_test": groundless & ~begun,
     }

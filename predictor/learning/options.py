@@ -22,6 +22,13 @@ def _number(default: float | None, label: str, low: float, high: float, hint: st
 class TrainingOptions:
     required: tuple[str, ...] = ()
     excluded: tuple[str, ...] = ()
+    start: str = _choice(
+        "auto",
+        "Where the estimate starts",
+        auto="Choose from the data",
+        guideline="The guideline's likelihood, adjusted to these patients",
+        cases="The cases' own vote",
+    )
     search: str = _choice(
         "pso",
         "Search for findings",

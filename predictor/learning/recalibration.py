@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from predictor.clinical.cases import Floats, Ints
-from predictor.learning.folds import duplicate_groups, stratified_folds
 from predictor.learning.kernel.constants import FLOOR
 from predictor.learning.options import TrainingError
 
@@ -41,40 +40,15 @@ def for_prevalence(own: float, stated: float) -> Calibration:
     return Calibration(math.log(stated / (1 - stated)) - math.log(own / (1 - own)))
 
 
-def fit(outcomes: Ints, probabilities: Floats) -> Calibration:
+def allows_slope(outcomes: Ints) -> bool:
+    return bool(np.bincount(outcomes, minlength=2).min() >= LEAST_FOR_SLOPE)
+
+
+def fit(outcomes: Ints, probabilities: Floats, with_slope: bool) -> Calibration:
     """The likeliest calibration of `probabilities`, which are patient by class."""
-    return _fit(outcomes, _event_log_odds(outcomes, probabilities), _allows_slope(outcomes))
-
-
-def cross_validated(outcomes: Ints, probabilities: Floats, values: Floats, seed: int = 1) -> Floats:
-    """Each patient's probabilities, calibrated on the other folds. Equal rows of `values` share a fold."""
-    log_odds, with_slope = _event_log_odds(outcomes, probabilities), _allows_slope(outcomes)
-    folds = stratified_folds(outcomes, duplicate_groups(values), FOLDS, seed)
-    calibrated = np.empty_like(probabilities)
-    for fold in np.unique(folds):
-        unseen = folds == fold
-        calibration = _fit(outcomes[~unseen], log_odds[~unseen], with_slope)
-        calibrated[unseen] = calibration.apply(probabilities[unseen])
-    return calibrated
-
-
-def _event_log_odds(outcomes: Ints, probabilities: Floats) -> Floats:
-    if probabilities.shape[1] != 2:
-        raise TrainingError("Only a model of two outcomes can be recalibrated.")
-    if len(np.unique(outcomes)) < 2:
-        raise TrainingError("Recalibration needs patients with each of the two outcomes.")
-    return _log_odds(probabilities[:, 1])
-
-
-def _allows_slope(outcomes: Ints) -> bool:
-    return bool(np.bincount(outcomes).min() >= LEAST_FOR_SLOPE)
-
-
-def _fit(outcomes: Ints, log_odds: Floats, with_slope: bool) -> Calibration:
     from scipy.optimize import minimize  # serving applies calibrations, but never fits one
 
-    if not len(outcomes):
-        return Calibration(0)
+    log_odds = _log_odds(probabilities[:, 1])
     # Half an imaginary patient of each outcome keeps the fit finite in a fold that has only one of them.
     targets = (outcomes * len(outcomes) + 0.5) / (len(outcomes) + 1)
 

@@ -1,11 +1,12 @@
 """A training run with nested validation, as steps that any worker can take in any order.
 
 Step 0 trains the model itself. Each later step repeats all of that without one fold, and scores the fold.
-`coronary` says that the outcome is coronary disease, to which the known findings' directions apply.
+`coronary` says that the outcome is coronary disease, to which the chain and the clinical rules apply.
 """
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache
 from importlib import import_module
 from typing import NamedTuple
@@ -14,26 +15,36 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from predictor.clinical import archive
-from predictor.clinical.cases import Bools, Cases, Floats, Ints
+from predictor.clinical.archive import Arrays
+from predictor.clinical.cases import Cases, Floats, Ints
+from predictor.clinical.chain import ChainSettings, Start
+from predictor.clinical.decision import RULE_INPUTS
+from predictor.learning import chain_fitting
 from predictor.learning.answers import Performance
+from predictor.learning.chain_scorer import ChainScorer, scorer_for
 from predictor.learning.kernel.threads import begin
 from predictor.learning.knn import storage
 from predictor.learning.knn.classifier import Classifier
+from predictor.learning.learner import Learner
 from predictor.learning.options import TrainingError, TrainingOptions
-from predictor.learning.selection.search import History, OnGeneration, fitness_of, select
+from predictor.learning.selection.search import OnGeneration
 from predictor.learning.stored import StoredModel
 from predictor.learning.validation import baselines, metrics
-from predictor.learning.validation.design import Design
-from predictor.learning.validation.evaluation import Scored, evaluate
+from predictor.learning.validation.evaluation import Scored, evaluate, in_row_order, predict
 from predictor.learning.validation.missing_findings import FoldModels
 from predictor.learning.validation.report import Validation
 
-FORMAT = 2  # of a step's result
-# A coronary model has these whatever the search finds, unless they are excluded or never recorded. Even one
-# that does not vary stays, so that a model of men alone knows that it has no case like a woman.
-ALWAYS_KEPT = ("age", "sex", "chest_pain")
+FORMAT = 3  # of a step's result
 BASELINES = ("paper_knn", "logistic")
 BASELINE_PASSES = 20  # about how often a baseline reads each value
+
+
+class Fold(NamedTuple):
+    """What was learned without one fold, and what that said of the fold's patients."""
+
+    names: list[str]
+    chain: ChainSettings | None
+    predictions: Arrays
 
 
 class HeldOut(NamedTuple):
@@ -63,9 +74,9 @@ def _algebra_on_one_thread() -> Iterator[None]:
         yield
 
 
-def plan(cases: Cases, options: TrainingOptions) -> int:
+def plan(cases: Cases, options: TrainingOptions, *, coronary: bool = False) -> int:
     """The number of validation folds. Raises TrainingError if no model can be trained."""
-    return Design.of(cases, options).fold_count
+    return Learner(cases, options, coronary=coronary).design.fold_count
 
 
 @_algebra_on_one_thread()
@@ -73,39 +84,34 @@ def run_step(
     cases: Cases, options: TrainingOptions, step: int, on_generation: OnGeneration, *, coronary: bool = False
 ) -> bytes:
     """`on_generation` is also called between the fits that follow the search, so that it can cancel them."""
-    design = Design.of(cases, options, ALWAYS_KEPT if coronary else ())
-    held_out = design.folds == step - 1
-    known, unseen = design.candidates.rows(~held_out), design.candidates.rows(held_out)
+    learner = Learner(cases, options, coronary=coronary)
+    known, unseen = _split(learner, step - 1)
+    candidates = learner.design.candidates
     # The baselines are fitted on another core meanwhile, as much of the model's own fitting uses only one.
     cost = known.values.size * BASELINE_PASSES if step else 0
-    logistic = begin(lambda: baselines.logistic(known, unseen.values), cost)
-    subsets, history = _search(known, design.required, options, on_generation)
-    if step == 0 and not subsets.any():
+    logistic = begin(
+        lambda: baselines.logistic(known.columns(candidates), unseen.columns(candidates).values), cost
+    )
+    selected = learner.select(known, on_generation)
+    names, history = selected.names, selected.history
+    if step == 0 and not selected.found_any and learner.start != "guideline":
         raise TrainingError(
             "The search found no finding that is related to the outcome. Check that the right column "
             "is the outcome, or add more cases."
         )
-    subsets = subsets | [coronary and finding.name in ALWAYS_KEPT for finding in known.findings]
-    used = np.flatnonzero(subsets.any(axis=0))
-    names, members = [known.findings[at].name for at in used], subsets[:, used]
-
+    paper_knn = begin(lambda: baselines.paper_knn(known.columns(names), unseen.columns(names).values), cost)
+    classifier = learner.classifier(known if step else learner.cases, selected)
+    chain = learner.chain(known, classifier, lambda *_: on_generation(1, history))
+    header = {"names": names, "chain": chain and chain.to_json()}
     if step == 0:
-        classifier = Classifier.fit(cases.columns(names), options, members, directed=coronary)
         stored = np.frombuffer(storage.to_bytes(classifier), np.uint8)
-        return archive.pack(FORMAT, {"names": names, "history": history}, {"classifier": stored})
+        return archive.pack(FORMAT, {**header, "history": history}, {"classifier": stored})
 
-    chosen, patients = known.columns(names), unseen.values[:, used]
-    paper_knn = begin(lambda: baselines.paper_knn(chosen, patients), cost)
-    classifier = Classifier.fit(chosen, options, members, directed=coronary)
-    if coronary:  # only there is a patient ruled out, which one who is far from every case cannot be
-        scores = classifier.score(patients)
-        predictions: archive.Arrays = {"model": scores.probabilities, "far": scores.far}
-    else:
-        predictions = {"model": classifier.probabilities(patients), "far": np.zeros(len(patients), bool)}
+    predictions = predict(scorer_for(classifier, chain, coronary=coronary), unseen)
     for name, baseline in zip(BASELINES, (paper_knn, logistic), strict=True):
         on_generation(1, history)
         predictions[name] = baseline()
-    return archive.pack(FORMAT, {"names": names}, predictions)
+    return archive.pack(FORMAT, header, predictions)
 
 
 @_algebra_on_one_thread()
@@ -118,66 +124,102 @@ def finish(
     checkpoint: Callable[[], None] = lambda: None,
 ) -> Trained:
     """From each step's result, in the steps' order. `checkpoint` is called between fits, and may cancel."""
-    design = Design.of(cases, options, ALWAYS_KEPT if coronary else ())
-    (final, arrays), *folds = steps = [archive.unpack(result, FORMAT) for result in results]
+    learner = Learner(cases, options, coronary=coronary)
+    (final, arrays), *others = steps = [archive.unpack(result, FORMAT) for result in results]
     if any(header["format"] < FORMAT for header, _ in steps):
         raise TrainingError("This run began before an upgrade. Start it again.")
     classifier = storage.from_bytes(arrays.pop("classifier").tobytes())
-    outcomes, unshuffled = design.candidates.outcomes, design.folds.argsort(kind="stable").argsort()
-    predicted = {
-        name: np.concatenate([predictions[name] for _, predictions in folds])[unshuffled]
-        for name in ("model", "far", *BASELINES)
-    }
-
-    selections = [header["names"] for header, _ in folds]
-    scored = Scored.of(
-        cases.rows(design.rows),
-        predicted["model"],
-        predicted["far"],
-        used=classifier.cases.findings,
-        coronary=coronary,
-        calibrated=options.classifier != "paper_knn",
-    )
-    report: Validation = {
-        **evaluate(scored),
-        "baselines": {name: metrics.summarise(outcomes, predicted[name]) for name in BASELINES},
-        "chosen": {name: sum(name in names for names in selections) for name in design.candidates.names},
-        "folds": design.fold_count,
-        "history": final["history"],
-        "k": classifier.k,
-        "outliers": classifier.outliers,
-        "sample": len(design.rows) if len(design.rows) < len(cases) else None,
-    }
-
-    def fit(fold_cases: Cases) -> Classifier:
-        checkpoint()
-        return Classifier.fit(fold_cases, options, directed=coronary)
-
-    complete = Performance(*(report["metrics"][name] or 0 for name in ("accuracy", "auc", "brier")))
-    candidates = design.candidates.columns(final["names"])
-    model = StoredModel(classifier, FoldModels.prepare(candidates, design.folds, selections, fit, complete))
-    return Trained(model, report, HeldOut(design.rows, design.folds, predicted["model"]))
+    folds = [Fold(header["names"], ChainSettings.from_json(header["chain"]), each) for header, each in others]
+    trained = _validated(learner, classifier, ChainSettings.from_json(final["chain"]), folds, checkpoint)
+    trained.report["history"] = final["history"]
+    return trained
 
 
 def train(cases: Cases, options: TrainingOptions, *, coronary: bool = False) -> Trained:
     """The whole run, in this process."""
-    steps = range(plan(cases, options) + 1)
+    steps = range(plan(cases, options, coronary=coronary) + 1)
     results = [run_step(cases, options, step, lambda *_: None, coronary=coronary) for step in steps]
     return finish(cases, options, results, coronary=coronary)
 
 
-def _search(
-    cases: Cases, required: Bools, options: TrainingOptions, on_generation: OnGeneration
-) -> tuple[Bools, History]:
-    """The best subset; or for an ensemble, the best few."""
-    if options.search == "none":
-        on_generation(1, [])
-        return np.ones((1, len(required)), bool), []
-    fitness = fitness_of(
-        options.fitness, cases.values, cases.levels, cases.outcomes, options.seed, required=required
+@_algebra_on_one_thread()
+def restart(
+    classifier: Classifier,
+    cases: Cases,
+    options: TrainingOptions,
+    start: Start,
+    checkpoint: Callable[[], None] = lambda: None,
+) -> Trained:
+    """Puts a trained coronary classifier into the published chain with this start, and validates that.
+
+    `cases` and `options` are those that it was trained with. Its report has no baselines or search history,
+    which are as they were. The guideline is for a clinic, and these cases may have far more disease. So under
+    that start, the report is of the chain moved to their level, by an intercept that each fold fits.
+    """
+    learner, classifier = Learner(cases, options, coronary=True), classifier.recalibrated(None)
+
+    def settings(fitted: Classifier, known: Cases) -> ChainSettings:
+        return chain_fitting.beside_guideline(fitted, known) if start == "guideline" else ChainSettings(start)
+
+    folds, as_given = [], []
+    for fold in range(learner.design.fold_count):
+        known, unseen = _split(learner, fold)
+        selected = learner.select(known, lambda *_: checkpoint())
+        fitted = learner.classifier(known, selected)
+        scorer = ChainScorer(fitted, chain := settings(fitted, known))
+        folds.append(Fold(selected.names, chain, predict(scorer, unseen)))
+        unmoved = scorer.with_settings(replace(chain, recalibration=None))
+        as_given.append(
+            {"probabilities": unmoved.probabilities(scorer.columns(unseen.findings, unseen.values))}
+        )
+    chain = replace(settings(classifier, learner.cases), recalibration=None)
+    trained = _validated(learner, classifier, chain, folds, checkpoint)
+    held_out = trained.held_out._replace(**in_row_order(as_given, learner.design.folds))
+    return trained._replace(held_out=held_out)
+
+
+def _split(learner: Learner, fold: int) -> tuple[Cases, Cases]:
+    """The validated cases outside a fold, and those in it."""
+    rows, held_out = learner.design.rows, learner.design.folds == fold
+    return learner.cases.rows(rows[~held_out]), learner.cases.rows(rows[held_out])
+
+
+def _validated(
+    learner: Learner,
+    classifier: Classifier,
+    chain: ChainSettings | None,
+    folds: Sequence[Fold],
+    checkpoint: Callable[[], None],
+) -> Trained:
+    design, cases = learner.design, learner.cases.rows(learner.design.rows)
+    predicted = in_row_order([fold.predictions for fold in folds], design.folds)
+    others = {name: predicted.pop(name) for name in BASELINES if name in predicted}
+    report: Validation = {
+        **evaluate(Scored(cases, classifier.cases.findings, **predicted)),
+        "baselines": {name: metrics.summarise(cases.outcomes, each) for name, each in others.items()},
+        "chosen": {name: sum(name in fold.names for fold in folds) for name in learner.searched},
+        "folds": design.fold_count,
+        "history": [],
+        "k": classifier.k,
+        "outliers": classifier.outliers,
+        "sample": len(design.rows) if len(design.rows) < len(learner.cases) else None,
+    }
+
+    def fit(fold_cases: Cases) -> Classifier:
+        checkpoint()
+        return Classifier.fit(fold_cases, learner.options, directed=learner.coronary)
+
+    own = classifier.cases.names
+    read = [
+        each.name for each in cases.findings if chain and each.known and each.name in RULE_INPUTS - {*own}
+    ]
+    fold_models = FoldModels.prepare(
+        cases.columns([*own, *read]),
+        design.folds,
+        [[name for name in own if name in fold.names] for fold in folds],
+        fit,
+        [fold.chain for fold in folds],
+        Performance(*(report["metrics"][name] or 0 for name in ("accuracy", "auc", "brier"))),
     )
-    selection = select(fitness, required, options, on_generation)
-    subsets = selection.subsets
-    if options.classifier == "ensemble" and subsets[0].any():
-        return subsets[subsets.any(axis=1)], selection.history
-    return subsets[:1], selection.history
+    held_out = HeldOut(learner.rows[design.rows], design.folds, predicted["probabilities"])
+    return Trained(StoredModel(classifier, fold_models, chain), report, held_out)

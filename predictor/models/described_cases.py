@@ -6,6 +6,7 @@ from django.db import models
 from predictor.clinical.cases import Cases
 from predictor.clinical.diagnosis import Outcome
 from predictor.clinical.finding import Finding, StoredFinding
+from predictor.clinical.known import stored_finding
 
 
 class DescribedCases(models.Model):
@@ -44,4 +45,4 @@ class DescribedCases(models.Model):
 
     @cached_property
     def findings(self) -> tuple[Finding, ...]:
-        return tuple(map(Finding.from_json, self.columns))
+        return tuple(map(stored_finding, self.columns))

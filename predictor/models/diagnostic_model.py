@@ -22,6 +22,8 @@ class DiagnosticModel(models.Model):
     latest_number = models.PositiveIntegerField(default=0)
     # Raised whenever `findings` may have changed, which tells each process that its copy is stale.
     revision = models.PositiveIntegerField(default=0)
+    # Set by a migration, and cleared once services/upgrades/successors.py has brought the model up to date.
+    awaits_upgrade = models.BooleanField(default=False)
 
     class Meta:
         ordering = ["name"]

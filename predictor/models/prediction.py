@@ -3,7 +3,7 @@ import uuid
 from django.db import models
 from django.utils import timezone
 
-from predictor.clinical import references
+from predictor.clinical import next_step, references
 from predictor.clinical.finding import Value
 from predictor.models.work_up import Unsettled
 
@@ -23,6 +23,8 @@ class Prediction(models.Model):
     findings: "models.JSONField[dict[str, Value], dict[str, Value]]" = models.JSONField()
     diagnosis = models.TextField()
     probability = models.FloatField()
+    # The code of its next step. It is empty for another outcome, and for a result of the earlier rules.
+    advice_code = models.CharField(max_length=32, blank=True, db_default="")
     # The rest of what was shown: a `StoredAnswer`, which only services/assessment/answers.py makes and reads.
     answer = models.JSONField()
 
@@ -38,6 +40,31 @@ class Prediction(models.Model):
 
     def __str__(self) -> str:
         return f"assessment {self.pk}"
+
+    @property
+    def estimate_applies(self) -> bool:
+        """Whether its number may be shown. Otherwise the next step stands in its place."""
+        return next_step.estimate_applies(self.advice_code)
+
+    @property
+    def headline(self) -> str:
+        if self.estimate_applies:
+            return self.version.outcome.headline(self.diagnosis)
+        return next_step.NEXT_STEPS[self.advice_code].headline
+
+    @property
+    def chance_of(self) -> str:
+        """The class whose chance a person is shown: of two the event, and of more the likeliest."""
+        classes = self.version.outcome.classes
+        return classes[1] if len(classes) == 2 else self.diagnosis
+
+    @property
+    def chance(self) -> float:
+        return self.as_chance(self.probability)
+
+    def as_chance(self, probability: float) -> float:
+        """Turns one of its stored probabilities into that of `chance_of`."""
+        return probability if self.version.coronary or self.diagnosis == self.chance_of else 1 - probability
 
     @property
     def reference(self) -> str:

@@ -17,6 +17,7 @@ class TrainingRun(models.Model):
     # The findings that the version is to have, where its validation must still search for its own.
     kept = models.JSONField(default=list)
     # The recalibration that the new version gets. With `recalibrated_from`, that is all that the run does.
+    start = models.CharField(max_length=16, blank=True)
     prevalence = models.FloatField(null=True)
     calibration_dataset = models.ForeignKey(Dataset, models.PROTECT, null=True, related_name="+")
     population = models.TextField(blank=True)

@@ -1,4 +1,4 @@
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from django.db import models
 from django.utils import timezone
@@ -11,6 +11,9 @@ from predictor.models.described_cases import DescribedCases
 class LogOddsLine(TypedDict):
     intercept: float
     slope: float
+    # Only in a chain that was fitted to patients, where `slope` is the weight of its start.
+    cases_weight: NotRequired[float]
+    published_weight: NotRequired[float]
 
 
 class Version(DescribedCases):
@@ -33,7 +36,12 @@ class Version(DescribedCases):
     backwards: "models.JSONField[list[str], list[str]]" = models.JSONField(default=list)
     comparisons = models.JSONField(default=dict)  # with each version that was live, by its number
 
-    # A version may be recalibrated. With a stated prevalence, `report` is still that of its own cases.
+    # Where a coronary estimate's chain starts. It is empty for a version that has only its cases' vote.
+    start = models.CharField(max_length=16, blank=True)
+    # The version of an earlier release that an upgrade made this one to replace.
+    replaces = models.ForeignKey("self", models.PROTECT, null=True, related_name="+")
+
+    # A version may be recalibrated. If it is `shifted`, `report` is still at the level of its own cases.
     # With the outcomes of a dataset, `report` is cross-validated on that dataset.
     prevalence = models.FloatField(null=True)
     calibration_dataset = models.ForeignKey(Dataset, models.PROTECT, null=True, related_name="+")
@@ -58,6 +66,11 @@ class Version(DescribedCases):
     @property
     def calibrated(self) -> bool:
         return self.options["classifier"] != "paper_knn"
+
+    @property
+    def shifted(self) -> bool:
+        """Whether its estimates were moved, with no outcomes, to a stated prevalence or to the guideline."""
+        return bool(self.prevalence) or (self.start == "guideline" and not self.calibration)
 
     @property
     def original(self) -> "Version":

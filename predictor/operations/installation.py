@@ -16,7 +16,7 @@ from predictor.models import DiagnosticModel
 from predictor.operations import data_folder, sequences, upgrade_copies
 from predictor.services import storage
 from predictor.services.errors import Conflict, Unavailable
-from predictor.services.upgrades import obsolete_versions, upgraded_datasets
+from predictor.services.upgrades import successors, upgraded_datasets
 
 ADVISORY_LOCK = 0x4845415254  # any number that all of a site's processes agree on
 IDLE_LIMIT = "idle_in_transaction_session_timeout"
@@ -50,7 +50,7 @@ def prepare(*, may_upgrade: bool = False) -> None:
 
             first_model.train()
         upgraded_datasets.screen_all()
-        obsolete_versions.make_all(_say)
+        successors.make_all(_say)
 
 
 def ready() -> bool:
@@ -58,7 +58,7 @@ def ready() -> bool:
     with exclusive_access():
         if _has_unapplied_migrations():
             return False
-        return DiagnosticModel.objects.exists() and not obsolete_versions.awaited()
+        return DiagnosticModel.objects.exists() and not successors.awaited()
 
 
 def exists() -> bool:

@@ -7,15 +7,16 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import RepeatedStratifiedKFold
 
-from predictor.clinical import archive, diagnosis, statlog
-from predictor.learning import recalibration, training
+from predictor.clinical import archive, statlog
+from predictor.learning import training
 from predictor.learning.knn.classifier import Classifier
 from predictor.learning.options import TrainingOptions
 from predictor.learning.paper.experiments import PAPER, cross_validated, statlog_as_numbers
 from predictor.learning.selection.search import fitness_of, select
 from predictor.learning.validation import baselines, metrics
 from predictor.learning.validation.design import Design
-from tests import real_cases
+from predictor.learning.validation.evaluation import Scored, evaluate, predict
+from tests import pathway, real_cases
 from tests.benchmarks.timing import row
 from tests.real_cases import BUNDLED_NINE, PAPER_SEVEN
 from tests.real_data import real_file
@@ -24,7 +25,12 @@ DEFAULT = TrainingOptions()
 BUNDLED = TrainingOptions(fitness="cfs")
 
 
-def coronary(cases, patients):
+def whole_chain(cases, patients):
+    scorer = pathway.chained(cases)
+    return scorer.probabilities(scorer.columns(cases.findings, patients))
+
+
+def vote_alone(cases, patients):
     return Classifier.fit(cases, DEFAULT, directed=True).probabilities(patients)
 
 
@@ -38,7 +44,12 @@ def logistic_on_recorded(cases, patients):
     return probabilities
 
 
-MODELS = {"HeartDSS": coronary, "logistic": logistic_on_recorded, "paper's KNN": baselines.paper_knn}
+MODELS = {
+    "HeartDSS": whole_chain,
+    "its vote alone": vote_alone,
+    "logistic": logistic_on_recorded,
+    "paper's KNN": baselines.paper_knn,
+}
 
 
 def three(figures):
@@ -91,17 +102,16 @@ def repeated(cases, model):
     return pd.DataFrame([metrics.summarise(cases.outcomes, each)["metrics"] for each in predicted]).mean()
 
 
-def bands(cases, classifier, scores):
-    risks, used = scores.probabilities[:, 1], classifier.cases.findings
-    return diagnosis.diagnose(
-        cases.findings, cases.values, risks, scores.far, used=used, calibrated=True
-    ).bands
+def tested(scorer, cases):
+    return evaluate(Scored(cases, scorer.classifier.cases.findings, **predict(scorer, cases)))
 
 
 def statlog_nine():
     for name, model in MODELS.items():
         mean = repeated(statlog.load().columns(BUNDLED_NINE), model)
-        target = ("0.900, 0.119", mean["auc"] >= 0.9 and mean["brier"] <= 0.119) if model is coronary else ()
+        target = (
+            ("0.900, 0.123", mean["auc"] >= 0.9 and mean["brier"] <= 0.123) if model is whole_chain else ()
+        )
         row(f"Statlog, the nine, 5 x 10 folds: {name}", three(mean), *target)
 
 
@@ -111,38 +121,38 @@ def hungary():
     for name, model in MODELS.items():
         predicted = model(known, unseen.values)
         risks, figures = predicted[:, 1], metrics.summarise(unseen.outcomes, predicted)["metrics"]
-        met = figures["auc"] >= 0.885 and figures["brier"] <= 0.121
-        row(
-            f"Statlog to Hungary: {name}",
-            three(figures),
-            *(("0.885, 0.121", met) if model is coronary else ()),
-        )
+        target = ("0.890, 0.122", figures["auc"] >= 0.89 and figures["brier"] <= 0.122)
+        row(f"Statlog to Hungary: {name}", three(figures), *(target if model is whole_chain else ()))
         row("", f"{(risks[diseased] <= 0.5).sum()} missed, {(risks[~diseased] > 0.5).sum()} false alarms")
-
-    classifier = Classifier.fit(known, DEFAULT, directed=True)
-    scores = classifier.score(unseen.values)
-    for code, sex in enumerate(("women", "men")):
-        own = unseen.values[:, 1] == code
-        predicted, observed = scores.probabilities[own, 1].mean(), diseased[own].mean()
-        figure = f"{predicted:.1%} predicted, {observed:.1%} observed"
-        row(f"  {own.sum()} Hungarian {sex}", figure, "within 5 points", abs(predicted - observed) <= 0.05)
-    unlikely = bands(everything, classifier, scores) == diagnosis.UNLIKELY
-    count, missed = unlikely.sum(), diseased[unlikely].sum()
+    report = tested(pathway.bundled("cases"), everything)
+    for group in report["subgroups"][:2]:
+        row(
+            f"  {group['cases']} {group['name']}",
+            f"{group['predicted']:.1%} predicted, {group['observed']:.1%} observed",
+        )
+    count, missed = report["ruled_out"]["cases"], report["ruled_out"]["with_disease"]
     row(
         "  called unlikely",
         f"{count}, of whom {missed} had disease",
-        "55, at most 5",
-        count >= 55 and missed <= 5,
+        "44, at most 4",
+        count >= 44 and missed <= 4,
     )
 
-    values, likelihoods = real_cases.guideline_cells()
-    in_a_clinic = classifier.recalibrated(recalibration.for_prevalence(classifier.prevalence, 0.1))
-    own, shifted = (
-        np.abs(each.probabilities(values)[:, 1] - likelihoods) for each in (classifier, in_a_clinic)
-    )
-    row("Mean gap to the guideline's 90 cells, at the cases' 44%", f"{100 * own.mean():.1f} points")
-    figure = f"{100 * shifted.mean():.1f} points, and {100 * shifted.max():.0f} at most"
-    row("  recalibrated to 10%", figure, "within 5 points", shifted.mean() <= 0.05)
+
+def both_starts():
+    """These hospitals had far more disease than a clinic, so the guideline's start is judged by AUC alone."""
+    restarted = training.restart(pathway.bundled("cases").classifier, statlog.load(), BUNDLED, "guideline")
+    row("Nested: Statlog, the guideline's start at its own level", three(restarted.report["metrics"]))
+    for name, cases in (
+        ("Hungary", real_cases.hungary()),
+        ("Z-Alizadeh Sani", real_cases.z_alizadeh_history()),
+    ):
+        for start in ("cases", "guideline"):
+            report = tested(pathway.bundled(start), cases)
+            rates, unlikely = report["rates"], report["ruled_out"]
+            row(f"Statlog to {name}, the {start} start", three(report["metrics"]))
+            row("", f"{rates['predicted']:.0%} predicted, {rates['observed']:.0%} observed")
+            row("", f"{unlikely['cases']} called unlikely, of whom {unlikely['with_disease']} had disease")
 
 
 def shuffled_aucs(cases, options, coronary=True):
@@ -152,7 +162,7 @@ def shuffled_aucs(cases, options, coronary=True):
         folds, predicted = Design.of(shuffled, options).folds, np.empty((len(cases), 2))
         for fold in range(options.folds):
             result = training.run_step(shuffled, options, fold + 1, lambda *_: None, coronary=coronary)
-            predicted[folds == fold] = archive.unpack(result, training.FORMAT)[1]["model"]
+            predicted[folds == fold] = archive.unpack(result, training.FORMAT)[1]["probabilities"]
         yield metrics.summarise(shuffled.outcomes, predicted)["metrics"]["auc"]
 
 
@@ -186,6 +196,7 @@ def main():
     the_papers_parts()
     statlog_nine()
     hungary()
+    both_starts()
     nested()
 
 

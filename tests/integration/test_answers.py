@@ -37,10 +37,10 @@ def test_a_positive_test_is_never_unlikely_and_never_lowers_the_estimate(answer,
     diagnosis, probability, given = answer(YOUNG_WOMAN | NEGATIVE | positive)
     assert (diagnosis, probability < 0.15) == ("not_excluded", True)
     assert "not_ruled_out" in [warning["code"] for warning in given["warnings"]]
-    assert given["guideline"]["next_step"].startswith("A test is positive")
+    assert (given["advice"]["code"], given["advice"]["urgency"]) == ("ct_angiography", "soon")
     against = {each["finding"]: each["against_normal"] for each in given["influences"]}
     assert against["age"] is None
-    assert all(against[name] > 0 for name in positive.keys() - {"vessels", "calcium_score"})
+    assert all(against[name] > 0 for name in positive.keys() - {"vessels"})
 
 
 @pytest.mark.parametrize(

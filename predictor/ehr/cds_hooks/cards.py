@@ -119,8 +119,8 @@ def _rest(server: FhirServer, call: calls.PatientView, resource_type: str) -> li
 
 def _open_work_up(work_up: WorkUp, known_disease: bool, *, has_gaps: bool) -> Advice:
     day = date_format(timezone.localdate(work_up.updated_at), "j M Y")
-    headline = work_up.version.outcome.headline(work_up.diagnosis)
-    if known_disease:
+    headline = work_up.latest.headline
+    if known_disease and work_up.latest.estimate_applies:
         headline = "Coronary disease is on record, so its estimate does not apply"
     return Advice(
         f"Open work-up{' (record not fully read)' if has_gaps else ''}, last assessed {day}: {headline}",

@@ -28,8 +28,14 @@ def risk_assessment(assessment: Prediction, link: RecordLink | None) -> JsonObje
 
     result, version = ResultWording(assessment), assessment.version
     system, value = identifier(assessment)
-    other_outcome = {"text": f"{version.outcome.name}: {version.outcome.words(assessment.diagnosis)}"}
-    caution = "Not valid with known coronary disease. " if assessment.work_up.known_disease else ""
+    other_outcome = {"text": f"{version.outcome.name}: {version.outcome.words(assessment.chance_of)}"}
+    estimate: JsonObject = {"rationale": result.instruction}
+    if result.estimate_applies:
+        caution = "Not valid with known coronary disease. " if assessment.work_up.known_disease else ""
+        estimate = {
+            "probabilityDecimal": f"{100 * assessment.chance:.1f}",  # FHIR's is a percentage
+            "rationale": f"{caution}About {result.count} in 100 {result.whose} {result.interval}",
+        }
     paragraphs = [
         *notes.as_note(result).split("\n\n"),
         *([f"It replaces assessment {assessment.previous_id}."] if assessment.previous_id else []),
@@ -48,9 +54,8 @@ def risk_assessment(assessment: Prediction, link: RecordLink | None) -> JsonObje
             "prediction": [
                 {
                     "outcome": CORONARY_DISEASE if version.coronary else other_outcome,
-                    "probabilityDecimal": f"{100 * assessment.probability:.1f}",  # FHIR's is a percentage
                     "qualitativeRisk": {"text": result.headline},
-                    "rationale": f"{caution}About {result.count} in 100 {result.whose} {result.interval}",
+                    **estimate,
                 }
             ],
             "note": [{"text": _markdown(paragraph)} for paragraph in paragraphs],

@@ -58,6 +58,7 @@ def patient(request: SignedIn, key: str) -> HttpResponse:
         findings={name: value for name, value in prefill.findings.items() if name in known},
         reference=chart.reference,
         team=system.team,
+        known_disease=reading.known_disease,
         on_start=partial(record_links.link, user=user, reading=reading),
         template="record_systems/assess.html",
     )

@@ -49,7 +49,9 @@ class CaseBase:
     """Indexes know a case by its rank, which is its place in the shuffle."""
 
     def __init__(self, cases: Cases, shuffle: Shuffle) -> None:
-        self.cases, self.shuffle = replace(cases, values=contiguous(cases.values)), shuffle
+        # A model keeps nothing of the untested patients, who can be nobody's neighbours.
+        self.cases = replace(cases, values=contiguous(cases.values), untested=np.empty(0))
+        self.shuffle = shuffle
         self.size = len(cases)
         self.normals = np.array([finding.encode(finding.normal) for finding in cases.findings], np.float64)
         self.levels = cases.levels

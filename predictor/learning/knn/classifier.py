@@ -112,13 +112,26 @@ class Classifier:
 
     def probabilities(self, values: Floats) -> Floats:
         """Patient by class."""
-        return self._batch(contiguous(values), explained=False)[0][0]
+        return self._estimates(contiguous(values), interval=False)[0]
 
     def score(self, values: Floats) -> Scores:
         """With intervals and cautions. `values` are patient by finding, with NaN for a gap."""
         values = contiguous(values)
-        estimates, far = self._batch(values, explained=True)
-        return Scores(estimates[0], estimates[1], estimates[2], far, *self.cautions.flags(values))
+        estimate, low, high = self._estimates(values, interval=True)
+        return Scores(estimate, low, high, self.far(values), *self.cautions.flags(values))
+
+    def far(self, values: Floats) -> Bools:
+        """The patients whom no stored case is close to, in the findings that they have."""
+        (compared,) = np.logical_or.reduce(values == values, axis=1).nonzero()
+        distinct, copies, far = values[compared], np.arange(len(compared)), np.zeros(len(values), bool)
+        if self.placed.index.size > SCANNED_WHOLE and len(compared) > 100:
+            distinct, copies = _distinct(distinct)
+        found = np.empty(len(distinct), bool)
+        for rows, recorded, patterns in _by_pattern(distinct, PATIENTS_AT_ONCE, self.rule.patterns_held):
+            views = likeness(recorded, self.placed.coordinates.findings)
+            found[rows] = self._far(distinct[rows], views, for_each_point(ONE_NEAREST_CASE, patterns))
+        far[compared] = found[copies]
+        return far
 
     def assess(self, values: Floats) -> Evidence:
         """One patient's answer, with its reasons. `values` are by finding."""
@@ -172,24 +185,26 @@ class Classifier:
         points = self.placed.coordinates.place(values, beyond_range=True)
         return self.cautions.far(self.placed.index.search(points, views, asked))
 
-    def _batch(self, values: Floats, *, explained: bool) -> tuple[Floats, Bools]:
-        """The estimates; with their intervals, and who is far from every case, if `explained`."""
+    def _estimates(self, values: Floats, *, interval: bool) -> Floats:
+        """The probabilities, patient by class, and after them the interval's two ends if wanted."""
         rule, copies = self.rule, None
         if self.placed.index.size > SCANNED_WHOLE and len(values) > 100:
-            # Patients with few findings tie with a great many cases, but then they also repeat one another.
-            _, firsts, copies = np.unique(duplicate_groups(values), return_index=True, return_inverse=True)
-            values = values[firsts]
-        estimates = np.empty((3 if explained else 1, len(values), len(self.cases.classes)))
-        far = np.zeros(len(values), bool)
+            values, copies = _distinct(values)
+        estimates = np.empty((3 if interval else 1, len(values), len(self.cases.classes)))
         at_once = PATIENTS_AT_ONCE // rule.members
         for rows, recorded, patterns in _by_pattern(values, at_once, rule.patterns_held):
-            patients, solved = values.take(rows, axis=0), rule.solve(recorded)
-            estimates[:, rows] = rule.estimates(rule.place(patients), patterns, solved, interval=explained)
-            if explained:
-                views = likeness(recorded, self.placed.coordinates.findings)
-                far[rows] = self._far(patients, views, for_each_point(ONE_NEAREST_CASE, patterns))
-        estimates = self._calibrated(estimates)
-        return (estimates, far) if copies is None else (estimates[:, copies], far[copies])
+            points = rule.place(values.take(rows, axis=0))
+            estimates[:, rows] = rule.estimates(points, patterns, rule.solve(recorded), interval=interval)
+        return self._calibrated(estimates if copies is None else estimates[:, copies])
+
+
+def _distinct(values: Floats) -> tuple[Floats, Ints]:
+    """The distinct patients, and each patient's position among them.
+
+    Patients with few findings tie with a great many cases, but then they also repeat one another.
+    """
+    _, firsts, copies = np.unique(duplicate_groups(values), return_index=True, return_inverse=True)
+    return values[firsts], copies
 
 
 def tails_of(cases: Cases, options: TrainingOptions) -> Tails:

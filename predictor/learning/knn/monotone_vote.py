@@ -62,6 +62,8 @@ class MonotoneVote(VoteRule[Curves]):
         self._first_guess = np.zeros(len(columns))
         complete = self._curves(np.ones((1, subsets.shape[1]), bool))
         self._first_guess, self._strength = complete.coefficients[0], complete.windows[0, STRENGTH]
+        # By finding: whether the cases give it any weight when everything is recorded.
+        self.weighed: Bools = np.bincount(columns, self._first_guess != 0, subsets.shape[1]) > 0
 
     def place(self, values: Floats) -> Singles:
         return self._coordinates.place(values)

@@ -131,6 +131,18 @@ def ranked(
     return tuple(sorted(found, key=lambda test: -test.information))
 
 
+def rescored(tests: Sequence[NextTest], probabilities: Floats) -> list[NextTest]:
+    """The same tests in the same order, given other probabilities for one test's results after another's."""
+    if not tests:
+        return []
+    ends, information = np.cumsum([len(test.chances) for test in tests]), np.empty(len(tests))
+    _information(np.concatenate([test.chances for test in tests]), probabilities, ends, information)
+    return [
+        test._replace(probabilities=probabilities[end - len(test.chances) : end], information=bits)
+        for test, end, bits in zip(tests, ends.tolist(), information.tolist(), strict=True)
+    ]
+
+
 @entry
 def _information(chances: Floats, probabilities: Floats, ends: Ints, information: Floats) -> None:
     """Fills `information` by test, in bits: the outcome's entropy now, less that expected afterwards."""

@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from predictor.clinical.cases import Bools, Cases, Ints
+from predictor.clinical.cases import Cases, Ints
 from predictor.learning.folds import duplicate_groups, stratified_folds, stratified_sample
 from predictor.learning.options import TrainingError, TrainingOptions
 
@@ -27,8 +27,7 @@ LEAST_OF_A_CLASS = 20
 @dataclass(frozen=True)
 class Design:
     rows: Ints  # of the cases that the search and the validation use
-    candidates: Cases  # those rows, with the findings that may be chosen
-    required: Bools  # by candidate finding
+    candidates: list[str]  # the findings that may be chosen
     folds: Ints  # by row
 
     @property
@@ -58,7 +57,7 @@ class Design:
                 f"so {options.folds} folds need at least {needed}."
             )
         folds = stratified_folds(sample.outcomes, groups, options.folds, options.seed)
-        return cls(rows, sample.columns(names), np.isin(names, options.required), folds)
+        return cls(rows, names, folds)
 
 
 def check_trainable(cases: Cases) -> None:
@@ -75,6 +74,12 @@ def _usable(cases: Cases, sample: Cases, options: TrainingOptions, kept: Collect
     names, any_varies = [], False
     for at, finding in enumerate(cases.findings):
         required = finding.name in options.required
+        if not finding.learnable:
+            if required:
+                raise TrainingError(
+                    f"“{finding.label}” only steers the rules, so no model can learn from it."
+                )
+            continue
         column = (cases if required else sample).values[:, at].copy()
         low, high = np.fmin.reduce(column), np.fmax.reduce(column)
         if required and not low < high:

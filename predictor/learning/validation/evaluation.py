@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
 from predictor.clinical import diagnosis, guideline
+from predictor.clinical.archive import Arrays
 from predictor.clinical.cases import Bools, Cases, Floats, Ints
 from predictor.clinical.finding import Finding
-from predictor.clinical.known import KNOWN
+from predictor.clinical.known import KNOWN, among
 from predictor.clinical.patients import Patients
+from predictor.learning.scorers import CoronaryScorer, Scorer
 from predictor.learning.validation import auc, curves, metrics, verdicts
 from predictor.learning.validation.intervals import share
 from predictor.learning.validation.report import Evaluation, GuidelineBaseline, RuledOut, Subgroup
@@ -28,28 +29,33 @@ class Scored:
     """Patients with known outcomes, and what a model that had not seen them said."""
 
     cases: Cases  # with all that was recorded, whether or not the model uses it
-    probabilities: Floats  # case by class
     used: Sequence[Finding]  # the model's own findings
-    bands: Ints | None  # by case, a position in `diagnosis.BANDS`; None unless the outcome is coronary
+    probabilities: Floats  # case by class
+    # The rest is for coronary disease alone.
+    bands: Ints | None = None  # by case, a position in `diagnosis.BANDS`
+    on_guideline_inputs: Floats | None = None  # the probabilities from only what the guideline reads
 
-    @classmethod
-    def of(
-        cls,
-        cases: Cases,
-        probabilities: Floats,
-        far: Bools,
-        *,
-        used: Sequence[Finding],
-        coronary: bool,
-        calibrated: bool,
-    ) -> Self:
-        """With the diagnoses that a clinician would have been given."""
-        if not coronary:
-            return cls(cases, probabilities, used, None)
-        diagnoses = diagnosis.diagnose(
-            cases.findings, cases.values, probabilities[:, 1], far, used=used, calibrated=calibrated
-        )
-        return cls(cases, probabilities, used, diagnoses.bands)
+
+def predict(scorer: Scorer, cases: Cases) -> Arrays:
+    """What a clinician would have been told of these patients, as the arrays of `Scored`."""
+    values = scorer.columns(cases.findings, cases.values)
+    if not isinstance(scorer, CoronaryScorer):
+        return {"probabilities": scorer.probabilities(values)}
+    results, read = (
+        scorer.score(values),
+        among(scorer.findings, guideline.INPUTS),
+    )
+    return {
+        "probabilities": results.scores.probabilities,
+        "bands": results.diagnoses,
+        "on_guideline_inputs": scorer.probabilities(np.where(read, values, np.nan)),
+    }
+
+
+def in_row_order(by_fold: Sequence[Arrays], folds: Ints) -> Arrays:
+    """Joins each fold's predictions, so that they are in the order of the cases."""
+    order = folds.argsort(kind="stable").argsort()
+    return {name: np.concatenate([fold[name] for fold in by_fold])[order] for name in by_fold[0]}
 
 
 def evaluate(scored: Scored) -> Evaluation:
@@ -72,7 +78,8 @@ def evaluate(scored: Scored) -> Evaluation:
             if members.any()
         ],
         "ruled_out": None if scored.bands is None else ruled_out(events, scored.bands),
-        "guideline": None if scored.bands is None else _beside_guideline(scored),
+        "guideline": _beside_guideline(scored),
+        "untested": len(scored.cases.untested),
         "missing": _missing(scored),
     }
 
@@ -121,15 +128,13 @@ def _subgroup(name: str, label: str, scored: Scored, members: Bools) -> Subgroup
 
 
 def _beside_guideline(scored: Scored) -> GuidelineBaseline | None:
-    likelihoods = guideline.likelihoods(Patients(scored.cases.findings, scored.cases.values))
-    given = ~np.isnan(likelihoods.high)
-    if not given.any():
+    if scored.on_guideline_inputs is None:
         return None
-    outcomes, ours, likelihood = (
-        scored.cases.outcomes[given],
-        scored.probabilities[given],
-        likelihoods.high[given],
-    )
+    likelihoods = guideline.likelihoods(Patients(scored.cases.findings, scored.cases.values))
+    if not (given := likelihoods.given).any():
+        return None
+    outcomes, ours = scored.cases.outcomes[given], scored.on_guideline_inputs[given]
+    likelihood = likelihoods.high[given]
     theirs = np.column_stack([1 - likelihood, likelihood])
     return {
         "model": metrics.summarise(outcomes, ours),
@@ -137,6 +142,7 @@ def _beside_guideline(scored: Scored) -> GuidelineBaseline | None:
         "model_rates": metrics.rates(outcomes, ours),
         "guideline_rates": metrics.rates(outcomes, theirs),
         "auc_difference": auc.difference(outcomes, ours, theirs),
+        "same_findings": True,
         "ranged": int((likelihoods.low[given] < likelihood).sum()),
     }
 

@@ -5,15 +5,20 @@ search chose it and the patient has it.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import compress
 from typing import Self
 
 import numpy as np
 
-from predictor.clinical.cases import Bools, Cases, Ints
+from predictor.clinical.cases import Bools, Cases, Floats, Ints
+from predictor.clinical.chain import ChainSettings
 from predictor.learning.answers import Performance
+from predictor.learning.chain_scorer import scorer_for
 from predictor.learning.folds import stratified_sample
 from predictor.learning.knn.classifier import Classifier
+from predictor.learning.scorers import Scorer
 from predictor.learning.validation.metrics import headline
 
 # A new pattern is validated while a clinician waits, so the cases are bounded, and further if they are wide.
@@ -22,9 +27,10 @@ MOST_CASES, MOST_VALUES = 1000, 50_000
 
 @dataclass(frozen=True)
 class FoldModels:
-    cases: Cases
+    cases: Cases  # with the model's own findings, and then any others that its chain reads
     folds: Ints
     classifiers: tuple[Classifier, ...]  # by fold
+    chains: tuple[ChainSettings | None, ...]  # by fold
     complete: Performance  # the nested validation's own figures
 
     @classmethod
@@ -34,25 +40,37 @@ class FoldModels:
         folds: Ints,
         selections: Sequence[Sequence[str]],
         fit: Callable[[Cases], Classifier],
+        chains: Sequence[ChainSettings | None],
         complete: Performance,
     ) -> Self:
         """`selections` are the findings that each fold's search chose."""
         size = min(MOST_CASES, MOST_VALUES // len(cases.findings))
         one_of_each_fold = np.unique(folds, return_index=True)[1]
         rows = np.union1d(stratified_sample(cases.outcomes, size, seed=0, least=2), one_of_each_fold)
-        cases, folds = cases.rows(rows), folds[rows]
+        cases, folds = replace(cases.rows(rows), untested=np.empty(0)), folds[rows]
         classifiers = tuple(
-            fit(cases.rows(folds != fold).columns(name for name in cases.names if name in chosen))
-            for fold, chosen in enumerate(selections)
+            fit(cases.rows(folds != fold).columns(chosen)) for fold, chosen in enumerate(selections)
         )
-        return cls(cases, folds, classifiers, complete)
+        return cls(cases, folds, classifiers, tuple(chains), complete)
+
+    @cached_property
+    def _scorers(self) -> list[tuple[Scorer, Floats]]:
+        """Each fold's scorer, with that fold's patients in its columns."""
+        # Only the probabilities are wanted, and without a chain those are the same for any outcome.
+        scorers = [
+            scorer_for(*each, coronary=False) for each in zip(self.classifiers, self.chains, strict=True)
+        ]
+        return [
+            (scorer, scorer.columns(self.cases.findings, self.cases.values[self.folds == fold]))
+            for fold, scorer in enumerate(scorers)
+        ]
 
     def without(self, missing: Bools) -> Performance:
-        patients = np.where(missing, np.nan, self.cases.values)
-        probabilities = np.empty((len(patients), len(self.cases.classes)))
-        for fold, classifier in enumerate(self.classifiers):
-            unseen, used = self.folds == fold, np.isin(self.cases.names, classifier.cases.names)
-            probabilities[unseen] = classifier.probabilities(patients[np.ix_(unseen, used)])
+        hidden = set(compress(self.cases.names, missing))
+        probabilities = np.empty((len(self.cases), len(self.cases.classes)))
+        for fold, (scorer, patients) in enumerate(self._scorers):
+            lacking = [finding.name in hidden for finding in scorer.findings]
+            probabilities[self.folds == fold] = scorer.probabilities(np.where(lacking, np.nan, patients))
         accuracy, auc, brier = (
             value or 0 for value, _ in headline(self.cases.outcomes, probabilities).values()
         )

@@ -1,7 +1,9 @@
 """The answer for a patient, as it is stored and as REST gives it. docs/api.md says what each key means."""
 
-from typing import NotRequired, TypedDict
+from typing import TypedDict
 
+from predictor.clinical.decision import Decision
+from predictor.clinical.next_step import Advice
 from predictor.services.versions.serving import Disclosed
 
 
@@ -22,6 +24,8 @@ class _Score(TypedDict):
     probabilities: dict[str, float]
     missing: list[str]
     warnings: list[ResultWarning]
+    advice: Advice | None  # None for an outcome other than coronary disease
+    guideline: Guideline | None
 
 
 class PatientResult(_Score):
@@ -29,7 +33,16 @@ class PatientResult(_Score):
 
     diagnosis: str
     probability: float
-    guideline: Guideline | None
+
+
+class Step(TypedDict):
+    """One step of a coronary estimate."""
+
+    step: str  # one of `chain.STEPS`; or "vote", for a version whose whole estimate is the cases' vote
+    source: str
+    findings: list[str]
+    probability: float  # after this step
+    note: str | None  # a key of `chain.NOTES`
 
 
 class Influence(TypedDict):
@@ -44,6 +57,7 @@ class SuggestedTest(TypedDict):
     label: str
     findings: list[str]
     range: list[float]
+    normal_and_abnormal: list[float] | None  # the estimate after each of those two results
     chance_of_change: float
     information: float
 
@@ -55,6 +69,7 @@ class PatternPerformance(TypedDict):
 
 
 class _Reasons(TypedDict):
+    steps: list[Step]
     vote: dict[str, int]
     weighted_vote: dict[str, float]
     influences: list[Influence]
@@ -84,7 +99,7 @@ class Explanation(_Reasons):
 class StoredAnswer(_Score, Explanation):
     """`Prediction.answer`. The diagnosis and probability have columns of their own."""
 
-    guideline: NotRequired[Guideline | None]  # release 0.1.0 gave none, nor any `against_normal`
+    decision: Decision | None  # None for another outcome, and for a result of the earlier rules
 
 
 class Case(CaseNumber, Disclosed):
@@ -98,6 +113,6 @@ class Neighbour(Case):
 class Answer(_Score, _Reasons):
     """A stored answer, with its neighbours looked up."""
 
-    guideline: Guideline | None
+    decision: Decision | None
     neighbours: list[Neighbour]
     nearest_other: Case | None

@@ -1,4 +1,4 @@
-"""Working out the whole answer for one patient, and reading a stored one back."""
+"""Works out the whole answer for one patient, and reads a stored one back."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -12,31 +12,36 @@ from predictor.services.versions import serving
 from predictor.services.versions.serving import Disclosed, LoadedVersion
 
 
-class Assessed(NamedTuple):
+class ScoredPatient(NamedTuple):
     diagnosis: str
     probability: float
     answer: StoredAnswer
 
 
-def work_out(model: LoadedVersion, findings: Mapping[str, object]) -> Assessed:
-    """`findings` are JSON values by name."""
-    patient = np.array([scoring.encode(model, findings)])
-    evidence = model.stored.classifier.assess(scoring.used(model, patient)[0])
-    verdicts = explanations.verdicts_now_and_after(model, patient, evidence)
-    [result] = scoring.results(model, patient, evidence.scores, verdicts.rows(slice(1)))
+def work_out(
+    model: LoadedVersion, findings: Mapping[str, object], *, known_disease: bool = False
+) -> ScoredPatient:
+    """`findings` are JSON values by name. `known_disease` is a record system's flag."""
+    patient = np.array(scoring.encode(model, findings, known_disease=known_disease))
+    scoring.require_scorable(model, patient)
+    explained = model.scorer.explain(patient)
+    [result] = scoring.results(model, patient[None], explained.results)
+    decisions = explained.results.decisions
     answer: StoredAnswer = {
         "interval": result["interval"],
         "probabilities": result["probabilities"],
         "missing": result["missing"],
         "warnings": result["warnings"],
         "guideline": result["guideline"],
-        **explanations.explain(model, patient, evidence, verdicts),
+        "advice": result["advice"],
+        "decision": decisions and decisions.of(0),
+        **explanations.explain(model, patient, explained),
     }
-    return Assessed(result["diagnosis"], result["probability"], answer)
+    return ScoredPatient(result["diagnosis"], result["probability"], answer)
 
 
 def read(prediction: Prediction) -> Answer:
-    """The answer as it was given, except that a withdrawn case has no outcome or findings."""
+    """Returns the answer as it was given, except that a withdrawn case has no outcome or findings."""
     stored: StoredAnswer = prediction.answer
     model = None if prediction.version.withdrawn else serving.load(prediction.version)
 
@@ -47,10 +52,6 @@ def read(prediction: Prediction) -> Answer:
     nearest, other = stored["neighbours"], stored["nearest_other"]
     return {
         **stored,
-        "guideline": stored.get("guideline"),
-        "influences": [
-            {**each, "against_normal": each.get("against_normal")} for each in stored["influences"]
-        ],
         "neighbours": [
             {**case(number, distance), "weight": weight}
             for number, distance, weight in zip(

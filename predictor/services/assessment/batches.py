@@ -1,6 +1,6 @@
 """Scoring many patients at once. They are audited as one event, and not kept as assessments."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import PurePath
@@ -23,7 +23,7 @@ from predictor.services.assessment.answer_types import PatientResult
 from predictor.services.assessment.file_scoring import ScoredFile
 from predictor.services.audit import Action
 from predictor.services.datasets import codebooks, received_files
-from predictor.services.errors import Conflict, Invalid, NotFound
+from predictor.services.errors import Conflict, FieldError, Invalid, NotFound
 from predictor.services.versions import serving
 from predictor.services.versions.serving import LoadedVersion
 
@@ -46,22 +46,23 @@ def score_patients(
     """Returns a result, or the errors, for each patient's findings, in order."""
     if len(patients) > MOST_PATIENTS:
         raise Invalid(f"Send at most {MOST_PATIENTS:,} patients at a time, or a file.", field="patients")
-    codes = np.empty((len(patients), len(model.accepted)))
-    unscored: dict[int, Unscored] = {}
+    codes = np.zeros((len(patients), len(model.accepted)))
+    errors: dict[int, Sequence[FieldError]] = {}
     for row, findings in enumerate(patients):
         try:
             if not isinstance(findings, dict):
                 raise Invalid("Must be an object of findings.", field="findings")
             codes[row] = scoring.encode(model, findings)
         except Invalid as invalid:
-            unscored[row] = {
-                "errors": [{"field": each.field, "message": each.message} for each in invalid.errors]
-            }
-    valid = np.delete(codes, list(unscored), axis=0)
-    results: Iterator[PatientResult] = iter(())
-    if len(valid):
-        scores = model.stored.classifier.score(scoring.used(model, valid))
-        results = iter(scoring.results(model, valid, scores))
+            errors[row] = invalid.errors
+    for row, error in scoring.refusals(model, codes):
+        errors.setdefault(row, [error])
+    unscored: dict[int, Unscored] = {
+        row: {"errors": [{"field": each.field, "message": each.message} for each in found]}
+        for row, found in errors.items()
+    }
+    valid = np.delete(codes, list(errors), axis=0)
+    results = iter(scoring.results(model, valid, model.scorer.score(valid)) if len(valid) else ())
     _audit_scoring(user, len(patients), model)
     return [unscored.get(row) or next(results) for row in range(len(codes))]
 

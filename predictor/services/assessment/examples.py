@@ -51,6 +51,7 @@ def _typical(model: LoadedVersion) -> Examples:
         }
         diagnosis = _diagnosis(model, findings)
         if model.outcome.coronary:
+            findings["presentation"] = "stable"
             fits = diagnosis is not None and (outcome == 1 or diagnosis != LIKELY)
         else:
             fits = diagnosis == outcome
@@ -68,8 +69,8 @@ def _middle(finding: Finding, codes: Floats) -> Value:
 def _diagnosis(model: LoadedVersion, findings: dict[str, Value]) -> int | None:
     """Its position among the outcome's diagnoses, or None if the model cannot score this patient."""
     try:
-        patient = np.array([scoring.encode(model, findings)])
+        patient = np.array(scoring.encode(model, findings))
+        scoring.require_scorable(model, patient)
     except Invalid:
         return None
-    scores = model.stored.classifier.score(scoring.used(model, patient))
-    return int(scoring.Verdicts(model, patient, scores.probabilities, scores.far).diagnoses[0])
+    return int(model.scorer.score(patient[None]).diagnoses[0])

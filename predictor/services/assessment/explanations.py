@@ -1,38 +1,31 @@
-"""The reasons for one patient's result: the neighbours, each finding's pull, and what to test next."""
+"""The reasons for one patient's result: its steps, the nearest cases, each finding's part, and next tests."""
 
 import math
+from itertools import accumulate, compress
 
 import numpy as np
 
+from predictor.clinical import chain, guideline
 from predictor.clinical.cases import Floats
-from predictor.clinical.known import TESTS
+from predictor.clinical.investigations import INVESTIGATIONS
+from predictor.clinical.log_odds import probability
 from predictor.learning.answers import Evidence
-from predictor.services.assessment import scoring
-from predictor.services.assessment.answer_types import CaseNumber, Explanation, Influence, SuggestedTest
+from predictor.learning.chain_scorer import ChainScorer
+from predictor.learning.scorers import Explained, Prospect, Results
+from predictor.services.assessment.answer_types import CaseNumber, Explanation, Influence, Step, SuggestedTest
 from predictor.services.versions.serving import LoadedVersion
 
 # A test's range covers this middle share of its likely results.
 RANGE_SHARE = 0.9
 
 
-def verdicts_now_and_after(model: LoadedVersion, patient: Floats, evidence: Evidence) -> scoring.Verdicts:
-    """The patient's own verdict first, and then one for each possible result of each next test."""
-    tests, scores = evidence.next_tests, evidence.scores
-    values = np.concatenate([scoring.used(model, patient), *(test.values for test in tests)])
-    completed = patient.repeat(len(values), axis=0)
-    completed[:, : len(model.findings)] = values
-    probabilities = np.concatenate([scores.probabilities, *(test.probabilities for test in tests)])
-    far = np.concatenate([scores.far, *(test.far for test in tests)])
-    return scoring.Verdicts(model, completed, probabilities, far)
-
-
-def explain(
-    model: LoadedVersion, patient: Floats, evidence: Evidence, verdicts: scoring.Verdicts
-) -> Explanation:
-    """`patient` is one row of codes, in the order of `model.accepted`. Cases are numbered from 1."""
-    classes, reported = model.outcome.classes, int(verdicts.classes[0])
-    measured = model.stored.performance(np.isnan(scoring.used(model, patient)[0]))
+def explain(model: LoadedVersion, patient: Floats, explained: Explained) -> Explanation:
+    """`patient` holds codes, in the order of `model.accepted`. Cases are numbered from 1."""
+    results, evidence, prospects = explained
+    classes = model.outcome.classes
+    measured = model.stored.performance(np.isnan(patient[model.validated_columns]))
     return {
+        "steps": _steps(model, patient, results),
         "vote": dict(zip(classes, evidence.vote.tolist(), strict=True)),
         "weighted_vote": dict(zip(classes, evidence.weighted_vote.tolist(), strict=True)),
         "neighbours": {
@@ -40,19 +33,46 @@ def explain(
             "distances": evidence.distances.round(4).tolist(),
             "weights": evidence.weights.round(6).tolist(),
         },
-        "nearest_other": _nearest_other(evidence, reported),
-        "influences": _influences(model, evidence, reported),
-        "next_tests": _next_tests(model, evidence, verdicts),
+        "nearest_other": _nearest_other(evidence, results),
+        "influences": _influences(model, evidence, results),
+        "next_tests": [
+            _suggested(model, each, results) for each in prospects if each.test.test not in model.hidden
+        ],
         "performance": {"accuracy": measured.accuracy, "auc": measured.auc, "brier": measured.brier}
         if measured
         else None,
-        "notes": _notes(model, patient),
+        "notes": _notes(model, patient, results),
     }
 
 
-def _nearest_other(evidence: Evidence, reported: int) -> CaseNumber | None:
+def _steps(model: LoadedVersion, patient: Floats, results: Results) -> list[Step]:
+    final, estimates = float(results.scores.probabilities[0, -1]), results.estimates
+    if not results.decisions:
+        return []
+    if not (estimates and isinstance(model.scorer, ChainScorer)):
+        voted = [
+            each.name for each, code in zip(model.findings, patient.tolist(), strict=False) if code == code
+        ]
+        return [{"step": "vote", "source": "cases", "findings": voted, "probability": final, "note": None}]
+    patients = results.decisions.patients
+    after_each = probability(estimates.moves[:, 0].cumsum()).tolist()
+    steps: list[Step] = [
+        {
+            "step": chain.STEPS[step],
+            "source": chain.source_of(step, estimates),
+            "findings": findings,
+            "probability": after_each[step],
+            "note": chain.note_on(step, patients, estimates),
+        }
+        for step, findings in model.scorer.chain.findings_by_step(patients, estimates).items()
+    ]
+    steps[-1]["probability"] = final  # the same figure, but for rounding
+    return steps
+
+
+def _nearest_other(evidence: Evidence, results: Results) -> CaseNumber | None:
     """The nearest case whose outcome is not the likeliest one."""
-    probabilities = evidence.scores.probabilities[0].tolist()
+    probabilities, reported = results.scores.probabilities[0].tolist(), results.reported[0]
     likeliest = max(range(len(probabilities)), key=lambda at: (probabilities[at], at == reported))
     nearest = zip(evidence.distance_by_class.tolist(), evidence.nearest_by_class.tolist(), strict=True)
     others = [(distance, row) for at, (distance, row) in enumerate(nearest) if at != likeliest and row >= 0]
@@ -62,51 +82,55 @@ def _nearest_other(evidence: Evidence, reported: int) -> CaseNumber | None:
     return {"case": row + 1, "distance": round(distance, 4)}
 
 
-def _influences(model: LoadedVersion, evidence: Evidence, reported: int) -> list[Influence]:
-    probability = float(evidence.scores.probabilities[0, reported])
+def _influences(model: LoadedVersion, evidence: Evidence, results: Results) -> list[Influence]:
+    reported = results.reported[0]
+    estimate = float(results.scores.probabilities[0, reported])
     others = (evidence.without[:, reported].tolist(), evidence.at_normal[:, reported].tolist())
     influences: list[Influence] = [
         {
-            "finding": finding.name,
-            "effect": probability - without,
+            "finding": name,
+            "effect": estimate - without,
             "probability_without": without,
-            "against_normal": None if math.isnan(if_normal) else probability - if_normal,
+            "against_normal": None if math.isnan(if_normal) else estimate - if_normal,
         }
-        for finding, without, if_normal in zip(model.findings, *others, strict=True)
+        for name, without, if_normal in zip(model.accepted, *others, strict=False)
         if not math.isnan(without)
     ]
     return sorted(influences, key=lambda influence: -abs(influence["effect"]))
 
 
-def _next_tests(model: LoadedVersion, evidence: Evidence, verdicts: scoring.Verdicts) -> list[SuggestedTest]:
-    changed = verdicts.diagnoses[1:] != verdicts.diagnoses[0]
-    tail = (1 - RANGE_SHARE) / 2
-    described: list[SuggestedTest] = []
-    for test in evidence.next_tests:
-        changes, changed = changed[: len(test.chances)], changed[len(test.chances) :]
-        if test.test in model.hidden:
-            continue
-        reported = test.probabilities[:, verdicts.classes[0]]
-        order = reported.argsort()
-        ends = order[test.chances[order].cumsum().searchsorted([tail, 1 - tail])]
-        findings = [model.findings[position] for position in test.findings]
-        described.append(
-            {
-                "test": test.test,
-                "label": TESTS.get(test.test, findings[0].label),
-                "findings": [finding.name for finding in findings],
-                "range": reported[ends].tolist(),
-                "chance_of_change": min(float(test.chances[changes].sum()), 1.0),
-                "information": float(test.information),
-            }
-        )
-    return described
+def _suggested(model: LoadedVersion, prospect: Prospect, results: Results) -> SuggestedTest:
+    test, tail = prospect.test, (1 - RANGE_SHARE) / 2
+    estimates, chances = test.probabilities[:, results.reported[0]].tolist(), test.chances.tolist()
+    ordered = sorted(zip(estimates, chances, strict=True))
+    reached = list(zip(ordered, accumulate(chance for _, chance in ordered), strict=True))
+    middle = [next(estimate for (estimate, _), share in reached if share >= end) for end in (tail, 1 - tail)]
+    changes = (prospect.diagnoses != results.diagnoses[0]).tolist()
+    findings = [model.scorer.findings[position] for position in test.findings.tolist()]
+    return {
+        "test": test.test,
+        "label": INVESTIGATIONS[test.test].label if test.test in INVESTIGATIONS else findings[0].label,
+        "findings": [finding.name for finding in findings],
+        "range": sorted(estimates) if prospect.normal_and_abnormal else middle,
+        "normal_and_abnormal": estimates if prospect.normal_and_abnormal else None,
+        "chance_of_change": min(math.fsum(compress(chances, changes)), 1.0),
+        "information": float(test.information),
+    }
 
 
-def _notes(model: LoadedVersion, patient: Floats) -> list[str]:
-    codes = dict(zip((finding.name for finding in model.findings), patient[0].tolist(), strict=False))
+def _notes(model: LoadedVersion, patient: Floats, results: Results) -> list[str]:
     notes = []
-    if model.outcome.coronary:
+    if results.estimates and results.estimates.from_guideline[0]:
+        assert results.decisions
+        patients = results.decisions.patients
+        if patients["age"][0] < guideline.YOUNGEST:
+            notes.append(f"The guideline starts at {guideline.YOUNGEST}, so the age was taken as that.")
+        if guideline.beyond_oldest(patients)[0]:
+            notes.append(f"The guideline ends at {guideline.OLDEST}, so the age was taken as that.")
+    elif results.decisions:
+        codes = dict(zip(model.version.features, patient.tolist(), strict=False))
+        if model.version.start == "guideline":
+            notes.append("The guideline needs age, sex and a symptom, so the past cases give the start.")
         if unused := [name for name in ("age", "sex") if name not in codes]:
             notes.append(f"This model does not use {' or '.join(unused)}.")
         if unknown := [name for name in ("age", "sex") if math.isnan(codes.get(name, 0))]:

@@ -3,14 +3,18 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Final, TypedDict
+from typing import TypedDict
 
 import numpy as np
+from numpy.typing import NDArray
 
 from predictor import tables
+from predictor.clinical import guideline
 from predictor.clinical.cases import Bools, Floats
+from predictor.clinical.decision import Decisions
 from predictor.models import Dataset
 from predictor.services.assessment import scoring
+from predictor.services.assessment.warnings import warnings
 from predictor.services.datasets import codebooks, received_files
 from predictor.services.versions.serving import LoadedVersion
 from predictor.tables.codebook.mismatches import HOW_TO_CONFIRM
@@ -20,7 +24,14 @@ from predictor.tables.row_reports import ReportColumns, RowReports, by_pattern
 
 _ROWS_AT_A_TIME = 20_000
 _SHARE_READING = 0.3  # of the whole time, for the progress bar
-_GUIDELINE_PARTS: Final = ("likelihood", "band", "next_step")
+_CORONARY_HEADERS = (
+    "guideline_likelihood",
+    "guideline_band",
+    "guideline_next_step",
+    "advice",
+    "advice_text",
+    "urgency",
+)
 
 
 class BatchSummary(TypedDict):
@@ -62,14 +73,19 @@ def score(
     decoded = chosen.decoded
     reports = RowReports(decoded, bearing, mismatches, chosen.identifiers)
     patients, lines = decoded.values(), decoded.table.lines
-    scorable = ~(reports.faulty | scoring.unscorable(scoring.used(model, patients)))
+    refusals = np.full(len(patients), "", dtype=object)
+    for row, error in scoring.refusals(model, patients):
+        refusals[row] = error.message
+    scorable = ~reports.faulty & (refusals == "")
     header = _header(model, has_reference=reports.reference is not None)
 
     def rows() -> Iterator[Sequence[object]]:
         for start in range(0, len(lines), _ROWS_AT_A_TIME):
             on_progress(_SHARE_READING + (1 - _SHARE_READING) * start / len(lines))
             part = slice(start, min(start + _ROWS_AT_A_TIME, len(lines)))
-            columns = _columns(model, patients[part], scorable[part], reports.of(part))
+            columns = _columns(
+                model, patients[part], scorable[part], refusals[part].tolist(), reports.of(part)
+            )
             columns["line"] = lines[part].tolist()
             blank = [""] * len(columns["line"])
             yield from zip(*(columns.get(name, blank) for name in header), strict=True)
@@ -101,12 +117,12 @@ def _header(model: LoadedVersion, *, has_reference: bool) -> list[str]:
         *("diagnosis", "probability", "low", "high"),
         *(f"probability of {name}" for name in classes),
         *("missing", "warnings", "error", "not_used"),
-        *(f"guideline_{part}" for part in _GUIDELINE_PARTS if coronary),
+        *(_CORONARY_HEADERS if coronary else ()),
     ]
 
 
 def _columns(
-    model: LoadedVersion, patients: Floats, scorable: Bools, report: ReportColumns
+    model: LoadedVersion, patients: Floats, scorable: Bools, refusals: list[str], report: ReportColumns
 ) -> dict[str, Sequence[object]]:
     """The results' cells, by header. A dictionary for each row, as REST gives, takes twice as long."""
     columns: dict[str, Sequence[object]] = {}
@@ -114,38 +130,51 @@ def _columns(
         spread = np.full(len(patients), "", dtype=object)
         spread[scorable] = cells
         columns[name] = spread.tolist()
-    warnings = zip(report.warnings, columns.get("warnings", [""] * len(patients)), strict=True)
-    errors = zip(scorable.tolist(), report.errors, strict=True)
+    both = zip(report.warnings, columns.get("warnings", [""] * len(patients)), strict=True)
     return columns | {
         "reference": report.references,
-        "warnings": [f"{cells} {result}".rstrip() if cells else result for cells, result in warnings],
-        "error": ["" if scored else error or scoring.NO_FINDING for scored, error in errors],
+        "warnings": [f"{cells} {result}".rstrip() if cells else result for cells, result in both],
+        "error": [error or refusal for error, refusal in zip(report.errors, refusals, strict=True)],
         "not_used": report.not_used,
     }
 
 
 def _results(model: LoadedVersion, patients: Floats) -> Iterator[tuple[str, Sequence[object]]]:
     """Each header, with a cell for each patient."""
-    used, outcome = scoring.used(model, patients), model.outcome
-    scores = model.stored.classifier.score(used)
-    verdicts = scoring.Verdicts(model, patients, scores.probabilities, scores.far)
-    reported = np.arange(len(patients)), verdicts.classes
-    yield "diagnosis", np.array(outcome.diagnoses, dtype=object)[verdicts.diagnoses].tolist()
+    results, outcome = model.scorer.score(patients), model.outcome
+    scores, decisions = results.scores, results.decisions
+    reported = np.arange(len(patients)), results.reported
+    applies = decisions.next.estimate_applies if decisions else np.ones(len(patients), bool)
+    yield "diagnosis", np.array(outcome.diagnoses, dtype=object)[results.diagnoses].tolist()
     for name, figures in (("probability", scores.probabilities), ("low", scores.low), ("high", scores.high)):
-        yield name, figures[reported].tolist()
-    for at, name in enumerate(() if outcome.coronary else outcome.classes):
+        yield name, _only(applies, figures[reported])
+    for at, name in enumerate(() if decisions else outcome.classes):
         yield f"probability of {name}", scores.probabilities[:, at].tolist()
-    yield "missing", by_pattern([finding.name for finding in model.findings], np.isnan(used), " ".join)
-    messages, applies = zip(
+    yield "missing", by_pattern(model.version.features, np.isnan(model.scorer.own(patients)), " ".join)
+    messages, warned = zip(
         *(
             (warning["message"], rows)
-            for warning, rows in scoring.warnings(model, patients, scores, verdicts)
+            for warning, rows in warnings(model, patients, results)
             if warning["code"] != "not_used"  # that has a column of its own
         ),
         strict=True,
     )
-    yield "warnings", by_pattern(messages, np.column_stack(applies), " ".join)
-    if verdicts.coronary:
-        given = dict(scoring.guidelines(verdicts.coronary))
-        for part in _GUIDELINE_PARTS:
-            yield f"guideline_{part}", [given[at][part] if at in given else "" for at in range(len(patients))]
+    yield "warnings", by_pattern(messages, np.column_stack(warned), " ".join)
+    if decisions:
+        yield from _decisions(decisions)
+
+
+def _decisions(decisions: Decisions) -> Iterator[tuple[str, Sequence[object]]]:
+    advice, likelihoods = list(decisions.advice()), decisions.likelihoods
+    texts, shown = [each["text"] for each in advice], likelihoods.given & decisions.next.estimate_applies
+    yield "advice", [each["code"] for each in advice]
+    yield "advice_text", texts
+    yield "urgency", [each["urgency"] for each in advice]
+    yield "guideline_likelihood", _only(shown, likelihoods.high)
+    yield "guideline_band", _only(shown, np.array(guideline.BANDS, dtype=object)[likelihoods.bands])
+    yield "guideline_next_step", _only(likelihoods.given, np.array(texts, dtype=object))
+
+
+def _only(shown: Bools, cells: NDArray) -> list[object]:
+    """The cells, with those that are not shown left empty."""
+    return np.where(shown, cells.astype(object), "").tolist()

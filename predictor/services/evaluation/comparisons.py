@@ -10,6 +10,7 @@ from typing import Literal
 import numpy as np
 
 from predictor.clinical.cases import Floats, Ints
+from predictor.learning.recalibration import Calibration
 from predictor.learning.validation import auc
 from predictor.models import Dataset, Version
 from predictor.services.datasets import datasets
@@ -98,7 +99,7 @@ def _compare(version: Version, live: Version) -> Comparison:
         return Comparison(
             live.number,
             None,
-            "It ranks patients exactly as the live version does. Only outcomes from your own patients can "
+            "It has the same cases as the live version. Only outcomes from your own patients can "
             "show whose estimates suit them better.",
         )
     held_out = HeldOutScores.of(version)
@@ -118,27 +119,34 @@ def _live_scores(live: Version, held_out: HeldOutScores) -> tuple[Ints, Floats, 
     """The patients' outcomes and the live version's probabilities, with NaN where it has no fair one."""
     outcomes = np.zeros(len(held_out.rows), np.int64)
     theirs = np.full_like(held_out.probabilities, np.nan)
-    classifier = serving.load(live).stored.classifier
+    scorer = serving.load(live).scorer
     overlap_known = True
     for dataset in Dataset.objects.filter(pk__in=np.unique(held_out.datasets).tolist()):
         here = np.flatnonzero(held_out.datasets == dataset.pk)
         rows = held_out.rows[here]
-        cases = datasets.cases_of(dataset).rows(rows).recode(live.findings, live.outcome.classes)
-        outcomes[here] = cases.outcomes
+        cases = datasets.cases_of(dataset).rows(rows)
+        outcomes[here] = cases.recode([], live.outcome.classes).outcomes
         if dataset in live.seen_datasets:
-            # A patient that it learned from still has a fair score: that of the fold which left them out.
-            own_cases = dataset != live.calibration_dataset
-            if their_held_out := HeldOutScores.of(live.original if own_cases else live):
-                theirs[here] = their_held_out.probabilities_of(dataset.pk, rows)
-                if own_cases and classifier.calibration:  # onto the scale of its other scores
-                    theirs[here] = classifier.calibration.apply(theirs[here])
+            theirs[here] = _held_out_scores(live, dataset, rows)
             continue
         new, known = unseen_patients.rows(live.seen_datasets, dataset)
         overlap_known &= known
-        scorable = new[rows] & ~np.isnan(cases.values).all(axis=1)
-        if scorable.any():
-            theirs[here[scorable]] = classifier.probabilities(cases.values[scorable])
+        values = scorer.columns(cases.findings, cases.values)
+        if (scorable := new[rows] & scorer.scorable(values)).any():
+            theirs[here[scorable]] = scorer.probabilities(values[scorable])
     return outcomes, theirs, overlap_known
+
+
+def _held_out_scores(version: Version, dataset: Dataset, rows: Ints) -> Floats | float:
+    """A patient that a version learned from still has a fair score: that of the fold which left them out."""
+    # A version that was fitted to another dataset keeps only that dataset's scores.
+    source = version.original if version.calibration_dataset not in (None, dataset) else version
+    if not (held_out := HeldOutScores.of(source)):
+        return np.nan
+    scores, line = held_out.probabilities_of(dataset.pk, rows), version.calibration
+    if line and (version.prevalence or source != version):  # onto the scale of its other scores
+        return Calibration(line["intercept"], line["slope"]).apply(scores)
+    return scores
 
 
 def _auc_difference(outcomes: Ints, ours: Floats, theirs: Floats) -> PairedDifference | None:

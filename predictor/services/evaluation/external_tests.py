@@ -82,14 +82,8 @@ def start(*, user: User, version: Version, dataset: Dataset) -> ExternalTest:
 def work(claim: jobs.Claim) -> jobs.Store:
     test = ExternalTest.objects.get(job=claim.step.job)
     version = test.version
-    patients = unseen_patients.score(
-        serving.load(version).stored.classifier,
-        version.seen_datasets,
-        test.dataset,
-        coronary=version.coronary,
-        calibrated=version.calibrated,
-        on_progress=claim.report,
-    )
+    scorer = serving.load(version).scorer
+    patients = unseen_patients.score(scorer, version.seen_datasets, test.dataset, claim.report)
     report = evaluate(patients.scored)
     scores = PatientScores(patients.rows, patients.scored.probabilities, patients.scored.bands).to_bytes()
 

@@ -17,8 +17,8 @@ from django.db.models import Case, Count, OuterRef, Q, QuerySet, Subquery, TextF
 from django.db.models.functions import Cast
 from django.utils import timezone
 
-from predictor.clinical import diagnosis
 from predictor.clinical.cases import Cases, Floats, Ints
+from predictor.clinical.decision import RULE_INPUTS
 from predictor.clinical.finding import Finding, InvalidValue, Value
 from predictor.clinical.known import KNOWN
 from predictor.learning.validation import auc, drift, evaluation, metrics, verdicts
@@ -141,7 +141,7 @@ class Monitor:
         if not rows:
             return None
         outcomes, diagnoses, probabilities, patients = zip(*rows, strict=True)
-        read = diagnosis.BEARING if version.coronary else {"age", "sex"}
+        read = RULE_INPUTS if version.coronary else {"age", "sex"}
         findings = (*version.findings, *(KNOWN[name] for name in sorted(read - set(version.features))))
         cases = Cases(findings, _codes(findings, patients), classes, np.array(outcomes))
         by_class = (
@@ -150,7 +150,7 @@ class Monitor:
             else np.array([[each.get(name, 0) for name in classes] for each in probabilities])
         )
         bands = np.array(diagnoses) if version.coronary else None
-        report = evaluation.evaluate(evaluation.Scored(cases, by_class, version.findings, bands))
+        report = evaluation.evaluate(evaluation.Scored(cases, version.findings, by_class, bands))
         return None if verdicts.too_few_patients(report) else report
 
     @property

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from predictor.clinical.cases import Bools, Incompatible, Ints
-from predictor.learning.knn.classifier import Classifier
-from predictor.learning.validation.evaluation import Scored
+from predictor.learning.learner import stable_patients
+from predictor.learning.scorers import CoronaryScorer, Scorer
+from predictor.learning.validation.evaluation import Scored, predict
 from predictor.models import Dataset
-from predictor.services.assessment import scoring
 from predictor.services.datasets import datasets
 from predictor.services.errors import Invalid
 from predictor.tables.overlap import find_repeats
@@ -24,9 +24,8 @@ ROWS_AT_A_TIME = 20_000
 class Unseen:
     rows: Ints  # of the dataset, for each patient who was scored
     scored: Scored
-    far: Bools  # by scored patient: no stored case is close
     trained_on: int  # patients left out because the model had learned from them
-    unscorable: int  # patients left out for having none of its findings
+    unscorable: int  # patients left out for having none of its findings, or symptoms that are not stable
     overlap_known: bool  # False if the model may have learned from some who were not recognised
 
 
@@ -44,39 +43,34 @@ def rows(seen: Sequence[Dataset], dataset: Dataset) -> tuple[Bools, bool]:
 
 
 def score(
-    classifier: Classifier,
+    scorer: Scorer,
     seen: Sequence[Dataset],
     dataset: Dataset,
-    *,
-    coronary: bool,
-    calibrated: bool,
-    on_progress: Callable[[float], None] | None = None,
+    on_progress: Callable[[float], None] = lambda share: None,
 ) -> Unseen:
-    """Raises Invalid if the dataset does not fit the classifier, or if nobody is left to score."""
+    """Raises Invalid if the dataset does not fit the scorer, or if nobody is left to score."""
     new, overlap_known = rows(seen, dataset)
-    cases, own = datasets.cases_of(dataset), classifier.cases
+    cases, own = datasets.cases_of(dataset), scorer.classifier.cases
     others = [finding for finding in cases.findings if finding.name not in own.names]
     try:
         cases = cases.recode([*own.findings, *others], own.classes)
     except Incompatible as error:
         raise Invalid(str(error), field="dataset") from error
-    values = cases.values[:, : len(own.findings)]
-    kept = np.flatnonzero(new & ~scoring.unscorable(values))
+    kept = np.flatnonzero(new & scorer.scorable(scorer.columns(cases.findings, cases.values)))
+    cases = cases.rows(kept)
+    if isinstance(scorer, CoronaryScorer):
+        stable, cases = stable_patients(cases)
+        kept = kept[stable]
     trained_on, unscorable = int((~new).sum()), int(new.sum()) - len(kept)
     if not len(kept):
         raise Invalid(
             f"No patient is left to test: the version was trained on {trained_on:,} of them, "
-            f"and {unscorable:,} have none of its findings.",
+            f"and {unscorable:,} have none of its findings, or are not patients that it is for.",
             field="dataset",
         )
-    probabilities, far = np.empty((len(kept), len(own.classes))), np.empty(len(kept), dtype=bool)
+    parts = []
     for start in range(0, len(kept), ROWS_AT_A_TIME):
-        if on_progress:
-            on_progress(start / len(kept))
-        part = slice(start, start + ROWS_AT_A_TIME)
-        scores = classifier.score(values[kept[part]])
-        probabilities[part], far[part] = scores.probabilities, scores.far
-    scored = Scored.of(
-        cases.rows(kept), probabilities, far, used=own.findings, coronary=coronary, calibrated=calibrated
-    )
-    return Unseen(kept, scored, far, trained_on, unscorable, overlap_known)
+        on_progress(start / len(kept))
+        parts.append(predict(scorer, cases.rows(np.arange(start, min(start + ROWS_AT_A_TIME, len(kept))))))
+    predicted = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    return Unseen(kept, Scored(cases, own.findings, **predicted), trained_on, unscorable, overlap_known)

@@ -16,13 +16,19 @@ from predictor.services.versions import serving, versions
 CAN_RUN_BACKWARDS = (
     "It is the paper's KNN, whose estimate can fall when a finding gets worse, and is not calibrated."
 )
+LACKS_THE_CHAIN = (
+    "It is from an earlier release, and its estimate leaves out any calcium score, scan or risk factor that "
+    "its own cases lack. Recalibrating or retraining it gives a version that counts them."
+)
 
 
 def concerns(version: Version) -> list[str]:
     """What an admin must give a reason to override. Once it has been live, its validation raises none."""
     if version.barred or version.is_live:
         return []
-    found = [CAN_RUN_BACKWARDS] if version.coronary and not version.calibrated else []
+    found = []
+    if version.coronary and not version.start:
+        found.append(LACKS_THE_CHAIN if version.calibrated else CAN_RUN_BACKWARDS)
     for test, failures in external_tests.failures(version):
         found.append(f"It failed a test on “{test.dataset}”. {' '.join(failures)}")
     if version.activations.exists():
@@ -92,6 +98,6 @@ def history(model: DiagnosticModel) -> QuerySet[Activation]:
 
 def _drops_recalibration(version: Version) -> bool:
     live = version.model.live_version
-    if not live or not live.calibration or version.calibration:
+    if not live or not (live.calibration or live.shifted) or version.calibration or version.shifted:
         return False
     return not set(version.datasets.all()).isdisjoint(live.datasets.all())

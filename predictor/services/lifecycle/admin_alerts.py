@@ -29,6 +29,8 @@ class AlertCode(StrEnum):
     FAILED_TEST = auto()
     FAILED_MONITORING = auto()
     DRIFT = auto()
+    TEST_AGAIN = auto()
+    NOT_RECALIBRATED = auto()
     OUTDATED_CASES = auto()
     ABOUT_TO_ERASE = auto()
     HIDDEN_COLUMNS = auto()
@@ -117,6 +119,7 @@ def _of_live(model: LiveModel) -> Iterator[Alert]:
             message = f"{version} is live, and {who} on its confirmed outcomes. {' '.join(failures)}"
             yield Alert(AlertCode.FAILED_MONITORING, message, monitor.version)
             break
+    yield from _of_successor(version)
     for dataset, count in outdated_cases.count_in(version.seen_datasets).items():
         message = (
             f"{version} is live, and learned from “{dataset}”, where the work-ups of {count:,} of the cases "
@@ -131,6 +134,21 @@ def _of_live(model: LiveModel) -> Iterator[Alert]:
     if moved := [each.label for each, seen in in_use if seen["drift"] and seen["drift"]["level"] == "marked"]:
         message = f"The patients of {version} differ markedly from its training data in {listed(moved)}."
         yield Alert(AlertCode.DRIFT, message, version)
+
+
+def _of_successor(version: Version) -> Iterator[Alert]:
+    """An upgrade gives a live version a successor, to which its tests and its recalibration do not apply."""
+    if not (old := version.replaces):
+        return
+    if not external_tests.standing(version):
+        message = f"An upgrade made {version} to replace version {old.number}. Test it on your own patients."
+        yield Alert(AlertCode.TEST_AGAIN, message, version)
+    if old.calibration_dataset_id and not version.calibration_dataset_id:
+        message = (
+            f"{version} keeps the recalibration of version {old.number}, which could not be fitted again "
+            "with every test counted. Recalibrate it."
+        )
+        yield Alert(AlertCode.NOT_RECALIBRATED, message, version)
 
 
 def _like(other: Version) -> str:

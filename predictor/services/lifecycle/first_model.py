@@ -14,7 +14,9 @@ from predictor.services.versions import versions
 @transaction.atomic
 def train() -> None:
     """Trains it from the bundled patients, with the search that the paper used, and makes it live."""
-    new = training.train_here([datasets.add_bundled()], TrainingOptions(search="pso", fitness="cfs"))
+    new = training.train_here(
+        [datasets.add_bundled()], TrainingOptions(search="pso", fitness="cfs", start="cases")
+    )
     version = versions.add(user=None, model=DiagnosticModel.objects.create(name=DEFAULT_MODEL), new=new)
     activation.activate(user=None, version=version)
 
@@ -22,7 +24,7 @@ def train() -> None:
 def shift_to_chest_pain_clinic(*, user: User) -> None:
     """For the set-up page. It leaves alone a model that anyone has trained or recalibrated."""
     live = DiagnosticModel.objects.get(name=DEFAULT_MODEL).live_version
-    if live and not live.trained_by_id and not live.calibration:
+    if live and not live.trained_by_id and not live.calibration and not live.shifted:
         run = training.recalibrate(user=user, version=live, target=CHEST_PAIN_CLINIC)
         if run.version:
             activation.activate(user=user, version=run.version, reason="Chosen when the site was set up.")

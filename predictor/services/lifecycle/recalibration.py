@@ -5,8 +5,22 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from predictor.clinical.cases import Bools, Cases
+from predictor.clinical.chain import ChainSettings, Start
+from predictor.learning import chain_fitting
 from predictor.learning import recalibration as log_odds
-from predictor.learning.validation.evaluation import Scored, evaluate, why_inconclusive_on
+from predictor.learning import training as pipeline
+from predictor.learning.chain_scorer import ChainScorer
+from predictor.learning.folds import duplicate_groups, stratified_folds
+from predictor.learning.options import TrainingError
+from predictor.learning.stored import StoredModel
+from predictor.learning.validation.evaluation import (
+    Scored,
+    evaluate,
+    in_row_order,
+    predict,
+    why_inconclusive_on,
+)
 from predictor.models import Dataset, Version
 from predictor.services.datasets import datasets
 from predictor.services.errors import Conflict, Invalid
@@ -17,70 +31,133 @@ from predictor.services.versions.versions import NewVersion
 
 PREVALENCES = (0.005, 0.95)
 LONGEST_POPULATION = 500
+CLINIC_POPULATION = "Patients of a chest-pain clinic"
+
+OnProgress = Callable[[float], None]
 
 
 @dataclass(frozen=True)
 class Target:
-    """A stated prevalence, or a dataset whose outcomes show it."""
+    """A stated prevalence, a dataset whose outcomes show it, or the guideline's start."""
 
     prevalence: float | None = None
     dataset: Dataset | None = None
-    population: str = ""  # by default the dataset's own, or else just the prevalence
+    population: str = ""  # by default the dataset's own, a chest-pain clinic, or else just the prevalence
+    start: str = ""  # "guideline", or empty
+
+    def __bool__(self) -> bool:
+        return bool(self.prevalence or self.dataset or self.start)
 
 
-# The prevalence at which the bundled model comes nearest to the ESC 2024 guideline's table.
-CHEST_PAIN_CLINIC = Target(prevalence=0.1, population="Patients of a chest-pain clinic")
+CHEST_PAIN_CLINIC = Target(start="guideline", population=CLINIC_POPULATION)
 
 
 def check(version: Version, target: Target) -> None:
     versions.require_usable(version)
     if len(version.outcome.classes) != 2:
         raise Conflict("Only a model of two outcomes can be recalibrated.")
-    if (target.prevalence is None) == (target.dataset is None):
-        raise Invalid("Give either a prevalence or a dataset.", field="prevalence")
+    if sum(map(bool, (target.prevalence, target.dataset, target.start))) != 1:
+        raise Invalid("Give one of a prevalence, a dataset or a start.", field="prevalence")
+    if target.start and not (version.coronary and version.calibrated):
+        raise Invalid("Only a clinical KNN of coronary disease can start from the guideline.", field="start")
     if target.dataset:
         datasets.require_ready(target.dataset)
         datasets.check_same_outcome(version, target.dataset)
 
 
-def setting_of(version: Version) -> Target | None:
+def setting_of(version: Version) -> Target:
     """What retraining on the same datasets keeps."""
     if version.calibration_dataset and not version.calibration_dataset.withdrawn_at:
         return Target(dataset=version.calibration_dataset, population=version.population)
-    return Target(version.prevalence, population=version.population) if version.prevalence else None
+    if version.prevalence:
+        return Target(version.prevalence, population=version.population)
+    return replace(CHEST_PAIN_CLINIC, population=version.population) if version.shifted else Target()
 
 
-def apply(new: NewVersion, target: Target, on_progress: Callable[[float], None]) -> NewVersion:
+def apply(new: NewVersion, target: Target, on_progress: OnProgress) -> NewVersion:
     """`new` has the validation of its own cases. Any calibration that it has is replaced."""
+    chained = new.datasets[0].coronary and new.options.classifier != "paper_knn"
     if target.dataset:
+        if chained and not new.stored.chain:
+            new = with_start(new, "cases", on_progress)
         return _to_dataset(new, target.dataset, target.population, on_progress)
+    if target.start:
+        new = with_start(new, "guideline", on_progress)
+        return replace(new, population=target.population or CLINIC_POPULATION)
     assert target.prevalence is not None
-    calibration = log_odds.for_prevalence(new.stored.classifier.prevalence, target.prevalence)
+    if chained:
+        new = with_start(new, "cases", on_progress)
+        stored = new.stored.with_chain(ChainSettings("cases", target.prevalence))
+    else:
+        stored = new.stored.recalibrated(
+            log_odds.for_prevalence(new.stored.classifier.prevalence, target.prevalence)
+        )
+    population = target.population or f"Patients of whom {target.prevalence * 100:.3g}% have the outcome"
+    return replace(new, stored=stored, prevalence=target.prevalence, population=population)
+
+
+def with_start(new: NewVersion, start: Start, on_progress: OnProgress) -> NewVersion:
+    """The same coronary cases in the published chain with this start, which is validated if it is new."""
+    if (chain := new.stored.chain) and chain.start == start and not chain.recalibration:
+        return new
+    cases, dataset_ids, rows = datasets.pooled(tuple(new.datasets))
+    try:
+        trained = pipeline.restart(new.stored.classifier, cases, new.options, start, lambda: on_progress(0))
+    except TrainingError as error:
+        raise Invalid(str(error), field="dataset") from error
+    validated = trained.held_out.rows
     return replace(
         new,
-        stored=new.stored.recalibrated(calibration),
-        prevalence=target.prevalence,
-        population=target.population or f"Patients of whom {target.prevalence * 100:.3g}% have the outcome",
+        stored=trained.model,
+        report={**trained.report, "baselines": new.report["baselines"], "history": new.report["history"]},
+        held_out=HeldOutScores(dataset_ids[validated], rows[validated], trained.held_out.probabilities),
     )
 
 
-def _to_dataset(
-    new: NewVersion, dataset: Dataset, population: str, on_progress: Callable[[float], None]
-) -> NewVersion:
-    classifier = new.stored.recalibrated(None).classifier
-    kind = {"coronary": dataset.coronary, "calibrated": new.options.classifier != "paper_knn"}
-    patients = unseen_patients.score(classifier, new.datasets, dataset, **kind, on_progress=on_progress)
-    cases, before = patients.scored.cases, patients.scored.probabilities
+def _to_dataset(new: NewVersion, dataset: Dataset, population: str, on_progress: OnProgress) -> NewVersion:
+    stored = new.stored if new.stored.chain else new.stored.recalibrated(None)
+    patients = unseen_patients.score(
+        stored.scorer(coronary=dataset.coronary), new.datasets, dataset, on_progress
+    )
     if reasons := why_inconclusive_on(patients.scored):
         raise Invalid(f"“{dataset}” cannot recalibrate this version. {' '.join(reasons)}", field="dataset")
-    after = log_odds.cross_validated(cases.outcomes, before, cases.values)
-    evaluation = evaluate(Scored.of(cases, after, patients.far, used=classifier.cases.findings, **kind))
+    cases = patients.scored.cases
+    fit = _chain_fitter(new, cases) if stored.chain else _line_fitter(stored, patients.scored)
+
+    # Each patient is judged by a recalibration that was fitted to the other folds.
+    folds = stratified_folds(cases.outcomes, duplicate_groups(cases.values), log_odds.FOLDS, seed=1)
+    by_fold = []
+    for fold in np.unique(folds):
+        on_progress(fold / log_odds.FOLDS)
+        scorer = fit(folds != fold).scorer(coronary=dataset.coronary)
+        by_fold.append(predict(scorer, cases.rows(folds == fold)))
+    scored = Scored(cases, patients.scored.used, **in_row_order(by_fold, folds))
     return replace(
         new,
-        stored=new.stored.recalibrated(log_odds.fit(cases.outcomes, before)),
+        stored=fit(np.ones(len(cases), bool)),
         # The baselines were scored on the version's own cases, so they cannot stand beside these figures.
-        report={**new.report, **evaluation, "baselines": {}, "sample": None},
-        held_out=HeldOutScores(np.full(len(cases), dataset.pk), patients.rows, after),
+        report={**new.report, **evaluate(scored), "baselines": {}, "sample": None},
+        held_out=HeldOutScores(np.full(len(cases), dataset.pk), patients.rows, scored.probabilities),
         calibration_dataset=dataset,
         population=population or dataset.population,
+    )
+
+
+def _chain_fitter(new: NewVersion, cases: Cases) -> Callable[[Bools], StoredModel]:
+    """Returns a function that fits the chain to the chosen cases, starting from its published figures."""
+    stored, classifier = new.stored, new.stored.classifier
+    assert stored.chain
+    published = ChainSettings(stored.chain.start, overlap=stored.chain.overlap)
+    if published.start == "cases" and chain_fitting.choose_start(cases) == "guideline":
+        published = chain_fitting.beside_guideline(classifier, datasets.pooled(tuple(new.datasets))[0])
+    scorer = ChainScorer(classifier, replace(published, recalibration=None))
+    return lambda chosen: stored.with_chain(chain_fitting.to_other_patients(scorer, cases.rows(chosen)))
+
+
+def _line_fitter(stored: StoredModel, scored: Scored) -> Callable[[Bools], StoredModel]:
+    """Returns a function that fits an intercept and a slope to the chosen cases."""
+    outcomes, probabilities = scored.cases.outcomes, scored.probabilities
+    with_slope = log_odds.allows_slope(outcomes)
+    return lambda chosen: stored.recalibrated(
+        log_odds.fit(outcomes[chosen], probabilities[chosen], with_slope)
     )

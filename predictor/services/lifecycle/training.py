@@ -12,8 +12,10 @@ from django.db.models import QuerySet
 
 from predictor import jobs
 from predictor.clinical.cases import Cases, Ints
+from predictor.clinical.chain import CLINIC_PREVALENCE
 from predictor.learning import profiles
 from predictor.learning import training as pipeline
+from predictor.learning.learner import ALWAYS_KEPT
 from predictor.learning.options import TrainingError, TrainingOptions
 from predictor.models import Blob, Dataset, DiagnosticModel, Job, Step, TrainingRun, User, Version
 from predictor.models.job import UNFINISHED, JobStatus
@@ -27,6 +29,8 @@ from predictor.services.lifecycle.recalibration import Target
 from predictor.services.versions import serving, versions
 from predictor.services.versions.held_out import HeldOutScores
 from predictor.services.versions.versions import NewVersion
+
+MOST_SEARCHED_HERE = 20_000  # particles times generations
 
 
 def runs() -> QuerySet[TrainingRun]:
@@ -64,9 +68,11 @@ def start(
     with _blamed_on("options"):
         options.check(cases.names)
     with _blamed_on("dataset"):
-        folds = pipeline.plan(cases, options)
+        folds = pipeline.plan(cases, options, coronary=chosen[0].coronary)
     same_cases = current and set(current.datasets.all()) == set(chosen)
-    target = recalibration.setting_of(current) if current and same_cases else None
+    target = recalibration.setting_of(current) if current and same_cases else Target()
+    if target.start and options.classifier == "paper_knn":  # it has no chain to start
+        target = replace(target, start="", prevalence=CLINIC_PREVALENCE)
     with transaction.atomic():
         model, _ = DiagnosticModel.objects.get_or_create(name=model_name)
         return _submit(
@@ -77,7 +83,10 @@ def start(
 def recalibrate(*, user: User, version: Version, target: Target) -> TrainingRun:
     """A small one has ended on return, and a large one is left to a worker."""
     recalibration.check(version, target)
-    here = versions.needs_no_worker(version, target.dataset)
+    # A new start is validated afresh, which repeats each fold's search.
+    options = options_from(version.options)
+    quick_search = options.fitness != "knn" and options.particles * options.generations <= MOST_SEARCHED_HERE
+    here = versions.needs_no_worker(version, target.dataset) and (quick_search or not version.coronary)
     run = TrainingRun(model=version.model, options=version.options, recalibrated_from=version.original)
     run = _submit(user, run, list(version.datasets.all()), target, 1, here=here)
     if here:
@@ -107,7 +116,7 @@ def work(claim: jobs.Claim) -> jobs.Store:
             result = pipeline.run_step(cases, options, step.number, on_generation, coronary=coronary)
             return lambda: _keep_result(step, result)
         if run.recalibrated_from:
-            plain = _as_new(run.recalibrated_from)
+            plain = as_new(run.recalibrated_from)
         else:
             trained = pipeline.finish(
                 _pooled(chosen)[0],
@@ -117,15 +126,15 @@ def work(claim: jobs.Claim) -> jobs.Store:
                 checkpoint=lambda: claim.report(0),
             )
             plain = _described(trained, chosen, options)
-        target = Target(run.prevalence, run.calibration_dataset, run.population)
-        new = recalibration.apply(plain, target, claim.report) if run.prevalence or target.dataset else plain
+        target = Target(run.prevalence, run.calibration_dataset, run.population, run.start)
+        new = recalibration.apply(plain, target, claim.report) if target else plain
 
     def store() -> None:
-        source = run.recalibrated_from
-        if new.calibration_dataset and not source:
-            # Its report is on that dataset, so the validation on its own cases needs a version of its own.
-            source = versions.add(user=step.job.user, model=run.model, new=plain)
-        run.version = versions.add(user=step.job.user, model=run.model, new=new, recalibrated_from=source)
+        user, source = step.job.user, run.recalibrated_from
+        if source:
+            run.version = versions.add(user=user, model=run.model, new=new, recalibrated_from=source)
+        else:
+            run.version = versions.add_with_source(user=user, model=run.model, new=new, plain=plain)
         run.save(update_fields=["version"])
 
     return store
@@ -153,15 +162,14 @@ def _submit(
     user: User,
     run: TrainingRun,
     chosen: Sequence[Dataset],
-    target: Target | None,
+    target: Target,
     steps: int,
     *,
     here: bool = False,
 ) -> TrainingRun:
     model = DiagnosticModel.objects.select_for_update().get(pk=run.model_id)
-    if target:
-        run.prevalence, run.calibration_dataset = target.prevalence, target.dataset
-        run.population = target.population
+    run.prevalence, run.calibration_dataset = target.prevalence, target.dataset
+    run.population, run.start = target.population, target.start
     for other in runs().filter(job__status__in=UNFINISHED, model=model):
         if _request(other) == _request(run) and set(other.datasets.all()) == set(chosen):
             return other
@@ -175,7 +183,7 @@ def _submit(
 
 def _request(run: TrainingRun) -> tuple[object, ...]:
     recalibrating = run.recalibrated_from_id, run.prevalence, run.calibration_dataset_id, run.population
-    return options_from(run.options), run.kept, *recalibrating
+    return options_from(run.options), run.kept, run.start, *recalibrating
 
 
 def _keeping(
@@ -189,7 +197,7 @@ def _keeping(
         raise Invalid("A new model has no current findings to keep.", field="keep_findings")
     if lacking := [finding.label for finding in current.findings if finding.name not in names]:
         raise Invalid(f"These datasets lack: {', '.join(lacking)}.", field="keep_findings")
-    kept = {*current.features, *options.required, *(pipeline.ALWAYS_KEPT if current.coronary else ())}
+    kept = {*current.features, *options.required, *(ALWAYS_KEPT if current.coronary else ())}
     kept -= set(options.excluded)
     fixed = options.keeping(kept, among=names)
     searched = current.model.versions.exclude(options__search="none")
@@ -218,7 +226,8 @@ def _described(
     )
 
 
-def _as_new(version: Version) -> NewVersion:
+def as_new(version: Version) -> NewVersion:
+    """A stored version's cases and validation, to make another version from."""
     return NewVersion(
         datasets=list(version.datasets.order_by("pk")),
         options=options_from(version.options),

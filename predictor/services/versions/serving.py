@@ -42,6 +42,7 @@ class LoadedVersion:
         self.stored = stored
         self.findings = version.findings
         self.outcome = version.outcome
+        self.scorer = stored.scorer(coronary=version.coronary)
         self.case = lru_cache(maxsize=4096)(self._case)
 
     @cached_property
@@ -56,6 +57,11 @@ class LoadedVersion:
         others = [*KNOWN.values(), *(f for f in self.version.model.findings if f.name not in self.hidden)]
         own = {finding.name: finding for finding in self.findings}
         return own | {finding.name: finding for finding in others if finding.name not in own}
+
+    @cached_property
+    def validated_columns(self) -> list[int]:
+        """The positions in `accepted` of the findings that the version's validation folds hold."""
+        return [list(self.accepted).index(name) for name in self.stored.fold_models.cases.names]
 
     def _case(self, row: int) -> Disclosed:
         """All that may be disclosed about a stored case."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
+from typing import cast
 
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
@@ -9,6 +10,7 @@ from predictor import jobs
 from predictor.clinical.cases import Incompatible, merged
 from predictor.clinical.known import KNOWN
 from predictor.learning.options import TrainingOptions
+from predictor.learning.recalibration import for_prevalence
 from predictor.learning.stored import StoredModel
 from predictor.learning.validation.report import Validation
 from predictor.models import Activation, Blob, Dataset, DiagnosticModel, Job, TrainingRun, User, Version
@@ -37,6 +39,7 @@ class NewVersion:
     population: str
     prevalence: float | None = None
     calibration_dataset: Dataset | None = None
+    replaces: Version | None = None
 
 
 def models_for(user: User) -> QuerySet[DiagnosticModel]:
@@ -102,8 +105,6 @@ def add(
     check_fit(model, new.datasets)
     model.latest_number += 1
     model.save()
-    calibration = new.stored.classifier.calibration
-    line = LogOddsLine(intercept=calibration.intercept, slope=calibration.slope) if calibration else None
     version = Version(
         model=model,
         number=model.latest_number,
@@ -118,14 +119,37 @@ def add(
         population=new.population,
         prevalence=new.prevalence,
         calibration_dataset=new.calibration_dataset,
-        calibration=line,
+        calibration=_calibration(new.stored),
+        start=new.stored.chain.start if new.stored.chain else "",
         recalibrated_from=recalibrated_from,
+        replaces=new.replaces,
     )
     version.describe(new.stored.classifier.cases)
     version.save()
     version.datasets.set(new.datasets)
     audit.record(user, Action.RECALIBRATED if recalibrated_from else Action.TRAINED, version)
     return version
+
+
+def add_with_source(
+    *, user: User | None, model: DiagnosticModel, new: NewVersion, plain: NewVersion
+) -> Version:
+    """Stores a version that was recalibrated from `plain`, which is not stored yet.
+
+    If its report is on another dataset, the validation on its own cases needs a version of its own.
+    """
+    source = add(user=user, model=model, new=plain) if new.calibration_dataset else None
+    return add(user=user, model=model, new=new, recalibrated_from=source)
+
+
+def _calibration(stored: StoredModel) -> LogOddsLine | None:
+    """How a model's log-odds are moved from those of its cases' own vote, or of the published chain."""
+    line, chain = stored.classifier.calibration, stored.chain
+    if chain and chain.recalibration:
+        return cast(LogOddsLine, chain.recalibration._asdict())
+    if chain and chain.prevalence:
+        line = for_prevalence(stored.classifier.prevalence, chain.prevalence)
+    return LogOddsLine(intercept=line.intercept, slope=line.slope) if line else None
 
 
 def revise(dataset: Dataset) -> None:

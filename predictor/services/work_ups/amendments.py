@@ -128,7 +128,9 @@ def carried(model: LoadedVersion, findings: Findings) -> dict[str, Value]:
 
 def append(*, user: User, work_up: WorkUp, model: LoadedVersion, findings: Findings) -> Prediction:
     """Makes a locked work-up's next assessment."""
-    assessment = predictions.score(user=user, model=model, findings=findings)
+    assessment = predictions.score(
+        user=user, model=model, findings=findings, known_disease=work_up.known_disease
+    )
     assessment.previous_id = work_up.latest_id
     # The clocks of two web servers may differ, and a history is read in the order of time.
     assessment.created_at = max(assessment.created_at, work_up.updated_at + work_up.updated_at.resolution)

@@ -2,7 +2,6 @@
 
 from django.utils import timezone
 
-from predictor.clinical.guideline import CITATION
 from predictor.models import Prediction
 from predictor.services.assessment.result_wording import ResultWording
 from predictor.services.work_ups import results, work_ups
@@ -20,12 +19,12 @@ def as_note(result: ResultWording) -> str:
         [str(notice) for notice in work_ups.notices(prediction)],
         [
             f"{result.headline}.",
-            *result.red_flags,
-            f"About {result.count} in 100 {result.whose} {result.interval}",
+            *([f"About {result.count} in 100 {result.whose} {result.interval}"] * result.estimate_applies),
+            *result.notes,
             *result.qualifiers,
-            *(_guideline(result) if version.coronary else []),
+            result.guideline,
             *(f"Caution: {caution}" for caution in result.cautions),
-            f"Next: {' '.join(result.next_step)}".strip(),
+            result.advice and f"Next: {result.advice['text']}",
             confirmed and f"Confirmed outcome: {confirmed}.",
         ],
         [*result.findings, *(f"{finding.label}: {finding.unrecorded}" for finding in result.missing)],
@@ -37,13 +36,3 @@ def as_note(result: ResultWording) -> str:
         ],
     ]
     return "\n\n".join(filter(None, ("\n".join(filter(None, lines)) for lines in paragraphs)))
-
-
-def _guideline(result: ResultWording) -> list[str]:
-    opening = f"Guideline likelihood ({CITATION}):"
-    if not (figure := result.guideline):
-        return [f"{opening} {result.why_no_guideline}"]
-    return [
-        f"{opening} {figure.count} in 100, {figure.band}. {figure.caveat}".strip(),
-        result.why_they_differ,
-    ]

@@ -82,12 +82,14 @@ def assess(
     findings: Mapping[str, object],
     reference: str = "",
     team: Team | None = None,
+    known_disease: bool = False,
 ) -> Prediction:
     """Starts a work-up. `findings` are JSON values by name.
 
     It goes to the user's own team, unless the caller gives a `team` that it has checked their right to.
+    `known_disease` is a record system's flag.
     """
-    assessment = score(user=user, model=model, findings=findings)
+    assessment = score(user=user, model=model, findings=findings, known_disease=known_disease)
     work_up = WorkUp(
         id=assessment.pk, user=user, team=team or work_ups.team_for(user), created_at=assessment.created_at
     )
@@ -98,17 +100,21 @@ def assess(
     return assessment
 
 
-def score(*, user: User, model: LoadedVersion, findings: Mapping[str, object]) -> Prediction:
+def score(
+    *, user: User, model: LoadedVersion, findings: Mapping[str, object], known_disease: bool = False
+) -> Prediction:
     """Scores the findings, and returns the assessment without storing it."""
-    assessed = answers.work_out(model, findings)
+    assessed = answers.work_out(model, findings, known_disease=known_disease)
     # `work_out` has refused any value that is not a finding's.
     recorded = {name: cast(Value, value) for name, value in findings.items() if value is not None}
+    advice = assessed.answer["advice"]
     return Prediction(
         version=model.version,
         user=user,
         findings=recorded,
         diagnosis=assessed.diagnosis,
         probability=assessed.probability,
+        advice_code=(advice and advice["code"]) or "",
         answer=assessed.answer,
     )
 
@@ -168,7 +174,7 @@ def summary(assessment: Prediction) -> AssessmentSummary:
         "superseded_by": assessment.superseded_by,
         "findings": assessment.findings,
         "diagnosis": assessment.diagnosis,
-        "headline": version.outcome.headline(assessment.diagnosis),
+        "headline": assessment.headline,
         "probability": assessment.probability,
         "outcome": confirmed.outcome if confirmed else None,
         "confirmed_by": confirmed.method or None if confirmed else None,

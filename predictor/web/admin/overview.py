@@ -19,6 +19,8 @@ REMEDIES = {
     AlertCode.FAILED_TEST: ("See the test", "test_result"),
     AlertCode.FAILED_MONITORING: ("See the outcomes", "monitoring"),
     AlertCode.DRIFT: ("See the drift", "model_monitoring"),
+    AlertCode.TEST_AGAIN: ("See the version", "version"),
+    AlertCode.NOT_RECALIBRATED: ("See the version", "version"),
     AlertCode.OUTDATED_CASES: ("See the dataset", "dataset"),
     AlertCode.ABOUT_TO_ERASE: ("See which", "expiring"),
     AlertCode.HIDDEN_COLUMNS: ("Look at them", "dataset"),

@@ -1,4 +1,4 @@
-"""Recalibrating a version: to a stated prevalence, to a dataset, or to the outcomes confirmed here."""
+"""Recalibrating a version: to a dataset, the outcomes confirmed here, the guideline, or a prevalence."""
 
 from django import forms
 from django.http import HttpResponse, QueryDict
@@ -15,7 +15,7 @@ from predictor.web.forms import Form, form_page, hinted, posted, set_choices
 from predictor.web.idempotency import idempotent
 from predictor.web.refusals import shown_on
 
-STATED, CONFIRMED = "stated", "confirmed"
+STATED, CONFIRMED, GUIDELINE = "stated", "confirmed", "guideline"
 
 
 class RecalibrationForm(Form):
@@ -29,7 +29,6 @@ class RecalibrationForm(Form):
     )
     prevalence = forms.FloatField(
         label="Patients with the outcome, in 100",
-        help_text="About 10 for coronary disease in a chest-pain clinic.",
         required=False,
         min_value=recalibration.PREVALENCES[0] * 100,
         max_value=recalibration.PREVALENCES[1] * 100,
@@ -51,6 +50,10 @@ class RecalibrationForm(Form):
         choices = {pk: hinted(each.name, f"{each.rows:,} patients") for pk, each in self.offered.items()}
         if confirmed := outcomes.confirmed(version.model).count():
             choices[CONFIRMED] = hinted("The outcomes confirmed here", f"{confirmed:,} patients")
+        if version.coronary and version.calibrated:
+            choices[GUIDELINE] = hinted(
+                "The guideline's likelihood", "For a chest-pain clinic with no outcomes yet"
+            )
         # The last choice reveals the two fields below it.
         choices[STATED] = hinted("A stated prevalence", "Where you have no outcomes yet")
         set_choices(self, "source", choices)
@@ -73,6 +76,8 @@ def recalibrate(request: SignedIn, model: str, number: int) -> HttpResponse:
         with shown_on(form, dataset="source"):
             if given["source"] == STATED:
                 target = Target(prevalence=given["prevalence"] / 100, population=given["population"])
+            elif given["source"] == GUIDELINE:
+                target = recalibration.CHEST_PAIN_CLINIC
             elif given["source"] == CONFIRMED:
                 target = Target(dataset=outcomes.make_dataset(user=request.user, model=version.model))
             else:

@@ -38,6 +38,7 @@ class NewPatient:
     findings: Findings = field(default_factory=dict)
     reference: str = ""  # one that is given is fixed, and offers no open work-up
     team: Team | None = None  # in place of the user's own
+    known_disease: bool = False  # by the record system
     on_start: Callable[[WorkUp], object] = lambda work_up: None  # in the transaction that stores it
     template: str = TEMPLATE
 
@@ -84,6 +85,7 @@ def new_patient_page(request: SignedIn, start: NewPatient, **context: object) ->
                     findings=form.findings,
                     reference=reference,
                     team=start.team or record.team,
+                    known_disease=start.known_disease,
                 )
                 start.on_start(made.work_up)
                 return redirect("result", made.pk)

@@ -94,12 +94,10 @@ class NeighboursPresenter:
             return (
                 "The estimate is their weighted vote, corrected by how such votes turned out on past cases."
             )
-        share = in_100(self._answer["weighted_vote"]["present"])
-        adjusted = "adjusted to the group named above" if version.calibration else "calibrated"
-        return (
-            f"All {version.rows:,} cases vote, those of like risk most. Their vote, {share} in 100 for "
-            f"disease, is then {adjusted}."
-        )
+        voted = [step for step in self._answer["steps"] if step["source"] == "cases"]
+        if self._answer["steps"] and not voted:
+            return "The past cases are shown for comparison. They weigh tests that this patient has not had."
+        return f"All {version.rows:,} past cases vote, and those of like risk count most."
 
     @property
     def estimates(self) -> list[tuple[OutcomeMark, int]]:

@@ -10,15 +10,17 @@ from django.http import QueryDict
 
 from predictor.clinical.finding import Finding, InvalidValue, Value
 from predictor.clinical.guideline import RISK_FACTORS
-from predictor.clinical.known import KNOWN, TESTS
+from predictor.clinical.investigations import INVESTIGATIONS
+from predictor.clinical.known import KNOWN
 from predictor.services.assessment import scoring
 from predictor.services.versions.serving import LoadedVersion
 from predictor.web.forms import Form, hinted
 
 MOST_RADIOS = 8
 PREFIX = "findings."  # as the services name a finding in their errors
-_HISTORY, _RISKS, _OWN = "History and examination", "Risk factors", "Findings"
-_TITLES = (_HISTORY, _RISKS, *TESTS.values(), _OWN)
+_PRESENTATION, _HISTORY, _RISKS, _OWN = "Presentation", "History", "Risk factors", "Findings"
+_TESTS = {name: test.label for name, test in INVESTIGATIONS.items()}
+_TITLES = (_PRESENTATION, _HISTORY, _RISKS, _OWN, *_TESTS.values())
 
 
 class UnchosenRadios(forms.RadioSelect):
@@ -35,8 +37,14 @@ def with_unit(finding: Finding) -> str:
 class FindingField(forms.Field):
     def __init__(self, finding: Finding) -> None:
         self.finding = finding
+        # The presentation decides whether the estimate applies at all, so it is never assumed.
+        required = finding is KNOWN["presentation"]
         super().__init__(
-            required=False, label=with_unit(finding), help_text=finding.hint, widget=_widget(finding)
+            required=required,
+            label=with_unit(finding),
+            help_text=finding.hint,
+            widget=_widget(finding, required=required),
+            error_messages={"required": f"Choose the {finding.label.lower()}."},
         )
 
     @property
@@ -58,7 +66,7 @@ class FindingField(forms.Field):
         return f"{typed}0" if re.search(r"\.\d{3}$", typed) else typed  # "1.250" could be read as a thousand
 
 
-def _widget(finding: Finding) -> forms.Widget:
+def _widget(finding: Finding, *, required: bool) -> forms.Widget:
     choices = [(option.name, hinted(option.label, option.hint)) for option in finding.options]
     if finding.whole and finding.maximum - finding.minimum < MOST_RADIOS:
         counts = map(str, range(int(finding.minimum), int(finding.maximum) + 1))
@@ -66,7 +74,9 @@ def _widget(finding: Finding) -> forms.Widget:
     if len(choices) > MOST_RADIOS:
         return forms.Select(choices=[("", finding.unrecorded), *choices])
     if choices:
-        return UnchosenRadios({"class": "inline"}, [*choices, ("", finding.unrecorded)])
+        return UnchosenRadios(
+            {"class": "inline"}, choices if required else [*choices, ("", finding.unrecorded)]
+        )
     # A phone's decimal keypad may have no minus sign, and ST elevation is typed with one.
     return forms.TextInput({"class": "short", "inputmode": "decimal" if finding.minimum >= 0 else "text"})
 
@@ -75,6 +85,11 @@ def _widget(finding: Finding) -> forms.Widget:
 class FieldGroup:
     title: str
     fields: list[forms.BoundField]
+    on_request: bool  # whether it stays folded until it is wanted, as a test does
+
+    @property
+    def in_use(self) -> bool:
+        return any(field.value() or field.errors for field in self.fields)
 
     @property
     def named_by_its_field(self) -> bool:
@@ -101,7 +116,7 @@ class PatientForm(Form):
             for name in dict.fromkeys([*KNOWN, *model.accepted])
             if name in model.accepted
             and name not in model.hidden
-            and (model.outcome.coronary or name in offered or name in findings)
+            and (model.outcome.coronary or (model.accepted[name].learnable and name in {*offered, *findings}))
         }
         self.not_carried_over: list[str] = []
         for name, field in self._fields.items():
@@ -146,10 +161,13 @@ class PatientForm(Form):
         groups: dict[str, list[forms.BoundField]] = {title: [] for title in _TITLES}
         for finding in findings:
             groups[_title(finding)].append(self[PREFIX + finding.name])
-        return [FieldGroup(title, fields) for title, fields in groups.items() if fields]
+        folded = _TESTS.values() if self.model.outcome.coronary else ()
+        return [FieldGroup(title, fields, title in folded) for title, fields in groups.items() if fields]
 
 
 def _title(finding: Finding) -> str:
+    if finding.test in _TESTS:
+        return _TESTS[finding.test]
     if not finding.known:
-        return TESTS.get(finding.test, _OWN)
-    return _RISKS if finding.name in RISK_FACTORS else TESTS.get(finding.test, _HISTORY)
+        return _OWN
+    return {"presentation": _PRESENTATION, **dict.fromkeys(RISK_FACTORS, _RISKS)}.get(finding.name, _HISTORY)

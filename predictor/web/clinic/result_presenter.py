@@ -1,43 +1,73 @@
-"""What the result page shows beyond the sentences: the icon array, each finding's pull, and further tests."""
+"""What the result page shows beyond the sentences: the icon array, the steps, and further tests."""
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
-from predictor.clinical import guideline, ruling_out
 from predictor.clinical.diagnosis import in_100
-from predictor.clinical.finding import Finding, Value
+from predictor.clinical.investigations import INVESTIGATIONS
 from predictor.clinical.known import KNOWN
-from predictor.services.assessment.answer_types import Influence
-from predictor.services.assessment.result_wording import ResultWording
+from predictor.clinical.next_step import NEXT_STEPS
+from predictor.services.assessment.answer_types import SuggestedTest
+from predictor.services.assessment.result_wording import ResultWording, StepInWords
 from predictor.services.work_ups.notes import as_note
 
 # Of the icon array, in which a person is one unit wide.
 ROWS, ROW_HEIGHT = 5, 1.25
-# A bar is full at no fewer points than this, so that slight pulls look slight.
-LEAST_FULL_PULL = 20
-MOST_PULLS, MOST_TESTS = 10, 3
+# A contribution's bar is full at no fewer points than this, so that slight ones look slight.
+LEAST_FULL_BAR = 20
+MOST_CONTRIBUTIONS, MOST_TESTS = 10, 3
+
+
+def signed(points: int) -> str:
+    return f"{points:+}".replace("-", "\N{MINUS SIGN}") if points else "0"
 
 
 @dataclass(frozen=True)
-class Pull:
-    label: str
-    value: str
-    against: str  # the value that it is compared with; empty for not knowing it
-    points: int | None  # None where the figure would mislead
-    full: int = LEAST_FULL_PULL
+class StepBar:
+    """One row of the picture of the steps. Each bar starts where the one above it ended."""
+
+    step: StepInWords
+    before: int | None  # None for the first step
 
     @property
-    def width(self) -> int:
-        """In per cent of the picture, whose middle is no pull."""
-        return round(50 * abs(self.points or 0) / self.full)
+    def points(self) -> int:
+        return self.step.count - (self.before or 0)
 
     @property
     def start(self) -> int:
-        return 50 - self.width if (self.points or 0) < 0 else 50
+        return min(self.before or 0, self.step.count)
 
     @property
-    def signed(self) -> str:
-        return f"{self.points:+}".replace("-", "\N{MINUS SIGN}") if self.points else "0"
+    def width(self) -> int:
+        return abs(self.points)
+
+    @property
+    def change(self) -> str:
+        return "" if self.before is None else signed(self.points)
+
+
+@dataclass(frozen=True)
+class Contribution:
+    """How far one finding moves the estimate, against not knowing it."""
+
+    label: str
+    value: str
+    points: int
+    full: int
+
+    @property
+    def width(self) -> int:
+        """In per cent of the picture, whose middle is no contribution."""
+        return round(50 * abs(self.points) / self.full)
+
+    @property
+    def start(self) -> int:
+        return 50 - self.width if self.points < 0 else 50
+
+    @property
+    def change(self) -> str:
+        return signed(self.points)
 
 
 @dataclass(frozen=True)
@@ -49,9 +79,14 @@ class FurtherTest:
     chance_of_change: int | None  # None if no similar case's result would change the diagnosis
 
 
-class ResultPresenter(ResultWording):
-    citation = guideline.CITATION
+@dataclass(frozen=True)
+class AdvisedTest:
+    label: str
+    first_finding: str
+    results: list[tuple[str, int]]  # a normal result and an abnormal one, each with the estimate after it
 
+
+class ResultPresenter(ResultWording):
     @property
     def note(self) -> str:
         return as_note(self)
@@ -61,61 +96,68 @@ class ResultPresenter(ResultWording):
         """Each with x, y and whether affected. They fill by column, so that the array reads as a bar too."""
         return [(at // ROWS, at % ROWS * ROW_HEIGHT, at < self.count) for at in range(100)]
 
-    @cached_property
-    def pulls(self) -> list[Pull]:
-        """Strongest first."""
-        recorded = {finding.name: (finding, value) for finding, value in self.recorded.items()}
-        pulls = [self._pull(each, *recorded[each["finding"]]) for each in self.answer["influences"]]
-        pulls.sort(key=lambda pull: -abs(pull.points or 0))
-        full = max([LEAST_FULL_PULL, *(abs(pull.points or 0) for pull in pulls)])
-        return [Pull(each.label, each.value, each.against, each.points, full) for each in pulls[:MOST_PULLS]]
+    @property
+    def step_bars(self) -> list[StepBar]:
+        return [
+            StepBar(step, before and before.count) for before, step in pairwise([None, *self.steps]) if step
+        ]
 
     @property
-    def weaker_pulls(self) -> int:
-        return len(self.answer["influences"]) - len(self.pulls)
+    def advised_test(self) -> AdvisedTest | None:
+        """The test that the next step advises, if its result would move the estimate."""
+        code = self.advice and self.advice["code"]
+        for test in self.answer["next_tests"]:
+            if code and test["test"] == NEXT_STEPS[code].test and (after := test["normal_and_abnormal"]):
+                finding, examples = KNOWN[test["findings"][0]], INVESTIGATIONS[test["test"]].examples or ()
+                words = (finding.words(example).lower() for example in examples)
+                return AdvisedTest(
+                    test["label"], finding.name, list(zip(words, map(in_100, after), strict=True))
+                )
+        return None
+
+    @cached_property
+    def contributions(self) -> list[Contribution]:
+        """For an outcome other than coronary disease, strongest first."""
+        recorded = {finding.name: (finding, value) for finding, value in self.recorded.items()}
+        points = {
+            each["finding"]: self.count - self._in_100(each["probability_without"])
+            for each in self.answer["influences"][:MOST_CONTRIBUTIONS]
+        }
+        full = max([LEAST_FULL_BAR, *map(abs, points.values())])
+        return [
+            Contribution(finding.label, finding.words(value), points[name], full)
+            for name in points
+            for finding, value in [recorded[name]]
+        ]
+
+    @property
+    def weaker_contributions(self) -> int:
+        return len(self.answer["influences"]) - len(self.contributions)
 
     @property
     def further_tests(self) -> list[FurtherTest]:
-        findings = {finding.name: finding for finding in self.version.findings}
-        begun = {finding.test for finding in self.recorded}
-        tests = []
-        for test in self.next_tests[:MOST_TESTS]:
-            label, change = test["label"], test["chance_of_change"]
-            if test["test"] in KNOWN and not KNOWN[test["test"]].test:  # a question, not a test
-                label = f"Ask: {label.lower()}"
-            elif test["test"] in begun:  # only the rest of it is wanted
-                label = ", ".join(findings[name].label for name in test["findings"] if name in findings)
-            low, high = map(in_100, test["range"])
-            tests.append(
-                FurtherTest(label, test["findings"][0], low, high, in_100(change) if change else None)
-            )
-        return tests
+        """For an outcome other than coronary disease, most informative first."""
+        return [self._further(test) for test in self.answer["next_tests"][:MOST_TESTS]]
 
-    def _pull(self, influence: Influence, finding: Finding, value: Value) -> Pull:
-        """An abnormal finding is set against its normal value: beside the average case it can look good."""
-        label, words = finding.label, finding.words(value)
-        points = self.count - in_100(influence["probability_without"])
-        if not self.version.coronary:
-            return Pull(label, words, "", points)
-        if finding.name == "st_depression" and self.patient["st_depression"][0] < 0:
-            return Pull("ST elevation", "A red flag", "", None)
-        if finding.name == "max_heart_rate" and ruling_out.submaximal(self.patient)[0]:
-            # It has no one normal value to be set against.
-            return Pull(label, f"{words}, submaximal", "", points if points >= 0 else None)
-        if not finding.is_abnormal(value):
-            return Pull(label, words, "", points if finding.normal is None else min(points, 0))
-        # Release 0.1.0 stored no such figure, and the paper's KNN can run backwards.
-        if (against := influence["against_normal"]) is None or against < -1e-9:
-            return Pull(label, words, "", points if points > 0 and against is None else None)
-        points = max(self.count - in_100(self.prediction.probability - against), 0)
-        return Pull(label, words, finding.words(finding.normal), points)
+    def _further(self, test: SuggestedTest) -> FurtherTest:
+        labels = {finding.name: finding.label for finding in self.version.findings}
+        label, change = test["label"], test["chance_of_change"]
+        if test["test"] in KNOWN and not KNOWN[test["test"]].test:  # a question, not a test
+            label = f"Ask: {label.lower()}"
+        elif any(finding.test == test["test"] for finding in self.recorded):  # only the rest of it is wanted
+            label = ", ".join(labels[name] for name in test["findings"] if name in labels)
+        low, high = sorted(map(self._in_100, test["range"]))
+        return FurtherTest(label, test["findings"][0], low, high, in_100(change) if change else None)
+
+    def _in_100(self, probability: float) -> int:
+        return in_100(self.prediction.as_chance(probability))
 
     @property
     def unused(self) -> list[str]:
         """What was recorded, and is no part of the estimate."""
-        used = {finding.name for finding in self.version.findings}
+        counted = {each["finding"] for each in self.answer["influences"]}
         return [
             f"{finding.label}: {finding.words(value)}"
             for finding, value in self.recorded.items()
-            if finding.name not in used
+            if finding.name not in counted and finding.learnable
         ]

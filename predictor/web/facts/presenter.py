@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields
 from functools import cached_property
 
 from predictor.clinical import diagnosis, statlog
-from predictor.clinical.known import TESTS
+from predictor.clinical.investigations import INVESTIGATIONS
 from predictor.learning.options import TrainingOptions
 from predictor.learning.validation.report import Summary, Validation
 from predictor.learning.validation.verdicts import FEWEST_TO_TELL, no_better_than_chance
@@ -111,9 +111,13 @@ class FactsPresenter:
     @property
     def findings(self) -> FigureTable:
         version, report = self.version, self.report
+        tests = {name: test.label for name, test in INVESTIGATIONS.items()}
         rows = [
             [
-                Cell(finding.label, test if (test := TESTS.get(finding.test, "")) != finding.label else ""),
+                Cell(
+                    finding.label,
+                    tests.get(finding.test, "") if tests.get(finding.test) != finding.label else "",
+                ),
                 Cell(f"{report['chosen'].get(finding.name, 0)} of {report['folds']}"),
                 Cell(figures.share(version.missing[finding.name], version.rows)),
             ]

@@ -16,7 +16,7 @@ def test_a_worse_version_goes_live_only_with_a_reason_and_rolls_back_without_one
     page = desk.open(SECOND)
     assert "Version 2 Live: version 1" in page.text
     assert f"{version.report['metrics']['auc']:.3f}" in page.text
-    assert "Thallium scan Removed" in page.text
+    assert "(SPECT or thallium) Removed" in page.text
     assert "Worse than the live version On 270 patients that neither was fitted to" in page.text
     assert "Give a reason" in desk.send(page, reason="  ").text
     assert live_number() == 1
@@ -29,7 +29,7 @@ def test_a_worse_version_goes_live_only_with_a_reason_and_rolls_back_without_one
 
 def test_the_version_page_describes_whom_it_rates_highest_and_lowest(desk):
     text = desk.open(FIRST).text
-    assert "Thallium scan Reversible defect Normal" in text
+    assert "(SPECT or thallium) Reversible defect Normal" in text
     assert "Sex Male Female" in text
 
 

@@ -34,7 +34,7 @@ def test_a_local_model_that_beats_the_live_one_on_its_patients_is_not_called_wor
 def test_the_same_cases_are_compared_by_their_held_out_scores(admin_api):
     for options, verdict in [
         ({"fitness": "cfs", "seed": 2}, "no_clear_difference"),
-        ({"excluded": ["thallium", "vessels", "chest_pain"]}, "worse"),
+        ({"excluded": ["max_heart_rate", "age", "sex", "thallium", "vessels", "chest_pain"]}, "worse"),
     ]:
         run = admin_api.train(admin_api.statlog(), **options)
         version = admin_api.call("get", f"models/coronary/versions/{run['version']}/")
@@ -123,7 +123,7 @@ def test_retraining_can_keep_the_current_findings(admin_api):
     assert admin_api.finish(run)["version"] == 2
     assert set(admin_api.call("get", V2)["features"]) == set(admin_api.call("get", V1)["features"])
     lacking = start(made_up.hospital(80, 1).drop(columns="thallium"))
-    assert "Thallium" in admin_api.refused("post", "training-runs/", lacking)["keep_findings"]
+    assert "Perfusion scan" in admin_api.refused("post", "training-runs/", lacking)["keep_findings"]
     assert "keep_findings" in admin_api.refused("post", "training-runs/", lacking | {"model": "new"})
 
 

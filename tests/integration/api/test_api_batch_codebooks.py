@@ -48,9 +48,7 @@ def scores(api, batch):
 
 def assert_agrees_with_a_test(api, batch, dataset):
     model = serving.live("coronary")
-    tested = unseen_patients.score(
-        model.stored.classifier, [], Dataset.objects.get(pk=dataset), coronary=True, calibrated=True
-    )
+    tested = unseen_patients.score(model.scorer, [], Dataset.objects.get(pk=dataset))
     assert scores(api, batch) == pytest.approx(tested.scored.probabilities[:, 1].tolist())
 
 

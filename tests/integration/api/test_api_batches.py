@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from predictor import jobs
 from predictor.jobs import queue
 from predictor.models import AuditEvent, Batch, Blob, Step
-from predictor.services.assessment import batches, file_scoring, scoring
+from predictor.services.assessment import batches, file_scoring
 from predictor.services.versions import serving
 from predictor.tables.row_reports import MOST_ROWS_EXPLAINED
 from tests import made_up
@@ -83,7 +83,9 @@ def test_a_file_and_a_list_of_patients_get_the_same_results(api):
             *result["interval"],
         ]
         assert (row["diagnosis"], row["missing"].split()) == (result["diagnosis"], result["missing"])
-        assert row["warnings"] == " ".join(each["message"] for each in scoring.worth_reading(result))
+        assert row["warnings"] == " ".join(
+            each["message"] for each in result["warnings"] if each["code"] != "not_used"
+        )
         assert row["guideline_next_step"] == (result["guideline"] or {"next_step": ""})["next_step"]
 
 

@@ -36,14 +36,19 @@ def test_a_result_holds_its_evidence_and_reads_back_the_same(api):
     assert len(distances) == min(sum(result["vote"].values()), 50)
     assert all(list(case["findings"]) == BUNDLED for case in result["neighbours"])
     assert result["nearest_other"]["outcome"] == "absent"
-    assert {test["test"] for test in result["next_tests"]} == {"fluoroscopy", "thallium_scan"}
+    assert {test["test"] for test in result["next_tests"]} == {
+        "calcium_scan",
+        "stress_imaging",
+        "thallium_scan",
+        "fluoroscopy",
+    }
     assert api.call("get", f"predictions/{result['id']}/") == result
 
 
 def test_an_influence_is_what_leaving_that_finding_out_really_does(api):
     result = api.assess(ANGINA)
     effects = [abs(influence["effect"]) for influence in result["influences"]]
-    assert len(effects) == 7
+    assert len(effects) == 13
     assert effects == sorted(effects, reverse=True)
     for influence in result["influences"]:
         without = api.assess(ANGINA | {influence["finding"]: None})["probability"]
@@ -57,7 +62,7 @@ def test_a_normal_work_up_is_unlikely(api):
 @pytest.mark.parametrize(
     ("change", "reason"),
     [
-        ({"st_depression": -3}, "ST elevation"),
+        ({"st_depression": 1}, "ST depression"),
         ({"chest_pain": None}, "not recorded"),
     ],
 )
@@ -156,7 +161,7 @@ def test_history_is_filtered_and_paginated_in_a_fixed_number_of_queries(api, dja
 def test_the_note_names_the_version_and_what_was_not_done(api):
     note = api.call("get", f"predictions/{api.assess(ANGINA)['id']}/note/")
     assert "coronary version 1" in note
-    assert "Thallium scan: Not done" in note
+    assert "thallium): Not done" in note
 
 
 def test_a_batch_gives_the_single_answers_in_order_and_keeps_none(api):
@@ -215,7 +220,7 @@ def test_the_papers_vote_share_rules_nothing_out(admin_api):
 def test_another_outcomes_figure_always_says_which_class_it_is_of(admin_api):
     admin_api.go_live(admin_api.add_dataset(made_up.hospital(), outcome="Ten-year risk"), model="risk")
     result = admin_api.assess(NORMAL, model="risk")
-    assert "have the outcome “absent”" in admin_api.call("get", f"predictions/{result['id']}/note/")
+    assert "have the outcome “present”" in admin_api.call("get", f"predictions/{result['id']}/note/")
     batch = admin_api.send_file("batches/", b"chest_pain,vessels\nnone,0\n", model="risk", expect=202)
     [row] = csv.DictReader(io.StringIO(admin_api.call("get", f"batches/{batch['id']}/results/")))
     assert float(row["probability of present"]) == pytest.approx(1 - float(row["probability"]))

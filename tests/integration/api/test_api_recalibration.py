@@ -46,9 +46,27 @@ def test_a_stated_prevalence_shifts_the_log_odds_and_nothing_else(admin_api):
     admin_api.call("post", VERSION(2) + "activate/")
     after = admin_api.assess(PATIENT)
     moved = log_odds(after["probability"]) - log_odds(before["probability"])
-    assert moved == pytest.approx(log_odds(0.1) - log_odds(120 / 270))
+    assert moved == pytest.approx(log_odds(0.1) - log_odds(120 / 270), abs=1e-4)
     assert after["neighbours"] == before["neighbours"]
     assert after["interval"][0] < after["probability"] < after["interval"][1]
+
+
+def test_the_guidelines_start_gives_its_figure_and_survives_retraining(admin_api):
+    version = recalibrate(admin_api, 1, {"start": "guideline", "population": "Our clinic"})
+    first = admin_api.call("get", VERSION(1))
+    assert (first["start"], version["start"], version["features"]) == (
+        "cases",
+        "guideline",
+        first["features"],
+    )
+    assert 0 < abs(version["metrics"]["auc"] - first["metrics"]["auc"]) < 0.02
+    assert estimate(admin_api, version) == pytest.approx(
+        admin_api.assess(PATIENT)["guideline"]["likelihood"], abs=1e-5
+    )
+    again = admin_api.go_live(admin_api.statlog(), folds=2)
+    assert (again["start"], again["population"], again["calibration"]) == ("guideline", "Our clinic", None)
+    back = recalibrate(admin_api, again["version"], CLINIC)
+    assert (back["start"], back["prevalence"]) == ("cases", 0.1)
 
 
 def test_a_second_recalibration_replaces_the_first(admin_api):
@@ -72,7 +90,7 @@ def test_a_dataset_moves_the_estimates_to_its_own_rate_and_is_no_test_afterwards
     rates = version["report"]["rates"]
     assert before["rates"]["predicted"] > rates["observed"] + 0.1
     assert rates["predicted"] == pytest.approx(rates["observed"], abs=0.01)
-    assert (version["calibration"]["slope"], version["population"]) == (1, "Made-up patients")
+    assert (version["start"], version["population"]) == ("guideline", "Made-up patients")
     comparison = version["comparison"]
     assert (comparison["verdict"], comparison["measure"], comparison["patients"]) == ("better", "brier", 300)
     assert comparison["difference"] == pytest.approx(version["metrics"]["brier"] - before["metrics"]["brier"])
@@ -103,7 +121,14 @@ def test_enough_events_fit_the_slope_too_in_a_worker(admin_api, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "body", [{}, {"prevalence": 10}, {"prevalence": 0}, {"prevalence": 0.1, "dataset": 1}]
+    "body",
+    [
+        {},
+        {"prevalence": 10},
+        {"prevalence": 0},
+        {"prevalence": 0.1, "dataset": 1},
+        {"prevalence": 0.1, "start": "guideline"},
+    ],
 )
 def test_a_request_that_makes_no_sense_is_refused(admin_api, body):
     body = body | ({"dataset": admin_api.statlog()["id"]} if "dataset" in body else {})
@@ -127,7 +152,10 @@ def test_the_answer_at_set_up_shifts_the_bundled_model_once(admin_api, admin):
     for _ in range(2):
         first_model.shift_to_chest_pain_clinic(user=admin)
     assert admin_api.call("get", "models/coronary/")["latest_version"] == 2
-    assert admin_api.call("get", VERSION(2)).items() >= {"live": True, "prevalence": 0.1}.items()
+    assert (
+        admin_api.call("get", VERSION(2)).items()
+        >= {"live": True, "start": "guideline", "prevalence": None}.items()
+    )
 
 
 def test_adding_a_few_cases_does_not_silently_undo_the_shift(admin_api):
@@ -140,6 +168,8 @@ def test_a_recalibrated_live_version_is_still_compared_on_its_own_cases(admin_ap
     estimate(
         admin_api, recalibrate(admin_api, 1, {"dataset": admin_api.add_dataset(low_prevalence(100))["id"]})
     )
-    admin_api.train(admin_api.statlog(), excluded=["thallium", "vessels", "chest_pain"])
+    admin_api.train(
+        admin_api.statlog(), excluded=["max_heart_rate", "age", "sex", "thallium", "vessels", "chest_pain"]
+    )
     comparison = admin_api.call("get", VERSION(3))["comparison"]
     assert (comparison["verdict"], comparison["patients"]) == ("worse", 270)

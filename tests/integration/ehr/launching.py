@@ -4,7 +4,7 @@ import httpx
 
 from predictor.models import AuditEvent, Prediction
 from predictor.services.work_ups import amendments
-from tests.integration.pages.reading import Page
+from tests.integration.pages.reading import STABLE, Page
 from tests.record_system import reply
 from tests.site import PLAIN_HTTP
 
@@ -35,7 +35,7 @@ def lose_the_answer(request, usual):
 
 
 def submit(client, form, **typed):
-    values = Page(form).values | {"findings.chest_pain": "typical_angina", **typed}
+    values = STABLE | Page(form).values | {"findings.chest_pain": "typical_angina", **typed}
     return client.post(form.request["PATH_INFO"], values, follow=True)
 
 

@@ -91,7 +91,7 @@ def test_known_disease_is_flagged_on_the_form_and_the_result(client, ehr):
     assert "Okafor" not in Page(form).text
     result = Page(submit(client, form)).text
     assert "Known coronary disease" in result
-    assert "What next Decide on clinical grounds." in result
+    assert "Known coronary disease: no estimate is given" in result
     assert "Known disease" in Page(client.get("/assessments/")).text
     ehr.system.delete()
     assert "Known coronary disease" in notes.note(WorkUp.objects.get().latest)

@@ -16,8 +16,9 @@ from tests.site import ROOT, Site
 SITES = {str(path.parent.relative_to(make.FOLDER)): path.parent for path in make.FOLDER.rglob("backup.zip")}
 RELEASES = sorted(name for name in SITES if "/" not in name)
 CLASSIFIERS = "0.1.0/classifiers"
-# The coronary models of release 0.1.0, whose votes could run backwards.
+# The coronary models, whose live versions get a successor.
 REPLACED = {"0.1.0": {"coronary", make.MODEL}, CLASSIFIERS: {"coronary", "ensemble", "backwards"}}
+REPLACED |= {name: {"coronary", make.MODEL} for name in SITES if name.startswith("0.2.0")}
 STORED_MODELS = {
     f"{name}/{path.stem}": path for name, folder in SITES.items() for path in folder.glob("*.npz")
 }

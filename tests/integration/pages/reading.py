@@ -7,7 +7,8 @@ from django.test import Client
 from predictor.models import Prediction
 from tests.site import PASSWORD
 
-ANGINA = {
+STABLE = {"findings.presentation": "stable"}
+ANGINA = STABLE | {
     "findings.chest_pain": "typical_angina",
     "findings.resting_ecg": "normal",
     "findings.max_heart_rate": "128",
@@ -42,8 +43,8 @@ def client_of(user):
 
 
 def send(client, typed, address="/"):
-    """Opens the form, types over what it holds, and follows the answer."""
-    return client.post(address, Page(client.get(address)).values | typed, follow=True)
+    """Opens the form, types over what it holds, and follows the answer. A patient is stable unless said."""
+    return client.post(address, STABLE | Page(client.get(address)).values | typed, follow=True)
 
 
 def assess(client, typed=ANGINA, address="/"):

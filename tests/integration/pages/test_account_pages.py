@@ -195,13 +195,13 @@ def fields_of(client, address):
 
 
 @pytest.mark.parametrize(
-    ("answer", "prevalence"), [({"population": "clinic"}, 0.1), ({"population": "referred"}, None)]
+    ("answer", "start"), [({"population": "clinic"}, "guideline"), ({"population": "referred"}, "cases")]
 )
-def test_set_up_asks_who_will_be_assessed_with_nothing_preselected(prepared, client, answer, prevalence):
+def test_set_up_asks_who_will_be_assessed_with_nothing_preselected(prepared, client, answer, start):
     link = f"/set-up/{accounts.set_up_key()}/"
     assert "population" not in fields_of(client, link)
     client.post(link, {"username": "first", "password": PASSWORD, "again": PASSWORD} | answer)
-    assert DiagnosticModel.objects.get().live_version.prevalence == prevalence
+    assert DiagnosticModel.objects.get().live_version.start == start
 
 
 @pytest.mark.parametrize("first_answer_arrives", [True, False])

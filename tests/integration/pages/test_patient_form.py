@@ -40,7 +40,12 @@ def test_an_example_gives_the_same_answer_as_the_service(signed_in, clinician, n
 def test_numbers_are_read_as_people_type_them(signed_in):
     typed = {"findings.st_depression": " 1,5 ", "findings.max_heart_rate": "150 bpm", "findings.vessels": "0"}
     prediction, _ = assess(signed_in, typed | {"findings.thallium": ""})
-    assert prediction.findings == {"st_depression": 1.5, "max_heart_rate": 150, "vessels": 0}
+    assert prediction.findings == {
+        "presentation": "stable",
+        "st_depression": 1.5,
+        "max_heart_rate": 150,
+        "vessels": 0,
+    }
 
 
 @pytest.mark.parametrize(
@@ -135,9 +140,38 @@ def test_a_retired_model_says_so_and_no_other_is_swapped_in(signed_in, admin, ad
     assert "out of service" not in Page(signed_in.get(f"{address}?model=rhythm")).text
 
 
+def test_the_presentation_is_never_assumed(signed_in):
+    page = Page(send(signed_in, ANGINA | {"findings.presentation": ""}))
+    assert ("a", {"href": "#id_findings.presentation_0"}) in page.tags
+    assert not Prediction.objects.exists()
+
+
+def test_a_test_is_folded_until_it_has_a_value_or_an_error(signed_in):
+    def opened(response):
+        return ["open" in each for _, each in Page(response).tags if "on-request" in each.get("class", "")]
+
+    assert opened(signed_in.get("/")) == [False] * 6
+    assert (
+        sum(opened(send(signed_in, {"findings.resting_ecg": "normal", "findings.calcium_score": "x"}))) == 2
+    )
+
+
+def test_high_risk_ischaemia_beside_a_normal_scan_is_an_error(signed_in):
+    typed = ANGINA | {"findings.high_risk_ischaemia": "yes", "findings.thallium": "normal"}
+    assert ("a", {"href": "#id_findings.high_risk_ischaemia_0"}) in Page(send(signed_in, typed)).tags
+
+
 def test_the_history_comes_before_the_tests(signed_in):
     text = Page(signed_in.get("/")).text
-    order = ["Age", "Chest pain", "Breathless", "Diabetes", "Resting ECG", "CT calcium score", "Fluoroscopy"]
+    order = [
+        "Presentation",
+        "Age",
+        "Breathless",
+        "Diabetes",
+        "Resting ECG",
+        "CT calcium score",
+        "Fluoroscopy",
+    ]
     assert sorted(order, key=text.index) == order
     assert text.index("Fluoroscopy") < text.index("Other findings")
 

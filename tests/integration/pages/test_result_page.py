@@ -3,14 +3,15 @@ from collections import Counter
 
 import pytest
 
-from predictor.clinical import statlog
+from predictor.clinical import next_step, statlog
 from predictor.clinical.diagnosis import INTENDED_USE, in_100
 from predictor.clinical.known import KNOWN
+from predictor.clinical.next_step import NEXT_STEPS
 from predictor.models import AuditEvent, Blob, Dataset
 from predictor.services.accounts import accounts
 from predictor.services.assessment import answers
 from predictor.services.datasets import datasets
-from predictor.services.lifecycle import withdrawal
+from predictor.services.lifecycle import first_model, withdrawal
 from predictor.services.versions import serving
 from predictor.web.clinic.neighbours_presenter import NeighboursPresenter
 from predictor.web.clinic.result_presenter import ResultPresenter
@@ -37,7 +38,7 @@ def test_the_words_and_the_icon_array_give_the_stored_probability(signed_in):
         attributes.get("class") for _, attributes in page.tags if attributes.get("href") == "#person"
     )
     assert people == {"affected": count, None: 100 - count}
-    assert "Coronary artery disease is likely" in page.text
+    assert "Obstructive coronary artery disease is likely" in page.text
     whose = f"About {count} in 100 patients like this one have it, in this group: {statlog.POPULATION}."
     assert page.text.count(f"{whose} 95% interval: {low} to {high} in 100.") == 2  # with the note
 
@@ -53,100 +54,87 @@ def test_the_limits_are_said_once_outside_the_note(signed_in):
     shown = re.sub(r"Show the note.*?Assessment [0-9a-f-]{36}", "", page.text)
     assert shown.count(INTENDED_USE) == shown.count("Age and sex, not being recorded, played no part.") == 1
     assert "no part of the estimate. Resting systolic pressure: 150 mmHg." in shown
-    assert "None is given: it needs age and sex." in shown
 
 
-def test_the_note_says_what_the_first_screen_says(signed_in):
-    prediction, page = assess(signed_in, ANGINA | MAN | {"findings.calcium_score": "50"})
-    result = ResultPresenter(prediction)
-    sentences = [
-        result.whose,
-        result.why_they_differ,
-        result.guideline.caveat,
-        *result.cautions,
-        *result.next_step,
+def test_the_steps_add_up_to_the_one_figure(signed_in, admin):
+    first_model.shift_to_chest_pain_clinic(user=admin)
+    tests = {"findings.calcium_score": "500", "findings.stress_imaging": "normal"}
+    prediction, page = assess(signed_in, ANGINA | MAN | tests)
+    bars = ResultPresenter(prediction).step_bars
+    assert [step["source"] for step in prediction.answer["steps"]] == [
+        "guideline",
+        "guideline",
+        "cases",
+        "published",
     ]
-    for sentence in sentences:
-        assert sentence in result.note
-        assert page.text.count(sentence) == 2
-    assert "only the guideline counts the calcium score" in result.why_they_differ
-    assert "CT calcium score: 50" in result.note
-
-
-@pytest.mark.parametrize(("score", "times"), [("99", 0), ("1500", 2)])
-def test_the_estimate_says_when_it_leaves_out_a_positive_test(signed_in, score, times):
-    _, page = assess(signed_in, ANGINA | MAN | {"findings.calcium_score": score})
-    assert page.text.count("It leaves out a positive test") == times
-
-
-@pytest.mark.parametrize(("more", "times"), [({}, 2), ({"findings.st_depression": "2"}, 0)])
-def test_the_estimate_says_when_it_leaves_out_a_normal_scan_unless_a_test_is_positive(signed_in, more, times):
-    typed = MAN | {"findings.chest_pain": "typical_angina", "findings.calcium_score": "0"}
-    assert assess(signed_in, typed | more)[1].text.count("It leaves out a normal scan") == times
-
-
-def test_ct_is_not_the_advice_after_an_abnormal_stress_scan(signed_in):
-    prediction, page = assess(signed_in, ILL | MAN)
-    assert prediction.answer["guideline"]["band"] == "moderate"
-    assert "Positive tests need follow-up" in page.text
-    assert "CT coronary angiography." not in page.text
-
-
-def test_st_elevation_is_flagged_before_the_low_figure_is_read(signed_in):
-    _, page = assess(signed_in, WELL | {"findings.st_depression": "-3"})
-    assert re.search(
-        "is not excluded ST elevation is a red flag.*About .*disease is not ruled out", page.text
-    )
+    assert sum(bar.points for bar in bars) == in_100(prediction.probability)
+    assert all(f"{bar.step.label} {bar.step.source}" in page.text for bar in bars)
+    assert "Guideline likelihood" not in page.text
 
 
 @pytest.mark.parametrize(
-    ("typed", "lead"),
+    ("typed", "code"),
     [
-        (ANGINA | MAN, "Positive tests need follow-up: 1.8 mm of ST depression and angina on exercise."),
-        (
-            WELL | MAN | {"findings.calcium_score": "400"},
-            "A positive test needs follow-up: a calcium score of 400.",
-        ),
-        (
-            MAN | {"findings.chest_pain": "typical_angina"},
-            "Consider CT coronary angiography, or stress imaging.",
-        ),
-        (WELL | {"findings.age": "30", "findings.sex": "female"}, "Consider deferring further tests."),
-        (WELL, "Record age and sex."),
-        (WELL | MAN | {"findings.age": "85", "findings.vessels": ""}, "No further test is suggested."),
+        ({"findings.presentation": "unstable"}, "emergency"),
+        ({"findings.st_depression": "-3"}, "emergency"),
+        ({"findings.presentation": "known_disease"}, "known_disease"),
+        ({"findings.presentation": "no_symptoms"}, "no_symptoms"),
     ],
 )
-def test_a_positive_test_leads_and_otherwise_the_guidelines_step(signed_in, typed, lead):
-    assert f"What next {lead}" in assess(signed_in, typed)[1].text
+def test_where_the_estimate_does_not_apply_its_instruction_stands_in_place_of_any_number(
+    signed_in, typed, code
+):
+    _, page = assess(signed_in, WELL | MAN | typed)
+    assert NEXT_STEPS[code].headline in page.text
+    assert NEXT_STEPS[code].instruction in page.text
+    assert not re.search("in 100|unlikely|estimate is low|nearest past", page.text, re.IGNORECASE)
 
 
-@pytest.mark.parametrize(
-    ("recorded", "offered"),
-    [
-        ({}, ["Thallium scan", "Fluoroscopy"]),
-        ({"findings.calcium_score": "0"}, ["Thallium scan"]),
-        ({"findings.stress_imaging": "normal"}, ["Fluoroscopy"]),
-    ],
-)
-def test_fluoroscopy_comes_last_and_no_test_is_offered_twice(signed_in, recorded, offered):
-    _, page = assess(signed_in, ANGINA | MAN | recorded)
-    assert re.findall(r"Add result of (Fluoroscopy|Thallium scan)", page.text) == offered
-
-
-def test_an_abnormal_finding_is_set_against_normal_though_the_average_case_is_worse(signed_in):
-    prediction, _ = assess(
-        signed_in, MAN | {"findings.chest_pain": "atypical_angina", "findings.st_depression": "0.5"}
+def test_the_advised_test_shows_where_each_result_would_really_take_the_estimate(signed_in, admin):
+    first_model.shift_to_chest_pain_clinic(user=admin)
+    typed = MAN | {"findings.chest_pain": "typical_angina"}
+    prediction, page = assess(signed_in, typed)
+    normal, abnormal = (
+        in_100(assess(signed_in, typed | {"findings.stress_imaging": result})[0].probability)
+        for result in ("normal", "abnormal")
     )
-    assert all(each["effect"] < 0 for each in prediction.answer["influences"] if each["against_normal"])
-    against = {pull.against: pull.points for pull in ResultPresenter(prediction).pulls if pull.against}
-    assert against.keys() == {"None", "0 mm"}
-    assert min(against.values()) > 0
+    assert f"Stress imaging: if normal, {normal}; if abnormal, {abnormal} in 100." in page.text
+    assert f"/assessments/{prediction.pk}/amend/#finding-stress_imaging" in [
+        each.get("href") for _, each in page.tags
+    ]
+
+
+def test_a_stored_result_is_never_decided_again(signed_in, monkeypatch):
+    prediction, before = assess(signed_in, ANGINA | MAN)
+    monkeypatch.setattr(next_step, "INVASIVE_ABOVE", 1)
+    assert assess(signed_in, ANGINA | MAN)[0].advice_code != prediction.advice_code == "invasive_angiography"
+    assert Page(signed_in.get(f"/assessments/{prediction.pk}/")).text == before.text
+
+
+def test_each_caution_is_said_once(signed_in):
+    prediction, _ = assess(signed_in, WELL | {"findings.thallium": "", "findings.max_heart_rate": "150"})
+    assert [each["code"] for each in prediction.answer["warnings"]] == ["not_ruled_out", "submaximal_test"]
+    assert len(ResultPresenter(prediction).cautions) == 1
+
+
+def test_of_two_outcomes_the_page_gives_the_chance_of_the_event(signed_in, admin):
+    risk = Dataset(name="risk", coronary=False, outcome_name="Ten-year risk", created_by=admin)
+    make_live("risk", datasets.confirm(user=admin, dataset=risk, cases=statlog.load()))
+    prediction, page = assess(signed_in, WELL, "/?model=risk")
+    assert (prediction.diagnosis, prediction.probability > 0.8) == ("absent", True)
+    assert (
+        f"About {in_100(1 - prediction.probability)} in 100 patients like this one have the outcome “present”"
+        in page.text
+    )
+    assert {each.label: each.points for each in ResultPresenter(prediction).contributions}[
+        "Calcified vessels"
+    ] < 0
 
 
 def test_each_case_shows_its_age_sex_share_and_differences(signed_in):
     prediction, _ = assess(signed_in)
     shown = NeighboursPresenter(ResultPresenter(prediction), in_full=False)
-    in_the_forms_order = [name for name in KNOWN if name in prediction.findings]
+    in_the_forms_order = [name for name in KNOWN if name in prediction.findings and KNOWN[name].learnable]
     assert [finding.name for finding in shown.findings] == ["age", "sex", *in_the_forms_order]
     for row, stored in zip(shown.rows, answers.read(prediction)["neighbours"], strict=False):
         assert float(row.share.removesuffix("%")) == pytest.approx(100 * stored["weight"], abs=0.05)
@@ -236,7 +224,8 @@ def test_markup_from_a_file_or_a_reference_stays_text(signed_in, clinician):
 
 
 @pytest.mark.parametrize(
-    ("classifier", "method"), [("ensemble", "All 270 cases vote"), ("paper_knn", "gives them equal weight")]
+    ("classifier", "method"),
+    [("ensemble", "All 270 past cases vote"), ("paper_knn", "gives them equal weight")],
 )
 def test_each_classifiers_vote_is_described_as_it_was_counted(signed_in, classifier, method):
     make_live("coronary", Dataset.objects.get(), search="pso", fitness="cfs", classifier=classifier, k=3)

@@ -4,7 +4,13 @@ from predictor.models import AuditEvent, DiagnosticModel, WorkUp
 from predictor.services.work_ups import outcomes
 from tests.integration.pages.reading import Page
 
-FINDINGS = {"age": 58, "sex": "male", "chest_pain": "atypical_angina", "max_heart_rate": 160}
+FINDINGS = {
+    "presentation": "stable",
+    "age": 58,
+    "sex": "male",
+    "chest_pain": "atypical_angina",
+    "max_heart_rate": 160,
+}
 TYPED = {f"findings.{name}": str(value) for name, value in FINDINGS.items()}
 
 

@@ -2,11 +2,17 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from predictor.clinical.diagnosis import BANDS, band, in_100
+from predictor.clinical import guideline
+from predictor.clinical.decision import decide
+from predictor.clinical.diagnosis import BANDS, in_100
+from predictor.clinical.known import KNOWN
+from predictor.clinical.patients import Patients
 
 
-def diagnosis(probability, barred=False):
-    return BANDS[band(np.array([probability]), np.array([barred]))[0]]
+def diagnosis(probability, far=False):
+    patient = Patients.one({KNOWN["chest_pain"]: "none", KNOWN["stress_imaging"]: "normal"})
+    decided = decide(patient, guideline.likelihoods(patient), np.array([probability]), far=np.array([far]))
+    return BANDS[decided.diagnoses[0]]
 
 
 def test_each_band_includes_its_upper_edge():
@@ -18,8 +24,8 @@ def test_each_band_includes_its_upper_edge():
     ]
 
 
-def test_a_bar_to_ruling_out_changes_only_unlikely():
-    assert [diagnosis(p, barred=True) for p in (0.01, 0.3, 0.9)] == ["not_excluded", "not_excluded", "likely"]
+def test_a_reason_against_ruling_out_changes_only_unlikely():
+    assert [diagnosis(p, far=True) for p in (0.01, 0.3, 0.9)] == ["not_excluded", "not_excluded", "likely"]
 
 
 @settings(derandomize=True, database=None)

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from predictor.clinical.finding import Finding, InvalidValue, Option
-from predictor.clinical.known import KNOWN
+from predictor.clinical.known import KNOWN, stored_finding
 
 seeded = settings(derandomize=True, database=None)
 findings = st.sampled_from(list(KNOWN.values()))
@@ -126,12 +126,12 @@ def test_rewording_a_finding_does_not_make_it_another():
         options = tuple(replace(option, label="Old", hint="Old") for option in finding.options)
         earlier = replace(finding, label="Old", hint="Old", options=options, direction=0)
         assert earlier == finding
-        assert Finding.from_json(earlier.to_json()) is finding
+        assert stored_finding(earlier.to_json()) is finding
 
 
 def test_a_column_that_only_shares_a_known_name_stays_as_it_was_stored():
     smoking = Finding("smoking", "Packs", "category", (Option("few", "Few"), Option("many", "Many")))
-    back = Finding.from_json(smoking.to_json())
+    back = stored_finding(smoking.to_json())
     assert (back.known, back.direction, back.label, back.options) == (False, 0, "Packs", smoking.options)
 
 

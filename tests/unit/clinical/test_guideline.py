@@ -9,6 +9,7 @@ from predictor.clinical import guideline
 from predictor.clinical.guideline import RISK_FACTORS
 from predictor.clinical.known import KNOWN
 from predictor.clinical.patients import Patients
+from tests.pathway import history
 from tests.real_data import real_file
 
 PAIN = {"0-1": "non_anginal", "2": "atypical_angina", "3": "typical_angina"}
@@ -17,11 +18,6 @@ PAIN = {"0-1": "non_anginal", "2": "atypical_angina", "3": "typical_angina"}
 def likelihood(**findings):
     found = guideline.likelihoods(Patients.one({KNOWN[name]: value for name, value in findings.items()}))
     return found.low[0], found.high[0]
-
-
-def history(age, sex, chest_pain, risk_factors=0, **others):
-    risks = {name: at < risk_factors for at, name in enumerate(RISK_FACTORS)}
-    return {"age": age, "sex": sex, "chest_pain": chest_pain, "dyspnoea": False, **risks, **others}
 
 
 def test_all_ninety_cells_of_the_guidelines_figure():
@@ -83,23 +79,17 @@ def test_what_is_unknown_gives_the_range_of_all_that_it_could_be(age, sex, pain,
     assert found == pytest.approx((min(possible), max(possible)))
 
 
-@pytest.mark.parametrize(
-    "change",
-    [{"age": 29}, {"age": 81}, {"age": None}, {"sex": None}, {"chest_pain": "none"}, {"chest_pain": None}],
-)
-def test_there_is_none_outside_its_scope(change):
+@pytest.mark.parametrize("change", [{"age": None}, {"sex": None}, {"chest_pain": None, "dyspnoea": None}])
+def test_it_needs_age_sex_and_a_symptom(change):
     assert all(map(math.isnan, likelihood(**history(60, "male", "typical_angina") | change)))
 
 
-@pytest.mark.parametrize("band", range(4))
-def test_the_next_step_offers_no_test_that_is_done_and_never_defers_after_a_positive_one(band):
-    step = guideline.next_step(
-        band, invasive=False, positive=False, ruled_out=True, calcium_done=True, imaging_done=True
+@pytest.mark.parametrize(("age", "taken_as"), [(18, 30), (55.9, 55), (80.3, 80), (97, 80)])
+def test_ages_are_whole_years_from_30_to_80(age, taken_as):
+    assert likelihood(**history(age, "male", "none")) == likelihood(
+        **history(taken_as, "male", "non_anginal")
     )
-    assert "calcium" not in step
-    assert "imaging" not in step
-    step = guideline.next_step(
-        band, invasive=False, positive=True, ruled_out=False, calcium_done=False, imaging_done=False
-    )
-    assert step.startswith("A test is positive")
-    assert "defer" not in step
+
+
+def test_more_risk_factors_never_lower_it_though_the_formula_would():
+    assert len({likelihood(**history(80, "male", "typical_angina", count)) for count in range(6)}) == 1

@@ -1,24 +1,31 @@
 import numpy as np
 import pytest
 
-from predictor.clinical.diagnosis import BANDS, diagnose
-from predictor.clinical.finding import Finding
+from predictor.clinical import guideline
+from predictor.clinical.decision import decide
+from predictor.clinical.diagnosis import BANDS
 from predictor.clinical.guideline import RISK_FACTORS
 from predictor.clinical.known import KNOWN
+from predictor.clinical.patients import Patients
 
-OWN = Finding("troponin", "Troponin")
-FINDINGS = [*KNOWN.values(), OWN]
 NO_RISKS = dict.fromkeys([*RISK_FACTORS, "dyspnoea"], False)
 MAN = {"age": 60, "sex": "male", "chest_pain": "non_anginal", **NO_RISKS}  # a likelihood of 6%
 EXERCISE = {"max_heart_rate": 136, "exercise_angina": False, "st_depression": 0.9}
 
 
-def bars(patient, *, far=False, calibrated=True, used=(KNOWN["age"],)):
-    """The reasons that a probability of 1% is not called unlikely."""
-    values = np.array([[finding.encode(patient.get(finding.name)) for finding in FINDINGS]])
-    found = diagnose(FINDINGS, values, np.array([0.01]), np.array([far]), used=used, calibrated=calibrated)
-    reasons = [name for name, applies in found.bars.items() if applies[0]]
-    assert BANDS[found.bands[0]] == ("not_excluded" if reasons else "unlikely")
+def reasons_for(patient, *, far=False, calibrated=True, own_complete=None):
+    """The reasons that an estimate of 1% is not called unlikely."""
+    patients = Patients.one({KNOWN[name]: value for name, value in patient.items()})
+    found = decide(
+        patients,
+        guideline.likelihoods(patients),
+        np.array([0.01]),
+        far=np.array([far]),
+        calibrated=calibrated,
+        own_findings_complete=None if own_complete is None else np.array([own_complete]),
+    )
+    reasons = found.of(0)["reasons"]
+    assert BANDS[found.diagnoses[0]] == ("not_excluded" if reasons else "unlikely")
     return reasons
 
 
@@ -35,32 +42,34 @@ def bars(patient, *, far=False, calibrated=True, used=(KNOWN["age"],)):
     ],
 )
 def test_each_ground_rules_out(patient):
-    assert bars(patient) == []
+    assert reasons_for(patient) == []
 
 
 @pytest.mark.parametrize(
-    ("finding", "value", "bar"),
+    ("finding", "value", "reason"),
     [
         ("st_depression", 1, "st_depression"),
-        ("st_depression", -0.1, "st_elevation"),
         ("exercise_angina", True, "exercise_angina"),
-        ("thallium", "fixed_defect", "thallium"),
-        ("thallium", "reversible_defect", "thallium"),
+        ("thallium", "fixed_defect", "fixed_defect"),
+        ("thallium", "reversible_defect", "reversible_defect"),
         ("stress_imaging", "abnormal", "stress_imaging"),
         ("vessels", 1, "vessels"),
         ("calcium_score", 100, "calcium_score"),
     ],
 )
-def test_a_positive_test_outweighs_every_ground_whether_or_not_the_model_uses_it(finding, value, bar):
+def test_a_positive_test_outweighs_every_ground_whether_or_not_the_model_uses_it(finding, value, reason):
     cleared = MAN | EXERCISE | {"thallium": "normal", "stress_imaging": "normal"}
-    assert bars(cleared | {finding: value}) == [bar]
-    assert bars(cleared | {finding: value, "troponin": 1}, used=[OWN]) == [bar]
+    assert reasons_for(cleared | {finding: value}) == [reason]
+    assert reasons_for(cleared | {finding: value}, own_complete=True) == [reason]
 
 
 @pytest.mark.parametrize(
-    ("patient", "bar"),
+    ("patient", "reason"),
     [
         (MAN, "no_negative_test"),
+        (MAN | {"age": 50, "chest_pain": "atypical_angina"}, "no_negative_test"),  # 4%, in a cell of 6%
+        (MAN | {"age": 45, "resting_ecg": "st_t_abnormality"}, "suspect_ecg"),
+        (MAN | EXERCISE | {"ecg_uninterpretable": True}, "suspect_ecg"),
         (MAN | {"vessels": 0}, "no_negative_test"),
         (MAN | {"chest_pain": None, "thallium": "normal"}, "chest_pain_missing"),
         (MAN | EXERCISE | {"max_heart_rate": 135}, "submaximal_test"),
@@ -72,16 +81,25 @@ def test_a_positive_test_outweighs_every_ground_whether_or_not_the_model_uses_it
         (MAN | EXERCISE | {"sex": None, "dyspnoea": True}, "exercise_test_not_enough"),
     ],
 )
-def test_without_a_ground_the_reason_is_named(patient, bar):
-    assert bars(patient) == [bar]
+def test_without_a_ground_the_reason_is_named(patient, reason):
+    assert reasons_for(patient) == [reason]
 
 
 def test_it_needs_a_close_case_and_a_calibrated_model():
-    assert bars(MAN | EXERCISE, far=True) == ["no_close_case"]
-    assert bars(MAN | EXERCISE, calibrated=False) == ["uncalibrated"]
+    assert reasons_for(MAN | EXERCISE, far=True) == ["no_close_case"]
+    assert reasons_for(MAN | EXERCISE, calibrated=False) == ["uncalibrated"]
 
 
 def test_a_model_of_no_known_finding_needs_all_of_its_own_and_no_known_one_against_it():
-    assert bars({"troponin": 1}, used=[OWN]) == []
-    assert bars(MAN | EXERCISE, used=[OWN]) == ["finding_missing"]
-    assert bars({"troponin": 1, "chest_pain": "typical_angina"}, used=[OWN]) == ["no_negative_test"]
+    assert reasons_for({}, own_complete=True) == []
+    assert reasons_for(MAN | EXERCISE, own_complete=False) == ["finding_missing"]
+    assert reasons_for({"chest_pain": "typical_angina"}, own_complete=True) == ["no_negative_test"]
+
+
+def test_high_risk_ischaemia_contradicts_scans_that_are_all_normal():
+    scans = [{}, {"thallium": "normal"}, {"thallium": "fixed_defect", "stress_imaging": "normal"}]
+    patients = (
+        {KNOWN[name]: value for name, value in {**each, "high_risk_ischaemia": True}.items()}
+        for each in scans
+    )
+    assert [bool(Patients.one(each).contradictory[0]) for each in patients] == [False, True, False]

@@ -17,7 +17,7 @@ from predictor.learning.validation.intervals import wilson
 def evaluate(outcomes, probabilities):
     classes = tuple("abcd"[: probabilities.shape[1]])
     cases = Cases((), np.empty((len(outcomes), 0)), classes, outcomes)
-    return evaluation.evaluate(evaluation.Scored(cases, probabilities, (), None))
+    return evaluation.evaluate(evaluation.Scored(cases, (), probabilities))
 
 
 def two_classes(risks):

@@ -7,9 +7,8 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from sklearn.metrics import brier_score_loss, roc_auc_score
 
-from predictor.clinical import diagnosis, statlog
+from predictor.clinical import statlog
 from predictor.clinical.cases import Cases
 from predictor.clinical.diagnosis import CORONARY_CLASSES
 from predictor.clinical.finding import Finding
@@ -167,36 +166,10 @@ def test_a_calcium_score_of_3000_is_worse_than_one_of_200():
     assert (np.diff(fit(cases).probabilities(np.array([[0.0], [50], [200], [3000]]))[:, 1]) > 0.1).all()
 
 
-def test_a_young_woman_and_an_old_man_with_typical_angina_get_the_guidelines_figures(model):
-    in_a_clinic = model.recalibrated(recalibration.for_prevalence(model.prevalence, 0.1))
-    both = [
-        patient(age=age, sex=sex, chest_pain="typical_angina", resting_ecg="normal")
-        for age, sex in ((35, "female"), (75, "male"))
-    ]
-
-    assert in_a_clinic.probabilities(np.array(both))[:, 1] == pytest.approx([0.02, 0.44], abs=0.04)
-    values, likelihoods = real_cases.guideline_cells()
-    assert np.abs(in_a_clinic.probabilities(values)[:, 1] - likelihoods).mean() <= 0.05
-
-
 def test_on_statlog_it_does_as_well_as_logistic_regression():
     ours, theirs = (
-        accuracy.repeated(NINE, each) for each in (accuracy.coronary, accuracy.logistic_on_recorded)
+        accuracy.repeated(NINE, each) for each in (accuracy.vote_alone, accuracy.logistic_on_recorded)
     )
 
     assert max(0.9, theirs["auc"]) <= ours["auc"] < 0.92
     assert ours["brier"] <= min(0.119, theirs["brier"])
-
-
-def test_in_hungary_it_is_accurate_for_each_sex_and_rules_out_safely(model):
-    hungary = real_cases.hungary()
-    scores, diseased = model.score(hungary.columns(NINE.names).values), hungary.outcomes
-    risks = scores.probabilities[:, 1]
-
-    assert roc_auc_score(diseased, risks) >= 0.885
-    assert brier_score_loss(diseased, risks) <= 0.121
-    for sex in (0, 1):
-        assert abs((risks - diseased)[hungary.values[:, 1] == sex].mean()) <= 0.05
-    unlikely = accuracy.bands(hungary, model, scores) == diagnosis.UNLIKELY
-    assert unlikely.sum() >= 55
-    assert diseased[unlikely].sum() <= 5

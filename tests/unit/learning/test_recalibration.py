@@ -37,7 +37,7 @@ def test_with_events_enough_it_fits_the_line_that_logistic_regression_does():
     outcomes, probabilities = patients(2000, -1, 0.6)
     plain = LogisticRegression(C=1e9).fit(logit(probabilities[:, 1:]), outcomes)
 
-    fitted = recalibration.fit(outcomes, probabilities)
+    fitted = recalibration.fit(outcomes, probabilities, recalibration.allows_slope(outcomes))
 
     assert (fitted.intercept, fitted.slope) == pytest.approx(
         (plain.intercept_[0], plain.coef_[0, 0]), abs=0.01
@@ -47,38 +47,21 @@ def test_with_events_enough_it_fits_the_line_that_logistic_regression_does():
 def test_with_few_events_only_the_intercept_moves():
     outcomes, probabilities = patients(100, 2, 0.5)
 
-    fitted = recalibration.fit(outcomes, probabilities)
+    fitted = recalibration.fit(outcomes, probabilities, recalibration.allows_slope(outcomes))
 
     assert fitted.slope == 1
     assert fitted.apply(probabilities)[:, 1].mean() == pytest.approx(outcomes.mean(), abs=0.01)
 
 
 def test_outcomes_that_run_backwards_cannot_reverse_a_model():
-    assert recalibration.fit(*patients(2000, 0, -1)).slope == recalibration.LEAST_SLOPE
+    assert recalibration.fit(*patients(2000, 0, -1), with_slope=True).slope == recalibration.LEAST_SLOPE
     with pytest.raises(TrainingError, match="slope above 0"):
         Calibration(0, -1)
 
 
-def test_a_patients_own_outcome_plays_no_part_in_their_cross_validated_figure(monkeypatch):
-    outcomes, probabilities = patients(60, 1, 1)
-    monkeypatch.setattr(recalibration, "stratified_folds", lambda *_: np.arange(60) % 10)
-    flipped = np.where(np.arange(60) == 0, 1 - outcomes, outcomes)
-
-    one, other = (
-        recalibration.cross_validated(each, probabilities, probabilities) for each in (outcomes, flipped)
-    )
-
-    assert np.flatnonzero((one == other).all(axis=1)).tolist() == list(range(0, 60, 10))
-
-
-def test_one_outcome_alone_is_refused_but_a_single_event_is_enough():
+def test_a_fold_with_one_outcome_alone_still_gives_a_finite_line():
     _, probabilities = patients(30, 0, 1)
-    with pytest.raises(TrainingError, match="each of the two outcomes"):
-        recalibration.fit(np.zeros(30, int), probabilities)
-
-    calibrated = recalibration.cross_validated((np.arange(30) == 0).astype(int), probabilities, probabilities)
-
-    assert 0.01 < calibrated[:, 1].mean() < 0.1
+    assert -10 < recalibration.fit(np.zeros(30, int), probabilities, with_slope=False).intercept < 0
 
 
 def test_a_recalibrated_model_moves_every_figure_and_keeps_its_cases(model):

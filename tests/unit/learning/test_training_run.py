@@ -64,7 +64,7 @@ def test_a_folds_predictions_do_not_depend_on_its_own_outcomes(fitness, coronary
         return archive.unpack(run_step(cases, options, step, ignore, coronary=coronary), FORMAT)
 
     np.testing.assert_equal(result(flipped, 1), result(STATLOG, 1))
-    assert not np.allclose(result(flipped, 2)[1]["model"], result(STATLOG, 2)[1]["model"])
+    assert not np.allclose(result(flipped, 2)[1]["probabilities"], result(STATLOG, 2)[1]["probabilities"])
 
 
 def test_steps_give_the_same_report_in_any_order():
@@ -267,7 +267,7 @@ def test_a_fold_that_selects_nothing_predicts_the_prevalence_and_only_the_final_
     by_cfs = replace(QUICK, fitness="cfs")
     header, predictions = archive.unpack(run_step(cases, by_cfs, 1, ignore), FORMAT)
     assert header["names"] == []
-    assert predictions["model"][:, 1] == pytest.approx(0.25, abs=0.015)
+    assert predictions["probabilities"][:, 1] == pytest.approx(0.25, abs=0.015)
     for options in (QUICK, by_cfs):
         with pytest.raises(TrainingError, match="found no finding"):
             run_step(cases, options, 0, ignore)

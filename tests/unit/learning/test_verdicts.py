@@ -4,7 +4,7 @@ from scipy.special import expit
 
 from predictor.clinical import statlog
 from predictor.clinical.cases import Cases
-from predictor.clinical.diagnosis import CORONARY, CORONARY_CLASSES, band
+from predictor.clinical.diagnosis import BAND_EDGES, CORONARY, CORONARY_CLASSES
 from predictor.learning.validation import verdicts
 from predictor.learning.validation.evaluation import Scored, evaluate, why_inconclusive_on
 
@@ -15,7 +15,9 @@ def report_on(size, seed=0, true_log_odds=lambda given: given, mean=0):
     given = random.normal(mean, 2, size)
     outcomes, risks = (random.random(size) < expit(true_log_odds(given))).astype(int), expit(given)
     cases = Cases((), np.empty((size, 0)), CORONARY_CLASSES, outcomes)
-    return evaluate(Scored(cases, np.column_stack([1 - risks, risks]), (), band(risks, np.zeros(size, bool))))
+    return evaluate(
+        Scored(cases, (), np.column_stack([1 - risks, risks]), np.searchsorted(BAND_EDGES, risks))
+    )
 
 
 @pytest.mark.parametrize("size", [30, 60, 500])
@@ -47,7 +49,7 @@ def test_patients_are_judged_too_few_or_too_bare_alike_with_and_without_an_evalu
     size, recorded, reasons
 ):
     cases = statlog.load().rows(np.arange(size))
-    scored = Scored(cases.columns(cases.names[:recorded]), np.full((size, 2), 0.5), cases.findings, None)
+    scored = Scored(cases.columns(cases.names[:recorded]), cases.findings, np.full((size, 2), 0.5))
 
     assert why_inconclusive_on(scored) == verdicts.why_inconclusive(evaluate(scored))
     assert len(why_inconclusive_on(scored)) == reasons

@@ -1,0 +1,101 @@
+"""The decision for a patient with suspected coronary disease: the diagnosis, its reasons and the next step.
+
+`decide` is a pure function of the findings and the estimate. An assessment stores what it returned, with
+RULES_VERSION, and is never decided again. Pages, REST, batches, letters, cards and FHIR only put it in words.
+"""
+
+from collections.abc import Iterable
+from functools import lru_cache
+from itertools import compress
+from typing import NamedTuple, TypedDict
+
+import numpy as np
+
+from predictor.clinical import guideline, next_step, ruling_out
+from predictor.clinical.cases import Bools, Floats, Ints
+from predictor.clinical.diagnosis import BAND_EDGES, UNLIKELY
+from predictor.clinical.guideline import Likelihoods
+from predictor.clinical.investigations import INVESTIGATIONS, SIGNS
+from predictor.clinical.known import KNOWN
+from predictor.clinical.next_step import NEXT_STEPS, PROMPTS, Advice, NextSteps
+from predictor.clinical.patients import Patients
+
+# Raise this whenever a rule in this package changes an answer. 1 stands for all results from before it.
+RULES_VERSION = 2
+
+# The findings that these rules read, whatever a model's stored cases hold.
+RULE_INPUTS = frozenset(
+    (
+        *guideline.INPUTS,
+        "resting_ecg",
+        *(name for test in INVESTIGATIONS.values() for name in test.needs),
+        *(name for name, finding in KNOWN.items() if not finding.learnable),
+    )
+)
+_EDGES = np.array(BAND_EDGES)
+
+
+class Decision(TypedDict):
+    """The codes of one patient's decision, as they are stored beside its diagnosis and advice."""
+
+    rules: int  # RULES_VERSION
+    presentation: str  # as it counted, which a record system's flag of known disease can change
+    abnormal: list[str]  # keys of `investigations.SIGNS`
+    reasons: list[str]  # why a low estimate is not "unlikely", as keys of `ruling_out.REASONS`
+    prompts: list[str]  # keys of `next_step.PROMPTS`
+
+
+class Decisions(NamedTuple):
+    """The decisions for several patients."""
+
+    patients: Patients
+    likelihoods: Likelihoods
+    diagnoses: Ints  # positions in `diagnosis.BANDS`
+    reasons: dict[str, Bools]  # by the keys of `ruling_out.REASONS`, whatever the estimate
+    not_ruled_out: Bools  # the estimate applies and is low, but for those reasons it is not "unlikely"
+    next: NextSteps
+
+    def of(self, row: int) -> Decision:
+        reasons = self.reasons if self.not_ruled_out[row] else {}
+        presentation = KNOWN["presentation"].decode(self.patients["presentation"][row])
+        return {
+            "rules": RULES_VERSION,
+            "presentation": str(presentation or "stable"),
+            "abnormal": list(compress(SIGNS, self.patients.signs[:, row].tolist())),
+            "reasons": [code for code, applies in reasons.items() if applies[row]],
+            "prompts": list(compress(PROMPTS, self.next.prompts[:, row].tolist())),
+        }
+
+    def advice(self, rows: slice = slice(None)) -> Iterable[Advice]:
+        codes, urgencies, prompts = (each[..., rows].tolist() for each in self.next)
+        return map(_advice, codes, urgencies, *prompts)
+
+
+def decide(
+    patients: Patients,
+    likelihoods: Likelihoods,
+    estimate: Floats,
+    *,
+    far: Bools,
+    calibrated: bool = True,
+    own_findings_complete: Bools | None = None,
+) -> Decisions:
+    """`estimate` is the probability of disease. `far` marks the patients whom no stored case is close to.
+
+    `own_findings_complete` is explained in `ruling_out.reasons_against`.
+    """
+    reasons = ruling_out.reasons_against(patients, likelihoods, own_findings_complete)
+    reasons |= {"no_close_case": far, "uncalibrated": np.full(len(patients), not calibrated)}
+    excluded = np.logical_or.reduce([*reasons.values(), ~patients.stable])
+    bands = _EDGES.searchsorted(estimate)
+    diagnoses = np.maximum(bands, excluded)
+    steps = next_step.next_steps(patients, estimate, unlikely=diagnoses == UNLIKELY)
+    not_ruled_out = (diagnoses != bands) & steps.estimate_applies
+    return Decisions(patients, likelihoods, diagnoses, reasons, not_ruled_out, steps)
+
+
+@lru_cache  # the patients of a large batch share a few dozen
+def _advice(step: int, urgency: int, *prompts: bool) -> Advice:
+    code = next_step.CODES[step]
+    text = " ".join([NEXT_STEPS[code].instruction, *compress(PROMPTS.values(), prompts)])
+    return {"code": code, "urgency": next_step.URGENCIES[urgency], "text": text}

@@ -1,0 +1,146 @@
+"""From a patient's findings to the whole answer. Clinicians, batches and validation all use these.
+
+A scorer's `findings` are the columns that it reads: its stored cases' own first, and then any others that the
+clinical rules read. Values may have further columns, which are ignored.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from predictor.clinical import guideline
+from predictor.clinical.cases import Bools, Floats, Ints, recoded
+from predictor.clinical.chain import Estimates
+from predictor.clinical.decision import RULE_INPUTS, Decisions, decide
+from predictor.clinical.finding import Finding
+from predictor.clinical.known import KNOWN
+from predictor.clinical.patients import Patients
+from predictor.learning.answers import Evidence, NextTest, Scores
+from predictor.learning.knn.classifier import Classifier
+from predictor.learning.knn.paper_vote import PaperVote
+
+
+class Results(NamedTuple):
+    """The answers for several patients."""
+
+    scores: Scores
+    diagnoses: Ints  # positions in `Outcome.diagnoses`
+    reported: Ints  # the class whose probability is reported
+    decisions: Decisions | None = None  # for coronary disease
+    estimates: Estimates | None = None  # for a version with the chain
+
+
+class Prospect(NamedTuple):
+    """Where a test that is not yet done could lead."""
+
+    test: NextTest
+    diagnoses: Ints  # by possible result
+    normal_and_abnormal: bool = False  # whether its results are just those two, in that order
+
+
+class Explained(NamedTuple):
+    """The answer for one patient, with its reasons."""
+
+    results: Results  # the patient is its first row; any others are what might have been
+    evidence: Evidence  # its `without` and `at_normal` are by the scorer's findings
+    prospects: list[Prospect]  # most informative first
+
+
+class Scorer:
+    """Scores any outcome by the cases' vote. The diagnosis is the likeliest class."""
+
+    def __init__(self, classifier: Classifier) -> None:
+        self.classifier, self.findings = classifier, classifier.cases.findings
+        self.inputs = frozenset(classifier.cases.names)  # the findings that can play a part in an answer
+        self.counted = self.inputs  # those that can move the probability
+
+    def columns(self, findings: Sequence[Finding], values: Floats) -> Floats:
+        """Translates a table's values into this scorer's columns. Raises Incompatible if they do not fit."""
+        own = set(self.classifier.cases.names)
+        kept = [at for at, finding in enumerate(findings) if finding.known or finding.name in own]
+        return recoded(values[:, kept], [findings[at] for at in kept], self.findings)
+
+    def scorable(self, values: Floats) -> Bools:
+        """The patients of whom enough is recorded to give an answer."""
+        return ~np.logical_and.reduce(np.isnan(self.own(values)), axis=1)
+
+    def contradictory(self, values: Floats) -> Bools:
+        """The patients whose findings cannot all be true."""
+        return np.zeros(len(values), bool)
+
+    def own(self, values: Floats) -> Floats:
+        """The columns that the stored cases have."""
+        return values[..., : len(self.classifier.cases.findings)]
+
+    def probabilities(self, values: Floats) -> Floats:
+        """Patient by class, with none of the work of intervals and cautions."""
+        return self.classifier.probabilities(self.own(values))
+
+    def score(self, values: Floats) -> Results:
+        return self._results(values, self.classifier.score(self.own(values)))
+
+    def explain(self, patient: Floats) -> Explained:
+        evidence = self.classifier.assess(self.own(patient))
+        tests, scores = evidence.next_tests, evidence.scores
+        probabilities = np.concatenate([scores.probabilities, *(test.probabilities for test in tests)])
+        far = np.concatenate([scores.far, *(test.far for test in tests)])
+        values = patient[None].repeat(len(far), axis=0)
+        self.own(values)[1:] = np.concatenate([self.own(values)[:0], *(test.values for test in tests)])
+        results = self._results(values, replace(scores, probabilities=probabilities, far=far))
+        return Explained(results, evidence, prospects(tests, results.diagnoses[1:]))
+
+    def _results(self, values: Floats, scores: Scores) -> Results:
+        # Of equally likely classes the later wins, so that a tie never falls to "absent".
+        likeliest = scores.probabilities.shape[1] - 1 - scores.probabilities[:, ::-1].argmax(axis=1)
+        return Results(scores, likeliest, likeliest)
+
+
+class CoronaryScorer(Scorer):
+    """Scores coronary disease by the cases' vote alone, and then applies the clinical rules."""
+
+    def __init__(self, classifier: Classifier) -> None:
+        super().__init__(classifier)
+        self._has_known = any(finding.known for finding in self.findings)
+        self.findings += tuple(finding for name, finding in KNOWN.items() if name not in self.inputs)
+        self.inputs |= RULE_INPUTS
+
+    def patients(self, values: Floats) -> Patients:
+        return Patients(self.findings, values)
+
+    def scorable(self, values: Floats) -> Bools:
+        """A patient who needs urgent advice gets it, even with none of the cases' findings."""
+        scorable = super().scorable(values)
+        if scorable.all():
+            return scorable
+        patients = self.patients(values)
+        return scorable | patients.abnormal_test | ~patients.stable
+
+    def contradictory(self, values: Floats) -> Bools:
+        return self.patients(values).contradictory
+
+    def _results(self, values: Floats, scores: Scores) -> Results:
+        patients = self.patients(values)
+        return self._decided(patients, guideline.likelihoods(patients), scores)
+
+    def _decided(self, patients: Patients, likelihoods: guideline.Likelihoods, scores: Scores) -> Results:
+        own = self.own(patients.values)
+        complete = None if self._has_known else np.logical_and.reduce(own == own, axis=1)
+        decisions = decide(
+            patients,
+            likelihoods,
+            scores.probabilities[:, 1],
+            far=scores.far,
+            calibrated=not isinstance(self.classifier.rule, PaperVote),
+            own_findings_complete=complete,
+        )
+        return Results(scores, decisions.diagnoses, np.ones(len(patients), np.int64), decisions)
+
+
+def prospects(tests: Sequence[NextTest], diagnoses: Ints) -> list[Prospect]:
+    """`diagnoses` are those of one test's possible results after another's."""
+    found, start = [], 0
+    for test in tests:
+        found.append(Prospect(test, diagnoses[start : (start := start + len(test.chances))]))
+    return found

@@ -1,0 +1,83 @@
+"""The warnings that go with a result, alike for one patient and for a million."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from predictor.clinical import ruling_out
+from predictor.clinical.cases import Bools, Floats
+from predictor.clinical.decision import Decisions
+from predictor.clinical.investigations import SIGNS
+from predictor.learning.scorers import Results
+from predictor.services.assessment.answer_types import ResultWarning
+from predictor.services.versions.serving import LoadedVersion
+
+ST_ELEVATION = "ST elevation is a red flag of its own, whatever the probability."
+NOT_RULED_OUT = "The estimate is low, but disease is not ruled out: {}."
+SUBMAXIMAL = (
+    "The exercise test was submaximal: "
+    f"under {ruling_out.TARGET_PER_CENT}% of the predicted maximum heart rate."
+)
+SUBMAXIMAL_AT_UNKNOWN_AGE = (
+    "The exercise test counts as submaximal: "
+    f"under {ruling_out.TARGET_AT_UNKNOWN_AGE} beats/min, and age is not recorded."
+)
+NO_CLOSE_CASE = "No stored case is close to this patient, so the result is uncertain."
+ABOUT_A_FINDING = {
+    "out_of_range": "“{}” is outside the stored cases' range, so it was scored as the nearest value in it.",
+    "outlying": "“{}” is far from the usual values among the stored cases.",
+    "rare": "Very few stored cases have this value of “{}”, so its weight is uncertain.",
+}
+# A clinician must be told when one of these is recorded and the estimate passes over it.
+SIGNIFICANT_FINDINGS = {"chest_pain", "dyspnoea", *(sign.finding for sign in SIGNS.values())}
+
+Warnings = Iterator[tuple[ResultWarning, Bools]]
+
+
+def warnings(model: LoadedVersion, patients: Floats, results: Results) -> Warnings:
+    """Yields each warning, gravest first, with the patients that it applies to.
+
+    `results` may have further rows after those of `patients`.
+    """
+    scores, decisions, count = results.scores, results.decisions, len(patients)
+    if decisions:
+        yield from ((warning, applies[:count]) for warning, applies in _clinical(decisions, count))
+    yield {"code": "no_close_case", "message": NO_CLOSE_CASE}, scores.far[:count]
+    for code, message in ABOUT_A_FINDING.items():
+        flags = getattr(scores, code)
+        for position in np.logical_or.reduce(flags).nonzero()[0].tolist():
+            finding, applies = model.findings[position], flags[:, position]
+            # ST elevation is entered as a negative depression, and is never scored as one.
+            if decisions and finding.name == "st_depression":
+                applies = applies & (patients[:, position] >= 0)
+            yield {"code": code, "message": message.format(finding.label)}, applies
+    yield from _unused(model, patients, results)
+
+
+def _clinical(decisions: Decisions, count: int) -> Warnings:
+    patients = decisions.patients
+    yield {"code": "st_elevation", "message": ST_ELEVATION}, patients.sign("st_elevation")
+    if np.count_nonzero(low := decisions.not_ruled_out[:count]):
+        given = np.array(list(decisions.reasons.values()))[:, :count] & low
+        for reason, applies in zip(decisions.reasons, given, strict=True):
+            if np.count_nonzero(applies):
+                message = NOT_RULED_OUT.format(ruling_out.REASONS[reason])
+                yield {"code": "not_ruled_out", "message": message}, applies
+    if np.count_nonzero(slow := ruling_out.submaximal(patients)):
+        aged = patients.recorded("age")
+        yield {"code": "submaximal_test", "message": SUBMAXIMAL}, slow & aged
+        yield {"code": "submaximal_test", "message": SUBMAXIMAL_AT_UNKNOWN_AGE}, slow & ~aged
+
+
+def _unused(model: LoadedVersion, patients: Floats, results: Results) -> Warnings:
+    given, findings = patients == patients, list(model.accepted.values())
+    for position in np.logical_or.reduce(given).nonzero()[0].tolist():
+        finding, applies = findings[position], given[:, position]
+        if finding.name in model.scorer.counted or (results.decisions and not finding.learnable):
+            continue
+        if results.decisions and finding.name in SIGNIFICANT_FINDINGS:
+            message = f"“{finding.label}” is recorded, but has no part in the estimate. Weigh it yourself."
+            # Breathlessness matters only where it is present, and ST elevation has its own warning.
+            significant = patients[:, position] >= (finding.name == "dyspnoea")
+            yield {"code": "telling_finding_not_used", "message": message}, significant
+        yield {"code": "not_used", "message": f"This version does not use “{finding.label}”."}, applies
