@@ -8,6 +8,8 @@ from tests.site import PASSWORD
 
 expect.set_options(timeout=60_000)
 
+STABLE = {"Presentation": "Stable"}
+
 
 def press(page, name):
     with page.expect_navigation():
@@ -32,12 +34,16 @@ def sign_in(page, name, password=PASSWORD):
 
 
 def enter(page, findings):
-    """By label: text for a box, or the start of an option's label for radios."""
+    """By label: text for a box, or the start of an option's label for radios. It opens a folded test."""
     for label, value in findings.items():
-        if (radios := page.get_by_role("group", name=label)).count():
+        radios = page.get_by_role("group", name=label, include_hidden=True).and_(page.locator("fieldset"))
+        field = radios if radios.count() else page.get_by_label(label)
+        for folded in field.locator("xpath=ancestor::details[not(@open)]/summary").all():
+            folded.click()
+        if radios.count():
             radios.get_by_role("radio", name=re.compile(f"^{value}")).first.check()
         else:
-            page.get_by_label(label).fill(value)
+            field.fill(value)
 
 
 def record_ct(page, grade):

@@ -40,6 +40,10 @@ class Keyboard:
         for key in ["Space", *["ArrowDown"] * ((position - start) % len(radios))]:
             self.press(key)
 
+    def unfold(self, name):
+        self.reach(self.page.locator("summary", has_text=name).first)
+        self.press("Enter")
+
     def tick(self, name):
         box = self.page.get_by_role("checkbox", name=name)
         self.reach(box)
@@ -62,21 +66,22 @@ def test_a_patient_is_assessed_tested_confirmed_and_learned_from_by_keyboard(sit
     keys.reach(page.get_by_role("link", name="Skip to the content"))
     keys.press("Enter")
     expect(page.locator("main")).to_be_focused()
+    keys.choose("Presentation", 0)
     keys.type("Age", "58")
     keys.choose("Sex", 1)
     keys.choose("Chest pain", 3)
-    keys.choose("Resting ECG", 0)
+    keys.unfold("Exercise test")
     keys.type("Maximum heart rate", "152 bpm")
     keys.choose("Angina on exercise", 0)
     keys.type("ST depression", "1,1")
     keys.go("button", "Assess")
-    shows(page, "Not recorded: Calcified vessels, Thallium scan.")
+    shows(page, "How it adds up")
 
-    finding = "Thallium scan"
+    finding = "Stress imaging"
     keys.go("link", "Add result")
     keys.press("Tab")
     expect(page.get_by_role("group", name=finding).get_by_role("radio").first).to_be_focused()
-    keys.choose(finding, 2)
+    keys.choose(finding, 1)
     keys.go("button", "Assess again")
     shows(page, "Before this amendment")
 

@@ -1,7 +1,7 @@
 """An admin makes a team and sets up single sign-on, and a clinician comes in through a real provider."""
 
 from tests import identity_provider
-from tests.browser.clinic import enter, follow, press, shows, sign_in
+from tests.browser.clinic import STABLE, enter, follow, press, shows, sign_in
 
 
 def test_a_clinician_signs_on_and_the_admin_sees_who_saw_their_patient(site, new_page, check):
@@ -40,7 +40,7 @@ def test_a_clinician_signs_on_and_the_admin_sees_who_saw_their_patient(site, new
         follow(ward, "Sign in with Hospital ID")
         ward.locator("input[name=sub]").fill("7")
         press(ward, "Authorize")
-    enter(ward, {"Chest pain": "Typical", "Patient reference": "MRN-1042"})
+    enter(ward, STABLE | {"Chest pain": "Typical", "Patient reference": "MRN-1042"})
     press(ward, "Assess")
 
     desk.goto(ward.url)

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 
 from predictor.clinical.diagnosis import in_100
 from predictor.clinical.investigations import INVESTIGATIONS
@@ -98,9 +97,7 @@ class ResultPresenter(ResultWording):
 
     @property
     def step_bars(self) -> list[StepBar]:
-        return [
-            StepBar(step, before and before.count) for before, step in pairwise([None, *self.steps]) if step
-        ]
+        return list(map(StepBar, self.steps, [None, *(step.count for step in self.steps)]))
 
     @property
     def advised_test(self) -> AdvisedTest | None:

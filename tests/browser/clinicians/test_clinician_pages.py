@@ -9,9 +9,9 @@ from playwright.sync_api import expect
 from pypdf import PdfReader
 
 from tests import made_up
-from tests.browser.clinic import enter, follow, press, record_ct, shows, sign_in
+from tests.browser.clinic import STABLE, enter, follow, press, record_ct, shows, sign_in
 
-UNCERTAIN = {
+UNCERTAIN = STABLE | {
     "Age (years)": "58",
     "Sex": "Male",
     "Chest pain": "Typical angina",
@@ -27,7 +27,7 @@ RISKS = {
     "Hypertension": "Yes",
     "Diabetes": "No",
 }
-ALARMING = {
+ALARMING = STABLE | {
     "Age (years)": "79",
     "Sex": "Female",
     "Chest pain": "Non-anginal",
@@ -35,8 +35,8 @@ ALARMING = {
     "Resting ECG": "ST-T",
     "Maximum heart rate": "60",
     "Angina on exercise": "No",
-    "ST depression": "-4",
-    "Thallium scan": "Normal",
+    "ST depression": "-0.5",
+    "Perfusion scan": "Normal",
     "Patient reference": "W" * 100,
 }
 MORE_MODELS = """
@@ -67,7 +67,7 @@ def verdict_fits_the_first_screen(page):
 def prints_what_it_shows(page, pages):
     """On both papers, and in a wide and a narrow font. Each page names the patient."""
     sentences = page.locator(".verdict :is(h1, p, li)").all_text_contents()
-    pulls = page.locator(".pulls td.num").all_text_contents()
+    figures = page.locator(":is(.steps, .pulls) td.num").all_text_contents()
     reference = page.locator(".result-head strong").inner_text()
     for font in ("DejaVu Sans", "Liberation Sans"):
         page.evaluate("font => document.body.style.fontFamily = font", font)
@@ -76,7 +76,7 @@ def prints_what_it_shows(page, pages):
             assert len(sheets) in pages, (font, paper)
             assert all(letters(reference) in letters(sheet) for sheet in sheets)
             assert all(letters(sentence) in letters(sheets[0]) for sentence in sentences)
-            assert set(pulls) <= set(" ".join(sheets).split())
+            assert set(figures) <= set(" ".join(sheets).split())
     page.evaluate("document.body.style.fontFamily = ''")
 
 
@@ -113,7 +113,7 @@ def test_a_result_leads_on_to_its_cases_its_note_and_the_history(visit, check, i
 
 def test_an_error_takes_the_focus_and_leads_to_its_field(visit, check):
     page = visit()
-    enter(page, {"Chest pain": "Atypical", "ST depression": "40"})
+    enter(page, STABLE | {"Chest pain": "Atypical", "ST depression": "40"})
     press(page, "Assess")
     expect(page.get_by_role("alert")).to_be_focused()
     assert page.title().startswith("Error:")
@@ -133,8 +133,8 @@ def test_the_whole_job_can_be_done_without_javascript(visit):
     expect(page.get_by_role("button", name=re.compile("Print|Copy"))).to_have_count(0)
     page.get_by_text("Show the note").click()
     expect(page.locator("#note")).to_be_visible()
-    follow(page, "Add result of Thallium scan")
-    enter(page, {"Thallium scan": "Reversible"})
+    follow(page, "Add result of Stress imaging")
+    enter(page, {"Stress imaging": "Abnormal"})
     press(page, "Assess again")
     shows(page, "Before this amendment")
     record_ct(page, "3")
@@ -144,7 +144,10 @@ def test_the_whole_job_can_be_done_without_javascript(visit):
 def test_the_fullest_and_emptiest_results_stay_accessible_and_print_whole(site, visit, check):
     site.command("shell", "-c", MORE_MODELS)
     page = visit()
-    for model, findings in [("coronary", {"Chest pain": "Non-anginal"}), ("every-finding", ALARMING)]:
+    for model, findings in [
+        ("coronary", STABLE | {"Chest pain": "Non-anginal"}),
+        ("every-finding", ALARMING),
+    ]:
         assess(page, findings, f"/?model={model}")
         check(page)
         assert verdict_fits_the_first_screen(page)

@@ -2,10 +2,10 @@
 
 from playwright.sync_api import expect
 
-from tests.browser.clinic import enter, follow, press, shows, sign_in
+from tests.browser.clinic import STABLE, enter, follow, press, shows, sign_in
 from tests.site import PASSWORD
 
-PATIENT = {"Chest pain": "Typical", "ST depression": "1.8", "Patient reference": "MRN-1042"}
+PATIENT = STABLE | {"Chest pain": "Typical", "ST depression": "1.8", "Patient reference": "MRN-1042"}
 
 
 def sign_in_here(page, name):

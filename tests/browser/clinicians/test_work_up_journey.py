@@ -1,10 +1,10 @@
 """One patient, as two members of a team meet them."""
 
-from tests.browser.clinic import enter, follow, press, record_ct, shows, sign_in
+from tests.browser.clinic import STABLE, enter, follow, press, record_ct, shows, sign_in
 from tests.drills import query
 from tests.site import PASSWORD
 
-PATIENT = {"Age": "58", "Sex": "Male", "Chest pain": "Atypical"}
+PATIENT = STABLE | {"Age": "58", "Sex": "Male", "Chest pain": "Atypical"}
 
 
 def test_two_colleagues_share_a_patient_without_losing_a_result(site, new_page, check):
@@ -16,13 +16,16 @@ def test_two_colleagues_share_a_patient_without_losing_a_result(site, new_page, 
     first = ada.url
     follow(ada, "Change or add findings")
 
-    enter(ben, {"Patient reference": "MULLER1041", "Maximum heart rate": "120", "Chest pain": "Atypical"})
+    enter(
+        ben,
+        STABLE | {"Patient reference": "MULLER1041", "Maximum heart rate": "120", "Chest pain": "Atypical"},
+    )
     press(ben, "Assess")
     check(ben)
     enter(ben, {"Is this the same episode?": "Add"})
     press(ben, "Continue")
 
-    enter(ada, {"Maximum heart rate": "150", "Thallium scan": "Normal"})
+    enter(ada, {"Maximum heart rate": "150", "Perfusion scan": "Normal"})
     press(ada, "Assess again")
     shows(ada, "120 beats/min by ben")
     check(ada)

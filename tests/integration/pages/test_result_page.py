@@ -126,9 +126,7 @@ def test_of_two_outcomes_the_page_gives_the_chance_of_the_event(signed_in, admin
         f"About {in_100(1 - prediction.probability)} in 100 patients like this one have the outcome “present”"
         in page.text
     )
-    assert {each.label: each.points for each in ResultPresenter(prediction).contributions}[
-        "Calcified vessels"
-    ] < 0
+    assert sum(each.points for each in ResultPresenter(prediction).contributions) < 0
 
 
 def test_each_case_shows_its_age_sex_share_and_differences(signed_in):

@@ -31,7 +31,12 @@ def test_a_stale_form_keeps_what_was_entered_meanwhile(api, signed_in):
     opened = Page(signed_in.get(address)).values
     amend(api, first, vessels=3, max_heart_rate=120, age=None)
     signed_in.post(address, opened | {"findings.thallium": "normal"})
-    expected = {"sex": "male", "chest_pain": "atypical_angina", "max_heart_rate": 120}
+    expected = {
+        "presentation": "stable",
+        "sex": "male",
+        "chest_pain": "atypical_angina",
+        "max_heart_rate": 120,
+    }
     assert WorkUp.objects.get().latest.findings == expected | {"vessels": 3, "thallium": "normal"}
 
 

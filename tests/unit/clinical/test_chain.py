@@ -17,6 +17,7 @@ from predictor.clinical.investigations import INVESTIGATIONS
 from predictor.clinical.known import KNOWN
 from predictor.clinical.next_step import CODES
 from tests.pathway import bundled, chained, codes, estimates, exercise, history
+from tests.real_cases import PAPER_SEVEN
 
 MAN = history(57, "male", "atypical_angina", 2)
 LEARNABLE = [finding for finding in KNOWN.values() if finding.learnable]
@@ -41,7 +42,7 @@ def random_codes(findings, count, random):
 
 @cache
 def hospital(seed):
-    """Cases with some of the known findings and a column of their own, in which some effects run backwards."""
+    """Cases with some known findings and a column of their own, in which some effects run backwards."""
     random = np.random.default_rng(seed)
     findings = (*(each for each in LEARNABLE if random.random() < 0.7), Finding("marker", "Marker"))
     values = random_codes(findings, 150, random)
@@ -170,13 +171,13 @@ def test_without_the_guidelines_findings_it_is_the_cases_start_at_one_in_ten():
     assert estimates(bundled("guideline"), patient) == estimates(at_one_in_ten, patient)
 
 
-def test_the_papers_seven_findings_get_the_cases_own_vote():
-    scorer = bundled("cases")
-    patient = {"chest_pain": "typical_angina", "resting_ecg": "lv_hypertrophy", **exercise(120, True, 2.5)}
-    values = codes(scorer, patient | {"vessels": 2, "thallium": "reversible_defect"})
-    assert scorer.probabilities(values) == pytest.approx(
-        scorer.classifier.probabilities(scorer.own(values)), abs=1e-5
-    )
+def test_the_papers_seven_findings_get_the_cases_own_vote_unless_a_limit_decides():
+    scorer, cases = bundled("cases"), statlog.load().columns(PAPER_SEVEN)
+    values = scorer.columns(cases.findings, cases.values)
+    vote = logit(scorer.classifier.probabilities(scorer.own(values))[:, 1])
+    chain = scorer.estimates(values)
+    assert chain.estimate == pytest.approx(vote + chain.limited, abs=1e-3)
+    assert np.count_nonzero(abs(chain.limited) < 1e-9) > 50
 
 
 @pytest.mark.parametrize(

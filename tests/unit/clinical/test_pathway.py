@@ -51,7 +51,7 @@ WORKED = [
     (ANGINA | {"stress_imaging": "normal"}, "unlikely no_test none"),
     (ANGINA | {"stress_imaging": "abnormal"}, "likely invasive_angiography soon"),
     (ANGINA | {"thallium": "reversible_defect"}, "likely invasive_angiography soon"),
-    (ANGINA | {"thallium": "fixed_defect"}, "likely ct_angiography soon"),
+    (ANGINA | {"thallium": "fixed_defect"}, "not_excluded ct_angiography soon"),
     (ANGINA | exercise(100, True, 2.5), "likely invasive_angiography soon"),
     (OLD_WOMAN, "not_excluded calcium_or_ct routine"),
     (OLD_WOMAN | {"calcium_score": 0}, "unlikely no_test none"),
