@@ -1,1 +1,1 @@
-"""The way in from a hospital's own systems: single sign-on, SMART, CDS Hooks and FHIR."""
+"""Connects HeartDSS to a hospital's own systems, by single sign-on, SMART, CDS Hooks and FHIR."""

@@ -24,7 +24,7 @@ Answer = TypeVar("Answer")
 
 
 class SystemClient(outbound.OutboundClient):
-    """The audit trail records `purpose` in place of a call's address, which can name a patient."""
+    """Calls one system. It audits each call's `purpose`, and not its address, which can name a patient."""
 
     def __init__(
         self,

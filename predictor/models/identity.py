@@ -3,7 +3,7 @@ from django.utils import timezone
 
 
 class Identity(models.Model):
-    """Who a user is to an OpenID Connect provider. An email address can pass to someone else; this cannot."""
+    """A user's issuer and subject at an OpenID provider. Unlike an email address, they are never reused."""
 
     user = models.ForeignKey("User", models.PROTECT, related_name="identities")
     issuer = models.CharField(max_length=500)

@@ -39,7 +39,7 @@ class RecordSystem(models.Model):
 
 
 class Practitioner(models.Model):
-    """Which user a record system's practitioner is. A launch tells us, and a card's call names only them."""
+    """Maps a record system's practitioner to a user. A launch stores it, and a card's call looks it up."""
 
     system = models.ForeignKey(RecordSystem, models.CASCADE, related_name="practitioners", db_index=False)
     reference = models.CharField(max_length=300)  # such as "Practitioner/7"

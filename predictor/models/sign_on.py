@@ -28,7 +28,7 @@ class SignOnProvider(models.Model):
 
 
 class GroupMapping(models.Model):
-    """What the members of one of the provider's groups get."""
+    """Gives a role, and perhaps a team, to the members of one of the provider's groups."""
 
     group = models.CharField(max_length=255)
     role = models.CharField(max_length=16, choices=User.Role)

@@ -1,1 +1,1 @@
-"""FHIR R4: from a record to findings, and from an assessment to a RiskAssessment."""
+"""Reads findings from FHIR R4 resources, and writes an assessment as one."""

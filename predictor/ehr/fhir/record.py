@@ -9,6 +9,7 @@ from predictor.ehr.fhir.resources import (
     Condition,
     FamilyMemberHistory,
     Header,
+    ItemCount,
     Observation,
     Patient,
     Procedure,
@@ -40,6 +41,7 @@ class Record:
 def gather(documents: Iterable[object], patient_id: str | None = None) -> Record:
     """Reads resources and Bundles, given as JSON. It refuses them unless all are about one patient."""
     record, addresses, subjects = Record(), {}, {patient_id} if patient_id else set()
+    items = ItemCount()
     for address, header, resource in flattened(documents):
         record.incomplete |= bool(header.omissions)
         if header.resource_type == "Patient":
@@ -47,7 +49,7 @@ def gather(documents: Iterable[object], patient_id: str | None = None) -> Record
             subjects.add(header.id or address)
         if header.resource_type in _TYPES:
             subjects |= {header.subject_reference} - {""}
-            _add(record, _TYPES[header.resource_type], resource)
+            _add(record, _TYPES[header.resource_type], resource, items)
     if len({addresses.get(subject) or _patient_id(subject) for subject in subjects}) > 1:
         raise Invalid(ANOTHER_PATIENT)
     return record
@@ -86,9 +88,9 @@ def next_page(bundle: Mapping[str, object]) -> str:
     return next((str(link.get("url", "")) for link in links if link.get("relation") == "next"), "")
 
 
-def _add(record: Record, resource_type: type[Resource], resource: object) -> None:
+def _add(record: Record, resource_type: type[Resource], resource: object, items: ItemCount) -> None:
     try:
-        parsed = resource_type.model_validate(resource)
+        parsed = resource_type.model_validate(resource, context=items)
     except ValidationError:
         parsed = None
     match parsed:

@@ -4,17 +4,20 @@ A full validation would refuse a real record for a fault in some element that pl
 """
 
 import re
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Annotated, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, ValidationInfo
 from pydantic.alias_generators import to_camel
 
 from predictor.ehr.fhir.codes import Codes
+from predictor.services.errors import Invalid
 
 FHIR_JSON = "application/fhir+json"
 URI = "urn:ietf:rfc:3986"  # the system of an identifier that is a URI
 MOST_REPEATS = 500  # of one element, such as a concept's codings
+MOST_ITEMS = 400_000  # in all the lists of one record together, since each becomes an object in memory
 # Servers attach warnings with these codes to ordinary searches, such as one that finds nothing.
 ROUTINE_ISSUES = ("processing", "informational", "not-found")
 Item = TypeVar("Item")
@@ -26,10 +29,21 @@ def _moment(text: str) -> datetime:
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
-def _counted(items: object) -> object:
+@dataclass
+class ItemCount:
+    """Counts the items of a record's lists, across its resources. Pass one as pydantic's `context`."""
+
+    so_far: int = 0
+
+
+def _counted(items: object, info: ValidationInfo) -> object:
     """Refuses a very long list before pydantic builds an object, or an error, for each of its items."""
     if isinstance(items, list) and len(items) > MOST_REPEATS:
         raise ValueError("too many repeats")
+    if isinstance(items, list) and isinstance(info.context, ItemCount):
+        info.context.so_far += len(items)
+        if info.context.so_far > MOST_ITEMS:
+            raise Invalid(f"A record can have at most {MOST_ITEMS:,} codings and other repeated elements.")
     return items
 
 

@@ -104,7 +104,7 @@ def end_sessions(account: User) -> None:
 
 
 def local_admin() -> User | None:
-    """The one user who may sign in with a password, if single sign-on has turned them off."""
+    """Returns the one admin whose password still works if passwords are off, and otherwise None."""
     provider = SignOnProvider.objects.select_related("local_admin").first()
     return provider.local_admin if provider else None
 

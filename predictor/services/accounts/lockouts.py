@@ -1,4 +1,4 @@
-"""Who has typed too many wrong passwords. django-axes counts them, by name and address."""
+"""Lists and lifts lockouts. django-axes counts the wrong passwords, by name and address."""
 
 from dataclasses import dataclass
 from datetime import datetime

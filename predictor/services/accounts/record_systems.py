@@ -62,9 +62,14 @@ def is_shut_out(system: RecordSystem, account: User) -> bool:
 
 
 def user_of(system: RecordSystem, practitioner: str) -> User | None:
-    """Finds the user who has launched from that system as that practitioner, if anyone has."""
+    """Finds the user who has launched from that system as that practitioner, if anyone has.
+
+    Someone whose access has lapsed counts as unknown until they sign in again, unless they are shut out.
+    """
     known = system.practitioners.filter(reference=practitioner).select_related("user").first()
-    return known.user if known else None
+    if not known or (known.user.tokens_have_lapsed and not is_shut_out(system, known.user)):
+        return None
+    return known.user
 
 
 def spend_token(issuer: str, token_id: str, *, expires: int) -> bool:

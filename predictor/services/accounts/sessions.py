@@ -1,4 +1,4 @@
-"""Ending sessions."""
+"""Ends users' sessions, and erases those that have run out."""
 
 from django.contrib.auth import HASH_SESSION_KEY, SESSION_KEY
 from django.contrib.sessions.models import Session

@@ -5,6 +5,7 @@ import random
 
 import pytest
 
+from predictor.ehr.fhir import resources
 from predictor.ehr.fhir.codes import CPT, ICD_9_CM, ICD_10, ICD_10_CM, LOINC, SNOMED
 from predictor.models import AuditEvent, Prediction
 from tests.real_data import real_file
@@ -257,8 +258,12 @@ def test_entries_are_counted_before_they_are_validated(api, entry):
     assert api.call("post", ADDRESS, {"resourceType": "Bundle", "entry": [{}] * 50_000})["findings"] == {}
 
 
-def test_an_element_with_endless_repeats_is_unreadable(read):
+def test_repeated_elements_are_counted_too(api, read, monkeypatch):
     assert read(about("Condition", code={"coding": [{}] * 501}))["unreadable"] == 1
+    monkeypatch.setattr(resources, "MOST_ITEMS", 1000)
+    assert "at most 1,000" in str(
+        api.refused("post", ADDRESS, bundle(*[about("Condition", code={"coding": [{}] * 400})] * 3))
+    )
 
 
 @pytest.mark.parametrize(

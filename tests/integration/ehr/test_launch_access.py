@@ -9,6 +9,7 @@ from django.test import Client
 from predictor.ehr import rate_limits, sign_in_attempts
 from predictor.ehr.models import LaunchedChart
 from predictor.models import AuditEvent, RecordLink, Team, User, WorkUp
+from predictor.services.accounts import accounts, record_systems
 from predictor.services.versions import serving
 from predictor.services.work_ups import predictions, work_ups
 from tests.integration.ehr.launching import assess, assessment_on, audited, authorised, launch, submit
@@ -49,6 +50,14 @@ def test_someone_taken_out_of_the_team_stays_out_until_an_admin_adds_them(client
     assert (launch(client, ehr).status_code, user.teams.count()) == (403, 0)
     admin_client.post(f"/admin/teams/{team.pk}/", {"account": user.pk})
     assert launch(client, ehr).status_code == 200
+
+
+def test_someone_whose_access_has_lapsed_is_unknown_to_cards_until_they_launch_again(client, ehr):
+    user = assess(client, ehr).user
+    accounts.suspend(User.objects.filter(pk=user.pk))
+    assert record_systems.user_of(ehr.system, "Practitioner/7") is None
+    launch(client, ehr)
+    assert record_systems.user_of(ehr.system, "Practitioner/7") == user
 
 
 def test_a_team_that_a_system_uses_cannot_be_removed(ehr, admin_client):
