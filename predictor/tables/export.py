@@ -1,4 +1,4 @@
-"""The files that the product writes. A user's text stays text in each."""
+"""Writes the CSV files and workbooks that users download, so that their text never runs as a formula."""
 
 import csv
 import io
@@ -22,7 +22,7 @@ _NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 
 
 def csv_stream(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator[bytes]:
-    """UTF-8, in pieces. None is an empty cell, and text that would run as a formula gets an apostrophe."""
+    """Yields a UTF-8 CSV in pieces. None is an empty cell, and text like a formula gets an apostrophe."""
     field = lru_cache(maxsize=4096)(_field)  # most text comes again and again
     remaining = chain([header], rows)
     while piece := list(islice(remaining, _ROWS_PER_PIECE)):
@@ -41,7 +41,7 @@ def csv_bytes(header: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
 
 
 def as_workbook(written: bytes, holds_numbers: Callable[[str], bool]) -> bytes:
-    """One of our CSVs as an xlsx. Opening the CSV, Excel drops leading zeros and may not split at commas."""
+    """Converts one of our CSVs to xlsx, because Excel drops a CSV's leading zeros and may not split it."""
     import xlsxwriter
 
     header, *rows = csv.reader(io.StringIO(written.decode(), newline=""))
@@ -66,7 +66,7 @@ def as_workbook(written: bytes, holds_numbers: Callable[[str], bool]) -> bytes:
 
 
 def template() -> bytes:
-    """The header of a file in the product's own names. It has no example row that could be left in."""
+    """Returns the upload template: a header in the product's own names, with no example row to leave in."""
     return csv_bytes([*(UCI_LAYOUT | KNOWN), OUTCOME], [])
 
 

@@ -1,4 +1,4 @@
-"""Which patients two tables share, going by their findings, or that it cannot be told."""
+"""Finds which patients two tables share, going by their findings, or says that it cannot be told."""
 
 import math
 from collections.abc import Iterator
@@ -41,7 +41,7 @@ class _Shared:
 
 
 def find_repeats(cases: Cases, others: Cases, by_numbers: Repeats | None = None) -> Repeats:
-    """Which of `cases` are patients of `others` too. Give `repeats_by_numbers`, if that is known already."""
+    """Finds which of `cases` are also in `others`. Pass the result of `repeats_by_numbers`, if known."""
     if not len(cases) or not len(others):
         return Repeats(np.full(len(cases), -1), certain=True)
     if cases.identities is not None and others.identities is not None:
@@ -58,12 +58,12 @@ def find_repeats(cases: Cases, others: Cases, by_numbers: Repeats | None = None)
 
 
 def repeats_by_numbers(cases: Cases, others: Cases) -> Repeats:
-    """Only those that are surely the same patient, whatever their other findings."""
+    """Finds only the matches that the fine-grained numbers make certain, whatever the other findings say."""
     return _by_numbers(list(_shared_columns(cases, others)) if len(cases) and len(others) else [], len(cases))
 
 
 def _by_numbers(shared: list[_Shared], size: int) -> Repeats:
-    """Rows match when they are equal in the fine-grained numbers, far more often than chance would give."""
+    """Matches rows that are equal in the fine-grained numbers, if chance would give far fewer."""
     fine = sorted((column for column in shared if column.fine), key=lambda column: column.chance)[:_MOST_FINE]
     best, certain = np.full(size, -1), False
     for columns in _with_each_left_out(fine, fine):
@@ -83,7 +83,7 @@ def _by_numbers(shared: list[_Shared], size: int) -> Repeats:
 
 
 def _by_whole_rows(shared: list[_Shared], size: int) -> Repeats:
-    """Rows match when they are equal throughout, each with one other, more often than strangers' would be."""
+    """Pairs off rows that are equal throughout, if there are clearly more pairs than strangers give."""
     nobody = np.full(size, -1)
     if not shared:
         return Repeats(nobody, certain=False)
@@ -115,7 +115,7 @@ def _by_whole_rows(shared: list[_Shared], size: int) -> Repeats:
 
 
 def _with_each_left_out(columns: list[_Shared], suspects: list[_Shared]) -> Iterator[list[_Shared]]:
-    """All of them first. A number that was rounded or converted comes back nearly, but not quite."""
+    """Yields all the columns, and then all but each suspect, which may have been rounded or converted."""
     yield columns
     for suspect in suspects:
         yield [each for each in columns if each is not suspect]
@@ -127,7 +127,7 @@ def _keys(columns: list[_Shared]) -> tuple[Hashes, Hashes]:
 
 
 def _rows_of(ours: Hashes | Ints, theirs: Hashes | Ints) -> Ints:
-    """The first row of theirs that has each of our keys, or -1."""
+    """Returns, for each of our keys, the first row of theirs that has it, or -1."""
     keys, first = np.unique(theirs, return_index=True)
     # Looking the last bits up in a table is far quicker than searching, and rules most rows out.
     seen = np.zeros(1 << min(20, len(keys).bit_length() + 6), dtype=bool)
@@ -140,7 +140,7 @@ def _rows_of(ours: Hashes | Ints, theirs: Hashes | Ints) -> Ints:
 
 
 def _numbered(keys: Hashes) -> Hashes:
-    """Made different by how often each has come before, so that a second twin needs a second twin."""
+    """Makes equal keys distinct by numbering them, so that each row can be paired only once."""
     order = np.argsort(keys, kind="stable")
     before = np.empty(len(keys), dtype=np.uint64)
     before[order] = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])
@@ -148,14 +148,14 @@ def _numbered(keys: Hashes) -> Hashes:
 
 
 def beyond_chance(found: int, expected: float) -> bool:
-    """Whether at least nine in ten of the matches are real, and chance gives so many under 1 time in 100."""
+    """Returns whether nine in ten of the matches are real, and chance gives so many under once in 100."""
     if found <= 0 or found < 10 * expected:
         return False
     return not expected or found * math.log(expected) - math.lgamma(found + 1) < math.log(0.01)
 
 
 def agreement(column: Floats) -> float:
-    """The chance that two rows have the same value."""
+    """Returns the chance that two rows have the same value."""
     shares = _shares(column)[1]
     return float((shares * shares).sum())  # `@` would wake the threads of BLAS
 
@@ -167,7 +167,7 @@ def _shares(column: Floats) -> tuple[Floats, Floats]:
 
 
 def _rounded(column: Floats) -> Floats:
-    """Without the noise of a conversion. One with none is not copied, if it is quick to hash as it is."""
+    """Rounds away the noise of a unit conversion. A contiguous column that has none is not copied."""
     rounded = column.round(6)
     return column if column.flags.contiguous and not (np.abs(rounded - column) > 0).any() else rounded
 

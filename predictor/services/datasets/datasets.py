@@ -1,4 +1,4 @@
-"""Confirmed datasets: storing, opening and combining their cases."""
+"""Stores, opens and combines the cases of confirmed datasets."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -27,7 +27,7 @@ def ready() -> QuerySet[Dataset]:
 
 
 def confirm(*, user: User | None, dataset: Dataset, cases: Cases) -> Dataset:
-    """Call inside a transaction, with the dataset's outcome and population set."""
+    """Stores a dataset's cases. Call it in a transaction, once the outcome and the population are set."""
     dataset.describe(cases)
     dataset.untested = len(cases.untested)
     dataset.name = distinct_name(dataset.name, dataset)
@@ -39,7 +39,7 @@ def confirm(*, user: User | None, dataset: Dataset, cases: Cases) -> Dataset:
 
 
 def distinct_name(name: str, dataset: Dataset | None = None) -> str:
-    """The name itself, or with a number after it if another dataset has it."""
+    """Returns the name, with a number after it if another dataset has it."""
     others = Dataset.objects.exclude(pk__in=[dataset.pk] if dataset and dataset.pk else [])
     taken = {other.casefold() for other in others.values_list("name", flat=True)}
     distinct, repeat = name, 1
@@ -96,7 +96,7 @@ def check_same_outcome(first: DescribedCases, second: DescribedCases) -> None:
 
 
 def hidden_columns(chosen: Iterable[Dataset]) -> set[str]:
-    """The findings of these datasets that may identify a patient, and that clinicians are not shown."""
+    """Returns these datasets' findings that may identify a patient, which clinicians are not shown."""
     return {name for dataset in chosen for name in hidden_in(dataset)}
 
 
@@ -116,7 +116,7 @@ def hidden_in(dataset: Dataset) -> list[str]:
 
 
 def awaiting_a_look() -> list[Dataset]:
-    """The datasets with hidden findings that no admin has looked at."""
+    """Returns the datasets with hidden findings that no admin has checked."""
     return [dataset for dataset in ready().filter(hidden_confirmed=False) if hidden_in(dataset)]
 
 
@@ -125,7 +125,7 @@ def combined(chosen: Sequence[Dataset]) -> Cases:
 
 
 def pooled(chosen: Sequence[Dataset]) -> tuple[Cases, Ints, Ints]:
-    """Their cases as one table without the hidden findings, with each row's dataset id and its row there.
+    """Combines datasets without their hidden findings, and gives each case's dataset id and its row there.
 
     A patient who is in several of them counts once, or validation would score them against themselves.
     """
@@ -175,5 +175,5 @@ def _check_compatible(first: Dataset, second: Dataset) -> None:
 
 
 def audit_name(dataset: Dataset) -> str:
-    """Without its name, which comes from a file's and could never be taken out of the trail again."""
+    """Names a dataset for the audit trail by its id, as a file's name could never be erased from there."""
     return f"dataset {dataset.pk}"

@@ -1,4 +1,4 @@
-"""What a dataset's upload and a batch's have in common."""
+"""Receives a user's file, for a dataset's upload and for a batch alike."""
 
 import io
 from typing import IO
@@ -14,7 +14,7 @@ MOST_BYTES_HERE = 2**18
 
 
 def content_of(file: File | IO[bytes]) -> bytes:
-    """Raises Invalid for what is plainly no table, before it is held in memory or stored."""
+    """Returns a file's bytes. It raises Invalid for what is plainly no table, before reading it whole."""
     from predictor.tables.formats.files import screen
 
     if not file.seekable():  # a pipe
@@ -27,7 +27,7 @@ def content_of(file: File | IO[bytes]) -> bytes:
 
 
 def read_if_small(content: bytes, *, every_row: bool = False) -> tuple[bool, "tables.Table | None"]:
-    """Whether it can be read while the user waits, and its table if it was. Call outside any transaction."""
+    """Returns whether a file is small enough to read at once, and its table. Call it in no transaction."""
     from predictor.tables.formats import files
 
     if len(content) > MOST_BYTES_HERE:

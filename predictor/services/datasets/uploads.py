@@ -1,4 +1,4 @@
-"""From an uploaded file, through its review, to a confirmed dataset.
+"""Takes an uploaded file through its review to a confirmed dataset.
 
 Each change to the answers reads the file again, as a job. A small file's job is done on return. For a large
 one, the dataset's status is `reading` until a worker has finished it.
@@ -45,7 +45,7 @@ _CHANGED = "This upload has just been confirmed, changed or discarded. Open it a
 
 @dataclass(frozen=True)
 class Statement:
-    """What the admin says of the patients. Whether the outcome is coronary is among the answers."""
+    """The admin's description of a dataset. Whether its outcome is coronary is among the answers."""
 
     name: str
     outcome_name: str = ""
@@ -66,7 +66,9 @@ def listed() -> QuerySet[Dataset]:
 
 
 def upload(*, user: User, file: File, name: str = "") -> Dataset:
-    """Raises Invalid, and keeps nothing, if a small file is refused."""
+    """Stores a file and starts its review. If a small file is refused, it raises Invalid and keeps
+    nothing.
+    """
     content = received_files.content_of(file)
     path = PurePath(file.name or "upload")
     with transaction.atomic():
@@ -95,7 +97,7 @@ def answer(
     statement: Statement | None = None,
     form_data: Mapping[str, str] | None = None,
 ) -> Dataset:
-    """`answers` replace the earlier ones. `form_data` is kept for the page that shows what came of them."""
+    """Reviews the file again with new answers. `form_data` is kept for the page that shows the result."""
     request = ReadingRequest(answers=answers.to_json(), accept_proposals=accept_proposals)
     return _checked(_read(user, dataset, request, statement, form_data))
 
@@ -112,7 +114,7 @@ def confirm(
     accept_proposals: bool = False,
     form_data: Mapping[str, str] | None = None,
 ) -> Dataset:
-    """The answers are kept even where a question stays open, which raises Invalid."""
+    """Confirms an upload as a dataset. If a question stays open, it saves the answers and raises Invalid."""
     coronary = coronary or outcome_name.casefold() in (CORONARY_SHORT, CORONARY_NAME.casefold())
     if not coronary and not outcome_name:
         raise Invalid("Name the outcome.", field="outcome")
@@ -147,27 +149,28 @@ def read_without(*, user: User, dataset: Dataset, withdrawn: Dataset) -> None:
 
 def discard(*, user: User | None, dataset: Dataset) -> None:
     with transaction.atomic():
-        dataset = _taken_from_its_job(dataset)
+        dataset = _lock_and_cancel_reading(dataset)
         audit.record(user, Action.DISCARDED, datasets.audit_name(dataset))
         _delete(dataset)
     storage.purge_deleted_rows()
 
 
 def expire() -> None:
+    """Discards the uploads that nobody confirmed in time."""
     for dataset in listed().filter(confirmed_at=None, created_at__lt=timezone.now() - settings.KEEP_UPLOADS):
         with suppress(Conflict):  # it has just been confirmed
             discard(user=None, dataset=dataset)
 
 
 def errors_of(dataset: Dataset) -> list[FieldError]:
-    """Why its latest reading failed, if it did."""
+    """Returns why an upload's latest reading failed, if it did."""
     if dataset.errors:
         return [FieldError(field, message) for field, message in dataset.errors]
     return [FieldError("answers", dataset.job.error)] if dataset.job and dataset.job.error else []
 
 
 def inspect(content: bytes, label: str | None, encoding: str = "") -> Reading:
-    """How a new site would read the file. Nothing is stored, and no database is needed."""
+    """Reads a file as a new site would. Nothing is stored, and no database is needed."""
     bundled = statlog.load()
     stored = [tables.StoredDataset(statlog.NAME, bundled.names, lambda: bundled)]
     answers = Answers(label, replies={"encoding": encoding} if encoding else {})
@@ -180,6 +183,7 @@ def inspect(content: bytes, label: str | None, encoding: str = "") -> Reading:
 
 
 def work(claim: jobs.Claim, table: "tables.Table | None" = None) -> jobs.Store:
+    """Does a reading job, and returns the function that stores its result."""
     dataset = Dataset.objects.filter(job=claim.step.job).first()
     content = Blob.read(dataset.upload_id) if dataset else None
     if dataset is None or content is None:
@@ -244,7 +248,7 @@ def _review(dataset: Dataset, read: codebooks.Read, request: ReadingRequest) -> 
 
 
 def _stored_datasets() -> list["tables.StoredDataset"]:
-    """The bundled one, whose patients are in so many public files, and then the newest."""
+    """Lists the datasets to search for the same patients: the bundled one, and then the newest."""
     ready = sorted(
         datasets.ready().only("name", "missing", "cases", "created_by"), key=lambda each: not each.bundled
     )
@@ -265,8 +269,8 @@ def _refuse(claim: jobs.Claim, dataset: Dataset, error: FieldError) -> None:
     jobs.end(claim.step.job, JobStatus.FAILED, f"{error.field}: {error.message}")
 
 
-def _taken_from_its_job(dataset: Dataset) -> Dataset:
-    """Call inside a transaction. It locks the row and ends its reading, whatever the caller last saw."""
+def _lock_and_cancel_reading(dataset: Dataset) -> Dataset:
+    """Locks an unconfirmed upload's row, and cancels any reading of it. Call it in a transaction."""
     row = Dataset.objects.filter(pk=dataset.pk, confirmed_at=None)
     job = Job.objects.filter(dataset__pk=dataset.pk).first()
     if job:
@@ -284,9 +288,10 @@ def _read(
     statement: Statement | None = None,
     form_data: Mapping[str, str] | None = None,
 ) -> Dataset:
+    """Submits a reading job in place of any earlier one, and runs it at once if the file is small."""
     here, table = _read_if_small(dataset.upload_id)
     with transaction.atomic():
-        dataset = _taken_from_its_job(dataset)
+        dataset = _lock_and_cancel_reading(dataset)
         if dataset.upload_id is None:
             raise Conflict("This file was refused. Correct it, and upload it again.")
         dataset.job = job = jobs.submit(user=user, kind=Job.Kind.READING, here=here)

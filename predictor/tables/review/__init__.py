@@ -1,1 +1,1 @@
-"""Proposing a codebook for a table, and asking about whatever could be silently wrong."""
+"""Proposes a codebook for an uploaded table, and asks about whatever could be silently wrong."""

@@ -1,14 +1,6 @@
-"""Everything that the admin has decided about a file. As JSON, with every key optional:
+"""Everything that the admin has decided about a file. docs/codebook.md gives its JSON.
 
-{"label": "target",
- "coronary": true,
- "columns": {"HR": {"finding": "max_heart_rate"},
-             "LDL": {"label": "LDL cholesterol", "unit": "mg/dL"},
-             "Ward": {"role": "ignored"},
-             "Smoker": {"kind": "category", "values": {"1": "Never", "2": "Former", "9": "missing"}}},
- "replies": {"repeats": "drop", "classes:target": {"0": "present", "1": "absent"}}}
-
-Columns go by their `source` in the reading, and replies by their question's `id`.
+Columns are keyed by their `source` in the reading, and replies by their question's `id`.
 """
 
 from collections.abc import Collection, Mapping
@@ -39,7 +31,7 @@ Reply = str | Mapping[str, str]
 
 
 class InvalidAnswers(ValueError):
-    """`field` is the path to what is wrong, such as "columns.HR.finding"."""
+    """An answer that cannot be used. `field` is its path, such as "columns.HR.finding"."""
 
     def __init__(self, field: str, message: str) -> None:
         super().__init__(field, message)
@@ -52,7 +44,7 @@ class InvalidAnswers(ValueError):
 
 @dataclass(frozen=True)
 class ColumnAnswers:
-    """What the admin says of one column. None leaves the matter to the reader."""
+    """What the admin says of one column. A field that is None leaves the matter to the review."""
 
     role: str | None = None  # one of ROLES
     finding: str | None = None  # a known finding's name, or ORDINARY
@@ -124,7 +116,7 @@ class Answers:
         return reply if isinstance(reply, str) else ""
 
     def role_of(self, source: str) -> str | None:
-        """The role that the admin has given a column, by itself or among the columns to keep."""
+        """Returns the role that the admin gave a column, by itself or in reply to `keep`."""
         said, kept = self.columns.get(source), self.replies.get(KEEP, {})
         return (said and said.role) or (None if isinstance(kept, str) else kept.get(source))
 
@@ -159,6 +151,7 @@ class Answers:
         )
 
     def check_names(self, table: "Table") -> None:
+        """Raises InvalidAnswers if an answer names a column or a question that the table cannot have."""
         sources = {column.source for column in table.columns}
         for source in self.columns:
             if source not in sources:

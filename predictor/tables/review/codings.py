@@ -1,4 +1,4 @@
-"""What the words or codes in a known category's column mean. Only plain words need no question."""
+"""Settles what the words or codes in a known category's column mean. Only plain words need no question."""
 
 from collections.abc import Mapping, Sequence
 
@@ -24,7 +24,7 @@ _OUTCOME = "the outcome, with the least disease where the most is expected"
 
 
 def read_plain_words(state: ReviewState) -> None:
-    """What needs no outcome to read, so that it can bear witness on the outcome."""
+    """Decodes the unambiguous categories first, so that they can check which way round the outcome is."""
     for column, finding in _known_categories(state):
         column.options = {option.name: option.label for option in finding.options} | NOT_RECORDED_OPTION
         plain = plain_meanings(finding, column.source, column.values.keys)
@@ -34,11 +34,12 @@ def read_plain_words(state: ReviewState) -> None:
 
 
 def settle_codings(state: ReviewState, matches: Sequence[Match]) -> None:
+    """Asks about each category that is not plain, and challenges meanings that contradict the data."""
     for column, finding in _known_categories(state):
         topic = f"meaning.{finding.name}"
         given = state.given_meanings(column, topic)
         matched = evidence.matched_meanings(column, finding, matches)
-        guess, doubt = _weigh(state, column, finding, matched)
+        guess, doubt = _propose(state, column, finding, matched)
         if doubt or f"{topic}:{column.source}" in state.answers.replies:
             message = f"{doubt} What does each value mean as {quoted(finding.label)}?"
             state.ask_meanings(column, topic, message.strip(), guess, given)
@@ -61,10 +62,10 @@ def _known_categories(state: ReviewState) -> list[tuple[ColumnState, Finding]]:
     return [(column, finding) for column, finding in state.features if finding.options and finding.known]
 
 
-def _weigh(
+def _propose(
     state: ReviewState, column: ColumnState, finding: Finding, matched: Meanings
 ) -> tuple[Meanings, str]:
-    """The proposal, which may be incomplete, and why there is a question, if there is one."""
+    """Returns the proposed meanings, which may be incomplete, and the reason to ask, if there is one."""
     keys = column.values.keys
     plain = plain_meanings(finding, column.source, keys)
     markers = {key: MISSING for key in keys if is_nines(key) or plain.get(key) == MISSING}
@@ -125,13 +126,16 @@ def _trend(state: ReviewState, column: ColumnState, finding: Finding, meanings: 
 
 
 def _runs_backwards(state: ReviewState, column: ColumnState, finding: Finding, meanings: Meanings) -> bool:
-    """Among referred patients a risk factor may really run backwards. A symptom or a test cannot."""
-    telling = finding.name == "chest_pain" or finding.test not in ("", "blood_tests")
-    return telling and _trend(state, column, finding, meanings) < -CLEAR
+    """Returns whether disease clearly falls as a symptom or a test worsens.
+
+    Risk factors are exempt, because among referred patients they may really run backwards.
+    """
+    symptom_or_test = finding.name == "chest_pain" or finding.test not in ("", "blood_tests")
+    return symptom_or_test and _trend(state, column, finding, meanings) < -CLEAR
 
 
 def _is_against(state: ReviewState, column: ColumnState, finding: Finding, meanings: Meanings) -> bool:
-    """Whether disease falls as the finding worsens, or stands out at its mildest option."""
+    """Returns whether disease falls as the finding worsens, or is commonest at its mildest option."""
     if (disease := state.disease) is None:
         return False
     risk = evidence.risk_of(finding, column.tried(finding, meanings=meanings).by_row(state.sample))

@@ -1,4 +1,4 @@
-"""What the data say of a coding: through patients who are already stored, and through the known findings."""
+"""Checks a coding against the data: stored patients who are in the file too, and the known findings."""
 
 import math
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ _AGREEMENT = 0.9
 
 
 def matched_meanings(column: ColumnState, finding: Finding, matches: Sequence[Match]) -> Meanings:
-    """What each value means, going by the first set of stored patients who nearly all agree."""
+    """Returns what each value means, going by the first set of stored patients who nearly all agree."""
     for match in matches:
         if len(match.rows) < _FEWEST_MATCHES or (stored := match.codes_of(finding)) is None:
             continue
@@ -40,7 +40,7 @@ def matched_meanings(column: ColumnState, finding: Finding, matches: Sequence[Ma
 
 
 def trend(risk: Floats, event: Floats) -> float:
-    """How clearly the event rises with the risk, in standard errors."""
+    """Measures how clearly the event rises with the risk, in standard errors."""
     both = ~(np.isnan(risk) | np.isnan(event))
     risk, event = risk[both], event[both]
     if not len(risk):
@@ -53,7 +53,7 @@ def trend(risk: Floats, event: Floats) -> float:
 
 
 def risk_of(finding: Finding, codes: Floats) -> Floats:
-    """Higher where a known finding is worse."""
+    """Turns a known finding's codes into numbers that are higher where the finding is worse."""
     if not finding.options:
         return finding.direction * codes
     return np.array([*finding.severity, np.nan])[np.where(np.isnan(codes), -1, codes).astype(np.int64)]
@@ -63,10 +63,10 @@ def is_rare(column: ColumnState, keys: Sequence[str]) -> bool:
     return column.column.rows_with(keys) < RARE * sum(column.values.counts)
 
 
-def ask_to_overrule(state: ReviewState, column: ColumnState, witness: str) -> None:
-    """Last month's answers, or a slip, would otherwise give a confident and wrong model."""
+def ask_to_overrule(state: ReviewState, column: ColumnState, evidence: str) -> None:
+    """Asks the admin to confirm meanings that contradict the `evidence`, as a slip or a recoding would."""
     state.overruled |= column is state.label
     message = (
-        f"The meanings given for {quoted(column.source)} go against {witness}. Change them, or confirm them."
+        f"The meanings given for {quoted(column.source)} go against {evidence}. Change them, or confirm them."
     )
     state.choose(OVERRULE, column.source, message, {"keep": "They are right"})

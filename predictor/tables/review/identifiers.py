@@ -1,4 +1,4 @@
-"""Columns that could identify a patient: identifiers, dates and free text. They are proposed as left out."""
+"""Screens columns for what could identify a patient: identifiers, dates and free text."""
 
 import re
 
@@ -51,6 +51,7 @@ _WORDS_SAMPLED, _NUMBERS_SAMPLED = 200, 12
 
 
 def why_identifying(numbers: Numbers) -> str | None:
+    """Returns why a column may identify a patient, going by its header and its cells, or None."""
     column, header = numbers.column, numbers.column.source
     numeric = numbers.share > 0.5 and not column.declared_category
     sampled = np.flatnonzero(~numbers.missing)[: _NUMBERS_SAMPLED if numeric else _WORDS_SAMPLED]
@@ -90,7 +91,7 @@ def why_identifying(numbers: Numbers) -> str | None:
 
 
 def may_identify(finding: Finding, codes: Floats) -> bool:
-    """Whether a stored finding would be proposed as left out, if it were a file's column."""
+    """Screens a stored finding as if it were a file's column."""
     different, rows = np.unique(codes[~np.isnan(codes)], return_inverse=True)
     cells = [finding.options[int(code)].label if finding.options else f"{code:.15g}" for code in different]
     header = f"{finding.label} ({finding.unit})" if finding.unit else finding.label

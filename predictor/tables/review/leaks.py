@@ -1,4 +1,4 @@
-"""Columns that would flatter a model, or mislead it."""
+"""Asks about columns that would flatter a model by leaking the outcome, or that would mislead it."""
 
 import math
 
@@ -34,7 +34,7 @@ def question_leaks(state: ReviewState, label: ColumnState) -> None:
 
 
 def question_directions(state: ReviewState) -> None:
-    """A number that runs the wrong way, when the outcome as a whole does not."""
+    """Asks about a number that runs the wrong way against a coronary outcome."""
     event = state.disease
     for column, finding in state.features:
         if finding.name not in ("st_depression", "max_heart_rate", "vessels"):
@@ -62,7 +62,7 @@ def question_directions(state: ReviewState) -> None:
 
 
 def question_predicted_heart_rate(state: ReviewState) -> None:
-    """Exercise reports print the maximum that age predicts beside the one achieved, under a like name."""
+    """Asks about a maximum heart rate that is 220 less the age, which reports print beside the real one."""
     columns = {finding.name: column for column, finding in state.features}
     if not (age := columns.get("age")) or not (rate := columns.get("max_heart_rate")):
         return
@@ -75,6 +75,7 @@ def question_predicted_heart_rate(state: ReviewState) -> None:
 
 
 def _giveaway(state: ReviewState, finding: Finding, values: Floats, outcomes: Ints) -> str:
+    """Says how a column gives the outcome away, or returns an empty string if it does not."""
     tally, ordered = _tally(finding, values, outcomes, len(state.classes))
     sizes = tally.sum(axis=0)
     total, right = int(sizes.sum()), tally.max(axis=1).sum()
@@ -103,7 +104,7 @@ def _giveaway(state: ReviewState, finding: Finding, values: Floats, outcomes: In
 
 
 def _tally(finding: Finding, values: Floats, outcomes: Ints, classes: int) -> tuple[Ints, bool]:
-    """Rows by value, or by band of a number, and by class. The last row is for missing values."""
+    """Counts the rows by value (or band of a number) and class, with the missing values last."""
     if finding.options:
         edges = np.arange(len(finding.options), dtype=float)
     else:

@@ -1,4 +1,4 @@
-"""Columns that are none of the known findings. Each is used only once the admin has kept it."""
+"""Defines a finding for each column that is no known finding. It is used only once the admin keeps it."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -23,6 +23,7 @@ _LOWEST_PRESSURE = 50  # mmHg; a pair below this is a grade, such as 2/10
 
 
 def define(state: ReviewState) -> None:
+    """Gives each ordinary column a name and a kind: number, category or yes/no."""
     taken = {finding.name for _, finding in state.features}
     # A column keeps the name that it was confirmed under, so that the datasets can be combined.
     names = {
@@ -51,7 +52,7 @@ def define(state: ReviewState) -> None:
 
 
 def ask_which_to_keep(state: ReviewState) -> None:
-    """One question for all of them. To say anything else of a column is to keep it too."""
+    """Asks one question about all the ordinary columns, except those that the admin has already edited."""
     unseen = [
         each for each, finding in state.features if not finding.known and each.answers == ColumnAnswers()
     ]
@@ -72,6 +73,7 @@ def ask_which_to_keep(state: ReviewState) -> None:
 
 
 def unit_of_cells(numbers: Numbers) -> str:
+    """Returns the unit that a column's cells state or imply, or an empty string."""
     half = numbers.rows(~numbers.missing) / 2
     if numbers.rows(numbers.pairs & (numbers.values >= _LOWEST_PRESSURE)) > half:
         return "mmHg"

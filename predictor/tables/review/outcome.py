@@ -1,4 +1,4 @@
-"""Which of the outcome's values is disease. It is asked unless the file says `absent` and `present`."""
+"""Settles which of the outcome's values mean disease, and what becomes of the rows that have none."""
 
 import re
 from collections import Counter
@@ -50,6 +50,7 @@ _MOST_SHOWN = 3
 
 
 def read_outcome(state: ReviewState, label: ColumnState, matches: Sequence[Match]) -> None:
+    """Decodes the outcome's column. Its meanings are asked unless it says `absent` and `present`."""
     coronary, most = state.answers.coronary, min(MOST_OPTIONS, max(5, len(state.table) // 2))
     if not label.column.has_at_most(most) or any(len(key) > LONGEST_NAME for key in label.values.keys):
         message = "It has too many different values to be the outcome. Choose another column."
@@ -77,10 +78,10 @@ def read_outcome(state: ReviewState, label: ColumnState, matches: Sequence[Match
         evidence.ask_to_overrule(state, label, "CAD-RADS, whose grades 0 to 2 are not obstructive disease")
     elif meanings != guess and coronary is not False:
         binary = {key: meaning for key, meaning in meanings.items() if meaning in CORONARY_CLASSES}
-        # Stored patients who agree may have only some of the values, so the findings are heard too.
-        support, witness = _support(state, label, binary, matched if disagree(binary, matched) else {})
+        # Stored patients who agree may have only some of the values, so the findings are checked too.
+        support, source = _support(state, label, binary, matched if disagree(binary, matched) else {})
         if support < -CLEAR:
-            evidence.ask_to_overrule(state, label, witness)
+            evidence.ask_to_overrule(state, label, source)
     _set_classes(state, label, meanings if meanings.keys() == own.keys() else own)
     _settle_rows_without_outcome(state, label, given)
 
@@ -101,22 +102,22 @@ def _cad_rads_meanings(label: ColumnState) -> Meanings:
 def _propose(
     state: ReviewState, label: ColumnState, own: Meanings, matched: Meanings
 ) -> tuple[Meanings, str]:
-    """The proposal and its grounds. Without grounds there is no question."""
+    """Returns the proposed meanings and the grounds for them. Without grounds, no question is asked."""
     if (apparent := _apparent(state, label, own)) is None:
         return own, ""
-    support, witness = _support(state, label, apparent, matched)
+    support, source = _support(state, label, apparent, matched)
     if support < -CLEAR and (matched or state.seems_coronary):
         inverted = {key: _OPPOSITE[meaning] for key, meaning in apparent.items()}
-        return inverted | matched, f"The outcome seems to be inverted, going by {witness}."
+        return inverted | matched, f"The outcome seems to be inverted, going by {source}."
     if own.keys() <= set(CORONARY_CLASSES):
         return apparent, ""
     if support > CLEAR:
-        return apparent | matched, f"The suggestions agree with {witness}."
+        return apparent | matched, f"The suggestions agree with {source}."
     return {}, "Nothing in the data settles it, so check with whoever made the file."
 
 
 def _apparent(state: ReviewState, label: ColumnState, own: Meanings) -> Meanings | None:
-    """The values as absent and present, though perhaps the wrong way round. None if they are classes."""
+    """Splits the values into absent and present, perhaps the wrong way round. None if they are classes."""
     grades = own.keys() & _GRADES
     marked = len(grades) > 1 and not any(key.isdecimal() and not is_nines(key) for key in own.keys() - grades)
     unknown = {key: MISSING for key, name in own.items() if name == MISSING or (marked and is_nines(key))}
@@ -145,7 +146,7 @@ def _apparent(state: ReviewState, label: ColumnState, own: Meanings) -> Meanings
 def _support(
     state: ReviewState, label: ColumnState, meanings: Meanings, matched: Meanings
 ) -> tuple[float, str]:
-    """How clearly these meanings are borne out, in standard errors, and by what.
+    """Measures how clearly the data support these meanings, in standard errors, and names the evidence.
 
     Stored patients settle it. Without them, the known findings are taken together (Stouffer's z).
     """
@@ -162,7 +163,7 @@ def _support(
 def _with_evidence(
     state: ReviewState, label: ColumnState, values: Sequence[ValueCount]
 ) -> Iterator[ValueCount]:
-    """What the patients with each value are like, in terms that a clinician can judge by."""
+    """Adds to each value a summary of its patients, by which a clinician can tell which are diseased."""
     recorded = (
         (finding, codes)
         for column, finding in sorted(state.features, key=lambda each: _rank(each[1]))

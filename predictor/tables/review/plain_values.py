@@ -1,4 +1,4 @@
-"""The values that need no question about their meaning, in a known finding's column or an ordinary one."""
+"""Finds the values whose meaning needs no question, in a known finding's column or an ordinary one."""
 
 from collections.abc import Collection
 
@@ -10,7 +10,7 @@ from predictor.tables.review.state import ColumnState, ReviewState
 
 
 def plain_meanings(finding: Finding, header: str, keys: Collection[str]) -> dict[str, str]:
-    """The values that say what they mean, less those that the column's other values put in doubt."""
+    """Returns the values that spell out their meaning, less those that the other values put in doubt."""
     plain = {key: name for key in keys if (name := spelt_meaning(finding, header, key))}
     if finding.kind != "boolean":
         return {key: name for key, name in plain.items() if not (key == "m" and may_be_mujer(keys))}
@@ -26,12 +26,12 @@ def plain_meanings(finding: Finding, header: str, keys: Collection[str]) -> dict
 
 
 def is_tick(keys: Collection[str]) -> bool:
-    """Whether a column has one mark only. Beside a tick, a cross would mean no."""
+    """Returns whether a column has one mark only. Beside a tick, a cross would mean no."""
     return "".join(keys) in ("x", "✓", "✔")
 
 
 def ask_about_blanks(state: ReviewState, column: ColumnState) -> dict[str, str]:
-    """Gives what an empty cell means in a column of ticks."""
+    """Asks whether an empty cell in a column of ticks means no, and returns that meaning."""
     message = "This column is either ticked or empty. Does an empty cell mean no?"
     state.offer_to_leave_out("blanks", column, message, {"no": "An empty cell means no"}, "no")
     return {BLANK: "no"}

@@ -1,4 +1,4 @@
-"""Questions about a column of numbers: its decimal mark, its unit, and cells that cannot be right."""
+"""Reads the columns of numbers, and asks about decimal marks, units and cells that cannot be right."""
 
 import numpy as np
 
@@ -39,7 +39,7 @@ def read_quantities(state: ReviewState) -> None:
 
 
 def fitting_unit(column: ColumnState, finding: Finding) -> str | None:
-    """The first of a known finding's units in which most of the cells are possible."""
+    """Returns the first of a known finding's units in which most of the cells are possible."""
     numbers, (own, *_) = column.numbers, finding.factors
     as_written = (finding.minimum <= numbers.values) & (numbers.values <= finding.maximum)
     plain = not (stated_unit(column.source) or numbers.units or finding.whole or numbers.pairs.any())
@@ -142,6 +142,7 @@ def _unit(state: ReviewState, column: ColumnState, finding: Finding) -> str:
 
 
 def _outliers(state: ReviewState, column: ColumnState, finding: Finding) -> Bools:
+    """Marks the spellings that look like codes for "not recorded", such as 999, or like slips."""
     values = column.decoded.codes
     far, recorded = np.zeros(len(values), dtype=bool), values[~np.isnan(values)]
     if len(recorded) and (recorded.min() in _MISSING_CODES or recorded.max() in _MISSING_CODES):
@@ -175,7 +176,7 @@ def _describe(state: ReviewState, column: ColumnState, spellings: Bools, what: s
 
 
 def _ask(state: ReviewState, column: ColumnState, topic: str, spellings: Bools, what: str, keep: str) -> str:
-    """Gives the reply, or until there is one, the proposal. `keep` labels the choice to keep the cells."""
+    """Asks about some cells, and returns the reply or else the proposal. `keep` labels a third choice."""
     # Stray text could be anything, so it is quoted only until the question is answered, and is never kept.
     quote = topic != "unreadable" or f"{topic}:{column.source}" not in state.answers.replies
     proposed = "keep" if topic == "bounds" else MISSING

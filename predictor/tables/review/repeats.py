@@ -1,4 +1,4 @@
-"""One patient in several rows, which lets cross-validation test a model on patients that it has seen."""
+"""Finds patients who are in several rows, on whom cross-validation would test a model that has seen them."""
 
 import math
 
@@ -50,7 +50,7 @@ def question_repeats(state: ReviewState, label: ColumnState) -> None:
 
 
 def _question_identifier(state: ReviewState, column: ColumnState, rows: Ints) -> bool:
-    """Gives True if it asked. One such question is enough."""
+    """Asks about rows that share this column's identifier, if any do. Returns whether it asked."""
     rows = rows[~column.numbers.missing[column.column.codes[rows]]]
     numbers: np.ndarray = column.numbers.values
     spellings = column.column.spellings
@@ -78,7 +78,7 @@ def _question_identifier(state: ReviewState, column: ColumnState, rows: Ints) ->
 
 
 def _keep_their_age(state: ReviewState, rows: Ints, keys: np.ndarray) -> bool:
-    """Whether rows with one key are of one age, as a patient's visits are and a doctor's patients are not."""
+    """Returns whether rows with one key are of one age, as a patient's visits are and a doctor's are not."""
     age = next((column for column, finding in state.features if finding.name == "age"), None)
     if age is None:
         return False
@@ -88,7 +88,7 @@ def _keep_their_age(state: ReviewState, rows: Ints, keys: np.ndarray) -> bool:
 
 
 def _later(state: ReviewState, rows: Ints, keys: np.ndarray) -> Bools:
-    """Those of `rows` whose key has come before."""
+    """Marks those of `rows` whose key an earlier one of them has."""
     later = np.zeros(len(state.table), dtype=bool)
     later[rows] = True
     later[rows[np.unique(keys, return_index=True)[1]]] = False

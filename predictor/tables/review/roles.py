@@ -1,4 +1,4 @@
-"""Which column is the outcome, which are known findings, and which are left out."""
+"""Decides which column is the outcome, which are known findings, and which are left out."""
 
 from dataclasses import replace
 
@@ -92,6 +92,7 @@ def _why_left_out(state: ReviewState, column: ColumnState) -> str | None:
 
 
 def _recognise(state: ReviewState, columns: list[ColumnState]) -> None:
+    """Assigns known findings: first those that the admin named, and then by header where the values fit."""
     taken: dict[str, ColumnState] = {}
     for column in columns:
         if finding := KNOWN.get(column.answers.finding or ""):
@@ -106,7 +107,7 @@ def _recognise(state: ReviewState, columns: list[ColumnState]) -> None:
         (each, KNOWN[name])
         for each in columns
         if (name := finding_named_by(each.source, each.column.group, each.column.description))
-        and not _is_spoken_for(each, KNOWN[name])
+        and not _is_answered_otherwise(each, KNOWN[name])
     ]
     for column, finding in sorted(named, key=lambda each: not _has_own_name(*each)):
         called = f"Its name suggests {quoted(finding.label)}"
@@ -128,8 +129,8 @@ def _recognise(state: ReviewState, columns: list[ColumnState]) -> None:
             state.offer_to_leave_out("identity", column, message, _ORDINARY, ORDINARY)
 
 
-def _is_spoken_for(column: ColumnState, finding: Finding) -> bool:
-    """Whether the admin has said that it is something else, such as a "Diabetes" of types 1 and 2."""
+def _is_answered_otherwise(column: ColumnState, finding: Finding) -> bool:
+    """Returns whether the admin's answers make it something else, such as a "Diabetes" of types 1 and 2."""
     graded = finding.kind == "boolean" and not set(column.answers.values.values()) <= {"no", "yes", MISSING}
     return bool(column.answers.finding or graded or column.answers.kind not in (None, finding.kind))
 
@@ -145,7 +146,7 @@ def _has_own_name(column: ColumnState, finding: Finding) -> bool:
 
 
 def _fits(column: ColumnState, finding: Finding) -> bool:
-    """Whether most of a column's cells could be a known finding's values."""
+    """Returns whether most of a column's cells could be a known finding's values."""
     recorded = column.numbers.rows(~column.numbers.missing)
     by_usual_name = column.column.named and not _has_own_name(column, finding)
     if by_usual_name and len(finding.options) != 2 and recorded >= ENOUGH_TO_JUDGE and _is_yes_or_no(column):
@@ -171,6 +172,7 @@ def _is_yes_or_no(column: ColumnState) -> bool:
 
 
 def _recognise_by_order(state: ReviewState) -> bool:
+    """Offers UCI's order of columns for a file without a header. Returns whether that order fits."""
     columns = [each for each in state.columns if each.ignored_because in (None, YOUR_CHOICE)]
     if len(columns) != len(UCI_LAYOUT) + 1 or not all(map(_fits, columns, UCI_LAYOUT.values())):
         return False

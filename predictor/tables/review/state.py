@@ -1,4 +1,7 @@
-"""A review in progress. Each step changes a column's entry, and the codebook's own code reads the cells."""
+"""The state of a review in progress, and the ways in which its steps ask questions.
+
+A step only changes a column's codebook entry. The codebook's own code then reads the cells.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -26,11 +29,11 @@ NOT_RECORDED_OPTION = {MISSING: "Not recorded"}
 YOUR_CHOICE = "You chose to leave it out."
 _ROWS_FOR_STATISTICS = 20_000
 _CELLS_SEARCHED = 3
-_TESTS_OF_THE_HEART = 3  # findings of cardiac tests, with which an "outcome" is surely a coronary one
+_FEWEST_CARDIAC_TESTS = 3  # findings from tests, beside which a plain "outcome" is taken as coronary
 
 
 def outcome_finding(classes: Sequence[str]) -> Finding:
-    """The outcome is read like any category."""
+    """Describes the outcome as a finding, so that it can be decoded like any category."""
     return Finding(OUTCOME, "Outcome", "category", tuple(Option(name, name) for name in classes))
 
 
@@ -51,7 +54,7 @@ class EntryChanges(TypedDict, total=False):
 
 @dataclass(eq=False)
 class ColumnState:
-    """A column, with what the admin has `said` of it, and the codebook's entry that is proposed so far."""
+    """A column under review, with the admin's answers about it and the entry that is proposed so far."""
 
     numbers: Numbers
     answers: ColumnAnswers
@@ -78,12 +81,12 @@ class ColumnState:
         return any(map(names_cad_rads, texts))
 
     def read(self, finding: Finding, **changes: Unpack[EntryChanges]) -> None:
-        """Changes its entry, and reads it by that."""
+        """Applies changes to the column's entry, and decodes the column by it."""
         self.decoded = self.tried(finding, **changes)
         self.finding, self.entry = finding, self.decoded.entry
 
     def tried(self, finding: Finding, **changes: Unpack[EntryChanges]) -> DecodedColumn:
-        """How it would read with these changes to its entry."""
+        """Decodes the column as it would be with these changes to its entry, without keeping them."""
         key = replace(self.entry, name=finding.name, **changes), finding
         if not (decoded := self._tried.get(key)):
             decoded = decode(*key, self.numbers)
@@ -100,12 +103,14 @@ class ColumnState:
 
 @dataclass(eq=False)
 class ReviewState:
+    """A table under review, with the questions, notes and problems that the steps have raised."""
+
     table: Table
     answers: Answers
     columns: list[ColumnState]
     precedent: Precedent
     label: ColumnState | None = None
-    # The outcome's; until their meaning is given or proposed, the file's own values.
+    # The outcome's classes. Until its meanings are given or proposed, these are the file's own values.
     classes: tuple[str, ...] = ()
     overruled: bool = False  # the outcome is given against the evidence, so it is no check on other columns
     questions: list[Question] = field(default_factory=list)
@@ -118,6 +123,7 @@ class ReviewState:
 
     @property
     def features(self) -> list[tuple[ColumnState, Finding]]:
+        """The columns that are kept as findings, each with its finding."""
         return [
             (each, each.finding)
             for each in self.columns
@@ -126,23 +132,25 @@ class ReviewState:
 
     @property
     def seems_coronary(self) -> bool:
-        """As the admin says. Until then, only in a file of cardiac tests whose outcome has no other name."""
+        """Whether the outcome is coronary: as the admin says, or until then as the headers suggest."""
         if self.answers.coronary is not None or not self.label:
             return bool(self.answers.coronary)
         tests = sum(bool(finding.test) for _, finding in self.features)
-        unnamed = names_outcome(self.label.source) or not self.label.column.named
-        return self.label.holds_cad_rads or (unnamed and tests >= _TESTS_OF_THE_HEART)
+        generic = names_outcome(self.label.source) or not self.label.column.named
+        return self.label.holds_cad_rads or (generic and tests >= _FEWEST_CARDIAC_TESTS)
 
     @property
     def disease(self) -> Floats | None:
-        """Of the sampled rows, which have coronary disease; None unless the outcome can bear witness."""
+        """Which sampled rows have coronary disease, or None if the outcome cannot be used to check
+        codings.
+        """
         if self.label and self.classes == CORONARY_CLASSES and self.seems_coronary and not self.overruled:
             return self.label.by_row(self.sample)
         return None
 
     @cached_property
     def sample(self) -> Ints:
-        """Enough rows to judge a trend by."""
+        """A fixed sample of the rows, large enough to judge a trend by."""
         if len(self.table) <= _ROWS_FOR_STATISTICS:
             return np.arange(len(self.table))
         return np.sort(np.random.default_rng(0).choice(len(self.table), _ROWS_FOR_STATISTICS, replace=False))
@@ -150,7 +158,7 @@ class ReviewState:
     def cases(
         self, features: list[tuple[ColumnState, Finding]], rows: Ints, *, by_column: bool = False
     ) -> Cases:
-        """`by_column` lays the values out for work on one column at a time."""
+        """Builds cases from these rows. `by_column` stores them column by column, for quicker comparison."""
         values = np.empty((len(rows), len(features)), order="F" if by_column else "C")
         for position, (column, _) in enumerate(features):
             values[:, position] = column.by_row(rows)
@@ -181,7 +189,7 @@ class ReviewState:
         proposed: str | None = None,
         examples: tuple[Problem, ...] = (),
     ) -> str | None:
-        """Asks, and gives the admin's reply if there is one yet."""
+        """Asks a question that has fixed choices, and returns the admin's reply if there is one yet."""
         id = f"{topic}:{column}" if column else topic
         reply = self.answers.replies.get(id)
         if reply is not None and not (isinstance(reply, str) and reply in choices):
@@ -200,7 +208,7 @@ class ReviewState:
         proposed: str | None = "ignore",
         because: str = YOUR_CHOICE,
     ) -> str | None:
-        """Like `choose`, with the choice "ignore" after the `others`, which it carries out."""
+        """Asks like `choose`, adding the choice "ignore", and leaves the column out if that is the reply."""
         choices = {**others, "ignore": "Leave the column out"}
         reply = self.choose(topic, column.source, message, choices, proposed)
         if reply == "ignore":
@@ -208,6 +216,7 @@ class ReviewState:
         return reply
 
     def value_counts(self, column: ColumnState, meanings: Mapping[str, str]) -> tuple[ValueCount, ...]:
+        """Counts a column's values, with each one's meaning and its share of the outcome's event."""
         values = column.values
         rates: list[float | None] = [None] * len(values.keys)
         if self.label and self.label is not column and len(self.classes) == 2:
@@ -224,7 +233,7 @@ class ReviewState:
     def given_meanings(
         self, column: ColumnState, topic: str = "", *, any_name: bool = False
     ) -> dict[str, str]:
-        """What the admin says that the values mean: in reply to a question, or for the column."""
+        """Returns the meanings that the admin gave a column's values, in a reply or for the column itself."""
         id = f"{topic}:{column.source}"
         given = {}
         for path, meanings in (
@@ -250,7 +259,7 @@ class ReviewState:
         given: Mapping[str, str],
         keys: Sequence[str] = (),
     ) -> None:
-        """The guess is proposed only if it leaves no value unexplained."""
+        """Asks what the values in `keys`, or else all, mean. The guess is proposed only if it covers them."""
 
         keys = keys or column.values.keys
 

@@ -1,4 +1,4 @@
-"""From a table and the admin's answers to a review, one step after another."""
+"""Runs the steps of a review in order, from a table and the admin's answers to the finished review."""
 
 from collections.abc import Sequence
 
@@ -70,7 +70,7 @@ def accepting_proposals(
     stored: Sequence[StoredDataset] = (),
     earlier: Sequence[ConfirmedFile] = (),
 ) -> Review:
-    """The review once every question that has a proposal is answered by it."""
+    """Reviews a table, answering every question that has a proposal with that proposal."""
     review = review_table(table, answers, stored, earlier)
     # One answer can raise the next question, as the outcome's column raises that of its values.
     while (proposed := review.proposed_answers()) != review.answers:

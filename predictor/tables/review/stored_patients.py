@@ -1,4 +1,4 @@
-"""Which of a file's patients are already stored. Only a few datasets are opened, and one at a time."""
+"""Finds which of a file's patients are already stored. It opens only a few datasets, one at a time."""
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
@@ -27,14 +27,14 @@ class Match:
     cases: Cases  # the same patients as they are stored, in that order
 
     def codes_of(self, finding: Finding) -> Floats | Ints | None:
-        """Their stored codes for a finding or an outcome, if they have it."""
+        """Returns these patients' stored codes for a finding or an outcome, if they have it."""
         if finding in self.cases.findings:
             return self.cases.values[:, self.cases.findings.index(finding)]
         return self.cases.outcomes if finding == outcome_finding(self.cases.classes) else None
 
 
 class OverlapSearch:
-    """It starts with the numbers alone, since the codes are what the matches are to explain."""
+    """Searches stored datasets for the file's patients, at first by numbers alone, as codes are in doubt."""
 
     def __init__(self, state: ReviewState, stored: Sequence[StoredDataset]) -> None:
         self._state = state
@@ -53,7 +53,7 @@ class OverlapSearch:
         self.matches.sort(key=lambda match: -len(match.rows))
 
     def finish(self) -> None:
-        """Where the numbers could not tell, it tries again with every finding, now that they are read."""
+        """Searches again with every finding, now that all are decoded, where the numbers could not tell."""
         for dataset in self._datasets:
             found = self.found.get(dataset.name)
             if found and not found.certain and (theirs := dataset.open()) is not None:

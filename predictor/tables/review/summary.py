@@ -1,4 +1,4 @@
-"""A finished review: its reading, the codebook that it proposes, and the cases that this gives."""
+"""Turns a review's state into its result: the reading, the proposed codebook and the cases."""
 
 import hashlib
 import json
@@ -32,14 +32,14 @@ class Review:
     build_cases: Callable[[], Cases]
 
     def cases(self) -> Cases:
-        """Raises Refusal unless the reading is ready."""
+        """Builds the cases. Raises Refusal while a question is open or a problem remains."""
         if not self.reading.ready:
             unanswered = (Problem(None, each.column, each.message) for each in self.reading.questions)
             raise Refusal([*self.reading.problems, *unanswered])
         return self.build_cases()
 
     def proposed_answers(self) -> Answers:
-        """The answers so far, with every open question's proposal as its reply."""
+        """Returns the answers so far, with every open question's proposal as its reply."""
         replies: dict[str, Reply] = dict(self.answers.replies)
         for question in self.reading.questions:
             if proposed := question.proposed:
@@ -140,7 +140,7 @@ def _column(state: ReviewState, column: ColumnState, rows: Ints) -> ColumnReadin
 
 
 def _fingerprint(state: ReviewState, label: ColumnState | None, rows: Ints) -> str:
-    """The same whatever the format, the spelling of values and headers, and the order of the columns."""
+    """Hashes the rows as they are read, whatever the file's format, spellings and order of columns."""
 
     def digest(column: ColumnState, *names: str) -> str:
         hashed = hashlib.sha256(json.dumps(names).encode())

@@ -1,4 +1,4 @@
-"""Datasets: uploading, reviewing, discarding and withdrawing them."""
+"""The admin's pages for uploading, reviewing, discarding and withdrawing datasets."""
 
 from django import forms
 from django.contrib import messages
@@ -67,7 +67,7 @@ def upload(request: SignedIn) -> HttpResponse:
 
 @form_page
 def detail(request: SignedIn, pk: int) -> HttpResponse:
-    """One address for a dataset's whole life, so that the page which follows a reading ends on its result."""
+    """Shows a dataset at any stage: being read, under review or confirmed. One address serves them all."""
     dataset = get_object_or_404(uploads.listed(), pk=pk)
     if dataset.status == Dataset.Status.NEEDS_REVIEW:
         return review.answer(request, dataset) if request.method == "POST" else review.show(request, dataset)

@@ -1,4 +1,4 @@
-"""A dataset from release 0.1.0, whose guesses an admin has yet to look at."""
+"""The form on which an admin checks a dataset's hidden columns and its unconfirmed codebook."""
 
 from collections.abc import Mapping
 

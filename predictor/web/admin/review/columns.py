@@ -1,4 +1,4 @@
-"""How a column is read, as fields that can change it."""
+"""The part of the review form that shows how one column is read, and lets the admin change that."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -57,7 +57,7 @@ class ColumnPart(Part):
             self.add("used", used, f"columns.{self.source}.role")
 
     def add_fields(self, wanted: str | None) -> None:
-        """With `wanted`, they are those of a meaning that is chosen and not yet saved."""
+        """Adds the column's fields: for its saved meaning, or for a `wanted` one that is not yet saved."""
         path, of = f"columns.{self.source}", quoted(self.source)
         meaning = forms.ChoiceField(
             label=f"Read {of} as", choices=MEANINGS, initial=self.meaning, required=False, widget=QuickSelect
@@ -108,7 +108,9 @@ class ColumnPart(Part):
         self.add(self._named(key_of(value)), made, f"columns.{self.source}.values.{value}")
 
     def _named(self, part: str) -> str:
-        """Without scripts, the old meaning's fields are sent beside the new meaning, and must not count."""
+        """Names a field after its meaning, so that the old meaning's fields are ignored if they are sent
+        too.
+        """
         return part if self.wanted == self.meaning else f"{self.wanted}-{part}"
 
     @property
@@ -129,7 +131,7 @@ class ColumnPart(Part):
 
     @property
     def contents(self) -> str:
-        """One line on what it holds."""
+        """A one-line summary of the column's values, or of why it is left out."""
         read = self.read
         if read.ignored_because:
             return read.ignored_because

@@ -1,4 +1,4 @@
-"""From an upload's reading to a form, and from the form to the admin's answers."""
+"""The review form, which is built from an upload's reading and returns the admin's answers."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -15,7 +15,7 @@ from predictor.tables.problems import quoted
 from predictor.tables.review.answers import KEEP, Answers, ColumnAnswers, Reply
 from predictor.tables.review.reading import Question, Reading
 from predictor.web.admin.review.columns import LABEL, ColumnPart
-from predictor.web.admin.review.questions import QuestionPart, gathered
+from predictor.web.admin.review.questions import QuestionPart, grouped
 from predictor.web.forms import Form, hinted
 
 STATEMENT = ("outcome", "outcome_name", "population", "name")
@@ -32,7 +32,7 @@ def _longest(field: str) -> int | None:
 
 
 def _outcome_first(question: Question) -> bool:
-    """The disease rates beside the other questions rest on these answers."""
+    """Sorts the questions about the outcome first, as the disease rates beside the others rest on them."""
     return question.topic not in ("encoding", "order", "label", "classes")
 
 
@@ -74,7 +74,9 @@ class ReviewForm(Form):
         opened: str | None = None,
         wanted: str | None = None,
     ) -> None:
-        """The column whose key is `opened` gets fields however wide the file is, for a `wanted` meaning."""
+        """Builds the form. However wide the file, the column `opened` gets fields, for its `wanted`
+        meaning.
+        """
         self.before = Answers.from_json(dataset.answers)
         stated = {
             "outcome": {True: "coronary", False: "other", None: ""}[self.before.coronary],
@@ -95,7 +97,7 @@ class ReviewForm(Form):
             [QuestionPart(self, each) for each in sorted(questions, key=_outcome_first) if each.id != KEEP]
             for questions in (self.reading.questions, self.reading.answered)
         )
-        self.asked = list(gathered(self, self.questions))
+        self.asked = list(grouped(self, self.questions))
         questioned = defaultdict(set)
         for question in self.questions + self.answered:
             questioned[question.question.column].update(each.value for each in question.counted)
@@ -134,8 +136,10 @@ class ReviewForm(Form):
         )
 
     @property
-    def answers_matter(self) -> bool:
-        """Whether an earlier answer is wrong, or may be what an open question is about."""
+    def unfold_answered(self) -> bool:
+        """Whether to unfold the answered questions, as one has an error or shares a column with an open
+        one.
+        """
         asked = {part.question.column for part in self.questions}
         return any(part.has_errors or part.question.column in asked for part in self.answered)
 
@@ -203,7 +207,7 @@ class ReviewForm(Form):
             self.add_error(part.fields["meaning"].name, "Only one column can be the outcome.")
 
     def show_errors(self, errors: Sequence[FieldError], *, unconfirmed: bool) -> None:
-        """Puts what the last reading refused, or what kept it from being confirmed, beside the fields."""
+        """Shows beside the fields what the last reading refused, or what kept it from being confirmed."""
         if not self.is_valid() and not self.is_bound:
             self.cleaned_data = {}  # `add_error` expects it
         parts = [*self.questions, *self.answered, *self.columns]

@@ -1,4 +1,4 @@
-"""Showing the review, and taking its answers.
+"""Shows the review page, and takes its answers.
 
 A worker may read the file long after the answers were sent. So sending always redirects, and the next page
 finds the form as it was sent, and any errors, on the dataset itself.

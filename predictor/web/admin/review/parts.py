@@ -31,7 +31,7 @@ def labels_of(options: Iterable[Choice]) -> dict[str, str]:
 
 
 class QuickSelect(forms.Select):
-    """Django renders two templates for each option, and a review has thousands of options."""
+    """A select that is rendered without templates. Django's takes two for each of thousands of options."""
 
     def render(self, name: str, value: object, attrs: Any = None, renderer: object = None) -> SafeString:
         chosen = "" if value is None else str(value)
@@ -78,6 +78,8 @@ class ValueRow:
 
 @dataclass
 class Part:
+    """A group of the review form's fields, for one question or one column."""
+
     form: forms.Form
     key: str
     counted: Sequence[ValueCount]  # the values that it is about
@@ -92,7 +94,7 @@ class Part:
         self.paths |= dict.fromkeys(paths, name)
 
     def typed(self, part: str) -> str | None:
-        """What a field holds; None if it was not on the page."""
+        """Returns what a field holds, or None if it was not on the page."""
         shown = self.fields.get(part)
         return (
             self.form.cleaned_data.get(shown.name)
@@ -101,7 +103,7 @@ class Part:
         )
 
     def changed(self, part: str) -> str | None:
-        """What a field now holds; None if it was left as it was, or was not on the page."""
+        """Returns what a field now holds, or None if it was left as it was or was not on the page."""
         typed = self.typed(part)
         return None if typed is None or typed == (self.fields[part].initial or "") else typed
 

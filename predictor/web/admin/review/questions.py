@@ -1,4 +1,4 @@
-"""A question that the data cannot settle, as fields."""
+"""The parts of the review form that ask its questions."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -29,7 +29,7 @@ def _meanings(reply: Reply | None) -> Mapping[str, str]:
 
 
 class QuestionPart(Part):
-    """A proposal is marked, and is never chosen for the admin."""
+    """The fields of one question. Its proposal is marked, but is never chosen for the admin."""
 
     members: Sequence["QuestionPart"] = ()  # the questions that it stands for
 
@@ -65,7 +65,7 @@ class QuestionPart(Part):
         return next(blank, next(iter(self.paths.values())))
 
     def reply(self) -> Reply | None:
-        """None if the admin has changed nothing."""
+        """Returns the admin's new reply, or None if they have changed nothing."""
         if not self.counted:
             return self.changed("reply")
         changes = {each.value: self.changed(key_of(each.value)) for each in self.counted}
@@ -111,8 +111,8 @@ class AlikePart(QuestionPart):
         self.title = self.fields["reply"].label = f"{len(members):,} columns with the same question"
 
 
-def gathered(form: forms.Form, parts: Sequence[QuestionPart]) -> Iterator[QuestionPart]:
-    """A wide file can raise one question hundreds of times."""
+def grouped(form: forms.Form, parts: Sequence[QuestionPart]) -> Iterator[QuestionPart]:
+    """Groups the same question about many columns into one, as a wide file can raise it hundreds of times."""
     kinds: dict[object, list[QuestionPart]] = defaultdict(list)
     for part in parts:
         topic, choices = part.question.topic, part.question.choices
