@@ -15,7 +15,7 @@ from predictor.models import Blob, Dataset, User
 from predictor.models.described_cases import DescribedCases
 from predictor.services import audit
 from predictor.services.audit import Action
-from predictor.services.errors import Conflict, Invalid, Refused, Unavailable
+from predictor.services.errors import Conflict, Invalid, Unavailable
 from predictor.tables.codebook.record import Codebook
 from predictor.tables.overlap import find_repeats
 
@@ -101,17 +101,9 @@ def hidden_columns(chosen: Iterable[Dataset]) -> set[str]:
 
 
 def hidden_in(dataset: Dataset) -> list[str]:
-    """A dataset from release 0.1.0 is screened the first time that this is asked."""
+    """Returns a dataset's hidden findings. Until it has been screened, those are all of its own columns."""
     if dataset.hidden is None:
-        from predictor.tables.review.identifiers import may_identify
-
-        try:
-            cases = cases_of(dataset)
-        except Refused:  # until it opens, any of its own columns might
-            return [finding.name for finding in dataset.findings if not finding.known]
-        columns = zip(cases.findings, cases.values.T, strict=True)
-        dataset.hidden = [finding.name for finding, codes in columns if may_identify(finding, codes)]
-        Dataset.objects.filter(pk=dataset.pk, hidden__isnull=True).update(hidden=dataset.hidden)
+        return [finding.name for finding in dataset.findings if not finding.known]
     return list(dataset.hidden)
 
 

@@ -22,7 +22,7 @@ def of(read: codebooks.Read) -> list[Dataset]:
     similar: list[int] = []
     for pk, stored in _confirmed().order_by("-confirmed_at").values_list("pk", "codebook").iterator():
         with suppress(Refusal):  # the file is not in that codebook's encoding
-            table = codebooks.table_for(read, codebook := Codebook.from_json(stored))
+            table = codebooks.table_for(read, codebook := Codebook.from_json(stored or {}))
             if naming.is_later_export(table, codebook := naming.respelt(codebook, table)):
                 same = codebook.headers == {column.source for column in table.columns}
                 (equal if same else similar).append(pk)
@@ -32,8 +32,10 @@ def of(read: codebooks.Read) -> list[Dataset]:
 
 
 def as_confirmed_file(dataset: Dataset) -> ConfirmedFile:
+    """Describes a dataset for the review. Its hidden findings are omitted, so that they are screened anew."""
     codebook, answers = Codebook.from_json(dataset.codebook), Answers.from_json(dataset.answers)
-    return ConfirmedFile(codebook, dataset.findings, answers, dataset.read_as or Reading())
+    shown = [finding for finding in dataset.findings if finding.name not in datasets.hidden_in(dataset)]
+    return ConfirmedFile(codebook, shown, answers, dataset.read_as or Reading())
 
 
 def _confirmed() -> QuerySet[Dataset]:

@@ -135,7 +135,8 @@ def read_without(*, user: User, dataset: Dataset, withdrawn: Dataset) -> None:
     The upload keeps its answers, which are about its own columns and values. It loses only the labels that
     were written for the withdrawn dataset, unless another export supplies them too.
     """
-    request: ReadingRequest = {"answers": dataset.answers, **dataset.request}
+    request: ReadingRequest = dataset.request
+    request.setdefault("answers", dataset.answers)
     answers, labels = Answers.from_json(request["answers"]), {each.label for each in withdrawn.findings}
     columns = {
         source: replace(column, label=None) if column.label in labels else column
@@ -144,7 +145,7 @@ def read_without(*, user: User, dataset: Dataset, withdrawn: Dataset) -> None:
     request["answers"] = replace(answers, columns=columns).to_json()
     if dataset.answers_from_id == withdrawn.pk:
         request["note"] = _WITHDRAWN
-    _read(user, dataset, request, form_data=dataset.form_data if dataset.request else None)
+    _read(user, dataset, request, form_data=dataset.form_data)
 
 
 def discard(*, user: User | None, dataset: Dataset) -> None:

@@ -89,7 +89,7 @@ def read_outcome(state: ReviewState, label: ColumnState, matches: Sequence[Match
 def _cad_rads_meanings(label: ColumnState) -> Meanings:
     """Returns what a column of CAD-RADS grades means. A column of 0 and 1 is a yes or no, and not grades."""
     keys = label.values.keys
-    if not label.holds_cad_rads or set(keys) - set(filter(is_nines, keys)) <= {"0", "1"}:
+    if not label.holds_cad_rads or all(key in ("0", "1") or is_nines(key) for key in keys):
         return {}
     found = {key: grade for key in keys if (grade := _CAD_RADS.fullmatch(key))}
     grades = {key: int(each["grade"]) for key, each in found.items() if each["grade"]}

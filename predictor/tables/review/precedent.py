@@ -13,14 +13,15 @@ from predictor.tables.codebook.columns import decode
 from predictor.tables.codebook.record import MISSING, Codebook, Entry
 from predictor.tables.limits import LONGEST_NAME, MOST_OPTIONS
 from predictor.tables.review.answers import ORDINARY, Answers, ColumnAnswers, Reply
-from predictor.tables.review.identifiers import why_identifying
+from predictor.tables.review.identifiers import IDENTIFIER, why_identifying
 from predictor.tables.review.reading import EMPTY, ONE_VALUE, Range, Reading
 from predictor.tables.table import Column, Table
 
 FEWEST_FOR_A_RANGE = 20  # numbers
+_LOWEST_PHONE_NUMBER = 1_000_000
 # The topics whose replies hold for every export. Any other reply was about the cells of one file.
 _LASTING = (
-    *("repeated_forms", "subtotals", "order", "repeats", "same_patient", "unlabelled", "blanks"),
+    *("repeated_forms", "subtotals", "order", "repeats", "same_patient", "unlabelled", "blanks", "grades"),
     *("decimal_mark", "unit", "unreadable", "impossible", "bounds", "predicted", "direction", "leak"),
 )
 
@@ -98,8 +99,8 @@ class Precedent:
         return {f"{topic}:{column.source}": meanings} if meanings and column.source in self._asked else {}
 
     def _add(self, file: ConfirmedFile, respelt: Mapping[str, str]) -> None:
-        entries = {entry.source: entry for entry in file.codebook.entries}
         findings = {finding.name: finding for finding in file.findings}
+        entries = {entry.source: entry for entry in file.codebook.entries if entry.name in findings}
         self._add_replies(file, respelt)
         if outcome := file.codebook.outcome:
             outcome = replace(outcome, source=respelt.get(outcome.source, outcome.source))
@@ -155,12 +156,15 @@ def _why_identifying_now(confirmed: ConfirmedColumn, numbers: Numbers) -> str | 
     if confirmed.finding.options:
         values = numbers.column.values
         seen = values is not None and confirmed.entry.meanings.keys() >= set(values.keys)
-    else:
-        # A known finding keeps no number beyond its limits, and no number column keeps any text.
-        seen = confirmed.finding.known or any(
-            each.admits(numbers.values)[~numbers.missing].all() for each in confirmed.ranges
-        )
-    return None if seen else why_identifying(numbers)
+        return None if seen else why_identifying(numbers)
+    if confirmed.finding.known:  # it keeps no text, and no number beyond its limits
+        return None
+    new = ~numbers.missing
+    for extent in confirmed.ranges:
+        new &= ~extent.admits(numbers.values)
+    if confirmed.ranges and (numbers.values[new] >= _LOWEST_PHONE_NUMBER).any():
+        return IDENTIFIER
+    return why_identifying(numbers) if new.any() else None
 
 
 def _column_answers(confirmed: ConfirmedColumn, numbers: Numbers) -> ColumnAnswers:

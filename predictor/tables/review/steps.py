@@ -54,7 +54,9 @@ def review_table(
         leaks.question_leaks(state, state.label)
         question_repeats(state, state.label)
         outcomes = state.label.by_row()[state.kept]
-        if not len(outcomes := outcomes[~np.isnan(outcomes)]) or not np.ptp(outcomes):
+        # In a small clinic, all of one quarter's few angiograms may have the same result.
+        fewest = 1 if state.precedent.outcome and state.answers.coronary else 2
+        if len(np.unique(outcomes[~np.isnan(outcomes)])) < fewest:
             message = "A model needs patients with at least two different outcomes."
             state.problems.append(Problem(None, state.label.source, message))
     ordinary_columns.ask_which_to_keep(state)

@@ -1,11 +1,13 @@
 import importlib
 
+import numpy as np
 import pytest
 
 from predictor import jobs
 from predictor.clinical.known import KNOWN
 from predictor.models import Dataset
 from predictor.services.datasets import datasets, uploads
+from predictor.services.upgrades import upgraded_datasets
 from predictor.tables.codebook.record import Codebook
 from tests import made_up
 from tests.integration.admin_pages.admin_browser import CORONARY
@@ -73,13 +75,24 @@ def carried_over(desk):
 def test_a_stored_column_that_looks_like_an_identifier_is_hidden_until_an_admin_has_looked(
     desk, carried_over
 ):
-    assert datasets.hidden_columns([carried_over]) == {"contact", "assay"}
+    assert datasets.hidden_columns([carried_over]) == {"contact", "assay", "ldl"}
+    upgraded_datasets.screen_all()
+    assert datasets.hidden_columns([latest()]) == {"contact", "assay"}
     assert datasets.awaiting_a_look() == [carried_over]
     page = desk.open(f"/admin/datasets/{carried_over.pk}/")
     assert "Some columns are hidden from clinicians" in page.text
     desk.send(page, shown="assay", codebook="on", settle="")
     assert set(datasets.combined([latest()]).names) - KNOWN.keys() == {"assay", "ldl"}
     assert (datasets.awaiting_a_look(), latest().codebook_confirmed) == ([], True)
+
+
+def test_a_hidden_column_is_not_kept_in_a_later_export(desk, carried_over):
+    upgraded_datasets.screen_all()
+    desk.send(desk.open(f"/admin/datasets/{carried_over.pk}/"), shown="assay", codebook="on", settle="")
+    numbers = np.arange(60) * 37
+    desk.upload(made_up.hospital(60).assign(Contact=7_700_900_000 + numbers, Assay=12_000 + numbers, LDL=200))
+    roles = {column.source: column.role for column in latest().read_as.columns}
+    assert (roles["Contact"], roles["Assay"]) == ("ignored", "feature")
 
 
 def test_the_migration_makes_from_a_reading_the_codebook_that_it_was_read_by(admin, desk):

@@ -69,6 +69,16 @@ def test_the_meanings_given_to_a_column_that_is_left_out_are_erased_with_the_fil
     assert b"Okafor" not in everything_stored()
 
 
+def test_a_later_quarter_may_have_one_outcome_only_and_is_of_use_only_with_the_others(admin_api):
+    first, table = admin_api.add_dataset(quarter(1)), quarter(2)
+    second = admin_api.add_dataset(table.assign(outcome=table.outcome.where(table.outcome == "B")))
+    assert second["counts"]["absent"] == 0
+    admin_api.refused("post", "training-runs/", {"dataset": second["id"], "model": "alone"})
+    assert admin_api.train(first, second, folds=3)["status"] == "succeeded"
+    test = admin_api.call("post", "models/coronary/versions/1/tests/", {"dataset": second["id"]}, expect=202)
+    assert (test["status"], test["report"]["metrics"]["auc"]) == ("succeeded", None)
+
+
 def registry(rows=300):
     table = made_up.hospital(rows)
     return table.assign(outcome=table.outcome.where(table.index % 3 == 0))

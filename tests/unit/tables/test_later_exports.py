@@ -119,6 +119,12 @@ def test_names_in_a_column_that_was_kept_are_proposed_as_left_out_and_never_show
     assert "Quill" not in json.dumps([asked.to_json(), done.to_json(), done.answers.to_json()])
 
 
+def test_one_phone_number_among_small_numbers_is_noticed():
+    columns = quarter(2)
+    columns["Stents"][5] = "01134960123"
+    assert list(questions(next_quarter(columns))) == ["identifier:Stents"]
+
+
 def test_a_column_that_the_admin_brought_back_is_not_asked_about_while_its_values_are_the_same():
     drugs = {"Drug name": ["aspirin", "statin"]}
     first = accepted(quarter(1, **drugs), columns={"Drug name": {"role": "feature"}})

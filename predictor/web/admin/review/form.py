@@ -98,7 +98,7 @@ class ReviewForm(Form):
             for questions in (self.reading.questions, self.reading.answered)
         )
         self.asked = list(grouped(self, self.questions))
-        questioned = defaultdict(set)
+        questioned: dict[str | None, set[str]] = defaultdict(set)
         for question in self.questions + self.answered:
             questioned[question.question.column].update(each.value for each in question.counted)
         self.columns = [
