@@ -24,7 +24,7 @@ from tests.identity_provider import serving
 
 CLIENT_ID, SECRET = "heartdss", "the+client/secret=%41"
 SNOMED, LOINC = "http://snomed.info/sct", "http://loinc.org"
-CHEST_PAIN, INFARCT, DIABETES = "29857009", "22298006", "44054006"
+CHEST_PAIN, UNSTABLE_ANGINA, INFARCT, DIABETES = "29857009", "4557003", "22298006", "44054006"
 V1_SCOPES = {"read": "rs", "write": "cud", "*": "cruds"}
 
 

@@ -1,8 +1,7 @@
-"""Template tags for what the form and the result show of a patient's chart."""
+"""Gives the form and the result page what they show of a patient's chart."""
 
 from django import template
 from django.template import RequestContext
-from django.utils.html import format_html, format_html_join
 
 from predictor.ehr.smart.saving import RecordPresenter
 from predictor.models import Prediction
@@ -17,9 +16,13 @@ def record_of(context: RequestContext, assessment: Prediction) -> RecordPresente
     return RecordPresenter(context["request"], assessment, link) if link else None
 
 
-@register.simple_tag(takes_context=True)
-def record_source(context: RequestContext, name: str) -> str:
+@register.inclusion_tag("record_systems/source.html", takes_context=True)
+def record_source(context: RequestContext, name: str) -> dict[str, object]:
+    """Shows beneath a finding's field what the record says of it."""
     prefill = context["prefill"]
-    lines = ("From the record", prefill.sources.get(name)), ("Passed over", prefill.not_used.get(name))
-    said = format_html_join("", "<span><strong>{}:</strong> {}</span>", (it for it in lines if it[1]))
-    return said and format_html('<p class="source">{}</p>', said)
+    return {
+        "prefill": prefill,
+        "name": name,
+        "source": prefill.sources.get(name),
+        "passed_over": prefill.not_used.get(name),
+    }

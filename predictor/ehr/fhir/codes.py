@@ -112,7 +112,7 @@ DIAGNOSES = {
     "family_history": Codes(snomed="134439009"),  # of premature coronary disease
     "dyspnoea": Codes(
         snomed="267036007 60845006",
-        icd_9_cm="786.05 786.09",
+        icd_9_cm="786.05",
         icd_10="R06.0",
         icd_10_cm="R06.00 R06.02 R06.09",
     ),

@@ -47,7 +47,7 @@ class RecordFindingsSerializer(serializers.Serializer):
     unreadable = serializers.IntegerField(help_text="Resources that were malformed, and so were passed over.")
     unrecognised = serializers.ListField(
         child=serializers.CharField(),
-        help_text="The text of each current Condition and each Procedure that no code list matched.",
+        help_text="The text of each Procedure, and each current or cardiac Condition, that gave no finding.",
     )
     incomplete = serializers.BooleanField(
         help_text="The Bundle says that results were withheld, or that it has a next page."

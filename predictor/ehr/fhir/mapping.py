@@ -1,7 +1,8 @@
 """Maps a patient's record to findings, for REST, a SMART launch and CDS Hooks alike.
 
 A finding that the record does not mention is left out, so it counts as not known. The type of chest pain
-is never taken from the record, because no code counts the three features of angina.
+is never taken from the record, because no code counts the three features of angina. Nor is a stable
+presentation, because a record's silence does not show it.
 """
 
 import datetime
@@ -35,6 +36,12 @@ TOBACCO_WORDS = re.compile("smok|tobacco|nicotine|cigar", re.IGNORECASE)
 CARDIAC_WORDS = re.compile(
     r"[ck]oronar|\bstent|infar[ck]t|bypass|angi[no]|[ck]ardi|heart|ischa?em|\b(cad|chd|ihd|mi|pci|cabg|n?stemi)\b",
     re.IGNORECASE,
+)
+_MAPPED_CODES = (
+    *codes.DIAGNOSES.values(),
+    codes.CORONARY_DISEASE,
+    codes.EVER_SMOKED,
+    codes.NEVER_SMOKED,
 )
 
 Dated = TypeVar("Dated", bound=Resource)
@@ -71,7 +78,7 @@ class RecordFindings:
     recent_symptoms: list[Source] = field(default_factory=list)  # chest pain, angina or dyspnoea
     # By finding, why the record's newest value was passed over.
     not_used: dict[str, str] = field(default_factory=dict)
-    # The text of the problems and procedures that no code list matched. Those about the heart come first.
+    # The text of the problems and procedures from which nothing was read. Those about the heart come first.
     unrecognised: list[str] = field(default_factory=list)
 
     def add(self, name: str, value: Value, source: Source) -> None:
@@ -95,18 +102,25 @@ def findings_of(record: Record, as_of: datetime.date) -> RecordFindings:
 
     # An infarct that is marked as resolved is still known coronary disease.
     procedures = _newest_first((each for each in record.procedures if each.valid), as_of)
-    history: list[Condition | Procedure] = [
-        *(each for each in conditions if each.established),
-        *(each for each in procedures if each.status == "completed"),
-    ]
+    history: list[Condition | Procedure] = [*conditions, *procedures]
     found.known_coronary_disease = [
-        _source(each, each.code.words) for each in history if each.code.among(codes.CORONARY_DISEASE)
+        _source(each, each.code.words)
+        for each in history
+        if each.established and each.code.among(codes.CORONARY_DISEASE)
     ]
-    found.recent_symptoms = [
-        _source(each, each.code.words) for each in conditions if _is_recent_symptom(each, as_of)
-    ]
-    found.unrecognised = _unrecognised(conditions, procedures)
+    symptoms = [each for each in conditions if _is_recent_symptom(each, as_of)]
+    found.recent_symptoms = [_source(each, each.code.words) for each in symptoms]
+    _add_presentation(found, symptoms)
+    found.unrecognised = _unrecognised(conditions, procedures, as_of)
     return found
+
+
+def _add_presentation(found: RecordFindings, symptoms: list[Condition]) -> None:
+    """Fills in an unstable presentation, even one that is only suspected, or else known disease."""
+    if unstable := next((each for each in symptoms if each.code.among(codes.UNSTABLE_ANGINA)), None):
+        found.add("presentation", "unstable", _source(unstable, unstable.code.words))
+    elif found.known_coronary_disease:
+        found.add("presentation", "known_disease", found.known_coronary_disease[0])
 
 
 def _add_diagnoses(found: RecordFindings, conditions: list[Condition], as_of: datetime.date) -> None:
@@ -139,19 +153,28 @@ def _add_family_history(
         )
 
 
-def _unrecognised(conditions: list[Condition], procedures: list[Procedure]) -> list[str]:
-    """Lists what the clinician must read for themselves. Coronary disease that is not yet certain is too."""
-    lists = [*codes.DIAGNOSES.values(), codes.CHEST_PAIN_OR_ANGINA, codes.EVER_SMOKED, codes.NEVER_SMOKED]
-    texts = []
-    entries: list[Condition | Procedure] = [*(each for each in conditions if each.ongoing), *procedures]
-    for entry in entries:
-        words = entry.code.words[:LONGEST_TEXT] or f"{entry.resource_type} with no description"
-        is_certain = entry.established if isinstance(entry, Condition) else entry.status == "completed"
-        if entry.code.among(codes.CORONARY_DISEASE):
-            texts += [] if is_certain else [f"{words} (not confirmed)"]
-        elif isinstance(entry, Procedure) or not any(map(entry.code.among, lists)):
-            texts.append(words)
+def _unrecognised(
+    conditions: list[Condition], procedures: list[Procedure], as_of: datetime.date
+) -> list[str]:
+    """Lists the problems and procedures that the clinician must read for themselves, cardiac ones first."""
+    unread: list[Condition | Procedure] = [
+        *(each for each in conditions if _needs_reading(each, as_of)),
+        *(each for each in procedures if not (each.established and each.code.among(codes.CORONARY_DISEASE))),
+    ]
+    texts = (
+        (each.code.words[:LONGEST_TEXT] or f"{each.resource_type} with no description")
+        + ("" if each.established else " (not confirmed)")
+        for each in unread
+    )
     return sorted(dict.fromkeys(texts), key=lambda text: not CARDIAC_WORDS.search(text))
+
+
+def _needs_reading(condition: Condition, as_of: datetime.date) -> bool:
+    """Tells whether a problem gave no finding, and is either current or a past one of the heart."""
+    is_mapped = condition.established and any(map(condition.code.among, _MAPPED_CODES))
+    if is_mapped or _is_recent_symptom(condition, as_of):
+        return False
+    return condition.ongoing or bool(CARDIAC_WORDS.search(condition.code.words))
 
 
 def _newest_first(resources: Iterable[Dated], as_of: datetime.date) -> list[Dated]:

@@ -130,7 +130,7 @@ class Concept(Element):
 
 
 class Quantity(Element):
-    value: float | None = Field(None, strict=True)
+    value: float | None = Field(default=None, strict=True)
     comparator: str = ""
     unit: str = ""
     code: str = ""
@@ -210,7 +210,7 @@ class ObservationValue(Element):
 
     code: Concept = Concept()
     value_quantity: Quantity | None = None
-    value_integer: int | None = Field(None, strict=True)
+    value_integer: int | None = Field(default=None, strict=True)
     value_codeable_concept: Concept = Concept()
 
 
@@ -277,6 +277,10 @@ class Procedure(Resource):
     @property
     def valid(self) -> bool:
         return self.status not in ("entered-in-error", "not-done")
+
+    @property
+    def established(self) -> bool:
+        return self.status == "completed"
 
 
 class RelativesCondition(Element):

@@ -1,4 +1,4 @@
-"""What a launch read from the record. It travels, encrypted, in the form, so nothing is stored early."""
+"""Holds what a launch read from the record. The form carries it, encrypted, so it is not stored early."""
 
 from dataclasses import dataclass
 
@@ -8,6 +8,11 @@ from predictor.clinical.finding import Value
 from predictor.services import encryption
 from predictor.services.errors import Invalid, Unavailable
 
+UNSTABLE = (
+    "The record has recent unstable angina: {}. If the symptoms are unstable now, the patient needs "
+    "emergency assessment today."
+)
+
 
 @dataclass(frozen=True)
 class Prefill:
@@ -16,18 +21,24 @@ class Prefill:
     not_used: dict[str, str]  # by finding, why the record's newest value was passed over
     known_disease: list[str]
     symptoms: list[str]
-    about_the_heart: list[str]  # the problems and procedures that no code list matched, if they look cardiac
-    unrecognised: list[str]  # the rest of those
+    # The problems and procedures that gave no finding: those that look cardiac, and the others.
+    cardiac: list[str]
+    unrecognised: list[str]
     gaps: dict[str, str]  # by the part of the record that was not read in full, an explanation
 
     @property
+    def is_unstable(self) -> bool:
+        return self.findings.get("presentation") == "unstable"
+
+    @property
     def warnings(self) -> list[str]:
-        """What a clinician must know who goes straight to an open work-up, and so sees no form."""
-        entries = "; ".join(self.about_the_heart)
-        unread = (
-            [f"The record also has these, which HeartDSS could not interpret: {entries}."] if entries else []
-        )
-        return [*self.gaps.values(), *unread]
+        """Lists what to show on the result of an open work-up, since a launch then skips the form."""
+        warnings = list(self.gaps.values())
+        if self.is_unstable:
+            warnings.insert(0, UNSTABLE.format(self.sources["presentation"]))
+        if self.cardiac:
+            warnings.append(f"HeartDSS took nothing from these entries: {'; '.join(self.cardiac)}.")
+        return warnings
 
     def sealed(self, chart_key: str) -> str:
         return encryption.seal(orjson.dumps({chart_key: self}).decode())

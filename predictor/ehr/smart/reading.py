@@ -17,7 +17,6 @@ from predictor.ehr.outbound import CallFailed, JsonObject
 from predictor.ehr.smart.patient_charts import PatientChart
 from predictor.ehr.smart.prefill import Prefill
 from predictor.models import RecordSystem, User
-from predictor.models.work_up import WorkUpStatus
 from predictor.services.work_ups import record_links, work_ups
 
 TOKEN_SECONDS = 3600  # where the token response does not say
@@ -73,13 +72,16 @@ def read_prefill(system: RecordSystem, user: User, chart: PatientChart) -> Prefi
         )
     found = mapping.findings_of(gathered, timezone.localdate())
     earlier = record_links.of_patient(system, chart.patient_id).exclude(closed="") & work_ups.visible_to(user)
-    confirmed = earlier.filter(status=WorkUpStatus.CONFIRMED, confirmed__outcome="present").exists()
+    confirmed = earlier.filter(record_links.CONFIRMED_DISEASE).exists()
     shown, more = found.unrecognised[:MOST_UNRECOGNISED], len(found.unrecognised) - MOST_UNRECOGNISED
+    findings = {
+        name: round(value) if name in WHOLE and isinstance(value, float) else value
+        for name, value in found.findings.items()
+    }
+    if confirmed:
+        findings.setdefault("presentation", "known_disease")
     return Prefill(
-        findings={
-            name: round(value) if name in WHOLE and isinstance(value, float) else value
-            for name, value in found.findings.items()
-        },
+        findings=findings,
         sources={name: _words(source) for name, source in found.sources.items()},
         not_used=found.not_used,
         known_disease=[
@@ -87,7 +89,7 @@ def read_prefill(system: RecordSystem, user: User, chart: PatientChart) -> Prefi
             *dict.fromkeys(map(_words, found.known_coronary_disease)),
         ],
         symptoms=list(dict.fromkeys(map(_words, found.recent_symptoms))),
-        about_the_heart=[text for text in shown if mapping.CARDIAC_WORDS.search(text)],
+        cardiac=[text for text in shown if mapping.CARDIAC_WORDS.search(text)],
         unrecognised=[
             *(text for text in shown if not mapping.CARDIAC_WORDS.search(text)),
             *([f"And {more:,} more, which are in the chart"] if more > 0 else []),

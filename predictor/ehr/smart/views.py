@@ -28,9 +28,9 @@ def launch(request: HttpRequest) -> HttpResponse:
     base, handle = request.GET.get("iss", ""), request.GET.get("launch", "")
     if not base or not handle or not base.isprintable():
         raise Invalid("Open HeartDSS from a patient's chart in the record system.")
-    system = _registered(base.rstrip("/"))
-    framing.allow(request, system)
     try:
+        system = _registered(base.rstrip("/"))
+        framing.allow(request, system)
         authorisation = Authorisation(system)
     except Refused:
         end_session(request)  # whoever launched is not known, so they must not land in a colleague's session

@@ -8,18 +8,19 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from predictor.clinical import references
 from predictor.models import RecordLink, RecordSystem, User, WorkUp
 from predictor.models.diagnostic_model import DEFAULT_MODEL
-from predictor.models.work_up import WorkUpQuerySet
+from predictor.models.work_up import WorkUpQuerySet, WorkUpStatus
 from predictor.services import audit
 from predictor.services.audit import Action
 from predictor.services.errors import Conflict
 from predictor.services.work_ups import work_ups
 
+CONFIRMED_DISEASE = Q(status=WorkUpStatus.CONFIRMED, confirmed__outcome="present")
 _HOLDS = Q(search_key=F("work_up__search_key"))  # `RecordLink.holds`, as a filter
 
 
 @dataclass(frozen=True)
 class ChartReading:
-    """Whose chart was read, and what a work-up must note of it."""
+    """Names the chart that a launch read, and holds what a work-up must note of it."""
 
     system: RecordSystem
     patient_id: str

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 from werkzeug import Response
 
 from tests import record_system
-from tests.browser.clinic import enter, press, shows, sign_in
+from tests.browser.clinic import STABLE, enter, press, shows, sign_in
 from tests.site import PASSWORD
 
 
@@ -33,7 +33,7 @@ def test_from_the_chart_to_the_record(site, ehr, new_page, check, illustrate):
     shows(page, "From the record: 6.2 mmol/L")
     check(page)
     illustrate(page, "launch")
-    enter(page, {"Chest pain": "Typical"})
+    enter(page, STABLE | {"Chest pain": "Typical"})
     press(page, "Assess")
     ehr.faults["POST /fhir/RiskAssessment"] = lambda *_: record_system.outcome(422, "business-rule")
     press(page, "Save to the record")
@@ -49,6 +49,7 @@ def test_from_the_chart_to_the_record(site, ehr, new_page, check, illustrate):
     colleague = new_page()
     colleague.goto(f"{charts}/chart")
     inside = colleague.frame_locator("iframe")
+    inside.get_by_role("radio", name="Stable Chest pain").check()
     for name in ("Assess", "Save to the record"):
         inside.get_by_role("button", name=name, exact=True).click()
     expect(inside.locator("main")).to_contain_text("Saved to St Mary's")

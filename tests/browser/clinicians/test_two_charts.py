@@ -5,7 +5,7 @@ import threading
 from playwright.sync_api import expect
 
 from tests import record_system
-from tests.browser.clinic import press, shows
+from tests.browser.clinic import STABLE, enter, press, shows
 
 REGISTER = """
 from predictor.models import Team
@@ -41,5 +41,6 @@ def test_both_launches_end_in_a_result_for_their_own_patient(site, new_page, che
         shows(first, "Stent in 2019")
         check(first)
         for name, tab in tabs.items():
+            enter(tab, STABLE)
             press(tab, "Assess")
             expect(tab.get_by_label("The patient's record")).to_contain_text(name)

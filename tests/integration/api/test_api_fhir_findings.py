@@ -11,6 +11,7 @@ from predictor.models import AuditEvent, Prediction
 from tests.real_data import real_file
 
 ADDRESS = "fhir/findings/?as_of=2026-06-15"
+RECENT = {"recordedDate": "2026-06"}
 PATIENT = {"resourceType": "Patient", "id": "p1", "gender": "female", "birthDate": "1966-06-16"}
 
 
@@ -62,6 +63,7 @@ def test_the_sample_records_give_their_known_values(api, name):
         "smoking": expected["latest_smoking_status"]["display"] != "Never smoker",
         **{finding: pytest.approx(each["value"], abs=1e-4) for finding, each in measured.items()},
         **dict.fromkeys(diagnoses - {"coronary_disease"}, True),
+        **({"presentation": "known_disease"} if "coronary_disease" in diagnoses else {}),
     }
     for finding, each in measured.items():
         source = {"resource": f"Observation/{each['observation_id']}", "date": each["date"][:10]}
@@ -147,6 +149,36 @@ def test_a_past_infarct_or_bypass_is_known_disease_unless_refuted(read):
     bypass = about("Procedure", status="completed", code=concept("232717009"))
     assert len(read(condition("22298006", clinicalStatus="resolved"), bypass)["known_coronary_disease"]) == 2
     assert not read(condition("I21.0", ICD_10, verificationStatus="refuted"))["known_coronary_disease"]
+
+
+@pytest.mark.parametrize(
+    ("entries", "presentation", "advice"),
+    [
+        ([condition("22298006")], "known_disease", "known_disease"),
+        (
+            [condition("22298006"), condition("4557003") | RECENT],
+            "unstable",
+            "emergency",
+        ),
+        (
+            [condition("4557003"), condition("233819005") | RECENT],
+            None,
+            "record_history",
+        ),
+    ],
+)
+def test_the_presentation_is_read_unless_it_would_be_stable(api, read, entries, presentation, advice):
+    findings = read(PATIENT, *entries)["findings"]
+    assert (findings.get("presentation"), api.assess(findings)["advice"]["code"]) == (presentation, advice)
+
+
+def test_a_problem_that_gave_no_finding_is_listed_even_if_its_code_is_known_or_it_is_over(read):
+    found = read(
+        condition("194828000"),  # angina, in 1999
+        condition("44054006", verificationStatus="provisional"),
+        condition("", clinicalStatus="resolved") | {"code": {"text": "Heart attack"}},
+    )
+    assert found["unrecognised"] == ["Heart attack", "194828000", "44054006 (not confirmed)"]
 
 
 def test_only_a_symptom_of_the_last_months_is_recent(read):

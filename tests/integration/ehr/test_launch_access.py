@@ -38,6 +38,12 @@ def test_a_refused_launch_is_audited_and_ends_a_colleagues_session(client, ehr, 
     assert AuditEvent.objects.get(action="sign_in_failed").actor == actor
 
 
+def test_a_launch_from_a_system_that_is_gone_ends_a_colleagues_session(client, ehr):
+    launch(client, ehr)
+    ehr.system.delete()
+    assert (client.get(ehr.launch("p1")).status_code, is_signed_in(client)) == (403, False)
+
+
 def test_a_stale_callback_signs_nobody_out(client, ehr):
     client.get(callback := authorised(client, ehr.launch("p1")))
     assert (client.get(callback).status_code, is_signed_in(client)) == (400, True)

@@ -21,7 +21,7 @@ from tests.integration.ehr.launching import (
     submit,
 )
 from tests.integration.pages.reading import Page
-from tests.record_system import INFARCT, bundle, condition, outcome, patient, reply
+from tests.record_system import INFARCT, UNSTABLE_ANGINA, bundle, condition, outcome, patient, reply
 from tests.servers import wait_until
 
 
@@ -87,7 +87,8 @@ def test_a_second_tab_of_one_patient_starts_no_second_work_up(client, ehr):
 def test_known_disease_is_flagged_on_the_form_and_the_result(client, ehr):
     ehr.resources.append(condition("p1", INFARCT, "Myocardial infarction", days=3000))
     form = launch(client, ehr, need_patient_banner=False)
-    assert "not for this patient. On record: Myocardial infarction" in Page(form).text
+    assert "known coronary disease: Myocardial infarction" in Page(form).text
+    assert filled_in(form)["presentation"] == "known_disease"
     assert "Okafor" not in Page(form).text
     result = Page(submit(client, form)).text
     assert "Known coronary disease" in result
@@ -95,6 +96,21 @@ def test_known_disease_is_flagged_on_the_form_and_the_result(client, ehr):
     assert "Known disease" in Page(client.get("/assessments/")).text
     ehr.system.delete()
     assert "Known coronary disease" in notes.note(WorkUp.objects.get().latest)
+
+
+def test_unstable_angina_outranks_known_disease_and_is_shown_at_a_later_launch_too(client, ehr):
+    assess(client, ehr, "p2")
+    for patient_id in ("p1", "p2"):
+        ehr.resources += [condition(patient_id, INFARCT), condition(patient_id, UNSTABLE_ANGINA)]
+    form = launch(client, ehr)
+    assert filled_in(form)["presentation"] == "unstable"
+    assert assessment_on(submit(client, form)).advice_code == "emergency"
+    assert "recent unstable angina" in Page(launch(client, ehr, "p2")).text
+
+
+def test_a_stable_presentation_is_never_assumed(client, ehr):
+    form = submit(client, launch(client, ehr), **{"findings.presentation": ""})
+    assert list(form.context["form"].errors) == ["findings.presentation"]
 
 
 def test_disease_that_enters_the_record_later_is_flagged_at_the_next_launch(client, ehr):
