@@ -34,6 +34,7 @@ class Cases:
     # The patients who have no outcome, in the same columns as `values`. They are not cases: they only show
     # who came to the clinic, so that learning can correct for who was tested.
     untested: Floats = field(default_factory=lambda: np.empty(0))
+    untested_identities: Ints | None = None  # as `identities`, for the rows of `untested`
 
     def __post_init__(self) -> None:
         if not len(self.untested):
@@ -58,11 +59,21 @@ class Cases:
             self, values=self.values[chosen], outcomes=self.outcomes[chosen], identities=identities
         )
 
+    def untested_as_cases(self) -> "Cases":
+        """Returns the untested patients as a table of their own, in which all have the same outcome."""
+        outcomes = np.zeros(len(self.untested), np.int64)
+        return Cases(self.findings, self.untested, ("untested",), outcomes, self.untested_identities)
+
+    def with_untested(self, chosen: Ints | Bools) -> Self:
+        """Keeps all the cases, and the chosen untested patients."""
+        identities = None if self.untested_identities is None else self.untested_identities[chosen]
+        return replace(self, untested=self.untested[chosen], untested_identities=identities)
+
     def columns(self, names: Iterable[str]) -> Self:
         positions = [self.names.index(name) for name in names]
         findings = tuple(self.findings[position] for position in positions)
         values, untested = self.values[:, positions], self.untested[:, positions]
-        return replace(self, findings=findings, values=values, identities=None, untested=untested)
+        return type(self)(findings, values, self.classes, self.outcomes, untested=untested)
 
     def recode(self, findings: Sequence[Finding], classes: Sequence[str]) -> "Cases":
         """The same cases in other findings' codes. What those cannot express becomes "not recorded"."""
@@ -74,7 +85,8 @@ class Cases:
 
     def to_bytes(self) -> bytes:
         header = {"findings": [finding.to_json() for finding in self.findings], "classes": self.classes}
-        arrays = {name: getattr(self, name) for name in ("values", "outcomes", "identities", "untested")}
+        names = ("values", "outcomes", "identities", "untested", "untested_identities")
+        arrays = {name: getattr(self, name) for name in names}
         return archive.pack(FORMAT, header, {name: each for name, each in arrays.items() if each is not None})
 
     @classmethod
