@@ -11,7 +11,6 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.viewsets import GenericViewSet
 
-from predictor import tables
 from predictor.api import strict
 from predictor.api.access import caller
 from predictor.api.formats import JSONParser
@@ -21,6 +20,7 @@ from predictor.models import Dataset
 from predictor.services.datasets import uploads
 from predictor.services.errors import Invalid
 from predictor.services.lifecycle import withdrawal
+from predictor.tables.export import template
 from predictor.tables.review.answers import Answers, InvalidAnswers
 
 
@@ -106,7 +106,7 @@ class Datasets(ListModelMixin, DatasetView):
     @extend_schema(responses={(200, "text/csv"): str}, operation_id="datasets_template")
     def template(self, request: Request) -> HttpResponse:
         """The header of a file in the product's own names."""
-        return HttpResponse(tables.template(), content_type="text/csv; charset=utf-8")
+        return HttpResponse(template(), content_type="text/csv; charset=utf-8")
 
 
 class OneDataset(RetrieveModelMixin, DatasetView):

@@ -27,12 +27,12 @@ _FINDINGS = (
         "Presentation",
         kind="category",
         options=(
-            Option("stable", "Stable", "Chest pain or breathlessness", "stable"),
+            Option("stable", "Stable", "Chest pain or breathlessness", "stable stableangina stablechestpain"),
             Option(
                 "unstable",
                 "Unstable",
                 "At rest, prolonged, or new and quickly worsening",
-                "unstable unstableangina",
+                "unstable unstableangina ua acs acutecoronarysyndrome nstemi stemi nsteacs",
             ),
             Option(
                 "known_disease",
@@ -42,6 +42,7 @@ _FINDINGS = (
             ),
             Option("no_symptoms", "No symptoms", spellings="nosymptoms asymptomatic"),
         ),
+        headers="clinicalpresentation cadpresentation modeofpresentation presentationtype",
     ),
     _number(
         "age",

@@ -16,12 +16,14 @@ import xlsxwriter
 
 from predictor.clinical import statlog
 from predictor.clinical.known import KNOWN
-from predictor.tables import Answers, StoredDataset, read_table, review_table
 from predictor.tables.codebook.decoding import apply
 from predictor.tables.codebook.naming import by_names
-from predictor.tables.formats.files import read_if_small
+from predictor.tables.formats.files import read_if_small, read_table
 from predictor.tables.limits import MOST_ROWS
 from predictor.tables.overlap import find_repeats
+from predictor.tables.review.answers import Answers
+from predictor.tables.review.steps import review_table
+from predictor.tables.review.stored_patients import StoredDataset
 from tests.benchmarks.timing import duration, medians, row, within
 from tests.made_up import hospital
 from tests.real_data import FOLDER

@@ -4,14 +4,16 @@ from typing import Any
 
 from django.core.management import CommandError, CommandParser
 
-from predictor import tables
 from predictor.clinical.cases import Cases
 from predictor.learning.options import TrainingError
 from predictor.learning.paper.report import Reproduction
 from predictor.learning.validation.design import check_trainable
 from predictor.management.product_command import ProductCommand, read_file
+from predictor.tables.formats.files import read_table
 from predictor.tables.problems import Refusal
 from predictor.tables.review.answers import ORDINARY, Answers, ColumnAnswers, InvalidAnswers, Reply
+from predictor.tables.review.steps import review_table
+from predictor.tables.table import Table
 
 
 class Command(ProductCommand):
@@ -33,7 +35,7 @@ class Command(ProductCommand):
         others = []
         for file in files:
             try:
-                others.append((file.name, _as_it_stands(tables.read_table(read_file(file)))))
+                others.append((file.name, _as_it_stands(read_table(read_file(file)))))
             except (Refusal, InvalidAnswers, TrainingError) as error:
                 raise CommandError(f"{file}: {error}") from error
         reproduction = Reproduction()
@@ -47,13 +49,13 @@ class Command(ProductCommand):
             raise CommandError(f"Cannot write the figures into {figures}: {error.strerror}.") from error
 
 
-def _as_it_stands(table: tables.Table) -> Cases:
+def _as_it_stands(table: Table) -> Cases:
     """As WEKA would take it: every row and column, with the last as the class. Any other doubt refuses it."""
     *features, label = (column.source for column in table.columns)
     ordinary = dict.fromkeys(features, ColumnAnswers(role="feature", finding=ORDINARY))
     answers = Answers(label, coronary=False, columns=ordinary, replies={"order": ORDINARY})
     while True:
-        review = tables.review_table(table, answers)
+        review = review_table(table, answers)
         reading = review.reading
         replies: dict[str, Reply] = {}
         for question in reading.questions:

@@ -8,7 +8,6 @@ from typing import TypedDict
 import numpy as np
 from numpy.typing import NDArray
 
-from predictor import tables
 from predictor.clinical import guideline
 from predictor.clinical.cases import Bools, Floats
 from predictor.clinical.decision import Decisions
@@ -19,8 +18,10 @@ from predictor.services.datasets import codebooks, received_files
 from predictor.services.versions.serving import LoadedVersion
 from predictor.tables.codebook.mismatches import HOW_TO_CONFIRM
 from predictor.tables.export import csv_bytes
+from predictor.tables.formats.files import read_table
 from predictor.tables.problems import Refusal
 from predictor.tables.row_reports import ReportColumns, RowReports, by_pattern
+from predictor.tables.table import Table
 
 _ROWS_AT_A_TIME = 20_000
 _SHARE_READING = 0.3  # of the whole time, for the progress bar
@@ -53,13 +54,13 @@ def score(
     content: bytes,
     codebook: Dataset | None = None,
     on_progress: Callable[[float], None] = lambda share: None,
-    table: "tables.Table | None" = None,  # of `content`, if it has been read already
+    table: Table | None = None,  # of `content`, if it has been read already
 ) -> ScoredFile:
     """Writes nothing. Raises Invalid for a file that is no table, or whose codebook the user must choose."""
 
     @cache
-    def read(encoding: str) -> "tables.Table":
-        return table or tables.read_table(
+    def read(encoding: str) -> Table:
+        return table or read_table(
             content, lambda share: on_progress(_SHARE_READING * share), encoding=encoding, every_row=True
         )
 

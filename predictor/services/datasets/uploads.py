@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import PurePath
-from typing import TYPE_CHECKING, TypedDict
+from typing import TypedDict
 
 from django.conf import settings
 from django.core.files import File
@@ -18,7 +18,7 @@ from django.db.models import QuerySet
 from django.db.models.functions import Length
 from django.utils import timezone
 
-from predictor import jobs, tables
+from predictor import jobs
 from predictor.clinical import statlog
 from predictor.clinical.cases import Cases
 from predictor.clinical.diagnosis import CORONARY_NAME
@@ -28,12 +28,14 @@ from predictor.services import audit, storage
 from predictor.services.audit import Action
 from predictor.services.datasets import codebooks, datasets, earlier_exports, received_files
 from predictor.services.errors import Conflict, FieldError, Invalid, Refused
+from predictor.tables.formats.files import read_table
 from predictor.tables.problems import Problem, Refusal
 from predictor.tables.review.answers import Answers, InvalidAnswers
 from predictor.tables.review.reading import Reading
-
-if TYPE_CHECKING:
-    from predictor.tables.review.summary import Review
+from predictor.tables.review.steps import accepting_proposals, review_table
+from predictor.tables.review.stored_patients import StoredDataset
+from predictor.tables.review.summary import Review
+from predictor.tables.table import Table
 
 CORONARY_SHORT = "coronary"
 _WITHDRAWN = (
@@ -173,17 +175,17 @@ def errors_of(dataset: Dataset) -> list[FieldError]:
 def inspect(content: bytes, label: str | None, encoding: str = "") -> Reading:
     """Reads a file as a new site would. Nothing is stored, and no database is needed."""
     bundled = statlog.load()
-    stored = [tables.StoredDataset(statlog.NAME, bundled.names, lambda: bundled)]
+    stored = [StoredDataset(statlog.NAME, bundled.names, lambda: bundled)]
     answers = Answers(label, replies={"encoding": encoding} if encoding else {})
     try:
-        return tables.review_table(tables.read_table(content, encoding=encoding), answers, stored).reading
+        return review_table(read_table(content, encoding=encoding), answers, stored).reading
     except Refusal as refusal:
         return Reading.of_refusal(refusal)
     except InvalidAnswers as error:
         raise Invalid(error.message, field=error.field) from error
 
 
-def work(claim: jobs.Claim, table: "tables.Table | None" = None) -> jobs.Store:
+def work(claim: jobs.Claim, table: Table | None = None) -> jobs.Store:
     """Does a reading job, and returns the function that stores its result."""
     dataset = Dataset.objects.filter(job=claim.step.job).first()
     content = Blob.read(dataset.upload_id) if dataset else None
@@ -193,8 +195,8 @@ def work(claim: jobs.Claim, table: "tables.Table | None" = None) -> jobs.Store:
     dataset.request = {}
 
     @cache
-    def read(encoding: str) -> "tables.Table":
-        return table or tables.read_table(content, lambda share: claim.report(0.7 * share), encoding=encoding)
+    def read(encoding: str) -> Table:
+        return table or read_table(content, lambda share: claim.report(0.7 * share), encoding=encoding)
 
     try:
         review = _review(dataset, read, request) if request else _first_review(dataset, read)
@@ -221,7 +223,7 @@ def work(claim: jobs.Claim, table: "tables.Table | None" = None) -> jobs.Store:
     return store
 
 
-def _first_review(dataset: Dataset, read: codebooks.Read) -> "Review":
+def _first_review(dataset: Dataset, read: codebooks.Read) -> Review:
     """Reviews a new upload, and gives it the outcome and population of the earlier export that it matches."""
     try:
         review = _review(dataset, read, ReadingRequest(answers={}))
@@ -233,7 +235,7 @@ def _first_review(dataset: Dataset, read: codebooks.Read) -> "Review":
     return review
 
 
-def _review(dataset: Dataset, read: codebooks.Read, request: ReadingRequest) -> "Review":
+def _review(dataset: Dataset, read: codebooks.Read, request: ReadingRequest) -> Review:
     """Reviews the file with the answers given, and for the rest with what its earlier exports confirmed."""
     answers = Answers.from_json(request["answers"])
     exports = [] if answers.afresh else earlier_exports.of(lambda named: read(answers.encoding or named))
@@ -244,18 +246,16 @@ def _review(dataset: Dataset, read: codebooks.Read, request: ReadingRequest) -> 
     elif earlier and not answers.encoding:
         table = codebooks.table_for(read, earlier[0].codebook)
     dataset.answers_from = exports[0] if exports else None
-    review = tables.accepting_proposals if request.get("accept_proposals") else tables.review_table
+    review = accepting_proposals if request.get("accept_proposals") else review_table
     return review(table, answers, _stored_datasets(), earlier)
 
 
-def _stored_datasets() -> list["tables.StoredDataset"]:
+def _stored_datasets() -> list[StoredDataset]:
     """Lists the datasets to search for the same patients: the bundled one, and then the newest."""
     ready = sorted(
         datasets.ready().only("name", "missing", "cases", "created_by"), key=lambda each: not each.bundled
     )
-    return [
-        tables.StoredDataset(each.name, each.missing.keys(), partial(_if_it_opens, each)) for each in ready
-    ]
+    return [StoredDataset(each.name, each.missing.keys(), partial(_if_it_opens, each)) for each in ready]
 
 
 def _if_it_opens(dataset: Dataset) -> Cases | None:
@@ -309,7 +309,7 @@ def _read(
     raise Conflict(_CHANGED)
 
 
-def _read_if_small(upload: int | None) -> tuple[bool, "tables.Table | None"]:
+def _read_if_small(upload: int | None) -> tuple[bool, Table | None]:
     size = Blob.objects.filter(pk=upload or 0).values_list(Length("content"), flat=True).first() or 0
     if size > received_files.MOST_BYTES_HERE:
         return False, None

@@ -6,7 +6,6 @@ import numpy as np
 
 from predictor.clinical.finding import Finding
 from predictor.clinical.known import UCI_CODES
-from predictor.tables.cells.headers import mentions
 from predictor.tables.cells.vocabulary import AS_UCI_MEANT, is_asymptomatic, is_nines, leading_meaning
 from predictor.tables.codebook.record import MISSING
 from predictor.tables.problems import listed, quoted
@@ -83,39 +82,26 @@ def _propose(
     else:
         return plain, ""
     if plain.keys() <= markers.keys():  # among words, a code is likelier to be a slip
-        plain = _usual(state, column, finding)
+        plain = _uci_coding(state, column, finding)
     guess = markers | ({} if disagree(plain, matched) else plain) | matched
-    # A rare value is taken for a slip, unless it could be the only one that stands for a second option.
-    if len(set(guess.values()) - {MISSING}) > 1 and evidence.is_rare(column, list(keys - guess.keys())):
-        guess = dict.fromkeys(keys, MISSING) | guess
     if matched:
+        # Public copies of stored patients have a rare extra code where the original recorded nothing.
+        if finding.learnable and evidence.is_rare(column, list(keys - guess.keys())):
+            guess = dict.fromkeys(keys, MISSING) | guess
         return guess, f"{doubt} The suggestions come from {STORED}."
     return {} if _is_against(state, column, finding, guess) else guess, doubt
 
 
-def _usual(state: ReviewState, column: ColumnState, finding: Finding) -> Meanings:
-    """Returns UCI's coding, or the codes in their order, where the data can check it."""
-    names = [option.name for option in finding.options]
-    codes = [key for key in column.values.keys if key.isdecimal() and not is_nines(key)]
-    uci = [str(code) for code in UCI_CODES.get(finding.name, ())]
-    order = codes if len(codes) == len(names) else uci
-    if not set() < set(codes) <= set(order):
+def _uci_coding(state: ReviewState, column: ColumnState, finding: Finding) -> Meanings:
+    """Returns UCI's meanings for a column that has only UCI's codes, if the outcome can check them.
+
+    No other coding is guessed, as only the file's authors know whether their 1 is a man or a woman.
+    """
+    uci = dict(zip(map(str, UCI_CODES.get(finding.name, ())), finding.options, strict=False))
+    codes = {key for key in column.values.keys if key.isdecimal() and not is_nines(key)}
+    if state.disease is None or not codes <= uci.keys():
         return {}
-    usual = {code: names[order.index(code)] for code in codes}
-    if len(names) == 2:
-        support = _height_trend(state, column, finding, usual) or _trend(state, column, finding, usual)
-        if abs(support) > SUGGESTIVE:
-            return usual if support > 0 else {code: names[1 - order.index(code)] for code in codes}
-    return usual if state.disease is not None and (order == uci or len(names) > 2) else {}
-
-
-def _height_trend(state: ReviewState, column: ColumnState, finding: Finding, meanings: Meanings) -> float:
-    """Measures how clearly the supposed men are taller, which tells the sexes apart better than disease."""
-    for other, _ in state.features if finding.name == "sex" else ():
-        if mentions(other.source, "height grosse") or other.source.casefold() == "length":
-            male = column.tried(finding, meanings=meanings).by_row(state.sample)
-            return evidence.trend(other.by_row(state.sample), male)
-    return 0
+    return {code: uci[code].name for code in codes}
 
 
 def _trend(state: ReviewState, column: ColumnState, finding: Finding, meanings: Mapping[str, str]) -> float:

@@ -22,7 +22,8 @@ def question_leaks(state: ReviewState, label: ColumnState) -> None:
     if len(np.unique(outcomes)) < 2:
         return
     for column, finding in state.features:
-        if grounds := _giveaway(state, finding, column.by_row(rows), outcomes):
+        # A finding that only steers the rules is never learned from, so it cannot leak.
+        if finding.learnable and (grounds := _giveaway(state, finding, column.by_row(rows), outcomes)):
             message = (
                 f"This column gives the outcome away: {grounds}. If it is known only once the outcome is, a "
                 "model that uses it looks better than it is."

@@ -214,9 +214,7 @@ def _settle_rows_without_outcome(state: ReviewState, label: ColumnState, given: 
             " If they were never sent for angiography, keep them. A model that learns only from the patients "
             "who were tested overestimates coronary disease."
         )
-        choices = {"keep": "Keep them as untested patients"} | choices
-        has_chest_pain = any(finding.name == "chest_pain" for _, finding in state.features)
-        proposed = "keep" if state.seems_coronary or has_chest_pain else proposed
+        choices, proposed = {"keep": "Keep them as untested patients"} | choices, "keep"
     elif state.answers.replies.get(id) == "keep":  # the outcome has since turned out not to be coronary
         replies = {each: reply for each, reply in state.answers.replies.items() if each != id}
         state.answers = replace(state.answers, replies=replies)

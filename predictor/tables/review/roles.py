@@ -116,10 +116,12 @@ def _recognise(state: ReviewState, columns: list[ColumnState]) -> None:
             state.note(column.source, f"{called}, but {other} is read as that finding.")
         elif _fits(column, finding):
             column.finding, taken[finding.name] = finding, column
-        elif _may_be_worded_otherwise(column, finding) and not state.answers.role_of(column.source):
+        elif _may_be_worded_otherwise(column, finding):
             message = f"{called}, but its words are not that finding's. What is this column?"
             choices = {"finding": f"It is {quoted(finding.label)}: ask me what its words mean"} | _ORDINARY
-            if state.offer_to_leave_out("identity", column, message, choices, ORDINARY) == "finding":
+            # As an ordinary column, "Presentation" would let acute patients count as stable ones.
+            proposed = ORDINARY if finding.learnable else None
+            if state.offer_to_leave_out("identity", column, message, choices, proposed) == "finding":
                 column.finding, taken[finding.name] = finding, column
         elif not _has_own_name(column, finding):
             state.note(column.source, f"{called}, but its values do not, so it is not read as that.")

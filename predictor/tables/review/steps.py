@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from predictor.clinical.patients import STABLE
 from predictor.tables.cells.numerals import read_numbers
 from predictor.tables.codebook.record import Repeated
 from predictor.tables.codebook.redcap import is_bookkeeping, join_records
@@ -59,6 +60,7 @@ def review_table(
         if len(np.unique(outcomes[~np.isnan(outcomes)])) < fewest:
             message = "A model needs patients with at least two different outcomes."
             state.problems.append(Problem(None, state.label.source, message))
+    _note_patients_who_are_not_stable(state)
     ordinary_columns.ask_which_to_keep(state)
     if not state.features:
         state.problems.append(Problem(None, None, "No column is left to learn from."))
@@ -116,6 +118,18 @@ def _ask_about_subtotals(state: ReviewState) -> None:
     choices = {"leave_out": "Leave them out", "keep": "They are patients"}
     if state.choose("subtotals", None, message, choices, "leave_out") == "leave_out":
         state.leave_out(np.isin(np.arange(len(state.table)), rows), None, "as totals or averages")
+
+
+def _note_patients_who_are_not_stable(state: ReviewState) -> None:
+    """Tells the admin why a coronary model will have fewer cases than the file has rows."""
+    column = next((column for column, finding in state.features if finding.name == "presentation"), None)
+    if column and state.seems_coronary and (rows := state.kept & (column.by_row() > STABLE)).any():
+        lines = state.table.lines[rows]
+        message = (
+            f"The presentation is not stable in {counted(len(lines), 'row')}: {on_lines(lines)}. "
+            "They are stored, but a coronary model is neither trained nor tested on them."
+        )
+        state.note(column.source, message)
 
 
 def _ask_about_encoding(state: ReviewState) -> None:

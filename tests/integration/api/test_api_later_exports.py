@@ -103,3 +103,19 @@ def test_an_untested_patient_counts_once_and_not_at_all_once_tested(admin_api):
     ids = [admin_api.add_dataset(table)["id"] for table in (earlier, later)]
     cases = datasets.combined([Dataset.objects.get(pk=pk) for pk in ids])
     assert (len(cases), len(cases.untested)) == (150, 300)
+
+
+def test_patients_who_were_not_stable_are_not_trained_on_tested_or_given_a_number(admin_api):
+    table = made_up.hospital(160)
+    table.insert(0, "Presentation", np.resize(["Stable", "Stable", "Stable", "NSTEMI"], 160))
+    table.insert(0, "ecg_uninterpretable", np.resize(["N", "N", "Y"], 160))
+    table.insert(0, "high_risk_ischaemia", (table.outcome == "present") & (table.thallium != "normal"))
+    dataset = admin_api.add_dataset(table)
+    test = admin_api.call("post", "models/coronary/versions/1/tests/", {"dataset": dataset["id"]}, expect=202)
+    version = admin_api.go_live(dataset, folds=3)
+    assert (dataset["rows"], test["report"]["cases"], version["rows"]) == (160, 120, 120)
+    assert {"presentation", "ecg_uninterpretable", "high_risk_ischaemia"}.isdisjoint(version["features"])
+    batch = admin_api.send_file("batches/", made_up.as_csv(table), expect=202)
+    rows = list(csv.DictReader(io.StringIO(admin_api.call("get", f"batches/{batch['id']}/results/"))))
+    assert [not row["probability"] for row in rows] == [False, False, False, True] * 40
+    assert {row["advice"] for row in rows[3::4]} == {"emergency"}

@@ -1,15 +1,18 @@
 import numpy as np
 import pytest
 
-from predictor import tables
 from predictor.clinical.known import KNOWN
 from predictor.models import Blob, Dataset
 from predictor.services.datasets import codebooks, datasets
 from predictor.services.errors import Invalid
+from predictor.tables.formats.files import read_table
 from tests import made_up
 
 OWN = {"sex": "Gender", "st_depression": "ST shift"}
-IN_MV = {"columns": {"ST shift": {"finding": "st_depression", "unit": "mV"}}}
+IN_MV = {
+    "columns": {"ST shift": {"finding": "st_depression", "unit": "mV"}},
+    "replies": {"meaning.sex:Gender": {"1": "male", "2": "female"}},
+}
 CODES = {"female": 2, "male": 1}
 
 
@@ -21,7 +24,7 @@ def ward(seed=0, codes=CODES, rows=150):
 def choose(table, dataset=None, encoding="utf-8"):
     content = table.to_csv(index=False).encode(encoding)
     return codebooks.choose(
-        read=lambda encoding: tables.read_table(content, encoding=encoding, every_row=True),
+        read=lambda encoding: read_table(content, encoding=encoding, every_row=True),
         findings=list(KNOWN.values()),
         dataset=dataset and Dataset.objects.get(pk=dataset["id"]),
     )

@@ -7,8 +7,11 @@ import openpyxl
 import xlwt
 from odf import opendocument, table, text
 
-from predictor.tables import Answers, StoredDataset, accepting_proposals, read_table, review_table
+from predictor.tables.formats.files import read_table
+from predictor.tables.review.answers import Answers
 from predictor.tables.review.precedent import ConfirmedFile
+from predictor.tables.review.steps import accepting_proposals, review_table
+from predictor.tables.review.stored_patients import StoredDataset
 from tests.made_up import hospital
 
 

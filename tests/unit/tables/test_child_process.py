@@ -7,8 +7,7 @@ import signal
 import psutil
 import pytest
 
-from predictor.tables import read_table
-from predictor.tables.formats.files import read_if_small
+from predictor.tables.formats.files import read_if_small, read_table
 from predictor.tables.problems import Refusal
 from tests.packed_files import ods_of_repeats
 from tests.unit.tables.samples import as_xlsx, cells_of

@@ -7,11 +7,12 @@ from hypothesis import strategies as st
 
 from predictor.clinical.finding import Finding
 from predictor.clinical.known import KNOWN
-from predictor.tables import Answers, read_table
 from predictor.tables.codebook.decoding import apply
 from predictor.tables.codebook.mismatches import find_mismatches
 from predictor.tables.codebook.naming import by_names
 from predictor.tables.codebook.record import Codebook, Entry
+from predictor.tables.formats.files import read_table
+from predictor.tables.review.answers import Answers
 from predictor.tables.review.reading import Reading
 from tests.unit.tables.samples import (
     accepted,

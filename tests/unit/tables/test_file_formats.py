@@ -8,11 +8,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from predictor.tables import Answers, read_table
 from predictor.tables.codebook.decoding import apply
+from predictor.tables.formats.files import read_table
 from predictor.tables.formats.footer import subtotal_rows
 from predictor.tables.limits import MOST_BYTES, MOST_COLUMNS, MOST_ROWS
 from predictor.tables.problems import Refusal
+from predictor.tables.review.answers import Answers
 from tests.packed_files import zipped
 from tests.unit.tables.samples import (
     accepted,

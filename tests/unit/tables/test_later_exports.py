@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from predictor.clinical.cases import combine
-from predictor.tables import Answers
+from predictor.tables.review.answers import Answers
 from tests.unit.tables.samples import (
     accepted,
     column_of,

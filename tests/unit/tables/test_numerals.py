@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from predictor.tables import read_table
 from predictor.tables.cells.numerals import numeral, read_numbers
+from predictor.tables.formats.files import read_table
 
 
 @pytest.mark.parametrize(

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 from predictor.clinical import statlog
-from predictor.tables import Answers, read_table
 from predictor.tables.codebook.decoding import apply
+from predictor.tables.formats.files import read_table
 from predictor.tables.overlap import find_repeats
 from predictor.tables.problems import Refusal
+from predictor.tables.review.answers import Answers
 from tests.real_data import real_file
 from tests.unit.tables.samples import accepted, column_of, questions, review
 
@@ -44,8 +45,10 @@ def table(name):
 
 
 @cache
-def confirmed(name):
-    return accepted(table(name), STORED, coronary=name not in OTHER_OUTCOMES)
+def confirmed(name, **replies):
+    if "cardio_train" in name:  # nothing is proposed for its codes
+        replies["meaning.sex:gender"] = {"1": "female", "2": "male"}
+    return accepted(table(name), STORED, coronary=name not in OTHER_OUTCOMES, replies=replies)
 
 
 @pytest.mark.parametrize(("name", "expected"), (CLEVELAND | OTHERS).items())
@@ -113,9 +116,7 @@ def test_another_site_shares_no_patient_with_statlog():
 
 @pytest.mark.parametrize("name", CLEVELAND | OTHERS)
 def test_a_file_scores_by_its_codebook_with_the_values_that_it_trained_with(name):
-    cases = accepted(
-        table(name), STORED, coronary=name not in OTHER_OUTCOMES, replies={"repeats": "keep"}
-    ).cases()
+    cases = confirmed(name, repeats="keep").cases()
     decoded = apply(table(name), confirmed(name).codebook, cases.findings)
     assert not any(column.faults() for column in decoded.columns)
     assert np.array_equal(decoded.values(), cases.values, equal_nan=True)

@@ -6,12 +6,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from predictor.clinical.known import KNOWN
-from predictor.tables import Answers, read_table
 from predictor.tables.codebook.decoding import apply
 from predictor.tables.codebook.mismatches import find_mismatches
 from predictor.tables.codebook.naming import by_names
+from predictor.tables.formats.files import read_table
 from predictor.tables.problems import Refusal
-from predictor.tables.review.answers import InvalidAnswers
+from predictor.tables.review.answers import Answers, InvalidAnswers
 from tests.unit.tables.samples import (
     accepted,
     as_csv,

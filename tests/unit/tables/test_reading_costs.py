@@ -7,8 +7,7 @@ import tracemalloc
 
 import pytest
 
-from predictor.tables import read_table
-from predictor.tables.formats.files import read_if_small, screen
+from predictor.tables.formats.files import read_if_small, read_table, screen
 from predictor.tables.problems import Refusal
 from tests.packed_files import ods_of_repeats, xlsx_sharing_a_reference
 

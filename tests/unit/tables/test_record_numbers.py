@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from predictor.tables import Answers, read_table
+from predictor.tables.formats.files import read_table
+from predictor.tables.review.answers import Answers
 from predictor.tables.row_reports import reference_among
 from tests.unit.tables.samples import (
     accepted,

@@ -1,11 +1,13 @@
+from itertools import cycle, islice
 from statistics import median
 
 import pytest
 
 from predictor.clinical.known import KNOWN
-from predictor.tables import Answers, read_table, template
+from predictor.tables.export import template
+from predictor.tables.formats.files import read_table
 from predictor.tables.problems import Refusal
-from predictor.tables.review.answers import InvalidAnswers
+from predictor.tables.review.answers import Answers, InvalidAnswers
 from tests.unit.tables.samples import (
     accepted,
     as_csv,
@@ -79,7 +81,8 @@ def test_codes_are_asked_about_with_counts_and_disease_rates():
     )
     with pytest.raises(Refusal, match="does not explain"):
         reading.cases()
-    answered = accepted(columns)
+    assert not accepted(columns).ready  # only UCI's codes are ever proposed
+    answered = accepted(columns, replies={"meaning.sex:sex": {"1": "male", "2": "female"}})
     assert decoded(answered.cases(), "sex") == CLEAN["sex"]
     assert [question.answer for question in answered.answered] == [{"1": "male", "2": "female"}]
 
@@ -120,15 +123,17 @@ def test_an_outcome_that_runs_against_the_findings_is_questioned():
 
 def test_a_finding_that_runs_against_the_outcome_is_questioned():
     columns = recoded(CLEAN, "exercise_angina", {"no": 1, "yes": 0})
-    assert list(questions(reviewed(columns))) == ["meaning.exercise_angina:exercise_angina"]
-    assert accepted(columns).fingerprint == READING.fingerprint
+    assert list(questions(accepted(columns))) == ["meaning.exercise_angina:exercise_angina"]
+    said = {"exercise_angina": {"values": {"1": "no", "0": "yes"}}}
+    assert accepted(columns, columns=said).fingerprint == READING.fingerprint
 
 
 def test_last_months_answers_fit_a_file_with_the_same_columns():
     def month(seed, stray):
         return with_cells(recoded(patients(seed=seed), "sex", {"female": 2, "male": 1}), "sex", stray)
 
-    last, table = accepted(month(1, {5: 9})), table_of(month(2, {}))
+    replies = {"meaning.sex:sex": {"1": "male", "2": "female"}}
+    last, table = accepted(month(1, {5: 9}), replies=replies), table_of(month(2, {}))
     assert last.signature == table.signature
     assert review(table, Answers(), earlier=[last]).ready
 
@@ -245,7 +250,8 @@ def test_other_words_under_a_findings_header_raise_the_question_of_what_it_is():
         {**HISTORY, "ECG": ["Fine", "Strain pattern"] * 99 + ["Big"] * 2, "outcome": CLEAN["outcome"]}
     )
     assert questions(review(table, Answers()))["identity:ECG"].proposed == "ordinary"
-    assert "meaning.resting_ecg:ECG" in questions(review(table, Answers(replies={"identity:ECG": "finding"})))
+    replies = {"identity:ECG": "finding", "keep": {"ECG": "feature"}}  # the page sends both at once
+    assert "meaning.resting_ecg:ECG" in questions(review(table, Answers(replies=replies)))
 
 
 def test_one_outcome_is_not_enough():
@@ -380,6 +386,26 @@ def test_a_narrowing_of_99_per_cent_is_disease():
 def test_a_rare_second_code_is_never_proposed_as_not_recorded():
     columns = {"diabetes": [0] * 191 + [2] * 9, **CLEAN}
     assert questions(reviewed(columns))["meaning.diabetes:diabetes"].proposed is None
+
+
+def presenting(*words):
+    return {"Clinical presentation": list(islice(cycle(words), 200)), **CLEAN}
+
+
+def test_acute_presentations_are_read_as_unstable_and_a_note_counts_them():
+    reading = reviewed(presenting("Stable angina", "Stable angina", "NSTEMI", "ACS"), coronary=True)
+    assert decoded(reading.cases(), "presentation") == ["stable", "stable", "unstable", "unstable"] * 50
+    assert [note.column for note in reading.notes if "100 rows" in note.message] == ["Clinical presentation"]
+
+
+@pytest.mark.parametrize("words", [("Elective", "Urgent", "ACS"), (1, 2, 3, 4), ("stable",) * 40 + ("MI",)])
+def test_no_proposal_lets_an_unexplained_presentation_count_as_stable(words):
+    assert [each.column for each in accepted(presenting(*words)).questions] == ["Clinical presentation"]
+
+
+def test_a_presentation_that_goes_with_the_outcome_is_not_left_out_as_a_leak():
+    words = ["unstable" if each == "present" else "stable" for each in CLEAN["outcome"]]
+    assert "presentation" in accepted(presenting(*words)).cases().names
 
 
 def test_the_label_is_found_in_any_case():

@@ -1,12 +1,11 @@
 import json
-import subprocess
-import sys
 
 import numpy as np
 import pytest
 
 from predictor.clinical.known import KNOWN, UCI_LAYOUT
-from predictor.tables import Answers, read_table
+from predictor.tables.formats.files import read_table
+from predictor.tables.review.answers import Answers
 from tests.unit.tables.samples import (
     accepted,
     as_csv,
@@ -186,11 +185,6 @@ def test_a_wide_table_of_categories_has_a_reading_of_bounded_size():
     reading = reviewed({**columns, "outcome": CLEAN["outcome"]})
     assert sum(len(column.values) for column in reading.columns) <= 5_002
     assert len(reading.columns[0].values) + reading.columns[0].more_values == 40
-
-
-def test_answers_and_problems_load_without_the_readers():
-    code = "import sys, predictor.tables.review.reading; sys.exit('numpy' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 
 def test_names_are_left_out_of_a_table_of_a_few_patients():

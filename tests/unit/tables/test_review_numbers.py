@@ -1,6 +1,6 @@
 import pytest
 
-from predictor.tables import read_table
+from predictor.tables.formats.files import read_table
 from predictor.tables.review.reading import Range
 from tests.unit.tables.samples import (
     accepted,

@@ -4,8 +4,7 @@ import pandas as pd
 import pyreadstat
 import pytest
 
-from predictor.tables import read_table
-from predictor.tables.formats.files import read_if_small
+from predictor.tables.formats.files import read_if_small, read_table
 from tests.unit.tables.samples import cells_of
 
 FRAME = pd.DataFrame({"age": [61, 999, 55], "sex": [1, 2, 1], "ldl": [3.5, None, 1.234]})

@@ -12,8 +12,8 @@ import xlwt
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from predictor.tables import read_table
 from predictor.tables.cells.numerals import read_numbers
+from predictor.tables.formats.files import read_table
 from predictor.tables.problems import Refusal
 from tests.packed_files import ods, rewritten
 from tests.unit.tables.samples import as_ods, as_xls, as_xlsx, cells_of, saved

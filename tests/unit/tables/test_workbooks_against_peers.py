@@ -9,7 +9,7 @@ import xlrd
 import xlsxwriter
 import xlwt
 
-from predictor.tables import read_table
+from predictor.tables.formats.files import read_table
 from tests.packed_files import rewritten
 from tests.unit.tables.samples import saved
 
