@@ -16,7 +16,7 @@ from predictor.models import DiagnosticModel
 from predictor.operations import data_folder, sequences, upgrade_copies
 from predictor.services import storage
 from predictor.services.errors import Conflict, Unavailable
-from predictor.services.upgrades import successors, upgraded_datasets
+from predictor.services.upgrades import upgraded_datasets
 
 ADVISORY_LOCK = 0x4845415254  # any number that all of a site's processes agree on
 IDLE_LIMIT = "idle_in_transaction_session_timeout"
@@ -49,8 +49,11 @@ def prepare(*, may_upgrade: bool = False) -> None:
             from predictor.services.lifecycle import first_model
 
             first_model.train()
-        upgraded_datasets.screen_all()
-        successors.make_all(_say)
+        upgraded_datasets.screen_all()  # first, so that no successor learns from an identifier
+        if _models_await_upgrade():
+            from predictor.services.upgrades import successors  # which is slow to import
+
+            successors.make_all(_say)
 
 
 def ready() -> bool:
@@ -58,7 +61,7 @@ def ready() -> bool:
     with exclusive_access():
         if _has_unapplied_migrations():
             return False
-        return DiagnosticModel.objects.exists() and not successors.awaited()
+        return DiagnosticModel.objects.exists() and not _models_await_upgrade()
 
 
 def exists() -> bool:
@@ -192,6 +195,10 @@ def _upgrade() -> None:
         migrate()
         sequences.advance_to(last_ids)
     compact()
+
+
+def _models_await_upgrade() -> bool:
+    return DiagnosticModel.objects.filter(awaits_upgrade=True).exists()
 
 
 def _has_unapplied_migrations() -> bool:

@@ -15,7 +15,7 @@ from predictor.services.datasets import datasets, uploads
 from predictor.services.errors import Unavailable
 from predictor.services.evaluation import external_tests
 from predictor.services.evaluation.monitoring import Monitor
-from predictor.services.lifecycle import retention
+from predictor.services.lifecycle import activation, retention
 from predictor.services.work_ups import outdated_cases
 from predictor.tables.problems import listed
 
@@ -31,6 +31,7 @@ class AlertCode(StrEnum):
     DRIFT = auto()
     TEST_AGAIN = auto()
     NOT_RECALIBRATED = auto()
+    LACKS_CHAIN = auto()
     OUTDATED_CASES = auto()
     ABOUT_TO_ERASE = auto()
     HIDDEN_COLUMNS = auto()
@@ -120,6 +121,8 @@ def _of_live(model: LiveModel) -> Iterator[Alert]:
             yield Alert(AlertCode.FAILED_MONITORING, message, monitor.version)
             break
     yield from _of_successor(version)
+    if version.coronary and version.calibrated and not version.start:
+        yield Alert(AlertCode.LACKS_CHAIN, f"{version} is live. {activation.LACKS_THE_CHAIN}", version)
     for dataset, count in outdated_cases.count_in(version.seen_datasets).items():
         message = (
             f"{version} is live, and learned from “{dataset}”, where the work-ups of {count:,} of the cases "

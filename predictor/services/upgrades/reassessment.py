@@ -1,4 +1,4 @@
-"""After an upgrade, marks the waiting patients to whom today's rules would give a graver answer."""
+"""After an upgrade, a waiting patient is marked if today's rules would give them a graver answer."""
 
 from itertools import compress, islice
 
@@ -36,6 +36,7 @@ def mark(model: DiagnosticModel) -> int:
 
 
 def _graver(version: LoadedVersion, work_ups: list[WorkUp]) -> list[WorkUp]:
+    """Returns the work-ups whose diagnosis would be higher, or whose next step is due today or soon."""
     patients = np.array([_codes(version, each) for each in work_ups])
     results = version.scorer.score(patients)
     assert results.decisions
@@ -44,6 +45,7 @@ def _graver(version: LoadedVersion, work_ups: list[WorkUp]) -> list[WorkUp]:
 
 
 def _codes(version: LoadedVersion, work_up: WorkUp) -> list[float]:
+    """Returns the work-up's latest findings as the version's codes."""
     findings = amendments.carried(version, amendments.latest_findings(work_up))
     try:
         return scoring.encode(version, findings, known_disease=work_up.known_disease)

@@ -1,4 +1,4 @@
-"""After an upgrade or a restore, replaces each live coronary version with one that has today's method.
+"""After an upgrade or a restore, each live coronary version is replaced by one that has today's method.
 
 A stored version never changes, so it gets a successor of the same cases. One from release 0.1.0 is retrained,
 since its vote could run backwards. One from release 0.2.0 keeps its vote, and gains the chain.
@@ -10,22 +10,23 @@ from dataclasses import replace
 
 from django.db import transaction
 
+from predictor.clinical.chain import CLINIC_PREVALENCE, ChainSettings, Recalibration
 from predictor.models import DiagnosticModel, Version
-from predictor.services.errors import Invalid, Refused
+from predictor.services.errors import Invalid, Refused, Unavailable
+from predictor.services.lifecycle import activation, recalibration, training
+from predictor.services.upgrades import reassessment
+from predictor.services.versions import versions
+from predictor.services.versions.versions import NewVersion
 
 FAULT = "whose estimate could fall as a finding got worse"
 
 
-def awaited() -> list[DiagnosticModel]:
-    return list(DiagnosticModel.objects.filter(awaits_upgrade=True))
-
-
 def make_all(say: Callable[[str], object]) -> None:
-    """Call it outside a transaction. If it is cut short, the next call does what is left."""
-    for model in awaited():
-        # Its libraries are slow to import, and every start comes through this module.
-        from predictor.services.upgrades import reassessment
+    """Brings each model that awaits it up to date, and reports the progress through `say`.
 
+    Call it outside a transaction. If it is cut short, the next call does what is left.
+    """
+    for model in list(DiagnosticModel.objects.filter(awaits_upgrade=True)):
         old = model.live_version
         if old and old.obsolete:
             say(f"Retraining {old}, {FAULT}.")
@@ -34,13 +35,12 @@ def make_all(say: Callable[[str], object]) -> None:
             say(f"Making a successor to {old} that counts every test.")
             say(_add_chain(old))
         if marked := reassessment.mark(DiagnosticModel.objects.get(pk=model.pk)):
-            say(f"Work-ups that the worklist now marks for reassessment: {marked:,}.")
+            say(f"Work-ups of {model} that the worklist now marks for reassessment: {marked:,}.")
         DiagnosticModel.objects.filter(pk=model.pk).update(awaits_upgrade=False)
 
 
 def _retrain(old: Version) -> str:
-    from predictor.services.lifecycle import activation, training
-    from predictor.services.versions import versions
+    """Makes a retrained version live, or else retires the model. Returns a sentence that says which."""
 
     def take_out(why: str) -> str:
         reason = f"An upgrade took out version {old.number}, {FAULT}. {why}"
@@ -62,32 +62,37 @@ def _retrain(old: Version) -> str:
 
 
 def _add_chain(old: Version) -> str:
-    """The successor goes live whatever its concerns, as it has the vote that was already in use."""
-    from predictor.clinical.chain import CLINIC_PREVALENCE, ChainSettings, Recalibration
-    from predictor.services.lifecycle import activation, recalibration, training
-    from predictor.services.versions import versions
+    """Makes a version with the chain live, and returns a sentence that says whether that worked.
 
-    def no_progress(share: float) -> None:
-        pass
-
-    target = recalibration.setting_of(old)
-    if old.prevalence == CLINIC_PREVALENCE and all(each.bundled for each in old.datasets.all()):
-        target = replace(recalibration.CHEST_PAIN_CLINIC, population=old.population)
+    The successor goes live whatever its concerns, because it has the vote that was already in use.
+    """
     try:
-        new = plain = recalibration.with_start(training.as_new(old.original), "cases", no_progress)
-        with suppress(Invalid):  # a dataset that can no longer recalibrate it
-            new = recalibration.apply(plain, target, no_progress) if target else plain
-        if old.calibration_dataset_id and not new.calibration_dataset and old.calibration:
-            # The earlier line is the best that is left. "Needs attention" says that it was not fitted again.
-            line = Recalibration(old.calibration["intercept"], old.calibration["slope"])
-            stored = plain.stored.with_chain(ChainSettings("cases", recalibration=line))
-            new = replace(plain, stored=stored, population=old.population)
+        plain = recalibration.with_start(training.as_new(old.original), "cases", _ignore_progress)
+        new = replace(_recalibrated_like(old, plain), replaces=old)
         with transaction.atomic():
-            successor = versions.add_with_source(
-                user=None, model=old.model, new=replace(new, replaces=old), plain=plain
-            )
+            successor = versions.add_with_source(user=None, model=old.model, new=new, plain=plain)
             reason = f"An upgrade made it to replace version {old.number}, which did not count every test."
             activation.activate(user=None, version=successor, reason=reason)
         return f"{successor} is live."
     except Refused as refusal:
         return f"{old} stays live, as no successor could be made. {refusal}"
+
+
+def _recalibrated_like(old: Version, plain: NewVersion) -> NewVersion:
+    """Returns `plain`, recalibrated to the patients that `old` was meant for."""
+    target = recalibration.setting_of(old)
+    if old.prevalence == CLINIC_PREVALENCE and all(each.bundled for each in old.datasets.all()):
+        target = replace(recalibration.CHEST_PAIN_CLINIC, population=old.population)
+    if target:
+        with suppress(Invalid, Unavailable):  # its dataset can no longer recalibrate it, or is damaged
+            return recalibration.apply(plain, target, _ignore_progress)
+    if not old.calibration:
+        return plain
+    # The earlier intercept and slope are the best that is left. "Needs attention" asks for a new fit.
+    line = Recalibration(old.calibration["intercept"], old.calibration["slope"])
+    stored = plain.stored.with_chain(ChainSettings("cases", recalibration=line))
+    return replace(plain, stored=stored, population=old.population)
+
+
+def _ignore_progress(share: float) -> None:
+    pass

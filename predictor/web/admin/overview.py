@@ -21,6 +21,7 @@ REMEDIES = {
     AlertCode.DRIFT: ("See the drift", "model_monitoring"),
     AlertCode.TEST_AGAIN: ("See the version", "version"),
     AlertCode.NOT_RECALIBRATED: ("See the version", "version"),
+    AlertCode.LACKS_CHAIN: ("See the version", "version"),
     AlertCode.OUTDATED_CASES: ("See the dataset", "dataset"),
     AlertCode.ABOUT_TO_ERASE: ("See which", "expiring"),
     AlertCode.HIDDEN_COLUMNS: ("Look at them", "dataset"),

@@ -21,20 +21,21 @@ from tests.servers import shared_postgres
 pytestmark = pytest.mark.one_database
 
 # A restore that stops at the backup's own migration leaves the database as that release had it.
-INSTALL_EARLIER_RELEASE = f"""
+INSTALL_EARLIER_RELEASE = """
 import json, zipfile
 from predictor.operations import backups, installation
 
 with installation.exclusive_access(), installation.changing_tables():
-    archive = zipfile.ZipFile("{make.FOLDER / "0.2.0" / "backup.zip"}")
+    archive = zipfile.ZipFile("{backup}")
     backups._fill(archive, json.loads(archive.read("manifest.json")))
 """
 MIGRATIONS = "SELECT count(*) FROM django_migrations"
 
 
-def earlier_site(new_site, database_url=""):
+def earlier_site(new_site, database_url="", fixture="0.2.0"):
     site = new_site(start=False, DATABASE_URL=database_url)
-    site.command("shell", "--no-imports", "-c", INSTALL_EARLIER_RELEASE)
+    script = INSTALL_EARLIER_RELEASE.format(backup=make.FOLDER / fixture / "backup.zip")
+    site.command("shell", "--no-imports", "-c", script)
     return site
 
 

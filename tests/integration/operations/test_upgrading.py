@@ -14,6 +14,7 @@ from tests.servers import shared_postgres
 from tests.site import ROOT, Site
 
 SITES = {str(path.parent.relative_to(make.FOLDER)): path.parent for path in make.FOLDER.rglob("backup.zip")}
+del SITES["0.2.0/clinic"]  # which test_upgrading_to_the_chain.py opens
 RELEASES = sorted(name for name in SITES if "/" not in name)
 CLASSIFIERS = "0.1.0/classifiers"
 # The coronary models, whose live versions get a successor.
