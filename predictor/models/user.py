@@ -31,7 +31,7 @@ class User(AbstractBaseUser):
         ADMIN = "admin"
 
     username = models.CharField(max_length=150, unique=True, validators=[UnicodeUsernameValidator()])
-    # Release 0.1.0 took "Émile" and "émile" for two names. The later of such users has no key.
+    # If an upgrade found two users such as "Émile" and "émile", the later one has no key.
     name_key = models.TextField(unique=True, null=True, blank=True, editable=False)
     role = models.CharField(max_length=16, choices=Role)
     teams = models.ManyToManyField(Team, related_name="members", blank=True)

@@ -1,4 +1,4 @@
-"""Reads a classifier of format 1, which release 0.1.0 wrote, as the fields of format 2."""
+"""A stored classifier of format 1 is read by translating it into the fields of format 2."""
 
 from collections.abc import Mapping
 

@@ -5,15 +5,12 @@ from typing import Any
 
 from django.db import transaction
 
-from predictor.models import Dataset, Prediction, Version
+from predictor.models import Dataset, Prediction, Version, WorkUp
 from predictor.services.datasets import datasets
 
 AT_A_TIME = 200  # assessments in one transaction, which holds up new ones
-ABOUT_ONE_FINDING = (
-    "finding",
-    "test",
-    "message",
-)  # the keys by which an entry of an answer names its subject
+# An entry of an answer names the finding that it is about under one of these keys.
+ABOUT_ONE_FINDING = ("finding", "test", "message")
 
 
 def remove_from_assessments(dataset: Dataset) -> None:
@@ -31,6 +28,11 @@ def remove_from_assessments(dataset: Dataset) -> None:
                 kept = {name: value for name, value in findings.items() if name not in labels}
                 if (kept, pruned := _without(answer, labels)) != (findings, answer):
                     Prediction.objects.filter(pk=key).update(findings=kept, answer=pruned)
+    gathering = WorkUp.objects.filter(version__in=versions, gathered_findings__isnull=False)
+    with transaction.atomic():
+        for key, findings in gathering.select_for_update().values_list("pk", "gathered_findings"):
+            kept = {name: value for name, value in findings.items() if name not in labels}
+            WorkUp.objects.filter(pk=key).update(gathered_findings=kept)
 
 
 def _without(part: Any, labels: Mapping[str, str]) -> Any:

@@ -1,4 +1,4 @@
-"""Settling or splitting a work-up that release 0.1.0 stored with branches, or with several references."""
+"""A user settles or splits each work-up that release 0.1.0 stored with branches or several references."""
 
 from collections.abc import Collection, Sequence
 from enum import StrEnum
@@ -19,19 +19,21 @@ from predictor.services.work_ups import amendments, work_ups
 
 
 class OutcomeGoes(StrEnum):
+    """Says which part of a split work-up gets its outcome."""
+
     STAYS = "stays"
     MOVES = "moves"
     NOWHERE = "nowhere"
 
 
 def references_of(assessments: Sequence[Prediction]) -> dict[str, str]:
-    """Each reference that they were entered with, by its search key, in the order of time."""
+    """Returns each reference that the assessments were entered with, by its search key, oldest first."""
     entered = {references.search_key(each.entered_reference): each.entered_reference for each in assessments}
     return {key: reference for key, reference in entered.items() if key}
 
 
 def disputed(work_up: WorkUp) -> dict[str, list[Value]]:
-    """The findings on which the ends of its branches disagree, each with the values to choose from."""
+    """Returns the findings on which the work-up's branches disagree, each with the values to choose from."""
     assessments = amendments.history(work_up)
     amended = {each.previous_id for each in assessments}
     ends = [each.findings for each in assessments if each.pk not in amended]
@@ -45,7 +47,7 @@ def disputed(work_up: WorkUp) -> dict[str, list[Value]]:
 
 @transaction.atomic
 def settle(*, user: User, work_up: WorkUp, reference: str, chosen: amendments.Findings) -> WorkUp:
-    """Keeps it as one patient's, with every branch's findings. `chosen` decides the `disputed` ones."""
+    """Keeps the work-up as one patient's, with every branch's findings. `chosen` decides disputed ones."""
     work_up = _locked(user, work_up)
     findings = {**amendments.latest_findings(work_up), **chosen}
     work_up.unsettled, work_up.marked_at, work_up.gathered_findings = "", None, None
@@ -107,6 +109,7 @@ def split(*, user: User, work_up: WorkUp, moved: Collection[UUID], outcome_goes:
 
 
 def _locked(user: User, seen: WorkUp) -> WorkUp:
+    """Locks the work-up, and refuses if it has changed since the user saw it."""
     work_up = work_ups.locked(user=user, key=seen.pk)
     if not work_up.unsettled:
         raise Conflict("This work-up is already settled.")
@@ -129,10 +132,10 @@ def _describe(work_up: WorkUp, assessments: Sequence[Prediction]) -> None:
     else:
         work_up.unsettled = ""
     work_up.marked_at = timezone.now() if work_up.unsettled else None
-    work_up.gathered_findings = gathered_findings(assessments) if work_up.unsettled else None
+    work_up.gathered_findings = _gathered_findings(assessments) if work_up.unsettled else None
 
 
-def gathered_findings(assessments: Sequence[Prediction]) -> dict[str, Value]:
-    """The findings of all the branches together: their changes, applied in the order of time."""
+def _gathered_findings(assessments: Sequence[Prediction]) -> dict[str, Value]:
+    """Returns the findings of all the branches together, by applying their changes in the order of time."""
     gathered = {name: value for change in amendments.changes(assessments) for name, value in change.items()}
     return {name: value for name, value in gathered.items() if value is not None}

@@ -1,4 +1,4 @@
-"""Brings a dataset from release 0.1.0 up to date.
+"""A dataset from release 0.1.0 is screened at the upgrade, and then checked by an admin.
 
 That release kept columns without screening them for identifiers, and guessed parts of each codebook.
 """
@@ -19,7 +19,7 @@ from predictor.services.versions import versions
 def screen_all() -> None:
     """Screens each dataset that never was, and hides its columns that may identify a patient."""
     for dataset in datasets.ready().filter(hidden__isnull=True):
-        from predictor.tables.review.identifiers import may_identify  # every start comes through this module
+        from predictor.tables.review.identifiers import may_identify  # which is slow to import
 
         with suppress(Refused):  # one that cannot be opened keeps all its own columns hidden
             cases = datasets.cases_of(dataset)

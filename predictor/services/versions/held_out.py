@@ -21,7 +21,7 @@ class HeldOutScores:
 
     @classmethod
     def of(cls, version: Version) -> Self | None:
-        """None for a version of release 0.1.0, and once the patients are withdrawn."""
+        """Returns the version's scores, or None if they were never kept or the patients are withdrawn."""
         if (stored := Blob.read(version.held_out_id)) is None:
             return None
         try:

@@ -8,6 +8,7 @@ from django.views.decorators.http import require_GET, require_safe
 
 from predictor.models import AuditEvent, WorkUp
 from predictor.services import audit
+from predictor.services.upgrades import possible_views
 from predictor.services.work_ups import disclosures
 from predictor.tables.export import csv_stream
 from predictor.web.access import SignedIn
@@ -37,7 +38,8 @@ class FilterForm(Form):
             return AuditEvent.objects.none()
         wanted = dict(self.cleaned_data)
         work_up = wanted.pop("work_up")
-        return audit.events(**wanted).filter(disclosures.about(work_up) if work_up else Q())
+        of_patient = disclosures.about(work_up) | possible_views.about(work_up) if work_up else Q()
+        return audit.events(**wanted).filter(of_patient)
 
 
 @require_safe

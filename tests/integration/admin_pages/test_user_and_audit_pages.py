@@ -194,7 +194,7 @@ def test_after_a_split_only_earlier_readers_of_the_other_part_saw_this_one(admin
     audit.listed(User(username="before"), [first.pk])
     part = unsettled_work_ups.split(user=admin, work_up=WorkUp.objects.get(), moved=[second.pk])
     audit.listed(User(username="after"), [first.pk])
-    viewers = disclosures.viewers(AuditEvent.objects.filter(disclosures.about(part)))
+    viewers = client_of(admin).get(f"/admin/audit/?work_up={part.pk}").context["viewers"]
     assert {viewer.actor for viewer in viewers} == {"clinician", "before", "admin"}
 
 
