@@ -1,4 +1,4 @@
-"""Erasing a patient's work-up for good.
+"""An admin can erase a patient's work-up for good.
 
 The rows to delete are found by following foreign keys, so a new table that refers to a work-up, or to any of
 its rows, is erased with it and needs no code here.
@@ -31,12 +31,13 @@ Table = type[models.Model]
 
 @dataclass(frozen=True)
 class Extent:
-    """What erasing a work-up would take with it, and what it would leave."""
+    """The extent says what erasing a work-up would take with it, and what it would leave."""
 
     merged: list[WorkUp]  # duplicates that were merged into it, which go too
     batches: list[UUID]  # batches whose results have its reference, which go too
     others: list[WorkUp]  # other work-ups with its reference, which stay
     datasets: list[Dataset]  # datasets that keep its findings, without the reference
+    waiting_files: int  # unconfirmed uploads and unscored batches, which are not searched
 
 
 def extent(work_up: WorkUp) -> Extent:
@@ -48,6 +49,7 @@ def extent(work_up: WorkUp) -> Extent:
         batches=_batches_naming({each.reference for each in whole}),
         others=list(namesakes.exclude(pk__in=[each.pk for each in whole])),
         datasets=outdated_cases.datasets_holding([each.pk for each in whole]),
+        waiting_files=sum(table.objects.filter(upload__isnull=False).count() for table in (Dataset, Batch)),
     )
 
 

@@ -112,6 +112,9 @@ def test_the_page_names_what_stays_and_can_be_sent_twice(api, admin):
     withdraw = f"/admin/datasets/{dataset['id']}/withdraw/"
     assert address in desk.get(f"/assessments/{made['id']}/").text
     assert all(link in desk.get(address).text for link in (withdraw, f"/assessments/{other['id']}/"))
+    assert "not searched" not in desk.get(address).text
+    api.send_file("datasets/", made_up.as_csv(made_up.hospital(60)), expect=201)
+    assert "not searched" in desk.get(address).text
     assert "There is a problem" in Page(desk.post(address)).text
     for _ in range(2):
         assert withdraw in desk.post(address, {"understood": "on"}, follow=True).text
@@ -178,6 +181,7 @@ def test_a_withdrawn_datasets_own_column_leaves_old_results(api, admin):
     dataset = api.add_dataset(table)
     api.go_live(dataset, search="none", folds=2)
     made = [api.assess(FINDINGS | more) for more in ({}, {"wombat": "numbat"})]
+    WorkUp.objects.update(gathered_findings={"wombat": "bilby"})
     api.call("post", "models/coronary/versions/1/activate/", {"reason": "Back"})
     api.call("delete", f"datasets/{dataset['id']}/", expect=204)
     assert "wombat" not in str(rows_outside_the_audit_trail()).lower()
