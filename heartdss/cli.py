@@ -1,4 +1,4 @@
-"""The `heartdss` command."""
+"""The `heartdss` command prepares the process, and then runs one of Django's management commands."""
 
 import atexit
 import gc

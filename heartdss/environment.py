@@ -1,4 +1,4 @@
-"""Reading the settings that an operator gives, so that a wrong one is named in one line."""
+"""These functions read the operator's environment variables, and name a wrong one in one line."""
 
 import atexit
 import hashlib
@@ -27,6 +27,7 @@ def text(name: str, default: str = "") -> str:
 
 
 def number(name: str, default: float) -> float:
+    """Returns the variable as a number above 0."""
     try:
         value = float(text(name) or default)
     except ValueError:
@@ -37,6 +38,7 @@ def number(name: str, default: float) -> float:
 
 
 def count(name: str, default: int) -> int:
+    """Returns the variable as a whole number above 0."""
     value = text(name, str(default))
     if not value.isdecimal() or not int(value):
         raise ImproperlyConfigured(f"{name} must be a whole number above 0.")
@@ -106,6 +108,7 @@ def time_zone(name: str) -> str:
 
 
 def database(embedded: Path, *, most_connections: int) -> dict[str, object]:
+    """Returns Django's settings for the server at DATABASE_URL, or else for the SQLite file `embedded`."""
     if url := address("DATABASE_URL", "postgres", "postgresql"):
         server = environ.Env.db_url_config(url)
         pool = {

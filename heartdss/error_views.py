@@ -1,4 +1,4 @@
-"""The answers to requests that no view could answer, as a page or in the API's shape."""
+"""These views answer the requests that no other view could, with a page or in the API's shape."""
 
 import errno
 import logging
@@ -29,6 +29,7 @@ class IncompleteBody(BadRequest):
 
 
 def failure(request: HttpRequest, status: HTTPStatus, title: str, message: str) -> HttpResponse:
+    """Returns an error as JSON under the API's path, and as a page elsewhere."""
     headers = {"Cache-Control": "no-store"}
     if request.path.startswith(API):
         return JsonResponse({"errors": [{"field": None, "message": message}]}, status=status, headers=headers)
@@ -37,6 +38,7 @@ def failure(request: HttpRequest, status: HTTPStatus, title: str, message: str) 
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
+    """Answers an unhandled exception with a 503 if it is an outage, and otherwise with a 500."""
     error = sys.exception()
     if isinstance(error, Unavailable):  # raised in middleware, as by an upload for which there is no room
         return failure(request, error.status, "HeartDSS cannot answer now", str(error))
@@ -90,6 +92,7 @@ def _warn_of_wrong_address() -> None:
 
 
 def _is_outage(error: BaseException) -> bool:
+    """Returns whether the error means that the database is unreachable or the disk is full."""
     if isinstance(error, OperationalError | InterfaceError):
         from_driver = error.__cause__
         return not (

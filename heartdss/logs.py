@@ -1,4 +1,4 @@
-"""Logs that say where and how something failed, and never with what data."""
+"""The log says where and how something failed, and never with what data."""
 
 import logging
 import sys
@@ -10,7 +10,7 @@ logger = logging.getLogger(__name__)
 
 
 class DiscreetFormatter(logging.Formatter):
-    """A formatter that leaves out every exception's message, since any may quote a patient's data."""
+    """This formatter leaves out every exception's message, since any may quote a patient's data."""
 
     def format(self, record: logging.LogRecord) -> str:
         message, values = _discreet(record.msg), record.args
@@ -38,6 +38,7 @@ def log_uncaught_errors() -> None:
 
 
 def _discreet(value: object) -> object:
+    """Returns an exception as its type and error codes, and any other value unchanged."""
     if not isinstance(value, BaseException):
         return value
     # These are the system's or the database's own words, or name a piece of code.

@@ -1,4 +1,4 @@
-"""Limits on the size of a request, the rule against caching, and finding the client's address."""
+"""This middleware limits the size of a request, forbids caching, and finds the client's address."""
 
 import ipaddress
 from collections.abc import Callable
@@ -17,6 +17,7 @@ OTHER_FIELDS_BYTES = 2**20  # room for an upload's other fields
 
 
 def most_bytes(content_type: str) -> int:
+    """Returns the size of the largest body that a request of this content type may have."""
     if content_type.lower().startswith("multipart/form-data"):
         return MOST_BYTES + OTHER_FIELDS_BYTES
     return settings.DATA_UPLOAD_MAX_MEMORY_SIZE
@@ -47,7 +48,7 @@ def limit_body_and_caching(get_response: Respond) -> Respond:
 
 
 def _is_anonymous_upload(request: HttpRequest) -> bool:
-    """Whether it is an anonymous upload to a page, which the CSRF check would write to disk in full."""
+    """Returns whether a stranger is uploading to a page. The CSRF check would write it all to disk."""
     is_upload = request.content_type == "multipart/form-data" and not request.path.startswith(API)
     return is_upload and not request.user.is_authenticated
 

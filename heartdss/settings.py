@@ -1,4 +1,4 @@
-"""Settings, from the environment. docs/operators.md lists each one."""
+"""Django's settings come from the environment. docs/operators.md lists each variable."""
 
 import os
 from datetime import timedelta

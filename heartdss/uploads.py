@@ -1,4 +1,4 @@
-"""Receiving a large upload into a temporary file, without ever filling the disk."""
+"""A large upload is received into a temporary file, without ever filling the disk."""
 
 from contextlib import suppress
 
@@ -8,6 +8,8 @@ from predictor.services import storage
 
 
 class DiskUploadHandler(TemporaryFileUploadHandler):
+    """This handler stops an upload, and removes its file, before it takes the disk's reserve."""
+
     def receive_data_chunk(self, raw_data: bytes, start: int) -> None:
         try:
             storage.require_room(len(raw_data))

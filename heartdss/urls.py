@@ -1,3 +1,5 @@
+"""The site's routes lead to the pages, the API, the record systems and the health check."""
+
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, JsonResponse
 from django.urls import include, path

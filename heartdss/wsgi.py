@@ -1,4 +1,4 @@
-"""A web process. It opens the live models, and loads every view, before it takes its first request."""
+"""A web process opens the live models, and loads every view, before it takes its first request."""
 
 import os
 import threading

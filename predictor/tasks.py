@@ -1,4 +1,4 @@
-"""The one Celery task, which runs whatever steps are due."""
+"""The one Celery task runs whatever steps are due."""
 
 import logging
 import time

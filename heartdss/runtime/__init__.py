@@ -1,1 +1,1 @@
-"""The processes of a running site: the launcher, the web server, the worker and the sweeper."""
+"""This package runs a site's processes: the launcher, the web server, the worker and the sweeper."""

@@ -1,4 +1,4 @@
-"""Serves the WSGI application through RSGI, Granian's own asynchronous interface.
+"""The gateway serves the WSGI application through RSGI, Granian's own asynchronous interface.
 
 Granian's WSGI interface would be less code, but it cannot give up on a body that stops arriving, which then
 holds a thread for as long as the client likes. It also passes `X_Forwarded_For` off as `X-Forwarded-For`.
@@ -37,6 +37,8 @@ Head = tuple[int, list[tuple[str, str]]]  # a response's status and headers
 
 
 class Gateway:
+    """This RSGI application runs the WSGI one on pools of threads."""
+
     def __init__(self, application: WSGIApplication) -> None:
         self._application = application
         self._for_requests = ThreadPoolExecutor(settings.WEB_THREADS)
@@ -111,7 +113,7 @@ class Gateway:
 
 
 class RequestBody(io.RawIOBase):
-    """A request's body as a file. `receive` runs in the event loop, and the view's thread reads from it."""
+    """This file gives the view's thread a request's body, which `receive` collects in the event loop."""
 
     def __init__(self, protocol: Protocol) -> None:
         self.loop = asyncio.get_running_loop()
@@ -133,7 +135,7 @@ class RequestBody(io.RawIOBase):
 
     @property
     def whole_length(self) -> int | None:
-        """The body's length if all of it has come. It holds only until some is read."""
+        """Returns the body's length if all of it has come. It holds only until some is read."""
         return len(self._received) if self.ended and not self._broken else None
 
     def close(self) -> None:

@@ -1,4 +1,4 @@
-"""Loading the libraries once, in the launcher, so that all the processes that it forks share one copy."""
+"""The launcher loads the libraries once, so that all the processes that it forks share one copy."""
 
 import ctypes
 import gc

@@ -1,4 +1,4 @@
-"""Child processes that come back when they die, and that never outlive their parent."""
+"""These functions start child processes that are restarted when they die, and never outlive their parent."""
 
 import logging
 import multiprocessing

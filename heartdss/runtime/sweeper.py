@@ -1,4 +1,4 @@
-"""The sweeper process. It stands outside the workers, so that it outlives any of them."""
+"""The sweeper requeues lost steps and does the chores, in a process that outlives any worker."""
 
 import logging
 import time

@@ -1,4 +1,4 @@
-"""Running the Granian web server on the address that the operator chose."""
+"""The Granian web server runs on the address that the operator chose."""
 
 import ipaddress
 import signal
@@ -24,7 +24,7 @@ WorkerProcess._spawn_method = START_METHOD
 
 
 class WebServer:
-    """The web server. Creating it reserves the port, so that one in use is refused before any slow work."""
+    """The server reserves its port when it is created, so that one in use is refused before any slow work."""
 
     def __init__(self, host: str, port: int) -> None:
         try:

@@ -1,4 +1,4 @@
-"""A worker process: Celery, taking one step at a time, and the threads that watch over it."""
+"""A worker process runs one step at a time through Celery, while a watchdog's threads monitor it."""
 
 import faulthandler
 import os
@@ -40,7 +40,7 @@ def work(pulse: Path | None = None, *, supervised: bool = True) -> None:
 
 
 class Watchdog:
-    """Says that the worker is alive, and replaces the process when nothing less will do.
+    """The watchdog reports that the worker is alive, and restarts it if a step hangs or it has gone idle.
 
     Python can neither interrupt compiled code nor unload the libraries that training imports.
     """
@@ -78,6 +78,7 @@ class Watchdog:
         faulthandler.dump_traceback_later(STUCK_AFTER.total_seconds(), exit=True)
 
     def _on_unwanted(self, ended: threading.Event, **_: object) -> None:
+        """Restarts the worker if a cancelled or overdue step does not stop by itself."""
         if not ended.wait(GRACE_SECONDS):
             sys.stderr.write("A cancelled or overdue step did not stop, so its worker starts afresh.\n")
             faulthandler.dump_traceback()
@@ -97,6 +98,7 @@ class Watchdog:
         self._exit_process()
 
     def _look_for_work(self) -> None:
+        """Polls the database for due steps, in place of the wake-ups that Redis would bring."""
         while True:
             try:
                 if not self._busy.locked() and jobs.due_steps().exists():

@@ -1,4 +1,4 @@
-"""Waking workers through Redis. Celery is imported only on first use, as most commands never wake one."""
+"""Workers are woken through Redis. Celery is imported only on first use, as most commands wake none."""
 
 import logging
 import queue
@@ -21,6 +21,7 @@ def wake_workers(count: int) -> None:
 
 @cache
 def _wanted() -> queue.Queue[int]:
+    """Returns the queue of wake-ups to send, and starts the thread that sends them."""
     counts: queue.Queue[int] = queue.Queue(maxsize=4)
     threading.Thread(target=_publish, args=[counts], daemon=True).start()
     return counts

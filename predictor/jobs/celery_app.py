@@ -1,4 +1,4 @@
-"""The Celery application. Its one message says only that there may be work; the database says which."""
+"""The Celery application has one message, which says only that there may be work in the database."""
 
 from celery import Celery
 from django.conf import settings

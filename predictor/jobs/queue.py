@@ -1,6 +1,6 @@
-"""Submitting, claiming and finishing the steps of a job.
+"""The queue submits jobs, and lets workers claim and finish their steps.
 
-The rows are the truth. A broker message only wakes a worker, which then takes the most urgent step there is.
+The database holds the queue. A broker message only wakes a worker, which then takes the most urgent step.
 So a lost or repeated message does no harm, and an upload never waits behind the folds of a long run.
 
 Claiming a step raises its attempt number, and every later write is conditional on that number. A worker that
@@ -52,7 +52,7 @@ class Superseded(Exception):
 
 
 class Claim:
-    """One attempt at one step."""
+    """A claim is one worker's attempt at one step."""
 
     def __init__(self, step: Step) -> None:
         self.step = step
@@ -148,6 +148,7 @@ def end(job: Job, status: JobStatus, error: str = "") -> bool:
 
 
 def retry_or_fail(claim: Claim, reason: str) -> None:
+    """Requeues the step after a back-off, or fails its job if that was the last attempt."""
     step = claim.step
     with _locked(step.job):
         pause = timedelta(seconds=2 ** (step.attempt - 1))
@@ -157,6 +158,7 @@ def retry_or_fail(claim: Claim, reason: str) -> None:
 
 
 def _claim(candidates: QuerySet[Step]) -> Claim | None:
+    """Claims the first of these steps that no other worker takes first."""
     while step := candidates.select_related("job").first():
         now = timezone.now()
         with _locked(step.job):
@@ -172,6 +174,7 @@ def _claim(candidates: QuerySet[Step]) -> Claim | None:
 
 
 def _run(claim: Claim, work: Callable[[Claim], Store] | None = None) -> None:
+    """Does the step's work, and stores its result if the claim still holds."""
     step = claim.step
     try:
         with suppress(Superseded), claim.beating():

@@ -1,4 +1,4 @@
-"""Requeuing the steps of dead workers, and repeating lost wake-ups. Two sweepers may run at once."""
+"""A sweep requeues the steps of dead workers, and repeats lost wake-ups. Two may run at once."""
 
 import logging
 from datetime import timedelta
@@ -14,6 +14,7 @@ logger = logging.getLogger(__name__)
 
 
 def sweep() -> None:
+    """Requeues each step that has no heartbeat or is overdue, and wakes workers for those that are due."""
     now = timezone.now()
     running = Step.objects.filter(status=JobStatus.RUNNING).select_related("job")
     # A heartbeat that lies in the future dates from before the clock was set back.

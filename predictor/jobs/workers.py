@@ -1,4 +1,4 @@
-"""Keeping track of which workers are alive."""
+"""Each worker reports regularly, so that the site knows which are alive."""
 
 from django.conf import settings
 from django.db.models import QuerySet
@@ -21,7 +21,7 @@ def forget_absent() -> None:
 
 
 def waiting_for_worker(job: Job) -> bool:
-    """True if no worker is alive, or if idle ones leave the job lying, as when Redis cannot wake them."""
+    """Returns whether no worker is alive, or idle ones leave the job waiting, as when Redis is down."""
     if job.finished:
         return False
     recently = timezone.now() - ABSENT_AFTER

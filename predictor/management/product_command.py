@@ -1,4 +1,4 @@
-"""The base class of HeartDSS's commands, and reading the file that one is given."""
+"""HeartDSS's commands share this base class, and one way to read the file that they are given."""
 
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ from predictor.services.errors import Refused
 
 
 class ProductCommand(BaseCommand):
-    """A command that prints a service's refusal on standard error, and then exits with status 1."""
+    """This command prints a service's refusal on standard error, and then exits with status 1."""
 
     requires_system_checks = []  # they import every view, which takes longer than most commands do
 

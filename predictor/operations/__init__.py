@@ -1,1 +1,1 @@
-"""Looking after a site: installing it, backing it up, tidying it and checking its health."""
+"""This package looks after a site: it installs it, backs it up, tidies it and checks its health."""

@@ -1,4 +1,4 @@
-"""Backing a whole site up into one file, and restoring either kind of database from it.
+"""A backup copies a whole site into one file, from which either kind of database can be restored.
 
 The file is a zip archive: `manifest.json`, a line of JSON for each row in `tables/`, and `blobs/`. The
 manifest names the migration that the tables had reached. A restore builds the tables up to that one, fills
@@ -58,6 +58,8 @@ DAMAGE = (
 
 
 class Manifest(TypedDict):
+    """The manifest says what a backup holds, so that a restore can check that nothing is missing."""
+
     format: int
     made_at: str
     migration: str
@@ -155,6 +157,7 @@ def _snapshot() -> Iterator[None]:
 
 
 def _tables(registry: Apps) -> dict[str, Table]:
+    """Returns the tables that a backup holds, by name."""
     found = registry.get_app_config(APP).get_models(include_auto_created=True)
     return {
         str(table._meta.model_name): table
@@ -168,6 +171,7 @@ def _fields(table: Table) -> list[models.Field]:
 
 
 def _write(file: IO[bytes], migration: str, tables: dict[str, Table]) -> dict[str, int]:
+    """Writes the archive, and returns each table's row count."""
     counts = dict.fromkeys(tables, 0)
     manifest: Manifest = {
         "format": FORMAT,
@@ -205,6 +209,7 @@ def _write_rows(pages: Iterable[list[tuple[Any, ...]]], member: IO[bytes]) -> in
 
 
 def _pages(table: Table, size: int) -> Iterator[list[tuple[Any, ...]]]:
+    """Yields the table's rows in the order of their keys, `size` at a time."""
     fields = _fields(table)
     key = fields.index(table._meta.pk)
     # JSON is copied as its text, which is exact and several times quicker.
@@ -256,6 +261,7 @@ def _remove_abandoned_drafts(folder: Path) -> None:
 
 
 def _fill(archive: zipfile.ZipFile, manifest: Manifest) -> dict[str, int]:
+    """Builds the tables as they were at the backup's migration, and inserts its rows."""
     loader = MigrationLoader(None)
     if manifest["format"] > FORMAT or (reached := (APP, manifest["migration"])) not in loader.graph.nodes:
         raise Invalid("This backup is from a newer release of HeartDSS. Upgrade to restore it.")
@@ -314,5 +320,6 @@ def _adapter(field: models.Field) -> Callable[[Any], object] | None:
 
 
 def in_words(counts: dict[str, int]) -> str:
+    """Returns the main row counts as a phrase for the operator."""
     named = {"user": "users", "dataset": "datasets", "version": "versions", "prediction": "assessments"}
     return ", ".join(f"{words}: {counts[name]:,}" for name, words in named.items())

@@ -1,4 +1,4 @@
-"""The site's folder: making it, keeping it private, and the locks that its processes share."""
+"""The data folder is created private, and holds the locks that a site's processes share."""
 
 import fcntl
 import secrets
@@ -38,6 +38,7 @@ def being_used() -> Iterator[None]:
 
 
 def in_use() -> bool:
+    """Returns whether a running process has marked the folder with `being_used`."""
     try:
         with _serving_lock(fcntl.LOCK_EX | fcntl.LOCK_NB):
             return False

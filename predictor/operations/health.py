@@ -1,4 +1,4 @@
-"""The health check behind /healthz."""
+"""The health check gives the report that /healthz serves."""
 
 import tempfile
 

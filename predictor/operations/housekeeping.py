@@ -1,4 +1,4 @@
-"""The sweeper's chores, each of which erases something that has expired."""
+"""Each of the sweeper's chores erases something that has expired."""
 
 from contextlib import suppress
 from datetime import timedelta

@@ -1,4 +1,4 @@
-"""Making a site ready to use: creating or upgrading its tables, and training its first model."""
+"""Preparing a site creates or upgrades its tables, and trains its first model."""
 
 import os
 import sys
@@ -72,6 +72,7 @@ def exists() -> bool:
 
 
 def installed() -> bool:
+    """Returns whether the database has the site's tables, from any release."""
     return DiagnosticModel._meta.db_table in connection.introspection.table_names()
 
 
@@ -115,6 +116,7 @@ def changing_tables() -> Iterator[None]:
 
 
 def migrate(targets: list[tuple[str, str]] | None = None) -> None:
+    """Applies the migrations up to `targets`, or all of them."""
     from django.db.migrations.executor import MigrationExecutor
 
     def after_each(action: str, *_: object) -> None:
@@ -182,6 +184,7 @@ def _create() -> None:
 
 
 def _upgrade() -> None:
+    """Migrates a stopped site in one transaction, after keeping a copy if it is on SQLite."""
     if running():
         raise Conflict("An earlier release of HeartDSS is running this site. Stop it before you upgrade.")
     if connection.vendor == "sqlite":

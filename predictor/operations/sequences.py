@@ -1,4 +1,4 @@
-"""The last id that each table gave out.
+"""The last id that each table gave out is carried across a restore or an upgrade.
 
 A restore, or a migration that rebuilds a table, would set it back to the highest id still in use. The next
 row would then take the id of a deleted one, which the audit trail and clients still name.

@@ -1,4 +1,4 @@
-"""The copy of a SQLite site that is kept before an upgrade, as a data folder for the older release."""
+"""Before an upgrade, a SQLite site is copied into a folder that the earlier release can open."""
 
 import shutil
 import sqlite3

@@ -1,4 +1,4 @@
-"""Writing and searching the append-only audit trail."""
+"""These functions write and search the append-only audit trail."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -66,7 +66,7 @@ def listed(user: User, work_up_ids: Iterable[UUID], action: Action = Action.LIST
 
 @dataclass(frozen=True)
 class Listing:
-    """Work-ups, or rows that belong to them, for a paginator. Each page that it hands out is audited."""
+    """A listing gives a paginator work-ups, or rows that belong to them, and audits each page it gives."""
 
     user: User
     rows: Any  # a QuerySet, or anything else that has a length and can be sliced

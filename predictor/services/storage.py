@@ -1,4 +1,4 @@
-"""Room on the disk: each user's quota, a reserve that keeps assessments going, and purging deleted rows."""
+"""Storage enforces each user's quota, keeps a reserve of disk for assessments, and purges deleted rows."""
 
 import shutil
 from collections.abc import Iterable

@@ -1,1 +1,1 @@
-"""Django's SQLite backend, with a queue for writers and safe checkpoints of the write-ahead log."""
+"""This backend adds to Django's SQLite a queue for writers, and safe checkpoints of the write-ahead log."""

@@ -63,6 +63,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
 
     @contextmanager
     def _turn_to_write(self) -> Iterator[None]:
+        """Waits in the queue of writers, which is a lock on the data folder."""
         arrived = time.monotonic()
         folder = os.open(settings.DATA_DIR, os.O_RDONLY)
         try:

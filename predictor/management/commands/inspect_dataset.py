@@ -15,7 +15,9 @@ class Command(ProductCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", type=Path)
         parser.add_argument("--label", metavar="COLUMN", help="The column that holds the outcome.")
-        parser.add_argument("--encoding", choices=ENCODINGS, default="", help="Of text that is not Unicode.")
+        parser.add_argument(
+            "--encoding", choices=ENCODINGS, default="", help="The encoding of text that is not Unicode."
+        )
 
     def handle(self, *, file: Path, label: str | None, encoding: str, **_: Any) -> None:
         reading = uploads.inspect(read_file(file), label, encoding)

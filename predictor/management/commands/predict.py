@@ -16,9 +16,9 @@ class Command(ProductCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", type=Path)
-        parser.add_argument("--model", default=DEFAULT_MODEL)
+        parser.add_argument("--model", default=DEFAULT_MODEL, help=f"The model to use ({DEFAULT_MODEL}).")
         parser.add_argument(
-            "--codebook", type=int, metavar="ID", help="the dataset whose codebook reads the file"
+            "--codebook", type=int, metavar="ID", help="The dataset whose codebook reads the file."
         )
 
     def handle(self, *, file: Path, model: str, codebook: int | None, **_: Any) -> None:

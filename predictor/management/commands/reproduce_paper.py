@@ -50,7 +50,7 @@ class Command(ProductCommand):
 
 
 def _as_it_stands(table: Table) -> Cases:
-    """As WEKA would take it: every row and column, with the last as the class. Any other doubt refuses it."""
+    """Reads every row and column as WEKA would, with the last as the class. Any other doubt is refused."""
     *features, label = (column.source for column in table.columns)
     ordinary = dict.fromkeys(features, ColumnAnswers(role="feature", finding=ORDINARY))
     answers = Answers(label, coronary=False, columns=ordinary, replies={"order": ORDINARY})

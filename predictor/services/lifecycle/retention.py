@@ -1,4 +1,4 @@
-"""The retention period: work-ups that nobody has changed for HEARTDSS_KEEP_YEARS are erased."""
+"""The retention period erases each work-up that nobody has changed for HEARTDSS_KEEP_YEARS."""
 
 from datetime import datetime, timedelta
 

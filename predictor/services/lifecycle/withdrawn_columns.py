@@ -1,4 +1,4 @@
-"""Removing a withdrawn dataset's own columns from stored assessments, since a header may be private."""
+"""A withdrawn dataset's own columns are removed from stored assessments, since a header may be private."""
 
 from collections.abc import Mapping
 from typing import Any

@@ -1,4 +1,4 @@
-"""The page that erases a work-up, and the list of those that the retention period is about to erase."""
+"""These pages erase a work-up, and list those that the retention period is about to erase."""
 
 from uuid import UUID
 
