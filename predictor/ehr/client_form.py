@@ -1,4 +1,4 @@
-"""The fields that the sign-on provider's form and a record system's form share, as OAuth clients."""
+"""Defines the OAuth client's fields, which the forms for the sign-on provider and a record system share."""
 
 from typing import Any
 

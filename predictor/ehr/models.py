@@ -1,4 +1,4 @@
-"""The table of launched charts. Like the sessions that it hangs on, it is left out of backups."""
+"""Defines the table of launched charts. Like the table of sessions, it is left out of backups."""
 
 from django.conf import settings
 from django.contrib.sessions.models import Session
@@ -6,7 +6,7 @@ from django.db import models
 
 
 class LaunchedChart(models.Model):
-    """One patient's chart that a session was launched from. It is erased with that session."""
+    """Stores one patient's chart that a session was launched from. It is erased with that session."""
 
     session = models.ForeignKey(Session, models.CASCADE, related_name="+", db_index=False)
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")

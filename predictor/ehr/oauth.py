@@ -1,4 +1,4 @@
-"""OAuth's authorisation code flow, with PKCE, state and nonce, for single sign-on and for a launch."""
+"""Runs OAuth's authorisation code flow, with PKCE, state and nonce, for single sign-on and for a launch."""
 
 import re
 from base64 import b64encode
@@ -13,7 +13,8 @@ from predictor.ehr import signed_tokens
 from predictor.ehr.outbound import CallFailed, JsonObject, OutboundClient
 from predictor.ehr.pending_sign_ins import PendingSignIn
 from predictor.ehr.signed_tokens import BadToken
-from predictor.models import Identity
+from predictor.models import Identity, RecordSystem, SignOnProvider
+from predictor.services import encryption
 from predictor.services.accounts.identities import Person
 from predictor.services.errors import Forbidden
 
@@ -22,7 +23,7 @@ Credentials = tuple[dict[str, str], dict[str, str]]  # a token request's headers
 
 @dataclass(frozen=True)
 class AuthorisationServer:
-    """An authorisation server's endpoints, and the client that HeartDSS is registered there as."""
+    """Holds an authorisation server's endpoints, and HeartDSS's client ID and secret there."""
 
     issuer: str  # of its ID tokens
     authorization_endpoint: str
@@ -34,16 +35,18 @@ class AuthorisationServer:
 
 
 def from_discovery(
-    document: JsonObject, client: OutboundClient, *, client_id: str, client_secret: str
+    document: JsonObject, client: OutboundClient, registration: RecordSystem | SignOnProvider
 ) -> AuthorisationServer:
     """Reads an OpenID or SMART discovery document. Each endpoint in it must be at a registered address."""
     issuer, *endpoints = (
-        text(document, name) for name in ("issuer", "authorization_endpoint", "token_endpoint", "jwks_uri")
+        required_text(document, name)
+        for name in ("issuer", "authorization_endpoint", "token_endpoint", "jwks_uri")
     )
     authorize, token, keys = map(client.require_registered, endpoints)
     methods = document.get("token_endpoint_auth_methods_supported")
     methods = methods if isinstance(methods, list) else ["client_secret_basic"]
-    return AuthorisationServer(issuer, authorize, token, keys, client_id, client_secret, methods)
+    secret = registration.sealed_secret and encryption.unseal(registration.sealed_secret)
+    return AuthorisationServer(issuer, authorize, token, keys, registration.client_id, secret, methods)
 
 
 def discovery_address(issuer: str) -> str:
@@ -52,7 +55,7 @@ def discovery_address(issuer: str) -> str:
 
 def require_issuer(document: JsonObject, issuer: str) -> None:
     """Checks that a discovery document is the issuer's own. Only a last slash may differ."""
-    if (named := text(document, "issuer")).rstrip("/") != issuer.rstrip("/"):
+    if (named := required_text(document, "issuer")).rstrip("/") != issuer.rstrip("/"):
         raise CallFailed(f"The issuer {issuer[:200]} calls itself {named[:200]}. It must match exactly.")
 
 
@@ -61,7 +64,7 @@ def check_keys(server: AuthorisationServer, client: OutboundClient) -> None:
         raise CallFailed("Its authorisation server publishes no signing key.")
 
 
-def text(document: JsonObject, name: str) -> str:
+def required_text(document: JsonObject, name: str) -> str:
     value = document.get(name)
     if not isinstance(value, str) or not value:
         raise CallFailed(f"The other system's answer has no “{name}”.")
@@ -132,7 +135,7 @@ def id_claims(
 ) -> JsonObject:
     """Verifies the ID token as OpenID Connect Core, section 3.1.3.7, says, and returns its claims."""
     claims = signed_tokens.verified_claims(
-        text(tokens, "id_token"),
+        required_text(tokens, "id_token"),
         client.get_json(server.jwks_uri),
         issuer=server.issuer,
         audience=server.client_id,
@@ -147,11 +150,12 @@ def id_claims(
 
 
 def person(claims: JsonObject) -> Person:
-    subject = text(claims, "sub")
+    subject = required_text(claims, "sub")
     if not subject.isprintable() or len(subject) > (Identity._meta.get_field("subject").max_length or 0):
         raise BadToken("its subject is malformed")
     names = (claims.get(name) for name in ("preferred_username", "name", "email"))
-    return Person(text(claims, "iss"), subject, next((it for it in names if it and isinstance(it, str)), ""))
+    name = next((each for each in names if each and isinstance(each, str)), "")
+    return Person(required_text(claims, "iss"), subject, name)
 
 
 def _credentials(server: AuthorisationServer) -> list[Credentials]:

@@ -33,11 +33,11 @@ JsonObject = Mapping[str, object]
 
 
 class CallFailed(Unavailable):
-    """The other system could not be called, or its reply cannot be used."""
+    """Reports that the other system could not be called, or that its reply cannot be used."""
 
 
 class NotDone(CallFailed):
-    """It is certain that the other system did not act on the call."""
+    """Reports a failure after which the other system has certainly not acted, so a retry is safe."""
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def origin(address: str) -> str:
 
 
 def lies_under(address: str, registered: str) -> bool:
-    """Whether an address has the registered scheme, host and port, and a path below the registered one."""
+    """Tells whether an address has the registered scheme, host and port, and a path below its path."""
     wanted, allowed = _parts(address), _parts(registered)
     return bool(wanted and allowed and wanted[: len(allowed)] == allowed)
 
@@ -171,7 +171,7 @@ def _parts(address: str) -> tuple[object, ...] | None:
 
 
 def _proxy_for(address: str) -> str:
-    """The operator's outbound proxy, or "" if there is none or this host is to be called directly."""
+    """Returns the outbound proxy's address, or "" if there is none or this host is called directly."""
     host = f".{urlsplit(address).hostname}"
     is_direct = any(host.endswith(f".{name.lstrip('.')}") for name in settings.NO_PROXY)
     return "" if is_direct else settings.OUTBOUND_PROXY

@@ -25,7 +25,7 @@ STALE = "That sign-in has been used, took too long or began in another browser. 
 
 @dataclass(frozen=True)
 class PendingSignIn:
-    """One sign-in. Its PKCE verifier and its nonce are derived from its state, with the site's key."""
+    """Holds one sign-in. Its PKCE verifier and nonce are derived from its state and the site's key."""
 
     callback: str  # the name of the URL that the browser comes back to
     context: dict[str, str]  # whatever the caller needs there
@@ -57,7 +57,7 @@ class PendingSignIn:
 
     @property
     def _cookie_path(self) -> str:
-        """The callback's parent, such as /smart/, under which a sign-in also starts."""
+        """Returns the callback's parent path, such as /smart/, under which a sign-in also starts."""
         return reverse(self.callback).removesuffix("callback/")
 
 

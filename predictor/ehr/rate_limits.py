@@ -28,13 +28,13 @@ class AddressLimit:
     def __init__(self, name: str, a_minute: int) -> None:
         self.name, self.a_minute = name, a_minute
 
-    def take(self, request: HttpRequest) -> None:
-        if _count(self._counter(request), MINUTE) > self.a_minute:
+    def count(self, request: HttpRequest) -> None:
+        if _increment(self._counter(request), MINUTE) > self.a_minute:
             raise TooManyAttempts("There have been too many attempts to sign in from here. Wait a minute.")
 
-    def give_back(self, request: HttpRequest) -> None:
+    def refund(self, request: HttpRequest) -> None:
         """Uncounts an attempt that succeeded, because a whole hospital may share one address."""
-        _count(self._counter(request), MINUTE, -1)
+        _increment(self._counter(request), MINUTE, -1)
 
     def _counter(self, request: HttpRequest) -> str:
         return f"{self.name}:{get_client_ip_address(request)}"
@@ -42,13 +42,13 @@ class AddressLimit:
 
 def audit_anonymous_failure(action: Action, subject: str) -> None:
     """Audits the first failures of each kind in an hour. The last of them says that more are left out."""
-    count = _count(f"audited:{action}", HOUR)
+    count = _increment(f"audited:{action}", HOUR)
     if count < AUDITED_FAILURES_AN_HOUR:
         audit.record(None, action, subject)
     elif count == AUDITED_FAILURES_AN_HOUR:
         audit.record(None, action, f"{subject} (More failures of this kind are not recorded this hour.)")
 
 
-def _count(name: str, seconds: int, step: int = 1) -> int:
+def _increment(name: str, seconds: int, step: int = 1) -> int:
     key = f"{name}:{time.time() // seconds:.0f}"
     return step if cache.add(key, step, timeout=2 * seconds) else cache.incr(key, step)

@@ -1,4 +1,4 @@
-"""What single sign-on and a launch do alike when someone comes back from the authorisation server."""
+"""Rate-limits and audits OAuth callbacks, for single sign-on and for a launch alike."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -25,12 +25,12 @@ class Attempt:
 
 @contextmanager
 def attempt(request: HttpRequest, callback: str, how: str) -> Iterator[Attempt]:
-    """Wraps the checks at a callback. If one fails, it audits that, and signs the browser out.
+    """Wraps a callback's checks. If one fails, it audits the refusal and signs the browser out.
 
     The browser may still hold a colleague's session, which the person who was refused must not inherit.
     """
     try:
-        FAILED_CALLBACKS.take(request)
+        FAILED_CALLBACKS.count(request)
     except Refused:
         end_session(request)
         raise
@@ -45,4 +45,4 @@ def attempt(request: HttpRequest, callback: str, how: str) -> Iterator[Attempt]:
         if "link" not in current.pending.context:  # a user who links has just typed their own password
             end_session(request)
         raise
-    FAILED_CALLBACKS.give_back(request)
+    FAILED_CALLBACKS.refund(request)

@@ -1,4 +1,4 @@
-"""Reading a user's name and password for the commands that manage accounts."""
+"""Reads a username and a password for the commands that manage accounts."""
 
 import getpass
 import sys

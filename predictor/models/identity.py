@@ -3,7 +3,7 @@ from django.utils import timezone
 
 
 class Identity(models.Model):
-    """A user's issuer and subject at an OpenID provider. Unlike an email address, they are never reused."""
+    """Links a user to an issuer and subject at an OpenID provider. Unlike an email, they are not reused."""
 
     user = models.ForeignKey("User", models.PROTECT, related_name="identities")
     issuer = models.CharField(max_length=500)

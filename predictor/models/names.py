@@ -1,8 +1,8 @@
-"""Names of users and teams, which are the same whatever their case."""
+"""Compares the names of users and teams without regard to case."""
 
 from unicodedata import normalize
 
 
 def name_key(name: str) -> str:
-    """Stored beside a name, because SQLite knows the case of ASCII letters only."""
+    """Folds a name's case. The result is stored, because SQLite can fold only ASCII letters."""
     return normalize("NFKC", normalize("NFKC", " ".join(name.split())).casefold())

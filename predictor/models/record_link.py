@@ -20,12 +20,12 @@ class RecordLink(models.Model):
 
     @property
     def holds(self) -> bool:
-        """False once the work-up's reference has been corrected, since it may now be another patient's."""
+        """Tells whether the link still holds. A corrected reference breaks it, as the patient may differ."""
         return self.search_key == self.work_up.search_key
 
 
 class RecordEntry(models.Model):
-    """What the record holds of one assessment, and how the last attempt to write it went."""
+    """Stores what the chart holds of one assessment, and how the last attempt to write it went."""
 
     assessment = models.OneToOneField("Prediction", models.PROTECT, primary_key=True, related_name="+")
     link = models.ForeignKey(RecordLink, models.CASCADE, related_name="entries")

@@ -2,7 +2,7 @@ from django.db import models
 
 
 class RecordSystem(models.Model):
-    """An electronic health record that may launch HeartDSS, or ask it for cards."""
+    """Registers an electronic health record system, which may launch HeartDSS or ask it for cards."""
 
     name = models.CharField(max_length=40, unique=True)
     fhir_base = models.CharField(max_length=500, unique=True)  # with no slash at the end
@@ -55,7 +55,7 @@ class Practitioner(models.Model):
 
 
 class SpentToken(models.Model):
-    """A CDS Hooks token or an OAuth state that has been used. Every process refuses it from then on."""
+    """Marks a CDS Hooks token or an OAuth state as used, so that every process refuses a replay of it."""
 
     id = models.CharField(primary_key=True, max_length=64)  # a hash of its `iss` and `jti`
     expires = models.BigIntegerField()  # seconds since 1970, as in the token

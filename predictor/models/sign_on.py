@@ -4,7 +4,7 @@ from predictor.models.user import User
 
 
 class SignOnProvider(models.Model):
-    """The site's OpenID Connect provider. There is one row at most, and without it single sign-on is off."""
+    """Stores the site's one OpenID Connect provider. With no row, single sign-on is off."""
 
     id = models.PositiveSmallIntegerField(primary_key=True, default=1)
     name = models.CharField(max_length=60)  # on the sign-in button
@@ -23,7 +23,7 @@ class SignOnProvider(models.Model):
 
     @property
     def issuers(self) -> list[str]:
-        """The issuer with and without its last slash. An admin may have typed either."""
+        """Lists the issuer with and without its last slash, because an admin may have typed either."""
         return [self.issuer.rstrip("/"), self.issuer.rstrip("/") + "/"]
 
 

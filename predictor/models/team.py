@@ -6,7 +6,7 @@ from predictor.models.names import name_key
 
 
 class Team(models.Model):
-    """People and systems who see and amend the same work-ups."""
+    """Groups the people and systems who see and amend the same work-ups."""
 
     name = models.CharField(max_length=80)
     name_key = models.TextField(unique=True, editable=False)

@@ -8,7 +8,7 @@ class TokenManager(BaseAPIKeyManager):
 
 
 class Token(AbstractAPIKey):
-    """An API token. Its primary key holds its hash, so pages name it by `prefix`."""
+    """Stores an API token. Its primary key holds its hash, so pages name it by `prefix`."""
 
     user = models.ForeignKey("User", models.PROTECT, related_name="tokens")
 

@@ -1,4 +1,4 @@
-"""Who may open a page, and for how long."""
+"""Restricts pages to admins, and ends the sessions that are left idle."""
 
 from collections.abc import Callable
 from datetime import timedelta
@@ -23,7 +23,7 @@ LAUNCHED_USER_COOKIE = "launched_user"  # likewise, the user who last came from 
 
 
 class SignedIn(HttpRequest):
-    """The type of a request that LoginRequiredMiddleware has let through."""
+    """Types a request that LoginRequiredMiddleware has let through, and which therefore has a user."""
 
     user: User
 
@@ -39,7 +39,7 @@ def admin_only(view: View) -> View:
 
 
 def keep_session(request: HttpRequest) -> None:
-    """The end is stored as a time, so that saving the session for another reason does not move it."""
+    """Extends the session. Its end is a fixed time, so saving it for another reason does not move it."""
     request.session.set_expiry(timedelta(seconds=settings.SESSION_COOKIE_AGE))
 
 
@@ -54,7 +54,7 @@ def session_tag(request: HttpRequest) -> str:
 
 
 def idle_sign_out(get_response: View) -> View:
-    """Middleware. Opening a page is activity; what a page fetches by itself, such as a chart, is not."""
+    """Makes the middleware that extends a session when a page is opened, but not by polls or images."""
 
     def respond(request: HttpRequest) -> HttpResponseBase:
         response = get_response(request)

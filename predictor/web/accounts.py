@@ -1,4 +1,4 @@
-"""Setting up, and one's own password."""
+"""Serves the pages that create the first admin, and that change a user's own password."""
 
 from django import forms
 from django.contrib import auth, messages
@@ -54,7 +54,7 @@ class CurrentPasswordForm(Form):
     current = PasswordField("Current password", "current-password")
 
     def is_from_the_user(self, request: SignedIn) -> bool:
-        """Through `authenticate`, so that guesses at an unattended screen meet the lockout too."""
+        """Checks the password through `authenticate`, so that wrong guesses count towards a lockout."""
         if auth.authenticate(request, username=request.user.username, password=self.cleaned_data["current"]):
             return True
         self.add_error("current", "That is not your current password.")
@@ -68,7 +68,7 @@ class ChangePasswordForm(CurrentPasswordForm, NewPasswordForm):
 @login_not_required
 @form_page
 def set_up(request: HttpRequest, key: str) -> HttpResponseBase:
-    """A double click discards the first answer and its cookie, so the repeat signs the admin in as well."""
+    """Creates the first admin and signs them in, also on a double click, which loses the first cookie."""
     typed = {name: request.POST.get(name, "") for name in ("username", "password")}
     if request.user.is_authenticated and User.objects.named(typed["username"]) == request.user:
         return redirect("home")

@@ -1,4 +1,4 @@
-"""How django-axes counts wrong passwords."""
+"""Tells django-axes how to count wrong passwords, and keeps what was typed out of its tables."""
 
 from typing import Any
 
@@ -16,7 +16,7 @@ UNKNOWN_NAME = "an unknown name"
 
 
 def lockout_name(request: HttpRequest, credentials: Credentials | None) -> str:
-    """What failures are counted under: one name for all the spellings that sign in as one user.
+    """Returns the name that failures are counted under, which is the same for each spelling of a user.
 
     Anything else may be a password typed in the wrong box, so only a keyed hash of it is kept.
     """
@@ -30,7 +30,7 @@ class Handler(AxesDatabaseHandler):
     def user_login_failed(
         self, sender: object, credentials: Credentials, request: Any = None, **signal: object
     ) -> None:
-        """django-axes stores the form and the query, masking only some fields, so it is shown neither."""
+        """Counts a failure. The form and the query are hidden from django-axes, which would store them."""
         was_locked, sent = getattr(request, "axes_locked_out", False), (request.GET, request.POST)
         request.GET = request.POST = QueryDict()
         try:

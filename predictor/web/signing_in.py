@@ -1,4 +1,4 @@
-"""Signing in and out, and what a page asks to learn whether its session still stands."""
+"""Signs users in and out, and tells an open page whether its session is still valid."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -95,7 +95,7 @@ class SignIn(LoginView):
 
 
 def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
-    """Django's CSRF failure view. Signing in renews the token, which a second tab or click then lacks."""
+    """Handles a CSRF failure. A second tab or click causes one, because signing in renews the token."""
     page = request.resolver_match.view_name if request.resolver_match else ""
     if page not in ("sign_in", "set_up") or not request.POST.get("csrfmiddlewaretoken"):
         return csrf.csrf_failure(request, reason)
@@ -117,7 +117,7 @@ def sign_out(request: SignedIn) -> HttpResponse:
 
 @form_page
 def session(request: SignedIn) -> HttpResponse:
-    """For static/session.js. Asking is not activity; posting is."""
+    """Tells static/session.js how long the session has left. A POST extends it, and a GET does not."""
     if request.method == "POST":
         keep_session(request)
     left = request.session.get_expiry_date() - timezone.now()

@@ -1,1 +1,1 @@
-"""CDS Hooks 2.0: a card in the chart, when there is something to say. See docs/ehr.md."""
+"""Serves CDS Hooks 2.0 cards, which a record system shows in a patient's chart. See docs/ehr.md."""

@@ -1,4 +1,4 @@
-"""Finds which record system is calling, by the checks in the specification's "Trusting CDS Clients"."""
+"""Authenticates the record system that calls, as "Trusting CDS Clients" in the specification requires."""
 
 import re
 
@@ -15,7 +15,7 @@ from predictor.services.accounts import record_systems
 from predictor.services.audit import Action
 from predictor.services.errors import Forbidden
 
-ASK_AGAIN_SECONDS = 60  # anyone can send a token that names an unknown key
+KEY_REFRESH_SECONDS = 60  # between fetches, since anyone can send a token with an unknown key
 SECONDS = 3  # for the calls behind one card; a chart does not wait longer
 
 
@@ -84,6 +84,6 @@ def _keys(system: RecordSystem, key_id: str) -> JsonObject:
     """Gives the system's keys. An unknown `kid` has them fetched again, in case they have been rotated."""
     key_set = system.cds_keys or published_keys(system)
     is_unknown = not system.cds_keys and key_id not in key_ids(key_set)
-    if is_unknown and cache.add(f"cds-keys-asked:{system.pk}", 1, ASK_AGAIN_SECONDS):
+    if is_unknown and cache.add(f"cds-keys-asked:{system.pk}", 1, KEY_REFRESH_SECONDS):
         return published_keys(system, fresh=True)
     return key_set

@@ -1,4 +1,4 @@
-"""The three CDS Hooks endpoints: discovery, the service, and feedback on its cards."""
+"""Serves the three CDS Hooks endpoints: discovery, the service itself, and feedback on its cards."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -68,7 +68,7 @@ def patient_view(request: HttpRequest) -> HttpResponse:
     system = callers.authenticated(
         _authorization(request), oauth.public_address(request, "cds_hooks:service")
     )
-    from predictor.ehr.cds_hooks import cards  # pydantic costs memory that most sites never need
+    from predictor.ehr.cds_hooks import cards  # imported late, as pydantic takes memory
 
     try:
         return _answer(

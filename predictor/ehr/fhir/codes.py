@@ -1,4 +1,4 @@
-"""The code lists by which a patient's record is read.
+"""Lists the LOINC, SNOMED CT, ICD and CPT codes that stand for each finding.
 
 No list is complete, so the clinician is shown every problem and procedure that matches none of them.
 A SNOMED CT code matches only itself, because finding its descendants would need a terminology server.
@@ -30,7 +30,7 @@ _SYSTEM_NAMES = {
 
 @dataclass(frozen=True)
 class Codes:
-    """One code list. Each field holds codes with spaces between them."""
+    """Holds one value set. Each field lists one code system's codes, separated by spaces."""
 
     loinc: str = ""
     snomed: str = ""
@@ -50,7 +50,7 @@ class Codes:
 
     @property
     def search_tokens(self) -> list[str]:
-        """The LOINC and SNOMED CT codes, written for the `code` parameter of a search."""
+        """Writes the LOINC and SNOMED CT codes as tokens for the `code` parameter of a search."""
         return [f"{system}|{code}" for system in (LOINC, SNOMED) for code in self._exact_codes[system]]
 
     @cached_property

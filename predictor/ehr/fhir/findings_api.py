@@ -1,4 +1,4 @@
-"""The REST endpoint that reads findings from a FHIR Bundle."""
+"""Serves the REST endpoint that reads findings from a FHIR Bundle."""
 
 from dataclasses import asdict
 
@@ -65,7 +65,7 @@ class FindingsView(APIView):
     )
     def post(self, request: Request) -> Response:
         """Read one patient's findings from a FHIR R4 Bundle. Nothing is stored."""
-        from predictor.ehr.fhir import mapping, record  # pydantic costs memory that most sites never need
+        from predictor.ehr.fhir import mapping, record  # imported late, as pydantic takes memory
 
         as_of = AsOfSerializer.read_query(request).get("as_of") or timezone.localdate()
         if not isinstance(request.data, dict) or request.data.get("resourceType") != "Bundle":

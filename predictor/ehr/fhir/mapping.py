@@ -211,24 +211,24 @@ def _add_measurement(
     as_of: datetime.date,
 ) -> None:
     for observation, quantity, value in _quantities(observations, measurement.codes):
-        said = f"{quantity.comparator}{number_words(value)} {quantity.unit or quantity.code}".strip()
+        value_text = f"{quantity.comparator}{number_words(value)} {quantity.unit or quantity.code}".strip()
         is_threshold = KNOWN[name].kind == "boolean"
         try:
             if not observation.at or (as_of - observation.at.date()).days > measurement.days:
                 raise InvalidValue(f"Must be from the last {measurement.days:,} days.")
             number = _converted(measurement.quantity, quantity, value)
-            decides = (">", ">=") if number > HIGH_GLUCOSE_ABOVE else ("<", "<=")
-            if quantity.comparator and not (is_threshold and quantity.comparator in decides):
+            decisive_bounds = (">", ">=") if number > HIGH_GLUCOSE_ABOVE else ("<", "<=")
+            if quantity.comparator and not (is_threshold and quantity.comparator in decisive_bounds):
                 raise InvalidValue("It is a bound, not a value.")
         except InvalidValue as error:
             when = f"of {observation.at.date()}" if observation.at else "with no date"
-            found.not_used.setdefault(name, f"{said[:LONGEST_TEXT]}, {when}, was not used. {error}")
+            found.not_used.setdefault(name, f"{value_text[:LONGEST_TEXT]}, {when}, was not used. {error}")
             if quantity.comparator:  # it may well contradict an older value
                 return
             continue
         result = number > HIGH_GLUCOSE_ABOVE if is_threshold else number
         if result or name not in found.not_used:  # an older "no" or zero may contradict what was passed over
-            found.add(name, result, _source(observation, said))
+            found.add(name, result, _source(observation, value_text))
         return
 
 

@@ -81,7 +81,7 @@ def flattened(documents: Iterable[object]) -> Iterator[tuple[str, Header, object
 
 
 def next_page(bundle: Mapping[str, object]) -> str:
-    """The address of the Bundle's next page, or "" if it is the last."""
+    """Returns the address of the Bundle's next page, or "" if this page is the last."""
     links = bundle.get("link", [])
     if not isinstance(links, list) or not all(isinstance(link, dict) for link in links):
         raise Invalid(NOT_FHIR)

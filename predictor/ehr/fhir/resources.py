@@ -1,4 +1,4 @@
-"""The parts of FHIR R4's resources that are read.
+"""Parses the elements of FHIR R4 resources that HeartDSS uses, and ignores the others.
 
 A full validation would refuse a real record for a fault in some element that plays no part here.
 """
@@ -23,7 +23,7 @@ ROUTINE_ISSUES = ("processing", "informational", "not-found")
 Item = TypeVar("Item")
 
 
-def _moment(text: str) -> datetime:
+def _parse_date_time(text: str) -> datetime:
     """Parses a FHIR date or time. A year alone, or a year and month, counts from its first day."""
     moment = datetime.fromisoformat({4: f"{text}-01-01", 7: f"{text}-01"}.get(len(text), text))
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
@@ -36,7 +36,7 @@ class ItemCount:
     so_far: int = 0
 
 
-def _counted(items: object, info: ValidationInfo) -> object:
+def _limit_repeats(items: object, info: ValidationInfo) -> object:
     """Refuses a very long list before pydantic builds an object, or an error, for each of its items."""
     if isinstance(items, list) and len(items) > MOST_REPEATS:
         raise ValueError("too many repeats")
@@ -47,19 +47,19 @@ def _counted(items: object, info: ValidationInfo) -> object:
     return items
 
 
-Moment = Annotated[datetime, PlainValidator(lambda text: _moment(str(text)))]
+DateTime = Annotated[datetime, PlainValidator(lambda text: _parse_date_time(str(text)))]
 # A tuple, because pydantic would copy a list default for each resource that it reads.
-Repeated = Annotated[tuple[Item, ...], BeforeValidator(_counted)]
+Repeated = Annotated[tuple[Item, ...], BeforeValidator(_limit_repeats)]
 
 
 class Element(BaseModel):
-    """The base of every FHIR element. Its fields are named in camel case in JSON."""
+    """Serves as the base of every FHIR element, whose fields are named in camel case in JSON."""
 
     model_config = ConfigDict(alias_generator=to_camel, frozen=True, allow_inf_nan=False)
 
 
 class Issue(Element):
-    """One issue of an OperationOutcome. Its text is never read, because it may name a patient."""
+    """Holds one issue of an OperationOutcome. Its text is never read, because it may name a patient."""
 
     severity: str = ""
     code: str = ""
@@ -70,7 +70,7 @@ class Issue(Element):
 
     @property
     def is_omission(self) -> bool:
-        """Whether the server may have left results out. An unfamiliar warning counts as that."""
+        """Tells whether the server may have left results out. An unfamiliar warning counts as that."""
         is_unusual = self.severity == "warning" and self.code not in ROUTINE_ISSUES
         return self.is_error or is_unusual or self.code in ("suppressed", "incomplete")
 
@@ -84,7 +84,7 @@ class Reference(Element):
 
 
 class Header(Element):
-    """What is read of every resource, whatever its type."""
+    """Holds the elements that are read from every resource, whatever its type."""
 
     resource_type: str
     id: str = ""
@@ -124,7 +124,7 @@ class Concept(Element):
 
     @property
     def words(self) -> str:
-        """The concept's text, or else its first display, or else its first code."""
+        """Returns the concept's text, or else its first display, or else its first code."""
         choices = [self.text, *(each.display for each in self.coding), *(each.code for each in self.coding)]
         return next(filter(None, map(str.strip, choices)), "")
 
@@ -137,8 +137,8 @@ class Quantity(Element):
 
 
 class Period(Element):
-    start: Moment | None = None
-    end: Moment | None = None
+    start: DateTime | None = None
+    end: DateTime | None = None
 
 
 class Resource(Element):
@@ -183,7 +183,7 @@ class Patient(Resource):
     name: Repeated[Name] = ()
     identifier: Repeated[Identifier] = ()
     gender: str = ""
-    birth_date: Moment | None = None
+    birth_date: DateTime | None = None
     deceased_boolean: bool = False
     deceased_date_time: str = ""
     extension: Repeated[Extension] = ()
@@ -198,7 +198,7 @@ class Patient(Resource):
         return name.text or " ".join(filter(None, [*name.given, name.family]))
 
     def record_number(self, system: str) -> str:
-        """The identifier in that system or, if none is named, the one typed as a medical record number."""
+        """Returns the identifier in that system or, with no system, the one typed as a record number."""
         current = (each for each in self.identifier if each.use != "old")
         return next(
             (it.value for it in current if (it.system == system if system else it.is_record_number)), ""
@@ -206,7 +206,7 @@ class Patient(Resource):
 
 
 class ObservationValue(Element):
-    """An observation's own value, or one of its components."""
+    """Holds the code and value of an observation, or of one of its components."""
 
     code: Concept = Concept()
     value_quantity: Quantity | None = None
@@ -217,10 +217,10 @@ class ObservationValue(Element):
 class Observation(Resource, ObservationValue):
     status: str = ""
     component: Repeated[ObservationValue] = ()
-    effective_date_time: Moment | None = None
-    effective_instant: Moment | None = None
+    effective_date_time: DateTime | None = None
+    effective_instant: DateTime | None = None
     effective_period: Period = Period()
-    issued: Moment | None = None
+    issued: DateTime | None = None
 
     @property
     def at(self) -> datetime | None:
@@ -236,10 +236,10 @@ class Condition(Resource):
     code: Concept = Concept()
     clinical_status: Concept = Concept()
     verification_status: Concept = Concept()
-    onset_date_time: Moment | None = None
+    onset_date_time: DateTime | None = None
     onset_period: Period = Period()
-    recorded_date: Moment | None = None
-    abatement_date_time: Moment | None = None
+    recorded_date: DateTime | None = None
+    abatement_date_time: DateTime | None = None
     abatement_period: object = None
     abatement_age: object = None
     abatement_range: object = None
@@ -267,7 +267,7 @@ class Condition(Resource):
 class Procedure(Resource):
     status: str = ""
     code: Concept = Concept()
-    performed_date_time: Moment | None = None
+    performed_date_time: DateTime | None = None
     performed_period: Period = Period()
 
     @property
@@ -290,7 +290,7 @@ class RelativesCondition(Element):
 
 class FamilyMemberHistory(Resource):
     status: str = ""
-    date: Moment | None = None
+    date: DateTime | None = None
     relationship: Concept = Concept()
     condition: Repeated[RelativesCondition] = ()
 

@@ -1,4 +1,4 @@
-"""The REST endpoint that gives an assessment as a FHIR RiskAssessment."""
+"""Serves the REST endpoint that gives an assessment as a FHIR RiskAssessment."""
 
 from uuid import UUID
 
@@ -30,7 +30,7 @@ class RiskAssessmentView(APIView):
 
     @extend_schema(responses={200: RISK_ASSESSMENT})
     def get(self, request: Request, id: UUID) -> Response:
-        """The assessment as a FHIR R4 RiskAssessment. Its probability is a percentage."""
+        """Get the assessment as a FHIR R4 RiskAssessment. Its probability is a percentage."""
         from predictor.ehr.fhir.risk_assessment import risk_assessment  # it loads pydantic, which is large
 
         assessment = predictions.view(user=caller(request), key=id)

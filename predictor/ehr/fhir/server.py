@@ -28,7 +28,7 @@ REFUSALS = {
 
 
 class FhirServer:
-    """A system's FHIR API. The token is sent to addresses under its FHIR base, and to no other."""
+    """Calls a record system's FHIR API. The access token is sent only to addresses under its FHIR base."""
 
     def __init__(
         self, system: RecordSystem, token: str, *, user: User | None = None, seconds: float | None = None

@@ -1,1 +1,1 @@
-"""The pages on which an admin registers record systems."""
+"""Serves the pages on which an admin registers record systems."""

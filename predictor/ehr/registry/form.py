@@ -1,4 +1,4 @@
-"""The form for one record system."""
+"""Defines and validates the form that registers or changes a record system."""
 
 import re
 from typing import Any

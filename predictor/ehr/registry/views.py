@@ -1,4 +1,4 @@
-"""The list of record systems, and changing, testing or removing one."""
+"""Lets an admin list, register, change, test and remove record systems."""
 
 from django.contrib import messages
 from django.http import HttpResponse

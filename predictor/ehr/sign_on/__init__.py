@@ -1,1 +1,1 @@
-"""Single sign-on with an OpenID Connect provider. docs/sign-on.md describes it."""
+"""Signs people in through the hospital's OpenID Connect provider. See docs/sign-on.md."""

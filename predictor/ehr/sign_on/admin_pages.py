@@ -1,4 +1,4 @@
-"""The pages on which an admin sets up single sign-on, and maps groups to roles and teams."""
+"""Serves the pages on which an admin sets up single sign-on, and maps groups to roles and teams."""
 
 from typing import Any
 

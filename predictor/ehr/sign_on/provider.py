@@ -4,7 +4,6 @@ from predictor.ehr import oauth, outbound
 from predictor.ehr.outbound import JsonObject
 from predictor.ehr.signed_tokens import BadToken
 from predictor.models import SignOnProvider
-from predictor.services import encryption
 from predictor.services.errors import Forbidden
 
 TOO_MANY_GROUPS = (
@@ -14,7 +13,7 @@ TOO_MANY_GROUPS = (
 
 
 class Connection:
-    """The provider's endpoints. Making one reads its discovery document."""
+    """Fetches the provider's discovery document when it is made, and then reads people's claims."""
 
     def __init__(self, provider: SignOnProvider) -> None:
         self.provider = provider
@@ -24,14 +23,11 @@ class Connection:
         )
         self.document = self.client.get_json(oauth.discovery_address(provider.issuer))
         oauth.require_issuer(self.document, provider.issuer)
-        secret = provider.sealed_secret and encryption.unseal(provider.sealed_secret)
-        self.server = oauth.from_discovery(
-            self.document, self.client, client_id=provider.client_id, client_secret=secret
-        )
+        self.server = oauth.from_discovery(self.document, self.client, provider)
 
     @property
     def user_info(self) -> str:
-        """The address of the UserInfo endpoint, or "" unless there is one at a registered address."""
+        """Returns the UserInfo endpoint's address, or "" unless there is one at a registered address."""
         address = str(self.document.get("userinfo_endpoint", ""))
         return address if self.client.is_registered(address) else ""
 
@@ -44,7 +40,7 @@ class Connection:
             raise Forbidden(TOO_MANY_GROUPS)
         if not self.user_info:
             return claims
-        bearer = {"Authorization": f"Bearer {oauth.text(tokens, 'access_token')}"}
+        bearer = {"Authorization": f"Bearer {oauth.required_text(tokens, 'access_token')}"}
         details = self.client.get_json(self.user_info, bearer)
         if details.get("sub") != claims["sub"]:
             raise BadToken("the details that came with it are someone else's")

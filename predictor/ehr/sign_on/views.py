@@ -1,4 +1,4 @@
-"""Single sign-on: sends the browser to the provider, and signs the person in when it comes back."""
+"""Sends the browser to the sign-on provider, and signs the person in when it comes back."""
 
 from django.contrib import messages
 from django.contrib.auth.decorators import login_not_required
@@ -30,7 +30,7 @@ STARTS = rate_limits.AddressLimit("sign-on", a_minute=120)  # each one calls the
 @require_GET
 def start(request: HttpRequest) -> HttpResponse:
     provider = required_provider()
-    STARTS.take(request)
+    STARTS.count(request)
     pending = PendingSignIn(
         CALLBACK, {it: request.GET[it][:2000] for it in ("next", "for", UNSENT) if it in request.GET}
     )

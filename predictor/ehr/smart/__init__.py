@@ -1,1 +1,1 @@
-"""SMART App Launch: opens HeartDSS from a patient's chart, and saves the result there. See docs/ehr.md."""
+"""Opens HeartDSS from a patient's chart by SMART App Launch, and saves results there. See docs/ehr.md."""

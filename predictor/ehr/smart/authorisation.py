@@ -10,13 +10,12 @@ from predictor.ehr.sign_on.provider import Connection
 from predictor.ehr.system_client import SystemClient
 from predictor.models import RecordSystem, User
 from predictor.models.record_link import DOCUMENT_REFERENCE, RISK_ASSESSMENT
-from predictor.services import encryption
 from predictor.services.accounts import sign_on
 
-READ = ("Patient", "Observation", "Condition", "Procedure")
+READ_TYPES = ("Patient", "Observation", "Condition", "Procedure")
 # The permissions on each type of resource, in SMART's version 1 and version 2.
-READING = (["read"], ["rs"])
-SAVING = {RISK_ASSESSMENT: (["*"], ["cus"]), DOCUMENT_REFERENCE: (["read", "write"], ["cs"])}
+READ_PERMISSIONS = (["read"], ["rs"])
+WRITE_PERMISSIONS = {RISK_ASSESSMENT: (["*"], ["cus"]), DOCUMENT_REFERENCE: (["read", "write"], ["cs"])}
 
 
 def practitioner(reference: object) -> str:
@@ -26,7 +25,7 @@ def practitioner(reference: object) -> str:
 
 
 class Authorisation:
-    """A record system's discovery documents. They come from the cache, unless an admin is testing them."""
+    """Reads a record system's discovery documents, from the cache unless an admin is testing them."""
 
     def __init__(self, system: RecordSystem, tested_by: User | None = None) -> None:
         registered = [outbound.origin(system.fhir_base), *system.other_addresses.split()]
@@ -38,25 +37,21 @@ class Authorisation:
         # The keys come from the issuer itself. Otherwise one system could vouch for another's users.
         own = self._get(oauth.discovery_address(str(issuer)))
         oauth.require_issuer(own, str(issuer))
-        self.server = oauth.from_discovery(
-            {**self.document, "issuer": own["issuer"], "jwks_uri": own.get("jwks_uri")},
-            self.client,
-            client_id=system.client_id,
-            client_secret=system.sealed_secret and encryption.unseal(system.sealed_secret),
-        )
+        merged = {**self.document, "issuer": own["issuer"], "jwks_uri": own.get("jwks_uri")}
+        self.server = oauth.from_discovery(merged, self.client, system)
         provider = sign_on.provider()
         self.sign_on_provider = provider if provider and self.server.issuer in provider.issuers else None
 
     @cached_property
     def saves_as(self) -> str:
-        """The type of resource for a result: RiskAssessment, unless the server's capabilities lack it."""
+        """Chooses the resource for a result: RiskAssessment, unless the server's capabilities lack it."""
         with suppress(CallFailed):  # a launch does not depend on being able to save
             if RISK_ASSESSMENT not in self.creatable_types():
                 return DOCUMENT_REFERENCE
         return RISK_ASSESSMENT
 
     def creatable_types(self) -> list[str]:
-        from predictor.ehr.fhir import capabilities  # pydantic costs memory that most sites never need
+        from predictor.ehr.fhir import capabilities  # imported late, as pydantic takes memory
 
         return self._cached(
             f"{self.system.fhir_base}/metadata", partial(capabilities.creatable_types, self.client)
@@ -66,8 +61,8 @@ class Authorisation:
     def scope(self) -> str:
         capabilities = self.document.get("capabilities")
         is_v2 = isinstance(capabilities, list) and "permission-v2" in capabilities
-        read = [*READ, "FamilyMemberHistory"] if self.system.reads_family_history else READ
-        wanted = dict.fromkeys(read, READING) | {self.saves_as: SAVING[self.saves_as]}
+        read = [*READ_TYPES, "FamilyMemberHistory"] if self.system.reads_family_history else READ_TYPES
+        wanted = dict.fromkeys(read, READ_PERMISSIONS) | {self.saves_as: WRITE_PERMISSIONS[self.saves_as]}
         resources = [
             f"patient/{name}.{each}" for name, versions in wanted.items() for each in versions[is_v2]
         ]

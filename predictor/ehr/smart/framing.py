@@ -28,7 +28,7 @@ def allow(request: HttpRequest, system: RecordSystem) -> None:
 
 
 def allowed_frames(get_response: Respond) -> Respond:
-    """Middleware that relaxes the framing headers, and marks cookies for use in another site's frame.
+    """Makes the middleware that relaxes the framing headers, and marks cookies for a cross-site frame.
 
     It must come after the Content-Security-Policy's middleware, and before all that set cookies.
     """

@@ -19,7 +19,7 @@ MOST_CHARTS = 20  # for one session
 
 @dataclass(frozen=True)
 class PatientChart:
-    """What a launch gave: the patient, and the token with which their record is read and written."""
+    """Holds a launch's context: the patient, and the access token that reads and writes their record."""
 
     system_id: int
     patient_id: str

@@ -21,7 +21,7 @@ from predictor.services.work_ups import record_links, work_ups
 
 TOKEN_SECONDS = 3600  # where the token response does not say
 # A conversion leaves decimals that nobody measured. A calcium score keeps its own, since 0.4 is not 0.
-WHOLE = ("resting_bp", "cholesterol", "max_heart_rate")
+ROUNDED_FINDINGS = ("resting_bp", "cholesterol", "max_heart_rate")
 MOST_UNRECOGNISED = 500  # entries shown on the form
 
 
@@ -35,7 +35,7 @@ class Search:
 
 def launched_chart(system: RecordSystem, user: User, tokens: JsonObject, saves_as: str) -> PatientChart:
     """Reads the patient whom a token response names."""
-    patient_id, token = oauth.text(tokens, "patient"), oauth.text(tokens, "access_token")
+    patient_id, token = oauth.required_text(tokens, "patient"), oauth.required_text(tokens, "access_token")
     if not re.fullmatch(ID_PATTERN, patient_id):
         raise CallFailed(f"{system} named a patient by a malformed id.")
     patient = record.gather(
@@ -75,7 +75,7 @@ def read_prefill(system: RecordSystem, user: User, chart: PatientChart) -> Prefi
     confirmed = earlier.filter(record_links.CONFIRMED_DISEASE).exists()
     shown, more = found.unrecognised[:MOST_UNRECOGNISED], len(found.unrecognised) - MOST_UNRECOGNISED
     findings = {
-        name: round(value) if name in WHOLE and isinstance(value, float) else value
+        name: round(value) if name in ROUNDED_FINDINGS and isinstance(value, float) else value
         for name, value in found.findings.items()
     }
     if confirmed:

@@ -1,4 +1,4 @@
-"""The "Save to the record" button: what the result page says beside it, and what pressing it does."""
+"""Handles "Save to the record", and tells the result page whether the chart's copy is up to date."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -28,7 +28,7 @@ class RecordPresenter:
 
     @cached_property
     def chart(self) -> PatientChart | None:
-        """The launch of the work-up's own chart, so that a result cannot go to another tab's patient."""
+        """Finds the launch of this work-up's own chart, so that no result goes to another tab's patient."""
         return patient_charts.find(
             self.request, patient_charts.key_of(self.link.system, self.link.patient_id)
         )
@@ -51,7 +51,7 @@ class RecordPresenter:
 
     @property
     def is_out_of_date(self) -> bool:
-        """Whether the chart holds an earlier assessment, or this one as it was before some change."""
+        """Tells whether the chart holds an earlier assessment, or this one as it was before a change."""
         is_stale = bool(self.why_not) or not self.is_current
         latest_is_saved = self.why_not and self.link.entries.filter(
             pk=self.link.work_up.latest_id, status=FINAL
@@ -60,12 +60,12 @@ class RecordPresenter:
 
     @property
     def due(self) -> list[Prediction]:
-        """The assessments that pressing the button would write."""
+        """Lists the assessments that pressing the button would write."""
         return self.to_correct or ([] if self.is_current or self.why_not else [self.assessment])
 
     @cached_property
     def failed(self) -> RecordEntry | None:
-        """The entry whose last write failed, if it is still due."""
+        """Finds the entry whose last write failed, if that write is still due."""
         return self.link.entries.filter(pk__in=[each.pk for each in self.due]).exclude(failure="").first()
 
     @property
@@ -76,7 +76,7 @@ class RecordPresenter:
 @require_POST
 @idempotent
 def save(request: SignedIn, key: UUID) -> HttpResponse:
-    from predictor.ehr.fhir.server import FhirServer  # pydantic costs memory that most sites never need
+    from predictor.ehr.fhir.server import FhirServer  # imported late, as pydantic takes memory
     from predictor.ehr.smart import writing
 
     assessment = predictions.find(user=request.user, key=key)

@@ -1,4 +1,4 @@
-"""The two steps of a SMART launch: to the authorisation server, and back with a user and a patient."""
+"""Runs a SMART launch: it redirects to the authorisation server, and gets back a user and a patient."""
 
 from typing import cast
 
@@ -45,7 +45,7 @@ def launch(request: HttpRequest) -> HttpResponse:
 @login_not_required
 @require_GET
 def callback(request: HttpRequest) -> HttpResponse:
-    from predictor.ehr.smart import reading  # pydantic costs memory that most sites never need
+    from predictor.ehr.smart import reading  # imported late, as pydantic takes memory
 
     with sign_in_attempts.attempt(request, CALLBACK, "by launch") as attempt:
         pending = attempt.pending

@@ -21,7 +21,7 @@ from predictor.services.work_ups import record_copies
 
 
 def write(server: FhirServer, chart: PatientChart, entry: RecordEntry, *, seen_in_chart: bool | None) -> None:
-    """Writes whatever is due. `seen_in_chart` is the clinician's word, if any, on a letter in doubt."""
+    """Writes the entry if it is out of date. `seen_in_chart` says if the clinician found a lost letter."""
     if not entry.status and not entry.in_doubt:
         entry.resource_type = chart.saves_as
     is_letter = entry.resource_type == DOCUMENT_REFERENCE

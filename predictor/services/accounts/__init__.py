@@ -1,1 +1,1 @@
-"""Who may use the site: users, teams, sessions, single sign-on and the registered record systems."""
+"""Decides who may use the site, through users, teams, sessions, single sign-on and record systems."""

@@ -1,4 +1,4 @@
-"""Users, their passwords and their API tokens."""
+"""Adds and changes users, and manages their passwords and API tokens."""
 
 from collections.abc import Iterable
 from datetime import datetime, timedelta
@@ -50,7 +50,7 @@ def add_user(
 ) -> User:
     """Adds a user. One with no password can use only API tokens, single sign-on or a launch."""
     added = User(username=User.normalize_username(username), role=role)
-    _choose_password(added, password)
+    _validate_and_set_password(added, password)
     try:
         added.clean_fields()
         with transaction.atomic():
@@ -70,7 +70,7 @@ def set_password(*, user: User | None, account: User, password: str) -> None:
     # Only the account's own user is told this. An admin could use it to test guesses at the password.
     if user == account and account.check_password(password):
         raise Invalid("That is your current password. Choose another.", field="password")
-    _choose_password(account, password)
+    _validate_and_set_password(account, password)
     with transaction.atomic():
         account.save(update_fields=["password"])
         audit.record(user, Action.PASSWORD_SET, account.username)
@@ -118,7 +118,7 @@ def admins_with_passwords() -> QuerySet[User]:
 
 
 def must_stay_admin(account: User) -> bool:
-    """Whether this user is the one admin whose password works, or the last admin who can sign in.
+    """Tells whether this user is the one admin whose password works, or the last who can sign in.
 
     The admins' rows are locked, so that two cannot remove each other at once.
     """
@@ -130,7 +130,7 @@ def must_stay_admin(account: User) -> bool:
 def _require_another_admin(account: User) -> None:
     if must_stay_admin(account):
         kind = "the one admin whose password works" if account == local_admin() else "the only admin"
-        raise Conflict(f"{account.username} is {kind}. Give that part to someone else first.")
+        raise Conflict(f"{account.username} is {kind}. Choose another first.")
 
 
 def _active_admins() -> QuerySet[User]:
@@ -183,7 +183,7 @@ def token_holder(secret: str) -> User | None:
     return None if token.has_expired or holder.tokens_have_lapsed else holder
 
 
-def _choose_password(account: User, password: str | None) -> None:
+def _validate_and_set_password(account: User, password: str | None) -> None:
     if password is not None:
         if not may_use_password(account):
             raise Conflict(

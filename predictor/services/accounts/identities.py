@@ -17,7 +17,7 @@ LONGEST_NAME = 100  # leaves room for a number
 
 @dataclass(frozen=True)
 class Person:
-    """The person that a verified ID token names. `name` suggests a username, and never finds a user."""
+    """Holds whom a verified ID token names. `name` only suggests a username, and never finds a user."""
 
     issuer: str
     subject: str

@@ -32,12 +32,12 @@ def in_force() -> list[Lockout]:
     ]
 
 
-def of(account: User) -> list[Lockout]:
+def for_user(account: User) -> list[Lockout]:
     return [lockout for lockout in in_force() if lockout.username == account.username]
 
 
 @transaction.atomic
 def lift(*, user: User | None, account: User) -> None:
-    if of(account):
+    if for_user(account):
         audit.record(user, Action.LOCKOUT_LIFTED, account.username)
     AccessAttempt.objects.filter(username=account.username).delete()

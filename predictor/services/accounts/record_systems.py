@@ -1,4 +1,4 @@
-"""The registered record systems, and who may launch from them or see their cards."""
+"""Registers record systems, and decides who may launch from them or see their cards."""
 
 import hashlib
 import time
@@ -55,7 +55,7 @@ def admit(system: RecordSystem, person: Person, practitioner: str, groups: Colle
 
 
 def is_shut_out(system: RecordSystem, account: User) -> bool:
-    """Whether the user is deactivated, or is a clinician whom an admin took out of the system's team."""
+    """Tells whether the user is deactivated, or is a clinician taken out of the system's team."""
     if not account.is_active or system.team is None:
         return True
     return not account.is_admin and teams.is_excluded(system.team, account)

@@ -1,4 +1,4 @@
-"""Single sign-on: its settings, and the role and teams that a person's groups give them."""
+"""Stores the single sign-on settings, and gives people the role and teams that their groups map to."""
 
 from collections.abc import Collection
 
@@ -106,7 +106,7 @@ def _suspend_users_of(provider: SignOnProvider, *, acting: User) -> None:
 
 
 def _may_be_in(identity: Identity, mapping: GroupMapping) -> bool:
-    """Whether a person was in the group. If that is not known, whether they hold what it gives."""
+    """Tells whether a person was in the group or, if that is not known, holds what the group gives."""
     if identity.groups is not None:
         return mapping.group in identity.groups
     account = identity.user

@@ -1,4 +1,4 @@
-"""Teams, whose members see and amend the same work-ups."""
+"""Adds and removes teams and their members. A team's members see and amend the same work-ups."""
 
 from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
@@ -12,7 +12,7 @@ from predictor.services.errors import Conflict, Invalid
 
 @transaction.atomic
 def add(*, user: User | None, name: str) -> Team:
-    team = _saved(Team(), name)
+    team = _save_with_name(Team(), name)
     audit.record(user, Action.TEAM_ADDED, team.name)
     return team
 
@@ -24,7 +24,7 @@ def find_or_add(*, user: User | None, name: str) -> Team:
 @transaction.atomic
 def rename(*, user: User, team: Team, name: str) -> None:
     before = team.name
-    if _saved(team, name).name != before:
+    if _save_with_name(team, name).name != before:
         audit.record(user, Action.TEAM_RENAMED, f"{before} to {team.name}")
 
 
@@ -72,7 +72,7 @@ def is_excluded(team: Team, account: User) -> bool:
     return team.excluded.filter(pk=account.pk).exists()
 
 
-def _saved(team: Team, name: str) -> Team:
+def _save_with_name(team: Team, name: str) -> Team:
     team.name = " ".join(name.split())
     try:
         team.clean_fields(exclude=["name_key"])

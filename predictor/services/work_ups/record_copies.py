@@ -25,7 +25,7 @@ def status_of(work_up: WorkUp) -> str:
 
 
 def is_current(entry: RecordEntry) -> bool:
-    """Whether the chart's copy is known to say what the assessment's letter says now."""
+    """Tells whether the chart's copy is known to say what the assessment's letter says now."""
     status = status_of(entry.link.work_up)
     if entry.in_doubt or entry.status != status:
         return False

@@ -1,4 +1,4 @@
-"""Teams and their members."""
+"""Serves the pages on which an admin manages teams and their members."""
 
 from django import forms
 from django.contrib import messages

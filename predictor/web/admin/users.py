@@ -1,4 +1,4 @@
-"""Users and their API tokens."""
+"""Serves the pages on which an admin manages users and their API tokens."""
 
 from datetime import datetime, time
 from typing import Any
@@ -118,7 +118,7 @@ def detail(request: SignedIn, pk: int) -> HttpResponse:
     context = {
         "account": account,
         "page": paginate(request, tokens),
-        "lockouts": lockouts.of(account),
+        "lockouts": lockouts.for_user(account),
         "may_use_password": accounts.may_use_password(account),
     }
     return render(request, "admin/user.html", context)
@@ -180,7 +180,7 @@ def reset_password(request: SignedIn, pk: int) -> HttpResponse:
 @form_page
 @idempotent
 def issue_token(request: SignedIn, pk: int) -> HttpResponse:
-    """The token is in this one response. A redirect would have to carry it in the session."""
+    """Issues a token, and shows it in this response only. A redirect would put it in the session."""
     account, form, secret = get_object_or_404(User, pk=pk), TokenForm(posted(request)), None
     if form.is_valid():
         with shown_on(form, expires_at="last_day"):
