@@ -1,4 +1,4 @@
-"""How large a file may be, and the encodings that it may be in."""
+"""Sets the limits on a file's size, and lists the encodings that a user may choose."""
 
 MOST_BYTES = 200 * 1024 * 1024  # of the file, and of a workbook once unpacked
 MOST_ROWS = 1_000_000

@@ -1,4 +1,4 @@
-"""What a workbook knows of a cell beyond its text, carried within that text.
+"""Defines the marks that carry, within a cell's text, what else a workbook knows of that cell.
 
 Each mark is a Unicode noncharacter, which the standard reserves for a program's own use. They are
 unprintable, so `words.tidy` removes them, and code that does not look for one never sees it.
@@ -10,7 +10,7 @@ STORED_NUMBER = "\ufdd2"  # after "1.250": it was stored as a number, so the poi
 
 
 def number_text(number: float, digits: int = 15) -> str:
-    """A stored number as a cell. A spreadsheet shows 15 digits, and beyond them the arithmetic is noise."""
+    """Writes a stored number as a cell's text, to the 15 digits that a spreadsheet shows."""
     text = f"{number:.{digits}g}"
     if "e+" in text:
         mantissa, power = text.split("e+")

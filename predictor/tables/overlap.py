@@ -10,7 +10,7 @@ from predictor.clinical.cases import Bools, Cases, Floats, Ints
 from predictor.clinical.finding import Finding
 from predictor.clinical.row_hashes import INCREMENT, Hashes, comparable, row_hashes
 
-_FINE = 0.2  # a number is fine-grained if at most this share of pairs of strangers agree on it
+_FINE_GRAINED = 0.2  # a number is fine-grained if at most this share of pairs of strangers agree on it
 _FEWEST_FINE = 3
 _MOST_FINE = 12  # more add nothing but time
 _DEPENDENCE = 3  # findings go together, so strangers agree more often than independence predicts
@@ -30,8 +30,8 @@ class Repeats:
 
 
 @dataclass(frozen=True)
-class _Shared:
-    """A finding that both tables have."""
+class _SharedFinding:
+    """Holds the two columns of a finding that both tables have."""
 
     finding: Finding
     ours: Floats
@@ -52,7 +52,7 @@ def find_repeats(cases: Cases, others: Cases, by_numbers: Repeats | None = None)
         return by_numbers
     if cases.classes == others.classes:
         outcomes = cases.outcomes.astype(float), others.outcomes.astype(float)
-        shared.append(_Shared(Finding("outcome", "Outcome"), *outcomes, chance=1, fine=False))
+        shared.append(_SharedFinding(Finding("outcome", "Outcome"), *outcomes, chance=1, fine=False))
     whole = _by_whole_rows(shared, len(cases))
     return Repeats(np.where(by_numbers.repeated, by_numbers.rows, whole.rows), whole.certain)
 
@@ -62,11 +62,11 @@ def repeats_by_numbers(cases: Cases, others: Cases) -> Repeats:
     return _by_numbers(list(_shared_columns(cases, others)) if len(cases) and len(others) else [], len(cases))
 
 
-def _by_numbers(shared: list[_Shared], size: int) -> Repeats:
+def _by_numbers(shared: list[_SharedFinding], size: int) -> Repeats:
     """Matches rows that are equal in the fine-grained numbers, if chance would give far fewer."""
     fine = sorted((column for column in shared if column.fine), key=lambda column: column.chance)[:_MOST_FINE]
     best, certain = np.full(size, -1), False
-    for columns in _with_each_left_out(fine, fine):
+    for columns in _leave_one_out(fine, fine):
         if len(columns) < _FEWEST_FINE or (best >= 0).all():
             break
         recorded = sum((~np.isnan(column.ours)).astype(np.int8) for column in columns) >= _FEWEST_FINE
@@ -82,7 +82,7 @@ def _by_numbers(shared: list[_Shared], size: int) -> Repeats:
     return Repeats(best, certain)
 
 
-def _by_whole_rows(shared: list[_Shared], size: int) -> Repeats:
+def _by_whole_rows(shared: list[_SharedFinding], size: int) -> Repeats:
     """Pairs off rows that are equal throughout, if there are clearly more pairs than strangers give."""
     nobody = np.full(size, -1)
     if not shared:
@@ -93,7 +93,7 @@ def _by_whole_rows(shared: list[_Shared], size: int) -> Repeats:
         # These are in every attempt, so they are hashed once, into one column of as many bits as a float has.
         first, second = ((keys >> np.uint64(11)).astype(float) for keys in _keys(fixed))
         shared = [replace(fixed[0], ours=first, theirs=second), *convertible]
-    for columns in filter(None, _with_each_left_out(shared, convertible)):
+    for columns in filter(None, _leave_one_out(shared, convertible)):
         ours, theirs = _keys(columns)
         rows = _rows_of(ours, theirs)
         alike, smaller = np.flatnonzero(rows >= 0), min(size, len(theirs))
@@ -114,14 +114,16 @@ def _by_whole_rows(shared: list[_Shared], size: int) -> Repeats:
     return Repeats(best, certain)
 
 
-def _with_each_left_out(columns: list[_Shared], suspects: list[_Shared]) -> Iterator[list[_Shared]]:
+def _leave_one_out(
+    columns: list[_SharedFinding], suspects: list[_SharedFinding]
+) -> Iterator[list[_SharedFinding]]:
     """Yields all the columns, and then all but each suspect, which may have been rounded or converted."""
     yield columns
     for suspect in suspects:
         yield [each for each in columns if each is not suspect]
 
 
-def _keys(columns: list[_Shared]) -> tuple[Hashes, Hashes]:
+def _keys(columns: list[_SharedFinding]) -> tuple[Hashes, Hashes]:
     ours, theirs = [each.ours for each in columns], [each.theirs for each in columns]
     return row_hashes(ours, len(ours[0])), row_hashes(theirs, len(theirs[0]))
 
@@ -154,7 +156,7 @@ def beyond_chance(found: int, expected: float) -> bool:
     return not expected or found * math.log(expected) - math.lgamma(found + 1) < math.log(0.01)
 
 
-def agreement(column: Floats) -> float:
+def chance_of_agreement(column: Floats) -> float:
     """Returns the chance that two rows have the same value."""
     shares = _shares(column)[1]
     return float((shares * shares).sum())  # `@` would wake the threads of BLAS
@@ -172,7 +174,7 @@ def _rounded(column: Floats) -> Floats:
     return column if column.flags.contiguous and not (np.abs(rounded - column) > 0).any() else rounded
 
 
-def _shared_columns(cases: Cases, others: Cases) -> Iterator[_Shared]:
+def _shared_columns(cases: Cases, others: Cases) -> Iterator[_SharedFinding]:
     theirs_by_name = {finding.name: at for at, finding in enumerate(others.findings)}
     for at, finding in enumerate(cases.findings):
         other = theirs_by_name.get(finding.name)
@@ -193,5 +195,5 @@ def _shared_columns(cases: Cases, others: Cases) -> Iterator[_Shared]:
             alike[np.isfinite(our_values)].sum() >= (recorded**2).sum() / 4
             and abs(missing[0] - missing[1]) < 0.25
         ):
-            fine = finding.kind == "number" and (shares**2).sum() <= _FINE and max(missing) < 0.5
-            yield _Shared(finding, ours, theirs, float(alike.sum()), bool(fine))
+            fine = finding.kind == "number" and (shares**2).sum() <= _FINE_GRAINED and max(missing) < 0.5
+            yield _SharedFinding(finding, ours, theirs, float(alike.sum()), bool(fine))

@@ -1,4 +1,4 @@
-"""What is wrong with a file, and where."""
+"""Describes what is wrong with a file and where, and words the lists and counts in such messages."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ class Problem:
 
 
 class Refusal(Exception):
-    """A file that cannot be read as it stands."""
+    """Is raised for a file that cannot be read until its problems are corrected."""
 
     def __init__(self, problems: Iterable[Problem]) -> None:
         self.problems = list(problems)[:MOST_PROBLEMS]
@@ -47,7 +47,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def listed(items: "Sequence[object] | Ints", most: int = 5) -> str:
-    """Such as "3, 8 and 12", or "3, 8, 12, 13, 20 and 41 more"."""
+    """Joins items into a phrase, such as "3, 8 and 12" or "3, 8, 12, 13, 20 and 41 more"."""
     shown = [str(item) for item in items[:most]]
     if len(items) > most:
         shown.append(f"{len(items) - most:,} more")

@@ -33,7 +33,7 @@ _ROW_NUMBER = re.compile(r"(row|serial|sl?|lfd)?(no|nr|num|number)?|index|seq|un
 
 @dataclass(frozen=True)
 class ReportColumns:
-    """The report's columns for some rows. Each list has an item for each row."""
+    """Holds the report's columns for some rows. Each list has an item for each row."""
 
     references: list[str]
     errors: list[str]  # why the row cannot be scored, if it cannot

@@ -1,4 +1,4 @@
-"""A file's cells, as text, before any meaning is given to them."""
+"""Defines a table, which holds a file's cells as text before any meaning is given to them."""
 
 import hashlib
 import json
@@ -23,7 +23,7 @@ GROUP_SEPARATOR = " / "
 
 @dataclass(frozen=True)
 class Values:
-    """A column's different values, with spellings of one value merged and missing markers set aside."""
+    """Lists a column's distinct values, with spellings of one value merged and missing markers left out."""
 
     keys: list[str]
     shown: list[str]  # the commonest spelling of each
@@ -33,7 +33,7 @@ class Values:
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """Each spelling is stored once, so work on a column costs little more than a look-up per row."""
+    """A column is dictionary-encoded: it stores each distinct text (a spelling) once, and a code per row."""
 
     source: str  # the header, made unique
     named: bool  # False if the file gives it no header
@@ -46,7 +46,7 @@ class Column:
 
     @property
     def heading(self) -> str:
-        """The header without its group."""
+        """Returns the header without its group."""
         return self.source.removeprefix(self.group + GROUP_SEPARATOR)
 
     def cell(self, row: int) -> str:
@@ -60,7 +60,7 @@ class Column:
         return self.values is not None and words.key(value) in self.values.keys
 
     def has_at_most(self, most: int) -> bool:
-        """Of different values. `most` is within MOST_SPELLINGS."""
+        """Tells whether the column has at most `most` distinct values. Keep `most` within MOST_SPELLINGS."""
         return len(self.spellings) <= most or (self.values is not None and len(self.values.keys) <= most)
 
     def rows_with(self, keys: Container[str]) -> int:
@@ -102,7 +102,7 @@ class Table:
     def __len__(self) -> int:
         return len(self.lines)
 
-    def noting(self, message: str) -> Self:
+    def with_note(self, message: str) -> Self:
         return replace(self, notes=(Problem(None, None, message), *self.notes))
 
     @property
@@ -111,5 +111,5 @@ class Table:
 
     @property
     def signature(self) -> str:
-        """Equal for files with the same columns."""
+        """Returns a hash of the headers, which is equal for files with the same columns."""
         return hashlib.sha256(json.dumps(sorted(each.source for each in self.columns)).encode()).hexdigest()

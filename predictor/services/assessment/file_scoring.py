@@ -1,4 +1,4 @@
-"""From a file of patients to a file of results, alike for a batch and for `predict`."""
+"""Scores a file of patients and writes the file of results, for a batch and for `predict`."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -56,7 +56,7 @@ def score(
     on_progress: Callable[[float], None] = lambda share: None,
     table: Table | None = None,  # of `content`, if it has been read already
 ) -> ScoredFile:
-    """Writes nothing. Raises Invalid for a file that is no table, or whose codebook the user must choose."""
+    """Scores a file, and stores nothing. Raises Invalid if it is no table, or its codebook must be chosen."""
 
     @cache
     def read(encoding: str) -> Table:
@@ -64,15 +64,15 @@ def score(
             content, lambda share: on_progress(_SHARE_READING * share), encoding=encoding, every_row=True
         )
 
-    bearing, findings = scoring.bearing(model), list(model.accepted.values())
+    used, findings = scoring.bearing(model), list(model.accepted.values())
     try:
-        unused = model.accepted.keys() - bearing
+        unused = model.accepted.keys() - used
         chosen = codebooks.choose(read=read, findings=findings, unused=unused, dataset=codebook)
     except Refusal as refusal:
         raise received_files.refused(refusal) from refusal
-    mismatches = {name: mismatch for name, mismatch in chosen.mismatches.items() if name in bearing}
+    mismatches = {name: mismatch for name, mismatch in chosen.mismatches.items() if name in used}
     decoded = chosen.decoded
-    reports = RowReports(decoded, bearing, mismatches, chosen.identifiers)
+    reports = RowReports(decoded, used, mismatches, chosen.identifiers)
     patients, lines = decoded.values(), decoded.table.lines
     refusals = np.full(len(patients), "", dtype=object)
     for row, error in scoring.refusals(model, patients):
@@ -104,7 +104,7 @@ def score(
 
 
 def holds_numbers(header: str) -> bool:
-    """Whether a column of the results does."""
+    """Tells whether the results' column with this header holds numbers."""
     return header in ("line", "low", "high", "guideline_likelihood") or header.startswith("probability")
 
 
@@ -125,7 +125,7 @@ def _header(model: LoadedVersion, *, has_reference: bool) -> list[str]:
 def _columns(
     model: LoadedVersion, patients: Floats, scorable: Bools, refusals: list[str], report: ReportColumns
 ) -> dict[str, Sequence[object]]:
-    """The results' cells, by header. A dictionary for each row, as REST gives, takes twice as long."""
+    """Returns the results' cells by header. A dictionary for each row, as in REST, takes twice as long."""
     columns: dict[str, Sequence[object]] = {}
     for name, cells in _results(model, patients[scorable]) if scorable.any() else ():
         spread = np.full(len(patients), "", dtype=object)
@@ -141,7 +141,7 @@ def _columns(
 
 
 def _results(model: LoadedVersion, patients: Floats) -> Iterator[tuple[str, Sequence[object]]]:
-    """Each header, with a cell for each patient."""
+    """Yields the header of each column of results, with a cell for each patient."""
     results, outcome = model.scorer.score(patients), model.outcome
     scores, decisions = results.scores, results.decisions
     reported = np.arange(len(patients)), results.reported
@@ -177,5 +177,5 @@ def _decisions(decisions: Decisions) -> Iterator[tuple[str, Sequence[object]]]:
 
 
 def _only(shown: Bools, cells: NDArray) -> list[object]:
-    """The cells, with those that are not shown left empty."""
+    """Returns the cells, with those that are not shown left empty."""
     return np.where(shown, cells.astype(object), "").tolist()

@@ -1,1 +1,1 @@
-"""Hospital data: uploading a file, reviewing it, and storing the confirmed cases with their codebook."""
+"""Takes a hospital's file through upload and review, and stores the confirmed cases with their codebook."""

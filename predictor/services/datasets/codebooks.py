@@ -23,8 +23,8 @@ Read = Callable[[str], Table]  # the file's table in an encoding, or in the one 
 
 
 @dataclass(frozen=True)
-class Chosen:
-    """A file, as one codebook reads it."""
+class DecodedFile:
+    """Holds a file as one codebook decodes it."""
 
     decoded: Decoded
     dataset: Dataset | None  # whose codebook it is; None for a file that is read by its names
@@ -51,7 +51,7 @@ def offered() -> QuerySet[Dataset]:
 
 def choose(
     *, read: Read, findings: Sequence[Finding], unused: Container[str] = (), dataset: Dataset | None = None
-) -> Chosen:
+) -> DecodedFile:
     """Reads a file by the dataset's codebook, or else by one that its headers identify, or else by its names.
 
     `unused` names those of the findings that cannot change a result. Raises Invalid where the user has to
@@ -62,16 +62,16 @@ def choose(
         return file.by_codebook_of(dataset)
     candidates = list(file.candidates(naming.resembles))
     if own := [chosen for chosen in candidates if chosen.identified]:
-        return _the_one_that_fits(own)
+        return _choose_fitting(own)
     try:
         plain = file.by_names(tuple(header for chosen in candidates for header in chosen.identifiers))
     except Refusal:
         if not candidates:
             raise
-        raise _to_choose(candidates, "The file has the columns of {}.") from None
-    if rivals := [chosen for chosen in candidates if _is_rival(chosen, plain)]:
+        raise _choice_needed(candidates, "The file has the columns of {}.") from None
+    if rivals := [chosen for chosen in candidates if _is_competing_reading(chosen, plain)]:
         message = "The file has the columns of {}, whose codes or units it may or may not share."
-        raise _to_choose(rivals, message, " The bundled dataset's reads it by its names alone.")
+        raise _choice_needed(rivals, message, " The bundled dataset's reads it by its names alone.")
     return plain
 
 
@@ -88,18 +88,18 @@ def suggestion(read: Read, findings: Sequence[Finding], unknown: set[str]) -> st
 
 @dataclass(frozen=True)
 class _File:
-    """A file that is to be scored, with the findings that the model accepts."""
+    """Decodes a file of patients by any codebook, into the findings that the model accepts."""
 
     read: Read
     findings: Sequence[Finding]
     unused: Container[str] = ()
 
-    def by_names(self, identifiers: tuple[str, ...] = ()) -> Chosen:
+    def by_names(self, identifiers: tuple[str, ...] = ()) -> DecodedFile:
         table = self.read("")
         codebook = naming.by_names(table, self.findings, self.unused)
-        return Chosen(apply(table, codebook, self.findings), None, identifiers)
+        return DecodedFile(apply(table, codebook, self.findings), None, identifiers)
 
-    def by_codebook_of(self, dataset: Dataset) -> Chosen:
+    def by_codebook_of(self, dataset: Dataset) -> DecodedFile:
         if not offered().filter(pk=dataset.pk).exists():
             raise Invalid(f"“{dataset}” has no codebook: it is not a confirmed file.", field="codebook")
         codebook = _codebook_of(dataset, self.findings)
@@ -109,9 +109,9 @@ class _File:
             return self.by_names()
         if not {entry.source for entry in codebook.entries} & {column.source for column in table.columns}:
             raise Invalid(f"The file has none of the columns of “{dataset}”.", field="codebook")
-        return Chosen(self._decoded(table, codebook, decode_column), dataset, codebook.identifiers)
+        return DecodedFile(self._decoded(table, codebook, decode_column), dataset, codebook.identifiers)
 
-    def candidates(self, matches: Callable[[Table, Codebook], bool]) -> Iterator[Chosen]:
+    def candidates(self, matches: Callable[[Table, Codebook], bool]) -> Iterator[DecodedFile]:
         """Yields the file as each different codebook that matches it reads it, the newest first."""
         seen: set[tuple[Codebook, bool]] = set()
         decoder = cache(decode_column)  # one hospital's codebooks differ in few columns
@@ -124,7 +124,7 @@ class _File:
                 table = table_for(self.read, codebook)
                 if matches(table, codebook := naming.respelt(codebook, table)):
                     identified = dataset.codebook_confirmed and naming.is_identified_by(table, codebook)
-                    yield Chosen(
+                    yield DecodedFile(
                         self._decoded(table, codebook, decoder), dataset, codebook.identifiers, identified
                     )
             except Refusal:
@@ -155,7 +155,7 @@ def _codebook_of(dataset: Dataset, findings: Sequence[Finding]) -> Codebook:
     )
 
 
-def _the_one_that_fits(candidates: list[Chosen]) -> Chosen:
+def _choose_fitting(candidates: list[DecodedFile]) -> DecodedFile:
     fitting = [chosen for chosen in candidates if not chosen.mismatches]
     if not fitting:
         columns = listed([quoted(each.problem.column or "") for each in candidates[0].mismatches.values()])
@@ -167,11 +167,11 @@ def _the_one_that_fits(candidates: list[Chosen]) -> Chosen:
     # Of two that agree, one may know a rare code that the other's file lacked.
     best = min(fitting, key=lambda chosen: _faulty_cells(chosen, chosen.names))
     if any(best.names != other.names or _disagree(best, other) for other in fitting):
-        raise _to_choose(fitting, "The file has the columns of {}, which read them differently.")
+        raise _choice_needed(fitting, "The file has the columns of {}, which read them differently.")
     return best
 
 
-def _is_rival(chosen: Chosen, plain: Chosen) -> bool:
+def _is_competing_reading(chosen: DecodedFile, plain: DecodedFile) -> bool:
     """Returns whether a codebook fits the file as well as its names do, but reads it differently."""
     slips = max(1, TOLERATED_SHARE * len(plain.decoded.table))
     if _faulty_cells(chosen, plain.names) > _faulty_cells(plain, plain.names) + slips:
@@ -180,12 +180,12 @@ def _is_rival(chosen: Chosen, plain: Chosen) -> bool:
     return bool(chosen.names - plain.names or explains_codes) or _disagree(chosen, plain)
 
 
-def _faulty_cells(chosen: Chosen, names: set[str]) -> int:
+def _faulty_cells(chosen: DecodedFile, names: set[str]) -> int:
     columns = [each for each in chosen.decoded.columns if each.finding.name in names]
     return sum(each.faulty_cells for each in columns)
 
 
-def _disagree(first: Chosen, second: Chosen) -> bool:
+def _disagree(first: DecodedFile, second: DecodedFile) -> bool:
     """Returns whether two readings give any patient different values of a finding."""
     others = {column.finding.name: column for column in second.decoded.columns}
     return any(_differ(column, others.get(column.finding.name, column)) for column in first.decoded.columns)
@@ -202,10 +202,10 @@ def _differ(first: DecodedColumn, second: DecodedColumn) -> bool:
     return not np.array_equal(first.codes[ours][read], second.codes[theirs][read], equal_nan=True)
 
 
-def _listed(candidates: list[Chosen]) -> str:
+def _listed(candidates: list[DecodedFile]) -> str:
     return listed([f"“{each.dataset}” (dataset {each.dataset.pk})" for each in candidates if each.dataset])
 
 
-def _to_choose(candidates: list[Chosen], message: str, more: str = "") -> Invalid:
+def _choice_needed(candidates: list[DecodedFile], message: str, more: str = "") -> Invalid:
     names = _listed(candidates)
     return Invalid(f"{message.format(names)} Choose the codebook that reads it.{more}", field="codebook")

@@ -47,7 +47,7 @@ _CHANGED = "This upload has just been confirmed, changed or discarded. Open it a
 
 @dataclass(frozen=True)
 class Statement:
-    """The admin's description of a dataset. Whether its outcome is coronary is among the answers."""
+    """Holds the admin's description of a dataset. Whether its outcome is coronary is among the answers."""
 
     name: str
     outcome_name: str = ""
@@ -55,7 +55,7 @@ class Statement:
 
 
 class ReadingRequest(TypedDict, total=False):
-    """What a reading is asked to do. The first one of an upload is asked nothing."""
+    """Says what a reading job is to do. It is empty for an upload's first reading."""
 
     answers: Mapping[str, object]
     accept_proposals: bool
@@ -68,9 +68,7 @@ def listed() -> QuerySet[Dataset]:
 
 
 def upload(*, user: User, file: File, name: str = "") -> Dataset:
-    """Stores a file and starts its review. If a small file is refused, it raises Invalid and keeps
-    nothing.
-    """
+    """Stores a file and starts its review. A small file that is refused raises Invalid, and is not kept."""
     content = received_files.content_of(file)
     path = PurePath(file.name or "upload")
     with transaction.atomic():
@@ -101,7 +99,7 @@ def answer(
 ) -> Dataset:
     """Reviews the file again with new answers. `form_data` is kept for the page that shows the result."""
     request = ReadingRequest(answers=answers.to_json(), accept_proposals=accept_proposals)
-    return _checked(_read(user, dataset, request, statement, form_data))
+    return _raise_on_errors(_read(user, dataset, request, statement, form_data))
 
 
 def confirm(
@@ -123,7 +121,7 @@ def confirm(
     statement = Statement(name or dataset.name, CORONARY_NAME if coronary else outcome_name, population)
     stated = replace(answers, coronary=coronary).to_json()
     request = ReadingRequest(answers=stated, accept_proposals=accept_proposals, confirm=True)
-    dataset = _checked(_read(user, dataset, request, statement, form_data))
+    dataset = _raise_on_errors(_read(user, dataset, request, statement, form_data))
     if dataset.status == Dataset.Status.NEEDS_REVIEW and (reading := dataset.read_as):
         unsettled = [FieldError("file", str(problem)) for problem in reading.problems]
         unsettled += [FieldError(f"answers.replies.{each.id}", each.message) for each in reading.questions]
@@ -255,10 +253,12 @@ def _stored_datasets() -> list[StoredDataset]:
     ready = sorted(
         datasets.ready().only("name", "missing", "cases", "created_by"), key=lambda each: not each.bundled
     )
-    return [StoredDataset(each.name, each.missing.keys(), partial(_if_it_opens, each)) for each in ready]
+    return [
+        StoredDataset(each.name, each.missing.keys(), partial(_cases_if_readable, each)) for each in ready
+    ]
 
 
-def _if_it_opens(dataset: Dataset) -> Cases | None:
+def _cases_if_readable(dataset: Dataset) -> Cases | None:
     try:
         return datasets.cases_of(dataset)
     except Refused:
@@ -316,7 +316,7 @@ def _read_if_small(upload: int | None) -> tuple[bool, Table | None]:
     return received_files.read_if_small(Blob.read(upload) or b"")
 
 
-def _checked(dataset: Dataset) -> Dataset:
+def _raise_on_errors(dataset: Dataset) -> Dataset:
     if errors := errors_of(dataset):
         raise Invalid(errors=errors)
     return dataset

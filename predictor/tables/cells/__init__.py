@@ -1,1 +1,1 @@
-"""What a header or a cell says, however it is spelt."""
+"""Interprets single headers and cells, however they are spelt."""

@@ -39,7 +39,7 @@ _RECORD_HEADER = re.compile(
 _REFERENCE = re.compile(r"\bref(erence)?( ?(no|nr|num|number|code))?$")  # but not "Ref vessel diameter"
 # Names that the product's own forms and result files use for something else.
 _RESERVED = (*KNOWN, "outcome", "reference", "model", "version", "diagnosis", "probability", "line", "errors")
-_ASIDE = re.compile(r"(.+?)\s*[(\[]([^(\[]*)[)\]]")
+_ASIDE = re.compile(r"(.+?)\s*[(\[\uff08]([^(\[\uff08]*)[)\]\uff09]")  # Chinese brackets are full-width
 _LAST_WORD = re.compile(r"(.+?)[\s_,]+(?:in[\s_])?([^\s_,]+|(?:mg|mmol|mm)[\s_](?:dl|l|hg))", re.IGNORECASE)
 _LEGEND = re.compile(r"(-?\d+)\s*[=:]\s*([^,;=]+?)\s*(?=[,;/]|$|\d+\s*[=:])")
 

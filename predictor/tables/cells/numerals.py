@@ -40,7 +40,7 @@ def is_number(cell: str) -> bool:
 
 @dataclass(eq=False)
 class Numbers:
-    """A column read as numbers. Each array has an entry for each of the column's spellings."""
+    """Holds a column's cells as numbers. Each array has an entry for each of the column's spellings."""
 
     column: Column
     values: Floats  # with a point as the decimal mark, where that is in doubt; NaN if it is no number
@@ -59,7 +59,7 @@ class Numbers:
 
     @property
     def share(self) -> float:
-        """The share of the filled cells that are numbers."""
+        """Returns the share of the filled cells that are numbers."""
         return self.rows(~np.isnan(self.values)) / max(1, self.rows(~self.missing))
 
     @property

@@ -1,4 +1,4 @@
-"""The words that files use for the known findings' options, and for the outcome."""
+"""Recognises the words that files use for the known findings' options, and for the outcome."""
 
 from collections.abc import Container
 from itertools import accumulate

@@ -1,1 +1,1 @@
-"""What each column of a file means, and the one piece of code that applies that to a table."""
+"""Defines codebooks, which say what a file's columns mean, and applies them to tables."""

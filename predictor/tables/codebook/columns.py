@@ -30,7 +30,7 @@ CHOLESTEROL_IN_MMOL = (2.5, 20)
 
 @dataclass(frozen=True, eq=False)
 class DecodedColumn:
-    """A column read by its codebook entry. Each array has an item for each of the column's spellings."""
+    """Holds a column as its codebook entry reads it. Each array has an item for each of its spellings."""
 
     entry: Entry
     finding: Finding
@@ -49,7 +49,7 @@ class DecodedColumn:
 
     @cached_property
     def unread(self) -> Bools:
-        """The spellings that are errors: they give neither a value nor "not recorded"."""
+        """Marks the spellings that are errors, because they give neither a value nor "not recorded"."""
         unread = np.zeros(len(self.codes), dtype=bool)
         for fault in self.faulty.keys() - self.entry.treated_as_missing:
             unread |= self.faulty[fault]
@@ -57,14 +57,14 @@ class DecodedColumn:
 
     @cached_property
     def spreadsheet_errors(self) -> Bools:
-        """The spellings such as #DIV/0!. They are read as not recorded, but never without a warning."""
+        """Marks the spellings such as #DIV/0!, which are read as not recorded, with a warning."""
         errors = self.numbers.missing.copy()
         errors[errors] = list(map(words.is_spreadsheet_error, self.column.spellings[errors].tolist()))
         return errors
 
     @cached_property
     def faulty_cells(self) -> int:
-        """The number of faulty cells, including those that the entry treats as missing."""
+        """Counts the faulty cells, including those that the entry treats as missing."""
         return sum(map(self.numbers.rows, self.faulty.values()))
 
     def faults(self) -> dict[int, str]:

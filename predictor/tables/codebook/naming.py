@@ -45,9 +45,9 @@ def extended(
     """
     headers = {column.source for column in table.columns}
     entries = [entry for entry in codebook.entries if entry.source in headers]
-    taken, spoken_for = {entry.name for entry in entries}, codebook.headers
+    taken, assigned = {entry.name for entry in entries}, codebook.headers
     free = {finding.name: finding for finding in findings if finding.name not in taken}
-    columns = [column for column in table.columns if column.source not in spoken_for]
+    columns = [column for column in table.columns if column.source not in assigned]
     named = _by_header(columns, free, unused) if table.has_header else _by_position(table, columns, free)
     entries += [_entry_for(column.source, name, codebook) for name, column in named.items()]
     return replace(codebook, entries=tuple(entries))

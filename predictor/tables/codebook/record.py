@@ -1,4 +1,4 @@
-"""The stored form of a codebook. It names findings, and whoever applies it supplies their definitions."""
+"""Defines the stored form of a codebook. It names findings, and its caller supplies their definitions."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -17,7 +17,7 @@ Repeated = Literal["first", "last"]
 
 @dataclass(frozen=True)
 class Entry:
-    """Says how one column is read as one finding.
+    """An entry says how one column is read as one finding.
 
     An entry with only `source` and `name` reads only plain words, and numbers in a stated or the usual unit.
     """
@@ -37,7 +37,7 @@ class Entry:
 
 @dataclass(frozen=True)
 class Codebook:
-    """What an admin confirmed about each column of a file."""
+    """A codebook records what an admin confirmed about each column of a file."""
 
     entries: tuple[Entry, ...]
     outcome: Entry | None = None  # its meanings are the names of classes

@@ -32,7 +32,7 @@ def join_records(table: Table, repeated: Repeated | None, used: Container[str]) 
     if not (parts := [each for each in table.columns if _PARTS_A_RECORD.fullmatch(each.source)]):
         return table
     if not (record_id := _record_id(table, parts)):
-        return table.noting(
+        return table.with_note(
             "This looks like a REDCap export, but its record id cannot be told, so a patient's rows are "
             "not joined. Name that column “record_id”."
         )

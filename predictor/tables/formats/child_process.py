@@ -26,7 +26,7 @@ _idle_children: dict[str, list[subprocess.Popen]] = defaultdict(list)  # by read
 
 
 class LimitExceeded(Refusal):
-    """The file needs more than the child's limits allow, or it made the child crash."""
+    """Is raised when a file needs more than the child process's limits allow, or makes it crash."""
 
 
 class Limits(NamedTuple):

@@ -30,7 +30,7 @@ _ORANGE_ROLES |= dict.fromkeys(("meta", "m", "ignore", "i", "weight", "w"), "ign
 
 @dataclass(frozen=True)
 class Heading:
-    """One column's name, and what else the header rows declare about it."""
+    """Holds one column's name, and what else the header rows declare about it."""
 
     name: str
     group: str = ""  # from the upper of two header rows
@@ -40,7 +40,7 @@ class Heading:
 
 @dataclass(frozen=True)
 class TableLayout:
-    """What was found at the top of a file."""
+    """Describes the top of a file: its titles, its header rows, and where the data start."""
 
     headings: list[Heading] | None  # None if there is no header
     start: int  # the position of the first row of data among the records

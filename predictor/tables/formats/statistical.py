@@ -57,6 +57,6 @@ def read_statistical(
             table.columns, variables["descriptions"], variables["value_labels"], strict=True
         )
     )
-    return replace(table, columns=columns).noting(
+    return replace(table, columns=columns).with_note(
         "The file's own value labels and missing codes were applied."
     )

@@ -77,7 +77,7 @@ def read_arff(lines: Iterator[str]) -> Table:
     )
     table = replace(table, columns=columns)
     if weighted_lines:
-        return table.noting(f"Each row counts once. Not used: the weight on {on_lines(weighted_lines)}.")
+        return table.with_note(f"Each row counts once. Not used: the weight on {on_lines(weighted_lines)}.")
     return table
 
 

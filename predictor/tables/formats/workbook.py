@@ -71,9 +71,9 @@ def read_workbook(
         except Refusal as refusal:
             raise type(refusal)([*uncalculated, *refusal.problems]) from None
     for note in uncalculated:
-        table = table.noting(note.message)
+        table = table.with_note(note.message)
     if hidden := sorted(hidden_lines.intersection(table.lines.tolist())):
-        table = table.noting(f"Hidden in the workbook, and read like any other row: {on_lines(hidden)}.")
+        table = table.with_note(f"Hidden in the workbook, and read like any other row: {on_lines(hidden)}.")
     return _noting_other_sheets(table, fullest["name"], others) if others else table
 
 
@@ -96,4 +96,4 @@ def _noting_other_sheets(table: Table, name: str, others: list[SheetSummary]) ->
                 "rows on one sheet, and delete the other."
             )
     unread = listed([quoted(other["name"]) for other in others])
-    return table.noting(f"The fullest sheet, {quoted(name)}, was read. Not read: {unread}.")
+    return table.with_note(f"The fullest sheet, {quoted(name)}, was read. Not read: {unread}.")

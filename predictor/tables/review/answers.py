@@ -1,4 +1,4 @@
-"""Everything that the admin has decided about a file. docs/codebook.md gives its JSON.
+"""Defines and validates the admin's answers about a file. docs/codebook.md gives their JSON.
 
 Columns are keyed by their `source` in the reading, and replies by their question's `id`.
 """
@@ -31,7 +31,7 @@ Reply = str | Mapping[str, str]
 
 
 class InvalidAnswers(ValueError):
-    """An answer that cannot be used. `field` is its path, such as "columns.HR.finding"."""
+    """Is raised for an answer that cannot be used. `field` is its path, such as "columns.HR.finding"."""
 
     def __init__(self, field: str, message: str) -> None:
         super().__init__(field, message)
@@ -44,7 +44,7 @@ class InvalidAnswers(ValueError):
 
 @dataclass(frozen=True)
 class ColumnAnswers:
-    """What the admin says of one column. A field that is None leaves the matter to the review."""
+    """Holds the admin's answers about one column. Where a field is None, the review decides."""
 
     role: str | None = None  # one of ROLES
     finding: str | None = None  # a known finding's name, or ORDINARY
@@ -109,6 +109,11 @@ class Answers:
             },
             **({"afresh": True} if self.afresh else {}),
         }
+
+    @property
+    def may_be_coronary(self) -> bool:
+        """Tells whether the admin has said that the outcome is coronary, or has not yet said what it is."""
+        return self.coronary is not False
 
     @property
     def encoding(self) -> str:

@@ -14,7 +14,7 @@ _TOLERATED_SHARE = 0.1  # of a column's cells
 _SHRINKAGE = 5
 
 
-def question_changes(state: ReviewState) -> None:
+def ask_about_changes(state: ReviewState) -> None:
     earlier = {each.finding.name: each.finding for each in state.precedent.kept.values()}
     for column, finding in state.features:
         before = earlier.get(finding.name, finding)

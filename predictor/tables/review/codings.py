@@ -48,7 +48,7 @@ def settle_codings(state: ReviewState, matches: Sequence[Match]) -> None:
         if meanings != guess:
             if disagree(meanings, matched):
                 evidence.ask_to_overrule(state, column, STORED)
-            elif _runs_backwards(state, column, finding, meanings):
+            elif _is_inverted(state, column, finding, meanings):
                 evidence.ask_to_overrule(state, column, _OUTCOME)
         errors = column.column.spellings[column.decoded.spreadsheet_errors].tolist()
         if unrecorded := [*map(quoted, errors)] + [
@@ -73,7 +73,7 @@ def _propose(
         uci = {key: AS_UCI_MEANT.get(name, name) for key, name in literal.items()}
         as_uci = _trend(state, column, finding, uci) > max(1, _trend(state, column, finding, literal))
         plain, doubt = {} if state.disease is None else (uci if as_uci else literal), _TWO_READINGS
-    elif disagree(plain, matched) or (not matched and _runs_backwards(state, column, finding, plain)):
+    elif disagree(plain, matched) or (not matched and _is_inverted(state, column, finding, plain)):
         plain, doubt = {}, f"Read as they stand, the values go against {STORED if matched else _OUTCOME}."
     elif unclear := [quoted(column.shown(key)) for key in keys if key not in plain]:
         doubt = f"The file does not explain {listed(unclear)}."
@@ -89,7 +89,7 @@ def _propose(
         if finding.learnable and evidence.is_rare(column, list(keys - guess.keys())):
             guess = dict.fromkeys(keys, MISSING) | guess
         return guess, f"{doubt} The suggestions come from {STORED}."
-    return {} if _is_against(state, column, finding, guess) else guess, doubt
+    return {} if _contradicts_outcome(state, column, finding, guess) else guess, doubt
 
 
 def _uci_coding(state: ReviewState, column: ColumnState, finding: Finding) -> Meanings:
@@ -107,11 +107,11 @@ def _uci_coding(state: ReviewState, column: ColumnState, finding: Finding) -> Me
 def _trend(state: ReviewState, column: ColumnState, finding: Finding, meanings: Mapping[str, str]) -> float:
     if (disease := state.disease) is None:
         return 0
-    codes = column.tried(finding, meanings=meanings).by_row(state.sample)
+    codes = column.decoded_with(finding, meanings=meanings).by_row(state.sample)
     return evidence.trend(evidence.risk_of(finding, codes), disease)
 
 
-def _runs_backwards(state: ReviewState, column: ColumnState, finding: Finding, meanings: Meanings) -> bool:
+def _is_inverted(state: ReviewState, column: ColumnState, finding: Finding, meanings: Meanings) -> bool:
     """Returns whether disease clearly falls as a symptom or a test worsens.
 
     Risk factors are exempt, because among referred patients they may really run backwards.
@@ -120,10 +120,12 @@ def _runs_backwards(state: ReviewState, column: ColumnState, finding: Finding, m
     return symptom_or_test and _trend(state, column, finding, meanings) < -CLEAR
 
 
-def _is_against(state: ReviewState, column: ColumnState, finding: Finding, meanings: Meanings) -> bool:
+def _contradicts_outcome(
+    state: ReviewState, column: ColumnState, finding: Finding, meanings: Meanings
+) -> bool:
     """Returns whether disease falls as the finding worsens, or is commonest at its mildest option."""
     if (disease := state.disease) is None:
         return False
-    risk = evidence.risk_of(finding, column.tried(finding, meanings=meanings).by_row(state.sample))
+    risk = evidence.risk_of(finding, column.decoded_with(finding, meanings=meanings).by_row(state.sample))
     mildest = np.where(np.isnan(risk), np.nan, risk == min(finding.severity))
     return evidence.trend(risk, disease) < -1 or evidence.trend(mildest, disease) > SUGGESTIVE

@@ -66,7 +66,7 @@ def why_identifying(numbers: Numbers) -> str | None:
     named = identifies_records(header) or names_people(header) or mentions(header, "", ("nummer",))
     dated = mentions(header, _DATE_WORDS, ("date", "datum")) and not mentions(header, "weight age")
     if numeric:
-        return _why_numbers(numbers, recorded, named=named, dated=dated)
+        return _why_numbers_identify(numbers, recorded, named=named, dated=dated)
     if named or (dated and re.search(r"\d", "".join(sample))):
         return IDENTIFIER if named else DATE
     if column.declared_category:  # its labels may be long, and some rare
@@ -99,7 +99,7 @@ def may_identify(finding: Finding, codes: Floats) -> bool:
     return not finding.known and why_identifying(read_numbers(column)) is not None
 
 
-def _why_numbers(numbers: Numbers, recorded: int, *, named: bool, dated: bool) -> str | None:
+def _why_numbers_identify(numbers: Numbers, recorded: int, *, named: bool, dated: bool) -> str | None:
     header, different = numbers.column.source, numbers.values[~np.isnan(numbers.values)]
     low, high, differing = different.min(), different.max(), len(different) / recorded
     if len(different) >= 5 and _SERIAL_DATES[0] < low and high < _SERIAL_DATES[1]:

@@ -16,16 +16,16 @@ _LOG_CHANCE = math.log(1e-7)
 _PURITY = 20  # a giveaway errs this many times less often than a guess
 
 
-def question_leaks(state: ReviewState, label: ColumnState) -> None:
+def ask_about_leaks(state: ReviewState, label: ColumnState) -> None:
     rows = state.sample[~np.isnan(label.by_row(state.sample))]
     outcomes = label.by_row(rows).astype(np.int64)
     if len(np.unique(outcomes)) < 2:
         return
     for column, finding in state.features:
         # A finding that only steers the rules is never learned from, so it cannot leak.
-        if finding.learnable and (grounds := _giveaway(state, finding, column.by_row(rows), outcomes)):
+        if finding.learnable and (reason := _describe_leak(state, finding, column.by_row(rows), outcomes)):
             message = (
-                f"This column gives the outcome away: {grounds}. If it is known only once the outcome is, a "
+                f"This column gives the outcome away: {reason}. If it is known only once the outcome is, a "
                 "model that uses it looks better than it is."
             )
             if finding.name == "vessels":
@@ -34,7 +34,7 @@ def question_leaks(state: ReviewState, label: ColumnState) -> None:
             state.offer_to_leave_out("leak", column, message, keep, because="It gives the outcome away.")
 
 
-def question_directions(state: ReviewState) -> None:
+def ask_about_directions(state: ReviewState) -> None:
     """Asks about a number that runs the wrong way against a coronary outcome."""
     event = state.disease
     for column, finding in state.features:
@@ -62,7 +62,7 @@ def question_directions(state: ReviewState) -> None:
             state.note(column.source, f"Signs changed. Any not {finding.limits} are not recorded.")
 
 
-def question_predicted_heart_rate(state: ReviewState) -> None:
+def ask_about_predicted_heart_rate(state: ReviewState) -> None:
     """Asks about a maximum heart rate that is 220 less the age, which reports print beside the real one."""
     columns = {finding.name: column for column, finding in state.features}
     if not (age := columns.get("age")) or not (rate := columns.get("max_heart_rate")):
@@ -75,9 +75,9 @@ def question_predicted_heart_rate(state: ReviewState) -> None:
         state.offer_to_leave_out("predicted", rate, message, keep, because="It is predicted from age.")
 
 
-def _giveaway(state: ReviewState, finding: Finding, values: Floats, outcomes: Ints) -> str:
+def _describe_leak(state: ReviewState, finding: Finding, values: Floats, outcomes: Ints) -> str:
     """Says how a column gives the outcome away, or returns an empty string if it does not."""
-    tally, ordered = _tally(finding, values, outcomes, len(state.classes))
+    tally, ordered = _contingency_table(finding, values, outcomes, len(state.classes))
     sizes = tally.sum(axis=0)
     total, right = int(sizes.sum()), tally.max(axis=1).sum()
     guess_errors, rows_per_group = total - sizes.max(), total / tally.any(axis=1).sum()
@@ -104,7 +104,7 @@ def _giveaway(state: ReviewState, finding: Finding, values: Floats, outcomes: In
     return ""
 
 
-def _tally(finding: Finding, values: Floats, outcomes: Ints, classes: int) -> tuple[Ints, bool]:
+def _contingency_table(finding: Finding, values: Floats, outcomes: Ints, classes: int) -> tuple[Ints, bool]:
     """Counts the rows by value (or band of a number) and class, with the missing values last."""
     if finding.options:
         edges = np.arange(len(finding.options), dtype=float)

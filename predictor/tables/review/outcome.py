@@ -34,7 +34,7 @@ _GRADES = set("01234")  # beside these alone, nines stand for "not known"
 _NARROWED = 50  # per cent
 # A grade with any modifiers, such as "3", "4A" or "CAD-RADS 2/P1". N is a study that was not diagnostic.
 _CAD_RADS = re.compile(r"(?:cad.?rads\W*)?(?:(?P<unread>(?:[0-2]\W+)?n)|(?P<grade>[0-5])[ab]?)(?![\w.,]).*")
-_CAD_RADS_GROUNDS = "In CAD-RADS, grades 0 to 2 are under 50% narrowing, and 3 to 5 are obstructive disease."
+_CAD_RADS_REASON = "In CAD-RADS, grades 0 to 2 are under 50% narrowing, and 3 to 5 are obstructive disease."
 _LOWEST_OBSTRUCTIVE_GRADE = 3  # 50% to 69% narrowing (Cury et al., J Cardiovasc Comput Tomogr 2016)
 # The findings that are shown beside each value, the most informative first, and then any others.
 _SHOWN_FIRST = [
@@ -66,17 +66,17 @@ def read_outcome(state: ReviewState, label: ColumnState, matches: Sequence[Match
     label.options |= {name: name for name in given.values() if name not in label.options}
     own |= {key: MISSING for key in own if key == str(UCI_MISSING)}
 
-    matched = evidence.matched_meanings(label, _CORONARY, matches if coronary is not False else ())
-    graded = _cad_rads_meanings(label) if coronary is not False else {}
-    guess, grounds = (graded, _CAD_RADS_GROUNDS) if graded else _propose(state, label, own, matched)
-    if grounds or f"{TOPIC}:{label.source}" in state.answers.replies:
-        state.ask_meanings(label, TOPIC, f"Which values mean disease? {grounds}".strip(), guess, given)
+    matched = evidence.matched_meanings(label, _CORONARY, matches if state.answers.may_be_coronary else ())
+    graded = _cad_rads_meanings(label) if state.answers.may_be_coronary else {}
+    guess, reason = (graded, _CAD_RADS_REASON) if graded else _propose(state, label, own, matched)
+    if reason or f"{TOPIC}:{label.source}" in state.answers.replies:
+        state.ask_meanings(label, TOPIC, f"Which values mean disease? {reason}".strip(), guess, given)
         asked = state.questions.pop()
         state.questions.append(replace(asked, values=tuple(_with_evidence(state, label, asked.values))))
     meanings = guess | given
     if any(graded.get(key) == ABSENT and meaning == PRESENT for key, meaning in given.items()):
         evidence.ask_to_overrule(state, label, "CAD-RADS, whose grades 0 to 2 are not obstructive disease")
-    elif meanings != guess and coronary is not False:
+    elif meanings != guess and state.answers.may_be_coronary:
         binary = {key: meaning for key, meaning in meanings.items() if meaning in CORONARY_CLASSES}
         # Stored patients who agree may have only some of the values, so the findings are checked too.
         support, source = _support(state, label, binary, matched if disagree(binary, matched) else {})
@@ -102,8 +102,8 @@ def _cad_rads_meanings(label: ColumnState) -> Meanings:
 def _propose(
     state: ReviewState, label: ColumnState, own: Meanings, matched: Meanings
 ) -> tuple[Meanings, str]:
-    """Returns the proposed meanings and the grounds for them. Without grounds, no question is asked."""
-    if (apparent := _apparent(state, label, own)) is None:
+    """Returns the proposed meanings and the reason for them. Without a reason, no question is asked."""
+    if (apparent := _apparent_meanings(state, label, own)) is None:
         return own, ""
     support, source = _support(state, label, apparent, matched)
     if support < -CLEAR and (matched or state.seems_coronary):
@@ -116,7 +116,7 @@ def _propose(
     return {}, "Nothing in the data settles it, so check with whoever made the file."
 
 
-def _apparent(state: ReviewState, label: ColumnState, own: Meanings) -> Meanings | None:
+def _apparent_meanings(state: ReviewState, label: ColumnState, own: Meanings) -> Meanings | None:
     """Splits the values into absent and present, perhaps the wrong way round. None if they are classes."""
     grades = own.keys() & _GRADES
     marked = len(grades) > 1 and not any(key.isdecimal() and not is_nines(key) for key in own.keys() - grades)
@@ -137,7 +137,7 @@ def _apparent(state: ReviewState, label: ColumnState, own: Meanings) -> Meanings
         return {key: PRESENT if code > top else ABSENT for key, code in codes.items()} | unknown
     if len(set(plain.values())) == 2 and evidence.is_rare(label, unclear):
         return plain | unknown | dict.fromkeys(unclear, MISSING)
-    if len(keys) == 2 and state.answers.coronary is not False:
+    if len(keys) == 2 and state.answers.may_be_coronary:
         first, meaning = next(iter(plain.items()), (keys[0], ABSENT))
         return {key: meaning if key == first else _OPPOSITE[meaning] for key in keys} | unknown
     return plain | unknown if state.seems_coronary else None
@@ -152,7 +152,7 @@ def _support(
     """
     if matched:
         return -np.inf if disagree(meanings, matched) else np.inf, STORED
-    event = label.tried(_CORONARY, meanings=meanings).by_row(state.sample)
+    event = label.decoded_with(_CORONARY, meanings=meanings).by_row(state.sample)
     known = {finding: column.by_row(state.sample) for column, finding in state.features if finding.known}
     trends = {each: z for each in known if (z := evidence.trend(evidence.risk_of(each, known[each]), event))}
     support = sum(trends.values()) / np.sqrt(len(trends) or 1)
@@ -175,10 +175,12 @@ def _with_evidence(
     for at, value in enumerate(values):
         theirs = {each: own for each, codes in shown if len(own := codes[(groups == at) & ~np.isnan(codes)])}
         age = round(float(np.median(theirs.pop(_AGE))), 1) if _AGE in theirs else None
-        yield replace(value, median_age=age, evidence=". ".join(map(_typical, theirs, theirs.values())))
+        yield replace(
+            value, median_age=age, evidence=". ".join(map(_summarise_finding, theirs, theirs.values()))
+        )
 
 
-def _typical(finding: Finding, codes: Floats) -> str:
+def _summarise_finding(finding: Finding, codes: Floats) -> str:
     if not finding.options:
         return f"{finding.label}, median {number_words(float(np.median(codes)))} {finding.unit}".strip()
     worst = finding.label if finding.kind == "boolean" else finding.options[-1].label
@@ -204,12 +206,12 @@ def _settle_rows_without_outcome(state: ReviewState, label: ColumnState, given: 
     """Keeps such rows as untested patients, which only a coronary dataset can do, or leaves them out."""
     if not (rows := np.isnan(label.by_row()) & state.kept).any():
         return
-    id, coronary = f"unlabelled:{label.source}", state.answers.coronary
+    id = f"unlabelled:{label.source}"
     message = (
         f"There is no outcome in {counted(int(rows.sum()), 'row')}: {on_lines(state.table.lines[rows])}."
     )
     choices, proposed = {"leave_out": "Leave them out"}, "leave_out"
-    if state.seems_coronary or (coronary is None and len(state.classes) == 2):
+    if state.seems_coronary or (state.answers.may_be_coronary and len(state.classes) == 2):
         message += (
             " If they were never sent for angiography, keep them. A model that learns only from the patients "
             "who were tested overestimates coronary disease."

@@ -20,7 +20,7 @@ from predictor.tables.table import Column, Table
 FEWEST_FOR_A_RANGE = 20  # numbers
 _LOWEST_PHONE_NUMBER = 1_000_000
 # The topics whose replies hold for every export. Any other reply was about the cells of one file.
-_LASTING = (
+_CARRIED_TOPICS = (
     *("repeated_forms", "subtotals", "order", "repeats", "same_patient", "unlabelled", "blanks", "grades"),
     *("decimal_mark", "unit", "unreadable", "impossible", "bounds", "predicted", "direction", "leak"),
 )
@@ -28,7 +28,7 @@ _LASTING = (
 
 @dataclass(frozen=True)
 class ConfirmedFile:
-    """What is stored of an earlier export."""
+    """Holds what is stored of an earlier export: its codebook, findings, answers and reading."""
 
     codebook: Codebook
     findings: Sequence[Finding]
@@ -38,7 +38,7 @@ class ConfirmedFile:
 
 @dataclass
 class ConfirmedColumn:
-    """How the earlier exports read a column that was kept."""
+    """Records how the earlier exports read a column that was kept."""
 
     finding: Finding
     entry: Entry
@@ -48,7 +48,7 @@ class ConfirmedColumn:
 
 
 class Precedent:
-    """The earlier exports' codebooks as one, keyed by the new table's headers.
+    """Merges the earlier exports' codebooks into one, keyed by the new table's headers.
 
     The first file decides how each column is read. The others add the columns and codes that it lacked.
     """
@@ -130,7 +130,7 @@ class Precedent:
             forced = question.topic == "unlabelled" and self._coronary and len(question.choices) == 1
             if question.values and source:
                 self._asked.add(source)
-            elif question.answer and question.topic in _LASTING and not forced:
+            elif question.answer and question.topic in _CARRIED_TOPICS and not forced:
                 self.replies.setdefault(
                     f"{question.topic}:{source}" if source else question.id, question.answer
                 )

@@ -53,7 +53,7 @@ def fitting_unit(column: ColumnState, finding: Finding) -> str | None:
             units = [unit for unit in units if unit != "mmol/L"]
     for unit in units:
         for mark in ".," if numbers.with_comma else ".":
-            read = column.tried(finding, unit=unit, decimal_mark=mark, uses_bounds=True)
+            read = column.decoded_with(finding, unit=unit, decimal_mark=mark, uses_bounds=True)
             if 2 * numbers.rows(~np.isnan(read.codes)) >= numbers.rows(~numbers.missing & ~read.unrecorded):
                 return unit
     return None

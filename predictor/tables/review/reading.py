@@ -1,4 +1,4 @@
-"""The reading of an upload: how its table was understood, and what is still in question.
+"""Defines an upload's reading, which says how its table was understood and what is still in question.
 
 The review page, REST and `inspect_dataset` all show this.
 """
@@ -28,7 +28,7 @@ class Choice:
 
 @dataclass(frozen=True)
 class ValueCount:
-    """One of a column's values, with the number of rows that have it."""
+    """Describes one of a column's values, with the number of rows that have it."""
 
     value: str
     count: int
@@ -41,7 +41,7 @@ class ValueCount:
 
 @dataclass(frozen=True)
 class Question:
-    """A question to the admin, which has either `choices`, or `values` and `options`.
+    """A question to the admin has either `choices`, or `values` and `options`.
 
     The reply to the first kind is one choice's `value`. The reply to the second maps each of `values` to one
     option's `value`, and the question stays open until all are mapped. `proposed` and `answer` are replies.
@@ -80,7 +80,7 @@ class Range:
 
 @dataclass(frozen=True)
 class ColumnReading:
-    """How one column is read. An ignored one has no range, values or options, so no cell of it is kept."""
+    """Says how one column is read. An ignored column has no range or values, so none of its cells is kept."""
 
     source: str  # the header, made unique; "column_3" where there is none
     name: str  # the finding's name; "outcome" for the label
@@ -106,7 +106,7 @@ class Overlap:
 
 @dataclass(frozen=True)
 class Reading:
-    """How a table is read. An open question's proposal stands in for its reply, but leaves out no row."""
+    """Says how a table is read. An open question's proposal stands in for its reply, but drops no row."""
 
     rows: int = 0  # the cases
     untested: int = 0  # the patients with no outcome who are kept beside them

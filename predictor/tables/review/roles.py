@@ -44,7 +44,7 @@ def assign_roles(state: ReviewState) -> None:
             column.ignored_because = EMPTY
     if not state.answers.label:
         _choose_label(state, by_order)
-    for column in others if state.answers.coronary is not False else ():
+    for column in others if state.answers.may_be_coronary else ():
         if column.holds_cad_rads and column is not state.label:
             column.ignored_because = _CAD_RADS
     for column, finding in state.features:
@@ -119,9 +119,8 @@ def _recognise(state: ReviewState, columns: list[ColumnState]) -> None:
         elif _may_be_worded_otherwise(column, finding):
             message = f"{called}, but its words are not that finding's. What is this column?"
             choices = {"finding": f"It is {quoted(finding.label)}: ask me what its words mean"} | _ORDINARY
-            # As an ordinary column, "Presentation" would let acute patients count as stable ones.
-            proposed = ORDINARY if finding.learnable else None
-            if state.offer_to_leave_out("identity", column, message, choices, proposed) == "finding":
+            # Nothing is proposed: as an ordinary column, it would be lost to the clinical rules.
+            if state.offer_to_leave_out("identity", column, message, choices, None) == "finding":
                 column.finding, taken[finding.name] = finding, column
         elif not _has_own_name(column, finding):
             state.note(column.source, f"{called}, but its values do not, so it is not read as that.")
@@ -190,8 +189,8 @@ def _recognise_by_order(state: ReviewState) -> bool:
 
 
 def _could_be_label(column: ColumnState) -> bool:
-    spoken_for = column.finding or column.ignored_because or column.answers.role
-    return not spoken_for and column.column.has_at_most(MOST_OPTIONS)
+    assigned = column.finding or column.ignored_because or column.answers.role
+    return not assigned and column.column.has_at_most(MOST_OPTIONS)
 
 
 def _choose_label(state: ReviewState, by_order: bool) -> None:

@@ -1,4 +1,4 @@
-"""The state of a review in progress, and the ways in which its steps ask questions.
+"""Holds the state of a review in progress, and gives its steps the means to ask questions.
 
 A step only changes a column's codebook entry. The codebook's own code then reads the cells.
 """
@@ -54,7 +54,7 @@ class EntryChanges(TypedDict, total=False):
 
 @dataclass(eq=False)
 class ColumnState:
-    """A column under review, with the admin's answers about it and the entry that is proposed so far."""
+    """Holds a column under review, the admin's answers about it, and its codebook entry so far."""
 
     numbers: Numbers
     answers: ColumnAnswers
@@ -67,7 +67,7 @@ class ColumnState:
         self.column = self.numbers.column
         self.source = self.column.source
         self.entry = Entry(self.source, "")
-        self._tried: dict[tuple[Entry, Finding], DecodedColumn] = {}  # several steps try the same entry
+        self._decodings: dict[tuple[Entry, Finding], DecodedColumn] = {}  # several steps try the same entry
 
     @property
     def values(self) -> Values:
@@ -76,22 +76,22 @@ class ColumnState:
 
     @cached_property
     def holds_cad_rads(self) -> bool:
-        """Whether its header, its description or its first cells mention CAD-RADS."""
+        """Tells whether the column's header, description or first cells mention CAD-RADS."""
         texts = (self.source, self.column.description, *self.column.spellings[:_CELLS_SEARCHED].tolist())
         return any(map(names_cad_rads, texts))
 
     def read(self, finding: Finding, **changes: Unpack[EntryChanges]) -> None:
         """Applies changes to the column's entry, and decodes the column by it."""
-        self.decoded = self.tried(finding, **changes)
+        self.decoded = self.decoded_with(finding, **changes)
         self.finding, self.entry = finding, self.decoded.entry
 
-    def tried(self, finding: Finding, **changes: Unpack[EntryChanges]) -> DecodedColumn:
+    def decoded_with(self, finding: Finding, **changes: Unpack[EntryChanges]) -> DecodedColumn:
         """Decodes the column as it would be with these changes to its entry, without keeping them."""
         key = replace(self.entry, name=finding.name, **changes), finding
-        if not (decoded := self._tried.get(key)):
+        if not (decoded := self._decodings.get(key)):
             decoded = decode(*key, self.numbers)
             if finding.options:  # those of a number can be large
-                self._tried[key] = decoded
+                self._decodings[key] = decoded
         return decoded
 
     def by_row(self, rows: Ints | slice = slice(None)) -> Floats:
@@ -103,7 +103,7 @@ class ColumnState:
 
 @dataclass(eq=False)
 class ReviewState:
-    """A table under review, with the questions, notes and problems that the steps have raised."""
+    """Holds a table under review, with the questions, notes and problems that the steps have raised."""
 
     table: Table
     answers: Answers
@@ -123,7 +123,7 @@ class ReviewState:
 
     @property
     def features(self) -> list[tuple[ColumnState, Finding]]:
-        """The columns that are kept as findings, each with its finding."""
+        """Lists the columns that are kept as findings, each with its finding."""
         return [
             (each, each.finding)
             for each in self.columns
@@ -132,7 +132,7 @@ class ReviewState:
 
     @property
     def seems_coronary(self) -> bool:
-        """Whether the outcome is coronary: as the admin says, or until then as the headers suggest."""
+        """Tells whether the outcome is coronary. Until the admin says, the headers decide."""
         if self.answers.coronary is not None or not self.label:
             return bool(self.answers.coronary)
         tests = sum(bool(finding.test) for _, finding in self.features)
@@ -141,16 +141,14 @@ class ReviewState:
 
     @property
     def disease(self) -> Floats | None:
-        """Which sampled rows have coronary disease, or None if the outcome cannot be used to check
-        codings.
-        """
+        """Marks the sampled rows with coronary disease. It is None if the outcome cannot check a coding."""
         if self.label and self.classes == CORONARY_CLASSES and self.seems_coronary and not self.overruled:
             return self.label.by_row(self.sample)
         return None
 
     @cached_property
     def sample(self) -> Ints:
-        """A fixed sample of the rows, large enough to judge a trend by."""
+        """Returns a fixed sample of the rows, which is large enough to judge a trend by."""
         if len(self.table) <= _ROWS_FOR_STATISTICS:
             return np.arange(len(self.table))
         return np.sort(np.random.default_rng(0).choice(len(self.table), _ROWS_FOR_STATISTICS, replace=False))

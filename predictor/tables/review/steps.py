@@ -13,11 +13,11 @@ from predictor.tables.limits import ENCODINGS
 from predictor.tables.problems import Problem, counted, listed, on_lines, quoted
 from predictor.tables.review import codings, leaks, ordinary_columns, roles
 from predictor.tables.review.answers import Answers, ColumnAnswers
-from predictor.tables.review.changes import question_changes
+from predictor.tables.review.changes import ask_about_changes
 from predictor.tables.review.outcome import read_outcome
 from predictor.tables.review.precedent import ConfirmedFile, Precedent
 from predictor.tables.review.quantities import read_quantities
-from predictor.tables.review.repeats import question_repeats
+from predictor.tables.review.repeats import ask_about_duplicates
 from predictor.tables.review.state import ColumnState, ReviewState
 from predictor.tables.review.stored_patients import OverlapSearch, StoredDataset
 from predictor.tables.review.summary import Review, summarise
@@ -48,12 +48,12 @@ def review_table(
     if state.label:
         read_outcome(state, state.label, search.matches)
     codings.settle_codings(state, search.matches)
-    leaks.question_predicted_heart_rate(state)
-    leaks.question_directions(state)
-    question_changes(state)
+    leaks.ask_about_predicted_heart_rate(state)
+    leaks.ask_about_directions(state)
+    ask_about_changes(state)
     if state.label and state.classes:
-        leaks.question_leaks(state, state.label)
-        question_repeats(state, state.label)
+        leaks.ask_about_leaks(state, state.label)
+        ask_about_duplicates(state, state.label)
         outcomes = state.label.by_row()[state.kept]
         # In a small clinic, all of one quarter's few angiograms may have the same result.
         fewest = 1 if state.precedent.outcome and state.answers.coronary else 2

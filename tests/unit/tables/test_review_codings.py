@@ -50,6 +50,7 @@ def test_a_filled_in_template_raises_no_question():
         ("sex", "Gender", {"female": "F", "male": "m"}),
         ("sex", "Geschlecht", {"female": "weiblich", "male": "männlich"}),
         ("sex", "Sex (1=male, 2=female)", {"female": 2, "male": 1}),
+        ("sex", "Sex\uff081=male, 2=female\uff09", {"female": 2, "male": 1}),
         ("sex", "female", {"female": 1, "male": 0}),
         ("exercise_angina", "Exercise angina Y/N", {"no": "N", "yes": "Y"}),
         ("exercise_angina", "exang", {"no": "nein", "yes": "JA"}),
@@ -249,7 +250,7 @@ def test_other_words_under_a_findings_header_raise_the_question_of_what_it_is():
     table = table_of(
         {**HISTORY, "ECG": ["Fine", "Strain pattern"] * 99 + ["Big"] * 2, "outcome": CLEAN["outcome"]}
     )
-    assert questions(review(table, Answers()))["identity:ECG"].proposed == "ordinary"
+    assert questions(review(table, Answers()))["identity:ECG"].proposed is None
     replies = {"identity:ECG": "finding", "keep": {"ECG": "feature"}}  # the page sends both at once
     assert "meaning.resting_ecg:ECG" in questions(review(table, Answers(replies=replies)))
 

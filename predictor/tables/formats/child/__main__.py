@@ -1,4 +1,4 @@
-"""The child's main loop, which reads files from standard input and writes their contents as JSON lines.
+"""Runs the child process, which reads files from standard input and writes their contents as JSON lines.
 
 Each line is a kind and a value. After a file's "content" lines comes one that says how the reading ended.
 """

@@ -1,4 +1,4 @@
-"""What a sheet shows beyond its stored values: number formats, formulas, merged cells and hidden rows."""
+"""Describes a sheet's formatting: its number formats, formulas, merged cells and hidden rows."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -10,7 +10,7 @@ from predictor.tables.marks import MERGED_ACROSS, MERGED_DOWN
 
 @dataclass
 class Formatting:
-    """One sheet's formatting. Lines count from 1 and columns from 0, both from the sheet's corner."""
+    """Holds one sheet's formatting. Lines count from 1 and columns from 0, both from the sheet's corner."""
 
     # These two are by line and then by column. A merge is the height and width of the area that starts there.
     texts: dict[int, dict[int, str]] = field(default_factory=lambda: defaultdict(dict))

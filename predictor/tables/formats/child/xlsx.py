@@ -47,7 +47,7 @@ def read_formatting(archive: ZipFile, position: int) -> Formatting:
 
 
 class _Package:
-    """The files within an xlsx, found as Excel finds them: in any letter case, and with either slash."""
+    """Finds the files within an xlsx as Excel does: in any letter case, and with either slash."""
 
     def __init__(self, archive: ZipFile) -> None:
         self._archive = archive

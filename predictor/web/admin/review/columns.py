@@ -1,4 +1,4 @@
-"""The part of the review form that shows how one column is read, and lets the admin change that."""
+"""Builds the part of the review form that shows how one column is read, and lets the admin change that."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -42,7 +42,7 @@ class ColumnPart(Part):
     def __init__(
         self, form: forms.Form, read: ColumnReading, saved: ColumnAnswers, *, questioned: Collection[str]
     ) -> None:
-        """`questioned` are those of its values that get their meanings in a question, and not here."""
+        """Builds the part. The values in `questioned` get their meanings in a question, and not here."""
         super().__init__(form, column_key(read.source), read.values)
         self.read, self.source, self.saved, self.questioned = read, read.source, saved, questioned
         self.ordinary = read.finding == ORDINARY
@@ -108,9 +108,7 @@ class ColumnPart(Part):
         self.add(self._named(key_of(value)), made, f"columns.{self.source}.values.{value}")
 
     def _named(self, part: str) -> str:
-        """Names a field after its meaning, so that the old meaning's fields are ignored if they are sent
-        too.
-        """
+        """Names a field after its meaning, so that any fields sent for the old meaning are ignored."""
         return part if self.wanted == self.meaning else f"{self.wanted}-{part}"
 
     @property
@@ -131,7 +129,7 @@ class ColumnPart(Part):
 
     @property
     def contents(self) -> str:
-        """A one-line summary of the column's values, or of why it is left out."""
+        """Summarises the column's values in one line, or says why it is left out."""
         read = self.read
         if read.ignored_because:
             return read.ignored_because
@@ -144,13 +142,13 @@ class ColumnPart(Part):
 
     @property
     def new_meaning(self) -> str | None:
-        """The finding, kind or outcome that the admin has now chosen. None if that is as it was."""
+        """Returns the finding, kind or outcome that the admin has now chosen, or None if it is unchanged."""
         meaning = self.changed("meaning")
         return None if meaning == IGNORED else meaning or None
 
     @property
     def new_role(self) -> str | None:
-        """FEATURE or IGNORED if the admin has now ticked or unticked the column, and otherwise None."""
+        """Returns FEATURE or IGNORED if the admin has now ticked or unticked the column, or else None."""
         if self.changed("meaning") == IGNORED:
             return IGNORED
         if "used" not in self.fields or "columns_listed" not in self.form.data or self.new_meaning == LABEL:

@@ -1,4 +1,4 @@
-"""The review form, which is built from an upload's reading and returns the admin's answers."""
+"""Builds the review form from an upload's reading, and turns what is sent into the admin's answers."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from django import forms
 
-from predictor.clinical.diagnosis import CORONARY, CORONARY_MEANING, CORONARY_NAME
+from predictor.clinical.diagnosis import CORONARY, CORONARY_MEANING, CORONARY_NAME, Outcome
 from predictor.models import Dataset
 from predictor.services.datasets.uploads import Statement
 from predictor.services.errors import FieldError
@@ -74,9 +74,7 @@ class ReviewForm(Form):
         opened: str | None = None,
         wanted: str | None = None,
     ) -> None:
-        """Builds the form. However wide the file, the column `opened` gets fields, for its `wanted`
-        meaning.
-        """
+        """Builds the form. The column `opened` gets fields for its `wanted` meaning, even in a wide file."""
         self.before = Answers.from_json(dataset.answers)
         stated = {
             "outcome": {True: "coronary", False: "other", None: ""}[self.before.coronary],
@@ -86,6 +84,8 @@ class ReviewForm(Form):
         }
         super().__init__(data, initial=stated)
         self.reading = dataset.read_as or Reading()
+        # Another outcome's classes are the file's own, and are shown as they are written.
+        self.stated_outcome = CORONARY if self.before.coronary else Outcome(False, dataset.outcome_name, ())
         self.confirming = "confirm" in self.data
         for name in STATEMENT:
             self.fields[name].required = self.confirming
@@ -123,23 +123,16 @@ class ReviewForm(Form):
 
     @property
     def counts(self) -> list[tuple[str, int]]:
-        in_words = CORONARY.words if self.before.coronary else str
-        return [(in_words(name), count) for name, count in self.reading.counts.items()]
+        return [(self.stated_outcome.words(name), count) for name, count in self.reading.counts.items()]
 
     @property
     def rate_heading(self) -> str:
         event = self.reading.event or CORONARY.classes[1]
-        return (
-            "With disease"
-            if self.before.coronary and event in CORONARY.classes
-            else f"Outcome {quoted(event)}"
-        )
+        return "With disease" if event in self.stated_outcome.classes else f"Outcome {quoted(event)}"
 
     @property
     def unfold_answered(self) -> bool:
-        """Whether to unfold the answered questions, as one has an error or shares a column with an open
-        one.
-        """
+        """Tells whether any answered question has an error, or shares a column with an open one."""
         asked = {part.question.column for part in self.questions}
         return any(part.has_errors or part.question.column in asked for part in self.answered)
 

@@ -1,4 +1,4 @@
-"""What the parts of the review form share. There is one for each question, and one for each column.
+"""Defines the base of the review form's parts. There is a part for each question and for each column.
 
 Each part makes its own fields, and says what they change. A field's name comes from what it is about and not
 from its position, so what was typed still fits after the file has been read again.
@@ -31,7 +31,7 @@ def labels_of(options: Iterable[Choice]) -> dict[str, str]:
 
 
 class QuickSelect(forms.Select):
-    """A select that is rendered without templates. Django's takes two for each of thousands of options."""
+    """Renders a select without templates, as Django's takes two for each of thousands of options."""
 
     def render(self, name: str, value: object, attrs: Any = None, renderer: object = None) -> SafeString:
         chosen = "" if value is None else str(value)
@@ -78,7 +78,7 @@ class ValueRow:
 
 @dataclass
 class Part:
-    """A group of the review form's fields, for one question or one column."""
+    """A part groups the review form's fields for one question or one column."""
 
     form: forms.Form
     key: str

@@ -1,4 +1,4 @@
-"""The parts of the review form that ask its questions."""
+"""Builds the parts of the review form that ask its questions."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -29,7 +29,7 @@ def _meanings(reply: Reply | None) -> Mapping[str, str]:
 
 
 class QuestionPart(Part):
-    """The fields of one question. Its proposal is marked, but is never chosen for the admin."""
+    """Holds the fields of one question. Its proposal is marked, but is never chosen for the admin."""
 
     members: Sequence["QuestionPart"] = ()  # the questions that it stands for
 
@@ -91,8 +91,8 @@ class QuestionPart(Part):
         )
 
 
-class AlikePart(QuestionPart):
-    """One answer for many columns that raise the same question, any of which may still have its own."""
+class SharedQuestionPart(QuestionPart):
+    """Takes one answer for many columns that raise the same question. Each may still be given its own."""
 
     def __init__(self, form: forms.Form, members: Sequence[QuestionPart]) -> None:
         first = members[0].question
@@ -118,4 +118,4 @@ def grouped(form: forms.Form, parts: Sequence[QuestionPart]) -> Iterator[Questio
         topic, choices = part.question.topic, part.question.choices
         kinds[(topic, choices) if choices and topic != OVERRULE else part.key].append(part)
     for alike in kinds.values():
-        yield from [AlikePart(form, alike)] if len(alike) >= FEWEST_ALIKE else alike
+        yield from [SharedQuestionPart(form, alike)] if len(alike) >= FEWEST_ALIKE else alike
