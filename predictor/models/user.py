@@ -12,7 +12,7 @@ from predictor.models.team import Team
 
 class UserManager(BaseUserManager["User"]):
     def named(self, typed: str) -> "User | None":
-        """In any case. The exact spelling comes first, for a user who has no `name_key`."""
+        """Finds a user by name, in any case. An exact spelling wins, for a user who has no `name_key`."""
         if "\0" in typed:  # PostgreSQL refuses to look for it
             return None
         exact = User.normalize_username(typed.strip())
@@ -59,7 +59,7 @@ class User(AbstractBaseUser):
 
     @property
     def is_system(self) -> bool:
-        """It has no way to sign in, and uses the API with a token."""
+        """Tells whether this user is a program, which cannot sign in and uses the API with a token."""
         return not self.has_usable_password() and not self.identities.exists()
 
     @property
@@ -67,5 +67,5 @@ class User(AbstractBaseUser):
         return self.tokens_lapse_at is not None and self.tokens_lapse_at <= timezone.now()
 
     def get_session_auth_hash(self) -> str:
-        """Django ends a session that began under another value of this."""
+        """Hashes the password and the session epoch. Django ends a session when this value changes."""
         return salted_hmac("session", f"{self.session_epoch} {self.password}", algorithm="sha256").hexdigest()

@@ -1,7 +1,11 @@
 """An admin makes a team and sets up single sign-on, and a clinician comes in through a real provider."""
 
+import pytest
+
 from tests import identity_provider
 from tests.browser.clinic import STABLE, enter, follow, press, shows, sign_in
+
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:authlib")  # raised by the mock provider
 
 
 def test_a_clinician_signs_on_and_the_admin_sees_who_saw_their_patient(site, new_page, check):

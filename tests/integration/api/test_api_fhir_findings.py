@@ -71,6 +71,13 @@ def test_the_sample_records_give_their_known_values(api, name):
     assert bool(found["known_coronary_disease"]) == ("coronary_disease" in diagnoses)
 
 
+def test_the_sample_of_conditions_with_no_code_gives_their_text(api):
+    found = api.call(
+        "post", ADDRESS, json.loads(real_file("../ehr/samples/bundle-text-only-conditions.json").read_text())
+    )
+    assert found["unrecognised"] == ["Coronary artery disease, stent in 2019", "Type 2 diabetes mellitus"]
+
+
 def test_what_the_record_does_not_say_is_not_known_and_nothing_is_stored(api, read):
     events = AuditEvent.objects.count()
     found = read(PATIENT, condition("15777000"), observation("2339-0", 200, "mg/dL"), condition("429559004"))

@@ -149,6 +149,14 @@ def test_a_provider_must_be_the_issuer_and_keep_to_its_addresses(provider, clien
         assert "outside the addresses registered" in Page(client.get("/sign-on/")).text
 
 
+def test_the_issuer_may_be_typed_with_or_without_its_last_slash(provider, admin):
+    before = sign_in(provider)
+    user = user_of(before)
+    configure(admin, provider, issuer=f"{provider.url}/")
+    assert SignOnProvider.objects.get().issuer == f"{provider.url}/"
+    assert user_of(sign_in(provider)) == user_of(before) == user
+
+
 def test_the_secret_is_sealed_and_never_follows_a_changed_issuer(provider, admin, settings):
     assert SECRET not in serializers.serialize(
         "json", [SignOnProvider.objects.get(), *AuditEvent.objects.all()]
