@@ -41,7 +41,9 @@ def settle_codings(state: ReviewState, matches: Sequence[Match]) -> None:
         guess, doubt = _propose(state, column, finding, matched)
         if doubt or f"{topic}:{column.source}" in state.answers.replies:
             message = f"{doubt} What does each value mean as {quoted(finding.label)}?"
-            state.ask_meanings(column, topic, message.strip(), guess, given)
+            state.ask_meanings(
+                column, topic, message.strip(), guess, given, _in_doubt(column, finding, guess)
+            )
         meanings = guess | given
         ticked = finding.kind == "boolean" and is_tick(column.values.keys)
         column.read(finding, meanings=meanings | (ask_about_blanks(state, column) if ticked else {}))
@@ -55,6 +57,15 @@ def settle_codings(state: ReviewState, matches: Sequence[Match]) -> None:
             quoted(column.shown(key)) for key, name in meanings.items() if name == MISSING
         ]:
             state.note(column.source, f"Read as not recorded: {listed(unrecorded)}.")
+
+
+def _in_doubt(column: ColumnState, finding: Finding, guess: Meanings) -> list[str]:
+    """Lists the values to ask about. One unknown word does not put the plain words beside it in doubt."""
+    keys = column.values.keys
+    if any(map(is_asymptomatic, keys)) and finding.name == "chest_pain":
+        return keys
+    plain = plain_meanings(finding, column.source, keys)
+    return [key for key in keys if key.isdecimal() or key not in plain or plain[key] != guess.get(key)]
 
 
 def _known_categories(state: ReviewState) -> list[tuple[ColumnState, Finding]]:

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from tests import made_up
 from tests.browser.admin import charts_are_drawn, follow, page, sign_in
-from tests.browser.clinic import press, shows
+from tests.browser.clinic import STABLE, enter, press, shows
 from tests.browser.datasets.steps import (
     made_up_file,
     state_outcome,
@@ -74,10 +74,13 @@ def test_a_workbook_with_other_columns_goes_from_upload_to_a_result(page, sign_i
 
     clinician = sign_in("clinician")
     clinician.goto("/?model=tehran")
+    enter(clinician, STABLE)
     clinician.get_by_label("Age", exact=False).first.fill("68")
     clinician.get_by_role("group", name="Typical pain (1 for yes)").get_by_label("Yes").check()
     press(clinician, "Assess")
-    expect(clinician.get_by_role("heading", level=1)).to_have_text("Coronary artery disease is likely")
+    expect(clinician.get_by_role("heading", level=1)).to_have_text(
+        "Obstructive coronary artery disease is likely"
+    )
     clinician.goto("/models/tehran/versions/1/")
     shows(clinician, "Referred for angiography in Tehran")
     charts_are_drawn(clinician, 4)

@@ -345,6 +345,15 @@ def test_a_word_is_never_proposed_as_one_that_it_only_resembles():
     assert questions(reviewed(columns))["meaning.resting_ecg:resting_ecg"].proposed is None
 
 
+def test_one_misspelt_word_is_the_only_value_that_is_asked_about():
+    columns = with_cells(CLEAN, "chest_pain", {2: "typcial"})
+    (question,) = accepted(columns).questions
+    assert [each.value for each in question.values] == ["typcial"]
+    answered = accepted(columns, replies={question.id: {"typcial": CLEAN["chest_pain"][0]}})
+    assert answered.fingerprint == READING.fingerprint
+    assert accepted(columns, earlier=[answered]).ready
+
+
 def test_a_cross_beside_a_tick_is_never_read_as_yes():
     columns = recoded(CLEAN, "exercise_angina", {"no": "x", "yes": "✓"})
     assert list(questions(accepted(columns))) == ["meaning.exercise_angina:exercise_angina"]
