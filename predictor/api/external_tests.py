@@ -46,7 +46,14 @@ class ExternalTestSerializer(Progress):
         help_text="Patients left out because the version was trained on them."
     )
     overlap_known = serializers.BooleanField(help_text="False if it may have been trained on more of them.")
-    unscorable = serializers.IntegerField(help_text="Patients left out for having none of its findings.")
+    unscorable = serializers.IntegerField(
+        help_text="Patients left out for having none of its findings, or symptoms that are not stable."
+    )
+    untested = serializers.IntegerField(
+        source="report.untested",
+        default=0,
+        help_text="Patients with no outcome. If there are any, every figure is of tested patients alone.",
+    )
     inconclusive = serializers.ListField(
         child=serializers.CharField(), help_text="Why its figures are no measure of the version."
     )

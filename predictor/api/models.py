@@ -20,6 +20,7 @@ from predictor.api.shared_serializers import (
 )
 from predictor.models import DiagnosticModel, Version
 from predictor.services.evaluation import comparisons
+from predictor.services.evaluation.evidence import Evidence
 from predictor.services.lifecycle import activation
 from predictor.services.versions import versions
 
@@ -28,6 +29,9 @@ class ActivationSerializer(serializers.Serializer):
     at = serializers.DateTimeField()
     user = serializers.CharField(source="user.username", allow_null=True)
     reason = serializers.CharField(allow_blank=True)
+    overridden = serializers.ListField(
+        child=serializers.CharField(), help_text="The concerns that stood against the version at the time."
+    )
     retired_at = serializers.DateTimeField(allow_null=True)
     retired_by = serializers.CharField(source="retired_by.username", allow_null=True)
     retirement_reason = serializers.CharField(allow_blank=True)
@@ -80,6 +84,12 @@ class VersionSummarySerializer(serializers.Serializer):
         source="report.metrics",
         help_text="Cross-validated: on any `calibration_dataset`, else on its own cases, unshifted.",
     )
+    tested = serializers.IntegerField(source="report.cases", help_text="The patients behind `metrics`.")
+    untested = serializers.IntegerField(
+        source="report.untested",
+        default=0,
+        help_text="Patients with no outcome. If there are any, `metrics` are of tested patients alone.",
+    )
     start = serializers.SerializerMethodField(
         help_text="`guideline` or `cases`, for a coronary estimate that is a chain of steps. Otherwise null."
     )
@@ -102,6 +112,10 @@ class VersionSerializer(VersionSummarySerializer):
         help_text="Intervals, curves, baselines, subgroups, and how often each finding was chosen."
     )
     concerns = serializers.SerializerMethodField(help_text="Why making it live needs a reason.")
+    failures = serializers.SerializerMethodField(
+        help_text="The failed tests and confirmed outcomes that count against it, live or not."
+    )
+    identical = serializers.SerializerMethodField(help_text="Other versions that are the same model.")
     comparison = serializers.SerializerMethodField(help_text="With the live version, if that is another.")
     calibration = Document(help_text="The `intercept`, `slope` and any other weights on the log-odds.")
     recalibrated_from = serializers.IntegerField(source="recalibrated_from.number", allow_null=True)
@@ -110,6 +124,12 @@ class VersionSerializer(VersionSummarySerializer):
 
     def get_concerns(self, version: Version) -> list[str]:
         return activation.concerns(version)
+
+    def get_failures(self, version: Version) -> list[str]:
+        return list(map(str, Evidence(version).failures))
+
+    def get_identical(self, version: Version) -> list[dict[str, str | int]]:
+        return [each.identity for each in Evidence(version).identical]
 
     @extend_schema_field(external_tests.ExternalTestSerializer(many=True))
     def get_tests(self, version: Version) -> list[dict[str, object]]:

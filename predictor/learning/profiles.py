@@ -11,6 +11,7 @@ from predictor.learning.knn.classifier import Classifier
 MOST_CASES = 5000
 # In standard errors. With 21 findings of no effect at all, about 1 dataset in 35 has one this far back.
 CLEARLY_BACKWARDS = -3.0
+CLEARLY_FORWARDS = 2.0
 
 
 @dataclass(frozen=True)
@@ -42,11 +43,21 @@ def _profile(cases: Cases, risks: Floats) -> Profile:
 
 
 def against_direction(cases: Cases) -> list[str]:
-    """The findings whose worse values clearly go with less disease, as when the outcome's codes are swapped.
+    """Returns the findings whose worse values clearly go with less disease, as with a swapped outcome."""
+    return [name for name, score in _direction_scores(cases).items() if score < CLEARLY_BACKWARDS]
 
-    Each is judged alone, by the Mann-Whitney test, and with none of the monotone vote's constraints.
+
+def confirms_direction(cases: Cases) -> bool:
+    """Says whether the worse values of any known finding clearly go with more disease, as they should."""
+    return any(score > CLEARLY_FORWARDS for score in _direction_scores(cases).values())
+
+
+def _direction_scores(cases: Cases) -> dict[str, float]:
+    """Returns the Mann-Whitney z of each finding that has a direction. It is positive where that holds.
+
+    Each finding is judged alone, with none of the monotone vote's constraints.
     """
-    names = []
+    scores = {}
     for finding, column in zip(cases.findings, cases.values.T, strict=True):
         recorded = ~np.isnan(column)
         values, events = np.maximum(column[recorded], finding.lowest_scored), cases.outcomes[recorded] == 1
@@ -56,6 +67,5 @@ def against_direction(cases: Cases) -> list[str]:
         _, places, ties = np.unique(worse, return_inverse=True, return_counts=True)
         if len(ties) > 1 and 0 < events.sum() < len(events):
             ranks = (ties.cumsum() - ties / 2)[places]
-            if np.corrcoef(ranks, events)[0, 1] * np.sqrt(len(events) - 1) < CLEARLY_BACKWARDS:
-                names.append(finding.name)
-    return names
+            scores[finding.name] = float(np.corrcoef(ranks, events)[0, 1] * np.sqrt(len(events) - 1))
+    return scores

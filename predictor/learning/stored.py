@@ -1,5 +1,6 @@
 """A trained model as a version keeps it: its classifier, its chain, and a small model of each fold."""
 
+import hashlib
 from functools import lru_cache
 from typing import Self
 
@@ -8,6 +9,7 @@ import numpy as np
 from predictor.clinical import archive
 from predictor.clinical.cases import Bools, Cases
 from predictor.clinical.chain import ChainSettings
+from predictor.clinical.row_hashes import row_hashes
 from predictor.learning.answers import Performance
 from predictor.learning.chain_scorer import scorer_for
 from predictor.learning.knn import storage
@@ -36,6 +38,18 @@ class StoredModel:
         `missing` is by the findings of `fold_models.cases`. If nothing is missing, this gives None.
         """
         return self._without(missing.tobytes()) if missing.any() else None
+
+    def fingerprint(self) -> str:
+        """Returns a digest of its cases, findings and kind of vote, whatever the order of rows and columns.
+
+        The chain and any calibration play no part, so recalibrating leaves the digest as it is.
+        """
+        classifier = self.classifier
+        cases = classifier.cases.columns(sorted(classifier.cases.names))
+        rows = np.sort(row_hashes([*cases.values.T, cases.outcomes.astype(float)], len(cases)))
+        # In a monotone vote every case takes part, and k sets only how many are listed.
+        vote = type(classifier.rule).__name__, None if classifier.monotone else int(classifier.k)
+        return hashlib.sha256(repr((cases.names, cases.classes, vote)).encode() + rows.tobytes()).hexdigest()
 
     def recalibrated(self, calibration: Calibration | None) -> Self:
         """For a model with no chain: the same cases and vote, with this calibration in place of any other."""

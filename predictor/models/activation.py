@@ -12,6 +12,8 @@ class Activation(models.Model):
     user = models.ForeignKey("User", models.PROTECT, null=True, related_name="+")
     at = models.DateTimeField(default=timezone.now)
     reason = models.CharField(max_length=LONGEST_REASON, blank=True)
+    # The concerns that stood against the version at that moment, and that the reason overrode.
+    overridden: "models.JSONField[list[str], list[str]]" = models.JSONField(default=list)
     retired_by = models.ForeignKey("User", models.PROTECT, null=True, related_name="+")
     retired_at = models.DateTimeField(null=True)
     retirement_reason = models.TextField(blank=True)

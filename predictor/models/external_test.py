@@ -3,7 +3,6 @@ from django.db import models
 from predictor.learning.validation import verdicts
 from predictor.learning.validation.report import Evaluation
 from predictor.models.reasons import LONGEST_REASON
-from predictor.models.version import Version
 
 
 class ExternalTest(models.Model):
@@ -39,11 +38,6 @@ class ExternalTest(models.Model):
     @property
     def failures(self) -> list[str]:
         """Each way in which the version clearly failed it."""
-        return self.failures_of(self.version)
-
-    def failures_of(self, version: Version) -> list[str]:
-        """Those that hold for `version`, which is the one tested or another that ranks patients alike."""
-        if not self.report or self.inconclusive:
+        if not self.report or verdicts.too_few_findings(self.report["missing"]):
             return []
-        expected = self.version.report["metrics"]["auc"]
-        return verdicts.failures(self.report, expected, ranking_only=version.pk != self.version_id)
+        return verdicts.failures(self.report, self.version.report["metrics"]["auc"])

@@ -1,4 +1,5 @@
-from typing import NotRequired, TypedDict
+import math
+from typing import NotRequired, TypedDict, cast
 
 from django.db import models
 from django.utils import timezone
@@ -6,6 +7,9 @@ from django.utils import timezone
 from predictor.learning.validation.report import Validation
 from predictor.models.dataset import Dataset
 from predictor.models.described_cases import DescribedCases
+
+# Log-odds that differ by this much move an estimate by about one point in 100 at most.
+SAME_CALIBRATION = 0.05
 
 
 class LogOddsLine(TypedDict):
@@ -34,6 +38,10 @@ class Version(DescribedCases):
     obsolete = models.BooleanField(default=False)
     # The known findings whose worse values went with less disease.
     backwards: "models.JSONField[list[str], list[str]]" = models.JSONField(default=list)
+    # False if no known finding showed which way round its coronary outcome is.
+    direction_checked = models.BooleanField(default=True)
+    # Versions with the same cases, findings and kind of vote have the same one, and share their evidence.
+    fingerprint = models.CharField(max_length=64, blank=True, db_index=True)
     comparisons = models.JSONField(default=dict)  # with each version that was live, by its number
 
     # Where a coronary estimate's chain starts. It is empty for a version that has only its cases' vote.
@@ -71,6 +79,18 @@ class Version(DescribedCases):
     def shifted(self) -> bool:
         """Whether its estimates were moved, with no outcomes, to a stated prevalence or to the guideline."""
         return bool(self.prevalence) or (self.start == "guideline" and not self.calibration)
+
+    @property
+    def stated_per_cent(self) -> str:
+        """Its stated prevalence as it is printed, such as "0.5%". It is empty if none was stated."""
+        return f"{self.prevalence * 100:.3g}%" if self.prevalence else ""
+
+    def calibrated_like(self, other: "Version") -> bool:
+        """Says whether the two have the same start and calibration, but for the luck of a seed."""
+        ours, theirs = (cast(dict[str, float], each.calibration or {}) for each in (self, other))
+        return (self.start, ours.keys()) == (other.start, theirs.keys()) and all(
+            math.isclose(ours[name], theirs[name], abs_tol=SAME_CALIBRATION) for name in ours
+        )
 
     @property
     def original(self) -> "Version":

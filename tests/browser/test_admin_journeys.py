@@ -23,8 +23,9 @@ def test_retraining_is_watched_cancelled_repeated_made_live_and_rolled_back(page
     follow(page, "Retrain")
     expect(page.get_by_label("statlog")).to_be_checked()
     page.get_by_text("Require or exclude findings").click()
-    page.get_by_label("Never use Thallium scan").check()
-    page.get_by_label("Never use Calcified vessels").check()
+    # Published ratios stand in for an excluded test, so it is clearly worse only without the history too.
+    for label in ("Perfusion scan", "Calcified vessels", "Chest pain", "Maximum heart rate", "Age", "Sex"):
+        page.get_by_label(f"Never use {label}").check()
     # The longest search there is, so that it can be watched.
     page.get_by_label("Fitness").select_option("knn")
     for name, value in {"Particles": "1000", "Generations": "1000", "Validation folds": "20"}.items():
@@ -42,7 +43,7 @@ def test_retraining_is_watched_cancelled_repeated_made_live_and_rolled_back(page
     check(page)
 
     follow(page, "Change it and try again")
-    expect(page.get_by_label("Never use Thallium scan")).to_be_checked()
+    expect(page.get_by_label("Never use Perfusion scan")).to_be_checked()
     page.get_by_label("Fitness").select_option("cfs")
     for name in ("Particles", "Generations", "Validation folds"):
         page.get_by_label(name).clear()

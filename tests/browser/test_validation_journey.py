@@ -56,7 +56,7 @@ def test_hungary_is_tested_recalibrated_compared_made_live_and_reported(site, ne
 
     report = new_page(offline=True)
     report.goto(saved.as_uri())
-    expect(report.locator("img")).to_have_count(6)
+    expect(report.locator("img")).to_have_count(3)
     for image in report.locator("img").all():
         assert image.evaluate("image => image.decode().then(() => image.naturalWidth)") > 0
     check(report)

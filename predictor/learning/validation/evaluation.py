@@ -58,7 +58,9 @@ def in_row_order(by_fold: Sequence[Arrays], folds: Ints) -> Arrays:
     return {name: np.concatenate([fold[name] for fold in by_fold])[order] for name in by_fold[0]}
 
 
-def evaluate(scored: Scored) -> Evaluation:
+def evaluate(scored: Scored, untested: int = 0) -> Evaluation:
+    """Works out every figure. `untested` counts any patients with no outcome whom `scored` does not hold."""
+    untested += len(scored.cases.untested)
     outcomes, probabilities = scored.cases.outcomes, scored.probabilities
     binary = probabilities.shape[1] == 2
     # For many classes, calibration is how often the likeliest was right, against the probability given to it.
@@ -79,15 +81,16 @@ def evaluate(scored: Scored) -> Evaluation:
         ],
         "ruled_out": None if scored.bands is None else ruled_out(events, scored.bands),
         "guideline": _beside_guideline(scored),
-        "untested": len(scored.cases.untested),
-        "missing": _missing(scored),
+        "untested": untested,
+        "tested_only": untested > 0,
+        "missing": _missing(scored.cases, scored.used),
     }
 
 
-def why_inconclusive_on(scored: Scored) -> list[str]:
-    """What `verdicts.why_inconclusive` would say of their evaluation, without the work of making one."""
-    sizes = np.bincount(scored.cases.outcomes, minlength=scored.probabilities.shape[1])
-    return verdicts.why_too_little(sizes, _missing(scored))
+def why_inconclusive_on(cases: Cases, used: Sequence[Finding]) -> list[str]:
+    """Says why these cases cannot judge a model of the `used` findings, before any of them is scored."""
+    sizes = np.bincount(cases.outcomes, minlength=len(cases.classes))
+    return verdicts.why_too_little(sizes, _missing(cases, used))
 
 
 def ruled_out(events: Bools, bands: Ints) -> RuledOut:
@@ -128,12 +131,13 @@ def _subgroup(name: str, label: str, scored: Scored, members: Bools) -> Subgroup
 
 
 def _beside_guideline(scored: Scored) -> GuidelineBaseline | None:
-    if scored.on_guideline_inputs is None:
+    if scored.bands is None:
         return None
     likelihoods = guideline.likelihoods(Patients(scored.cases.findings, scored.cases.values))
     if not (given := likelihoods.given).any():
         return None
-    outcomes, ours = scored.cases.outcomes[given], scored.on_guideline_inputs[given]
+    compared = scored.probabilities if scored.on_guideline_inputs is None else scored.on_guideline_inputs
+    outcomes, ours = scored.cases.outcomes[given], compared[given]
     likelihood = likelihoods.high[given]
     theirs = np.column_stack([1 - likelihood, likelihood])
     return {
@@ -142,14 +146,13 @@ def _beside_guideline(scored: Scored) -> GuidelineBaseline | None:
         "model_rates": metrics.rates(outcomes, ours),
         "guideline_rates": metrics.rates(outcomes, theirs),
         "auc_difference": auc.difference(outcomes, ours, theirs),
-        "same_findings": True,
+        "same_findings": scored.on_guideline_inputs is not None,
         "ranged": int((likelihoods.low[given] < likelihood).sum()),
     }
 
 
-def _missing(scored: Scored) -> dict[str, float]:
-    cases = scored.cases
+def _missing(cases: Cases, used: Sequence[Finding]) -> dict[str, float]:
     shares = dict(
         zip(cases.names, (np.isnan(cases.values).sum(axis=0) / max(len(cases), 1)).tolist(), strict=True)
     )
-    return {finding.name: shares.get(finding.name, 1.0) for finding in scored.used}
+    return {finding.name: shares.get(finding.name, 1.0) for finding in used}

@@ -71,7 +71,8 @@ class GuidelineBaseline(TypedDict):
     model_rates: Rates
     guideline_rates: Rates
     auc_difference: Difference | None  # the model's less the guideline's
-    # Whether the model was given only the findings that the guideline reads. Earlier releases gave it all.
+    # Whether the model was given only the findings that the guideline reads. Monitoring judges what
+    # clinicians were told, so there it had them all, as it did in earlier releases.
     same_findings: NotRequired[bool]
     ranged: int  # patients with a symptom or risk factor unknown, who count at the top of their range
 
@@ -104,7 +105,9 @@ class Evaluation(Summary):
     ruled_out: RuledOut | None  # None for an outcome other than coronary disease
     guideline: GuidelineBaseline | None
     missing: dict[str, float]  # by finding that the model uses, the share of patients without it
-    untested: NotRequired[int]  # patients with no outcome. Every figure here is of the others alone.
+    untested: NotRequired[int]  # the patients with no outcome, beside the `cases` who have one
+    # True if there are any. Every figure here is then of tested patients alone, who tend to be sicker.
+    tested_only: NotRequired[bool]
 
 
 class Validation(Evaluation):

@@ -44,6 +44,11 @@ def too_few_patients(report: Evaluation) -> bool:
     return not enough_patients(np.sum(report["confusion"], axis=1))
 
 
+def too_few_findings(missing: Mapping[str, float]) -> bool:
+    """Says whether the patients lacked too much. `missing` is the share who lack each finding."""
+    return sum(missing.values()) > (1 - LEAST_RECORDED) * len(missing)
+
+
 def why_inconclusive(report: Evaluation) -> list[str]:
     """Why a test's figures are no measure of the model. Empty if they are."""
     return why_too_little(np.sum(report["confusion"], axis=1), report["missing"])
@@ -57,47 +62,54 @@ def why_too_little(sizes: Ints, missing: Mapping[str, float]) -> list[str]:
             f"It has too few patients. Judging takes at least {FEWEST_TO_TELL}, with {FEWEST_OF_A_CLASS} who "
             f"had the outcome and {FEWEST_OF_A_CLASS} who did not."
         )
-    findings = len(missing)
-    recorded = findings - sum(missing.values())
-    if recorded < LEAST_RECORDED * findings:
+    if too_few_findings(missing):
         reasons.append(
-            f"Its patients had, on average, only {recorded:.2g} of the {findings} findings that the "
-            "version uses."
+            f"Its patients had, on average, only {len(missing) - sum(missing.values()):.2g} of the "
+            f"{len(missing)} findings that the version uses."
         )
     return reasons
 
 
-def failures(report: Evaluation, expected_auc: float | None, *, ranking_only: bool = False) -> list[str]:
-    """Each way in which the model clearly failed these patients. `expected_auc` is from its validation.
+def failures(report: Evaluation, expected_auc: float | None) -> list[str]:
+    """Returns each way in which the model clearly failed. `expected_auc` is from its own validation."""
+    return [*ranking_failures(report, expected_auc), *_estimate_failures(report)]
 
-    `ranking_only` gives those that no recalibration can mend.
-    """
-    if too_few_patients(report):
+
+def ranking_failures(report: Evaluation, expected_auc: float | None) -> list[str]:
+    """Returns the failures of discrimination, which moving the estimates up or down cannot mend."""
+    interval, expected = report["intervals"]["auc"], expected_auc or 0.5
+    if not interval or too_few_patients(report):
         return []
-    return [*_of_ranking(report, expected_auc or 0.5), *(() if ranking_only else _of_estimates(report))]
+    auc = f"its AUC was {report['metrics']['auc']:.2f} ({interval[0]:.2f} to {interval[1]:.2f})"
+    auc += _among_tested(report)
+    # An interval that holds both chance and the expected figure says only that the patients were few.
+    if no_better_than_chance(report) and interval[1] < expected:
+        return [f"It was no better than chance: {auc}."]
+    if interval[1] < expected - AUC_TOLERANCE:
+        return [f"It did much worse than in its validation: {auc}, against {expected:.2f}."]
+    return []
 
 
-def _of_ranking(report: Evaluation, expected_auc: float) -> Iterator[str]:
-    if interval := report["intervals"]["auc"]:
-        auc = f"its AUC was {report['metrics']['auc']:.2f} ({interval[0]:.2f} to {interval[1]:.2f})"
-        # An interval that holds both chance and the expected figure says only that the patients were few.
-        if no_better_than_chance(report) and interval[1] < expected_auc:
-            yield f"It was no better than chance: {auc}."
-        elif interval[1] < expected_auc - AUC_TOLERANCE:
-            yield f"It did much worse than in its validation: {auc}, against {expected_auc:.2f}."
-
-
-def _of_estimates(report: Evaluation) -> Iterator[str]:
+def _estimate_failures(report: Evaluation) -> Iterator[str]:
+    """Yields the failures of calibration. These need enough patients, but not patients of each outcome."""
+    if report["cases"] < FEWEST_TO_TELL:
+        return
     ruled_out = report["ruled_out"]
     if ruled_out and ruled_out["interval"] and ruled_out["interval"][0] > BAND_EDGES[0]:
         called, missed = ruled_out["cases"], ruled_out["with_disease"]
-        yield f"Of {called:,} patients called “unlikely”, {missed:,} had disease."
+        tested = " and tested all the same" if report.get("untested") else ""
+        yield f"Of {called:,} patients called “unlikely”{tested}, {missed:,} had disease."
     rates = report["rates"]
     predicted, observed = rates["predicted"], rates["observed_interval"]
     if predicted is not None and observed:
         too_low, too_high = predicted < observed[0] - RATE_TOLERANCE, predicted > observed[1] + RATE_TOLERANCE
         if too_low or too_high:
             yield (
-                f"Its estimates were too {'low' if too_low else 'high'}: they averaged {predicted:.0%}, and "
-                f"{rates['observed']:.0%} had the outcome."
+                f"Its estimates were too {'low' if too_low else 'high'}{_among_tested(report)}: they "
+                f"averaged {predicted:.0%}, and {rates['observed']:.0%} had the outcome."
             )
+
+
+def _among_tested(report: Evaluation) -> str:
+    tested, untested = report["cases"], report.get("untested", 0)
+    return f" in the {tested:,} tested patients of {tested + untested:,}" if untested else ""

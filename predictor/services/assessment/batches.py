@@ -14,7 +14,7 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from predictor import jobs, tables
+from predictor import jobs
 from predictor.models import Batch, Blob, Dataset, Job, User
 from predictor.models.job import JobStatus
 from predictor.services import audit, storage
@@ -26,6 +26,7 @@ from predictor.services.datasets import codebooks, received_files
 from predictor.services.errors import Conflict, FieldError, Invalid, NotFound
 from predictor.services.versions import serving
 from predictor.services.versions.serving import LoadedVersion
+from predictor.tables.table import Table
 
 MOST_PATIENTS = 10_000  # in one request; a file may have more
 WITHDRAWN = "A dataset that this batch needs has just been withdrawn. Send the file again."
@@ -97,7 +98,7 @@ def submit(*, user: User, model: LoadedVersion, file: File, codebook: int | None
     raise Conflict(WITHDRAWN)
 
 
-def work(claim: jobs.Claim, table: "tables.Table | None" = None) -> jobs.Store:
+def work(claim: jobs.Claim, table: Table | None = None) -> jobs.Store:
     batch = Batch.objects.filter(job=claim.step.job).first()
     content = Blob.read(batch.upload_id) if batch else None
     if batch is None or content is None:
@@ -153,10 +154,10 @@ def expire() -> None:
     erase(Batch.objects.filter(job__created_at__lt=timezone.now() - settings.KEEP_UPLOADS))
 
 
-def erase_quoting(dataset: Dataset) -> None:
-    """Erases the batches whose notes or errors may name a withdrawn dataset, or its categories."""
+def quoting(dataset: Dataset) -> QuerySet[Batch]:
+    """Returns the batches whose results, notes or errors may name a dataset, or its categories."""
     named = Q(job__error__contains=f"“{dataset}”") | Q(summary__notes__icontains=f"(dataset {dataset.pk})")
-    erase(Batch.objects.filter(Q(codebook=dataset) | Q(version__datasets=dataset) | named).distinct())
+    return Batch.objects.filter(Q(codebook=dataset) | Q(version__datasets=dataset) | named).distinct()
 
 
 def erase(batches: QuerySet[Batch]) -> None:

@@ -1,7 +1,6 @@
 """Stores, opens and combines the cases of confirmed datasets."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 
 import numpy as np
 from django.db.models import QuerySet
@@ -9,7 +8,7 @@ from django.utils import timezone
 
 from predictor.clinical import statlog
 from predictor.clinical.archive import Unreadable
-from predictor.clinical.cases import Cases, Floats, Incompatible, Ints, combine
+from predictor.clinical.cases import Cases, Incompatible, Ints, combine
 from predictor.clinical.diagnosis import CORONARY_NAME
 from predictor.models import Blob, Dataset, User
 from predictor.models.described_cases import DescribedCases
@@ -134,7 +133,7 @@ def pooled(chosen: Sequence[Dataset]) -> tuple[Cases, Ints, Ints]:
         parts.append(cases if new.all() else cases.rows(new))
         rows.append(np.flatnonzero(new))
     try:
-        cases = combine([replace(part, untested=_new_untested(part, parts)) for part in parts])
+        cases = combine([_with_new_untested(part, parts) for part in parts])
     except Incompatible as error:
         raise Invalid(f"These datasets cannot be combined. {error}", field="dataset") from error
     if hidden := hidden_columns(chosen):
@@ -143,19 +142,20 @@ def pooled(chosen: Sequence[Dataset]) -> tuple[Cases, Ints, Ints]:
     return cases, ids, np.concatenate(rows)
 
 
-def _new_untested(part: Cases, parts: list[Cases]) -> Floats:
-    """Returns a part's untested patients, less those whom an earlier part has, or any other has tested."""
-    if not len(part.untested):
-        return part.untested
-
-    def untested_of(cases: Cases) -> Cases:
-        return Cases(cases.findings, cases.untested, ("untested",), np.zeros(len(cases.untested), np.int64))
-
-    ours, new = untested_of(part), np.ones(len(part.untested), dtype=bool)
-    others = [*map(untested_of, parts[: parts.index(part)]), *(each for each in parts if each is not part)]
-    for other in others:
+def without_known_untested(cases: Cases, known: Iterable[Cases]) -> Cases:
+    """Drops the untested patients who are among the cases of any of the `known` tables."""
+    if not len(cases.untested):
+        return cases
+    ours, new = cases.untested_as_cases(), np.ones(len(cases.untested), dtype=bool)
+    for other in known:
         new &= ~find_repeats(ours, other).repeated
-    return part.untested[new]
+    return cases.with_untested(new)
+
+
+def _with_new_untested(part: Cases, parts: list[Cases]) -> Cases:
+    """Drops a part's untested patients whom an earlier part has, or any other has tested."""
+    earlier = map(Cases.untested_as_cases, parts[: parts.index(part)])
+    return without_known_untested(part, [*earlier, *(each for each in parts if each is not part)])
 
 
 def _check_compatible(first: Dataset, second: Dataset) -> None:

@@ -20,9 +20,10 @@ from predictor.services.evaluation.patient_scores import PatientScores
 from predictor.services.versions import serving, versions
 
 
-def of(version: Version) -> QuerySet[ExternalTest]:
-    """All of its tests, newest first."""
-    tests = version.external_tests.select_related("job__user", "dataset", "taken_down_by")
+def of(*tested: Version) -> QuerySet[ExternalTest]:
+    """Returns all the tests of these versions, newest first."""
+    tests = ExternalTest.objects.filter(version__in=tested)
+    tests = tests.select_related("version__model", "job__user", "dataset", "taken_down_by")
     return tests.defer("dataset__reading", "dataset__codebook", "dataset__form_data")
 
 
@@ -32,31 +33,10 @@ def find(version: Version, pk: int) -> ExternalTest:
     raise NotFound("There is no such test.")
 
 
-def standing(version: Version) -> list[ExternalTest]:
-    """The latest test on each dataset, of those that finished and are not taken down."""
-    finished = of(version).filter(report__isnull=False, taken_down_at=None).reverse()
-    return list({test.dataset_id: test for test in finished}.values())
-
-
-def ranking_alike(version: Version) -> list[Version]:
-    """The version itself, and then the others that differ from it only by recalibration."""
-    original = version.recalibrated_from_id or version.pk
-    others = Version.objects.filter(Q(pk=original) | Q(recalibrated_from=original)).exclude(pk=version.pk)
-    return [version, *others.select_related("model")]
-
-
-def bearing_on(version: Version) -> list[ExternalTest]:
-    """The standing tests of every version that ranks patients as it does, its own first."""
-    return [test for each in ranking_alike(version) for test in standing(each)]
-
-
-def failures(version: Version) -> list[tuple[ExternalTest, list[str]]]:
-    """The tests that it failed, with how. Recalibrating does not clear a failure to rank patients."""
-    by_dataset: dict[int, tuple[ExternalTest, list[str]]] = {}
-    for test in bearing_on(version):
-        if found := test.failures_of(version):
-            by_dataset.setdefault(test.dataset_id, (test, found))
-    return list(by_dataset.values())
+def standing(*tested: Version) -> list[ExternalTest]:
+    """Returns each version's latest test on each dataset, of those that finished and are not taken down."""
+    finished = of(*tested).filter(report__isnull=False, taken_down_at=None).reverse()
+    return list({(test.version_id, test.dataset_id): test for test in finished}.values())
 
 
 def testable_on(version: Version) -> Iterable[Dataset]:
@@ -83,9 +63,10 @@ def work(claim: jobs.Claim) -> jobs.Store:
     test = ExternalTest.objects.get(job=claim.step.job)
     version = test.version
     scorer = serving.load(version).scorer
-    patients = unseen_patients.score(scorer, version.seen_datasets, test.dataset, claim.report)
-    report = evaluate(patients.scored)
-    scores = PatientScores(patients.rows, patients.scored.probabilities, patients.scored.bands).to_bytes()
+    patients = unseen_patients.select(scorer, version.seen_datasets, test.dataset)
+    scored = unseen_patients.score(scorer, patients.cases, claim.report)
+    report = evaluate(scored)
+    scores = PatientScores(patients.rows, scored.probabilities, scored.bands).to_bytes()
 
     def store() -> None:
         ExternalTest.objects.filter(pk=test.pk).update(

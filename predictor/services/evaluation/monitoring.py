@@ -1,15 +1,16 @@
 """How a model is used, whether its patients resemble its training cases, and how right it has been.
 
-Everything counts work-ups, by the day that each began. Examples and void work-ups never count.
+Everything counts work-ups, by the day that each began. Examples and void work-ups never count. A work-up that
+two versions assessed counts once for each, and its outcome only for the one that it is judged against.
 """
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime
 from functools import cached_property
 from itertools import chain
-from typing import Self, TypeVar
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 import orjson
@@ -17,19 +18,21 @@ from django.db.models import Case, Count, OuterRef, Q, QuerySet, Subquery, TextF
 from django.db.models.functions import Cast
 from django.utils import timezone
 
-from predictor.clinical.cases import Cases, Floats, Ints
+from predictor.clinical.cases import Cases, Floats, Ints, recoded
 from predictor.clinical.decision import RULE_INPUTS
 from predictor.clinical.finding import Finding, InvalidValue, Value
 from predictor.clinical.known import KNOWN
 from predictor.learning.validation import auc, drift, evaluation, metrics, verdicts
 from predictor.learning.validation.intervals import UNDEFINED, share
 from predictor.learning.validation.report import Evaluation
-from predictor.models import ConfirmedOutcome, DiagnosticModel, Version, WorkUp
+from predictor.models import ConfirmedOutcome, Dataset, DiagnosticModel, Prediction, Version, WorkUp
+from predictor.models.work_up import WorkUpStatus
 from predictor.services import date_ranges
+from predictor.services.datasets import datasets
 from predictor.services.date_ranges import between, rows_by_range
 from predictor.services.errors import Invalid
 from predictor.services.evaluation.monitoring_types import FindingInUse, Monitoring, MonthOfUse, Share
-from predictor.services.versions import serving
+from predictor.services.versions import serving, versions
 
 # Whatever needs the patients' findings is about this many of the latest, which bounds the work.
 RECENT = 2000
@@ -38,9 +41,19 @@ MOST_COMPARED = 20_000  # of the training cases
 Row = TypeVar("Row", WorkUp, ConfirmedOutcome)
 
 
+class HandedOn(NamedTuple):
+    """A work-up as a monitored version last assessed it, before another version took it over."""
+
+    began: datetime
+    status: str
+    version: int  # an id
+    diagnosis: str
+    findings: str  # JSON
+
+
 @dataclass
 class Monitor:
-    """Each property asks the database only when it is first read."""
+    """Monitors some versions of a model. Each property asks the database only when it is first read."""
 
     version: Version  # whose findings, training cases and validation the patients are set beside
     numbers: Mapping[int, int]  # of the versions whose work-ups count, by id
@@ -53,11 +66,12 @@ class Monitor:
 
     @classmethod
     def of_version(cls, version: Version, since: date | None = None, until: date | None = None) -> Self:
-        return cls(version, {version.pk: version.number}, since, until)
+        """Monitors a version together with any that are identical to it."""
+        return cls(version, {each.pk: each.number for each in versions.identical_to(version)}, since, until)
 
     @classmethod
     def of_model(cls, model: DiagnosticModel, since: date | None = None, until: date | None = None) -> Self:
-        """Across all of its versions, beside the live one or else the one that was live last."""
+        """Monitors all of a model's versions, beside the live one or else the one that was live last."""
         return cls(model.current_version, dict(model.versions.values_list("pk", "number")), since, until)
 
     def everything(self) -> Monitoring:
@@ -75,13 +89,15 @@ class Monitor:
             "recent": len(self._recent),
             "findings": self.findings,
             "confirmed": sum(period["confirmed"] for period in self.periods),
+            "untested": self._untested_count(),
+            "reference_datasets": [dataset.pk for dataset in self.reference_datasets],
             "report": self.report,
             "failures": self.failures,
         }
 
     @cached_property
     def work_up_count(self) -> int:
-        return self._work_ups.filter(self._in_period("created_at")).count()
+        return self._work_ups.filter(self._in_period("created_at")).count() + len(self._handed_on)
 
     @cached_property
     def confirmed_count(self) -> int:
@@ -100,7 +116,7 @@ class Monitor:
         return [
             self._period(
                 *month,
-                {self.numbers[pk]: counts for pk, *counts in by_version},
+                self._diagnoses_given(month, by_version),
                 np.fromiter(chain.from_iterable(outcomes), float).reshape(-1, 3),
             )
             for month, by_version, outcomes in zip(
@@ -112,12 +128,18 @@ class Monitor:
         ]
 
     @cached_property
+    def reference_datasets(self) -> list[Dataset]:
+        """The patients whom its estimates were last fitted to, from whom drift is measured."""
+        fitted_to = self.version.calibration_dataset
+        return [fitted_to] if fitted_to else list(self.version.datasets.order_by("pk").defer("reading"))
+
+    @cached_property
     def findings(self) -> list[FindingInUse]:
         version, seen = self.version, self._recent
         moved: Sequence[drift.Drift | None] = [None] * len(version.findings)
-        if not version.withdrawn:
-            training = serving.load(version).stored.classifier.cases.values
-            moved = drift.measure(version.findings, training[:: len(training) // MOST_COMPARED + 1], seen)
+        if not version.withdrawn and not any(each.withdrawn_at for each in self.reference_datasets):
+            reference = self._reference_patients()
+            moved = drift.measure(version.findings, reference[:: len(reference) // MOST_COMPARED + 1], seen)
         return [
             {
                 "finding": finding.name,
@@ -130,9 +152,21 @@ class Monitor:
             )
         ]
 
-    @cached_property
+    @property
     def report(self) -> Evaluation | None:
-        """Of what clinicians were told before they knew each outcome. None while there are too few."""
+        """The evaluation of the confirmed outcomes, or None while either outcome has too few patients."""
+        report = self._evaluation
+        return None if not report or verdicts.too_few_patients(report) else report
+
+    @cached_property
+    def failures(self) -> list[str]:
+        """Each way in which it clearly failed. Estimates can be too high even if nobody had the outcome."""
+        report = self._evaluation
+        return verdicts.failures(report, self.version.report["metrics"]["auc"]) if report else []
+
+    @cached_property
+    def _evaluation(self) -> Evaluation | None:
+        """Judges what clinicians were told before they knew each outcome."""
         version, classes = self.version, self.version.outcome.classes
         # Of two classes, the outcome's own short row tells both probabilities.
         given = "probability" if len(classes) == 2 else "prediction__answer__probabilities"
@@ -150,26 +184,51 @@ class Monitor:
             else np.array([[each.get(name, 0) for name in classes] for each in probabilities])
         )
         bands = np.array(diagnoses) if version.coronary else None
-        report = evaluation.evaluate(evaluation.Scored(cases, version.findings, by_class, bands))
-        return None if verdicts.too_few_patients(report) else report
+        # Where only the latest outcomes are judged, the untested are counted over the same days.
+        began = latest.values_list("assessed_at", flat=True)[RECENT - 1] if len(rows) == RECENT else None
+        scored = evaluation.Scored(cases, version.findings, by_class, bands)
+        return evaluation.evaluate(scored, self._untested_count(began))
 
-    @property
-    def failures(self) -> list[str]:
-        return self.failures_of(self.version)
+    def _untested_count(self, began: datetime | None = None) -> int:
+        """Counts the period's work-ups that have no outcome, from the moment `began` if that is given."""
+        untested = self._work_ups.filter(self._in_period("created_at"), status=WorkUpStatus.OPEN)
+        handed_on = sum(
+            each.status == WorkUpStatus.OPEN and each.began >= (began or each.began)
+            for each in self._handed_on
+        )
+        return (untested.filter(created_at__gte=began) if began else untested).count() + handed_on
 
-    def failures_of(self, version: Version) -> list[str]:
-        """Those that hold for `version`, which is the one monitored or another that ranks patients alike."""
-        if not self.report:
-            return []
-        expected = self.version.report["metrics"]["auc"]
-        return verdicts.failures(self.report, expected, ranking_only=version != self.version)
+    def _reference_patients(self) -> Floats:
+        """Returns the reference datasets' patients. The untested count too, as they do among work-ups."""
+        version = self.version
+        own = serving.load(version).stored.classifier.cases.values  # this also notices a damaged version
+        if not version.calibration_dataset_id and not any(each.untested for each in self.reference_datasets):
+            return own
+        cases = datasets.combined(self.reference_datasets)
+        return recoded(np.vstack([cases.values, cases.untested]), cases.findings, version.findings)
 
     @cached_property
     def _recent(self) -> Floats:
         latest = self._latest_first(self._work_ups, "created_at")
-        return _codes(
-            self.version.findings, list(latest.values_list(_as_text("latest__findings"), flat=True)[:RECENT])
+        stored = list(latest.values_list(_as_text("latest__findings"), flat=True)[:RECENT])
+        return _codes(self.version.findings, [*stored, *(each.findings for each in self._handed_on)][:RECENT])
+
+    @cached_property
+    def _handed_on(self) -> list[HandedOn]:
+        """The period's work-ups that these versions assessed, and that another version has since amended."""
+        since = Version.objects.filter(pk__in=self.numbers).order_by("created_at").values("created_at")[:1]
+        others = Version.objects.filter(model=self.version.model_id).exclude(pk__in=self.numbers)
+        if not (other_keys := list(others.values_list("pk", flat=True))):
+            return []
+        amended = WorkUp.objects.counted().filter(
+            self._in_period("created_at"),
+            version__in=other_keys,
+            assessment_count__gt=1,
+            updated_at__gte=Subquery(since),
         )
+        ours = Prediction.objects.filter(work_up__in=amended, version__in=self.numbers).order_by("created_at")
+        columns = "work_up__created_at", "work_up__status", "version", "diagnosis", _as_text("findings")
+        return list({key: HandedOn(*row) for key, *row in ours.values_list("work_up", *columns)}.values())
 
     @cached_property
     def _work_ups(self) -> QuerySet[WorkUp]:
@@ -197,6 +256,18 @@ class Monitor:
         first = max(filter(None, by_version), default=None)
         return rows.filter(**{f"{field}__gte": first}) if first else rows
 
+    def _diagnoses_given(
+        self, month: tuple[date, date], by_version: Iterable[Sequence[int]]
+    ) -> dict[int, Counter[str]]:
+        """Counts a month's diagnoses by version number. Each row has a version's id, and then its counts."""
+        given: dict[int, Counter[str]] = defaultdict(Counter)
+        for pk, *counts in by_version:
+            given[self.numbers[pk]].update(dict(zip(self.version.outcome.diagnoses, counts, strict=True)))
+        for each in self._handed_on:
+            if month[0] <= timezone.localdate(each.began) <= month[1]:
+                given[self.numbers[each.version]][each.diagnosis] += 1
+        return given
+
     def _months(self) -> list[tuple[date, date]]:
         # Asked version by version, each end is one look into the index.
         own = (
@@ -207,7 +278,8 @@ class Monitor:
         ends = Version.objects.filter(pk__in=self.numbers).values_list(
             Subquery(own.order_by("created_at")[:1]), Subquery(own.order_by("-created_at")[:1])
         )
-        days = [timezone.localdate(moment) for pair in ends for moment in pair if moment]
+        moments = [*chain.from_iterable(ends), *(each.began for each in self._handed_on)]
+        days = [timezone.localdate(moment) for moment in moments if moment]
         if not days:
             return []
         first, last = min(days).replace(day=1), date_ranges.last_of_month(max(days))
@@ -217,7 +289,7 @@ class Monitor:
         self,
         first: date,
         last: date,
-        given: Mapping[int, Sequence[int]],
+        given: Mapping[int, Counter[str]],
         confirmed: Floats,
     ) -> MonthOfUse:
         """`given` counts each diagnosis, by version number.
@@ -225,9 +297,7 @@ class Monitor:
         `confirmed` has a row for each outcome: its position, that of the diagnosis, and the probability.
         """
         outcome = self.version.outcome
-        diagnosed = {
-            name: sum(counts[at] for counts in given.values()) for at, name in enumerate(outcome.diagnoses)
-        }
+        diagnosed = {name: sum(counts[name] for counts in given.values()) for name in outcome.diagnoses}
         period: MonthOfUse = {
             "since": first,
             "until": last,

@@ -33,7 +33,7 @@ class MonthOfUse(TypedDict):
     count: int  # of work-ups
     versions: list[int]  # the numbers of those that assessed them
     diagnoses: dict[str, int]
-    confirmed: int
+    confirmed: int  # the figures below are of these patients alone
     auc: float | None
     auc_interval: Interval | None
     rates: Rates | None
@@ -50,5 +50,7 @@ class Monitoring(TypedDict):
     recent: int  # the latest work-ups, which `findings` describes
     findings: list[FindingInUse]
     confirmed: int
+    untested: int  # work-ups with no outcome
+    reference_datasets: list[int]  # the ids of those from which drift is measured
     report: Evaluation | None  # on the latest of the confirmed outcomes
     failures: list[str]

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from predictor.clinical.cases import Bools, Incompatible, Ints
+from predictor.clinical.cases import Bools, Cases, Incompatible, Ints
 from predictor.learning.learner import stable_patients
 from predictor.learning.scorers import CoronaryScorer, Scorer
 from predictor.learning.validation.evaluation import Scored, predict
@@ -22,8 +22,10 @@ ROWS_AT_A_TIME = 20_000
 
 @dataclass(frozen=True)
 class Unseen:
-    rows: Ints  # of the dataset, for each patient who was scored
-    scored: Scored
+    """The patients of a dataset who can fairly be scored, with counts of those who cannot."""
+
+    rows: Ints  # of the dataset, for each of `cases`
+    cases: Cases
     trained_on: int  # patients left out because the model had learned from them
     unscorable: int  # patients left out for having none of its findings, or symptoms that are not stable
     overlap_known: bool  # False if the model may have learned from some who were not recognised
@@ -42,15 +44,13 @@ def rows(seen: Sequence[Dataset], dataset: Dataset) -> tuple[Bools, bool]:
     return new, len(found) == len(seen) and all(repeats.certain for repeats in found)
 
 
-def score(
-    scorer: Scorer,
-    seen: Sequence[Dataset],
-    dataset: Dataset,
-    on_progress: Callable[[float], None] = lambda share: None,
-) -> Unseen:
-    """Raises Invalid if the dataset does not fit the scorer, or if nobody is left to score."""
+def select(scorer: Scorer, seen: Sequence[Dataset], dataset: Dataset) -> Unseen:
+    """Returns the patients who can be scored. Raises Invalid if the dataset does not fit, or has none."""
     new, overlap_known = rows(seen, dataset)
     cases, own = datasets.cases_of(dataset), scorer.classifier.cases
+    if dataset.untested:
+        earlier = [datasets.cases_of(each) for each in seen if each.cases_id]
+        cases = datasets.without_known_untested(cases, [*earlier, *map(Cases.untested_as_cases, earlier)])
     others = [finding for finding in cases.findings if finding.name not in own.names]
     try:
         cases = cases.recode([*own.findings, *others], own.classes)
@@ -68,9 +68,14 @@ def score(
             f"and {unscorable:,} have none of its findings, or are not patients that it is for.",
             field="dataset",
         )
+    return Unseen(kept, cases, trained_on, unscorable, overlap_known)
+
+
+def score(scorer: Scorer, cases: Cases, on_progress: Callable[[float], None]) -> Scored:
+    """Gives each case the answer that a clinician would have had."""
     parts = []
-    for start in range(0, len(kept), ROWS_AT_A_TIME):
-        on_progress(start / len(kept))
-        parts.append(predict(scorer, cases.rows(np.arange(start, min(start + ROWS_AT_A_TIME, len(kept))))))
+    for start in range(0, len(cases), ROWS_AT_A_TIME):
+        on_progress(start / len(cases))
+        parts.append(predict(scorer, cases.rows(np.arange(start, min(start + ROWS_AT_A_TIME, len(cases))))))
     predicted = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-    return Unseen(kept, Scored(cases, own.findings, **predicted), trained_on, unscorable, overlap_known)
+    return Scored(cases, scorer.classifier.cases.findings, **predicted)

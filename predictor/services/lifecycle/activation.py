@@ -1,7 +1,9 @@
 """Which version of a model is live: the concerns about one, making it live, and retiring the model."""
 
+from collections.abc import Iterator
+
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from predictor.clinical.known import KNOWN
@@ -10,7 +12,8 @@ from predictor.models import Activation, DiagnosticModel, User, Version
 from predictor.services import audit
 from predictor.services.audit import Action
 from predictor.services.errors import Conflict, Invalid
-from predictor.services.evaluation import comparisons, external_tests
+from predictor.services.evaluation import comparisons
+from predictor.services.evaluation.evidence import Evidence
 from predictor.services.versions import serving, versions
 
 CAN_RUN_BACKWARDS = (
@@ -20,29 +23,24 @@ LACKS_THE_CHAIN = (
     "It is from an earlier release, and its estimate leaves out any calcium score, scan or risk factor that "
     "its own cases lack. Recalibrating or retraining it gives a version that counts them."
 )
+DIRECTION_UNCHECKED = (
+    "Nothing could check which way round its outcome is, as no known finding clearly goes with it. If "
+    "disease and no disease were confirmed the wrong way round, every estimate is backwards. Read whom it "
+    "rates highest and lowest."
+)
 
 
 def concerns(version: Version) -> list[str]:
-    """What an admin must give a reason to override. Once it has been live, its validation raises none."""
+    """Returns what an admin must give a reason to override, to make the version live now.
+
+    A rollback must be quick, so once a version has been live, its own validation needs no reason again.
+    """
     if version.barred or version.is_live:
         return []
-    found = []
-    if version.coronary and not version.start:
-        found.append(LACKS_THE_CHAIN if version.calibrated else CAN_RUN_BACKWARDS)
-    for test, failures in external_tests.failures(version):
-        found.append(f"It failed a test on “{test.dataset}”. {' '.join(failures)}")
+    found = [*_method_flaws(version), *map(str, Evidence(version).failures)]
     if version.activations.exists():
         return found
-    if version.backwards:
-        labels = ", ".join(KNOWN[name].label for name in version.backwards)
-        found.append(
-            f"Its outcome runs against these known findings: {labels}. Patients with worse values had less "
-            "disease, so the outcome or a code was probably confirmed the wrong way round."
-        )
-    if no_better_than_chance(version.report):
-        found.append("It is no better than chance: the interval of its AUC reaches down to 0.5.")
-    if likely_leak(version.report, version.outcome):
-        found.append("Its figures are too good to believe: a column probably gives the outcome away.")
+    found += _validation_flaws(version)
     if _drops_recalibration(version):
         found.append(
             "The live version is recalibrated and this one is not, though they share cases. Its estimates "
@@ -53,8 +51,13 @@ def concerns(version: Version) -> list[str]:
     return found
 
 
-def activate(*, user: User | None, version: Version, reason: str = "") -> None:
-    """Also brings a retired model back."""
+def flaws(version: Version) -> list[str]:
+    """Returns what is wrong with the version itself. Going live takes none of these away."""
+    return [*_method_flaws(version), *_validation_flaws(version)]
+
+
+def activate(*, user: User | None, version: Version, reason: str = "") -> bool:
+    """Makes a version live, which also brings a retired model back. Returns False if it already was."""
     versions.require_usable(version)
     serving.load(version)  # a damaged one is refused here, not at the bedside
     if not version.activations.exists():  # a rollback waits for no comparison
@@ -65,23 +68,27 @@ def activate(*, user: User | None, version: Version, reason: str = "") -> None:
         version.model = model
         versions.require_usable(version)
         if version.is_live:
-            return
-        if not reason.strip() and (found := concerns(version)):
+            return False
+        if (found := concerns(version)) and not reason.strip():
             raise Invalid(f"{' '.join(found)} Give a reason for making it live.", field="reason")
         versions.check_fit(model, list(version.datasets.all()))
         model.live_version = version
         model.revision += 1
         model.save()
-        Activation.objects.create(version=version, user=user, reason=reason.strip())
+        Activation.objects.create(version=version, user=user, reason=reason.strip(), overridden=found)
         audit.record(user, Action.ACTIVATED, version)
+    return True
 
 
 @transaction.atomic
-def retire(*, user: User | None, model: DiagnosticModel, reason: str = "", only: int | None = None) -> None:
-    """Takes the model out of service, unless it already is. `only` is the version that the admin saw live."""
+def retire(*, user: User | None, model: DiagnosticModel, reason: str = "", only: int | None = None) -> bool:
+    """Takes the model out of service. Returns False if it already was.
+
+    `only` is the number of the version that the admin saw live.
+    """
     model.refresh_from_db(from_queryset=DiagnosticModel.objects.select_for_update())
     if not (live := model.live_version):
-        return
+        return False
     if only not in (None, live.number):
         raise Conflict(f"Version {live.number} was made live meanwhile, so nothing was retired.")
     model.live_version = None
@@ -90,10 +97,38 @@ def retire(*, user: User | None, model: DiagnosticModel, reason: str = "", only:
         retired_by=user, retired_at=timezone.now(), retirement_reason=reason.strip()
     )
     audit.record(user, Action.RETIRED, live)
+    return True
+
+
+def retirements() -> QuerySet[Activation]:
+    """Returns the activation that was ended, for each model that is now out of service."""
+    later = Activation.objects.filter(version__model=OuterRef("version__model"), pk__gt=OuterRef("pk"))
+    ended = Activation.objects.filter(~Exists(later), retired_at__isnull=False)
+    return ended.select_related("version__model", "retired_by")
 
 
 def history(model: DiagnosticModel) -> QuerySet[Activation]:
     return Activation.objects.filter(version__model=model).select_related("version", "user", "retired_by")
+
+
+def _method_flaws(version: Version) -> Iterator[str]:
+    if version.coronary and not version.start:
+        yield LACKS_THE_CHAIN if version.calibrated else CAN_RUN_BACKWARDS
+
+
+def _validation_flaws(version: Version) -> Iterator[str]:
+    if version.backwards:
+        labels = ", ".join(KNOWN[name].label for name in version.backwards)
+        yield (
+            f"Its outcome runs against these known findings: {labels}. Patients with worse values had less "
+            "disease, so the outcome or a code was probably confirmed the wrong way round."
+        )
+    elif not version.direction_checked:
+        yield DIRECTION_UNCHECKED
+    if no_better_than_chance(version.report):
+        yield "It may be no better than chance: the interval of its AUC reaches down to 0.5."
+    if likely_leak(version.report, version.outcome):
+        yield "Its figures are too good to believe: a column probably gives the outcome away."
 
 
 def _drops_recalibration(version: Version) -> bool:

@@ -9,11 +9,12 @@ from django.db.models import Exists, F, OuterRef
 from django.utils import timezone
 
 from predictor import jobs
-from predictor.models import Activation, Dataset, DiagnosticModel, ExternalTest, TrainingRun, Version
+from predictor.models import Dataset, DiagnosticModel, ExternalTest, TrainingRun, Version
 from predictor.models.job import JobStatus
 from predictor.services.datasets import datasets, uploads
 from predictor.services.errors import Unavailable
 from predictor.services.evaluation import external_tests
+from predictor.services.evaluation.evidence import Evidence
 from predictor.services.evaluation.monitoring import Monitor
 from predictor.services.lifecycle import activation, retention
 from predictor.services.work_ups import outdated_cases
@@ -71,12 +72,12 @@ class LiveModel:
 
     version: Version
     all_versions: Monitor
-    live_version: Monitor
+    evidence: Evidence
 
 
 def live_models() -> list[LiveModel]:
     return [
-        LiveModel(model.live_version, Monitor.of_model(model), Monitor.of_version(model.live_version))
+        LiveModel(model.live_version, Monitor.of_model(model), Evidence(model.live_version))
         for model in DiagnosticModel.objects.select_related("live_version__model")
         if model.live_version
     ]
@@ -101,32 +102,26 @@ def alerts(live: Sequence[LiveModel]) -> list[Alert]:
 
 def _out_of_service() -> Iterator[Alert]:
     """The models that an upgrade retired. One that an admin retired needs no alert."""
-    later = Activation.objects.filter(version__model=OuterRef("version__model"), pk__gt=OuterRef("pk"))
-    by_itself = Activation.objects.filter(~Exists(later), retired_at__isnull=False, retired_by=None)
-    for ended in by_itself.select_related("version__model"):
+    for ended in activation.retirements().filter(retired_by=None):
         message = f"The model “{ended.version.model}” is out of service. {ended.retirement_reason}"
         yield Alert(AlertCode.OUT_OF_SERVICE, message, ended.version)
 
 
 def _of_live(model: LiveModel) -> Iterator[Alert]:
     version = model.version
-    for test, failures in external_tests.failures(version):
-        who = "failed its test" if test.version == version else f"{_like(test.version)} failed its test"
-        message = f"{version} is live, and {who} on “{test.dataset}”. {' '.join(failures)}"
-        yield Alert(AlertCode.FAILED_TEST, message, test.version, test, test.dataset)
-    for monitor in (model.live_version, *map(Monitor.of_version, external_tests.ranking_alike(version)[1:])):
-        if failures := monitor.failures_of(version):
-            who = "fails" if monitor.version == version else f"{_like(monitor.version)} failed"
-            message = f"{version} is live, and {who} on its confirmed outcomes. {' '.join(failures)}"
-            yield Alert(AlertCode.FAILED_MONITORING, message, monitor.version)
-            break
+    for failure in model.evidence.failures:
+        test, message = failure.test, f"{version} is live, and {failure.predicate}"
+        if test:
+            yield Alert(AlertCode.FAILED_TEST, message, failure.found_in, test, test.dataset)
+        else:
+            yield Alert(AlertCode.FAILED_MONITORING, message, failure.found_in)
     yield from _of_successor(version)
     if version.coronary and version.calibrated and not version.start:
         yield Alert(AlertCode.LACKS_CHAIN, f"{version} is live. {activation.LACKS_THE_CHAIN}", version)
     for dataset, count in outdated_cases.count_in(version.seen_datasets).items():
         message = (
-            f"{version} is live, and learned from “{dataset}”, where the work-ups of {count:,} of the cases "
-            "have since been voided, corrected or erased."
+            f"{version} is live, and learned from “{dataset}”, where the work-ups of {count:,} of the "
+            "patients have since been voided, corrected or erased."
         )
         yield Alert(AlertCode.OUTDATED_CASES, message, version, dataset=dataset)
     try:
@@ -135,7 +130,8 @@ def _of_live(model: LiveModel) -> Iterator[Alert]:
         yield Alert(AlertCode.CANNOT_BE_OPENED, str(error), version)
         return
     if moved := [each.label for each, seen in in_use if seen["drift"] and seen["drift"]["level"] == "marked"]:
-        message = f"The patients of {version} differ markedly from its training data in {listed(moved)}."
+        reference = listed([f"“{each}”" for each in model.all_versions.reference_datasets])
+        message = f"The patients of {version} differ markedly from those of {reference} in {listed(moved)}."
         yield Alert(AlertCode.DRIFT, message, version)
 
 
@@ -152,10 +148,6 @@ def _of_successor(version: Version) -> Iterator[Alert]:
             "with every test counted. Recalibrate it."
         )
         yield Alert(AlertCode.NOT_RECALIBRATED, message, version)
-
-
-def _like(other: Version) -> str:
-    return f"ranks patients like version {other.number}, which"
 
 
 def _waiting() -> Iterator[Alert]:

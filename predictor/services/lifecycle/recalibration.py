@@ -1,6 +1,6 @@
 """Moving a version's estimates to other patients, with no new search and the same cases."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,6 +13,7 @@ from predictor.learning import training as pipeline
 from predictor.learning.chain_scorer import ChainScorer
 from predictor.learning.folds import duplicate_groups, stratified_folds
 from predictor.learning.options import TrainingError
+from predictor.learning.scorers import Scorer
 from predictor.learning.stored import StoredModel
 from predictor.learning.validation.evaluation import (
     Scored,
@@ -25,7 +26,7 @@ from predictor.models import Dataset, Version
 from predictor.services.datasets import datasets
 from predictor.services.errors import Conflict, Invalid
 from predictor.services.evaluation import unseen_patients
-from predictor.services.versions import versions
+from predictor.services.versions import serving, versions
 from predictor.services.versions.held_out import HeldOutScores
 from predictor.services.versions.versions import NewVersion
 
@@ -53,6 +54,7 @@ CHEST_PAIN_CLINIC = Target(start="guideline", population=CLINIC_POPULATION)
 
 
 def check(version: Version, target: Target) -> None:
+    """Refuses a recalibration that cannot succeed, before any run is stored for it."""
     versions.require_usable(version)
     if len(version.outcome.classes) != 2:
         raise Conflict("Only a model of two outcomes can be recalibrated.")
@@ -63,6 +65,7 @@ def check(version: Version, target: Target) -> None:
     if target.dataset:
         datasets.require_ready(target.dataset)
         datasets.check_same_outcome(version, target.dataset)
+        _patients_to_fit(serving.load(version).scorer, list(version.datasets.all()), target.dataset)
 
 
 def setting_of(version: Version) -> Target:
@@ -116,13 +119,13 @@ def with_start(new: NewVersion, start: Start, on_progress: OnProgress) -> NewVer
 
 def _to_dataset(new: NewVersion, dataset: Dataset, population: str, on_progress: OnProgress) -> NewVersion:
     stored = new.stored if new.stored.chain else new.stored.recalibrated(None)
-    patients = unseen_patients.score(
-        stored.scorer(coronary=dataset.coronary), new.datasets, dataset, on_progress
-    )
-    if reasons := why_inconclusive_on(patients.scored):
-        raise Invalid(f"“{dataset}” cannot recalibrate this version. {' '.join(reasons)}", field="dataset")
-    cases = patients.scored.cases
-    fit = _chain_fitter(new, cases) if stored.chain else _line_fitter(stored, patients.scored)
+    scorer = stored.scorer(coronary=dataset.coronary)
+    patients = _patients_to_fit(scorer, new.datasets, dataset)
+    cases = patients.cases
+    if stored.chain:
+        fit = _chain_fitter(new, cases)
+    else:
+        fit = _line_fitter(stored, unseen_patients.score(scorer, cases, on_progress))
 
     # Each patient is judged by a recalibration that was fitted to the other folds.
     folds = stratified_folds(cases.outcomes, duplicate_groups(cases.values), log_odds.FOLDS, seed=1)
@@ -131,7 +134,7 @@ def _to_dataset(new: NewVersion, dataset: Dataset, population: str, on_progress:
         on_progress(fold / log_odds.FOLDS)
         scorer = fit(folds != fold).scorer(coronary=dataset.coronary)
         by_fold.append(predict(scorer, cases.rows(folds == fold)))
-    scored = Scored(cases, patients.scored.used, **in_row_order(by_fold, folds))
+    scored = Scored(cases, stored.classifier.cases.findings, **in_row_order(by_fold, folds))
     return replace(
         new,
         stored=fit(np.ones(len(cases), bool)),
@@ -141,6 +144,14 @@ def _to_dataset(new: NewVersion, dataset: Dataset, population: str, on_progress:
         calibration_dataset=dataset,
         population=population or dataset.population,
     )
+
+
+def _patients_to_fit(scorer: Scorer, seen: Sequence[Dataset], dataset: Dataset) -> unseen_patients.Unseen:
+    """Returns the dataset's new patients. Raises Invalid if they are too few, or too little is recorded."""
+    patients = unseen_patients.select(scorer, seen, dataset)
+    if reasons := why_inconclusive_on(patients.cases, scorer.classifier.cases.findings):
+        raise Invalid(f"This dataset cannot recalibrate the version. {' '.join(reasons)}", field="dataset")
+    return patients
 
 
 def _chain_fitter(new: NewVersion, cases: Cases) -> Callable[[Bools], StoredModel]:

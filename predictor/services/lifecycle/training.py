@@ -29,6 +29,7 @@ from predictor.services.lifecycle.recalibration import Target
 from predictor.services.versions import serving, versions
 from predictor.services.versions.held_out import HeldOutScores
 from predictor.services.versions.versions import NewVersion
+from predictor.services.work_ups import outcomes
 
 MOST_SEARCHED_HERE = 20_000  # particles times generations
 
@@ -83,6 +84,18 @@ def start(
 def recalibrate(*, user: User, version: Version, target: Target) -> TrainingRun:
     """A small one has ended on return, and a large one is left to a worker."""
     recalibration.check(version, target)
+    return _recalibrate(user, version, target)
+
+
+def recalibrate_to_own_patients(*, user: User, version: Version) -> TrainingRun:
+    """Makes a dataset of this site's work-ups, and recalibrates to it. A refusal leaves no dataset."""
+    with transaction.atomic():
+        target = Target(dataset=outcomes.make_dataset(user=user, model=version.model))
+        recalibration.check(version, target)
+    return _recalibrate(user, version, target)
+
+
+def _recalibrate(user: User, version: Version, target: Target) -> TrainingRun:
     # A new start is validated afresh, which repeats each fold's search.
     options = options_from(version.options)
     quick_search = options.fitness != "knn" and options.particles * options.generations <= MOST_SEARCHED_HERE
@@ -214,14 +227,15 @@ def _described(
 ) -> NewVersion:
     cases, dataset_ids, rows = _pooled(chosen)
     _pooled.cache_clear()
-    validated = trained.held_out.rows
+    validated, coronary = trained.held_out.rows, chosen[0].coronary
     return NewVersion(
         datasets=chosen,
         options=options,
         stored=trained.model,
         report=trained.report,
         held_out=HeldOutScores(dataset_ids[validated], rows[validated], trained.held_out.probabilities),
-        backwards=profiles.against_direction(cases.rows(validated)) if chosen[0].coronary else [],
+        backwards=profiles.against_direction(cases.rows(validated)) if coronary else [],
+        direction_checked=not coronary or profiles.confirms_direction(cases.rows(validated)),
         population="; ".join(dict.fromkeys(dataset.population for dataset in chosen)),
     )
 
@@ -235,6 +249,7 @@ def as_new(version: Version) -> NewVersion:
         report=version.report,
         held_out=HeldOutScores.of(version),
         backwards=version.backwards,
+        direction_checked=version.direction_checked,
         population=version.population,
     )
 

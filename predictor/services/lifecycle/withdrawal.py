@@ -8,7 +8,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from predictor.clinical.diagnosis import CORONARY_CLASSES
-from predictor.models import Blob, Dataset, User, Version
+from predictor.models import Activation, Blob, Dataset, User, Version
 from predictor.services import audit, storage
 from predictor.services.assessment import batches
 from predictor.services.audit import Action
@@ -23,7 +23,7 @@ from predictor.tables.review.reading import Reading
 def withdraw(*, user: User, dataset: Dataset) -> None:
     """Erases its cases and its description, and the stored model of every version that holds them."""
     with transaction.atomic():
-        batches.erase_quoting(dataset)
+        batches.erase(batches.quoting(dataset))
         versions.erase(dataset)
         if not datasets.ready().filter(pk=dataset.pk).update(withdrawn_at=timezone.now()):
             raise Conflict(f"“{dataset}” is not confirmed, or has already been withdrawn.")
@@ -39,7 +39,7 @@ def withdraw(*, user: User, dataset: Dataset) -> None:
         with suppress(Refused):  # it has been confirmed or discarded meanwhile
             uploads.read_without(user=user, dataset=upload, withdrawn=withdrawn)
     withdrawn_columns.remove_from_assessments(withdrawn)
-    storage.purge_deleted_rows([Dataset, Version])
+    storage.purge_deleted_rows([Activation, Dataset, Version])
 
 
 def _remove_from_other_readings(dataset: Dataset) -> None:

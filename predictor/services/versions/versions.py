@@ -40,6 +40,7 @@ class NewVersion:
     prevalence: float | None = None
     calibration_dataset: Dataset | None = None
     replaces: Version | None = None
+    direction_checked: bool = True
 
 
 def models_for(user: User) -> QuerySet[DiagnosticModel]:
@@ -67,6 +68,21 @@ def find(*, user: User, model_name: str, number: int) -> Version:
     if version := visible_to(user).filter(model__name=model_name, number=number).first():
         return version
     raise NotFound("There is no such version.")
+
+
+def with_same_cases(version: Version) -> list[Version]:
+    """Returns the version, and then every other with its cases, findings and kind of vote, newest first.
+
+    They may have come from a recalibration, from retraining, or from the same file under another name.
+    """
+    same = Version.objects.filter(fingerprint=version.fingerprint, outcome_name__iexact=version.outcome_name)
+    others = same.filter(coronary=version.coronary).exclude(pk=version.pk)
+    return [version, *others.select_related("model").order_by("-pk")]
+
+
+def identical_to(version: Version) -> list[Version]:
+    """Returns the version, and then every other that is the same model under another number."""
+    return [each for each in with_same_cases(version) if each.calibrated_like(version)]
 
 
 def require_usable(version: Version) -> None:
@@ -116,6 +132,8 @@ def add(
         stored=Blob.objects.create(content=new.stored.to_bytes()),
         held_out=Blob.objects.create(content=new.held_out.to_bytes()) if new.held_out else None,
         backwards=new.backwards,
+        direction_checked=new.direction_checked,
+        fingerprint=new.stored.fingerprint(),
         population=new.population,
         prevalence=new.prevalence,
         calibration_dataset=new.calibration_dataset,
@@ -170,6 +188,9 @@ def erase(dataset: Dataset) -> None:
             f"{version} is live and uses this dataset. Make another version live first, or retire the model."
         )
     revise(dataset)
+    for activation in Activation.objects.exclude(overridden=[]):  # a concern names the dataset of its test
+        renamed = [each.replace(f"“{dataset}”", "a withdrawn dataset") for each in activation.overridden]
+        Activation.objects.filter(pk=activation.pk).update(overridden=renamed)
     # A recalibration keeps two numbers, which say nothing of any patient. Only its patients' scores must go.
     Blob.erase(*Version.objects.filter(calibration_dataset=dataset).values_list("held_out", flat=True))
     for version in dataset.versions.all():

@@ -9,10 +9,12 @@ from django.views.decorators.http import require_safe
 from predictor.clinical.finding import Finding
 from predictor.clinical.known import KNOWN
 from predictor.models import Dataset
+from predictor.services.assessment import batches
 from predictor.services.datasets import uploads
 from predictor.services.errors import Invalid
 from predictor.services.lifecycle import withdrawal
 from predictor.services.upgrades import upgraded_datasets
+from predictor.services.versions import versions
 from predictor.tables import limits
 from predictor.tables.codebook.record import MISSING, Codebook, Entry
 from predictor.tables.problems import listed
@@ -113,6 +115,8 @@ def withdraw(request: SignedIn, pk: int) -> HttpResponse:
         "dataset": dataset,
         "form": form,
         "versions": built,
+        "recalibrated": versions.without_reports().filter(calibration_dataset=dataset).order_by("pk"),
+        "batches": batches.quoting(dataset).count(),
         "live": [each for each in built if each.is_live],
     }
     return render(request, "admin/withdraw.html", context)

@@ -6,7 +6,8 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
 
-from predictor.clinical.diagnosis import CORONARY_MEANING
+from predictor.clinical.diagnosis import BAND_EDGES, CORONARY_MEANING
+from predictor.learning.validation import verdicts
 from predictor.models import Dataset
 from predictor.services import audit
 from predictor.services.audit import Action
@@ -23,19 +24,19 @@ from predictor.web.facts.presenter import FactsPresenter
 
 @require_safe
 def report(request: SignedIn, model: str, number: int) -> HttpResponse:
-    """One HTML file that needs no other, and holds no patient's row."""
+    """Gives the validation report, as one HTML file that needs no other, and holds no patient's row."""
     version = versions.find(user=request.user, model_name=model, number=number)
-    tested = external_tests.ranking_alike(version)
+    facts = FactsPresenter(version)
     context = {
         "version": version,
-        "facts": FactsPresenter(version),
-        "taken_down": [
-            test for each in tested for test in external_tests.of(each).exclude(taken_down_at=None)
-        ],
+        "facts": facts,
+        "taken_down": external_tests.of(*facts.evidence.same_cases).exclude(taken_down_at=None),
         "comparisons": comparisons.made(version),
-        "concerns": activation.concerns(version),
-        "own_use": MonitoringPresenter(Monitor.of_version(version)),
+        "warnings": list(dict.fromkeys([*facts.warnings, *activation.concerns(version)])),
+        "own_use": MonitoringPresenter(facts.evidence.monitor),
         "model_use": MonitoringPresenter(Monitor.of_model(version.model)),
+        "tolerances": {"auc": verdicts.AUC_TOLERANCE, "points": round(100 * verdicts.RATE_TOLERANCE)},
+        "most_missed": f"{BAND_EDGES[0]:.0%}",
         "release": release_of("heartdss"),
         "coronary_meaning": CORONARY_MEANING,
     }

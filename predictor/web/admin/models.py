@@ -74,7 +74,10 @@ def retire(request: SignedIn, model: str) -> HttpResponse:
         if not form.is_valid():
             raise Conflict(f"The reason can have at most {LONGEST_REASON} characters.")
         given = form.cleaned_data
-        activation.retire(user=request.user, model=found, reason=given["reason"], only=given["version"])
+        if not activation.retire(
+            user=request.user, model=found, reason=given["reason"], only=given["version"]
+        ):
+            raise Conflict(f"{found} had already been retired, so nothing was changed or recorded.")
         messages.success(request, f"{found} is out of service. Its earlier results can still be read.")
     except Conflict as refusal:
         messages.error(request, str(refusal))
@@ -88,8 +91,10 @@ def version(request: SignedIn, model: str, number: int) -> HttpResponse:
     form = ActivationForm(posted(request))
     if form.is_valid():
         with shown_on(form):
-            activation.activate(user=request.user, version=found, reason=form.cleaned_data["reason"])
-            messages.success(request, f"Version {number} is live. New assessments use it from now on.")
+            if activation.activate(user=request.user, version=found, reason=form.cleaned_data["reason"]):
+                messages.success(request, f"Version {number} is live. New assessments use it from now on.")
+            else:
+                messages.info(request, f"Version {number} was already live, so nothing was recorded.")
             return redirect("admin:model", model)
     return render(
         request, "admin/version.html", {"version": found, "form": form, "shown": VersionPresenter(found)}

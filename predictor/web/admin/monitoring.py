@@ -54,7 +54,10 @@ def chart(request: SignedIn, model: str, number: int | None = None) -> Iterator[
 def make_dataset(request: SignedIn, model: str) -> HttpResponse:
     found = get_object_or_404(versions.models_for(request.user), name=model)
     dataset = outcomes.make_dataset(user=request.user, model=found)
-    messages.success(request, f"The dataset is made, with {counted(dataset.rows, 'confirmed case')}.")
+    untested = f" and {counted(dataset.untested, 'untested patient')}" if dataset.untested else ""
+    messages.success(
+        request, f"The dataset is made, with {counted(dataset.rows, 'confirmed case')}{untested}."
+    )
     return redirect("admin:dataset", dataset.pk)
 
 

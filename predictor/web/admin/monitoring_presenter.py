@@ -11,6 +11,7 @@ from predictor.learning.validation.drift import Drift
 from predictor.learning.validation.verdicts import FEWEST_TO_TELL
 from predictor.services.evaluation.monitoring import Monitor
 from predictor.services.evaluation.monitoring_types import Monitoring, MonthOfUse, Share
+from predictor.tables.problems import listed, quoted
 from predictor.web.facts import charts, figures
 from predictor.web.facts.evaluation_presenter import EvaluationPresenter
 from predictor.web.facts.figures import TOO_FEW, Cell, FigureTable
@@ -24,12 +25,9 @@ DRIFT = {
 
 @dataclass
 class MonitoringPresenter:
-    monitor: Monitor
+    """Presents what a monitor found."""
 
-    selection_note = (
-        "Only patients who went on to be tested have an outcome, and they tend to be the sicker ones. "
-        "These figures need not hold for everyone who is assessed."
-    )
+    monitor: Monitor
 
     @cached_property
     def seen(self) -> Monitoring:
@@ -72,7 +70,7 @@ class MonitoringPresenter:
             crowded=True,
             note=(
                 "Each work-up is in the month that it began, so the latest months have outcomes still to "
-                "come."
+                "come. The figures are of the confirmed patients alone."
             ),
         )
 
@@ -91,7 +89,9 @@ class MonitoringPresenter:
     @property
     def findings(self) -> FigureTable:
         version = self.monitor.version
-        no_drift = Cell("Cases withdrawn" if version.withdrawn else TOO_FEW)
+        reference = self.monitor.reference_datasets
+        withdrawn = version.withdrawn or any(each.withdrawn_at for each in reference)
+        no_drift = Cell("Cases withdrawn" if withdrawn else TOO_FEW)
         rows = [
             [
                 Cell(finding.label),
@@ -105,10 +105,13 @@ class MonitoringPresenter:
             "Missing findings and drift",
             ["Finding", "Missing", "Missing in training", "Drift"],
             rows,
-            note=f"In the latest work-ups ({self.seen['recent']:,}), beside the training cases of version "
-            f"{version.number}. Drift is the population stability index, and is flagged only where chance "
-            "cannot explain it. Marked drift is a reason to check the confirmed outcomes, and to consider "
-            "recalibrating.",
+            note=(
+                f"In the latest work-ups ({self.seen['recent']:,}). Drift is measured from "
+                f"{listed([quoted(each.name) for each in reference])}, to which version {version.number} was "
+                "last fitted. It is the population stability index, and is flagged only where chance cannot "
+                "explain it. Marked drift is a reason to check the confirmed outcomes, and to consider "
+                "recalibrating."
+            ),
         )
 
 

@@ -6,7 +6,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_safe
 
 from predictor import jobs
-from predictor.services.lifecycle import admin_alerts, training
+from predictor.services.lifecycle import activation, admin_alerts, training
 from predictor.services.lifecycle.admin_alerts import Alert, AlertCode
 from predictor.web.access import SignedIn
 from predictor.web.facts import figures
@@ -37,6 +37,7 @@ def overview(request: SignedIn) -> HttpResponse:
     live = admin_alerts.live_models()
     context = {
         "live": [(each, figures.headline(each.version.report)) for each in live],
+        "retired": activation.retirements(),
         "workers": len(jobs.live_workers()),
         "alerts": [(alert, *_remedy(alert)) for alert in admin_alerts.alerts(live)],
         "runs": training.runs().defer("version__report")[:RUNS_SHOWN],

@@ -4,6 +4,7 @@ from django import forms
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 
+from predictor.clinical import guideline
 from predictor.models import Version
 from predictor.services.datasets import datasets
 from predictor.services.lifecycle import recalibration, training
@@ -47,16 +48,36 @@ class RecalibrationForm(Form):
             for dataset in datasets.ready().exclude(versions=version)
             if datasets.same_outcome(version, dataset)
         }
-        choices = {pk: hinted(each.name, f"{each.rows:,} patients") for pk, each in self.offered.items()}
+        choices = {}
         if confirmed := outcomes.confirmed(version.model).count():
-            choices[CONFIRMED] = hinted("The outcomes confirmed here", f"{confirmed:,} patients")
+            untested = ", with those who were not tested" if version.coronary else ""
+            choices[CONFIRMED] = hinted(
+                "This site's own work-ups", f"{confirmed:,} with an outcome{untested}"
+            )
+        for pk, each in self.offered.items():
+            untested = f", and {each.untested:,} untested" if each.untested else ""
+            choices[pk] = hinted(each.name, f"{each.rows:,} with an outcome{untested}")
         if version.coronary and version.calibrated:
             choices[GUIDELINE] = hinted(
-                "The guideline's likelihood", "For a chest-pain clinic with no outcomes yet"
+                "A chest-pain clinic, starting from the guideline",
+                f"The estimate before tests is the {guideline.CITATION} likelihood. Choose this for a clinic "
+                "that has no outcomes yet",
             )
         # The last choice reveals the two fields below it.
-        choices[STATED] = hinted("A stated prevalence", "Where you have no outcomes yet")
+        choices[STATED] = hinted(
+            "A stated prevalence", "For other patients, where you know how common the outcome is"
+        )
         set_choices(self, "source", choices)
+
+    @property
+    def target(self) -> Target:
+        """The chosen target, for any choice but this site's own work-ups."""
+        given = self.cleaned_data
+        if given["source"] == STATED:
+            return Target(prevalence=given["prevalence"] / 100, population=given["population"])
+        if given["source"] == GUIDELINE:
+            return recalibration.CHEST_PAIN_CLINIC
+        return Target(dataset=self.offered[given["source"]])
 
     def clean(self) -> None:
         given = self.cleaned_data
@@ -72,16 +93,10 @@ def recalibrate(request: SignedIn, model: str, number: int) -> HttpResponse:
     version = versions.find(user=request.user, model_name=model, number=number)
     form = RecalibrationForm(posted(request), request.GET, version)
     if form.is_valid():
-        given = form.cleaned_data
         with shown_on(form, dataset="source"):
-            if given["source"] == STATED:
-                target = Target(prevalence=given["prevalence"] / 100, population=given["population"])
-            elif given["source"] == GUIDELINE:
-                target = recalibration.CHEST_PAIN_CLINIC
-            elif given["source"] == CONFIRMED:
-                target = Target(dataset=outcomes.make_dataset(user=request.user, model=version.model))
+            if form.cleaned_data["source"] == CONFIRMED:
+                run = training.recalibrate_to_own_patients(user=request.user, version=version)
             else:
-                target = Target(dataset=form.offered[given["source"]])
-            run = training.recalibrate(user=request.user, version=version, target=target)
+                run = training.recalibrate(user=request.user, version=version, target=form.target)
             return redirect("admin:run", run.pk)
     return render(request, "admin/recalibrate.html", {"version": version, "form": form})

@@ -8,12 +8,15 @@ from predictor.learning.validation.verdicts import likely_leak
 from predictor.models import Version
 from predictor.services.datasets import datasets
 from predictor.services.errors import Unavailable
-from predictor.services.evaluation import comparisons
+from predictor.services.evaluation import comparisons, external_tests
 from predictor.services.evaluation.comparisons import Comparison
+from predictor.services.evaluation.evidence import Evidence
 from predictor.services.lifecycle import activation
 from predictor.services.versions import serving
 from predictor.web.admin import training_form
 from predictor.web.facts import figures
+from predictor.web.facts.evaluation_presenter import EvaluationPresenter
+from predictor.web.facts.external_test_presenter import ExternalTestPresenter
 from predictor.web.facts.figures import Cell, FigureTable
 
 VERDICTS = {
@@ -26,6 +29,8 @@ VERDICTS = {
 
 @dataclass
 class VersionPresenter:
+    """Presents a version beside the live one."""
+
     version: Version
 
     @cached_property
@@ -61,7 +66,31 @@ class VersionPresenter:
             columns[f"Live: version {self.live.number}"] = self.live
         table = figures.by_metric("Validation", {name: each.report for name, each in columns.items()})
         patients = [Cell(f"{each.report['cases']:,}", _validated_on(each)) for each in columns.values()]
-        return replace(table, rows=[[Cell("Patients"), *patients], *table.rows])
+        rows = [[Cell("Patients"), *patients]]
+        if any(ruled_out := [each.report["ruled_out"] for each in columns.values()]):
+            heading = Cell(figures.MISSED, "Of patients called “unlikely”, those with disease.")
+            rows.append([heading, *map(figures.missed_with_interval, ruled_out)])
+        return replace(table, rows=[*rows, *table.rows])
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        return Evidence(self.version)
+
+    @property
+    def tests(self) -> list[ExternalTestPresenter]:
+        """Every test of this version and of those identical to it, finished or not."""
+        found = external_tests.of(self.version, *self.evidence.identical)
+        return [ExternalTestPresenter(test, self.version) for test in found]
+
+    @property
+    def for_other_patients(self) -> bool:
+        """Whether its estimates are for other patients than the live version's are."""
+        version, live = self.version, self.live or self.version
+        return (version.population, version.prevalence, version.shifted) != (
+            live.population,
+            live.prevalence,
+            live.shifted,
+        )
 
     @property
     def findings(self) -> list[tuple[str, str]]:
@@ -83,7 +112,7 @@ class VersionPresenter:
         event = self.version.outcome.words(self.version.outcome.classes[-1])
         rows = [
             [
-                Cell(f"Estimate of “{event}”"),
+                Cell(f"The cases' vote for “{event}”"),
                 *(Cell(figures.share(p.probability)) for p in (highest, lowest)),
             ],
             *(
@@ -95,7 +124,11 @@ class VersionPresenter:
 
 
 def _validated_on(version: Version) -> str:
-    if version.calibration_dataset:
-        return version.calibration_dataset.name
-    names = ", ".join(version.datasets.order_by("pk").values_list("name", flat=True))
-    return f"{names}, before the shift" if version.prevalence else names
+    """Names the patients behind a version's validation, and says how they differ from those it is for."""
+    own = version.datasets.order_by("pk").values_list("name", flat=True)
+    said = [version.calibration_dataset.name] if version.calibration_dataset else list(own)
+    if tested := EvaluationPresenter(version.report, version).tested_of:
+        said.append(f"tested patients alone ({tested})")
+    if version.shifted:
+        said.append("at their own level of disease")
+    return ", ".join(said)

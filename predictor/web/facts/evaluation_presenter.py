@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from predictor.clinical import guideline
+from predictor.clinical import diagnosis, guideline
 from predictor.learning.validation import verdicts
 from predictor.learning.validation.auc import FEWEST_OF_A_CLASS
 from predictor.learning.validation.report import Evaluation, Rates, Subgroup, Summary
@@ -25,6 +25,8 @@ MOSTLY = 0.5
 
 @dataclass
 class EvaluationPresenter:
+    """Presents one evaluation of a version."""
+
     report: Evaluation
     version: Version
     beside_validation: bool = False  # sets the version's own validation next to these figures
@@ -38,15 +40,38 @@ class EvaluationPresenter:
         return figures.headline(self.report)
 
     @property
+    def tested_of(self) -> str:
+        """How many of the patients were tested, such as "60 of 150". It is empty if all were."""
+        untested = self.report.get("untested", 0)
+        tested = self.version.rows if self.report.get("sample") else self.report["cases"]
+        return f"{tested:,} of {tested + untested:,}" if untested else ""
+
+    @property
+    def selection(self) -> str:
+        """The warning that these figures leave out the untested patients. It is empty if there are none."""
+        if not self.tested_of:
+            return ""
+        warning = (
+            f"Only {self.tested_of} patients have an outcome, and these figures are of those tested patients "
+            "alone. They were chosen for testing, so they tend to be the sicker ones."
+        )
+        if self.version.coronary:
+            warning += (
+                " Among all patients, expect lower sensitivity, higher specificity, and less disease among "
+                "those called “unlikely”."
+            )
+        return warning
+
+    @property
     def ruled_out(self) -> str:
         if not (found := self.report["ruled_out"]):
             return ""
         if not found["cases"]:
-            return "No patient was called “unlikely”."
+            return f"No {self._tested}patient was called “unlikely”."
         cell = figures.estimate(found["share"], found["interval"])
         return (
-            f"Of the {found['cases']:,} called “unlikely”, {found['with_disease']:,} had disease: "
-            f"{cell.text} ({cell.detail})."
+            f"Of the {found['cases']:,} {self._tested and 'tested patients '}called “unlikely”, "
+            f"{found['with_disease']:,} had disease: {cell.text} ({cell.detail})."
         )
 
     @property
@@ -56,8 +81,8 @@ class EvaluationPresenter:
             return ""
         event = "had disease" if self.version.coronary else f"were “{self.version.outcome.classes[1]}”"
         return (
-            f"In all, {figures.share(rates['observed'])} of the {self.report['cases']:,} patients "
-            f"{event}, and the estimates averaged {figures.share(rates['predicted'])}."
+            f"In all, {figures.share(rates['observed'])} of the {self.report['cases']:,} "
+            f"{self._tested}patients {event}, and the estimates averaged {figures.share(rates['predicted'])}."
         )
 
     @cached_property
@@ -73,9 +98,10 @@ class EvaluationPresenter:
     def measures(self) -> FigureTable:
         reports: dict[str, Summary] = {"These patients": self.report}
         if self.beside_validation:
-            shifted = ", before the shift" if self.version.prevalence else ""
-            reports[f"Its own validation{shifted}"] = self.version.report
-        return figures.by_metric("Discrimination and calibration", reports, without=AT_A_THRESHOLD)
+            level = ", at its own cases' level" if self.version.shifted else ""
+            reports[f"Its own validation{level}"] = self.version.report
+        caption = self._caption("Discrimination and calibration")
+        return figures.by_metric(caption, reports, without=AT_A_THRESHOLD)
 
     @property
     def thresholds(self) -> FigureTable | None:
@@ -93,11 +119,11 @@ class EvaluationPresenter:
             for (key, meaning), *row in zip(AT_A_THRESHOLD.items(), *values, strict=True)
         ]
         note = (
-            "An estimate of 15% or less is not enough for “unlikely”, which needs a ground for ruling out "
-            "too."
+            f"An estimate of {diagnosis.BAND_EDGES[0]:.0%} or less is not enough for “unlikely”, which needs "
+            "a ground for ruling out too."
         )
         return FigureTable(
-            "At each threshold",
+            self._caption("At each threshold"),
             ["Measure", *(f"At {point['threshold']:.0%}" for point in points)],
             rows,
             crowded=True,
@@ -125,7 +151,7 @@ class EvaluationPresenter:
             return [Cell(group["label"], f"{group['rows']:,} patient{'s' * (group['rows'] != 1)}"), *cells]
 
         return FigureTable(
-            "By sex and age",
+            self._caption("By sex and age"),
             [
                 "Group",
                 *(("Observed", "Predicted") if rated else ()),
@@ -153,6 +179,8 @@ class EvaluationPresenter:
             "testing, and for today's clinics, where disease is rarer than among patients sent for "
             "angiography."
         )
+        if found.get("same_findings"):
+            note += " The model was given only the findings that the guideline reads."
         if found["ranged"]:
             note += (
                 f" For {found['ranged']:,} of them a symptom or risk factor is unknown, so the top of its "
@@ -167,7 +195,10 @@ class EvaluationPresenter:
             for name, summary, rates in compared
         ]
         return FigureTable(
-            "Beside the guideline", ["Method", "Observed", "Predicted", "AUC", "Brier score"], rows, note=note
+            self._caption("Beside the guideline"),
+            ["Method", "Observed", "Predicted", "AUC", "Brier score"],
+            rows,
+            note=note,
         )
 
     @property
@@ -189,6 +220,13 @@ class EvaluationPresenter:
         """What these patients could not show."""
         return list(self._not_judged())
 
+    @property
+    def _tested(self) -> str:
+        return "tested " if self.tested_of else ""
+
+    def _caption(self, title: str) -> str:
+        return f"{title}, in tested patients alone" if self.tested_of else title
+
     def _not_judged(self) -> Iterator[str]:
         report, version = self.report, self.version
         if lacking := [
@@ -207,7 +245,10 @@ class EvaluationPresenter:
         elif version.coronary and not self.guideline:
             yield "How it compares with the guideline, which needs age, sex and symptoms in more patients."
         if report["ruled_out"] and report["ruled_out"]["cases"] < FEWEST_TO_TELL:
-            yield f"Whether “unlikely” is safe, as fewer than {FEWEST_TO_TELL} patients were called that."
+            few = f"fewer than {FEWEST_TO_TELL} {self._tested}patients"
+            yield f"Whether “unlikely” is safe, as {few} were called that."
+        if self.tested_of:
+            yield "How often it is right about the patients who were not tested."
 
 
 def _rates(rates: Rates) -> list[Cell]:

@@ -75,6 +75,14 @@ def missed(ruled_out: RuledOut) -> Cell:
     return Cell(f"{ruled_out['with_disease']:,} of {ruled_out['cases']:,}")
 
 
+def missed_with_interval(ruled_out: RuledOut | None) -> Cell:
+    """Counts the patients called "unlikely" who had disease, with that share and its interval beneath."""
+    if not ruled_out:
+        return Cell("Not recorded")
+    rate = estimate(ruled_out["share"], ruled_out["interval"])
+    return Cell(missed(ruled_out).text, f"{rate.text} ({rate.detail})" if rate.detail else "")
+
+
 def headline(report: Summary) -> list[tuple[Metric, Cell]]:
     return [(METRICS[key], figure(report, key)) for key in HEADLINE]
 

@@ -9,11 +9,13 @@ from predictor.clinical import diagnosis, statlog
 from predictor.clinical.investigations import INVESTIGATIONS
 from predictor.learning.options import TrainingOptions
 from predictor.learning.validation.report import Summary, Validation
-from predictor.learning.validation.verdicts import FEWEST_TO_TELL, no_better_than_chance
+from predictor.learning.validation.verdicts import FEWEST_TO_TELL
 from predictor.models import Activation, Dataset, Version
-from predictor.services.evaluation import external_tests
+from predictor.services.evaluation.evidence import Evidence
+from predictor.services.lifecycle import activation
 from predictor.tables.problems import counted, listed, quoted
 from predictor.web.facts import charts, figures
+from predictor.web.facts.chain_presenter import NOT_REVIEWED, ChainPresenter
 from predictor.web.facts.evaluation_presenter import AT_A_THRESHOLD, EvaluationPresenter
 from predictor.web.facts.external_test_presenter import ExternalTestPresenter
 from predictor.web.facts.figures import METRICS, Cell, FigureTable
@@ -42,6 +44,8 @@ def settings(options: Mapping[str, object]) -> list[tuple[str, str]]:
 
 @dataclass
 class FactsPresenter:
+    """Presents a version, for its facts page and for its report."""
+
     version: Version
 
     @property
@@ -51,6 +55,14 @@ class FactsPresenter:
     @cached_property
     def validation(self) -> EvaluationPresenter:
         return EvaluationPresenter(self.report, self.version)
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        return Evidence(self.version)
+
+    @cached_property
+    def chain(self) -> ChainPresenter | None:
+        return ChainPresenter(self.version, self.datasets) if self.version.coronary else None
 
     @property
     def intended_use(self) -> str:
@@ -93,7 +105,7 @@ class FactsPresenter:
     @property
     def choice(self) -> str:
         """How the findings were chosen."""
-        options, offered = self.version.options, len(self.report["chosen"])
+        options, offered = self.version.options, len({*self.report["chosen"], *self.version.features})
         if options["search"] == "none":
             said = ["There was no search: every finding that was not excluded is used."]
         else:
@@ -103,6 +115,8 @@ class FactsPresenter:
             ]
             if self.version.coronary and not self.version.obsolete:
                 said.append("Age, sex and chest pain are kept wherever the cases have them, unless excluded.")
+        if self.version.start == "guideline" and self.version.calibration:
+            said.append("Findings that are counted by a published figure need not be in this list.")
         for how in ("required", "excluded"):
             if names := [self.labels.get(name, name) for name in options[how]]:
                 said.append(f"The admin {how}: {listed(names, 12)}.")
@@ -118,13 +132,16 @@ class FactsPresenter:
                     finding.label,
                     tests.get(finding.test, "") if tests.get(finding.test) != finding.label else "",
                 ),
-                Cell(f"{report['chosen'].get(finding.name, 0)} of {report['folds']}"),
+                Cell(f"{report['chosen'].get(finding.name, report['folds'])} of {report['folds']}"),
                 Cell(figures.share(version.missing[finding.name], version.rows)),
             ]
             for finding in version.findings
         ]
         return FigureTable(
-            "The findings that it uses", ["Finding", "Folds that chose it", "Missing"], rows, note=self.choice
+            "The findings of its stored cases",
+            ["Finding", "Folds that chose it", "Missing"],
+            rows,
+            note=self.choice,
         )
 
     @property
@@ -164,7 +181,7 @@ class FactsPresenter:
             for (key, meaning), *values in zip(AT_A_THRESHOLD.items(), *columns, strict=True)
         ]
         return FigureTable(
-            f"Calculated for a prevalence of {prevalence * 100:.3g}%, not measured",
+            f"Calculated for a prevalence of {self.version.stated_per_cent}, not measured",
             ["Measure", *(f"At {threshold:.0%}" for threshold in diagnosis.BAND_EDGES)],
             rows,
             crowded=True,
@@ -176,31 +193,52 @@ class FactsPresenter:
 
     @cached_property
     def tests(self) -> list[ExternalTestPresenter]:
-        return [ExternalTestPresenter(test) for test in external_tests.bearing_on(self.version)]
+        return [ExternalTestPresenter(test, self.version) for test in self.evidence.tests]
+
+    @cached_property
+    def related_tests(self) -> list[ExternalTestPresenter]:
+        return [ExternalTestPresenter(test, self.version) for test in self.evidence.related_tests]
+
+    @property
+    def tested(self) -> bool:
+        """Whether a test on other patients was able to judge this very model."""
+        return any(each.judged for each in self.tests)
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        """What stands against the version, whether or not it is live."""
+        return [*activation.flaws(self.version), *map(str, self.evidence.failures)]
 
     @property
     def limits(self) -> Iterator[str]:
         version = self.version
+        yield from self.warnings
         yield "It knows only patients like those described here. In others its probabilities may be wrong."
+        if version.coronary:
+            yield NOT_REVIEWED
         if version.obsolete:
             yield "An earlier release trained it, and its estimate could fall as a finding got worse."
-        if not any(each.judged for each in self.tests):
+        if not self.tested:
             yield (
                 "It has not been tested on enough patients of another dataset. Models usually do less well "
                 "there."
             )
-        for test, failures in external_tests.failures(version):
-            yield f"It failed its test on “{test.dataset}”. {' '.join(failures)}"
         if version.prevalence:
             yield "Its prevalence was stated, not measured. If that is wrong, so are its estimates."
-        if version.calibration_dataset:
+        elif version.shifted:
+            yield "Its level is the guideline's, and has not been measured on this site's patients."
+        if dataset := version.calibration_dataset:
+            yield f"It was recalibrated on “{dataset}”, so that is no independent test of its estimates."
+        if self.report.get("untested"):
             yield (
-                f"It was recalibrated on “{version.calibration_dataset}”, so that is no independent test of "
-                "its estimates. Patients whose outcome is known were selected for testing, and tend to be "
-                "the sicker ones."
+                "It is corrected for who was tested, as far as the recorded findings explain that choice. If "
+                "clinicians also chose on something that is not recorded, its estimates may run high."
             )
-        if no_better_than_chance(self.report):
-            yield "It may be no better than chance: the interval of its AUC reaches down to 0.5."
+        elif version.calibration_dataset:
+            yield (
+                "That dataset holds no untested patients. If some were sent home without an outcome, its "
+                "estimates may be too high for patients like them."
+            )
         if unused := [name for name in ("age", "sex") if version.coronary and name not in version.features]:
             yield f"It does not use {' or '.join(unused)}."
         if rare := [quoted(version.outcome.words(name)) for name, n in version.counts if n < FEWEST_TO_TELL]:

@@ -4,7 +4,8 @@ from tests.integration.evaluation.patients import assess
 
 MODEL = "/admin/models/coronary/"
 FIRST, SECOND = f"{MODEL}versions/1/", f"{MODEL}versions/2/"
-STRONGEST = ["chest_pain", "thallium", "vessels", "st_depression"]
+# Published ratios stand in for an excluded test, so a version is clearly worse only without the history too.
+STRONGEST = ["age", "sex", "chest_pain", "max_heart_rate", "thallium", "vessels"]
 
 
 def live_number():
@@ -18,10 +19,12 @@ def test_a_worse_version_goes_live_only_with_a_reason_and_rolls_back_without_one
     assert f"{version.report['metrics']['auc']:.3f}" in page.text
     assert "(SPECT or thallium) Removed" in page.text
     assert "Worse than the live version On 270 patients that neither was fitted to" in page.text
+    assert "Of patients called “unlikely”, those with disease." in page.text
     assert "Give a reason" in desk.send(page, reason="  ").text
     assert live_number() == 1
     assert "Roll back to version 1" in desk.send(page, reason="No scanner here").text
     assert live_number() == 2
+    assert "already live" in desk.send(page, reason="From a second tab").text
     assert "No scanner here" in desk.open("/models/coronary/versions/2/").text
     assert "Return to version 2" in desk.post(FIRST).text
     assert live_number() == 1
@@ -37,11 +40,11 @@ def test_recalibrating_on_the_page_names_the_new_patients(desk):
     form = desk.open(f"{FIRST}recalibrate/")
     assert "a selected group" in form.text
     assert "Give the prevalence" in desk.send(form, source="stated").text
-    typed = {"source": "stated", "prevalence": "12", "population": "Our clinic"}
+    typed = {"source": "stated", "prevalence": "0.5", "population": "Our clinic"}
     for _ in range(2):
         assert "Version 2 is recalibrated" in desk.send(form, typed).text
     page = desk.open(SECOND).text
-    assert "Our clinic, at a stated prevalence of 12%" in page
+    assert "Our clinic, at a stated prevalence of 0.5%" in page
     assert "The live version's are for other patients" in page
 
 
@@ -58,6 +61,8 @@ def test_retiring_from_a_stale_page_spares_the_version_that_went_live_since(desk
     retired = desk.post(f"{MODEL}retire/", {"version": 2, "reason": "Under review"}).text
     assert "admin retired it. Under review" in retired
     assert "Bring back version 2" in retired
+    assert "already been retired" in desk.post(f"{MODEL}retire/", {"version": 2, "reason": "Other"}).text
+    assert "admin retired it. Under review" in desk.open("/admin/").text
     assert "out of service" in desk.open("/").text
     desk.post(SECOND)
     assert live_number() == 2

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from predictor import jobs
-from predictor.models import Version
+from predictor.models import TrainingRun, Version
 from predictor.services.lifecycle import first_model
 from predictor.services.versions import versions
 from tests import made_up
@@ -143,9 +143,9 @@ def test_patients_that_it_was_trained_on_or_too_few_cannot_recalibrate_it(admin_
         (few, "at least 30"),
         (bare, "only 1 of the 9"),
     ]:
-        run = admin_api.call("post", VERSION(1) + "recalibrate/", {"dataset": dataset["id"]}, expect=202)
-        assert (run["status"], run["version"]) == ("failed", None)
-        assert reason in run["error"]
+        refusal = admin_api.refused("post", VERSION(1) + "recalibrate/", {"dataset": dataset["id"]})
+        assert reason in refusal["dataset"]
+    assert not TrainingRun.objects.exists()
 
 
 def test_the_answer_at_set_up_shifts_the_bundled_model_once(admin_api, admin):

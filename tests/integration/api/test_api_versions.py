@@ -51,7 +51,9 @@ def test_a_run_that_cannot_work_is_refused_at_once(admin_api, change, field):
 
 def test_a_worse_version_needs_a_reason_and_a_rollback_does_not(admin_api):
     before = admin_api.assess(ANGINA)
-    admin_api.train(admin_api.statlog(), excluded=["thallium", "vessels", "chest_pain"])
+    admin_api.train(
+        admin_api.statlog(), excluded=["age", "sex", "chest_pain", "max_heart_rate", "thallium", "vessels"]
+    )
     assert "worse" in admin_api.refused("post", V2 + "activate/")["reason"]
     version = admin_api.call("post", V2 + "activate/", {"reason": "No imaging here"})
     assert version["activations"][0]["reason"] == "No imaging here"

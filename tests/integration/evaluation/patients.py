@@ -1,7 +1,11 @@
 """Patients for a version to be tested on, and to assess."""
 
+import numpy as np
+import pandas as pd
+
 from predictor.services.versions import serving
 from predictor.services.work_ups import predictions, results
+from tests import made_up, made_up_clinic
 
 OPPOSITE = {"absent": "present", "present": "absent"}
 MODEL = "models/coronary/"
@@ -28,3 +32,21 @@ def run_test(api, table, version=V1):
 def alerts(api):
     found = api.call("get", "attention/")["results"]
     return {alert["code"]: alert for alert in found if alert["code"] != "no_worker"}
+
+
+def untested(user, table, **more):
+    return assess(user, table, outcome=lambda _: None, **more)
+
+
+def unrelated(rows):
+    """Patients whose outcomes have nothing to do with their findings."""
+    table = made_up.hospital(rows)
+    return table.assign(outcome=np.random.default_rng(1).permutation(table["outcome"]))
+
+
+def registry(size, seed=0):
+    """The export of a clinic that tests few of its patients. The others have no outcome."""
+    everyone, tested = made_up_clinic.clinic(size, seed, **made_up_clinic.SICKER_WITH_A_MARKER)
+    columns = zip(everyone.findings, everyone.values.round(3).T.tolist(), strict=True)
+    table = pd.DataFrame({finding.name: list(map(finding.decode, codes)) for finding, codes in columns})
+    return table.assign(outcome=np.where(tested, np.take(everyone.classes, everyone.outcomes), ""))

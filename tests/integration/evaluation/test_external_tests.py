@@ -7,14 +7,9 @@ from predictor import jobs
 from predictor.clinical import statlog
 from predictor.models import AuditEvent, Blob, ExternalTest, TrainingRun
 from tests import made_up
-from tests.integration.evaluation.patients import OPPOSITE, V1, V2, alerts, assess, run_test
+from tests.integration.evaluation.patients import OPPOSITE, V1, V2, alerts, assess, run_test, unrelated
 
 STATLOG = pd.read_csv(statlog.__file__.replace(".py", ".csv"))
-
-
-def unrelated(rows):
-    table = made_up.hospital(rows)
-    return table.assign(outcome=np.random.default_rng(1).permutation(table["outcome"]))
 
 
 def test_a_test_says_how_many_were_left_out(desk):
@@ -127,11 +122,11 @@ def test_recalibrating_clears_no_failure_to_rank_patients(admin_api, admin, desk
     admin_api.call("post", f"{V1}recalibrate/", {"prevalence": 0.1, "population": "A clinic"}, expect=202)
     jobs.run_due()
     refusal = admin_api.refused("post", f"{V2}activate/", {})["reason"]
-    assert "It failed a test on" in refusal
+    assert "has the same cases as version 1, which failed its test" in refusal
     assert "unlikely" not in refusal
     admin_api.call("post", f"{V2}activate/", {"reason": "To see the alarms"})
     for code in ("failed_test", "failed_monitoring"):
-        assert "version 2 is live, and ranks patients like version 1" in alerts(admin_api)[code]["message"]
-    assert "It failed its test" in ward.open(f"/{V2}").text
+        assert "version 2 is live, and has the same cases as version 1" in alerts(admin_api)[code]["message"]
+    assert "which failed its test" in ward.open(f"/{V2}").text
     assert f"/admin/{V1}tests/" in desk.open("/admin/").response.content.decode()
-    assert "It failed a test on" in admin_api.refused("post", f"{V1}activate/", {})["reason"]
+    assert "It failed its test on" in admin_api.refused("post", f"{V1}activate/", {})["reason"]

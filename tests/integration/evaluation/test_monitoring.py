@@ -24,7 +24,6 @@ def test_it_says_too_few_to_tell_until_there_are_enough(desk, clinician):
     assess(clinician, made_up.hospital(10))
     few = desk.open(address).text
     assert "Too few to tell. It takes 30" in few
-    assert "Only patients who went on to be tested" in few
     assert "No clear drift" not in few
     assess(clinician, made_up.hospital(40, 1))
     enough = desk.open(address)
@@ -86,7 +85,7 @@ def test_drift_and_poor_results_need_attention_but_a_successor_answers_only_for_
 ):
     assess(admin, made_up.hospital(40).assign(max_heart_rate=195), outcome=OPPOSITE.get)
     overview = desk.open("/admin/").text
-    assert "Urgent coronary version 1 is live, and fails on its confirmed outcomes" in overview
+    assert "Urgent coronary version 1 is live, and failed on its confirmed outcomes" in overview
     assert "Maximum heart rate" in overview.partition("differ markedly")[2]
     assert set(alerts(admin_api)) == {"failed_monitoring", "drift"}
     admin_api.go_live(admin_api.statlog(), search="none", folds=2)

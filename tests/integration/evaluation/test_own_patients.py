@@ -1,13 +1,11 @@
 """The dataset of a site's own work-ups, of whom only some were tested."""
 
-from predictor.models import Dataset
+import pandas as pd
+
+from predictor.models import Dataset, TrainingRun
 from predictor.services.work_ups import outdated_cases
 from tests import made_up
-from tests.integration.evaluation.patients import MODEL, assess
-
-
-def untested(user, table, **more):
-    return assess(user, table, outcome=lambda _: None, **more)
+from tests.integration.evaluation.patients import MODEL, V1, V2, alerts, assess, registry, run_test, untested
 
 
 def test_the_dataset_holds_the_stable_untested_work_ups_and_knows_whose_they_are(admin_api, admin):
@@ -28,3 +26,48 @@ def test_the_dataset_holds_the_stable_untested_work_ups_and_knows_whose_they_are
     admin_api.call("post", f"predictions/{voided.pk}/void/", {"reason": "Wrong patient"})
     admin_api.call("delete", f"predictions/{erased.pk}/", expect=204)
     assert outdated_cases.count_in([dataset]) == {dataset: 2}
+
+
+def test_a_refused_recalibration_leaves_no_dataset_and_no_run(desk, admin):
+    assess(admin, made_up.hospital(10))
+    assert "too few patients" in desk.send(desk.open(f"/admin/{V1}recalibrate/"), source="confirmed").text
+    assert (Dataset.objects.count(), TrainingRun.objects.count()) == (1, 0)
+
+
+def test_drift_is_measured_from_the_patients_that_it_was_recalibrated_to(admin_api, desk, admin):
+    assess(admin, made_up.hospital(40).assign(max_heart_rate=190))
+    untested(admin, made_up.hospital(40, 1).assign(max_heart_rate=150))
+    assert "drift" in alerts(admin_api)
+    desk.send(desk.open(f"/admin/{V1}recalibrate/"), source="confirmed")
+    version = admin_api.call("post", f"{V2}activate/", {"reason": "Our own patients"})
+    assert (version["tested"], version["untested"]) == (40, 40)
+    assert "drift" not in alerts(admin_api)
+    untested(admin, made_up.hospital(60, 2).assign(age=85))
+    assert "Age" in alerts(admin_api)["drift"]["message"]
+    withdrawing = desk.open(f"/admin/datasets/{version['calibration_dataset']}/withdraw/").text
+    assert "Recalibrated on it: coronary version 2" in withdrawing
+
+
+def test_monitoring_says_how_many_were_tested(admin_api, desk, admin):
+    assess(admin, made_up.hospital(35))
+    untested(admin, made_up.hospital(15, 1))
+    seen = admin_api.call("get", f"{V1}monitoring/")
+    assert (seen["confirmed"], seen["untested"], seen["report"]["tested_only"]) == (35, 15, True)
+    for page in ("monitoring/", "report/"):
+        assert "Only 35 of 50 patients have an outcome" in desk.open(f"/admin/{V1}{page}").text
+
+
+def test_a_registrys_figures_are_marked_and_count_only_its_new_patients(admin_api, desk, ward):
+    first, second = registry(200), registry(150, seed=1)
+    version = admin_api.go_live(admin_api.add_dataset(first), folds=3)
+    assert (version["tested"], version["untested"]) == (
+        (first.outcome != "").sum(),
+        (first.outcome == "").sum(),
+    )
+    test = run_test(admin_api, pd.concat([first, second]), V2)
+    tested = (second.outcome != "").sum()
+    assert (test["report"]["cases"], test["untested"]) == (tested, 150 - tested)
+    for text in (ward.open(f"/{V2}").text, desk.open(f"/admin/{V2}report/").text):
+        assert f"Only {version['tested']} of 200 patients have an outcome" in text
+        assert f"{tested} of 150 tested" in text
+        assert "At each threshold, in tested patients alone" in text

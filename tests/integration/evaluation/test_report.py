@@ -78,7 +78,7 @@ def test_the_report_needs_no_other_file_and_names_approvals_but_no_patient(admin
     page = desk.open(f"/admin/{V2}report/")
     assert page.response["Content-Disposition"].startswith("attachment")
     assert not {"script", "link"} & {tag for tag, _ in page.tags}
-    assert len(page.images) == 9
+    assert len(page.images) == 6
     assert all(image.startswith("data:") for image in page.images)
     for expected in (
         "by admin. Reason given: Minute 12 of the committee",
@@ -96,7 +96,7 @@ def test_figures_at_a_stated_prevalence_are_marked_as_calculated(admin_api, ward
     jobs.run_due()
     admin_api.call("post", f"{V2}activate/", {"reason": "A test"})
     text = ward.open(f"/{V2}").text
-    assert "How well it does: measured before the shift" in text
+    assert "How well it does on its own cases" in text
     calculated = text.partition("Calculated for a prevalence of 10%, not measured")[2]
     sensitivity, specificity, ppv, _ = (int(each) / 100 for each in re.findall(r"\. (\d+)% ", calculated)[:4])
     # 15% at a prevalence of 10% is about 56% among the bundled cases, so it is a little stricter than 50%.

@@ -51,8 +51,9 @@ def test_patients_are_judged_too_few_or_too_bare_alike_with_and_without_an_evalu
     cases = statlog.load().rows(np.arange(size))
     scored = Scored(cases.columns(cases.names[:recorded]), cases.findings, np.full((size, 2), 0.5))
 
-    assert why_inconclusive_on(scored) == verdicts.why_inconclusive(evaluate(scored))
-    assert len(why_inconclusive_on(scored)) == reasons
+    found = why_inconclusive_on(scored.cases, scored.used)
+    assert found == verdicts.why_inconclusive(evaluate(scored))
+    assert len(found) == reasons
 
 
 def test_a_rare_outcome_is_no_leak_for_its_accuracy():
