@@ -30,8 +30,8 @@ def remove_from_assessments(dataset: Dataset) -> None:
                     Prediction.objects.filter(pk=key).update(findings=kept, answer=pruned)
     gathering = WorkUp.objects.filter(version__in=versions, gathered_findings__isnull=False)
     with transaction.atomic():
-        for key, findings in gathering.select_for_update().values_list("pk", "gathered_findings"):
-            kept = {name: value for name, value in findings.items() if name not in labels}
+        for key, gathered in gathering.select_for_update().values_list("pk", "gathered_findings"):
+            kept = {name: value for name, value in (gathered or {}).items() if name not in labels}
             WorkUp.objects.filter(pk=key).update(gathered_findings=kept)
 
 

@@ -86,6 +86,8 @@ def test_every_assessment_keeps_its_figures_and_its_advice_and_says_that_it_is_f
         note = upgraded.api.get(f"predictions/{kept['id']}/note/").text
         assert EARLIER_RULES in note
         assert kept["advice"]["text"] in note
+    risk = upgraded.get(f"predictions/{NAMED['Grave']['id']}/fhir/")
+    assert EARLIER_RULES in json.dumps(risk)
 
 
 def test_no_stored_model_has_changed(upgraded):
