@@ -17,7 +17,7 @@ class ExternalTest(models.Model):
     overlap_known = models.BooleanField(default=False)
     # None until the test has succeeded.
     report: "models.JSONField[Evaluation | None, Evaluation | None]" = models.JSONField(null=True)
-    # What each patient was given. None for a test of release 0.1.0, and once the dataset is withdrawn.
+    # What each patient was given. None if that was never kept, and once the dataset is withdrawn.
     scores = models.ForeignKey("Blob", models.SET_NULL, null=True, related_name="+")
 
     taken_down_at = models.DateTimeField(null=True)

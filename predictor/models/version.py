@@ -31,10 +31,10 @@ class Version(DescribedCases):
     created_at = models.DateTimeField(default=timezone.now)
     report: "models.JSONField[Validation, Validation]" = models.JSONField()
     stored = models.ForeignKey("Blob", models.SET_NULL, null=True, related_name="+")
-    # The probabilities that validation gave each patient. None for a version of release 0.1.0.
+    # The probabilities that validation gave each patient. None if they were never kept.
     held_out = models.ForeignKey("Blob", models.SET_NULL, null=True, related_name="+")
     population = models.TextField(blank=True)  # the patients that its estimates hold for
-    # A coronary vote of release 0.1.0, which could fall as a finding worsened. It scores nobody any more.
+    # Whether it has a coronary vote that could fall as a finding worsened. If so, it scores nobody any more.
     obsolete = models.BooleanField(default=False)
     # The known findings whose worse values went with less disease.
     backwards: "models.JSONField[list[str], list[str]]" = models.JSONField(default=list)

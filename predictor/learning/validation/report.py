@@ -1,7 +1,7 @@
 """The shape of an evaluation, as it is stored and as REST gives it. It is plain JSON.
 
 Of two classes the second is the event. Every interval is `[low, high]`, at 95%. A figure that the patients
-cannot give is None, as is one that release 0.1.0 did not record.
+cannot give is None, as is one that a stored report never held.
 """
 
 from typing import NotRequired, TypedDict
