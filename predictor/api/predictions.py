@@ -46,6 +46,7 @@ from predictor.services.work_ups import (
     assessment_lists,
     merging,
     notes,
+    patient_sheets,
     plans,
     predictions,
     results,
@@ -115,9 +116,15 @@ class Predictions(GenericViewSet):
 
     @extend_schema(responses={(200, "text/plain"): str})
     def note(self, request: Request, id: UUID) -> HttpResponse:
-        """A note to copy into the patient's record."""
+        """The letter to the GP, as text to copy into the patient's record."""
         text = notes.note(predictions.view(user=caller(request), key=id))
         return HttpResponse(text, content_type="text/plain; charset=utf-8")
+
+    @extend_schema(responses={(200, "text/plain"): str})
+    def patient_sheet(self, request: Request, id: UUID) -> HttpResponse:
+        """The sheet for the patient, in plain English. It describes the work-up as it stands now."""
+        sheet = patient_sheets.sheet(predictions.view(user=caller(request), key=id).work_up)
+        return HttpResponse(sheet.text, content_type="text/plain; charset=utf-8")
 
     @idempotent(_made, atomic=True)
     @extend_schema(request=AmendmentSerializer, responses={201: PredictionSerializer})

@@ -37,6 +37,7 @@ v1 = [
     path("predictions/<uuid:id>/", Predictions.as_view({"get": "retrieve", "delete": "destroy"})),
     path("predictions/<uuid:id>/amend/", Predictions.as_view({"post": "amend"})),
     path("predictions/<uuid:id>/note/", Predictions.as_view({"get": "note"})),
+    path("predictions/<uuid:id>/patient-sheet/", Predictions.as_view({"get": "patient_sheet"})),
     path("predictions/<uuid:id>/outcome/", WorkUps.as_view({"put": "outcome", "delete": "remove_outcome"})),
     path("predictions/<uuid:id>/plan/", WorkUps.as_view({"put": "plan"})),
     path("predictions/<uuid:id>/close/", WorkUps.as_view({"post": "close", "delete": "reopen"})),

@@ -9,6 +9,7 @@ from rest_framework import serializers
 from predictor.api import strict
 from predictor.api.prediction_serializers import (
     FINDINGS_SCHEMA,
+    AdviceSerializer,
     AnswerSerializer,
     DiagnosisSerializer,
     Findings,
@@ -156,6 +157,11 @@ class PlanSerializer(serializers.Serializer):
     overtaken = serializers.BooleanField(help_text="Its test has been done, or the advice has changed.")
 
 
+class ConclusionSerializer(serializers.Serializer):
+    headline = serializers.CharField()
+    advice = AdviceSerializer(allow_null=True, help_text="Null for an outcome other than coronary disease.")
+
+
 class WorkUpSerializer(serializers.Serializer):
     id = serializers.UUIDField(help_text="That of its first assessment.")
     team = serializers.CharField(allow_null=True)
@@ -169,6 +175,7 @@ class WorkUpSerializer(serializers.Serializer):
         child=serializers.CharField(), help_text="What the last launch could not read of the chart."
     )
     needs_reassessment = serializers.BooleanField(help_text="Newer rules would give a graver answer.")
+    conclusion = ConclusionSerializer(help_text="The angiogram's, or else the latest assessment's.")
     results = ResultSerializer(many=True, help_text="Oldest first, with those since replaced or removed.")
     plan = PlanSerializer(allow_null=True)
     closed = serializers.ChoiceField(Closed.values, allow_null=True)

@@ -17,7 +17,7 @@ from predictor.clinical.diagnosis import BAND_EDGES, UNLIKELY
 from predictor.clinical.guideline import Likelihoods
 from predictor.clinical.investigations import INVESTIGATIONS, SIGNS
 from predictor.clinical.known import KNOWN
-from predictor.clinical.next_step import NEXT_STEPS, PROMPTS, Advice, NextSteps
+from predictor.clinical.next_step import PROMPTS, Advice, NextSteps
 from predictor.clinical.patients import Patients
 
 # Raise this whenever a rule in this package changes an answer. 1 stands for all results from before it.
@@ -96,6 +96,4 @@ def decide(
 
 @lru_cache  # the patients of a large batch share a few dozen
 def _advice(step: int, urgency: int, *prompts: bool) -> Advice:
-    code = next_step.CODES[step]
-    text = " ".join([NEXT_STEPS[code].instruction, *compress(PROMPTS.values(), prompts)])
-    return {"code": code, "urgency": next_step.URGENCIES[urgency], "text": text}
+    return next_step.advice(next_step.CODES[step], next_step.URGENCIES[urgency], compress(PROMPTS, prompts))

@@ -3,6 +3,7 @@
 Before any test these steps follow the 2024 ESC guideline. The rest are this product's own cautious rules.
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple, TypedDict
 
 import numpy as np
@@ -77,6 +78,10 @@ PROMPTS = {
     "echocardiogram": "Arrange a resting echocardiogram, if there has been none.",
     "prevention": "There is coronary atherosclerosis: review prevention.",
     "microvascular": "Microvascular or vasospastic angina is possible.",
+    # These three follow only an angiogram.
+    "or_imaging": "Stress imaging is the alternative.",
+    "get_grade": "Get the CAD-RADS grade: left main or three-vessel disease needs angiography.",
+    "revascularisation": "A specialist decides on revascularisation.",
 }
 
 
@@ -93,7 +98,7 @@ class NextSteps(NamedTuple):
 
     codes: Ints  # positions in CODES
     urgencies: Ints  # positions in URGENCIES
-    prompts: Bools  # prompt by patient, in the order of PROMPTS
+    prompts: Bools  # prompt by patient, in the order of the first PROMPTS
 
     @property
     def estimate_applies(self) -> Bools:
@@ -110,6 +115,19 @@ _URGENCIES = np.array([[_FIXED_URGENCY.get(code, each) for each in (ROUTINE, SOO
 def estimate_applies(code: str | None) -> bool:
     """Whether a number may be shown beside this advice."""
     return not (code in NEXT_STEPS and NEXT_STEPS[code].headline)
+
+
+def advice(code: str, urgency: str, prompts: Iterable[str]) -> Advice:
+    """Puts a next step in words, with the lines that `prompts` names after its instruction."""
+    text = " ".join([NEXT_STEPS[code].instruction, *(PROMPTS[each] for each in prompts)])
+    return {"code": code, "urgency": urgency, "text": text}
+
+
+def instruction(given: Advice | None) -> str:
+    """The advice without its further lines."""
+    if not given:
+        return ""
+    return NEXT_STEPS[given["code"]].instruction if given["code"] else given["text"]
 
 
 def warrants_angiography(patients: Patients, estimate: Floats) -> Bools:
@@ -153,7 +171,7 @@ def next_steps(patients: Patients, estimate: Floats, unlikely: Bools) -> NextSte
 
 
 def prompts(patients: Patients, *, unobstructed: Bools) -> dict[str, Bools]:
-    """The patients who get each of the PROMPTS but the first.
+    """The patients who get each of the PROMPTS that follow from the findings alone.
 
     `unobstructed` marks those in whom obstruction is unlikely, or was not found.
     """

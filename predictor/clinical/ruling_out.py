@@ -18,7 +18,7 @@ TARGET_AT_UNKNOWN_AGE = 160  # beats/min
 # Each reason for not ruling out, in the words that follow "disease is not ruled out:".
 REASONS = {code: f"there is {sign.words}" for code, sign in SIGNS.items()} | {
     "no_close_case": "no stored case is close to this patient",
-    "uncalibrated": "this version gives only the share of a few neighbours' votes",
+    "uncalibrated": "this version's figure is not a calibrated chance",
     "finding_missing": "a finding that this model uses is not recorded",
     "chest_pain_missing": "chest pain is not recorded",
     "suspect_ecg": "the resting ECG is abnormal, and there is no normal scan",

@@ -19,13 +19,15 @@ def make_results(apps: Any, schema_editor: Any) -> None:
         apps.get_model("predictor", name) for name in ("ConfirmedOutcome", "Result", "WorkUp")
     )
     copied = ("work_up_id", "method", "outcome", "user_id", "recorded_at")
-    rows = iter(list(Outcome.objects.values(*copied, "assessed_at", "version__coronary")))
+    rows = iter(
+        list(Outcome.objects.values(*copied, "assessed_at", "version__coronary", "work_up__updated_at"))
+    )
     while page := list(islice(rows, ROWS_AT_A_TIME)):
         Result.objects.bulk_create(Result(**{name: row[name] for name in copied}) for row in page)
         for row in page:
             WorkUp.objects.filter(pk=row["work_up_id"]).update(
                 closed="completed",
-                closed_at=row["recorded_at"],
+                closed_at=max(row["recorded_at"], row["work_up__updated_at"]),
                 revision=1,
                 **(_angiogram_fields(row) if row["version__coronary"] else {}),
             )
@@ -36,7 +38,13 @@ def _angiogram_fields(row: dict[str, Any]) -> dict[str, Any]:
     kind = "not_obstructive" if not present else "confirmed" if row["method"] == "invasive" else "obstructive"
     days = (timezone.localdate(row["recorded_at"]) - timezone.localdate(row["assessed_at"])).days
     return {
-        "angiogram_conclusion": {"kind": kind, "advice": NO_ADVICE, "alternative": None, "rules": None},
+        "angiogram_conclusion": {
+            "kind": kind,
+            "advice": NO_ADVICE,
+            "prompts": [],
+            "alternative": None,
+            "rules": None,
+        },
         "days_to_angiogram": days if days >= 0 else None,
         **({f"{row['method']}_found_disease": present} if row["method"] else {}),
     }

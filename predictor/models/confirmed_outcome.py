@@ -50,5 +50,6 @@ class ConfirmedOutcome(models.Model):
     def set_prediction(self, assessment: Prediction) -> None:
         self.prediction, self.version_id = assessment, assessment.version_id
         self.diagnosis, self.probability = assessment.diagnosis, assessment.probability
-        self.stable = assessment.findings.get("presentation", "stable") == "stable"
+        decision = assessment.answer["decision"]
+        self.stable = not decision or decision["presentation"] == "stable"
         self.assessed_at = self.work_up.created_at

@@ -42,15 +42,42 @@ class Prediction(models.Model):
         return f"assessment {self.pk}"
 
     @property
+    def overruled(self) -> bool:
+        """Whether it gave an estimate for a patient whose chart is now known to show coronary disease."""
+        on_chart = self.work_up.known_disease and self.version.coronary
+        return on_chart and next_step.estimate_applies(self.advice_code)
+
+    @property
     def estimate_applies(self) -> bool:
         """Whether its number may be shown. Otherwise the next step stands in its place."""
-        return next_step.estimate_applies(self.advice_code)
+        return next_step.estimate_applies(self.advice_code) and not self.overruled
 
     @property
     def headline(self) -> str:
-        if self.estimate_applies:
-            return self.version.outcome.headline(self.diagnosis)
-        return next_step.NEXT_STEPS[self.advice_code].headline
+        return self.version.outcome.headline(self.diagnosis) if self.estimate_applies else self._step.headline
+
+    @property
+    def label(self) -> str:
+        """The headline in a few words, for a list."""
+        return self.version.outcome.words(self.diagnosis) if self.estimate_applies else self._step.label
+
+    @property
+    def _step(self) -> next_step.NextStep:
+        return next_step.NEXT_STEPS["known_disease" if self.overruled else self.advice_code]
+
+    @property
+    def advice(self) -> next_step.Advice | None:
+        """Its next step as it was stored or, where that is overruled, the step for known disease."""
+        if self.overruled:
+            return next_step.advice("known_disease", "soon" if self.prompts else "routine", self.prompts)
+        return self.answer["advice"]
+
+    @property
+    def prompts(self) -> list[str]:
+        """The codes of the further lines of `advice`."""
+        if not (decision := self.answer["decision"]):
+            return []
+        return ["refer"] * bool(decision["abnormal"]) if self.overruled else decision["prompts"]
 
     @property
     def chance_of(self) -> str:

@@ -5,6 +5,7 @@ from django.db import models
 from predictor.clinical import references
 
 if TYPE_CHECKING:
+    from predictor.clinical.angiograms import StoredConclusion
     from predictor.models.prediction import Prediction
 
 
@@ -86,8 +87,10 @@ class WorkUp(models.Model):
     diagnosis = models.TextField()
 
     # What follows from its results and plans. services/work_ups/progress.py sets these at each change.
-    angiogram_conclusion = models.JSONField(null=True)  # None while the latest assessment leads
-    urgency = models.CharField(max_length=8, blank=True)  # empty where nothing is left to do
+    angiogram_conclusion: "models.JSONField[StoredConclusion | None, StoredConclusion | None]" = (
+        models.JSONField(null=True)
+    )
+    urgency = models.CharField(max_length=8, blank=True)  # that of its conclusion; see `progress._urgency`
     plan = models.ForeignKey(
         "Plan", models.SET_NULL, null=True, related_name="+", db_index=False, db_constraint=False
     )

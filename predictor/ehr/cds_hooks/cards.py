@@ -23,6 +23,7 @@ from predictor.services.accounts import record_systems
 from predictor.services.audit import Action
 from predictor.services.errors import Forbidden
 from predictor.services.work_ups import record_links, work_ups
+from predictor.services.work_ups.conclusions import Conclusion
 
 LONGEST_SUMMARY = 139
 NEEDED = ("Patient", "Condition", "Procedure")
@@ -119,13 +120,15 @@ def _rest(server: FhirServer, call: calls.PatientView, resource_type: str) -> li
 
 def _open_work_up(work_up: WorkUp, known_disease: bool, *, has_gaps: bool) -> Advice:
     day = date_format(timezone.localdate(work_up.updated_at), "j M Y")
-    headline = work_up.latest.headline
-    if known_disease and work_up.latest.estimate_applies:
+    conclusion = Conclusion.of(work_up)
+    headline = conclusion.headline
+    if known_disease and conclusion.estimate_stands:
         headline = "Coronary disease is on record, so its estimate does not apply"
     return Advice(
         f"Open work-up{' (record not fully read)' if has_gaps else ''}, last assessed {day}: {headline}",
         (GAP if has_gaps else "")
-        + "Open it for the estimate and its cautions, to add test results, or to record the outcome.",
+        + (f"Next: {conclusion.instruction} " if conclusion.code and headline == conclusion.headline else "")
+        + "Open it for the details and the plan, or to add a result.",
         "Open the work-up",
         f"about {work_up.pk}",
     )

@@ -10,6 +10,7 @@ from predictor.ehr.outbound import JsonObject
 from predictor.models import Prediction, RecordLink
 from predictor.services.assessment.result_wording import ResultWording
 from predictor.services.work_ups import notes, record_copies
+from predictor.services.work_ups.conclusions import Conclusion
 
 CORONARY_DISEASE = {
     "coding": [{"system": SNOMED, "code": "53741008", "display": "Coronary arteriosclerosis"}],
@@ -26,18 +27,17 @@ def risk_assessment(assessment: Prediction, link: RecordLink | None) -> JsonObje
     # Slow to import, and large. R4B's RiskAssessment is R4's; the library has no R4 of its own.
     from fhir.resources.R4B.riskassessment import RiskAssessment
 
-    result, version = ResultWording(assessment), assessment.version
+    result, conclusion, version = ResultWording(assessment), Conclusion(assessment), assessment.version
     system, value = identifier(assessment)
     other_outcome = {"text": f"{version.outcome.name}: {version.outcome.words(assessment.chance_of)}"}
-    estimate: JsonObject = {"rationale": result.instruction}
-    if result.estimate_applies:
-        caution = "Not valid with known coronary disease. " if assessment.work_up.known_disease else ""
+    estimate: JsonObject = {"rationale": conclusion.instruction}
+    if conclusion.estimate_stands:
         estimate = {
             "probabilityDecimal": f"{100 * assessment.chance:.1f}",  # FHIR's is a percentage
-            "rationale": f"{caution}About {result.count} in 100 {result.whose} {result.interval}",
+            "rationale": f"About {result.count} in 100 {result.whose} {result.interval}",
         }
     paragraphs = [
-        *notes.as_note(result).split("\n\n"),
+        *notes.note(assessment).split("\n\n"),
         *([f"It replaces assessment {assessment.previous_id}."] if assessment.previous_id else []),
     ]
     if link and not link.holds:  # the note may by now name another patient
@@ -54,7 +54,7 @@ def risk_assessment(assessment: Prediction, link: RecordLink | None) -> JsonObje
             "prediction": [
                 {
                     "outcome": CORONARY_DISEASE if version.coronary else other_outcome,
-                    "qualitativeRisk": {"text": result.headline},
+                    "qualitativeRisk": {"text": conclusion.headline},
                     **estimate,
                 }
             ],

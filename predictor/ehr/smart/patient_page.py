@@ -16,7 +16,7 @@ from predictor.services import audit
 from predictor.services.accounts import record_systems
 from predictor.services.errors import Conflict, NotFound
 from predictor.services.versions import serving
-from predictor.services.work_ups import record_copies, record_links
+from predictor.services.work_ups import record_copies, record_links, work_ups
 from predictor.services.work_ups.record_links import ChartReading
 from predictor.web.access import SignedIn
 from predictor.web.clinic.assessing import NewPatient, new_patient_page
@@ -59,6 +59,7 @@ def patient(request: SignedIn, key: str) -> HttpResponse:
         reference=chart.reference,
         team=system.team,
         known_disease=reading.known_disease,
+        of_chart=list(record_links.of_patient(system, chart.patient_id) & work_ups.visible_to(user)),
         on_start=partial(record_links.link, user=user, reading=reading),
         template="record_systems/assess.html",
     )

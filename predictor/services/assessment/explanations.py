@@ -136,7 +136,5 @@ def _notes(model: LoadedVersion, patient: Floats, results: Results) -> list[str]
         if unknown := [name for name in ("age", "sex") if math.isnan(codes.get(name, 0))]:
             notes.append(f"{' and '.join(unknown).capitalize()}, not being recorded, played no part.")
     if not model.version.calibrated:
-        notes.append(
-            "This version is the paper's KNN: its figure is a share of votes, not a calibrated chance."
-        )
+        notes.append("This version is the paper's KNN, whose figure is not a calibrated chance.")
     return notes

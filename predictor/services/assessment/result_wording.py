@@ -40,10 +40,10 @@ class ResultWording:
     def __init__(self, prediction: Prediction) -> None:
         self.prediction, self.version = prediction, prediction.version
         self.answer = answers.read(prediction)
-        self.advice, self.decision = self.answer["advice"], self.answer["decision"]
+        self.advice, self.decision = prediction.advice, self.answer["decision"]
         self.headline, self.estimate_applies = prediction.headline, prediction.estimate_applies
         self.count = in_100(prediction.chance)
-        self.recorded = _described(prediction)
+        self.recorded = described(prediction)
 
     @cached_property
     def patient(self) -> Patients:
@@ -69,14 +69,11 @@ class ResultWording:
     @property
     def instruction(self) -> str:
         """The next step, without its further lines. Only coronary disease has one."""
-        if not self.advice:
-            return ""
-        code = self.advice["code"]
-        return next_step.NEXT_STEPS[code].instruction if code else self.advice["text"]
+        return next_step.instruction(self.advice)
 
     @property
     def prompts(self) -> list[str]:
-        return [next_step.PROMPTS[code] for code in self.decision["prompts"]] if self.decision else []
+        return [next_step.PROMPTS[code] for code in self.prediction.prompts]
 
     @property
     def abnormal_tests(self) -> list[str]:
@@ -175,7 +172,7 @@ class ResultWording:
         return f"This estimates “{self.version.outcome.name}”. It has no regulatory clearance."
 
 
-def _described(prediction: Prediction) -> dict[Finding, Value]:
+def described(prediction: Prediction) -> dict[Finding, Value]:
     """The recorded values by their findings, with the known ones first and in the form's order."""
     version = prediction.version
     defined = KNOWN | {finding.name: finding for finding in (*version.model.findings, *version.findings)}

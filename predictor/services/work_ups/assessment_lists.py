@@ -31,7 +31,9 @@ class AssessmentList:
         )
         results = Prefetch("work_up__results", Result.objects.select_related("user", "ended_by"))
         version = Prefetch("version", versions.without_reports())
-        return list(self.rows.defer("answer").prefetch_related(version, "user", work_ups, results)[page])
+        latest = Prefetch("work_up__latest__version", versions.without_reports())
+        rows = self.rows.defer("answer").prefetch_related(version, "user", work_ups, results, latest)
+        return list(rows[page])
 
 
 def newest_first(

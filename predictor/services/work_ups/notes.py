@@ -1,38 +1,161 @@
-"""An assessment as plain text, to copy into the patient's record."""
+"""The letter to the patient's general practitioner. It is also the note that is saved to their chart.
 
-from django.utils import timezone
+It holds only what is stored, and not the reader's name or today's date. So it changes only when the work-up
+does, which is how a chart's copy is known to be out of date.
+"""
 
-from predictor.models import Prediction
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import datetime
+from itertools import accumulate
+
+from predictor.clinical import plans
+from predictor.clinical.investigations import INVESTIGATIONS
+from predictor.clinical.plans import PLANS
+from predictor.models import Prediction, Result, User
+from predictor.models.work_up import Closed
 from predictor.services.assessment.result_wording import ResultWording
 from predictor.services.work_ups import results, work_ups
+from predictor.services.work_ups.conclusions import Conclusion
+from predictor.services.work_ups.documents import Document, Section, day_words, is_finished, plan_in_force
+
+FINDINGS_ROOM = 1500  # characters; a model with hundreds of findings must not spill onto a second page
+SEEK_HELP = (
+    "The patient should call an ambulance for chest pain that comes at rest, lasts over 10 minutes, or comes "
+    "with sweating, breathlessness or faintness.",
+    "Please arrange same-day assessment if the symptoms come more often or with less effort, and refer "
+    "again if they persist.",
+)
+_CLOSINGS = {
+    Closed.DISCHARGED: "The patient was discharged on {}.",
+    Closed.REFERRED: "The patient was referred on, and this work-up was closed on {}.",
+    Closed.DID_NOT_ATTEND: "The patient did not attend, and this work-up was closed on {}.",
+    Closed.COMPLETED: "This work-up was completed on {}.",
+}
+_URGENCIES = {"today": " (today)", "soon": " (soon)"}
 
 
-def note(prediction: Prediction) -> str:
-    return as_note(ResultWording(prediction))
+def note(assessment: Prediction) -> str:
+    return letter(assessment).text
 
 
-def as_note(result: ResultWording) -> str:
-    prediction, version = result.prediction, result.version
-    confirmed = "; ".join(map(results.in_words, results.standing(prediction.work_up)))
-    paragraphs: list[list[str | None]] = [
-        [prediction.reference and f"Patient: {prediction.reference}"],
-        [str(notice) for notice in work_ups.notices(prediction)],
-        [
-            f"{result.headline}.",
-            *([f"About {result.count} in 100 {result.whose} {result.interval}"] * result.estimate_applies),
-            *result.notes,
-            *result.qualifiers,
-            result.guideline,
-            *(f"Caution: {caution}" for caution in result.cautions),
-            result.advice and f"Next: {result.advice['text']}",
-            confirmed and f"Confirmed outcome: {confirmed}.",
-        ],
-        [*result.findings, *(f"{finding.label}: {finding.unrecorded}" for finding in result.missing)],
-        [
-            f"Past cases: {result.vote}",
-            result.intended_use,
-            f"HeartDSS, {version}, {timezone.localtime(prediction.created_at):%Y-%m-%d %H:%M %Z}.",
-            f"Assessment {prediction.pk}",
-        ],
+def letter(assessment: Prediction) -> Document:
+    result, conclusion = ResultWording(assessment), Conclusion(assessment)
+    standing = results.standing(assessment.work_up)[::-1]
+    written_at, author = _last_entry(assessment, standing)
+    help_lines = SEEK_HELP if result.version.coronary else ["Please refer again if the patient gets worse."]
+    sections = [
+        Section(
+            "Conclusion",
+            list(_grounds(result, conclusion, standing)),
+            lead=f"{_headline(conclusion, standing)}.",
+            alert=conclusion.code == "emergency",
+        ),
+        Section("Plan", list(_plan(conclusion))),
+        Section("Findings", _findings(result)),
+        Section("How the estimate was reached", list(_method(result, conclusion, standing))),
+        Section("When to seek help", help_lines),
     ]
-    return "\n\n".join(filter(None, ("\n".join(filter(None, lines)) for lines in paragraphs)))
+    team = assessment.work_up.team
+    return Document(
+        "Letter to the general practitioner",
+        heading=[
+            f"Patient: {assessment.reference or 'no reference was recorded'}",
+            f"Written by {author.username}{f', {team.name},' if team else ''} on {day_words(written_at)}",
+        ],
+        notices=[str(notice) for notice in work_ups.notices(assessment)],
+        sections=[section for section in sections if section.lines or section.lead],
+        small_print=[
+            *([result.intended_use] if result.estimate_applies else []),
+            f"Assessed by {assessment.user.username} on {day_words(assessment.created_at)}, with HeartDSS, "
+            f"{result.version}. Assessment {assessment.pk}",
+        ],
+    )
+
+
+def _last_entry(assessment: Prediction, standing: list[Result]) -> tuple[datetime, User]:
+    """When the last thing in the letter was entered, and by whom."""
+    work_up = assessment.work_up
+    entries = [(each.recorded_at, each.user) for each in (*standing, work_up.plan) if each]
+    if work_up.closed_at and work_up.closed_by:
+        entries.append((work_up.closed_at, work_up.closed_by))
+    return max([(assessment.created_at, assessment.user), *entries], key=lambda entry: entry[0])
+
+
+def _headline(conclusion: Conclusion, standing: list[Result]) -> str:
+    confirmed = standing and not conclusion.assessment.version.coronary
+    return f"{results.in_words(standing[0])} (confirmed)" if confirmed else conclusion.headline
+
+
+def _grounds(result: ResultWording, conclusion: Conclusion, standing: list[Result]) -> Iterator[str]:
+    if result.version.coronary:
+        yield from (f"{results.in_words(each)}. {results.day_in_words(each)}." for each in standing)
+    elif standing:
+        return
+    if conclusion.estimate_stands:
+        if conclusion.kind:
+            yield f"The estimate stands. {result.headline}."
+        yield f"About {result.count} in 100 {result.whose} {result.interval}"
+    if result.abnormal_tests:
+        yield f"Abnormal tests: {'; '.join(result.abnormal_tests)}."
+    if conclusion.estimate_stands:
+        yield from result.cautions
+
+
+def _plan(conclusion: Conclusion) -> Iterator[str]:
+    work_up = conclusion.assessment.work_up
+    plan, finished = plan_in_force(work_up), is_finished(work_up)
+    advice = f"HeartDSS advises{_URGENCIES.get(conclusion.urgency, '')}: {conclusion.instruction}"
+    if plan:
+        due = f", by {day_words(plan.due)}" if plan.due else _urgency_of(plan.code, conclusion)
+        what = [] if plan.code == plans.OTHER and not due else [f"{PLANS[plan.code].label}{due}."]
+        yield " ".join([*what, plan.note]).strip()
+        if conclusion.code and not plans.follows(plan.code, conclusion.advised_codes):
+            yield f"That is {plan.user.username}'s decision, and differs from the advice. {advice}"
+    else:
+        if not finished:
+            yield "No plan has been recorded yet." if not work_up.plan else "A new plan is still to be made."
+        if conclusion.code or (conclusion.advice and not finished):
+            yield advice
+    if conclusion.further_lines:
+        yield " ".join(conclusion.further_lines)
+    if work_up.closed_at:
+        closing = _CLOSINGS[Closed(work_up.closed)].format(day_words(work_up.closed_at))
+        yield closing if finished else f"{closing} This result came afterwards, and needs action."
+
+
+def _urgency_of(code: str, conclusion: Conclusion) -> str:
+    return ", soon" if conclusion.urgency == "soon" and plans.follows(code, conclusion.advised_codes) else ""
+
+
+def _findings(result: ResultWording) -> list[str]:
+    """A line for the history, and one for each test that was done."""
+    said = [(each, f"{each.label}: {each.words(value)}") for each, value in result.recorded.items()]
+    lengths = accumulate(len(words) + 2 for _, words in said)
+    fitting = [each for each, length in zip(said, lengths, strict=True) if length <= FINDINGS_ROOM]
+    by_test = defaultdict(list)
+    for finding, words in fitting:
+        by_test[INVESTIGATIONS.get(finding.test)].append(words)
+    lines = [
+        f"{f'{test.label}. ' if test and len(words) > 1 else ''}{'; '.join(words)}."
+        for test, words in by_test.items()
+    ]
+    rest = len(said) - len(fitting)
+    return [*lines, f"Further findings, which HeartDSS holds: {rest:,}."] if rest else lines
+
+
+def _method(result: ResultWording, conclusion: Conclusion, standing: list[Result]) -> Iterator[str]:
+    if not result.estimate_applies or conclusion.code == "emergency":
+        return
+    if result.steps:
+        first, *later = (
+            f"{step.label} ({step.source}) {'took it to' if at else 'gave'} {step.count} in 100."
+            for at, step in enumerate(result.steps)
+        )
+        yield " ".join([first, *later, *filter(None, (step.note for step in result.steps)), *result.notes])
+    else:
+        of = "" if result.version.coronary else f" for “{result.prediction.chance_of}”"
+        compared = f"A comparison with {result.version.rows:,} past cases gave {result.count} in 100{of}."
+        yield " ".join([compared, *result.notes])
+    if any(each.outcome for each in standing):
+        yield f"The {'angiogram' if result.version.coronary else 'confirmed outcome'} replaces this estimate."

@@ -11,6 +11,7 @@ from predictor.services import audit
 from predictor.services.audit import Action
 from predictor.services.errors import Invalid
 from predictor.services.work_ups import progress, work_ups
+from predictor.services.work_ups.conclusions import Conclusion
 
 
 def codes_for(work_up: WorkUp) -> list[str]:
@@ -34,7 +35,7 @@ def record(
     if last and not work_up.plan_overtaken and (last.code, last.due, last.note) == (code, due, note):
         return
     work_ups.require_unchanged(work_up, revision)
-    advised = progress.advised_codes(work_up)
+    advised = Conclusion.of(work_up).advised_codes
     Plan.objects.create(
         work_up=work_up,
         code=code,

@@ -18,6 +18,7 @@ from predictor.services.audit import Action
 from predictor.services.errors import NotFound
 from predictor.services.versions.serving import LoadedVersion
 from predictor.services.work_ups import work_ups
+from predictor.services.work_ups.conclusions import Conclusion, ConclusionSummary
 
 
 class ResultSummary(TypedDict):
@@ -49,6 +50,7 @@ class WorkUpSummary(TypedDict):
     known_disease: bool
     record_gaps: list[str]
     needs_reassessment: bool
+    conclusion: ConclusionSummary
     results: list[ResultSummary]
     plan: PlanSummary | None
     closed: str | None
@@ -93,6 +95,7 @@ def assess(
     work_up = WorkUp(
         id=assessment.pk, user=user, team=team or work_ups.team_for(user), created_at=assessment.created_at
     )
+    work_up.known_disease = known_disease
     work_up.set_reference(reference)
     work_up.set_status(confirmed=False)
     with transaction.atomic():
@@ -127,6 +130,7 @@ def store(assessment: Prediction, work_up: WorkUp) -> None:
         work_up.assessment_count += 1
         work_ups.save(work_up)
     else:
+        work_up.urgency = Conclusion(assessment).urgency
         insert(work_up)
     insert(assessment)
     audit.record(assessment.user, Action.ASSESSED, assessment.pk)
@@ -138,6 +142,8 @@ def find(*, user: User, key: UUID) -> Prediction:
     assessment = found.prefetch_related("version__model").first()
     if assessment is None or not work_ups.visible_to(user).filter(pk=assessment.work_up_id).exists():
         raise NotFound("There is no such assessment.")
+    if not assessment.superseded_by:
+        assessment.work_up.latest = assessment  # which saves reading it twice
     return assessment
 
 
@@ -165,6 +171,7 @@ def summary(assessment: Prediction) -> AssessmentSummary:
             "known_disease": work_up.known_disease,
             "record_gaps": work_up.record_gaps,
             "needs_reassessment": work_up.needs_reassessment,
+            "conclusion": Conclusion.of(work_up).summary,
             # A work-up that has never been changed has no results, which saves each new patient a query.
             "results": list(map(_result_summary, work_up.results.all())) if work_up.revision else [],
             "plan": _plan_summary(work_up),

@@ -5,21 +5,39 @@ read one table.
 """
 
 from collections.abc import Sequence
-from datetime import date
+from datetime import date, datetime
+from itertools import pairwise
 
+from django.db.models import Q
 from django.utils import timezone
 
-from predictor.clinical import plans
-from predictor.models import Plan, Result, WorkUp
+from predictor.clinical import angiograms, plans
+from predictor.clinical.angiograms import Angiogram, StoredConclusion
+from predictor.clinical.next_step import Advice
+from predictor.clinical.patients import UNSTABLE, Patients
+from predictor.models import Plan, Prediction, Result, WorkUp
 from predictor.models.result import Method
-from predictor.models.work_up import CLOSING_REASONS, WorkUpStatus
+from predictor.models.work_up import CLOSING_REASONS, Closed, WorkUpStatus
+from predictor.services.assessment.result_wording import described
+from predictor.services.work_ups.conclusions import Conclusion
 
 _TEST_OF_FINDING = {"calcium_score": plans.CALCIUM, "thallium": plans.SCAN, "stress_imaging": plans.SCAN}
+_NO_ADVICE: Advice = {
+    "code": None,
+    "urgency": None,
+    "text": "This work-up was completed before advice was stored.",
+}
 
 
 def update(work_up: WorkUp) -> None:
     """Sets the derived fields of a locked work-up, which the caller then saves."""
     results = Result.objects.filter(work_up=work_up.pk).in_force()
+    news = _has_news_since_closing(work_up)
+    angiography = results if work_up.version.coronary else []
+    work_up.angiogram_conclusion = concluded = _conclude(work_up, angiography) if angiography else None
+    if concluded and work_up.closed == Closed.COMPLETED and not news:  # by an earlier release
+        concluded.update({"advice": _NO_ADVICE, "prompts": [], "alternative": None, "rules": None})
+    work_up.urgency = _urgency(work_up, news=news)
     made = list(Plan.objects.filter(work_up=work_up.pk))
     work_up.plan = made[-1] if made else None
     work_up.plan_overtaken = bool(made) and _is_overtaken(made[-1], work_up)
@@ -27,12 +45,7 @@ def update(work_up: WorkUp) -> None:
     work_up.due = made[-1].due if pending else None
     if work_up.status == WorkUpStatus.CONFIRMED or work_up.closed:
         work_up.needs_reassessment = False
-    _update_audit_figures(work_up, results if work_up.version.coronary else [], made)
-
-
-def advised_codes(work_up: WorkUp) -> list[str]:
-    """The code of the work-up's present advice, and of any alternative that it offers."""
-    return []
+    _update_audit_figures(work_up, angiography, made)
 
 
 def tests_done(work_up: WorkUp) -> list[str]:
@@ -42,24 +55,73 @@ def tests_done(work_up: WorkUp) -> list[str]:
     return sorted(findings | methods - {""})
 
 
+def _has_news_since_closing(work_up: WorkUp) -> bool:
+    if not (closed_at := work_up.closed_at):
+        return False
+    changed = Q(recorded_at__gt=closed_at) | Q(ended_at__gt=closed_at)
+    return work_up.updated_at > closed_at or Result.objects.filter(changed, work_up=work_up.pk).exists()
+
+
+def _urgency(work_up: WorkUp, *, news: bool) -> str:
+    """A closed work-up has none, unless something urgent has arrived since it was closed."""
+    urgency = Conclusion.of(work_up).urgency
+    return urgency if not work_up.closed or (news and urgency in ("today", "soon")) else ""
+
+
+def _conclude(work_up: WorkUp, results: Sequence[Result]) -> StoredConclusion:
+    return angiograms.conclude(
+        [Angiogram(each.method, each.outcome, each.cad_rads) for each in results],
+        Patients.one(described(work_up.latest)),
+        work_up.latest.probability,
+        emergency=_emergency_stands(work_up, results),
+    )
+
+
+def _emergency_stands(work_up: WorkUp, results: Sequence[Result]) -> bool:
+    """Whether a finding calls for emergency assessment, with no closing or invasive angiogram after it."""
+    if not _red_flags(work_up.latest):
+        return False
+    since = _last_red_flag_at(work_up)
+    answered = any(
+        each.method == Method.INVASIVE and each.recorded_at >= since and each.day >= timezone.localdate(since)
+        for each in results
+    )
+    return not answered and not (work_up.closed_at and work_up.closed_at >= since)
+
+
+def _red_flags(assessment: Prediction) -> set[str]:
+    patient = Patients.one(described(assessment))
+    found = {"unstable": patient["presentation"] == UNSTABLE, "st_elevation": patient.sign("st_elevation")}
+    return {name for name, applies in found.items() if applies[0]}
+
+
+def _last_red_flag_at(work_up: WorkUp) -> datetime:
+    """When a red flag was last entered. An amendment that only carries one forward does not renew it."""
+    # The latest may not be stored yet.
+    earlier = work_up.assessments.exclude(pk=work_up.latest_id).defer("answer").prefetch_related("version")
+    history = [*earlier.order_by("created_at"), work_up.latest]
+    flags = pairwise([set(), *map(_red_flags, history)])
+    return max(each.created_at for each, (was, now) in zip(history, flags, strict=True) if now - was)
+
+
 def _is_overtaken(plan: Plan, work_up: WorkUp) -> bool:
     """Whether the plan's test has since been done, or the advice has changed to something else."""
     if plans.carried_out(plan.code, set(tests_done(work_up)) - set(plan.tests_done)):
         return True
-    advised = advised_codes(work_up)
+    advised = Conclusion.of(work_up).advised_codes
     return bool(advised) and advised[0] != plan.advice_code and not plans.follows(plan.code, advised)
 
 
-def _update_audit_figures(work_up: WorkUp, angiograms: Sequence[Result], made: Sequence[Plan]) -> None:
+def _update_audit_figures(work_up: WorkUp, results: Sequence[Result], made: Sequence[Plan]) -> None:
     began = timezone.localdate(work_up.created_at)
-    work_up.days_to_angiogram = _days(began, [each.day for each in angiograms])
+    work_up.days_to_angiogram = _days(began, [each.day for each in results])
     closings = [timezone.localdate(work_up.closed_at)] if work_up.closed in CLOSING_REASONS else []
     work_up.days_to_closing = _days(began, closings)
     # Of several plans that answered the same advice, only the last counts: the others were corrected.
     decisions = {(each.advice_code, *each.tests_done): each for each in made if each.advice_code}.values()
     work_up.plans_made = len(decisions)
     work_up.plans_following_advice = sum(bool(each.follows_advice) for each in decisions)
-    found = {each.method: each.outcome == "present" for each in angiograms if each.outcome}
+    found = {each.method: each.outcome == "present" for each in results if each.outcome}
     work_up.ct_found_disease, work_up.invasive_found_disease = (
         found.get(Method.CT),
         found.get(Method.INVASIVE),

@@ -16,6 +16,7 @@ from predictor.services import audit
 from predictor.services.audit import Action
 from predictor.services.errors import Conflict, Invalid
 from predictor.services.work_ups import work_ups
+from predictor.services.work_ups.documents import day_words
 
 
 class ResultConflict(Conflict):
@@ -140,6 +141,10 @@ def in_words(result: Result) -> str:
     if result.cad_rads:
         return f"{test}: {grading.label(result.cad_rads)}, {grading.GRADES[result.cad_rads].meaning}"
     return f"{test}: {'obstructive disease' if result.outcome == 'present' else 'no obstructive disease'}"
+
+
+def day_in_words(result: Result) -> str:
+    return f"{'Done' if result.performed_on else 'Recorded'} on {day_words(result.day)}"
 
 
 def _checked_outcome(work_up: WorkUp, outcome: str, method: str, cad_rads: str) -> str:

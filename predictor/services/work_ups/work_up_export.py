@@ -32,6 +32,11 @@ COLUMNS = {
     "version_before_outcome": "confirmed__version__number",
     "diagnosis_before_outcome": "confirmed__diagnosis",
     "probability_before_outcome": "confirmed__probability",
+    "stable_before_outcome": "confirmed__stable",
+    "plan": "plan__code",
+    "plan_due": "plan__due",
+    "closed": "closed",
+    "closed_at": "closed_at",
 }
 
 

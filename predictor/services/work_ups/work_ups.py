@@ -16,8 +16,9 @@ from predictor.services import audit
 from predictor.services.audit import Action
 from predictor.services.errors import Conflict, Invalid, NotFound
 from predictor.services.work_ups import progress
+from predictor.services.work_ups.conclusions import Conclusion
 
-KNOWN_DISEASE = "The patient's record shows it, and these figures are not for such patients."
+KNOWN_DISEASE = "The patient's record shows it, and the estimate is not for such patients."
 NEEDS_REASSESSMENT = (
     "Today's rules give a graver or more urgent answer for these findings. Assess them again."
 )
@@ -191,8 +192,10 @@ def notices(assessment: Prediction) -> list[Notice]:
         found.append(Notice("Void", f"Do not use this result. The reason given: “{work_up.void_reason}”"))
     if assessment.superseded_by:
         when = f"{timezone.localtime(work_up.updated_at):%Y-%m-%d %H:%M %Z}"
-        says = work_up.version.outcome.headline(work_up.diagnosis)
-        found.append(Notice("Superseded", f"The latest assessment, of {when}, says: {says}."))
+        says = Conclusion.of(work_up).headline
+        found.append(
+            Notice("Superseded", f"The latest assessment is of {when}. The work-up now says: {says}.")
+        )
     if work_up.needs_reassessment:
         found.append(Notice("Needs reassessment", NEEDS_REASSESSMENT))
     if work_up.known_disease:

@@ -21,7 +21,7 @@ from predictor.services.work_ups.amendments import EditConflict, EditConflicts, 
 from predictor.web.access import SignedIn
 from predictor.web.clinic.live_models import chosen_model, live_models, no_model_page
 from predictor.web.clinic.patient_form import PatientForm
-from predictor.web.clinic.work_up_forms import OpenWorkUpForm, RecordForm
+from predictor.web.clinic.work_up_forms import OpenWorkUpForm, ProvenDiseaseForm, RecordForm
 from predictor.web.clinic.work_up_presenter import conflict_rows
 from predictor.web.forms import form_page, posted
 from predictor.web.idempotency import idempotent
@@ -39,6 +39,7 @@ class NewPatient:
     reference: str = ""  # one that is given is fixed, and offers no open work-up
     team: Team | None = None  # in place of the user's own
     known_disease: bool = False  # by the record system
+    of_chart: Sequence[WorkUp] = ()  # the chart's earlier work-ups that the user may see
     on_start: Callable[[WorkUp], object] = lambda work_up: None  # in the transaction that stores it
     template: str = TEMPLATE
 
@@ -65,31 +66,46 @@ def new_patient_page(request: SignedIn, start: NewPatient, **context: object) ->
     user, model = request.user, start.model
     form = PatientForm(model, posted(request), start.findings)
     record = RecordForm(posted(request), start.reference, [] if start.team else work_ups.teams_of(user))
-    offer = None
+    offer = proven = None
     if form.is_valid() and record.is_valid():
         reference = record.cleaned_data["reference"]
         earlier = work_ups.with_reference(user=user, reference=reference)
         found = not start.reference and work_ups.open_among(earlier, model.version.model)
         offer = OpenWorkUpForm(request.POST, found) if found else None
+        proven = _proven_disease(request, start, form, [*earlier, *start.of_chart])
         if offer and not offer.is_valid():
+            proven = None  # one question at a time
             audit.viewed(user, [offer.work_up.pk])
         elif offer and offer.joins:
             entered = {name: value for name, value in form.findings.items() if value is not None}
             if done := _store_amendment(request, form, offer.work_up, seen={}, changed=entered):
                 return done
+        elif proven and not proven.is_valid():
+            audit.viewed(user, [proven.work_up.pk])
         else:
+            known = {"presentation": "known_disease"} if proven and proven.same_patient else {}
             with shown_on(form), transaction.atomic():
                 made = predictions.assess(
                     user=user,
                     model=model,
-                    findings=form.findings,
+                    findings={**form.findings, **known},
                     reference=reference,
                     team=start.team or record.team,
                     known_disease=start.known_disease,
                 )
                 start.on_start(made.work_up)
                 return redirect("result", made.pk)
-    return _page(request, form, start.template, previous=None, record=record, offer=offer, **context)
+    context |= {"record": record, "offer": offer, "proven": proven}
+    return _page(request, form, start.template, previous=None, **context)
+
+
+def _proven_disease(
+    request: SignedIn, start: NewPatient, form: PatientForm, earlier: Sequence[WorkUp]
+) -> ProvenDiseaseForm | None:
+    """The question about disease that an earlier work-up proved, unless its answer would change nothing."""
+    settled = start.known_disease or form.findings.get("presentation") in ("known_disease", "unstable")
+    found = start.model.version.coronary and not settled and work_ups.proven_among(earlier)
+    return ProvenDiseaseForm(request.POST, found) if found else None
 
 
 @form_page

@@ -12,7 +12,8 @@ from predictor.models import Result, WorkUp
 from predictor.models.plan import LONGEST_NOTE
 from predictor.models.result import Method
 from predictor.models.work_up import CLOSING_REASONS
-from predictor.services.work_ups import plans, progress, results
+from predictor.services.work_ups import plans, results
+from predictor.services.work_ups.conclusions import Conclusion
 from predictor.web.clinic.work_up_forms import radios
 from predictor.web.forms import DayField, Form, hinted
 
@@ -105,7 +106,7 @@ class DecisionForm(Form):
 class PlanForm(DecisionForm):
     def __init__(self, data: QueryDict | None, work_up: WorkUp) -> None:
         super().__init__(data, work_up)
-        advised = progress.advised_codes(work_up)
+        advised = Conclusion.of(work_up).advised_codes
         offered = {*USUAL_PLANS, *advised}
         choices = {
             code: hinted(PLANS[code].label, "The advice" if code in advised else "")

@@ -9,7 +9,6 @@ from predictor.clinical.known import KNOWN
 from predictor.clinical.next_step import NEXT_STEPS
 from predictor.services.assessment.answer_types import SuggestedTest
 from predictor.services.assessment.result_wording import ResultWording, StepInWords
-from predictor.services.work_ups.notes import as_note
 
 # Of the icon array, in which a person is one unit wide.
 ROWS, ROW_HEIGHT = 5, 1.25
@@ -86,10 +85,6 @@ class AdvisedTest:
 
 
 class ResultPresenter(ResultWording):
-    @property
-    def note(self) -> str:
-        return as_note(self)
-
     @property
     def people(self) -> list[tuple[int, float, bool]]:
         """Each with x, y and whether affected. They fill by column, so that the array reads as a bar too."""

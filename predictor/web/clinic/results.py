@@ -1,4 +1,4 @@
-"""One assessment: its result, and all its neighbours."""
+"""One assessment: its result, all its neighbours, its letter and its patient's sheet."""
 
 from uuid import UUID
 
@@ -6,7 +6,7 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from predictor.services.work_ups import predictions
+from predictor.services.work_ups import notes, patient_sheets, predictions
 from predictor.web.access import SignedIn
 from predictor.web.clinic.neighbours_presenter import NeighboursPresenter
 from predictor.web.clinic.result_presenter import ResultPresenter
@@ -33,3 +33,17 @@ def cases(request: SignedIn, key: UUID) -> HttpResponse:
     prediction = predictions.view(user=request.user, key=key)
     neighbours = NeighboursPresenter(ResultPresenter(prediction), in_full=True)
     return render(request, "clinic/cases.html", {"prediction": prediction, "neighbours": neighbours})
+
+
+@require_safe
+def letter(request: SignedIn, key: UUID) -> HttpResponse:
+    prediction = predictions.view(user=request.user, key=key)
+    context = {"prediction": prediction, "document": notes.letter(prediction), "kind": "letter"}
+    return render(request, "work_ups/document.html", context)
+
+
+@require_safe
+def patient_sheet(request: SignedIn, key: UUID) -> HttpResponse:
+    work_up = predictions.view(user=request.user, key=key).work_up
+    context = {"prediction": work_up.latest, "document": patient_sheets.sheet(work_up), "kind": "sheet"}
+    return render(request, "work_ups/document.html", context)

@@ -12,6 +12,7 @@ from predictor.models.result import Method
 from predictor.models.work_up import Unsettled
 from predictor.services.work_ups import amendments, results, work_ups
 from predictor.services.work_ups.amendments import EditConflict
+from predictor.services.work_ups.conclusions import Conclusion
 
 
 class FindingWords:
@@ -92,6 +93,7 @@ class WorkUpPresenter:
         self.assessment = assessment
         self.row = assessment.work_up
         self.notices = work_ups.notices(assessment)
+        self.conclusion = Conclusion(assessment)
         self.outcome = "; ".join(map(results.in_words, results.standing(self.row)))
 
     @cached_property

@@ -16,12 +16,13 @@ from django.urls import reverse
 from django.views.decorators.http import require_safe
 
 from predictor.clinical import references
-from predictor.models import Prediction, User, WorkUp
+from predictor.models import User, WorkUp
 from predictor.services import audit
 from predictor.services.versions import versions
 from predictor.services.work_ups import work_up_export
 from predictor.services.work_ups.worklist import Stage, Whose, matching, rows
 from predictor.web.access import SignedIn, admin_only
+from predictor.web.clinic.worklist_presenter import WorklistRow
 from predictor.web.downloads import streamed_csv_download
 from predictor.web.forms import DayField, Form, form_page, set_choices
 from predictor.web.pagination import paginate
@@ -44,7 +45,7 @@ class WorklistFilter(Form):
             Stage.CLOSED: "Closed",
         },
     )
-    diagnosis = forms.ChoiceField(label="Latest diagnosis", required=False)
+    diagnosis = forms.ChoiceField(label="Latest estimate", required=False)
     since = DayField("From")
     until = DayField("To")
     awaiting_outcome = forms.BooleanField(label="Awaiting an outcome", required=False)
@@ -89,10 +90,10 @@ def worklist(request: SignedIn) -> HttpResponse:
         form = WorklistFilter(request.GET.dict() | {"reference": reference}, request.user)
     context: dict[str, object] = {"form": form, "filtered": form.has_changed()}
     if form.is_valid():
-        latest = Prefetch("latest", Prediction.objects.only("probability", "previous"))
-        version = Prefetch("version", versions.without_reports())
-        found = form.work_ups().prefetch_related(latest, version, "user", "team", "confirmed")
-        context["page"] = paginate(request, audit.Listing(request.user, found))
+        version = Prefetch("latest__version", versions.without_reports())
+        found = form.work_ups().prefetch_related(version, "user", "team", "confirmed", "plan")
+        context["page"] = page = paginate(request, audit.Listing(request.user, found))
+        context["rows"] = list(map(WorklistRow, page))
         context["to_settle"] = rows(matching(user=request.user), unsettled=True).count()
     return render(request, "work_ups/worklist.html", context)
 

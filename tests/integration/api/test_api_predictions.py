@@ -145,7 +145,8 @@ def test_an_amendment_is_a_new_assessment_and_leaves_the_old_one_alone(api):
     second = api.call("post", f"predictions/{first['id']}/amend/", change, expect=201)
     assert (second["previous"], second["reference"]) == (first["id"], "A-1")
     assert second["missing"] == ["resting_ecg", "vessels"]
-    assert api.call("get", f"predictions/{first['id']}/") == first | {"superseded_by": second["id"]}
+    since = {"superseded_by": second["id"], "work_up": second["work_up"]}
+    assert api.call("get", f"predictions/{first['id']}/") == first | since
 
 
 def test_history_is_filtered_and_paginated_in_a_fixed_number_of_queries(api, django_assert_max_num_queries):
@@ -158,10 +159,10 @@ def test_history_is_filtered_and_paginated_in_a_fixed_number_of_queries(api, dja
     assert api.call("get", "predictions/?until=2020-01-01")["count"] == 0
 
 
-def test_the_note_names_the_version_and_what_was_not_done(api):
+def test_the_note_names_the_version_and_nothing_that_was_not_done(api):
     note = api.call("get", f"predictions/{api.assess(ANGINA)['id']}/note/")
     assert "coronary version 1" in note
-    assert "thallium): Not done" in note
+    assert "Not done" not in note
 
 
 def test_a_batch_gives_the_single_answers_in_order_and_keeps_none(api):

@@ -40,7 +40,7 @@ def test_the_words_and_the_icon_array_give_the_stored_probability(signed_in):
     assert people == {"affected": count, None: 100 - count}
     assert "Obstructive coronary artery disease is likely" in page.text
     whose = f"About {count} in 100 patients like this one have it, in this group: {statlog.POPULATION}."
-    assert page.text.count(f"{whose} 95% interval: {low} to {high} in 100.") == 2  # with the note
+    assert page.text.count(f"{whose} 95% interval: {low} to {high} in 100.") == 1
 
 
 @pytest.mark.parametrize("typed", [WELL, ILL])
@@ -49,9 +49,9 @@ def test_no_result_claims_certainty_or_health(signed_in, typed):
     assert not re.search(r"healthy|true figure|AUC|(?<![.\d])(0|100)( ?%| in 100)", page.text, re.IGNORECASE)
 
 
-def test_the_limits_are_said_once_outside_the_note(signed_in):
+def test_the_limits_are_said_once(signed_in):
     _, page = assess(signed_in, ANGINA | {"findings.resting_bp": "150"})
-    shown = re.sub(r"Show the note.*?Assessment [0-9a-f-]{36}", "", page.text)
+    shown = page.text
     assert shown.count(INTENDED_USE) == shown.count("Age and sex, not being recorded, played no part.") == 1
     assert "no part of the estimate. Resting systolic pressure: 150 mmHg." in shown
 

@@ -83,7 +83,7 @@ def test_a_program_that_sends_its_stale_copy_of_every_finding_loses_no_result(ap
 def test_an_earlier_assessment_says_that_it_is_superseded(api, signed_in):
     first = api.assess(FINDINGS)
     second = amend(api, first, vessels=3)
-    assert read(api, first) == first | {"superseded_by": second["id"]}
+    assert read(api, first) == first | {"superseded_by": second["id"], "work_up": second["work_up"]}
     rows = api.call("get", "predictions/")["results"]
     assert [row["superseded_by"] for row in rows] == [None, second["id"]]
     notice = "Superseded. The latest assessment"

@@ -140,4 +140,4 @@ def test_an_assessment_of_the_first_release_keeps_its_figures_and_warns_of_its_m
         assert len(re.findall(r"Case \d+", text)) >= 5
         assert "This result is from an earlier method" in text
     assert kept[0]["diagnosis"] == "unlikely"
-    assert "need follow-up: angina on exercise and a reversible defect" in pages[kept[0]["id"]]
+    assert "completed before advice was stored" in pages[kept[0]["id"]]  # it has an outcome

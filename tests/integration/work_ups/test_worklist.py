@@ -111,7 +111,7 @@ def test_a_patient_has_one_row_which_rises_with_their_latest_result(api, signed_
 def test_mine_the_teams_and_those_awaiting_an_outcome(request, api, colleague_api, signed_in):
     api.assess(FINDINGS, reference="private")
     request.getfixturevalue("team")
-    confirm(api, api.assess(FINDINGS, reference="shared"))
+    confirm(api, api.assess(FINDINGS, reference="shared"), "absent")
     colleague_api.assess(FINDINGS, reference="theirs")
     for search, query, found in [
         ({"whose": "mine"}, "whose=mine", ["shared", "private"]),

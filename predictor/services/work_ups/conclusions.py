@@ -1,0 +1,64 @@
+"""What leads when an assessment is shown: its work-up's angiogram if there is one, or else its own result.
+
+Pages, lists, documents, cards and REST all take their headline and next step from here. Nothing is decided:
+progress.py stored the angiogram's conclusion, and the assessment stored its own.
+"""
+
+from typing import TypedDict
+
+from predictor.clinical import angiograms, next_step
+from predictor.clinical.next_step import Advice
+from predictor.models import Prediction, WorkUp
+
+_GRAVE = ("emergency", "obstructive", "severe", "confirmed")
+
+
+class ConclusionSummary(TypedDict):
+    headline: str
+    advice: Advice | None
+
+
+class Conclusion:
+    def __init__(self, assessment: Prediction) -> None:
+        self.assessment = assessment
+        stored = assessment.work_up.angiogram_conclusion
+        self.kind = stored["kind"] if stored else ""  # a key of `angiograms.KINDS`
+        self.label, self.headline = angiograms.KINDS.get(self.kind, (assessment.label, assessment.headline))
+        self.advice = stored["advice"] if stored else assessment.advice
+        self.prompts = stored["prompts"] if stored else assessment.prompts
+        self.alternative = stored["alternative"] if stored else None
+        self.code = (self.advice and self.advice["code"]) or ""
+        self.urgency = (self.advice and self.advice["urgency"]) or ""
+
+    @classmethod
+    def of(cls, work_up: WorkUp) -> "Conclusion":
+        """The work-up's conclusion as it stands now."""
+        work_up.latest.work_up = work_up
+        return cls(work_up.latest)
+
+    @property
+    def estimate_stands(self) -> bool:
+        """Whether the assessment's number is still the best answer that there is."""
+        return self.kind in ("", "not_diagnostic") and self.assessment.estimate_applies
+
+    @property
+    def tone(self) -> str:
+        """The colour of an angiogram's conclusion."""
+        return "danger" if self.kind in _GRAVE else "warning" if self.kind == "not_diagnostic" else "info"
+
+    @property
+    def instruction(self) -> str:
+        return next_step.instruction(self.advice)
+
+    @property
+    def further_lines(self) -> list[str]:
+        return [next_step.PROMPTS[code] for code in self.prompts]
+
+    @property
+    def advised_codes(self) -> list[str]:
+        """The code of the advice, and of any alternative that it offers."""
+        return [code for code in (self.code, self.alternative) if code]
+
+    @property
+    def summary(self) -> ConclusionSummary:
+        return {"headline": self.headline, "advice": self.advice}

@@ -1,0 +1,66 @@
+"""The shape that the GP's letter and the patient's sheet share, so that a page and its text say the same."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date, datetime
+
+from django.utils import timezone
+from django.utils.formats import date_format
+
+from predictor.models import Plan, WorkUp
+
+_IN_A_ROW = 20  # of the picture of 100 people
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    lines: Sequence[str]
+    lead: str = ""  # a first line that stands out
+    picture: int | None = None  # how many of 100 people are filled in, in a picture after the lines
+    alert: bool = False
+
+    @property
+    def people(self) -> list[list[bool]]:
+        """The picture's rows, in which each person is filled in or not."""
+        if self.picture is None:
+            return []
+        filled = [at < self.picture for at in range(100)]
+        return [filled[at : at + _IN_A_ROW] for at in range(0, 100, _IN_A_ROW)]
+
+    @property
+    def text(self) -> str:
+        rows = (" ".join("●" if filled else "○" for filled in row) for row in self.people)
+        return "\n".join(filter(None, [self.title.upper(), self.lead, *self.lines, *rows]))
+
+
+@dataclass(frozen=True)
+class Document:
+    title: str
+    heading: Sequence[str]  # whom it is about, and when
+    notices: Sequence[str]
+    sections: Sequence[Section]
+    small_print: Sequence[str]
+
+    @property
+    def text(self) -> str:
+        paragraphs = [
+            "\n".join([self.title, *self.heading]),
+            "\n".join(self.notices),
+            *(section.text for section in self.sections),
+            "\n".join(self.small_print),
+        ]
+        return "\n\n".join(filter(None, paragraphs))
+
+
+def day_words(when: date) -> str:
+    return date_format(timezone.localdate(when) if isinstance(when, datetime) else when, "j F Y")
+
+
+def plan_in_force(work_up: WorkUp) -> Plan | None:
+    return None if work_up.plan_overtaken else work_up.plan
+
+
+def is_finished(work_up: WorkUp) -> bool:
+    """Whether it is closed, and nothing urgent has arrived since."""
+    return bool(work_up.closed) and not work_up.urgency

@@ -1,0 +1,152 @@
+"""The sheet that a patient takes home, in words that a child of twelve can read.
+
+It never says that the heart is healthy: the tests look only for narrowed arteries.
+"""
+
+from collections.abc import Iterator
+
+from predictor.clinical.diagnosis import in_100
+from predictor.clinical.patients import Patients
+from predictor.clinical.plans import PLANS
+from predictor.models import Prediction, WorkUp
+from predictor.models.work_up import Closed, Unsettled
+from predictor.services.assessment.result_wording import described
+from predictor.services.work_ups import results
+from predictor.services.work_ups.conclusions import Conclusion
+from predictor.services.work_ups.documents import Document, Section, day_words, is_finished, plan_in_force
+
+TITLE = "Your results"
+ARTERIES = "Arteries are the tubes that take blood to your heart muscle. A narrow one can cause chest pain."
+OTHER_CAUSES = "This does not rule out other heart problems. Tell a doctor if you still feel unwell."
+# By the kind of an angiogram's conclusion, the advice that stands in for an estimate, or the diagnosis.
+FOUND = {
+    "emergency": "Your symptoms or tests could mean that your heart is not getting enough blood.",
+    "known_disease": "You are already known to have disease in the arteries of your heart.",
+    "no_symptoms": "You have no symptoms, so this check cannot tell us about your heart's arteries.",
+    "unlikely": "It is unlikely that a main artery of your heart is badly narrowed.",
+    "not_excluded": "We cannot yet tell if a main artery of your heart is badly narrowed.",
+    "likely": "It is likely that a main artery of your heart is narrowed. We do not know for sure yet.",
+    "clear": "Your scan showed no narrowing or fatty build-up in the main arteries of your heart.",
+    "plaque": "Your scan showed some fatty build-up in your heart's arteries. None is badly narrowed.",
+    "not_obstructive": "Your test showed that no main artery of your heart is badly narrowed.",
+    "obstructive": "Your test showed that at least one artery of your heart is narrowed.",
+    "severe": "Your scan showed that at least one artery of your heart is badly narrowed or blocked.",
+    "confirmed": "Your angiogram test showed that at least one artery of your heart is narrowed.",
+    "not_diagnostic": "The pictures from your CT scan were not clear enough to give an answer.",
+}
+_NOT_NARROWED = ("unlikely", "clear", "plaque", "not_obstructive")
+_NARROWED = ("obstructive", "severe", "confirmed")
+_FURTHER_STEPS = {
+    "refer": "You should see a heart doctor soon.",
+    "revascularisation": "A heart doctor will talk with you about whether to open up or bypass the artery.",
+    "prevention": "Ask your doctor how to lower your risk of a heart attack.",
+}
+_CLOSINGS = {
+    Closed.DISCHARGED: "Your visits to this clinic have ended. Your own doctor will look after you now.",
+    Closed.REFERRED: "We have asked another team to see you. Call us if you do not hear from them.",
+    Closed.DID_NOT_ATTEND: "You missed your visit. Please call us or your own doctor to book a new one.",
+    Closed.COMPLETED: "These tests are finished. Ask your own doctor about what comes next.",
+}
+AMBULANCE = Section(
+    "When to call an ambulance",
+    lead="Call an ambulance at once if you have any of these. Do not drive yourself.",
+    lines=[
+        "Chest pain that starts while you rest, or lasts more than 10 minutes.",
+        "Chest pain that spreads to your arm, jaw, neck or back.",
+        "Chest pain with sweating, feeling sick or feeling faint.",
+        "Sudden or severe trouble breathing.",
+    ],
+    alert=True,
+)
+
+
+def sheet(work_up: WorkUp) -> Document:
+    latest, conclusion = work_up.latest, Conclusion.of(work_up)
+    if work_up.is_void or work_up.unsettled == Unsettled.REFERENCES:
+        notice = "Do not use this sheet. These results may be wrong, or may belong to someone else."
+        return Document(TITLE, [], [notice], [AMBULANCE], [])
+    standing = results.standing(work_up)
+    # Earlier rules could reassure despite a positive test, and the patient cannot weigh a caution about that.
+    outdated = latest.version.coronary and conclusion.estimate_stands and not latest.advice_code
+    has_chance = conclusion.estimate_stands and not outdated and not any(each.outcome for each in standing)
+    if not latest.version.coronary:
+        lead = f"We checked for: {latest.version.outcome.name}."
+        found = Section("What we found", [f"The answer is: {each.outcome}." for each in standing], lead)
+    elif outdated:
+        found = Section("What we found", [ARTERIES], "A doctor needs to look at your results again.")
+    else:
+        found = _found(conclusion)
+    dated = max([latest.created_at, *(each.recorded_at for each in standing)])
+    return Document(
+        TITLE,
+        heading=[*([f"For: {work_up.reference}"] if work_up.reference else []), f"Date: {day_words(dated)}"],
+        notices=["This is an example. It is not about a real person."] if work_up.is_example else [],
+        sections=[
+            found,
+            *([_chance(latest)] if has_chance else []),
+            Section("What happens next", list(_next(conclusion))),
+            AMBULANCE,
+        ],
+        small_print=["If anything here is not clear, please ask us. Take this sheet to your next visit."],
+    )
+
+
+def _found(conclusion: Conclusion) -> Section:
+    assessment = conclusion.assessment
+    key = conclusion.kind or (assessment.diagnosis if assessment.estimate_applies else conclusion.code)
+    lines = [] if key == "emergency" else [ARTERIES, *_abnormal_tests(assessment)]
+    if key in _NOT_NARROWED:
+        lines.append(OTHER_CAUSES)
+    if key in _NARROWED:
+        lines.append("This is called coronary heart disease. It is common, and it can be treated.")
+    if key == "emergency":
+        lines.append("This is urgent. Tell a doctor or nurse now if you have pain.")
+    return Section("What we found", lines, FOUND[key], alert=key == "emergency")
+
+
+def _abnormal_tests(assessment: Prediction) -> Iterator[str]:
+    patient = Patients.one(described(assessment))
+    if patient["calcium_score"][0] > 0 or patient.any_abnormal("calcium")[0]:
+        yield "An X-ray test found calcium in your heart's arteries. That is a sign of fatty build-up."
+    if patient.any_abnormal("scan")[0]:
+        yield "A scan showed that part of your heart may not get enough blood."
+    if patient.any_abnormal("exercise")[0]:
+        yield "Your exercise test showed signs that your heart may be short of blood when it works hard."
+
+
+def _chance(assessment: Prediction) -> Section:
+    count = in_100(assessment.chance)
+    what = "a narrowed artery" if assessment.version.coronary else f"the answer “{assessment.chance_of}”"
+    lines = [
+        f"The other {100 - count} {'does' if count == 99 else 'do'} not. The dark dots show those who do.",
+        "A computer worked this out from your results. It is a guide, not a sure answer.",
+    ]
+    if assessment.version.coronary:
+        lines.append("It is not your chance of having a heart attack.")
+    have = "has" if count == 1 else "have"
+    lead = f"Think of 100 people with results like yours. About {count} {have} {what}."
+    return Section("Your chance", lines, lead, picture=count)
+
+
+def _next(conclusion: Conclusion) -> Iterator[str]:
+    work_up = conclusion.assessment.work_up
+    plan, finished = plan_in_force(work_up), is_finished(work_up)
+    if plan:
+        yield PLANS[plan.code].for_the_patient
+        if plan.due and not finished:
+            yield f"This should happen by {day_words(plan.due)}. Call us if you have not heard by then."
+    elif not finished:
+        if conclusion.code == "emergency":
+            yield PLANS["emergency"].for_the_patient
+        elif conclusion.code:
+            yield "Your doctor will decide the next step with you. This is what usually comes next."
+            yield PLANS[conclusion.code].for_the_patient
+        else:
+            yield "Your doctor will decide the next step with you."
+    yield from (_FURTHER_STEPS[code] for code in conclusion.prompts if code in _FURTHER_STEPS)
+    if finished:
+        yield _CLOSINGS[Closed(work_up.closed)]
+    elif conclusion.urgency == "soon" and not (plan and plan.due):
+        yield "This should not wait long. Call us if you have not heard from us in a week."
+    if conclusion.assessment.version.coronary and conclusion.code != "emergency":
+        yield "See a doctor the same day if you get pain more often, or with less effort."

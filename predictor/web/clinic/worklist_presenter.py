@@ -1,0 +1,44 @@
+"""What a row of the worklist says of a patient: their conclusion, next step and due date."""
+
+from django.utils import timezone
+
+from predictor.clinical.investigations import SIGNS
+from predictor.clinical.next_step import NEXT_STEPS
+from predictor.clinical.plans import PLANS
+from predictor.models import WorkUp
+from predictor.services.work_ups.conclusions import Conclusion
+
+
+class WorklistRow:
+    def __init__(self, work_up: WorkUp) -> None:
+        self.work_up, self.conclusion = work_up, Conclusion.of(work_up)
+        self.overdue = bool(work_up.due and work_up.due < timezone.localdate())
+        self.next_step, self.next_step_source = self._next_step()
+
+    @property
+    def detail(self) -> str:
+        """For coronary disease, the calcium score and the abnormal tests. Otherwise, what was estimated."""
+        latest = self.work_up.latest
+        if not latest.version.coronary:
+            confirmed = getattr(self.work_up, "confirmed", None)
+            name = latest.version.outcome.name
+            return f"{name}, confirmed as “{confirmed.outcome}”" if confirmed else name
+        abnormal = latest.answer["decision"]["abnormal"] if latest.answer["decision"] else []
+        tests = [SIGNS[code].words for code in abnormal if code != "calcium_score"]
+        if isinstance(score := latest.findings.get("calcium_score"), int | float):
+            tests.insert(0, f"calcium score {score:,g}")
+        listed = "; ".join(tests)
+        return listed[:1].upper() + listed[1:]
+
+    def _next_step(self) -> tuple[str, str]:
+        """The closing, the plan or the advice, whichever holds now, and a few words on where it came from."""
+        work_up, code = self.work_up, self.conclusion.code
+        advice = NEXT_STEPS[code].label if code else ""
+        if work_up.closed:
+            reason = work_up.get_closed_display()
+            return (advice, "A result came after closing") if work_up.urgency else (reason, "Closed")
+        if work_up.plan and not work_up.plan_overtaken:
+            return PLANS[work_up.plan.code].label, "Planned"
+        if work_up.plan:
+            return advice, "Needs a new plan"
+        return advice, "Advised, with no plan yet" if advice else "No plan yet"
