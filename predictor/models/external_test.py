@@ -33,11 +33,11 @@ class ExternalTest(models.Model):
     @property
     def inconclusive(self) -> list[str]:
         """Why its figures are no measure of the version. Empty if they are."""
-        return verdicts.why_inconclusive(self.report) if self.report else []
+        return verdicts.why_inconclusive(self.report, chained=self.version.chained) if self.report else []
 
     @property
     def failures(self) -> list[str]:
         """Each way in which the version clearly failed it."""
-        if not self.report or verdicts.too_few_findings(self.report["missing"]):
+        if not self.report or verdicts.lacked_findings(self.report, chained=self.version.chained):
             return []
         return verdicts.failures(self.report, self.version.report["metrics"]["auc"])

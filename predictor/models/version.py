@@ -76,6 +76,16 @@ class Version(DescribedCases):
         return self.options["classifier"] != "paper_knn"
 
     @property
+    def chained(self) -> bool:
+        """Whether its estimate is the chain of steps, and not its cases' vote alone."""
+        return bool(self.start)
+
+    @property
+    def takes_chain(self) -> bool:
+        """Whether its vote can be a step of the chain, so that recalibrating it gives a version with one."""
+        return self.coronary and self.calibrated
+
+    @property
     def shifted(self) -> bool:
         """Whether its estimates were moved, with no outcomes, to a stated prevalence or to the guideline."""
         return bool(self.prevalence) or (self.start == "guideline" and not self.calibration)

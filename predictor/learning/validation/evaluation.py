@@ -87,10 +87,13 @@ def evaluate(scored: Scored, untested: int = 0) -> Evaluation:
     }
 
 
-def why_inconclusive_on(cases: Cases, used: Sequence[Finding]) -> list[str]:
+def why_inconclusive_on(cases: Cases, used: Sequence[Finding], *, chained: bool = False) -> list[str]:
     """Says why these cases cannot judge a model of the `used` findings, before any of them is scored."""
     sizes = np.bincount(cases.outcomes, minlength=len(cases.classes))
-    return verdicts.why_too_little(sizes, _missing(cases, used))
+    with_history = (
+        guideline.likelihoods(Patients(cases.findings, cases.values)).given.mean() if chained else 0
+    )
+    return verdicts.why_too_little(sizes, _missing(cases, used), float(with_history))
 
 
 def ruled_out(events: Bools, bands: Ints) -> RuledOut:

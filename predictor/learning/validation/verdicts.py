@@ -44,25 +44,30 @@ def too_few_patients(report: Evaluation) -> bool:
     return not enough_patients(np.sum(report["confusion"], axis=1))
 
 
-def too_few_findings(missing: Mapping[str, float]) -> bool:
-    """Says whether the patients lacked too much. `missing` is the share who lack each finding."""
-    return sum(missing.values()) > (1 - LEAST_RECORDED) * len(missing)
+def lacked_findings(report: Evaluation, *, chained: bool) -> bool:
+    """Says whether too little was recorded of its patients to judge a model. `chained` is for the chain."""
+    return _lacked_findings(report["missing"], _history_share(report) if chained else 0)
 
 
-def why_inconclusive(report: Evaluation) -> list[str]:
-    """Why a test's figures are no measure of the model. Empty if they are."""
-    return why_too_little(np.sum(report["confusion"], axis=1), report["missing"])
+def why_inconclusive(report: Evaluation, *, chained: bool = False) -> list[str]:
+    """Says why a test's figures are no measure of the model. The list is empty if they are."""
+    sizes = np.sum(report["confusion"], axis=1)
+    return why_too_little(sizes, report["missing"], _history_share(report) if chained else 0)
 
 
-def why_too_little(sizes: Ints, missing: Mapping[str, float]) -> list[str]:
-    """The same, from the patients of each class and the share without each of the model's findings."""
+def why_too_little(sizes: Ints, missing: Mapping[str, float], with_history: float) -> list[str]:
+    """Says why some patients cannot judge a model.
+
+    `sizes` counts those of each class, and `missing` is the share without each of the model's findings.
+    `with_history` is the share for whom the chain has a start, or 0 for a model without the chain.
+    """
     reasons = []
     if not enough_patients(sizes):
         reasons.append(
             f"It has too few patients. Judging takes at least {FEWEST_TO_TELL}, with {FEWEST_OF_A_CLASS} who "
             f"had the outcome and {FEWEST_OF_A_CLASS} who did not."
         )
-    if too_few_findings(missing):
+    if _lacked_findings(missing, with_history):
         reasons.append(
             f"Its patients had, on average, only {len(missing) - sum(missing.values()):.2g} of the "
             f"{len(missing)} findings that the version uses."
@@ -85,8 +90,12 @@ def ranking_failures(report: Evaluation, expected_auc: float | None) -> list[str
     # An interval that holds both chance and the expected figure says only that the patients were few.
     if no_better_than_chance(report) and interval[1] < expected:
         return [f"It was no better than chance: {auc}."]
+    benchmark = "in its validation"
+    if _lacked_findings(report["missing"]) and (beside := report["guideline"]):
+        # Its validation had tests that these patients lacked, so the guideline is the fairer benchmark.
+        benchmark, expected = "the guideline", min(expected, beside["guideline"]["metrics"]["auc"] or 0.5)
     if interval[1] < expected - AUC_TOLERANCE:
-        return [f"It did much worse than in its validation: {auc}, against {expected:.2f}."]
+        return [f"It did much worse than {benchmark}: {auc}, against {expected:.2f}."]
     return []
 
 
@@ -108,6 +117,16 @@ def _estimate_failures(report: Evaluation) -> Iterator[str]:
                 f"Its estimates were too {'low' if too_low else 'high'}{_among_tested(report)}: they "
                 f"averaged {predicted:.0%}, and {rates['observed']:.0%} had the outcome."
             )
+
+
+def _lacked_findings(missing: Mapping[str, float], with_history: float = 0) -> bool:
+    """Says whether most findings were missing. The chain needs only a history, as it counts any test."""
+    return with_history < LEAST_RECORDED and sum(missing.values()) > (1 - LEAST_RECORDED) * len(missing)
+
+
+def _history_share(report: Evaluation) -> float:
+    """Returns the share of the patients who had age, sex and symptoms recorded."""
+    return report["guideline"]["guideline"]["cases"] / report["cases"] if report["guideline"] else 0
 
 
 def _among_tested(report: Evaluation) -> str:

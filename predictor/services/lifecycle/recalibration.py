@@ -60,12 +60,13 @@ def check(version: Version, target: Target) -> None:
         raise Conflict("Only a model of two outcomes can be recalibrated.")
     if sum(map(bool, (target.prevalence, target.dataset, target.start))) != 1:
         raise Invalid("Give one of a prevalence, a dataset or a start.", field="prevalence")
-    if target.start and not (version.coronary and version.calibrated):
+    if target.start and not version.takes_chain:
         raise Invalid("Only a clinical KNN of coronary disease can start from the guideline.", field="start")
     if target.dataset:
         datasets.require_ready(target.dataset)
         datasets.check_same_outcome(version, target.dataset)
-        _patients_to_fit(serving.load(version).scorer, list(version.datasets.all()), target.dataset)
+        scorer, seen = serving.load(version).scorer, list(version.datasets.all())
+        _patients_to_fit(scorer, seen, target.dataset, chained=version.takes_chain)
 
 
 def setting_of(version: Version) -> Target:
@@ -120,7 +121,7 @@ def with_start(new: NewVersion, start: Start, on_progress: OnProgress) -> NewVer
 def _to_dataset(new: NewVersion, dataset: Dataset, population: str, on_progress: OnProgress) -> NewVersion:
     stored = new.stored if new.stored.chain else new.stored.recalibrated(None)
     scorer = stored.scorer(coronary=dataset.coronary)
-    patients = _patients_to_fit(scorer, new.datasets, dataset)
+    patients = _patients_to_fit(scorer, new.datasets, dataset, chained=bool(stored.chain))
     cases = patients.cases
     if stored.chain:
         fit = _chain_fitter(new, cases)
@@ -146,10 +147,12 @@ def _to_dataset(new: NewVersion, dataset: Dataset, population: str, on_progress:
     )
 
 
-def _patients_to_fit(scorer: Scorer, seen: Sequence[Dataset], dataset: Dataset) -> unseen_patients.Unseen:
+def _patients_to_fit(
+    scorer: Scorer, seen: Sequence[Dataset], dataset: Dataset, *, chained: bool
+) -> unseen_patients.Unseen:
     """Returns the dataset's new patients. Raises Invalid if they are too few, or too little is recorded."""
     patients = unseen_patients.select(scorer, seen, dataset)
-    if reasons := why_inconclusive_on(patients.cases, scorer.classifier.cases.findings):
+    if reasons := why_inconclusive_on(patients.cases, scorer.classifier.cases.findings, chained=chained):
         raise Invalid(f"This dataset cannot recalibrate the version. {' '.join(reasons)}", field="dataset")
     return patients
 

@@ -57,7 +57,7 @@ class RecalibrationForm(Form):
         for pk, each in self.offered.items():
             untested = f", and {each.untested:,} untested" if each.untested else ""
             choices[pk] = hinted(each.name, f"{each.rows:,} with an outcome{untested}")
-        if version.coronary and version.calibrated:
+        if version.takes_chain:
             choices[GUIDELINE] = hinted(
                 "A chest-pain clinic, starting from the guideline",
                 f"The estimate before tests is the {guideline.CITATION} likelihood. Choose this for a clinic "

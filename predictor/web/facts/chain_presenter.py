@@ -14,6 +14,7 @@ from predictor.models import Dataset, Version
 from predictor.services.errors import Unavailable
 from predictor.services.versions import serving
 from predictor.tables.problems import listed, quoted
+from predictor.web.facts import figures
 from predictor.web.facts.figures import Cell, FigureTable
 
 NOT_REVIEWED = (
@@ -42,7 +43,7 @@ class ChainPresenter:
             list(self._rows()),
             crowded=True,
             note=(
-                f"The last column counts the cases of {validated}, on which the whole chain was validated. "
+                f"The last column is about the cases of {validated}, on which the whole chain was validated. "
                 "A step that none of them had is not checked by that validation."
             ),
         )
@@ -124,11 +125,10 @@ class ChainPresenter:
         return [Cell(step), source, self._recorded(findings)]
 
     def _recorded(self, findings: Sequence[str]) -> Cell:
-        """Counts the validation's cases that had the most often recorded of these findings."""
+        """Gives the share of the validation's cases that had the most often recorded of these findings."""
         datasets = self._validated_on
         if any(each.withdrawn_at for each in datasets):
             return Cell("Cases withdrawn")
-        had = max(
-            sum(each.rows - each.missing.get(name, each.rows) for each in datasets) for name in findings
-        )
-        return Cell(f"{had:,} of {sum(each.rows for each in datasets):,}") if had else Cell("None")
+        rows = sum(each.rows for each in datasets)
+        missing = min(sum(each.missing.get(name, each.rows) for each in datasets) for name in findings)
+        return Cell({0: "All", rows: "None"}.get(missing) or figures.share(rows - missing, rows))

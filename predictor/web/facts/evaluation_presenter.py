@@ -181,13 +181,20 @@ class EvaluationPresenter:
         )
         if found.get("same_findings"):
             note += " The model was given only the findings that the guideline reads."
+        else:
+            note += " The model also had any other test results, which the guideline does not read."
         if found["ranged"]:
             note += (
                 f" For {found['ranged']:,} of them a symptom or risk factor is unknown, so the top of its "
                 "range is used."
             )
+        moved = self.version.shifted and not self.beside_validation
         compared: list[tuple[str, Summary, Rates]] = [
-            ("The model", found["model"], found["model_rates"]),
+            (
+                "The model, at these cases' level" if moved else "The model",
+                found["model"],
+                found["model_rates"],
+            ),
             (f"The guideline ({guideline.CITATION})", found["guideline"], found["guideline_rates"]),
         ]
         rows = [

@@ -93,7 +93,8 @@ class FactsPresenter:
 
     @property
     def settings(self) -> list[tuple[str, str]]:
-        return settings(self.version.options)
+        version = self.version  # a recalibration may have changed the start that it was trained with
+        return settings(version.options | ({"start": version.start} if version.chained else {}))
 
     @cached_property
     def charts(self) -> list[charts.Chart]:
@@ -229,14 +230,14 @@ class FactsPresenter:
             yield "Its level is the guideline's, and has not been measured on this site's patients."
         if dataset := version.calibration_dataset:
             yield f"It was recalibrated on “{dataset}”, so that is no independent test of its estimates."
-        if self.report.get("untested"):
+        if self.report.get("untested") and version.chained and version.calibration:
             yield (
                 "It is corrected for who was tested, as far as the recorded findings explain that choice. If "
                 "clinicians also chose on something that is not recorded, its estimates may run high."
             )
         elif version.calibration_dataset:
             yield (
-                "That dataset holds no untested patients. If some were sent home without an outcome, its "
+                "It was fitted to patients with an outcome alone. If others were sent home untested, its "
                 "estimates may be too high for patients like them."
             )
         if unused := [name for name in ("age", "sex") if version.coronary and name not in version.features]:

@@ -71,3 +71,15 @@ def test_a_registrys_figures_are_marked_and_count_only_its_new_patients(admin_ap
         assert f"Only {version['tested']} of 200 patients have an outcome" in text
         assert f"{tested} of 150 tested" in text
         assert "At each threshold, in tested patients alone" in text
+
+
+def test_a_clinic_that_does_none_of_the_bundled_cases_tests_can_test_and_recalibrate_it(admin_api):
+    admin_api.call("post", f"{V1}recalibrate/", {"start": "guideline"}, expect=202)
+    table = registry(1500).drop(columns=["calcium_score", "stress_imaging", "marker"])
+    test = run_test(admin_api, table, V2)
+    assert (test["inconclusive"], test["report"]["missing"]["thallium"]) == ([], 1)
+    # From the history alone it ranks them far less well than it did its own cases, which is no failure.
+    assert test["report"]["intervals"]["auc"][1] < admin_api.call("get", V2)["metrics"]["auc"] - 0.05
+    assert not any("AUC" in failure for failure in test["failures"])
+    run = admin_api.call("post", f"{V2}recalibrate/", {"dataset": test["dataset"]}, expect=202)
+    assert run["status"] == "succeeded"

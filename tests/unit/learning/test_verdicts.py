@@ -38,6 +38,14 @@ def test_each_kind_of_failure_is_named(truth, said):
     assert said in " ".join(verdicts.failures(report_on(600, true_log_odds=truth), 0.86))
 
 
+def test_where_patients_lack_a_models_findings_its_ranking_is_set_beside_the_guidelines():
+    report = report_on(3000, true_log_odds=lambda given: given / 2) | {"missing": {"thallium": 1}}
+    assert verdicts.ranking_failures(report, 0.95)
+    for guideline_auc, fails in [(report["metrics"]["auc"], False), (0.9, True)]:
+        report["guideline"] = {"guideline": {"metrics": {"auc": guideline_auc}}}
+        assert bool(verdicts.ranking_failures(report, 0.95)) == fails
+
+
 def test_a_few_patients_judge_nothing_however_badly_they_went():
     report = report_on(25, true_log_odds=lambda given: -given)
     assert verdicts.failures(report, 0.86) == []
