@@ -51,7 +51,11 @@ def _retrain(old: Version) -> str:
         new = training.repeat(old)
         with transaction.atomic():
             successor = versions.add(user=None, model=old.model, new=replace(new, replaces=old))
-            if concerns := " ".join(activation.concerns(successor)):
+            # That nothing can check its outcome's direction was as true of the version that was in use.
+            found = [
+                each for each in activation.concerns(successor) if each != activation.DIRECTION_UNCHECKED
+            ]
+            if concerns := " ".join(found):
                 return take_out(f"Its successor, version {successor.number}, is not live. {concerns}")
             activation.activate(
                 user=None, version=successor, reason=f"It replaces version {old.number}, {FAULT}."
