@@ -84,8 +84,9 @@ def test_every_assessment_keeps_its_figures_and_its_advice_and_says_that_it_is_f
         assert {key: now[key] for key in kept} == kept
         assert (now["steps"], now["decision"]) == ([], None)
         note = upgraded.api.get(f"predictions/{kept['id']}/note/").text
-        assert EARLIER_RULES in note
-        assert kept["advice"]["text"] in note
+        # In a letter, an angiogram or known disease takes the place of the estimate and its advice.
+        still_leads = kept["reference"] not in ("Confirmed", "Known disease")
+        assert (EARLIER_RULES in note, kept["advice"]["text"] in note) == (still_leads, still_leads)
     risk = upgraded.get(f"predictions/{NAMED['Grave']['id']}/fhir/")
     assert EARLIER_RULES in json.dumps(risk)
 
