@@ -12,6 +12,7 @@ from predictor.clinical.guideline import RISK_FACTORS
 from predictor.learning import chain_fitting
 from predictor.learning.chain_scorer import ChainScorer
 from predictor.learning.knn.classifier import Classifier
+from predictor.learning.learner import Learner
 from predictor.learning.options import TrainingOptions
 from tests.real_cases import BUNDLED_NINE
 
@@ -36,6 +37,13 @@ def chained(cases, start="cases"):
 @cache
 def bundled(start):
     return chained(statlog.load().columns(BUNDLED_NINE), start)
+
+
+def trained(registry, options):
+    """The model that a run would store, without its validation."""
+    learner = Learner(registry, options, coronary=True)
+    classifier = learner.classifier(learner.cases, learner.select(learner.cases, lambda *_: None))
+    return ChainScorer(classifier, learner.chain(learner.cases, classifier, lambda *_: None))
 
 
 def codes(scorer, *patients):

@@ -1,7 +1,7 @@
 """The estimate of obstructive coronary disease: one chain of steps, which counts each finding once.
 
 The steps add up on the log-odds scale: the likelihood before tests, the calcium score, the stored cases' vote
-on the tests, published ratios for the tests that those cases lack, and any recalibration. docs/model.md has
+on the tests, published ratios for the tests that those cases lack, and any recalibration. docs/estimate.md has
 the rules, with their sources.
 """
 
@@ -39,7 +39,8 @@ HISTORY, RISKS, CALCIUM, CASES, TESTS, RECALIBRATION = range(len(STEPS))
 NOTES = {
     "top_of_range": "Whatever is not recorded is taken as present.",
     "less_calcium": "That is less calcium than is usual for such a patient.",
-    "floor": "The cases gave less, but a positive test or a resting ECG never lowers the estimate.",
+    "floor": "The cases gave less, but this is the least that a positive test counts for.",
+    "ecg_floor": "A resting ECG never lowers the estimate.",
     "ceiling": "The cases gave more, but a normal scan never raises the estimate.",
 }
 _NEGLIGIBLE = 1e-9
@@ -235,12 +236,17 @@ def source_of(step: int, estimates: Estimates) -> str:
 def note_on(step: int, patients: Patients, estimates: Estimates) -> str | None:
     """The key in NOTES of whatever is surprising about a step of the first patient's estimate."""
     if step == CASES and abs(limited := estimates.limited[0]) > _NEGLIGIBLE:
-        return "floor" if limited > 0 else "ceiling"
+        return "ceiling" if limited < 0 else "floor" if _positive_test(patients) else "ecg_floor"
     if step == CALCIUM and patients.sign("calcium_score")[0] and estimates.moves[CALCIUM, 0] < 0:
         return "less_calcium"
     if step == HISTORY and estimates.from_guideline[0] and estimates.ranged[0]:
         return "top_of_range"
     return None
+
+
+def _positive_test(patients: Patients) -> bool:
+    """Whether the first patient has an abnormal result that sets a floor."""
+    return any(patients.sign(code)[0] for code, sign in SIGNS.items() if sign.floor > 1)
 
 
 def _parts(*steps_of_each: tuple[int, ...]) -> Floats:

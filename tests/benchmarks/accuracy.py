@@ -18,6 +18,7 @@ from predictor.learning.validation.design import Design
 from predictor.learning.validation.evaluation import Scored, evaluate, predict
 from tests import pathway, real_cases
 from tests.benchmarks.timing import row
+from tests.made_up_clinic import LIKE_THE_GUIDELINE, SICKER_WITH_A_MARKER, clinic
 from tests.real_cases import BUNDLED_NINE, PAPER_SEVEN
 from tests.real_data import real_file
 
@@ -192,12 +193,26 @@ def nested():
         row(f"Nested: {name}, mean of 10 shuffles", f"AUC {auc:.3f}", "0.45 to 0.55", 0.45 <= auc <= 0.55)
 
 
+def registries():
+    """Default runs on simulated registries in which few were tested, judged on fresh patients."""
+    for name, kind in (("like the guideline", LIKE_THE_GUIDELINE), ("sicker", SICKER_WITH_A_MARKER)):
+        fresh = clinic(20_000, 99, **kind)
+        judged = {"published chain": [fresh.judge(pathway.bundled("guideline"))]}
+        for size in (150, 3000):
+            learned = (pathway.trained(clinic(size, seed, **kind).registry, DEFAULT) for seed in range(10))
+            judged[f"{size} patients"] = list(map(fresh.judge, learned))
+        for source, figures in judged.items():
+            brier, error = np.mean(figures, axis=0)
+            row(f"A clinic that is {name}: {source}", f"Brier {brier:.4f}, from the history {error:+.1%}")
+
+
 def main():
     the_papers_parts()
     statlog_nine()
     hungary()
     both_starts()
     nested()
+    registries()
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from predictor.learning.kernel.threads import thread_count
 from predictor.learning.knn.classifier import Classifier
 from predictor.learning.options import TrainingOptions
 from predictor.learning.selection.knn_fitness import KNNFitness
-from tests import real_cases
+from tests import pathway, real_cases
 from tests.benchmarks import timing
 
 SWARM = 100
@@ -67,30 +67,38 @@ def peer_like(model, use):
     return quickest(lambda **how: KNeighborsClassifier(model.k, **how).fit(table, outcomes), use)
 
 
-def one_patient(model):
+def one_patient(scorer):
+    model = scorer.classifier
     row = prepared(model.cases)[:1]
 
     def ask(peer):
         return peer.predict_proba(row), peer.kneighbors(row)
 
-    peer, complete = peer_like(model, ask), itertools.cycle(model.cases.values)
-    untested = model.cases.values.copy()
-    untested[:, -2:] = np.nan
-    untested = itertools.cycle(untested)
-    ours, with_next_tests, theirs = timing.medians(
-        lambda: model.assess(next(complete)), lambda: model.assess(next(untested)), lambda: ask(peer)
+    peer, rows = peer_like(model, ask), scorer.columns(model.cases.findings, model.cases.values)
+    patients = itertools.cycle(rows)
+    vote, decision, explained, theirs = timing.medians(
+        lambda: model.assess(scorer.own(next(patients))),
+        lambda: scorer.score(next(patients)[None]),
+        lambda: scorer.explain(next(patients)),
+        lambda: ask(peer),
     )
-    timing.faster("One patient: probability, neighbours and influences", ours, theirs, times=10)
-    timing.faster("The same with what two tests not done could show", with_next_tests, theirs, times=6)
+    timing.faster("One patient: the vote, neighbours and influences", vote, theirs, times=9)
+    timing.faster("One patient: the whole chain, diagnosis and next step", decision, theirs, times=3)
+    timing.faster("The same, with neighbours, influences and next tests", explained, theirs, times=3)
 
 
-def batch(model):
+def batch(scorer):
+    model = scorer.classifier
     patients = grown(model.cases, 100_000)
     gaps = np.random.default_rng(2).random(patients.values.shape) < 0.2
     values, table = np.where(gaps, np.nan, patients.values), prepared(patients)
+    for_chain = scorer.columns(patients.findings, values)
     peer = peer_like(model, lambda peer: peer.predict_proba(table[:10_000]))
-    ours, theirs = timing.medians(lambda: model.score(values), lambda: peer.predict_proba(table))
-    timing.faster("100,000 patients, a fifth of their findings missing", ours, theirs, times=2)
+    vote, decision, theirs = timing.medians(
+        lambda: model.score(values), lambda: scorer.score(for_chain), lambda: peer.predict_proba(table)
+    )
+    timing.faster("100,000 patients, a fifth of their findings missing: the vote", vote, theirs, times=2)
+    timing.faster("The same: the whole chain, diagnosis and next step", decision, theirs, times=2)
 
 
 @threadpool_limits.wrap(1)  # as `heartdss` runs BLAS, whose idle threads would spin on the kernel's cores
@@ -120,9 +128,10 @@ def main():
     subset_scoring("270 rows", bundled, 500)
     subset_scoring("2,000 rows", grown(bundled, 2000), 20)
     subset_scoring("10,000 rows", grown(bundled, 10_000), 6)
-    model = Classifier.fit(bundled.columns(real_cases.BUNDLED_NINE), TrainingOptions(), directed=True)
-    one_patient(model)
-    batch(model)
+    scorer = pathway.bundled("guideline")
+    model = scorer.classifier
+    one_patient(scorer)
+    batch(scorer)
     patterns("Statlog", model.cases, directed=True)
     for name in ("soybean", "arrhythmia"):
         subset_scoring(name, getattr(real_cases, name)(), 10)

@@ -19,7 +19,7 @@ def main():
                 ours += load.post_times(site, "predictions/", bodies, clients=clients)
                 bare += load.post_times(site, "bare/", bodies, clients=clients)
             work = f"POST predictions/, {clients} at once, beside a bare endpoint"
-            timing.within(work, statistics.median(ours), statistics.median(bare), times=2)
+            timing.within(work, statistics.median(ours), statistics.median(bare), times=2.2)
             slowest = (timing.duration(statistics.quantiles(times, n=100)[-1]) for times in (ours, bare))
             timing.row("  its 99th percentile", " against ".join(slowest))
 

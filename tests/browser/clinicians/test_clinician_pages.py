@@ -66,7 +66,7 @@ def verdict_fits_the_first_screen(page):
 
 def prints_what_it_shows(page, pages):
     """On both papers, and in a wide and a narrow font. Each page names the patient."""
-    sentences = page.locator(".verdict :is(h1, p, li)").all_text_contents()
+    sentences = page.locator(".verdict :is(h1, p:not(.if-tested), li)").all_text_contents()
     figures = page.locator(":is(.steps, .pulls) td.num").all_text_contents()
     reference = page.locator(".result-head strong").inner_text()
     for font in ("DejaVu Sans", "Liberation Sans"):

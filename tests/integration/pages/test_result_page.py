@@ -98,7 +98,7 @@ def test_the_advised_test_shows_where_each_result_would_really_take_the_estimate
         in_100(assess(signed_in, typed | {"findings.stress_imaging": result})[0].probability)
         for result in ("normal", "abnormal")
     )
-    assert f"Stress imaging: if normal, {normal}; if abnormal, {abnormal} in 100." in page.text
+    assert f"“normal” would give {normal} in 100; “abnormal” would give {abnormal}." in page.text
     assert f"/assessments/{prediction.pk}/amend/#finding-stress_imaging" in [
         each.get("href") for _, each in page.tags
     ]

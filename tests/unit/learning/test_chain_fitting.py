@@ -7,7 +7,6 @@ import pytest
 
 from predictor.clinical import statlog
 from predictor.learning import chain_fitting, training
-from predictor.learning.chain_scorer import ChainScorer
 from predictor.learning.learner import Learner
 from predictor.learning.options import TrainingError, TrainingOptions
 from predictor.learning.stored import StoredModel
@@ -22,10 +21,7 @@ def ignore(*_):
 
 
 def trained(registry, options=QUICK):
-    """The model that a run would store, without its validation."""
-    learner = Learner(registry, options, coronary=True)
-    classifier = learner.classifier(learner.cases, learner.select(learner.cases, ignore))
-    return ChainScorer(classifier, learner.chain(learner.cases, classifier, ignore))
+    return pathway.trained(registry, options)
 
 
 def recalibrated(registry):
