@@ -1,8 +1,8 @@
 """The estimate of obstructive coronary disease: one chain of steps, which counts each finding once.
 
 The steps add up on the log-odds scale: the likelihood before tests, the calcium score, the stored cases' vote
-on the tests, published ratios for the tests that those cases lack, and any recalibration. docs/estimate.md has
-the rules, with their sources.
+on the tests, published ratios for the tests that those cases lack, and any recalibration. docs/estimate.md
+has the rules, with their sources.
 """
 
 import math

@@ -24,7 +24,8 @@ OBSOLETE_METHOD = (
     "rule out despite a positive test. Assess the patient again before you rely on it."
 )
 # The warnings that bear on what to do. The rest only qualify the figure.
-_GRAVE = ("st_elevation", "not_ruled_out", "submaximal_test", "no_close_case", "telling_finding_not_used")
+_GRAVE = ("st_elevation", "not_ruled_out", "no_close_case", "telling_finding_not_used")
+_QUALIFYING = {"submaximal_test", *warnings.ABOUT_A_FINDING}
 _STEP_LABELS = {"history": "History", "risk_factors": "Risk factors", "recalibration": "Local adjustment"}
 
 
@@ -129,8 +130,9 @@ class ResultWording:
     @property
     def qualifiers(self) -> list[str]:
         """What qualifies the figure without changing what to do."""
+        said = self.decision["reasons"] if self.decision else []
         lesser = (
-            each["message"] for each in self.answer["warnings"] if each["code"] in warnings.ABOUT_A_FINDING
+            each["message"] for each in self.answer["warnings"] if each["code"] in _QUALIFYING - {*said}
         )
         return list(lesser) if self.estimate_applies else []
 

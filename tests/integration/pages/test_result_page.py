@@ -120,13 +120,14 @@ def test_each_caution_is_said_once(signed_in):
 def test_of_two_outcomes_the_page_gives_the_chance_of_the_event(signed_in, admin):
     risk = Dataset(name="risk", coronary=False, outcome_name="Ten-year risk", created_by=admin)
     make_live("risk", datasets.confirm(user=admin, dataset=risk, cases=statlog.load()))
-    prediction, page = assess(signed_in, WELL, "/?model=risk")
-    assert (prediction.diagnosis, prediction.probability > 0.8) == ("absent", True)
+    prediction, page = assess(signed_in, WELL | {"findings.vessels": "3"}, "/?model=risk")
+    assert (prediction.diagnosis, prediction.probability > 0.55) == ("absent", True)
     assert (
         f"About {in_100(1 - prediction.probability)} in 100 patients like this one have the outcome “present”"
         in page.text
     )
-    assert sum(each.points for each in ResultPresenter(prediction).contributions) < 0
+    points = {each.label: each.points for each in ResultPresenter(prediction).contributions}
+    assert points["Calcified vessels"] > 0
 
 
 def test_each_case_shows_its_age_sex_share_and_differences(signed_in):

@@ -1,0 +1,42 @@
+"""Follows the recipe in docs/architecture.md, on a copy of the source."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from tests.site import ROOT
+
+ASSESS = """
+import json
+from tests.pathway import answer, bundled, history
+
+scorer, woman = bundled("guideline"), history(52, "female", "atypical_angina", 1)
+answers = [answer(scorer, woman | {"echo_strain": result}) for result in (None, False, True)]
+print(json.dumps({"answers": answers, "on_form": "echo_strain" in scorer.inputs}))
+"""
+
+
+def test_two_entries_give_a_new_test_its_estimate_and_its_advice(tmp_path):
+    shutil.copytree(ROOT / "predictor" / "clinical", tmp_path / "clinical")
+    manual = (ROOT / "docs" / "architecture.md").read_text().split("## Adding a test")[1]
+    finding, investigation = re.findall(r"```text\n(.*?)```", manual, re.DOTALL)[:2]
+    for name, table, entry in (
+        ("known", "FINDINGS", finding),
+        ("investigations", "INVESTIGATIONS", investigation),
+    ):
+        module = tmp_path / "clinical" / f"{name}.py"
+        module.write_text(module.read_text().replace(f"\n_{table} = (\n", f"\n_{table} = (\n{entry}"))
+
+    use_the_copy = f"import predictor; predictor.__path__.insert(0, {str(tmp_path)!r})\n"
+    printed = subprocess.check_output([sys.executable, "-c", use_the_copy + ASSESS], cwd=ROOT)
+    found = json.loads(printed)
+    before, normal, abnormal = found["answers"]
+    odds = [percent / (100 - percent) for percent, *_ in found["answers"]]
+    assert (odds[1] / odds[0], odds[2] / odds[0]) == pytest.approx((0.5, 2), rel=0.01)
+    assert before[1:4] == normal[1:4] == ["unlikely", "no_test", "none"]
+    assert abnormal[1:5] == ["not_excluded", "ct_angiography", "soon", ["abnormal_strain"]]
+    assert found["on_form"]
