@@ -10,16 +10,11 @@ from django.views.decorators.csrf import csrf_exempt
 
 from predictor.ehr import oauth
 from predictor.ehr.cds_hooks import callers
+from predictor.ehr.cds_hooks.discovery import SERVICE
 from predictor.ehr.outbound import CallFailed, JsonObject
 from predictor.ehr.signed_tokens import BadToken
 from predictor.services.errors import Refused
 
-SERVICE = "coronary-assessment"
-PREFETCH = {
-    "Patient": "Patient/{{context.patientId}}",
-    "Condition": "Condition?patient={{context.patientId}}",
-    "Procedure": "Procedure?patient={{context.patientId}}",
-}
 # For a client that runs in a browser. No cookie counts here, so no other page gains anything by calling.
 CORS = {"Access-Control-Allow-Origin": "*", "Access-Control-Allow-Headers": "Authorization, Content-Type"}
 
@@ -53,14 +48,7 @@ def endpoint(method: str) -> Callable[[View], View]:
 
 @endpoint("GET")
 def discovery(request: HttpRequest) -> HttpResponse:
-    service = {
-        "id": SERVICE,
-        "hook": "patient-view",
-        "title": "HeartDSS: likelihood of coronary disease",
-        "description": "Shows a patient's open work-up, or offers one after recent chest pain or dyspnoea.",
-        "prefetch": PREFETCH,
-    }
-    return _answer({"services": [service]})
+    return _answer({"services": [SERVICE]})
 
 
 @endpoint("POST")

@@ -81,6 +81,10 @@ class RecordFindings:
     # The text of the problems and procedures from which nothing was read. Those about the heart come first.
     unrecognised: list[str] = field(default_factory=list)
 
+    @property
+    def is_unstable(self) -> bool:
+        return self.findings.get("presentation") == "unstable"
+
     def add(self, name: str, value: Value, source: Source) -> None:
         self.findings[name], self.sources[name] = value, source
 
@@ -113,6 +117,13 @@ def findings_of(record: Record, as_of: datetime.date) -> RecordFindings:
     _add_presentation(found, symptoms)
     found.unrecognised = _unrecognised(conditions, procedures, as_of)
     return found
+
+
+def may_need_assessment(record: Record, as_of: datetime.date) -> bool:
+    """Tells whether this is a living adult with a recent symptom, whose presentation may be stable."""
+    found = findings_of(record, as_of)
+    is_living_adult = "age" not in found.not_used and not (record.patient and record.patient.has_died)
+    return is_living_adult and bool(found.recent_symptoms) and "presentation" not in found.findings
 
 
 def _add_presentation(found: RecordFindings, symptoms: list[Condition]) -> None:
@@ -282,11 +293,6 @@ def _add_smoking(found: RecordFindings, observations: list[Observation], conditi
 def _mentions_tobacco(concept: Concept) -> bool:
     is_coded = concept.among(codes.TOBACCO_USE) or concept.among(codes.EVER_SMOKED)
     return is_coded or bool(TOBACCO_WORDS.search(concept.words))
-
-
-def has_unstable_angina(record: Record, as_of: datetime.date) -> bool:
-    unstable = (each for each in record.conditions if each.valid and each.code.among(codes.UNSTABLE_ANGINA))
-    return any(_is_recent_symptom(each, as_of) for each in unstable)
 
 
 def _days_since_noted(condition: Condition, as_of: datetime.date) -> int | None:

@@ -1,4 +1,4 @@
-"""An assessment as a FHIR R4 RiskAssessment."""
+"""Writes an assessment as a FHIR R4 RiskAssessment."""
 
 import re
 
@@ -18,25 +18,14 @@ CORONARY_DISEASE = {
 }
 
 
-def identifier(assessment: Prediction) -> tuple[str, str]:
-    """Its system and value."""
-    return URI, assessment.pk.urn
-
-
 def risk_assessment(assessment: Prediction, link: RecordLink | None) -> JsonObject:
-    # Slow to import, and large. R4B's RiskAssessment is R4's; the library has no R4 of its own.
+    """Builds the resource. It has a `prediction` only while the estimate is the work-up's best answer."""
+    # This is slow to import. The library has no R4, but R4B's RiskAssessment is the same.
     from fhir.resources.R4B.riskassessment import RiskAssessment
 
-    result, conclusion, version = ResultWording(assessment), Conclusion(assessment), assessment.version
-    system, value = identifier(assessment)
-    other_outcome = {"text": f"{version.outcome.name}: {version.outcome.words(assessment.chance_of)}"}
-    estimate: JsonObject = {"rationale": conclusion.instruction}
-    if conclusion.estimate_stands:
-        estimate = {
-            "probabilityDecimal": f"{100 * assessment.chance:.1f}",  # FHIR's is a percentage
-            "rationale": f"About {result.count} in 100 {result.whose} {result.interval}",
-        }
+    conclusion = Conclusion(assessment)
     paragraphs = [
+        *([] if conclusion.estimate_stands else [f"{conclusion.headline}."]),
         *notes.note(assessment).split("\n\n"),
         *([f"It replaces assessment {assessment.previous_id}."] if assessment.previous_id else []),
     ]
@@ -44,24 +33,32 @@ def risk_assessment(assessment: Prediction, link: RecordLink | None) -> JsonObje
         paragraphs = ["Void. Do not use this result."]
     resource = RiskAssessment.model_validate(
         {
-            "identifier": [{"system": system, "value": value}],
+            "identifier": [{"system": URI, "value": assessment.pk.urn}],
             "status": record_copies.status_of(assessment.work_up),
-            "method": {"text": f"HeartDSS, {version}"},
-            "code": {"text": "Diagnostic estimate from similar past cases"},
+            "method": {"text": f"HeartDSS, {assessment.version}"},
+            "code": {"text": "Diagnostic estimate"},
             "subject": _subject(assessment, link),
             "occurrenceDateTime": assessment.created_at.replace(microsecond=0),
             "performer": {"display": assessment.user.username},
-            "prediction": [
-                {
-                    "outcome": CORONARY_DISEASE if version.coronary else other_outcome,
-                    "qualitativeRisk": {"text": conclusion.headline},
-                    **estimate,
-                }
-            ],
+            # Validators read R4's rule ras-2 as refusing a prediction that has no probability.
+            "prediction": [_prediction(conclusion)] if conclusion.estimate_stands else None,
+            "mitigation": conclusion.instruction or None,
             "note": [{"text": _markdown(paragraph)} for paragraph in paragraphs],
         }
     )
     return orjson.loads(resource.model_dump_json())
+
+
+def _prediction(conclusion: Conclusion) -> JsonObject:
+    assessment = conclusion.assessment
+    result, outcome = ResultWording(assessment), assessment.version.outcome
+    other_outcome = {"text": f"{outcome.name}: {outcome.words(assessment.chance_of)}"}
+    return {
+        "outcome": CORONARY_DISEASE if outcome.coronary else other_outcome,
+        "qualitativeRisk": {"text": conclusion.headline},
+        "probabilityDecimal": f"{100 * assessment.chance:.1f}",  # FHIR's is a percentage
+        "rationale": f"About {result.count} in 100 {result.whose} {result.interval}",
+    }
 
 
 def _subject(assessment: Prediction, link: RecordLink | None) -> JsonObject:
@@ -73,5 +70,5 @@ def _subject(assessment: Prediction, link: RecordLink | None) -> JsonObject:
 
 
 def _markdown(text: str) -> str:
-    """A note is Markdown, so what users typed is escaped, and two spaces keep each line's end."""
+    """Turns plain text into Markdown, by escaping what users typed and keeping each line break."""
     return re.sub(r"[\\`*_\[\]<]", r"\\\g<0>", text).replace("\n", "  \n")

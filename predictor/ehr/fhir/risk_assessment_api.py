@@ -14,7 +14,7 @@ from predictor.services.work_ups import predictions, record_links
 
 RISK_ASSESSMENT = {
     "type": "object",
-    "required": ["resourceType", "status", "subject", "prediction"],
+    "required": ["resourceType", "status", "subject"],
     "properties": {"resourceType": {"const": "RiskAssessment"}},
     "additionalProperties": True,
 }

@@ -1,4 +1,4 @@
-"""Where a launch lands: on the patient's open work-up, or else on the form, filled in from their record."""
+"""Ends a launch on the patient's open work-up, or else on the form, filled in from their record."""
 
 from dataclasses import replace
 from functools import partial
@@ -16,7 +16,7 @@ from predictor.services import audit
 from predictor.services.accounts import record_systems
 from predictor.services.errors import Conflict, NotFound
 from predictor.services.versions import serving
-from predictor.services.work_ups import record_copies, record_links, work_ups
+from predictor.services.work_ups import record_copies, record_links
 from predictor.services.work_ups.record_links import ChartReading
 from predictor.web.access import SignedIn
 from predictor.web.clinic.assessing import NewPatient, new_patient_page
@@ -27,7 +27,7 @@ from predictor.web.idempotency import idempotent
 @form_page
 @idempotent
 def patient(request: SignedIn, key: str) -> HttpResponse:
-    from predictor.ehr.smart.reading import read_prefill  # pydantic costs memory that most sites never need
+    from predictor.ehr.smart.reading import read_prefill  # imported late, as pydantic takes memory
 
     user, (system, chart) = request.user, _launched(request, key)
     started = record_links.open_for(user=user, system=system, patient_id=chart.patient_id)
@@ -59,7 +59,6 @@ def patient(request: SignedIn, key: str) -> HttpResponse:
         reference=chart.reference,
         team=system.team,
         known_disease=reading.known_disease,
-        of_chart=list(record_links.of_patient(system, chart.patient_id) & work_ups.visible_to(user)),
         on_start=partial(record_links.link, user=user, reading=reading),
         template="record_systems/assess.html",
     )
@@ -72,7 +71,9 @@ def patient(request: SignedIn, key: str) -> HttpResponse:
         sealed_prefill=prefill.sealed(key),
         started=started,
         by_hand=by_hand,
-        left_standing=record_copies.left_standing(user=user, system=system, patient_id=chart.patient_id),
+        wrongly_in_chart=record_copies.wrongly_in_chart(
+            user=user, system=system, patient_id=chart.patient_id
+        ),
     )
 
 

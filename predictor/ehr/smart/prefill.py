@@ -9,8 +9,8 @@ from predictor.services import encryption
 from predictor.services.errors import Invalid, Unavailable
 
 UNSTABLE = (
-    "The record has recent unstable angina: {}. If the symptoms are unstable now, the patient needs "
-    "emergency assessment today."
+    "The record has recent unstable angina. If the symptoms are unstable now, the patient needs emergency "
+    "assessment today."
 )
 
 
@@ -19,6 +19,7 @@ class Prefill:
     findings: dict[str, Value]
     sources: dict[str, str]  # by finding, in words
     not_used: dict[str, str]  # by finding, why the record's newest value was passed over
+    is_unstable: bool
     known_disease: list[str]
     symptoms: list[str]
     # The problems and procedures that gave no finding: those that look cardiac, and the others.
@@ -27,15 +28,11 @@ class Prefill:
     gaps: dict[str, str]  # by the part of the record that was not read in full, an explanation
 
     @property
-    def is_unstable(self) -> bool:
-        return self.findings.get("presentation") == "unstable"
-
-    @property
     def warnings(self) -> list[str]:
         """Lists what to show on the result of an open work-up, since a launch then skips the form."""
         warnings = list(self.gaps.values())
         if self.is_unstable:
-            warnings.insert(0, UNSTABLE.format(self.sources["presentation"]))
+            warnings.insert(0, UNSTABLE)
         if self.cardiac:
             warnings.append(f"HeartDSS took nothing from these entries: {'; '.join(self.cardiac)}.")
         return warnings

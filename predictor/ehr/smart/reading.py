@@ -72,7 +72,7 @@ def read_prefill(system: RecordSystem, user: User, chart: PatientChart) -> Prefi
         )
     found = mapping.findings_of(gathered, timezone.localdate())
     earlier = record_links.of_patient(system, chart.patient_id).exclude(closed="") & work_ups.visible_to(user)
-    confirmed = earlier.filter(record_links.CONFIRMED_DISEASE).exists()
+    confirmed = work_ups.proven_among(list(earlier))
     shown, more = found.unrecognised[:MOST_UNRECOGNISED], len(found.unrecognised) - MOST_UNRECOGNISED
     findings = {
         name: round(value) if name in ROUNDED_FINDINGS and isinstance(value, float) else value
@@ -84,6 +84,7 @@ def read_prefill(system: RecordSystem, user: User, chart: PatientChart) -> Prefi
         findings=findings,
         sources={name: _words(source) for name, source in found.sources.items()},
         not_used=found.not_used,
+        is_unstable=found.is_unstable,
         known_disease=[
             *(["disease confirmed in an earlier work-up"] if confirmed else []),
             *dict.fromkeys(map(_words, found.known_coronary_disease)),

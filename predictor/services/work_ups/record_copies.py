@@ -43,7 +43,7 @@ def to_correct(link: RecordLink) -> list[Prediction]:
     ]
 
 
-def left_standing(*, user: User, system: RecordSystem, patient_id: str) -> list[WorkUp]:
+def wrongly_in_chart(*, user: User, system: RecordSystem, patient_id: str) -> list[WorkUp]:
     """Lists the work-ups that are void, or may be another patient's, and that this chart still shows."""
     entries = RecordEntry.objects.filter(
         Q(status=FINAL) | Q(in_doubt=True), link__system=system, link__patient_id=patient_id

@@ -1,9 +1,11 @@
 """Ties work-ups to patients' charts, and notes on each what the chart's last reading showed."""
 
 from dataclasses import dataclass
+from datetime import timedelta
 
 from django.db import transaction
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.utils import timezone
 
 from predictor.clinical import references
 from predictor.models import RecordLink, RecordSystem, User, WorkUp
@@ -14,7 +16,6 @@ from predictor.services.audit import Action
 from predictor.services.errors import Conflict
 from predictor.services.work_ups import work_ups
 
-CONFIRMED_DISEASE = Q(status=WorkUpStatus.CONFIRMED, confirmed__outcome="present")
 _HOLDS = Q(search_key=F("work_up__search_key"))  # `RecordLink.holds`, as a filter
 
 
@@ -44,6 +45,13 @@ def of_same_patient(work_up: WorkUp) -> QuerySet[WorkUp]:
 
 def open_for(*, user: User, system: RecordSystem, patient_id: str) -> WorkUp | None:
     return (of_patient(system, patient_id) & work_ups.visible_to(user)).in_progress().first()
+
+
+def has_diagnosis(of_chart: WorkUpQuerySet, *, within_days: int) -> bool:
+    """Tells whether one of a chart's work-ups proved disease, or has an outcome and was lately assessed."""
+    confirmed = list(of_chart.filter(status=WorkUpStatus.CONFIRMED))
+    since = timezone.now() - timedelta(days=within_days)
+    return bool(work_ups.proven_among(confirmed)) or any(each.updated_at > since for each in confirmed)
 
 
 def entered_by_hand(*, user: User, system: RecordSystem, known_as: list[str]) -> WorkUp | None:

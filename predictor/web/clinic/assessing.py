@@ -39,7 +39,6 @@ class NewPatient:
     reference: str = ""  # one that is given is fixed, and offers no open work-up
     team: Team | None = None  # in place of the user's own
     known_disease: bool = False  # by the record system
-    of_chart: Sequence[WorkUp] = ()  # the chart's earlier work-ups that the user may see
     on_start: Callable[[WorkUp], object] = lambda work_up: None  # in the transaction that stores it
     template: str = TEMPLATE
 
@@ -72,7 +71,7 @@ def new_patient_page(request: SignedIn, start: NewPatient, **context: object) ->
         earlier = work_ups.with_reference(user=user, reference=reference)
         found = not start.reference and work_ups.open_among(earlier, model.version.model)
         offer = OpenWorkUpForm(request.POST, found) if found else None
-        proven = _proven_disease(request, start, form, [*earlier, *start.of_chart])
+        proven = _proven_disease(request, start, form, earlier)
         if offer and not offer.is_valid():
             proven = None  # one question at a time
             audit.viewed(user, [offer.work_up.pk])

@@ -82,7 +82,7 @@ def test_an_unstable_patient_gets_the_instruction_with_nothing_else_recorded(api
     assert (made["advice"]["code"], made["diagnosis"]) == ("emergency", "not_excluded")
     assert "in 100" not in api.call("get", f"predictions/{made['id']}/note/")
     resource = api.call("get", f"predictions/{made['id']}/fhir/")
-    assert resource["prediction"][0].keys() == {"outcome", "qualitativeRisk", "rationale"}
+    assert "prediction" not in resource
 
 
 def test_high_risk_ischaemia_beside_normal_scans_is_refused_alone_and_in_a_list(api):

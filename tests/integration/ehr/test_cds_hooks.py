@@ -18,6 +18,7 @@ from tests.real_data import real_file
 from tests.record_system import (
     CHEST_PAIN,
     INFARCT,
+    UNSTABLE_ANGINA,
     OracleLike,
     bundle,
     condition,
@@ -54,7 +55,7 @@ def cards_for(ehr, body):
 
 def test_discovery_is_always_on_and_the_rest_is_not(client, prepared):
     (service,) = client.get("/cds-services").json()["services"]
-    assert (service["hook"], tuple(service["prefetch"])) == ("patient-view", cards.NEEDED)
+    assert (service["hook"], *service["prefetch"]) == ("patient-view", "Patient", "Condition", "Procedure")
     assert client.options(SERVICE)["Access-Control-Allow-Origin"] == "*"
     for address in (f"/cds-services/{service['id']}", f"{SERVICE}/feedback"):
         assert client.post(address).status_code == 401
@@ -87,7 +88,7 @@ def test_there_is_no_card_with_nothing_to_say(ehr):
         {"Condition": bundle([condition("p1", CHEST_PAIN, days=200)])},
         {"Condition": bundle([pain, infarct])},
         {"Procedure": bundle([bypass])},
-        {"Condition": bundle([pain, condition("p1", "4557003")])},  # unstable angina
+        {"Condition": bundle([pain, condition("p1", UNSTABLE_ANGINA)])},
         {"Patient": patient("p1", age=9)},
         {"Patient": patient("p1", deceasedBoolean=True)},
         {"user": "Patient/p1"},
@@ -102,8 +103,6 @@ def test_an_open_work_up_is_shown_only_to_the_system_that_may_see_it(client, new
     (card,) = cards_for(ehr, view(ehr, Condition=None))
     assert card["summary"].endswith(made.version.outcome.headline(made.diagnosis))
     assert str(made.work_up_id) in audited("card_shown")[0]
-    (card,) = cards_for(ehr, view(ehr, Condition=bundle([condition("p1", INFARCT)])))
-    assert card["summary"].endswith("its estimate does not apply")
     assert cards_for(other, view(other, Condition=None)) == []
     work_ups.share(user=admin, work_up=made.work_up, team=None)
     assert cards_for(ehr, view(ehr, Condition=None)) == []
@@ -219,7 +218,7 @@ def test_a_card_gives_the_result_only_to_a_user_who_may_see_it(client, ehr, admi
 
     made = assess(client, ehr, claims={"fhirUser": f"{ehr.base}/Practitioner/7"})
     (own,), (strangers,) = summaries(), summaries("Practitioner/8")
-    assert ("last assessed" in own, "last assessed" in strangers) == (True, False)
+    assert (made.headline in own, made.headline in strangers) == (True, False)
     accounts.set_active(user=admin, account=made.user, active=False)
     assert summaries() == []
     accounts.set_active(user=admin, account=made.user, active=True)

@@ -56,9 +56,9 @@ def test_disease_on_ct_replaces_a_low_estimate_everywhere_until_it_is_removed(ap
     for shown in everything_shown(api, signed_in, made):
         assert "is unlikely" not in shown
         assert made["advice"]["text"][:35] not in shown
-    [risk] = api.get(f"/api/v1/predictions/{made['id']}/fhir/").json()["prediction"]
-    assert risk["qualitativeRisk"]["text"] == conclusion["headline"]
-    assert "probabilityDecimal" not in risk
+    risk = api.get(f"/api/v1/predictions/{made['id']}/fhir/").json()
+    assert risk["note"][0]["text"] == f"{conclusion['headline']}."
+    assert "prediction" not in risk
 
     api.call("delete", f"predictions/{made['id']}/outcome/", expect=204)
     assert advised(api, made) == "no_test"
