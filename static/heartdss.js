@@ -15,6 +15,7 @@ const section = document.querySelector(".sections [aria-current]");
 if (section) section.closest("ul").scrollLeft = section.offsetLeft - (innerWidth - section.offsetWidth) / 2;
 
 on("click", "[data-print]", () => print());
+addEventListener("beforeprint", () => document.querySelectorAll("details[data-printed]").forEach((fold) => (fold.open = true)));
 
 // <button data-copy="ID"> copies that element's text, and says so in the role="status" element beside it.
 on("click", "[data-copy]", async (button) => {

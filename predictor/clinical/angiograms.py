@@ -30,7 +30,7 @@ class Kind(NamedTuple):
 
 
 KINDS = {
-    "emergency": Kind(NEXT_STEPS["emergency"].label, NEXT_STEPS["emergency"].headline),
+    "emergency": Kind(NEXT_STEPS["emergency"].short_headline, NEXT_STEPS["emergency"].headline),
     "clear": Kind("No plaque", "No coronary plaque or narrowing"),
     "plaque": Kind("Non-obstructive disease", "Coronary artery disease that is not obstructive"),
     "not_obstructive": Kind("No obstructive disease", "No obstructive coronary artery disease"),

@@ -25,6 +25,7 @@ class NextStep(NamedTuple):
     instruction: str
     test: str = ""  # the investigation that it advises, if that one's result would move the estimate
     headline: str = ""  # only where the estimate does not apply, and this stands in its place
+    short_headline: str = ""
 
 
 NEXT_STEPS = {
@@ -32,16 +33,19 @@ NEXT_STEPS = {
         "Emergency assessment",
         "Arrange emergency assessment today. Do not wait for outpatient tests.",
         headline="Possible acute coronary syndrome or severe ischaemia",
+        short_headline="Possibly acute",
     ),
     "known_disease": NextStep(
         "Review known disease",
         "This estimate is not for a patient with known coronary disease. Review the symptoms and treatment.",
         headline="Known coronary disease: no estimate is given",
+        short_headline="Known disease",
     ),
     "no_symptoms": NextStep(
         "Assess cardiovascular risk",
         "This estimate is not for a patient without symptoms. Assess cardiovascular risk instead.",
         headline="No symptoms: no estimate is given",
+        short_headline="No symptoms",
     ),
     "invasive_angiography": NextStep("Invasive angiography", "Refer for invasive coronary angiography."),
     "no_test": NextStep(

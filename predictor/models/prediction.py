@@ -59,7 +59,9 @@ class Prediction(models.Model):
     @property
     def label(self) -> str:
         """The headline in a few words, for a list."""
-        return self.version.outcome.words(self.diagnosis) if self.estimate_applies else self._step.label
+        if self.estimate_applies:
+            return self.version.outcome.words(self.diagnosis)
+        return self._step.short_headline
 
     @property
     def _step(self) -> next_step.NextStep:

@@ -17,6 +17,9 @@ def press(page, name):
 
 
 def follow(page, name):
+    link = page.get_by_role("link", name=name, include_hidden=True).first
+    for folded in link.locator("xpath=ancestor::details[not(@open)]/summary").all():
+        folded.click()
     with page.expect_navigation():
         page.get_by_role("link", name=name).first.click()
 

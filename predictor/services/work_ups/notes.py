@@ -11,6 +11,7 @@ from itertools import accumulate
 
 from predictor.clinical import plans
 from predictor.clinical.investigations import INVESTIGATIONS
+from predictor.clinical.next_step import PROMPTS
 from predictor.clinical.plans import PLANS
 from predictor.models import Prediction, Result, User
 from predictor.models.work_up import Closed
@@ -18,6 +19,7 @@ from predictor.services.assessment.result_wording import ResultWording
 from predictor.services.work_ups import results, work_ups
 from predictor.services.work_ups.conclusions import Conclusion
 from predictor.services.work_ups.documents import Document, Section, day_words, is_finished, plan_in_force
+from predictor.tables.problems import listed
 
 FINDINGS_ROOM = 1500  # characters; a model with hundreds of findings must not spill onto a second page
 SEEK_HELP = (
@@ -32,7 +34,6 @@ _CLOSINGS = {
     Closed.DID_NOT_ATTEND: "The patient did not attend, and this work-up was closed on {}.",
     Closed.COMPLETED: "This work-up was completed on {}.",
 }
-_URGENCIES = {"today": " (today)", "soon": " (soon)"}
 
 
 def note(assessment: Prediction) -> str:
@@ -97,7 +98,7 @@ def _grounds(result: ResultWording, conclusion: Conclusion, standing: list[Resul
             yield f"The estimate stands. {result.headline}."
         yield f"About {result.count} in 100 {result.whose} {result.interval}"
     if result.abnormal_tests:
-        yield f"Abnormal tests: {'; '.join(result.abnormal_tests)}."
+        yield f"The tests showed {listed(result.abnormal_tests, most=len(result.abnormal_tests))}."
     if conclusion.estimate_stands:
         yield from result.cautions
 
@@ -105,20 +106,21 @@ def _grounds(result: ResultWording, conclusion: Conclusion, standing: list[Resul
 def _plan(conclusion: Conclusion) -> Iterator[str]:
     work_up = conclusion.assessment.work_up
     plan, finished = plan_in_force(work_up), is_finished(work_up)
-    advice = f"HeartDSS advises{_URGENCIES.get(conclusion.urgency, '')}: {conclusion.instruction}"
+    advice = f"Advice{', to be acted on soon' * (conclusion.urgency == 'soon')}: {conclusion.instruction}"
     if plan:
         due = f", by {day_words(plan.due)}" if plan.due else _urgency_of(plan.code, conclusion)
         what = [] if plan.code == plans.OTHER and not due else [f"{PLANS[plan.code].label}{due}."]
         yield " ".join([*what, plan.note]).strip()
         if conclusion.code and not plans.follows(plan.code, conclusion.advised_codes):
-            yield f"That is {plan.user.username}'s decision, and differs from the advice. {advice}"
+            yield f"{plan.user.username} chose this in place of the advice of HeartDSS. {advice}"
     else:
-        if not finished:
-            yield "No plan has been recorded yet." if not work_up.plan else "A new plan is still to be made."
         if conclusion.code or (conclusion.advice and not finished):
             yield advice
-    if conclusion.further_lines:
-        yield " ".join(conclusion.further_lines)
+    # Once there is a plan, an alternative to the advice is no longer open.
+    if further := [PROMPTS[code] for code in conclusion.prompts if not (plan and code == "or_imaging")]:
+        yield " ".join(further)
+    if not plan and not finished:
+        yield f"The clinic has not yet recorded {'a new' if work_up.plan else 'its'} plan."
     if work_up.closed_at:
         closing = _CLOSINGS[Closed(work_up.closed)].format(day_words(work_up.closed_at))
         yield closing if finished else f"{closing} This result came afterwards, and needs action."
@@ -137,7 +139,7 @@ def _findings(result: ResultWording) -> list[str]:
     for finding, words in fitting:
         by_test[INVESTIGATIONS.get(finding.test)].append(words)
     lines = [
-        f"{f'{test.label}. ' if test and len(words) > 1 else ''}{'; '.join(words)}."
+        f"{f'{test.label}. ' if test and test.label not in words[0] else ''}{'; '.join(words)}."
         for test, words in by_test.items()
     ]
     rest = len(said) - len(fitting)
@@ -148,11 +150,10 @@ def _method(result: ResultWording, conclusion: Conclusion, standing: list[Result
     if not result.estimate_applies or conclusion.code == "emergency":
         return
     if result.steps:
-        first, *later = (
-            f"{step.label} ({step.source}) {'took it to' if at else 'gave'} {step.count} in 100."
-            for at, step in enumerate(result.steps)
-        )
-        yield " ".join([first, *later, *filter(None, (step.note for step in result.steps)), *result.notes])
+        first, *later = result.steps
+        yield f"{first.label} ({first.source}): {first.count} in 100. {first.note}".strip()
+        yield from (f"Adding {step.label} ({step.source}): {step.count} in 100." for step in later)
+        yield from result.notes
     else:
         of = "" if result.version.coronary else f" for “{result.prediction.chance_of}”"
         compared = f"A comparison with {result.version.rows:,} past cases gave {result.count} in 100{of}."

@@ -17,6 +17,7 @@ from predictor.services.work_ups.documents import Document, Section, day_words, 
 
 TITLE = "Your results"
 ARTERIES = "Arteries are the tubes that take blood to your heart muscle. A narrow one can cause chest pain."
+DISEASE = "This is called coronary heart disease. It is common, and it can be treated."
 OTHER_CAUSES = "This does not rule out other heart problems. Tell a doctor if you still feel unwell."
 # By the kind of an angiogram's conclusion, the advice that stands in for an estimate, or the diagnosis.
 FOUND = {
@@ -71,7 +72,7 @@ def sheet(work_up: WorkUp) -> Document:
     has_chance = conclusion.estimate_stands and not outdated and not any(each.outcome for each in standing)
     if not latest.version.coronary:
         lead = f"We checked for: {latest.version.outcome.name}."
-        found = Section("What we found", [f"The answer is: {each.outcome}." for each in standing], lead)
+        found = Section("What we found", [f"The result is: {each.outcome}." for each in standing], lead)
     elif outdated:
         found = Section("What we found", [ARTERIES], "A doctor needs to look at your results again.")
     else:
@@ -94,13 +95,11 @@ def sheet(work_up: WorkUp) -> Document:
 def _found(conclusion: Conclusion) -> Section:
     assessment = conclusion.assessment
     key = conclusion.kind or (assessment.diagnosis if assessment.estimate_applies else conclusion.code)
-    lines = [] if key == "emergency" else [ARTERIES, *_abnormal_tests(assessment)]
-    if key in _NOT_NARROWED:
-        lines.append(OTHER_CAUSES)
-    if key in _NARROWED:
-        lines.append("This is called coronary heart disease. It is common, and it can be treated.")
     if key == "emergency":
-        lines.append("This is urgent. Tell a doctor or nurse now if you have pain.")
+        lines = ["This is urgent. Tell a doctor or nurse now if you have pain."]
+    else:
+        lines = [*[DISEASE] * (key in _NARROWED), ARTERIES, *_abnormal_tests(assessment)]
+        lines += [OTHER_CAUSES] * (key in _NOT_NARROWED)
     return Section("What we found", lines, FOUND[key], alert=key == "emergency")
 
 
@@ -116,7 +115,7 @@ def _abnormal_tests(assessment: Prediction) -> Iterator[str]:
 
 def _chance(assessment: Prediction) -> Section:
     count = in_100(assessment.chance)
-    what = "a narrowed artery" if assessment.version.coronary else f"the answer “{assessment.chance_of}”"
+    what = "a narrowed artery" if assessment.version.coronary else f"the result “{assessment.chance_of}”"
     lines = [
         f"The other {100 - count} {'does' if count == 99 else 'do'} not. The dark dots show those who do.",
         "A computer worked this out from your results. It is a guide, not a sure answer.",

@@ -105,11 +105,15 @@ def _last_red_flag_at(work_up: WorkUp) -> datetime:
 
 
 def _is_overtaken(plan: Plan, work_up: WorkUp) -> bool:
-    """Whether the plan's test has since been done, or the advice has changed to something else."""
-    if plans.carried_out(plan.code, set(tests_done(work_up)) - set(plan.tests_done)):
+    """Whether the plan's test has since been done, or an angiogram or new advice calls for another plan."""
+    new_tests = set(tests_done(work_up)) - set(plan.tests_done)
+    if plans.carried_out(plan.code, new_tests):
         return True
     advised = Conclusion.of(work_up).advised_codes
-    return bool(advised) and advised[0] != plan.advice_code and not plans.follows(plan.code, advised)
+    follows = plans.follows(plan.code, advised)
+    if new_tests & {plans.CT, plans.INVASIVE}:  # only a test that is still advised outlasts an angiogram
+        return not (follows and plans.PLANS[plan.code].tests)
+    return bool(advised) and advised[0] != plan.advice_code and not follows
 
 
 def _update_audit_figures(work_up: WorkUp, results: Sequence[Result], made: Sequence[Plan]) -> None:

@@ -108,3 +108,18 @@ def test_another_outcome_is_worded_as_itself(admin, ward):
     assert MARKUP in page.text
     assert MARKUP not in page.response.content.decode()
     assert not re.search("coronary|angiograph|disease|sensitivity", page.text, re.IGNORECASE)
+
+
+@pytest.mark.parametrize("start", ["cases", "guideline"])
+def test_the_page_leads_with_150_words_that_do_not_give_the_overall_auc(admin, start):
+    if start == "guideline":
+        first_model.shift_to_chest_pain_clinic(user=admin)
+    version = DiagnosticModel.objects.get().live_version
+    response = client_of(admin).get(f"/models/coronary/versions/{version.number}/")
+    lead = " ".join(response.context["overview"].values())
+    assert len(lead.split()) <= 150
+    assert f"{version.report['guideline']['model']['metrics']['auc']:.2f}" in lead
+    assert f"{version.report['metrics']['auc']:.2f}" not in lead
+    assert "No cardiologist" in lead
+    published = lead.partition("From publications")[2].partition("From 270")[0]
+    assert ("Age, sex" in published) == (start == "guideline")

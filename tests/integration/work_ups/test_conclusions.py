@@ -163,3 +163,13 @@ def test_disease_that_the_clinician_may_not_see_is_not_put_to_them(colleague_api
     ct(colleague_api, colleague_api.assess(FINDINGS, reference="MRN-1"), "4a")
     send(signed_in, TYPED | {"reference": "MRN-1"}, "/")
     assert WorkUp.objects.count() == 2
+
+
+@pytest.mark.parametrize(
+    ("code", "grade", "overtaken"),
+    [("treat_and_review", "2", True), ("stress_imaging", "4b", True), ("invasive_angiography", "4b", False)],
+)
+def test_only_a_test_that_is_still_advised_outlasts_an_angiogram(api, code, grade, overtaken):
+    made = api.assess(FINDINGS | {"exercise_angina": True, "st_depression": 3})
+    plan(api, made, code)
+    assert ct(api, made, grade)["work_up"]["plan"]["overtaken"] == overtaken
