@@ -9,12 +9,13 @@ from predictor.clinical import statlog
 from predictor.clinical.diagnosis import CORONARY_NAME, INTENDED_USE
 from predictor.clinical.finding import NO_YES, Finding
 from predictor.learning.validation import design
-from predictor.models import Dataset, Version
+from predictor.models import Dataset, DiagnosticModel, Version
 from predictor.services.datasets import datasets
-from predictor.services.lifecycle import activation
+from predictor.services.lifecycle import activation, first_model
 from predictor.web.facts import charts
 from tests.integration.admin_pages.admin_browser import Browser
 from tests.integration.pages.other_models import MARKUP, rhythm_model
+from tests.integration.pages.reading import client_of
 
 FACTS = "/models/coronary/versions/1/"
 
