@@ -41,15 +41,13 @@ class MonitoringView(GenericViewSet):
 
         Null is “too few to tell”.
         """
-        return Response(
-            Monitor.of_model(self._model(name), **PeriodSerializer.read_query(request)).everything()
-        )
+        return Response(Monitor.of_model(self._model(name), **PeriodSerializer.read_query(request)).summary())
 
     @extend_schema(parameters=[PeriodSerializer], responses=dict)
     def of_version(self, request: Request, name: str, number: int) -> Response:
         """The same as the model's monitoring, for the work-ups of one version."""
         version = versions.find(user=caller(request), model_name=name, number=number)
-        return Response(Monitor.of_version(version, **PeriodSerializer.read_query(request)).everything())
+        return Response(Monitor.of_version(version, **PeriodSerializer.read_query(request)).summary())
 
     @idempotent(lambda request, pk: Response(DatasetSerializer(get_object_or_404(Dataset, pk=pk)).data, 201))
     @extend_schema(request=None, responses={201: DatasetSerializer})

@@ -1,1 +1,1 @@
-"""Folds, baselines and figures."""
+"""This package designs a validation's folds, fits its baselines, and works out its figures."""

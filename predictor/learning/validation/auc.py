@@ -1,4 +1,4 @@
-"""The area under the ROC curve, and the difference of two on the same patients.
+"""This module estimates the area under the ROC curve (AUC), and the paired difference of two.
 
 Variances are DeLong's (Biometrics, 1988). For many classes the AUC is each one's against the rest, weighted
 by its cases. `probabilities` are always case by class.
@@ -16,7 +16,7 @@ FEWEST_OF_A_CLASS = 5
 
 
 def estimate(outcomes: Ints, probabilities: Floats) -> Estimate:
-    """The interval is Wilson's, as if the AUC were a share of as many cases as would give its variance."""
+    """Returns the AUC with Wilson's interval, for the number of cases that would give its variance."""
     sizes = np.bincount(outcomes, minlength=probabilities.shape[1])
     if np.count_nonzero(sizes) < 2:
         return UNDEFINED
@@ -35,10 +35,10 @@ def estimate(outcomes: Ints, probabilities: Floats) -> Estimate:
 
 
 def difference(outcomes: Ints, first: Floats, second: Floats) -> Difference | None:
-    """None where the patients are too few to tell."""
+    """Returns the paired difference of two AUCs, or None where the patients are too few to tell."""
     from scipy.special import stdtrit  # slow to load, and serving a prediction never gets here
 
-    smaller = smaller_side(np.bincount(outcomes))
+    smaller = minority_size(np.bincount(outcomes))
     if smaller < FEWEST_OF_A_CLASS:
         return None
     (one, of_one), (other, of_other) = _influences(outcomes, first), _influences(outcomes, second)
@@ -51,14 +51,14 @@ def difference(outcomes: Ints, first: Floats, second: Floats) -> Difference | No
     return {"cases": len(outcomes), "first": one, "second": other, "difference": gap, "interval": interval}
 
 
-def smaller_side(sizes: Ints) -> int:
-    """The cases of the commonest class or of all the others, whichever are fewer."""
+def minority_size(sizes: Ints) -> int:
+    """Counts the cases of the commonest class or of all the others, whichever are fewer."""
     commonest = int(sizes.max(initial=0))
     return min(commonest, int(sizes.sum()) - commonest)
 
 
 def _influences(outcomes: Ints, probabilities: Floats) -> tuple[float, Floats]:
-    """The AUC, and how far each case moves it. Their squares add up to its variance."""
+    """Returns the AUC, and how far each case moves it. Their squares add up to its variance."""
     sizes = np.bincount(outcomes)
     present = np.flatnonzero(sizes)
     scored = present[1:] if probabilities.shape[1] == 2 else present

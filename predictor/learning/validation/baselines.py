@@ -1,4 +1,4 @@
-"""The two models that every version is scored against, on its own folds."""
+"""Every version is scored against these two baseline models, on its own folds."""
 
 import warnings
 
@@ -23,7 +23,7 @@ def paper_knn(cases: Cases, patients: Floats) -> Floats:
 
 
 def logistic(cases: Cases, patients: Floats) -> Floats:
-    """scikit-learn's, with its default penalty: gaps filled, numbers standardised, categories one-hot."""
+    """Fits scikit-learn's default logistic regression to imputed, standardised and one-hot findings."""
     # Imported here because the web server plans a run but never needs scikit-learn, which is slow to load.
     from sklearn import config_context
     from sklearn.compose import make_column_transformer

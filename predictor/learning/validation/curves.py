@@ -1,4 +1,4 @@
-"""The points of an evaluation's charts. `events` and `risks` are by case."""
+"""This module works out the points of an evaluation's charts. `events` and `risks` are by case."""
 
 import numpy as np
 
@@ -26,7 +26,7 @@ def _at_least(risks: Floats, thresholds: Floats) -> Ints:
 
 
 def calibration(events: Bools, risks: Floats) -> list[CalibrationGroup]:
-    """Groups of about equal size, by risk. Equal risks share a group."""
+    """Returns the calibration curve, in groups of about equal size. Equal risks share a group."""
     if not len(risks):
         return []
     count = min(max(len(risks) // LEAST_IN_GROUP, 1), CALIBRATION_GROUPS)
@@ -45,7 +45,7 @@ def calibration(events: Bools, risks: Floats) -> list[CalibrationGroup]:
 
 
 def decision_curve(events: Bools, risks: Floats) -> list[NetBenefit]:
-    """Net benefit (Vickers and Elkin, 2006): true alarms, less false ones at the threshold's odds."""
+    """Returns the net benefit at each threshold (Vickers and Elkin, 2006)."""
     if not len(risks):
         return []
     odds = THRESHOLDS / (1 - THRESHOLDS)

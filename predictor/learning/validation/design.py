@@ -1,4 +1,4 @@
-"""The design of a training run: which findings, which cases and which folds.
+"""A training run's design says which findings, which cases and which folds it uses.
 
 It follows from the cases and the options alone, so every worker arrives at the same one.
 """
@@ -36,7 +36,7 @@ class Design:
 
     @classmethod
     def of(cls, cases: Cases, options: TrainingOptions, kept: Collection[str] = ()) -> Self:
-        """A finding that is the same in every case is a candidate only if it is named in `kept`."""
+        """Designs a run. A finding that is the same in every case is a candidate only if `kept` names it."""
         options.check(cases.names)
         check_trainable(cases)
         size = MOST_WITH_KNN_FITNESS if options.fitness == "knn" and options.search != "none" else MOST_CASES

@@ -1,4 +1,4 @@
-"""Whether new patients' findings have moved from the training cases', by more than chance and a trifle."""
+"""Drift is a change in patients' findings that is too large to be either chance or unimportant."""
 
 from collections.abc import Sequence
 from statistics import NormalDist
@@ -24,14 +24,14 @@ class Drift(TypedDict):
 
 
 def measure(findings: Sequence[Finding], training: Floats, seen: Floats) -> list[Drift | None]:
-    """By finding; None where too few have it. Both arrays are patient by finding."""
+    """Returns each finding's drift, or None where too few have it. Both arrays are patient by finding."""
     tables = [_counts(*each) for each in zip(findings, training.T, seen.T, strict=True)]
     tested = sum(table is not None for table in tables)
     return [None if table is None else _drift(table, FALSE_ALARMS / tested) for table in tables]
 
 
 def _counts(finding: Finding, training: Floats, seen: Floats) -> Floats | None:
-    """A row for each sample, and a column for each option or quintile that anyone is in."""
+    """Builds a contingency table with a row for each sample, and a column for each option or quintile."""
     training, seen = training[~np.isnan(training)], seen[~np.isnan(seen)]
     if min(len(training), len(seen)) < FEWEST_TO_TELL:
         return None
@@ -58,13 +58,13 @@ def _drift(counts: Floats, false_alarms: float) -> Drift:
 
 
 def _g_statistic(counts: Floats) -> float:
-    """Of the likelihood-ratio test that both rows have the same shares."""
+    """Returns the statistic of the likelihood-ratio test that both rows have the same shares."""
     expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
     filled = counts > 0
     return float(2 * counts[filled] @ np.log(counts[filled] / expected[filled]))
 
 
 def _chi_square_above(chance: float, freedom: int) -> float:
-    """What it exceeds with that chance, by Wilson and Hilferty's formula. It spares the web server SciPy."""
+    """Returns chi-square's critical value by Wilson and Hilferty's formula, which needs no SciPy."""
     spread = (2 / (9 * freedom)) ** 0.5
     return float(freedom * (1 - spread**2 + spread * NormalDist().inv_cdf(1 - chance)) ** 3)

@@ -1,4 +1,4 @@
-"""The one evaluation, which nested validation, a test on another dataset and monitoring all use."""
+"""Nested validation, external tests and monitoring all use this one evaluation."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ AGE_BANDS = (
 
 @dataclass(frozen=True)
 class Scored:
-    """Patients with known outcomes, and what a model that had not seen them said."""
+    """This holds patients with known outcomes, and the answers of a model that had not seen them."""
 
     cases: Cases  # with all that was recorded, whether or not the model uses it
     used: Sequence[Finding]  # the model's own findings
@@ -37,7 +37,7 @@ class Scored:
 
 
 def predict(scorer: Scorer, cases: Cases) -> Arrays:
-    """What a clinician would have been told of these patients, as the arrays of `Scored`."""
+    """Returns what a clinician would have been told of these patients, as the arrays of `Scored`."""
     values = scorer.columns(cases.findings, cases.values)
     if not isinstance(scorer, CoronaryScorer):
         return {"probabilities": scorer.probabilities(values)}

@@ -1,4 +1,4 @@
-"""A figure with its 95% interval."""
+"""This module gives a proportion its 95% confidence interval."""
 
 import math
 
@@ -11,7 +11,7 @@ UNDEFINED: Estimate = (None, None)
 
 
 def wilson(successes: float, total: float) -> tuple[float, float]:
-    """Wilson's interval for a share. It stays within 0 to 1, and is all of that when there are no cases."""
+    """Returns Wilson's interval for a share. With no cases, it runs from 0 to 1."""
     if not total:
         return 0.0, 1.0
     centre = successes + Z**2 / 2

@@ -1,4 +1,4 @@
-"""How well probabilities matched outcomes, as single figures with 95% intervals.
+"""These metrics say how well probabilities matched outcomes, each with its 95% interval.
 
 `probabilities` are case by class. Of two classes the second is the event.
 """
@@ -73,7 +73,7 @@ def _of_calls(events: Bools, called: Bools) -> dict[str, Estimate]:
 
 
 def _brier(outcomes: Ints, probabilities: Floats) -> Estimate:
-    """Half the squared error over all classes, which for two is the usual score."""
+    """Returns the Brier score: half the squared error over all classes, which for two is the usual one."""
     if not len(outcomes):
         return UNDEFINED
     errors = ((probabilities - (outcomes[:, None] == np.arange(probabilities.shape[1]))) ** 2).sum(axis=1) / 2
@@ -83,7 +83,7 @@ def _brier(outcomes: Ints, probabilities: Floats) -> Estimate:
 
 
 def _calibration_line(events: Bools, risks: Floats) -> dict[str, Estimate]:
-    """Cox's slope, ideally 1; and the intercept with the slope held at 1, ideally 0."""
+    """Returns Cox's calibration slope, ideally 1, and the calibration intercept, ideally 0."""
     risks = risks.clip(SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY)
     log_odds, ones = np.log(risks / (1 - risks)), np.ones(len(risks))
     slope = intercept = UNDEFINED
@@ -96,7 +96,7 @@ def _calibration_line(events: Bools, risks: Floats) -> dict[str, Estimate]:
 
 
 def _last_coefficient(events: Bools, terms: Floats, offset: Floats) -> Estimate:
-    """Of a logistic regression, by Newton's method, with Wald's interval."""
+    """Fits a logistic regression, and returns its last coefficient with Wald's interval."""
     coefficients = np.zeros(len(terms))
     for iteration in range(100):
         fitted = (1 + np.tanh((coefficients @ terms + offset) / 2)) / 2

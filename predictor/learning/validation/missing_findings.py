@@ -1,4 +1,4 @@
-"""Cross-validation kept with a model, so that it can be repeated for patients who lack some findings.
+"""Each fold's model is kept, so that cross-validation can be repeated without some findings.
 
 Each fold has its own small model, which never saw that fold. It may use a finding only if the fold's own
 search chose it and the patient has it.
@@ -43,7 +43,7 @@ class FoldModels:
         chains: Sequence[ChainSettings | None],
         complete: Performance,
     ) -> Self:
-        """`selections` are the findings that each fold's search chose."""
+        """Fits each fold's model. `selections` are the findings that each fold's search chose."""
         size = min(MOST_CASES, MOST_VALUES // len(cases.findings))
         one_of_each_fold = np.unique(folds, return_index=True)[1]
         rows = np.union1d(stratified_sample(cases.outcomes, size, seed=0, least=2), one_of_each_fold)
@@ -55,7 +55,7 @@ class FoldModels:
 
     @cached_property
     def _scorers(self) -> list[tuple[Scorer, Floats]]:
-        """Each fold's scorer, with that fold's patients in its columns."""
+        """Returns each fold's scorer, with that fold's patients in its columns."""
         # Only the probabilities are wanted, and without a chain those are the same for any outcome.
         scorers = [
             scorer_for(*each, coronary=False) for each in zip(self.classifiers, self.chains, strict=True)

@@ -1,4 +1,4 @@
-"""The shape of an evaluation, as it is stored and as REST gives it. It is plain JSON.
+"""These types give the shape of an evaluation, which is stored and served as plain JSON.
 
 Of two classes the second is the event. Every interval is `[low, high]`, at 95%. A figure that the patients
 cannot give is None, as is one that a stored report never held.
@@ -18,7 +18,7 @@ class Summary(TypedDict):
 
 
 class Rates(TypedDict):
-    """How often the event happened, beside the mean probability that was given to it."""
+    """The rates say how often the event happened, beside the mean probability that was given to it."""
 
     observed: float | None
     observed_interval: Interval | None
@@ -26,7 +26,7 @@ class Rates(TypedDict):
 
 
 class Threshold(TypedDict):
-    """The figures if every patient above this probability is called positive."""
+    """These are the figures if every patient above this probability is called positive."""
 
     threshold: float
     sensitivity: float | None
@@ -37,7 +37,7 @@ class Threshold(TypedDict):
 
 
 class RuledOut(TypedDict):
-    """The patients whose diagnosis was "unlikely"."""
+    """This counts the patients whose diagnosis was "unlikely", and those of them who had disease."""
 
     cases: int
     with_disease: int
@@ -54,7 +54,7 @@ class Subgroup(Summary, Rates):
 
 
 class Difference(TypedDict):
-    """Two AUCs on the same patients, and the first less the second."""
+    """This holds two AUCs on the same patients, and the first less the second."""
 
     cases: int
     first: float
@@ -64,7 +64,7 @@ class Difference(TypedDict):
 
 
 class GuidelineBaseline(TypedDict):
-    """The model beside the guideline's likelihood, on the patients whom the guideline gives one."""
+    """This sets the model beside the guideline, on the patients who have its likelihood."""
 
     model: Summary
     guideline: Summary
@@ -111,7 +111,7 @@ class Evaluation(Summary):
 
 
 class Validation(Evaluation):
-    """A version's own evaluation, by nested cross-validation."""
+    """A validation is a version's own evaluation, by nested cross-validation."""
 
     baselines: dict[str, Summary]  # simpler methods, on the same folds
     chosen: dict[str, int]  # by candidate finding, the folds whose search chose it

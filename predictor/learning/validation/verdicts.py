@@ -1,4 +1,4 @@
-"""What follows from an evaluation: whether it can judge a model, and whether the model failed it."""
+"""These criteria say whether an evaluation can judge a model, and whether the model failed it."""
 
 from collections.abc import Iterator, Mapping
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from predictor.clinical.cases import Ints
 from predictor.clinical.diagnosis import BAND_EDGES, Outcome
-from predictor.learning.validation.auc import FEWEST_OF_A_CLASS, smaller_side
+from predictor.learning.validation.auc import FEWEST_OF_A_CLASS, minority_size
 from predictor.learning.validation.report import Evaluation, Summary
 
 FEWEST_TO_TELL = 30  # patients
@@ -25,19 +25,19 @@ def no_better_than_chance(report: Summary) -> bool:
 
 
 def likely_leak(report: Summary, outcome: Outcome) -> bool:
-    """The AUC's whole interval must be too good, or a few lucky patients would raise the alarm."""
+    """Says whether the figures suggest data leakage. The AUC's whole interval must be too good."""
     interval = report["intervals"]["auc"]
     return perfect(report) or bool(outcome.coronary and interval and interval[0] > BEST_HONEST_AUC)
 
 
 def perfect(report: Summary) -> bool:
-    """Accuracy alone will not do: for a rare outcome, always saying "no" rounds to 100%."""
+    """Says whether both accuracy and AUC round to 1. Accuracy alone can do so for a rare outcome."""
     return all(round(report["metrics"][name] or 0, 2) == 1 for name in ("accuracy", "auc"))
 
 
 def enough_patients(sizes: Ints) -> bool:
-    """To judge a model by. `sizes` are the patients of each class."""
-    return int(sizes.sum()) >= FEWEST_TO_TELL and smaller_side(sizes) >= FEWEST_OF_A_CLASS
+    """Says whether there are enough patients to judge a model. `sizes` counts each class."""
+    return int(sizes.sum()) >= FEWEST_TO_TELL and minority_size(sizes) >= FEWEST_OF_A_CLASS
 
 
 def too_few_patients(report: Evaluation) -> bool:

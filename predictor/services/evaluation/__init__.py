@@ -1,1 +1,1 @@
-"""Measuring a version on patients that it did not learn from: tests, comparisons and monitoring."""
+"""This package measures a version on patients that it did not learn from, in tests and in monitoring."""

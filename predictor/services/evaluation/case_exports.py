@@ -1,4 +1,4 @@
-"""A dataset's cases and a test's scores, as audited CSV. `case` is a row number, which joins them."""
+"""A dataset's cases and a test's scores are exported as audited CSV. The column `case` joins them."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -49,7 +49,7 @@ def dataset_cases(*, user: User, dataset: Dataset) -> Iterator[bytes]:
 
 
 def test_scores(*, user: User, test: ExternalTest) -> Iterator[bytes]:
-    """A row for each patient who was tested. With two outcomes, `probability` is that of the second."""
+    """Exports a row for each patient in a test. With two outcomes, `probability` is the second's."""
     scores, classes = PatientScores.of(test), test.version.outcome.classes
     cases = datasets.cases_of(test.dataset).rows(scores.rows)
     columns: list[Column] = [

@@ -1,4 +1,4 @@
-"""A version beside the live one, on patients that neither was fitted to.
+"""A version is compared with the live one on patients that neither was fitted to.
 
 Two AUCs from two datasets say little, as one may have had the easier patients. So both versions score the
 new one's held-out patients, and the difference is taken patient by patient.
@@ -70,11 +70,11 @@ class Comparison:
 
 
 def with_live(version: Version) -> Comparison | None:
-    """None unless another version is live. Versions do not change, so each pair is compared once."""
+    """Compares a version with the live one, if that is another. Each pair is worked out only once."""
     live = version.model.live_version
     if not live or live.pk == version.pk or live.obsolete or version.barred:
         return None
-    if kept := next((each for each in made(version) if each.live_version == live.number), None):
+    if kept := next((each for each in stored(version) if each.live_version == live.number), None):
         return kept
     try:
         comparison = _compare(version, live)
@@ -85,8 +85,8 @@ def with_live(version: Version) -> Comparison | None:
     return comparison
 
 
-def made(version: Version) -> list[Comparison]:
-    """With each version that was live while this one was looked at or made live."""
+def stored(version: Version) -> list[Comparison]:
+    """Returns its comparisons with each version that was live while it was looked at or made live."""
     return [
         Comparison(**kept | {"difference": kept["difference"] and PairedDifference(**kept["difference"])})
         for kept in version.comparisons.values()
@@ -116,7 +116,7 @@ def _compare(version: Version, live: Version) -> Comparison:
 
 
 def _live_scores(live: Version, held_out: HeldOutScores) -> tuple[Ints, Floats, bool]:
-    """The patients' outcomes and the live version's probabilities, with NaN where it has no fair one."""
+    """Returns the outcomes and the live version's probabilities, with NaN where it has no fair one."""
     outcomes = np.zeros(len(held_out.rows), np.int64)
     theirs = np.full_like(held_out.probabilities, np.nan)
     scorer = serving.load(live).scorer
@@ -129,7 +129,7 @@ def _live_scores(live: Version, held_out: HeldOutScores) -> tuple[Ints, Floats, 
         if dataset in live.seen_datasets:
             theirs[here] = _held_out_scores(live, dataset, rows)
             continue
-        new, known = unseen_patients.rows(live.seen_datasets, dataset)
+        new, known = unseen_patients.new_rows(live.seen_datasets, dataset)
         overlap_known &= known
         values = scorer.columns(cases.findings, cases.values)
         if (scorable := new[rows] & scorer.scorable(values)).any():
@@ -138,7 +138,7 @@ def _live_scores(live: Version, held_out: HeldOutScores) -> tuple[Ints, Floats, 
 
 
 def _held_out_scores(version: Version, dataset: Dataset, rows: Ints) -> Floats | float:
-    """A patient that a version learned from still has a fair score: that of the fold which left them out."""
+    """Returns the out-of-fold scores of patients that the version learned from, which are fair."""
     # A version that was fitted to another dataset keeps only that dataset's scores.
     source = version.original if version.calibration_dataset not in (None, dataset) else version
     if not (held_out := HeldOutScores.of(source)):
@@ -159,7 +159,7 @@ def _auc_difference(outcomes: Ints, ours: Floats, theirs: Floats) -> PairedDiffe
 
 
 def _brier_difference(outcomes: Ints, ours: Floats, theirs: Floats) -> PairedDifference | None:
-    if auc.smaller_side(np.bincount(outcomes)) < auc.FEWEST_OF_A_CLASS:
+    if auc.minority_size(np.bincount(outcomes)) < auc.FEWEST_OF_A_CLASS:
         return None
     our_errors, their_errors = ((each[:, 1] - outcomes) ** 2 for each in (ours, theirs))
     gaps = our_errors - their_errors

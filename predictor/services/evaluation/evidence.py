@@ -1,4 +1,4 @@
-"""Which tests and confirmed outcomes count for or against a version.
+"""This module decides which tests and confirmed outcomes count for or against a version.
 
 Evidence belongs to a model, and not to a version's number. Every page, alert and concern asks here.
 
@@ -21,7 +21,7 @@ from predictor.services.versions import versions
 
 @dataclass(frozen=True)
 class Failure:
-    """A failed test, or a failure on confirmed outcomes, that counts against a version."""
+    """A failure is a failed test, or a failure on confirmed outcomes, that counts against a version."""
 
     against: Version
     found_in: Version  # the version that was tested or monitored
@@ -30,7 +30,7 @@ class Failure:
 
     @property
     def predicate(self) -> str:
-        """The failure in words that follow the version's name."""
+        """Words the failure so that it can follow the version's name in a sentence."""
         what = (
             f"failed its test on “{self.test.dataset}”" if self.test else "failed on its confirmed outcomes"
         )
@@ -46,29 +46,29 @@ class Failure:
 
 @dataclass
 class Evidence:
-    """The evidence on one version. Each property asks the database only when it is first read."""
+    """This gathers the evidence on a version. Each property asks the database when it is first read."""
 
     version: Version
 
     @cached_property
     def same_cases(self) -> list[Version]:
-        """The version itself, and all that are identical or related to it."""
+        """Returns the version itself, and all that are identical or related to it."""
         return versions.with_same_cases(self.version)
 
     @cached_property
     def identical(self) -> list[Version]:
-        """The other versions that are the same model."""
+        """Returns the other versions that are the same model."""
         return [each for each in self.same_cases[1:] if each.calibrated_like(self.version)]
 
     @cached_property
     def tests(self) -> list[ExternalTest]:
-        """The latest standing test of this model on each dataset."""
+        """Returns the latest standing test of this model on each dataset."""
         own = (test for test in self._standing if test.version.calibrated_like(self.version))
         return list({test.dataset_id: test for test in sorted(own, key=lambda test: test.pk)}.values())
 
     @cached_property
     def related_tests(self) -> list[ExternalTest]:
-        """The standing tests of related versions, on the datasets that have not judged this one."""
+        """Returns the standing tests of related versions, on datasets that have not judged this one."""
         judged = {test.dataset_id for test in self.tests if not test.inconclusive}
         others = (test for test in self._standing if not test.version.calibrated_like(self.version))
         return [test for test in others if test.dataset_id not in judged]

@@ -1,4 +1,4 @@
-"""Testing a version on a dataset that it was not trained from."""
+"""An external test scores a version on a dataset that it was not trained from."""
 
 from collections.abc import Iterable
 
@@ -45,7 +45,7 @@ def testable_on(version: Version) -> Iterable[Dataset]:
 
 
 def start(*, user: User, version: Version, dataset: Dataset) -> ExternalTest:
-    """A small test is finished on return, and a large one is left to a worker. Its job says which."""
+    """Starts a test. A small one has finished on return, and a large one is left to a worker."""
     versions.require_usable(version)
     datasets.require_ready(dataset)
     datasets.check_same_outcome(version, dataset)
@@ -82,7 +82,7 @@ def work(claim: jobs.Claim) -> jobs.Store:
 
 @transaction.atomic
 def take_down(*, user: User, test: ExternalTest, reason: str) -> None:
-    """Clinicians no longer see it, and it raises no alarm. The version's report lists it, with the reason.
+    """Hides a test from clinicians and stops its alert. The report still lists it, with the reason.
 
     Its repeats on the same dataset have the same figures, so they go with it.
     """
@@ -99,7 +99,10 @@ def take_down(*, user: User, test: ExternalTest, reason: str) -> None:
 
 
 def erase(dataset: Dataset) -> None:
-    """Erases all but the figures of what tests hold of it. Call it in the transaction that withdraws it."""
+    """Deletes the per-patient scores of tests that used a dataset, and keeps their aggregate figures.
+
+    Call it in the transaction that withdraws the dataset.
+    """
     touched = ExternalTest.objects.filter(Q(dataset=dataset) | Q(version__in=dataset.versions.values("pk")))
     for job in Job.objects.filter(externaltest__in=touched, status__in=UNFINISHED).order_by("pk"):
         jobs.end(job, JobStatus.FAILED, versions.WITHDRAWN)

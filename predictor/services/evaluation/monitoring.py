@@ -1,4 +1,4 @@
-"""How a model is used, whether its patients resemble its training cases, and how right it has been.
+"""Monitoring measures how a model is used, whether its patients have drifted, and how right it has been.
 
 Everything counts work-ups, by the day that each began. Examples and void work-ups never count. A work-up that
 two versions assessed counts once for each, and its outcome only for the one that it is judged against.
@@ -19,7 +19,7 @@ from django.db.models.functions import Cast
 from django.utils import timezone
 
 from predictor.clinical.cases import Cases, Floats, Ints, recoded
-from predictor.clinical.decision import RULE_INPUTS
+from predictor.clinical import guideline
 from predictor.clinical.finding import Finding, InvalidValue, Value
 from predictor.clinical.known import KNOWN
 from predictor.learning.validation import auc, drift, evaluation, metrics, verdicts
@@ -41,8 +41,8 @@ MOST_COMPARED = 20_000  # of the training cases
 Row = TypeVar("Row", WorkUp, ConfirmedOutcome)
 
 
-class HandedOn(NamedTuple):
-    """A work-up as a monitored version last assessed it, before another version took it over."""
+class AmendedElsewhere(NamedTuple):
+    """This is a work-up as a monitored version last assessed it, before another amended it."""
 
     began: datetime
     status: str
@@ -74,7 +74,7 @@ class Monitor:
         """Monitors all of a model's versions, beside the live one or else the one that was live last."""
         return cls(model.current_version, dict(model.versions.values_list("pk", "number")), since, until)
 
-    def everything(self) -> Monitoring:
+    def summary(self) -> Monitoring:
         given = sum((Counter(period["diagnoses"]) for period in self.periods), Counter[str]())
         total = sum(period["count"] for period in self.periods)
         return {
@@ -97,7 +97,7 @@ class Monitor:
 
     @cached_property
     def work_up_count(self) -> int:
-        return self._work_ups.filter(self._in_period("created_at")).count() + len(self._handed_on)
+        return self._work_ups.filter(self._in_period("created_at")).count() + len(self._amended_elsewhere)
 
     @cached_property
     def confirmed_count(self) -> int:
@@ -105,7 +105,7 @@ class Monitor:
 
     @cached_property
     def periods(self) -> list[MonthOfUse]:
-        """Every month from the first work-up's to the last one's."""
+        """Returns the figures of every month from the first work-up's to the last one's."""
         outcome, months = self.version.outcome, self._months()
         if not months:
             return []
@@ -129,7 +129,7 @@ class Monitor:
 
     @cached_property
     def reference_datasets(self) -> list[Dataset]:
-        """The patients whom its estimates were last fitted to, from whom drift is measured."""
+        """Returns the datasets that the version was last fitted to. Drift is measured from them."""
         fitted_to = self.version.calibration_dataset
         return [fitted_to] if fitted_to else list(self.version.datasets.order_by("pk").defer("reading"))
 
@@ -154,13 +154,13 @@ class Monitor:
 
     @property
     def report(self) -> Evaluation | None:
-        """The evaluation of the confirmed outcomes, or None while either outcome has too few patients."""
+        """Returns the evaluation of the confirmed outcomes, or None while either outcome has too few."""
         report = self._evaluation
         return None if not report or verdicts.too_few_patients(report) else report
 
     @cached_property
     def failures(self) -> list[str]:
-        """Each way in which it clearly failed. Estimates can be too high even if nobody had the outcome."""
+        """Returns each way in which it clearly failed, even if nobody has had the outcome."""
         report = self._evaluation
         return verdicts.failures(report, self.version.report["metrics"]["auc"]) if report else []
 
@@ -175,8 +175,9 @@ class Monitor:
         if not rows:
             return None
         outcomes, diagnoses, probabilities, patients = zip(*rows, strict=True)
-        read = RULE_INPUTS if version.coronary else {"age", "sex"}
-        findings = (*version.findings, *(KNOWN[name] for name in sorted(read - set(version.features))))
+        # The subgroups and the guideline read known findings, whether or not the version uses them.
+        others = sorted(set(guideline.INPUTS) - set(version.features))
+        findings = (*version.findings, *(KNOWN[name] for name in others))
         cases = Cases(findings, _codes(findings, patients), classes, np.array(outcomes))
         by_class = (
             self._both_probabilities(np.array(diagnoses), np.array(probabilities))
@@ -192,11 +193,11 @@ class Monitor:
     def _untested_count(self, began: datetime | None = None) -> int:
         """Counts the period's work-ups that have no outcome, from the moment `began` if that is given."""
         untested = self._work_ups.filter(self._in_period("created_at"), status=WorkUpStatus.OPEN)
-        handed_on = sum(
+        amended = sum(
             each.status == WorkUpStatus.OPEN and each.began >= (began or each.began)
-            for each in self._handed_on
+            for each in self._amended_elsewhere
         )
-        return (untested.filter(created_at__gte=began) if began else untested).count() + handed_on
+        return (untested.filter(created_at__gte=began) if began else untested).count() + amended
 
     def _reference_patients(self) -> Floats:
         """Returns the reference datasets' patients. The untested count too, as they do among work-ups."""
@@ -211,11 +212,13 @@ class Monitor:
     def _recent(self) -> Floats:
         latest = self._latest_first(self._work_ups, "created_at")
         stored = list(latest.values_list(_as_text("latest__findings"), flat=True)[:RECENT])
-        return _codes(self.version.findings, [*stored, *(each.findings for each in self._handed_on)][:RECENT])
+        return _codes(
+            self.version.findings, [*stored, *(each.findings for each in self._amended_elsewhere)][:RECENT]
+        )
 
     @cached_property
-    def _handed_on(self) -> list[HandedOn]:
-        """The period's work-ups that these versions assessed, and that another version has since amended."""
+    def _amended_elsewhere(self) -> list[AmendedElsewhere]:
+        """Returns the work-ups that these versions assessed, and that another has since amended."""
         since = Version.objects.filter(pk__in=self.numbers).order_by("created_at").values("created_at")[:1]
         others = Version.objects.filter(model=self.version.model_id).exclude(pk__in=self.numbers)
         if not (other_keys := list(others.values_list("pk", flat=True))):
@@ -228,7 +231,9 @@ class Monitor:
         )
         ours = Prediction.objects.filter(work_up__in=amended, version__in=self.numbers).order_by("created_at")
         columns = "work_up__created_at", "work_up__status", "version", "diagnosis", _as_text("findings")
-        return list({key: HandedOn(*row) for key, *row in ours.values_list("work_up", *columns)}.values())
+        return list(
+            {key: AmendedElsewhere(*row) for key, *row in ours.values_list("work_up", *columns)}.values()
+        )
 
     @cached_property
     def _work_ups(self) -> QuerySet[WorkUp]:
@@ -241,7 +246,7 @@ class Monitor:
 
     @property
     def _positions(self) -> tuple[Case, Case]:
-        """An outcome and its diagnosis as numbers, which are much quicker to fetch than names."""
+        """Builds SQL for an outcome and its diagnosis as numbers, which are quicker to fetch than names."""
         outcome = self.version.outcome
         return _position("outcome", outcome.classes), _position("diagnosis", outcome.diagnoses)
 
@@ -249,7 +254,7 @@ class Monitor:
         return between(field, self.since, self.until)
 
     def _latest_first(self, rows: QuerySet[Row], field: str) -> QuerySet[Row]:
-        """At least the period's RECENT latest. With no first moment, SQLite sorts all versions' rows."""
+        """Orders the period's rows, and bounds them to about RECENT so that SQLite need not sort all."""
         rows = rows.filter(self._in_period(field)).order_by(f"-{field}")
         furthest_back = Subquery(rows.filter(version=OuterRef("pk")).values(field)[RECENT - 1 : RECENT])
         by_version = Version.objects.filter(pk__in=self.numbers).values_list(furthest_back, flat=True)
@@ -263,7 +268,7 @@ class Monitor:
         given: dict[int, Counter[str]] = defaultdict(Counter)
         for pk, *counts in by_version:
             given[self.numbers[pk]].update(dict(zip(self.version.outcome.diagnoses, counts, strict=True)))
-        for each in self._handed_on:
+        for each in self._amended_elsewhere:
             if month[0] <= timezone.localdate(each.began) <= month[1]:
                 given[self.numbers[each.version]][each.diagnosis] += 1
         return given
@@ -278,7 +283,7 @@ class Monitor:
         ends = Version.objects.filter(pk__in=self.numbers).values_list(
             Subquery(own.order_by("created_at")[:1]), Subquery(own.order_by("-created_at")[:1])
         )
-        moments = [*chain.from_iterable(ends), *(each.began for each in self._handed_on)]
+        moments = [*chain.from_iterable(ends), *(each.began for each in self._amended_elsewhere)]
         days = [timezone.localdate(moment) for moment in moments if moment]
         if not days:
             return []
@@ -292,7 +297,7 @@ class Monitor:
         given: Mapping[int, Counter[str]],
         confirmed: Floats,
     ) -> MonthOfUse:
-        """`given` counts each diagnosis, by version number.
+        """Works out one month's figures. `given` counts each diagnosis, by version number.
 
         `confirmed` has a row for each outcome: its position, that of the diagnosis, and the probability.
         """
@@ -323,7 +328,7 @@ class Monitor:
         return period
 
     def _both_probabilities(self, diagnoses: Ints, risks: Floats) -> Floats:
-        """A coronary result's probability is of disease, and any other's is of its diagnosis."""
+        """Returns both classes' probabilities. The stored one is of disease, or of the diagnosis."""
         if not self.version.coronary:
             risks = np.where(diagnoses == 1, risks, 1 - risks)
         return np.column_stack([1 - risks, risks])
@@ -335,17 +340,17 @@ def _share(count: int, total: int) -> Share:
 
 
 def _position(field: str, among: Sequence[str]) -> Case:
-    """-1 for a name that only another version has."""
+    """Builds SQL for a field's position in a list. It gives -1 for a name that only another version has."""
     return Case(*(When(Q((field, name)), then=at) for at, name in enumerate(among)), default=-1)
 
 
 def _as_text(json_field: str) -> Cast:
-    """For orjson, which reads thousands of rows several times as fast as Django's own decoder."""
+    """Fetches JSON as text for orjson, which reads it several times as fast as Django's decoder."""
     return Cast(json_field, TextField())
 
 
 def _codes(findings: Sequence[Finding], stored: Sequence[str]) -> Floats:
-    """Patient by finding, from each one's findings in JSON."""
+    """Builds a table of codes, patient by finding, from each patient's findings in JSON."""
     patients: list[dict[str, Value]] = list(map(orjson.loads, stored))
     codes, recorded = np.full((len(patients), len(findings)), np.nan), set[str]().union(*patients)
     for position, finding in enumerate(findings):

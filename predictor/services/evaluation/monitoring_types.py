@@ -1,4 +1,4 @@
-"""What monitoring finds, as REST gives it. A figure with too few patients behind it is None."""
+"""These types hold what monitoring finds, as REST gives it. A figure with too few patients is None."""
 
 from datetime import date
 from typing import TypedDict
@@ -25,7 +25,7 @@ class FindingInUse(TypedDict):
 
 
 class MonthOfUse(TypedDict):
-    """A calendar month, or as much of one as was asked for."""
+    """These are the figures of a calendar month, or of as much of one as was asked for."""
 
     since: date
     until: date

@@ -1,4 +1,4 @@
-"""What a test gave each of its patients, kept so that an analyst can check its figures."""
+"""Each patient's score in a test is kept, so that an analyst can check the test's figures."""
 
 from dataclasses import dataclass
 from typing import Self

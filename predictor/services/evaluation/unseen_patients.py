@@ -1,4 +1,4 @@
-"""The patients of a dataset whom a model has not learned from, and what it says of them.
+"""This module finds the patients of a dataset whom a model has not learned from, and scores them.
 
 Tests, recalibration and comparison all start here, so that none scores a patient against themselves.
 """
@@ -22,7 +22,7 @@ ROWS_AT_A_TIME = 20_000
 
 @dataclass(frozen=True)
 class Unseen:
-    """The patients of a dataset who can fairly be scored, with counts of those who cannot."""
+    """This holds the patients of a dataset who can fairly be scored, and counts those who cannot."""
 
     rows: Ints  # of the dataset, for each of `cases`
     cases: Cases
@@ -31,8 +31,8 @@ class Unseen:
     overlap_known: bool  # False if the model may have learned from some who were not recognised
 
 
-def rows(seen: Sequence[Dataset], dataset: Dataset) -> tuple[Bools, bool]:
-    """Which of the dataset's patients are in none of `seen`, and whether that could be told for certain."""
+def new_rows(seen: Sequence[Dataset], dataset: Dataset) -> tuple[Bools, bool]:
+    """Marks the dataset's patients who are in none of `seen`, and says whether that is certain."""
     if dataset in seen:
         return np.zeros(dataset.rows, dtype=bool), True
     cases = datasets.cases_of(dataset)
@@ -46,7 +46,7 @@ def rows(seen: Sequence[Dataset], dataset: Dataset) -> tuple[Bools, bool]:
 
 def select(scorer: Scorer, seen: Sequence[Dataset], dataset: Dataset) -> Unseen:
     """Returns the patients who can be scored. Raises Invalid if the dataset does not fit, or has none."""
-    new, overlap_known = rows(seen, dataset)
+    new, overlap_known = new_rows(seen, dataset)
     cases, own = datasets.cases_of(dataset), scorer.classifier.cases
     if dataset.untested:
         earlier = [datasets.cases_of(each) for each in seen if each.cases_id]

@@ -1,1 +1,1 @@
-"""The life of a model: training, recalibrating, going live, retiring, and withdrawing its data."""
+"""This package trains, recalibrates, activates and retires models, and withdraws or erases their data."""

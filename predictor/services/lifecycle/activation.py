@@ -1,4 +1,4 @@
-"""Which version of a model is live: the concerns about one, making it live, and retiring the model."""
+"""This module lists the concerns about a version, makes it live, and retires its model."""
 
 from collections.abc import Iterator
 
@@ -112,7 +112,7 @@ def history(model: DiagnosticModel) -> QuerySet[Activation]:
 
 
 def _method_flaws(version: Version) -> Iterator[str]:
-    if version.coronary and not version.start:
+    if version.coronary and not version.chained:
         yield LACKS_THE_CHAIN if version.calibrated else CAN_RUN_BACKWARDS
 
 

@@ -1,4 +1,4 @@
-"""What needs an admin's attention, for the overview and for REST alike."""
+"""Alerts say what needs an admin's attention. The overview and REST show the same ones."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -68,7 +68,7 @@ class Alert:
 
 @dataclass(frozen=True)
 class LiveModel:
-    """Drift is measured over all of a model's versions, and failure on the live version's results alone."""
+    """This holds a live version with its evidence. Drift is measured over all its model's versions."""
 
     version: Version
     all_versions: Monitor
@@ -84,7 +84,7 @@ def live_models() -> list[LiveModel]:
 
 
 def alerts(live: Sequence[LiveModel]) -> list[Alert]:
-    """The urgent ones first."""
+    """Returns every alert, with the urgent ones first."""
     found = [*_out_of_service(), *(alert for each in live for alert in _of_live(each)), *_waiting()]
     if expiring := retention.due(within=retention.NOTICE).count():
         message = (
@@ -101,7 +101,7 @@ def alerts(live: Sequence[LiveModel]) -> list[Alert]:
 
 
 def _out_of_service() -> Iterator[Alert]:
-    """The models that an upgrade retired. One that an admin retired needs no alert."""
+    """Yields an alert for each model that an upgrade retired. An admin's retirement needs none."""
     for ended in activation.retirements().filter(retired_by=None):
         message = f"The model “{ended.version.model}” is out of service. {ended.retirement_reason}"
         yield Alert(AlertCode.OUT_OF_SERVICE, message, ended.version)
@@ -116,7 +116,7 @@ def _of_live(model: LiveModel) -> Iterator[Alert]:
         else:
             yield Alert(AlertCode.FAILED_MONITORING, message, failure.found_in)
     yield from _of_successor(version)
-    if version.coronary and version.calibrated and not version.start:
+    if version.takes_chain and not version.chained:
         yield Alert(AlertCode.LACKS_CHAIN, f"{version} is live. {activation.LACKS_THE_CHAIN}", version)
     for dataset, count in outdated_cases.count_in(version.seen_datasets).items():
         message = (
@@ -136,7 +136,7 @@ def _of_live(model: LiveModel) -> Iterator[Alert]:
 
 
 def _of_successor(version: Version) -> Iterator[Alert]:
-    """An upgrade gives a live version a successor, to which its tests and its recalibration do not apply."""
+    """Yields alerts for an upgrade's successor that lacks a test, or its predecessor's recalibration."""
     if not (old := version.replaces):
         return
     if not external_tests.standing(version):

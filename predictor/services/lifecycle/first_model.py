@@ -1,4 +1,4 @@
-"""The model that a new site starts with."""
+"""A new site starts with one model, which is trained from the bundled patients."""
 
 from django.db import transaction
 
@@ -13,7 +13,7 @@ from predictor.services.versions import versions
 
 @transaction.atomic
 def train() -> None:
-    """Trains it from the bundled patients, with the search that the paper used, and makes it live."""
+    """Trains the first model, with the search that the paper used, and makes it live."""
     new = training.train_here(
         [datasets.add_bundled()], TrainingOptions(search="pso", fitness="cfs", start="cases")
     )
@@ -22,7 +22,7 @@ def train() -> None:
 
 
 def shift_to_chest_pain_clinic(*, user: User) -> None:
-    """For the set-up page. It leaves alone a model that anyone has trained or recalibrated."""
+    """Gives the first model the guideline's start, unless anyone has already changed it."""
     live = DiagnosticModel.objects.get(name=DEFAULT_MODEL).live_version
     if live and not live.trained_by_id and not live.calibration and not live.shifted:
         run = training.recalibrate(user=user, version=live, target=CHEST_PAIN_CLINIC)

@@ -1,4 +1,4 @@
-"""Moving a version's estimates to other patients, with no new search and the same cases."""
+"""Recalibration fits a version's estimates to other patients, and keeps its cases and findings."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -39,7 +39,7 @@ OnProgress = Callable[[float], None]
 
 @dataclass(frozen=True)
 class Target:
-    """A stated prevalence, a dataset whose outcomes show it, or the guideline's start."""
+    """A target is what a version is recalibrated to: a prevalence, a dataset, or the guideline's start."""
 
     prevalence: float | None = None
     dataset: Dataset | None = None
@@ -69,8 +69,8 @@ def check(version: Version, target: Target) -> None:
         _patients_to_fit(scorer, seen, target.dataset, chained=version.takes_chain)
 
 
-def setting_of(version: Version) -> Target:
-    """What retraining on the same datasets keeps."""
+def target_of(version: Version) -> Target:
+    """Returns the target that a version was recalibrated to, which retraining on its datasets keeps."""
     if version.calibration_dataset and not version.calibration_dataset.withdrawn_at:
         return Target(dataset=version.calibration_dataset, population=version.population)
     if version.prevalence:
@@ -79,7 +79,7 @@ def setting_of(version: Version) -> Target:
 
 
 def apply(new: NewVersion, target: Target, on_progress: OnProgress) -> NewVersion:
-    """`new` has the validation of its own cases. Any calibration that it has is replaced."""
+    """Recalibrates a version in place of any earlier calibration. `new` has its own cases' validation."""
     chained = new.datasets[0].coronary and new.options.classifier != "paper_knn"
     if target.dataset:
         if chained and not new.stored.chain:
@@ -101,7 +101,7 @@ def apply(new: NewVersion, target: Target, on_progress: OnProgress) -> NewVersio
 
 
 def with_start(new: NewVersion, start: Start, on_progress: OnProgress) -> NewVersion:
-    """The same coronary cases in the published chain with this start, which is validated if it is new."""
+    """Puts the same coronary cases in the published chain with this start, and validates it if new."""
     if (chain := new.stored.chain) and chain.start == start and not chain.recalibration:
         return new
     cases, dataset_ids, rows = datasets.pooled(tuple(new.datasets))

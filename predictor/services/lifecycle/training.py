@@ -1,4 +1,4 @@
-"""Training runs, which make a model's next version by training or by recalibrating."""
+"""A training run makes a model's next version, by training or by recalibrating."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -41,7 +41,7 @@ def runs() -> QuerySet[TrainingRun]:
 
 
 def options_from(stored: Mapping[str, Any]) -> TrainingOptions:
-    """From JSON, in which the lists of findings are not tuples."""
+    """Reads training options from JSON, where the tuples of findings are lists."""
     return TrainingOptions(
         **{**stored, **{key: tuple(stored.get(key, ())) for key in ("required", "excluded")}}
     )
@@ -55,7 +55,7 @@ def start(
     options: TrainingOptions,
     keep_findings: bool = False,
 ) -> TrainingRun:
-    """Asking again while the same run is unfinished gives that run."""
+    """Starts a training run. If the same run is still unfinished, it returns that one instead."""
     if not chosen:
         raise Invalid("Choose a dataset.", field="dataset")
     chosen = sorted(set(chosen), key=lambda dataset: dataset.pk)
@@ -71,7 +71,7 @@ def start(
     with _blamed_on("dataset"):
         folds = pipeline.plan(cases, options, coronary=chosen[0].coronary)
     same_cases = current and set(current.datasets.all()) == set(chosen)
-    target = recalibration.setting_of(current) if current and same_cases else Target()
+    target = recalibration.target_of(current) if current and same_cases else Target()
     if target.start and options.classifier == "paper_knn":  # it has no chain to start
         target = replace(target, start="", prevalence=CLINIC_PREVALENCE)
     with transaction.atomic():
@@ -82,7 +82,7 @@ def start(
 
 
 def recalibrate(*, user: User, version: Version, target: Target) -> TrainingRun:
-    """A small one has ended on return, and a large one is left to a worker."""
+    """Starts a recalibration. A small one has ended on return, and a large one is left to a worker."""
     recalibration.check(version, target)
     return _recalibrate(user, version, target)
 
@@ -99,7 +99,7 @@ def _recalibrate(user: User, version: Version, target: Target) -> TrainingRun:
     # A new start is validated afresh, which repeats each fold's search.
     options = options_from(version.options)
     quick_search = options.fitness != "knn" and options.particles * options.generations <= MOST_SEARCHED_HERE
-    here = versions.needs_no_worker(version, target.dataset) and (quick_search or not version.coronary)
+    here = versions.needs_no_worker(version, target.dataset) and (quick_search or not version.takes_chain)
     run = TrainingRun(model=version.model, options=version.options, recalibrated_from=version.original)
     run = _submit(user, run, list(version.datasets.all()), target, 1, here=here)
     if here:
@@ -154,14 +154,14 @@ def work(claim: jobs.Claim) -> jobs.Store:
 
 
 def train_here(chosen: Sequence[Dataset], options: TrainingOptions) -> NewVersion:
-    """A whole run in this process, for when no worker is running yet."""
+    """Does a whole run in this process, for when no worker is running yet."""
     with _blamed_on("dataset"):
         trained = pipeline.train(_pooled(tuple(chosen))[0], options, coronary=chosen[0].coronary)
     return _described(trained, tuple(chosen), options)
 
 
 def repeat(version: Version) -> NewVersion:
-    """The run that made this version, made again now, but without any finding that has since been hidden."""
+    """Repeats the run that made a version, but without any finding that has since been hidden."""
     chosen, options = list(version.datasets.order_by("pk")), options_from(version.options)
     hidden = datasets.hidden_columns(chosen)
     required, excluded = (
@@ -202,7 +202,7 @@ def _request(run: TrainingRun) -> tuple[object, ...]:
 def _keeping(
     current: Version | None, chosen: Sequence[Dataset], options: TrainingOptions, names: list[str]
 ) -> tuple[TrainingOptions, list[str]]:
-    """For a run that keeps the current findings: its options, and its `TrainingRun.kept`.
+    """Returns the options and `TrainingRun.kept` for a run that keeps the current findings.
 
     `names` are the findings of the chosen datasets.
     """
@@ -215,7 +215,7 @@ def _keeping(
     fixed = options.keeping(kept, among=names)
     searched = current.model.versions.exclude(options__search="none")
     seen = list(datasets.ready().filter(versions__in=searched).distinct())
-    if all(unseen_patients.rows(seen, dataset)[0].all() for dataset in chosen):
+    if all(unseen_patients.new_rows(seen, dataset)[0].all() for dataset in chosen):
         return fixed, []
     # Findings that were chosen on some of these patients would look too good on them, even if they were
     # noise. So each fold makes its own search, as it does in any other run.
@@ -241,7 +241,7 @@ def _described(
 
 
 def as_new(version: Version) -> NewVersion:
-    """A stored version's cases and validation, to make another version from."""
+    """Copies a stored version's cases and validation, so that another version can be made from them."""
     return NewVersion(
         datasets=list(version.datasets.order_by("pk")),
         options=options_from(version.options),

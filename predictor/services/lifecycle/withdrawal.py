@@ -1,4 +1,4 @@
-"""Withdrawing a dataset, which leaves nothing of its file anywhere."""
+"""Withdrawing a dataset erases everything that came from its file."""
 
 from contextlib import suppress
 from copy import copy
@@ -21,7 +21,7 @@ from predictor.tables.review.reading import Reading
 
 
 def withdraw(*, user: User, dataset: Dataset) -> None:
-    """Erases its cases and its description, and the stored model of every version that holds them."""
+    """Erases a dataset's cases and description, and the stored model of every version that holds them."""
     with transaction.atomic():
         batches.erase(batches.quoting(dataset))
         versions.erase(dataset)
@@ -57,7 +57,7 @@ def _remove_from_other_readings(dataset: Dataset) -> None:
 
 
 def _erase(dataset: Dataset) -> None:
-    """What the admin stated of it stays, as do its dates and its number of cases."""
+    """Blanks the dataset's row, but for what the admin stated, its dates and its number of cases."""
     Blob.erase(dataset.cases_id)
     dataset.cases = dataset.reading = dataset.codebook = None
     if tuple(dataset.class_counts) != CORONARY_CLASSES:

@@ -84,7 +84,7 @@ def _add_chain(old: Version) -> str:
 
 def _recalibrated_like(old: Version, plain: NewVersion) -> NewVersion:
     """Returns `plain`, recalibrated to the patients that `old` was meant for."""
-    target = recalibration.setting_of(old)
+    target = recalibration.target_of(old)
     if old.prevalence == CLINIC_PREVALENCE and all(each.bundled for each in old.datasets.all()):
         target = replace(recalibration.CHEST_PAIN_CLINIC, population=old.population)
     if target:

@@ -38,5 +38,5 @@ def settle(*, user: User, dataset: Dataset, shown: Collection[str], codebook_is_
     current.hidden_confirmed = True
     current.codebook_confirmed |= codebook_is_right
     current.save(update_fields=["hidden", "hidden_confirmed", "codebook_confirmed"])
-    versions.revise(current)
+    versions.invalidate_findings(current)
     audit.record(user, Action.HIDDEN_COLUMN_REVIEWED, datasets.audit_name(current))

@@ -1,1 +1,1 @@
-"""Model versions: storing them, finding them, and holding the open ones in memory."""
+"""This package stores model versions, finds them, and holds the open ones in memory."""

@@ -1,4 +1,4 @@
-"""The probabilities that a version's validation gave each patient, from a fold that had not seen them."""
+"""Held-out scores are the probabilities that validation gave each patient, from a fold that left them out."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -39,7 +39,7 @@ class HeldOutScores:
         return type(self)(self.datasets[chosen], self.rows[chosen], self.probabilities[chosen])
 
     def probabilities_of(self, dataset: int, rows: Ints) -> Floats:
-        """For those rows of a dataset, with NaN for any that was not held out."""
+        """Returns the probabilities of these rows of a dataset, with NaN for any that was not held out."""
         own = self.datasets == dataset
         by_row = np.full((max(self.rows.max(), rows.max()) + 1, self.probabilities.shape[1]), np.nan)
         by_row[self.rows[own]] = self.probabilities[own]

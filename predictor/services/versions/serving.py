@@ -1,4 +1,4 @@
-"""The opened versions that a process holds in memory.
+"""Each process keeps the versions that it has opened in memory.
 
 Each request asks the database which version is live, so every process follows an activation at once.
 """
@@ -28,14 +28,14 @@ WATCH_SECONDS = 1
 
 
 class Disclosed(TypedDict):
-    """What is shown of a stored case. Both are None once it is withdrawn."""
+    """This holds what may be shown of a stored case. Both values are None once the case is withdrawn."""
 
     outcome: str | None
     findings: dict[str, Value] | None
 
 
 class LoadedVersion:
-    """A version with its stored model. An answer takes everything from one of these."""
+    """A loaded version has its stored model open. Each answer takes everything from one of these."""
 
     def __init__(self, version: Version, stored: StoredModel) -> None:
         self.version = version
@@ -47,24 +47,24 @@ class LoadedVersion:
 
     @cached_property
     def hidden(self) -> set[str]:
-        """The columns that may identify a patient. Clinicians are shown nothing of them."""
+        """Names the columns that may identify a patient. Clinicians are shown nothing of them."""
         served = self.version.model.versions.filter(stored__isnull=False)
         return datasets.hidden_columns(datasets.ready().filter(versions__in=served).distinct())
 
     @cached_property
     def accepted(self) -> dict[str, Finding]:
-        """What a patient may be sent with: the version's own findings, then those that are only stored."""
+        """Returns the findings that a client may send: the version's own, then those that are only stored."""
         others = [*KNOWN.values(), *(f for f in self.version.model.findings if f.name not in self.hidden)]
         own = {finding.name: finding for finding in self.findings}
         return own | {finding.name: finding for finding in others if finding.name not in own}
 
     @cached_property
     def validated_columns(self) -> list[int]:
-        """The positions in `accepted` of the findings that the version's validation folds hold."""
+        """Returns the positions in `accepted` of the findings that the validation folds hold."""
         return [list(self.accepted).index(name) for name in self.stored.fold_models.cases.names]
 
     def _case(self, row: int) -> Disclosed:
-        """All that may be disclosed about a stored case."""
+        """Returns all that may be disclosed about a stored case."""
         cases = self.stored.classifier.cases
         codes = zip(self.findings, cases.values[row].tolist(), strict=True)
         return {

@@ -1,4 +1,4 @@
-"""Storing versions, finding them, and erasing what they hold of a withdrawn dataset."""
+"""This module stores versions, finds them, and erases what they hold of a withdrawn dataset."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
@@ -28,7 +28,7 @@ MOST_ROWS_HERE = 5000  # a test or recalibration of up to this many patients is 
 
 @dataclass(frozen=True)
 class NewVersion:
-    """A version that is worked out and not yet stored. `Version` explains the fields."""
+    """A new version is one that is worked out and not yet stored. `Version` explains its fields."""
 
     datasets: Sequence[Dataset]
     options: TrainingOptions
@@ -44,7 +44,7 @@ class NewVersion:
 
 
 def models_for(user: User) -> QuerySet[DiagnosticModel]:
-    """A clinician sees the models that have a live version."""
+    """Returns the models that a user may see. A clinician sees only those with a live version."""
     trained = (
         DiagnosticModel.objects.filter(latest_number__gt=0)
         .select_related("live_version__model")
@@ -54,12 +54,12 @@ def models_for(user: User) -> QuerySet[DiagnosticModel]:
 
 
 def without_reports() -> QuerySet[Version]:
-    """For a list that only names each row's version and words its diagnosis."""
+    """Returns all versions without their large fields, for lists that only name them."""
     return Version.objects.select_related("model").defer("report", "columns", "comparisons", "options")
 
 
 def visible_to(user: User) -> QuerySet[Version]:
-    """A clinician sees the versions that are or were live, since their own results name those."""
+    """Returns the versions that a user may see. A clinician sees those that are or were live."""
     stored = Version.objects.select_related("model", "trained_by")
     return stored if user.is_admin else stored.filter(pk__in=Activation.objects.values("version"))
 
@@ -86,13 +86,13 @@ def identical_to(version: Version) -> list[Version]:
 
 
 def require_usable(version: Version) -> None:
-    """For whatever would make it live, test it or build on it."""
+    """Raises Conflict if the version can no longer be made live, tested or built on."""
     if version.barred:
         raise Conflict(version.barred)
 
 
 def needs_no_worker(version: Version, dataset: Dataset | None) -> bool:
-    """Whether a test or recalibration of it is small enough to be done in the request."""
+    """Says whether a test or recalibration is small enough to be done within the request."""
     return version.rows + (dataset.rows if dataset else 0) <= MOST_ROWS_HERE
 
 
@@ -113,7 +113,7 @@ def check_fit(model: DiagnosticModel, chosen: Sequence[Dataset]) -> None:
 def add(
     *, user: User | None, model: DiagnosticModel, new: NewVersion, recalibrated_from: Version | None = None
 ) -> Version:
-    """Call inside a transaction. The new version is not live."""
+    """Stores a model's next version, which is not live. Call it inside a transaction."""
     model = DiagnosticModel.objects.select_for_update().get(pk=model.pk)
     needed = {dataset.pk for dataset in (*new.datasets, new.calibration_dataset) if dataset}
     if datasets.ready().filter(pk__in=needed).count() < len(needed):
@@ -161,7 +161,7 @@ def add_with_source(
 
 
 def _calibration(stored: StoredModel) -> LogOddsLine | None:
-    """How a model's log-odds are moved from those of its cases' own vote, or of the published chain."""
+    """Returns the intercept and weights that move a model from its own vote, or the published chain."""
     line, chain = stored.classifier.calibration, stored.chain
     if chain and chain.recalibration:
         return cast(LogOddsLine, chain.recalibration._asdict())
@@ -170,8 +170,8 @@ def _calibration(stored: StoredModel) -> LogOddsLine | None:
     return LogOddsLine(intercept=line.intercept, slope=line.slope) if line else None
 
 
-def revise(dataset: Dataset) -> None:
-    """Has every process read again what this dataset adds to its models' findings."""
+def invalidate_findings(dataset: Dataset) -> None:
+    """Makes every process read again the findings that this dataset adds to its models."""
     DiagnosticModel.objects.filter(versions__datasets=dataset).update(revision=F("revision") + 1)
 
 
@@ -187,7 +187,7 @@ def erase(dataset: Dataset) -> None:
         raise Conflict(
             f"{version} is live and uses this dataset. Make another version live first, or retire the model."
         )
-    revise(dataset)
+    invalidate_findings(dataset)
     for activation in Activation.objects.exclude(overridden=[]):  # a concern names the dataset of its test
         renamed = [each.replace(f"“{dataset}”", "a withdrawn dataset") for each in activation.overridden]
         Activation.objects.filter(pk=activation.pk).update(overridden=renamed)
@@ -213,7 +213,7 @@ def _known(by_finding: Mapping[str, float]) -> dict[str, float]:
 
 
 def _with_known_names(options: Mapping[str, object]) -> dict[str, object]:
-    """The options that are lists hold names of findings."""
+    """Removes a file's own column names from the options that list findings."""
     return {
         option: [name for name in value if name in KNOWN] if isinstance(value, list) else value
         for option, value in options.items()
@@ -221,7 +221,7 @@ def _with_known_names(options: Mapping[str, object]) -> dict[str, object]:
 
 
 def _unnamed(version: Version) -> list[list[str | int]]:
-    """Another outcome's classes are words from the file. Only a version that gave results needs them."""
+    """Returns the class counts without the classes' names, which came from the file unless it is coronary."""
     if version.coronary:
         return version.counts
     return [[f"Outcome {number}", count] for number, (_, count) in enumerate(version.counts, 1)]

@@ -1,4 +1,4 @@
-"""What an analyst takes away: a version's report, a test's scores and a dataset's cases."""
+"""These views give an analyst a version's report, a test's scores and a dataset's cases."""
 
 from importlib.metadata import version as release_of
 
@@ -31,7 +31,7 @@ def report(request: SignedIn, model: str, number: int) -> HttpResponse:
         "version": version,
         "facts": facts,
         "taken_down": external_tests.of(*facts.evidence.same_cases).exclude(taken_down_at=None),
-        "comparisons": comparisons.made(version),
+        "comparisons": comparisons.stored(version),
         "warnings": list(dict.fromkeys([*facts.warnings, *activation.concerns(version)])),
         "own_use": MonitoringPresenter(facts.evidence.monitor),
         "model_use": MonitoringPresenter(Monitor.of_model(version.model)),

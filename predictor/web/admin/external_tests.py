@@ -1,4 +1,4 @@
-"""Testing a version on another dataset."""
+"""These pages test a version on another dataset, and show the result."""
 
 from django import forms
 from django.contrib import messages
@@ -63,7 +63,7 @@ def start(request: SignedIn, model: str, number: int) -> HttpResponse:
 
 @form_page
 def result(request: SignedIn, model: str, number: int, pk: int) -> HttpResponse:
-    """Posting takes it down."""
+    """Shows a test's result, and on a POST takes the test down."""
     test, form = find(request, model, number, pk), TakeDownForm(posted(request))
     if form.is_valid():
         with shown_on(form):

@@ -1,4 +1,4 @@
-"""Models and their versions: comparing them, making one live, rolling back and retiring."""
+"""These pages list models and versions, make a version live, and retire a model."""
 
 from django import forms
 from django.contrib import messages
@@ -86,7 +86,7 @@ def retire(request: SignedIn, model: str) -> HttpResponse:
 
 @form_page
 def version(request: SignedIn, model: str, number: int) -> HttpResponse:
-    """Posting makes it live."""
+    """Shows a version beside the live one, and on a POST makes it live."""
     found = versions.find(user=request.user, model_name=model, number=number)
     form = ActivationForm(posted(request))
     if form.is_valid():

@@ -1,4 +1,4 @@
-"""How a model, or one version of it, has been used, and how right it has been."""
+"""These pages show how a model, or one version of it, has been used, and how right it has been."""
 
 from collections.abc import Iterator
 
@@ -64,7 +64,7 @@ def make_dataset(request: SignedIn, model: str) -> HttpResponse:
 def _presenter(
     request: SignedIn, form: PeriodForm, model: str, number: int | None
 ) -> MonitoringPresenter | None:
-    """None if the form has errors."""
+    """Returns the presenter for the chosen period, or None if the form has errors."""
     if form.is_valid():
         with shown_on(form):
             if number is None:

@@ -1,4 +1,4 @@
-"""What monitoring found, in tables and charts, for its page and for the report."""
+"""This module puts what monitoring found into tables and charts, for its page and for the report."""
 
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -31,7 +31,7 @@ class MonitoringPresenter:
 
     @cached_property
     def seen(self) -> Monitoring:
-        return self.monitor.everything()
+        return self.monitor.summary()
 
     @cached_property
     def evaluation(self) -> EvaluationPresenter | None:

@@ -1,4 +1,4 @@
-"""The admin's front page."""
+"""The overview is the admin's front page, with the alerts and the models in service."""
 
 from django.http import HttpResponse
 from django.shortcuts import render

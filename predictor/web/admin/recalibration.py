@@ -1,4 +1,4 @@
-"""Recalibrating a version: to a dataset, the outcomes confirmed here, the guideline, or a prevalence."""
+"""This page recalibrates a version to a dataset, this site's work-ups, the guideline, or a prevalence."""
 
 from django import forms
 from django.http import HttpResponse, QueryDict
@@ -71,7 +71,7 @@ class RecalibrationForm(Form):
 
     @property
     def target(self) -> Target:
-        """The chosen target, for any choice but this site's own work-ups."""
+        """Returns the chosen target, for any choice but this site's own work-ups."""
         given = self.cleaned_data
         if given["source"] == STATED:
             return Target(prevalence=given["prevalence"] / 100, population=given["population"])

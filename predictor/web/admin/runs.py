@@ -1,4 +1,4 @@
-"""Training runs: starting, watching and cancelling them."""
+"""These pages start, watch and cancel training runs."""
 
 from functools import partial
 

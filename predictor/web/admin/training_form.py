@@ -1,4 +1,4 @@
-"""The form that starts a training run."""
+"""This form starts a training run."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import Field, asdict, fields
@@ -20,7 +20,7 @@ LONGEST_NAME = DiagnosticModel._meta.get_field("name").max_length
 
 
 def address(model: DiagnosticModel, chosen: Iterable[Dataset], options: Mapping[str, object]) -> str:
-    """Of the form, filled in to repeat an earlier run."""
+    """Returns the form's address, with a query that fills it in to repeat an earlier run."""
     defaults = asdict(TrainingOptions())
     changed = {name: value for name, value in options.items() if value != defaults[name]}
     # A model whose first run made no version is not among the choices yet.
@@ -55,7 +55,7 @@ class TrainingForm(Form):
     )
 
     def __init__(self, data: QueryDict | None, query: QueryDict, models: Sequence[DiagnosticModel]) -> None:
-        """`query` holds the first values of a form that has not been sent."""
+        """Builds the form. `query` holds the first values of a form that has not been sent."""
         super().__init__(data, initial=query.dict())
         self.models = models
         self.offered = {str(dataset.pk): dataset for dataset in datasets.ready()}
@@ -122,7 +122,7 @@ class TrainingForm(Form):
         return name
 
     def _suggest_model(self, dataset: Dataset) -> None:
-        """The one model that it has trained, or a new one if none has its outcome. Else the admin chooses."""
+        """Selects the one model that a dataset has trained, or a new one if none has its outcome."""
         owners = set(dataset.versions.values_list("model__name", flat=True))
         if len(owners) == 1:
             self.initial.setdefault("model", owners.pop())

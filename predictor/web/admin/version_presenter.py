@@ -1,4 +1,4 @@
-"""What an admin reads about a version before making it live."""
+"""This module presents what an admin reads about a version before making it live."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -35,7 +35,7 @@ class VersionPresenter:
 
     @cached_property
     def live(self) -> Version | None:
-        """None unless another version is live."""
+        """Returns the live version, or None unless that is another one."""
         return None if self.version.is_live else self.version.model.live_version
 
     @cached_property
@@ -78,13 +78,13 @@ class VersionPresenter:
 
     @property
     def tests(self) -> list[ExternalTestPresenter]:
-        """Every test of this version and of those identical to it, finished or not."""
+        """Returns every test of this version and of those identical to it, finished or not."""
         found = external_tests.of(self.version, *self.evidence.identical)
         return [ExternalTestPresenter(test, self.version) for test in found]
 
     @property
     def for_other_patients(self) -> bool:
-        """Whether its estimates are for other patients than the live version's are."""
+        """Says whether its estimates are for other patients than the live version's are."""
         version, live = self.version, self.live or self.version
         return (version.population, version.prevalence, version.shifted) != (
             live.population,
@@ -94,7 +94,7 @@ class VersionPresenter:
 
     @property
     def findings(self) -> list[tuple[str, str]]:
-        """Each label, with what making this version live does to it on the clinicians' form."""
+        """Returns each finding's label, with whether this version adds or removes it."""
         own = {finding.name: finding.label for finding in self.version.findings}
         live = {finding.name: finding.label for finding in (self.live or self.version).findings}
         return [
@@ -104,7 +104,7 @@ class VersionPresenter:
 
     @property
     def extremes(self) -> FigureTable | None:
-        """The kinds of patient that it rates highest and lowest. A backwards model shows here."""
+        """Describes the patients that it rates highest and lowest, which shows up a backwards model."""
         try:
             lowest, highest = profiles.extremes(serving.load(self.version).stored.classifier)
         except Unavailable:

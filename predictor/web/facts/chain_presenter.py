@@ -1,4 +1,4 @@
-"""The steps and rules of a coronary version in words, for the facts page and the report.
+"""This module words a coronary version's steps and rules, for the facts page and the report.
 
 Every threshold and ratio is read from `predictor.clinical`, so that this text cannot drift from the rules.
 """
@@ -33,7 +33,7 @@ class ChainPresenter:
 
     @property
     def steps(self) -> FigureTable | None:
-        """Each step of the estimate, with what it rests on. None if there is no chain, or it cannot open."""
+        """Lists what each step of the estimate rests on. It is None if there is no chain to open."""
         if self._published is None:
             return None
         validated = listed([quoted(each.name) for each in self._validated_on])
@@ -67,7 +67,7 @@ class ChainPresenter:
 
     @cached_property
     def _published(self) -> set[str] | None:
-        """The findings to which the stored cases give no weight, and that a published figure counts."""
+        """Names the findings that the stored cases do not weigh, and that a published figure counts."""
         try:
             scorer = serving.load(self.version).scorer if self.version.start else None
         except Unavailable:

@@ -1,4 +1,4 @@
-"""A report's charts. Each is an image with its numbers as a table, and is drawn only when it is asked for."""
+"""Each chart of an evaluation is an image with its numbers as a table, and is drawn only on request."""
 
 import base64
 import hashlib
@@ -33,7 +33,7 @@ class Chart:
 
     @cached_property
     def key(self) -> str:
-        """It changes with the numbers. It names the cached drawing, and is part of the image's address."""
+        """Returns a digest of the numbers, which names the cached drawing and is part of its address."""
         return hashlib.sha256(repr((self.draw.args, self.draw.keywords)).encode()).hexdigest()[:20]
 
     @property
@@ -43,7 +43,7 @@ class Chart:
 
     @property
     def data_url(self) -> str:
-        """For a document that must need no other file."""
+        """Returns the image as a data URL, for a document that must need no other file."""
         return f"data:image/svg+xml;base64,{base64.b64encode(self.svg).decode()}"
 
 

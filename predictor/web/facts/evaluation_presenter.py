@@ -1,4 +1,4 @@
-"""One evaluation in words, tables and charts, alike for a validation, a test and monitoring."""
+"""This module puts a validation, a test or monitoring into the same words, tables and charts."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -41,21 +41,21 @@ class EvaluationPresenter:
 
     @property
     def tested_of(self) -> str:
-        """How many of the patients were tested, such as "60 of 150". It is empty if all were."""
+        """Says how many of the patients were tested, such as "60 of 150". It is empty if all were."""
         untested = self.report.get("untested", 0)
         tested = self.version.rows if self.report.get("sample") else self.report["cases"]
         return f"{tested:,} of {tested + untested:,}" if untested else ""
 
     @property
     def selection(self) -> str:
-        """The warning that these figures leave out the untested patients. It is empty if there are none."""
+        """Warns that these figures leave out the untested patients. It is empty if there are none."""
         if not self.tested_of:
             return ""
         warning = (
             f"Only {self.tested_of} patients have an outcome, and these figures are of those tested patients "
             "alone. They were chosen for testing, so they tend to be the sicker ones."
         )
-        if self.version.coronary:
+        if self.report["ruled_out"]:
             warning += (
                 " Among all patients, expect lower sensitivity, higher specificity, and less disease among "
                 "those called “unlikely”."
@@ -127,7 +127,7 @@ class EvaluationPresenter:
             ["Measure", *(f"At {point['threshold']:.0%}" for point in points)],
             rows,
             crowded=True,
-            note=note if self.version.coronary else "",
+            note=note if self.report["ruled_out"] else "",
         )
 
     @property
@@ -224,7 +224,7 @@ class EvaluationPresenter:
 
     @property
     def not_judged(self) -> list[str]:
-        """What these patients could not show."""
+        """Lists what these patients could not show."""
         return list(self._not_judged())
 
     @property

@@ -1,4 +1,4 @@
-"""A test on another dataset, in words."""
+"""This module puts a test on another dataset into words."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,7 +18,7 @@ class ExternalTestPresenter:
 
     @property
     def whose(self) -> str:
-        """Which version was tested, and how it stands to the page's. It is empty if they are one."""
+        """Says which version was tested, and how it stands to the page's. It is empty if they are one."""
         tested, version = self.test.version, self.page_of
         if not version or tested == version:
             return ""
@@ -37,7 +37,7 @@ class ExternalTestPresenter:
 
     @property
     def judged(self) -> bool:
-        """Whether its figures may stand by themselves, as a measure of the version."""
+        """Says whether the test's figures may stand by themselves, as a measure of the version."""
         return bool(self.evaluation) and not self.test.inconclusive and not self.test.taken_down_at
 
     @property

@@ -1,4 +1,4 @@
-"""Figures in words, and the tables that hold them."""
+"""This module formats figures, and builds the tables that hold them."""
 
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
@@ -34,7 +34,7 @@ HEADLINE = ("auc", "accuracy", "brier")
 
 @dataclass(frozen=True)
 class Cell:
-    """A figure or a name, with its interval or meaning in smaller type."""
+    """A cell holds a figure or a name, with its interval or meaning in smaller type."""
 
     text: str
     detail: str = ""
@@ -43,7 +43,7 @@ class Cell:
 
 @dataclass(frozen=True)
 class FigureTable:
-    """Each row's first cell is its heading."""
+    """This is a table of figures, in which each row's first cell is its heading."""
 
     caption: str
     header: Sequence[str]
@@ -53,7 +53,7 @@ class FigureTable:
 
     @property
     def labelled(self) -> list[list[tuple[str, Cell]]]:
-        """Each cell with its column's heading, which a phone shows beside it."""
+        """Pairs each cell with its column's heading, which a phone shows beside it."""
         return [list(zip(self.header, row, strict=True)) for row in self.rows]
 
 
@@ -88,7 +88,7 @@ def headline(report: Summary) -> list[tuple[Metric, Cell]]:
 
 
 def by_metric(caption: str, reports: Mapping[str, Summary], without: Container[str] = ()) -> FigureTable:
-    """Every metric, with one column for each report."""
+    """Builds a table of every metric, with one column for each report."""
     rows = [
         [Cell(metric.label, metric.meaning), *(figure(report, key) for report in reports.values())]
         for key, metric in METRICS.items()
@@ -106,6 +106,6 @@ def classes(cases: DescribedCases) -> FigureTable:
 
 
 def share(count: float, total: float = 1) -> str:
-    """Only none is 0%, and only all is 100%."""
+    """Formats a share as a percentage. Only none is 0%, and only all is 100%."""
     rounded = f"{count / total:.0%}"
     return {"0%": "under 1%", "100%": "over 99%"}.get(rounded, rounded) if 0 < count < total else rounded

@@ -1,4 +1,4 @@
-"""What the facts page and the report say of a version's data, method, tests and limits."""
+"""This module presents a version's data, method, tests and limits, for the facts page and the report."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -15,7 +15,7 @@ from predictor.services.evaluation.evidence import Evidence
 from predictor.services.lifecycle import activation
 from predictor.tables.problems import counted, listed, quoted
 from predictor.web.facts import charts, figures
-from predictor.web.facts.chain_presenter import NOT_REVIEWED, ChainPresenter
+from predictor.web.facts.chain_presenter import ChainPresenter
 from predictor.web.facts.evaluation_presenter import AT_A_THRESHOLD, EvaluationPresenter
 from predictor.web.facts.external_test_presenter import ExternalTestPresenter
 from predictor.web.facts.figures import METRICS, Cell, FigureTable
@@ -34,7 +34,7 @@ _FITNESSES = {
 
 
 def settings(options: Mapping[str, object]) -> list[tuple[str, str]]:
-    """The advanced options of a run or a version, in the form's words."""
+    """Returns the advanced options of a run or a version, in the form's words."""
     return [
         (about["label"], about["choices"][value] if "choices" in about else str(value))
         for option in fields(TrainingOptions)
@@ -84,7 +84,7 @@ class FactsPresenter:
 
     @cached_property
     def labels(self) -> dict[str, str]:
-        """Of every finding that it could have chosen."""
+        """Returns the label of every finding that the version could have chosen."""
         return {column["name"]: column["label"] for dataset in self.datasets for column in dataset.columns}
 
     @cached_property
@@ -105,7 +105,7 @@ class FactsPresenter:
 
     @property
     def choice(self) -> str:
-        """How the findings were chosen."""
+        """Says how the findings were chosen."""
         options, offered = self.version.options, len({*self.report["chosen"], *self.version.features})
         if options["search"] == "none":
             said = ["There was no search: every finding that was not excluded is used."]
@@ -163,7 +163,7 @@ class FactsPresenter:
 
     @property
     def shifted(self) -> FigureTable | None:
-        """What the validation's figures become at a stated prevalence, by Bayes' rule."""
+        """Works out what the validation's figures become at a stated prevalence, by Bayes' rule."""
         prevalence, shift = self.version.prevalence, self.version.calibration
         points = self.report["decision_curve"]
         if not prevalence or not shift or not points or "sensitivity" not in points[0]:
@@ -202,12 +202,12 @@ class FactsPresenter:
 
     @property
     def tested(self) -> bool:
-        """Whether a test on other patients was able to judge this very model."""
+        """Says whether a test on other patients was able to judge this very model."""
         return any(each.judged for each in self.tests)
 
     @cached_property
     def warnings(self) -> list[str]:
-        """What stands against the version, whether or not it is live."""
+        """Lists what stands against the version, whether or not it is live."""
         return [*activation.flaws(self.version), *map(str, self.evidence.failures)]
 
     @property
@@ -215,8 +215,8 @@ class FactsPresenter:
         version = self.version
         yield from self.warnings
         yield "It knows only patients like those described here. In others its probabilities may be wrong."
-        if version.coronary:
-            yield NOT_REVIEWED
+        if self.chain:
+            yield self.chain.not_reviewed
         if version.obsolete:
             yield "An earlier release trained it, and its estimate could fall as a finding got worse."
         if not self.tested:

@@ -128,7 +128,7 @@ def test_another_outcome_is_judged_by_the_probabilities_that_were_given(admin, c
     made = [predictions.assess(user=admin, model=model, findings={"rate": rate}) for rate in rates.tolist()]
     for assessment, at in zip(made, truth, strict=True):
         results.record(user=admin, work_up=assessment.work_up, outcome=classes[at])
-    seen = monitoring.Monitor.of_version(version).everything()
+    seen = monitoring.Monitor.of_version(version).summary()
     (month,) = seen["use"]
     assert Counter(month["diagnoses"]) == Counter(each.diagnosis for each in made)
     assert month["confirmed"] == seen["report"]["cases"] == 36
