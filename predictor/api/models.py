@@ -69,6 +69,9 @@ class ComparisonSerializer(serializers.Serializer):
         help_text="This version's figure less the live one's.",
     )
     interval = pair(source="difference.interval", allow_null=True)
+    ruled_out = Document(
+        help_text="Disease among those whom the `version` and the `live` one called unlikely, if known."
+    )
 
 
 class VersionSummarySerializer(serializers.Serializer):

@@ -53,6 +53,7 @@ class HeldOut(NamedTuple):
     rows: Ints  # positions in the run's cases
     folds: Ints
     probabilities: Floats  # row by class
+    bands: Ints | None  # by row, a position in `diagnosis.BANDS`; None unless the outcome is coronary
 
 
 class Trained(NamedTuple):
@@ -169,9 +170,8 @@ def restart(
         scorer = ChainScorer(fitted, chain := settings(fitted, known))
         folds.append(Fold(selected.names, chain, predict(scorer, unseen)))
         unmoved = scorer.with_settings(replace(chain, recalibration=None))
-        as_given.append(
-            {"probabilities": unmoved.probabilities(scorer.columns(unseen.findings, unseen.values))}
-        )
+        told = unmoved.score(scorer.columns(unseen.findings, unseen.values))
+        as_given.append({"probabilities": told.scores.probabilities, "bands": told.diagnoses})
     chain = replace(settings(classifier, learner.cases), recalibration=None)
     trained = _validated(learner, classifier, chain, folds, checkpoint)
     held_out = trained.held_out._replace(**in_row_order(as_given, learner.design.folds))
@@ -221,5 +221,7 @@ def _validated(
         [fold.chain for fold in folds],
         Performance(*(report["metrics"][name] or 0 for name in ("accuracy", "auc", "brier"))),
     )
-    held_out = HeldOut(learner.rows[design.rows], design.folds, predicted["probabilities"])
+    held_out = HeldOut(
+        learner.rows[design.rows], design.folds, predicted["probabilities"], predicted.get("bands")
+    )
     return Trained(StoredModel(classifier, fold_models, chain), report, held_out)

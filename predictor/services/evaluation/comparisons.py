@@ -12,12 +12,14 @@ import numpy as np
 from predictor.clinical.cases import Floats, Ints
 from predictor.learning.recalibration import Calibration
 from predictor.learning.validation import auc
+from predictor.learning.validation.evaluation import ruled_out
+from predictor.learning.validation.report import RuledOut
 from predictor.models import Dataset, Version
 from predictor.services.datasets import datasets
 from predictor.services.errors import Refused
 from predictor.services.evaluation import unseen_patients
 from predictor.services.versions import serving
-from predictor.services.versions.held_out import HeldOutScores
+from predictor.services.versions.held_out import NO_BAND, HeldOutScores
 
 MOST_PATIENTS = 20_000  # an admin is waiting, and more would hardly narrow the interval
 MEASURES = {"auc": "AUC", "brier": "Brier score"}
@@ -30,7 +32,8 @@ NOBODY = (
 
 @dataclass(frozen=True)
 class PairedDifference:
-    # Recalibration leaves the ranking as it is, so there the error of the probabilities is compared.
+    # Recalibration is meant to mend the probabilities and not the ranking,
+    # so there the error of the probabilities is compared.
     measure: Literal["auc", "brier"]
     patients: int
     version: float
@@ -45,6 +48,8 @@ class Comparison:
     live_version: int
     difference: PairedDifference | None
     why_none: str = ""
+    # Those whom each called "unlikely" among the same patients, as "version" and "live", if that is known.
+    ruled_out: dict[str, RuledOut] | None = None
 
     @property
     def verdict(self) -> Literal["better", "worse", "no_clear_difference", "not_compared"]:
@@ -65,6 +70,13 @@ class Comparison:
             f"{found.version:.3f}, against {found.live:.3f} for version {self.live_version}: a difference of "
             f"{found.difference:+z.3f} (95% interval {low:+z.3f} to {high:+z.3f})."
         )
+        if self.ruled_out:
+            ours, theirs = self.ruled_out["version"], self.ruled_out["live"]
+            summary += (
+                f" It called {ours['cases']:,} of them “unlikely”, of whom {ours['with_disease']:,} had "
+                f"disease, against {theirs['with_disease']:,} of {theirs['cases']:,} for version "
+                f"{self.live_version}."
+            )
         doubt = " Too little is recorded to be sure that none of them is among that version's cases."
         return summary if found.overlap_known else summary + doubt
 
@@ -106,19 +118,24 @@ def _compare(version: Version, live: Version) -> Comparison:
     if held_out is None or version.outcome.classes != live.outcome.classes:
         return Comparison(live.number, None, NOBODY)
     held_out = held_out.sample(MOST_PATIENTS)
-    outcomes, theirs, overlap_known = _live_scores(live, held_out)
+    outcomes, theirs, their_bands, overlap_known = _live_scores(live, held_out)
     both = ~np.isnan(theirs[:, 0])
     paired = _brier_difference if same_ranking else _auc_difference
     found = paired(outcomes[both], held_out.probabilities[both], theirs[both]) if both.any() else None
     if found is None:
         return Comparison(live.number, None, NOBODY)
-    return Comparison(live.number, replace(found, overlap_known=overlap_known))
+    missed = None
+    if held_out.bands is not None and (their_bands[both] != NO_BAND).all():
+        by_version = {"version": held_out.bands, "live": their_bands}
+        missed = {whose: ruled_out(outcomes[both] == 1, bands[both]) for whose, bands in by_version.items()}
+    return Comparison(live.number, replace(found, overlap_known=overlap_known), ruled_out=missed)
 
 
-def _live_scores(live: Version, held_out: HeldOutScores) -> tuple[Ints, Floats, bool]:
-    """Returns the outcomes and the live version's probabilities, with NaN where it has no fair one."""
+def _live_scores(live: Version, held_out: HeldOutScores) -> tuple[Ints, Floats, Ints, bool]:
+    """Returns the outcomes, and the live version's probabilities and bands where it has fair ones."""
     outcomes = np.zeros(len(held_out.rows), np.int64)
     theirs = np.full_like(held_out.probabilities, np.nan)
+    bands = np.full(len(outcomes), NO_BAND)
     scorer = serving.load(live).scorer
     overlap_known = True
     for dataset in Dataset.objects.filter(pk__in=np.unique(held_out.datasets).tolist()):
@@ -127,26 +144,27 @@ def _live_scores(live: Version, held_out: HeldOutScores) -> tuple[Ints, Floats, 
         cases = datasets.cases_of(dataset).rows(rows)
         outcomes[here] = cases.recode([], live.outcome.classes).outcomes
         if dataset in live.seen_datasets:
-            theirs[here] = _held_out_scores(live, dataset, rows)
+            theirs[here], bands[here] = _held_out_scores(live, dataset, rows)
             continue
         new, known = unseen_patients.new_rows(live.seen_datasets, dataset)
         overlap_known &= known
         values = scorer.columns(cases.findings, cases.values)
         if (scorable := new[rows] & scorer.scorable(values)).any():
-            theirs[here[scorable]] = scorer.probabilities(values[scorable])
-    return outcomes, theirs, overlap_known
+            results = scorer.score(values[scorable])
+            theirs[here[scorable]], bands[here[scorable]] = results.scores.probabilities, results.diagnoses
+    return outcomes, theirs, bands, overlap_known
 
 
-def _held_out_scores(version: Version, dataset: Dataset, rows: Ints) -> Floats | float:
+def _held_out_scores(version: Version, dataset: Dataset, rows: Ints) -> tuple[Floats | float, Ints | int]:
     """Returns the out-of-fold scores of patients that the version learned from, which are fair."""
     # A version that was fitted to another dataset keeps only that dataset's scores.
     source = version.original if version.calibration_dataset not in (None, dataset) else version
     if not (held_out := HeldOutScores.of(source)):
-        return np.nan
-    scores, line = held_out.probabilities_of(dataset.pk, rows), version.calibration
+        return np.nan, NO_BAND
+    (scores, bands), line = held_out.of_rows(dataset.pk, rows), version.calibration
     if line and (version.prevalence or source != version):  # onto the scale of its other scores
-        return Calibration(line["intercept"], line["slope"]).apply(scores)
-    return scores
+        return Calibration(line["intercept"], line["slope"]).apply(scores), NO_BAND
+    return scores, bands
 
 
 def _auc_difference(outcomes: Ints, ours: Floats, theirs: Floats) -> PairedDifference | None:

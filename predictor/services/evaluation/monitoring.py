@@ -18,8 +18,8 @@ from django.db.models import Case, Count, OuterRef, Q, QuerySet, Subquery, TextF
 from django.db.models.functions import Cast
 from django.utils import timezone
 
-from predictor.clinical.cases import Cases, Floats, Ints, recoded
 from predictor.clinical import guideline
+from predictor.clinical.cases import Cases, Floats, Ints, recoded
 from predictor.clinical.finding import Finding, InvalidValue, Value
 from predictor.clinical.known import KNOWN
 from predictor.learning.validation import auc, drift, evaluation, metrics, verdicts

@@ -97,7 +97,8 @@ def apply(new: NewVersion, target: Target, on_progress: OnProgress) -> NewVersio
             log_odds.for_prevalence(new.stored.classifier.prevalence, target.prevalence)
         )
     population = target.population or f"Patients of whom {target.prevalence * 100:.3g}% have the outcome"
-    return replace(new, stored=stored, prevalence=target.prevalence, population=population)
+    held_out = new.held_out and replace(new.held_out, bands=None)  # they were the diagnoses before the shift
+    return replace(new, stored=stored, held_out=held_out, prevalence=target.prevalence, population=population)
 
 
 def with_start(new: NewVersion, start: Start, on_progress: OnProgress) -> NewVersion:
@@ -109,12 +110,12 @@ def with_start(new: NewVersion, start: Start, on_progress: OnProgress) -> NewVer
         trained = pipeline.restart(new.stored.classifier, cases, new.options, start, lambda: on_progress(0))
     except TrainingError as error:
         raise Invalid(str(error), field="dataset") from error
-    validated = trained.held_out.rows
+    validated, _, probabilities, bands = trained.held_out
     return replace(
         new,
         stored=trained.model,
         report={**trained.report, "baselines": new.report["baselines"], "history": new.report["history"]},
-        held_out=HeldOutScores(dataset_ids[validated], rows[validated], trained.held_out.probabilities),
+        held_out=HeldOutScores(dataset_ids[validated], rows[validated], probabilities, bands),
     )
 
 
@@ -141,7 +142,9 @@ def _to_dataset(new: NewVersion, dataset: Dataset, population: str, on_progress:
         stored=fit(np.ones(len(cases), bool)),
         # The baselines were scored on the version's own cases, so they cannot stand beside these figures.
         report={**new.report, **evaluate(scored), "baselines": {}, "sample": None},
-        held_out=HeldOutScores(np.full(len(cases), dataset.pk), patients.rows, scored.probabilities),
+        held_out=HeldOutScores(
+            np.full(len(cases), dataset.pk), patients.rows, scored.probabilities, scored.bands
+        ),
         calibration_dataset=dataset,
         population=population or dataset.population,
     )

@@ -227,13 +227,14 @@ def _described(
 ) -> NewVersion:
     cases, dataset_ids, rows = _pooled(chosen)
     _pooled.cache_clear()
-    validated, coronary = trained.held_out.rows, chosen[0].coronary
+    validated, _, probabilities, bands = trained.held_out
+    coronary = chosen[0].coronary
     return NewVersion(
         datasets=chosen,
         options=options,
         stored=trained.model,
         report=trained.report,
-        held_out=HeldOutScores(dataset_ids[validated], rows[validated], trained.held_out.probabilities),
+        held_out=HeldOutScores(dataset_ids[validated], rows[validated], probabilities, bands),
         backwards=profiles.against_direction(cases.rows(validated)) if coronary else [],
         direction_checked=not coronary or profiles.confirms_direction(cases.rows(validated)),
         population="; ".join(dict.fromkeys(dataset.population for dataset in chosen)),

@@ -11,6 +11,7 @@ from predictor.models import Blob, Version
 from predictor.services.errors import Unavailable
 
 FORMAT = 1
+NO_BAND = -1
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,7 @@ class HeldOutScores:
     datasets: Ints  # by patient, the id of their dataset
     rows: Ints  # by patient, their row in it
     probabilities: Floats  # patient by class
+    bands: Ints | None = None  # by patient, a position in `diagnosis.BANDS`, where that was kept
 
     @classmethod
     def of(cls, version: Version) -> Self | None:
@@ -28,19 +30,26 @@ class HeldOutScores:
             _, arrays = archive.unpack(stored, FORMAT)
         except archive.Unreadable as error:
             raise Unavailable(f"The held-out scores of {version} cannot be opened. {error}") from error
-        return cls(arrays["datasets"], arrays["rows"], arrays["probabilities"])
+        return cls(arrays["datasets"], arrays["rows"], arrays["probabilities"], arrays.get("bands"))
 
     def to_bytes(self) -> bytes:
-        arrays = {"datasets": self.datasets, "rows": self.rows, "probabilities": self.probabilities}
-        return archive.pack(FORMAT, {}, arrays)
+        arrays: archive.Arrays = {
+            "datasets": self.datasets,
+            "rows": self.rows,
+            "probabilities": self.probabilities,
+        }
+        return archive.pack(FORMAT, {}, arrays if self.bands is None else arrays | {"bands": self.bands})
 
     def sample(self, size: int) -> Self:
         chosen = np.random.default_rng(0).permutation(len(self.rows))[:size]
-        return type(self)(self.datasets[chosen], self.rows[chosen], self.probabilities[chosen])
+        bands = None if self.bands is None else self.bands[chosen]
+        return type(self)(self.datasets[chosen], self.rows[chosen], self.probabilities[chosen], bands)
 
-    def probabilities_of(self, dataset: int, rows: Ints) -> Floats:
-        """Returns the probabilities of these rows of a dataset, with NaN for any that was not held out."""
-        own = self.datasets == dataset
-        by_row = np.full((max(self.rows.max(), rows.max()) + 1, self.probabilities.shape[1]), np.nan)
-        by_row[self.rows[own]] = self.probabilities[own]
-        return by_row[rows]
+    def of_rows(self, dataset: int, rows: Ints) -> tuple[Floats, Ints]:
+        """Returns the probabilities and bands of a dataset's rows, with NaN and NO_BAND where it has none."""
+        positions = np.full(max(self.rows.max(), rows.max()) + 1, -1)
+        own = np.flatnonzero(self.datasets == dataset)
+        positions[self.rows[own]] = own
+        at = positions[rows]
+        bands = np.where(at < 0, NO_BAND, NO_BAND if self.bands is None else self.bands[at])
+        return np.where(at[:, None] < 0, np.nan, self.probabilities[at]), bands

@@ -40,6 +40,11 @@ def test_the_same_cases_are_compared_by_their_held_out_scores(admin_api):
         version = admin_api.call("get", f"models/coronary/versions/{run['version']}/")
         gap = version["metrics"]["auc"] - admin_api.call("get", V1)["metrics"]["auc"]
         assert version["comparison"]["difference"] == pytest.approx(gap)
+        first = admin_api.call("get", V1)["report"]["ruled_out"]
+        assert version["comparison"]["ruled_out"] == {
+            "version": version["report"]["ruled_out"],
+            "live": first,
+        }
         assert (version["comparison"]["verdict"], len(version["concerns"])) == (verdict, verdict == "worse")
 
 

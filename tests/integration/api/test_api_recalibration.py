@@ -93,6 +93,7 @@ def test_a_dataset_moves_the_estimates_to_its_own_rate_and_is_no_test_afterwards
     assert (version["start"], version["population"]) == ("guideline", "Made-up patients")
     comparison = version["comparison"]
     assert (comparison["verdict"], comparison["measure"], comparison["patients"]) == ("better", "brier", 300)
+    assert comparison["ruled_out"] == {"version": version["report"]["ruled_out"], "live": before["ruled_out"]}
     assert comparison["difference"] == pytest.approx(version["metrics"]["brier"] - before["metrics"]["brier"])
     test = admin_api.call("post", VERSION(2) + "tests/", {"dataset": local["id"]}, expect=202)
     assert test["report"] is None
