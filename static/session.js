@@ -81,6 +81,10 @@ function guard() {
       // The server may not have heard yet, and would send this tab straight back to its patient.
       document.title = "HeartDSS";
       document.body.replaceChildren();
-    } else if (data.seen !== session) ask();
+    } else if (data.seen !== session) {
+      ask();
+      // The other tab may be the stale one, and may have loaded too late to hear from this one.
+      if (!data.isReply) tabs.postMessage({ seen: session, isReply: true });
+    }
   });
 }
