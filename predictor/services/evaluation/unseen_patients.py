@@ -41,7 +41,9 @@ def new_rows(seen: Sequence[Dataset], dataset: Dataset) -> tuple[Bools, bool]:
     new = np.ones(len(cases), dtype=bool)
     for repeats in found:
         new &= ~repeats.repeated
-    return new, len(found) == len(seen) and all(repeats.certain for repeats in found)
+    # However coarse their findings, this site's own work-ups cannot be the bundled patients.
+    strangers = cases.identities is not None and all(each.bundled for each in seen)
+    return new, strangers or (len(found) == len(seen) and all(repeats.certain for repeats in found))
 
 
 def select(scorer: Scorer, seen: Sequence[Dataset], dataset: Dataset) -> Unseen:

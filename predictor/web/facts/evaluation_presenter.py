@@ -167,8 +167,11 @@ class EvaluationPresenter:
 
     @property
     def guideline(self) -> FigureTable | None:
+        """Sets the model beside the guideline, but only where it was given no more than the guideline."""
         found = self.report["guideline"]
-        if not found or not found["auc_difference"] or found["model"]["cases"] < FEWEST_TO_TELL:
+        if not found or not found.get("same_findings"):
+            return None
+        if not found["auc_difference"] or found["model"]["cases"] < FEWEST_TO_TELL:
             return None
         gap = figures.estimate(
             found["auc_difference"]["difference"], found["auc_difference"]["interval"], "+z.3f"
@@ -179,10 +182,7 @@ class EvaluationPresenter:
             "testing, and for today's clinics, where disease is rarer than among patients sent for "
             "angiography."
         )
-        if found.get("same_findings"):
-            note += " The model was given only the findings that the guideline reads."
-        else:
-            note += " The model also had any other test results, which the guideline does not read."
+        note += " The model was given only the findings that the guideline reads."
         if found["ranged"]:
             note += (
                 f" For {found['ranged']:,} of them a symptom or risk factor is unknown, so the top of its "
@@ -249,6 +249,8 @@ class EvaluationPresenter:
                 "Ruling out, and the guideline's likelihood, which the release that made these figures "
                 "left out."
             )
+        elif report["guideline"] and not report["guideline"].get("same_findings"):
+            yield "How it compares with the guideline on the same findings. A test on a dataset shows that."
         elif version.coronary and not self.guideline:
             yield "How it compares with the guideline, which needs age, sex and symptoms in more patients."
         if report["ruled_out"] and report["ruled_out"]["cases"] < FEWEST_TO_TELL:

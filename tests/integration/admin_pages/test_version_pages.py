@@ -1,5 +1,6 @@
 from predictor.models import DiagnosticModel, Version
 from tests import made_up
+from tests.integration.api.conftest import Api
 from tests.integration.evaluation.patients import assess
 
 MODEL = "/admin/models/coronary/"
@@ -68,7 +69,7 @@ def test_retiring_from_a_stale_page_spares_the_version_that_went_live_since(desk
     assert live_number() == 2
 
 
-def test_withdrawal_waits_for_the_live_version_and_names_what_it_erases(desk):
+def test_withdrawal_waits_for_the_live_version_and_names_what_it_erases(desk, clinician):
     dataset = desk.add_dataset(made_up.hospital(80))
     desk.train(dataset, model="coronary")
     assert "On 80 patients that neither was fitted to" in desk.open(SECOND).text
@@ -76,7 +77,10 @@ def test_withdrawal_waits_for_the_live_version_and_names_what_it_erases(desk):
     address = f"/admin/datasets/{dataset.pk}/withdraw/"
     assert "Not yet: coronary version 2 is live" in desk.open(address).text
     assert "Make another version live first" in desk.post(address, {"understood": "on"}).text
+    batch = made_up.as_csv(made_up.hospital(3, 1).drop(columns="outcome"))
+    Api(clinician).send_file("batches/", batch, expect=202)
     desk.post(FIRST)
+    assert "The results of 1 batch are erased" in desk.open(address).text
     assert "This version can never go live again: coronary version 2." in desk.open(address).text
     assert "Tick the box" in desk.post(address).text
     assert "its cases are erased" in desk.post(address, {"understood": "on"}).text
