@@ -13,9 +13,12 @@ from rest_framework.viewsets import GenericViewSet
 
 from predictor.api.access import caller
 from predictor.api.idempotency import idempotent
-from predictor.api.prediction_serializers import ForModel, ModelUsedSerializer
+from predictor.api.prediction_serializers import ForModel
+from predictor.api.response_schemas import serializer_for
 from predictor.api.shared_serializers import Progress
+from predictor.models.version import VersionIdentity
 from predictor.services.assessment import batches
+from predictor.services.assessment.file_scoring import BatchSummary
 from predictor.services.versions import serving
 
 
@@ -28,21 +31,14 @@ class PatientFileSerializer(ForModel):
     )
 
 
-class BatchSummarySerializer(serializers.Serializer):
-    rows = serializers.IntegerField()
-    unscored = serializers.IntegerField()
-    ignored_columns = serializers.ListField(child=serializers.CharField())
-    notes = serializers.ListField(child=serializers.CharField())
-
-
 class BatchSerializer(Progress):
     id = serializers.UUIDField()
-    model = ModelUsedSerializer(source="version.identity")
+    model = serializer_for(VersionIdentity)(source="version.identity")
     file_name = serializers.CharField(allow_blank=True)
     codebook = serializers.IntegerField(
         source="codebook_id", allow_null=True, help_text="The dataset whose codebook reads the file, if any."
     )
-    summary = BatchSummarySerializer(allow_null=True, help_text="Null until it is scored.")
+    summary = serializer_for(BatchSummary)(allow_null=True, help_text="Null until it is scored.")
 
 
 def _shown(request: Request, key: UUID | str, status: int) -> Response:

@@ -6,11 +6,16 @@ from rest_framework.response import Response
 from rest_framework.viewsets import GenericViewSet
 
 from predictor.api.monitoring import PeriodSerializer
+from predictor.api.response_schemas import serializer_for
 from predictor.services.work_ups import clinic_audit
 
 
 class ClinicAuditView(GenericViewSet):
-    @extend_schema(parameters=[PeriodSerializer], responses=dict, operation_id="clinic_audit")
+    @extend_schema(
+        parameters=[PeriodSerializer],
+        responses=serializer_for(clinic_audit.ClinicAudit),
+        operation_id="clinic_audit",
+    )
     def retrieve(self, request: Request) -> Response:
         """Patients seen, waits, plans that followed the advice, and the yield of angiography.
 

@@ -12,6 +12,7 @@ from rest_framework.viewsets import GenericViewSet
 
 from predictor.api import external_tests
 from predictor.api.access import caller
+from predictor.api.response_schemas import serializer_for
 from predictor.api.shared_serializers import (
     Document,
     OutcomeSerializer,
@@ -19,6 +20,7 @@ from predictor.api.shared_serializers import (
     pair,
 )
 from predictor.models import DiagnosticModel, Version
+from predictor.models.version import VersionIdentity
 from predictor.services.evaluation import comparisons
 from predictor.services.evaluation.evidence import Evidence
 from predictor.services.lifecycle import activation
@@ -131,7 +133,8 @@ class VersionSerializer(VersionSummarySerializer):
     def get_failures(self, version: Version) -> list[str]:
         return list(map(str, Evidence(version).failures))
 
-    def get_identical(self, version: Version) -> list[dict[str, str | int]]:
+    @extend_schema_field(serializer_for(VersionIdentity)(many=True))
+    def get_identical(self, version: Version) -> list[VersionIdentity]:
         return [each.identity for each in Evidence(version).identical]
 
     @extend_schema_field(external_tests.ExternalTestSerializer(many=True))

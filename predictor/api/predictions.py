@@ -14,12 +14,8 @@ from rest_framework.viewsets import GenericViewSet
 from predictor.api.access import caller
 from predictor.api.formats import OnePatientParser
 from predictor.api.idempotency import idempotent
-from predictor.api.prediction_serializers import (
-    ModelUsedSerializer,
-    PatientsSerializer,
-    ScoreSerializer,
-    UnscoredSerializer,
-)
+from predictor.api.prediction_serializers import PatientsSerializer
+from predictor.api.response_schemas import serializer_for
 from predictor.api.work_up_serializers import (
     AmendmentSerializer,
     ClosingSerializer,
@@ -28,16 +24,16 @@ from predictor.api.work_up_serializers import (
     MergeSerializer,
     NewPlanSerializer,
     PatientSerializer,
-    PredictionSerializer,
-    PredictionSummarySerializer,
     ReferenceSerializer,
     RemovalQuerySerializer,
     SearchSerializer,
     VoidSerializer,
 )
 from predictor.models import Prediction
+from predictor.models.version import VersionIdentity
 from predictor.services import audit
 from predictor.services.assessment import batches
+from predictor.services.assessment.answer_types import PatientResult
 from predictor.services.errors import Forbidden
 from predictor.services.lifecycle import erasure
 from predictor.services.versions import serving
@@ -55,13 +51,15 @@ from predictor.services.work_ups import (
     worklist,
 )
 
+PredictionSerializer = serializer_for(predictions.Assessment)
+PredictionSummarySerializer = serializer_for(predictions.AssessmentSummary)
 BATCH_RESULTS = inline_serializer(
     "BatchResults",
     {
-        "model": ModelUsedSerializer(),
+        "model": serializer_for(VersionIdentity)(),
         "results": PolymorphicProxySerializer(
             component_name="BatchResult",
-            serializers=[ScoreSerializer, UnscoredSerializer],
+            serializers=[serializer_for(PatientResult), serializer_for(batches.Unscored)],
             resource_type_field_name=None,
             many=True,
         ),

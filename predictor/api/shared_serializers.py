@@ -7,19 +7,16 @@ from rest_framework import serializers
 
 from predictor import jobs
 from predictor.api import strict
+from predictor.api.response_schemas import serializer_for
 from predictor.clinical.finding import Finding
 from predictor.clinical.numerals import LARGEST_NUMBER
 from predictor.models import Dataset, Job
 from predictor.models.job import JobStatus
-
-
-class FieldErrorSerializer(serializers.Serializer):
-    field = serializers.CharField(allow_null=True, help_text="A path, such as `findings.max_heart_rate`.")
-    message = serializers.CharField()
+from predictor.services.assessment.batches import PatientError
 
 
 class ErrorsSerializer(serializers.Serializer):
-    errors = FieldErrorSerializer(many=True)  # type: ignore[assignment]
+    errors = serializer_for(PatientError)(many=True)  # type: ignore[assignment]
 
 
 class DatasetId(strict.Whole):

@@ -1,7 +1,4 @@
-"""What is sent to start, amend, find or correct a work-up, and how an assessment comes back.
-
-The services build the answers as plain dictionaries, so the answer classes here only describe them.
-"""
+"""These serializers read the requests that start, amend, find or correct a work-up."""
 
 from drf_spectacular.utils import OpenApiExample, extend_schema_field, extend_schema_serializer
 from rest_framework import serializers
@@ -9,12 +6,8 @@ from rest_framework import serializers
 from predictor.api import strict
 from predictor.api.prediction_serializers import (
     FINDINGS_SCHEMA,
-    AdviceSerializer,
-    AnswerSerializer,
-    DiagnosisSerializer,
     Findings,
     ForModel,
-    ModelUsedSerializer,
 )
 from predictor.clinical import references
 from predictor.clinical.cad_rads import GRADES
@@ -23,7 +16,7 @@ from predictor.clinical.plans import PLANS
 from predictor.models.plan import LONGEST_NOTE
 from predictor.models.reasons import LONGEST_REASON
 from predictor.models.result import Method
-from predictor.models.work_up import CLOSING_REASONS, Closed, Unsettled, WorkUpStatus
+from predictor.models.work_up import CLOSING_REASONS
 from predictor.services.work_ups.worklist import Whose
 
 REPLACE = "Needed to change or remove a result of the same kind that another user entered."
@@ -135,66 +128,3 @@ class SearchSerializer(HistoryFilter):
         max_length=references.LONGEST, help_text="Any part of it, whatever its case, accents and spacing."
     )
     awaiting_outcome = strict.Flag(required=False)
-
-
-class ResultSerializer(serializers.Serializer):
-    confirmed_by = serializers.ChoiceField(Method.values, allow_null=True)
-    outcome = serializers.CharField(allow_null=True, help_text="Null for a CT that was not diagnostic.")
-    cad_rads = serializers.ChoiceField(list(GRADES), allow_null=True)
-    performed_on = serializers.DateField(allow_null=True)
-    user = serializers.CharField()
-    recorded_at = serializers.DateTimeField()
-    ended_by = serializers.CharField(allow_null=True)
-    ended_at = serializers.DateTimeField(allow_null=True, help_text="When it was replaced or removed.")
-
-
-class PlanSerializer(serializers.Serializer):
-    code = serializers.ChoiceField(list(PLANS))
-    due = serializers.DateField(allow_null=True)
-    note = serializers.CharField(allow_blank=True)
-    user = serializers.CharField()
-    recorded_at = serializers.DateTimeField()
-    overtaken = serializers.BooleanField(help_text="Its test has been done, or the advice has changed.")
-
-
-class ConclusionSerializer(serializers.Serializer):
-    headline = serializers.CharField()
-    advice = AdviceSerializer(allow_null=True, help_text="Null for an outcome other than coronary disease.")
-
-
-class WorkUpSerializer(serializers.Serializer):
-    id = serializers.UUIDField(help_text="That of its first assessment.")
-    team = serializers.CharField(allow_null=True)
-    status = serializers.ChoiceField(WorkUpStatus.values)
-    void_reason = serializers.CharField(allow_null=True)
-    known_disease = serializers.BooleanField(help_text="Its chart shows coronary disease, so do not use it.")
-    unsettled = serializers.ChoiceField(
-        Unsettled.values, allow_null=True, help_text="A doubt from an upgrade, which someone must settle."
-    )
-    record_gaps = serializers.ListField(
-        child=serializers.CharField(), help_text="What the last launch could not read of the chart."
-    )
-    needs_reassessment = serializers.BooleanField(help_text="Newer rules would give a graver answer.")
-    conclusion = ConclusionSerializer(help_text="The angiogram's, or else the latest assessment's.")
-    results = ResultSerializer(many=True, help_text="Oldest first, with those since replaced or removed.")
-    plan = PlanSerializer(allow_null=True)
-    closed = serializers.ChoiceField(Closed.values, allow_null=True)
-
-
-class PredictionSummarySerializer(DiagnosisSerializer):
-    id = serializers.UUIDField()
-    model = ModelUsedSerializer()
-    created_at = serializers.DateTimeField()
-    user = serializers.CharField()
-    reference = serializers.CharField(allow_blank=True)
-    work_up = WorkUpSerializer()
-    previous = serializers.UUIDField(allow_null=True, help_text="The assessment that this one amends.")
-    superseded_by = serializers.UUIDField(allow_null=True, help_text="The latest, unless this one is.")
-    findings = serializers.DictField()
-    headline = serializers.CharField()
-    outcome = serializers.CharField(allow_null=True, help_text="The confirmed one.")
-    confirmed_by = serializers.ChoiceField(Method.values, allow_null=True)
-
-
-class PredictionSerializer(PredictionSummarySerializer, AnswerSerializer):
-    pass

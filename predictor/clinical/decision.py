@@ -7,7 +7,7 @@ RULES_VERSION, and is never decided again. Pages, REST, batches, letters, cards 
 from collections.abc import Iterable
 from functools import lru_cache
 from itertools import compress
-from typing import NamedTuple, TypedDict
+from typing import Annotated, NamedTuple, TypedDict
 
 import numpy as np
 
@@ -38,11 +38,11 @@ _EDGES = np.array(BAND_EDGES)
 class Decision(TypedDict):
     """The codes of one patient's decision, as they are stored beside its diagnosis and advice."""
 
-    rules: int  # RULES_VERSION
-    presentation: str  # as it counted, which a record system's flag of known disease can change
-    abnormal: list[str]  # keys of `investigations.SIGNS`
-    reasons: list[str]  # why a low estimate is not "unlikely", as keys of `ruling_out.REASONS`
-    prompts: list[str]  # keys of `next_step.PROMPTS`
+    rules: Annotated[int, "The version of the rules that decided."]
+    presentation: Annotated[str, "As it counted, which a chart that shows known disease can change."]
+    abnormal: Annotated[list[str], "The abnormal test results."]  # keys of `investigations.SIGNS`
+    reasons: Annotated[list[str], "Why it is not `unlikely`."]  # keys of `ruling_out.REASONS`
+    prompts: Annotated[list[str], "The advice's further lines."]  # keys of `next_step.PROMPTS`
 
 
 class Decisions(NamedTuple):

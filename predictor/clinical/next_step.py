@@ -4,7 +4,7 @@ Before any test these steps follow the 2024 ESC guideline. The rest are this pro
 """
 
 from collections.abc import Iterable
-from typing import NamedTuple, TypedDict
+from typing import Annotated, NamedTuple, TypedDict
 
 import numpy as np
 
@@ -92,8 +92,8 @@ PROMPTS = {
 class Advice(TypedDict):
     """A next step, as it is stored and as REST gives it. An earlier release gave only the text."""
 
-    code: str | None
-    urgency: str | None
+    code: Annotated[str | None, {"choices": CODES}, "Null under earlier rules."]
+    urgency: Annotated[str | None, {"choices": URGENCIES}]
     text: str
 
 

@@ -12,6 +12,13 @@ from predictor.models.described_cases import DescribedCases
 SAME_CALIBRATION = 0.05
 
 
+class VersionIdentity(TypedDict):
+    """A model's name, and the number of one of its versions."""
+
+    name: str
+    version: int
+
+
 class LogOddsLine(TypedDict):
     intercept: float
     slope: float
@@ -64,7 +71,7 @@ class Version(DescribedCases):
         return f"{self.model.name} version {self.number}"
 
     @property
-    def identity(self) -> dict[str, str | int]:
+    def identity(self) -> VersionIdentity:
         return {"name": self.model.name, "version": self.number}
 
     @property

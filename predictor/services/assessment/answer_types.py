@@ -1,10 +1,16 @@
 """The answer for a patient, as it is stored and as REST gives it. docs/api.md says what each key means."""
 
-from typing import TypedDict
+from typing import Annotated, TypedDict
 
+from predictor.clinical import chain, guideline
 from predictor.clinical.decision import Decision
 from predictor.clinical.next_step import Advice
 from predictor.services.versions.serving import Disclosed
+
+# api/response_schemas.py turns what `Annotated` holds into the OpenAPI schema.
+Diagnosis = Annotated[str, "`unlikely`, `not_excluded` or `likely`; or another outcome's likeliest class."]
+Probability = Annotated[float, {"min_value": 0, "max_value": 1}]
+TWO = {"min_length": 2, "max_length": 2}
 
 
 class ResultWarning(TypedDict):
@@ -13,53 +19,55 @@ class ResultWarning(TypedDict):
 
 
 class Guideline(TypedDict):
-    likelihood: float
-    range: list[float]
-    band: str
-    next_step: str
+    likelihood: Annotated[Probability, "The top of `range`."]
+    range: Annotated[list[float], TWO, "Over the risk factors and symptoms that are unknown."]
+    band: Annotated[str, {"choices": guideline.BANDS}]
+    next_step: Annotated[str, "The same as `advice.text`."]
 
 
 class _Score(TypedDict):
-    interval: list[float]
+    interval: Annotated[list[float], TWO, "The 95% interval of the probability."]
     probabilities: dict[str, float]
     missing: list[str]
     warnings: list[ResultWarning]
-    advice: Advice | None  # None for an outcome other than coronary disease
-    guideline: Guideline | None
+    advice: Annotated[Advice | None, "The next step. Null for an outcome other than coronary disease."]
+    guideline: Annotated[Guideline | None, "ESC 2024. It needs age, sex, and chest pain or dyspnoea."]
 
 
 class PatientResult(_Score):
     """What a patient in a batch gets."""
 
-    diagnosis: str
-    probability: float
+    diagnosis: Diagnosis
+    probability: Probability
 
 
 class Step(TypedDict):
     """One step of a coronary estimate."""
 
-    step: str  # one of `chain.STEPS`; or "vote", for a version whose whole estimate is the cases' vote
-    source: str
+    step: Annotated[str, {"choices": [*chain.STEPS, "vote"]}, "`vote` if the vote is all there is."]
+    source: Annotated[str, {"choices": ["guideline", "cases", "published", "recalibration"]}]
     findings: list[str]
-    probability: float  # after this step
-    note: str | None  # a key of `chain.NOTES`
+    probability: Annotated[float, "The probability after this step."]
+    note: Annotated[str | None, {"choices": list(chain.NOTES)}]
 
 
 class Influence(TypedDict):
     finding: str
-    effect: float
-    probability_without: float
-    against_normal: float | None
+    effect: Annotated[float, "The probability, less `probability_without`."]
+    probability_without: Annotated[float, "Had this finding not been recorded."]
+    against_normal: Annotated[
+        float | None, "The probability, less that with this finding at its normal value."
+    ]
 
 
 class SuggestedTest(TypedDict):
     test: str
     label: str
     findings: list[str]
-    range: list[float]
-    normal_and_abnormal: list[float] | None  # the estimate after each of those two results
-    chance_of_change: float
-    information: float
+    range: Annotated[list[float], TWO, "Where 9 in 10 similar cases' results would move the probability."]
+    normal_and_abnormal: Annotated[list[float] | None, TWO, "The probability after each such result."]
+    chance_of_change: Annotated[float, "The chance that its result changes the diagnosis."]
+    information: Annotated[float, "The expected information gain, in bits."]
 
 
 class PatternPerformance(TypedDict):
@@ -69,12 +77,12 @@ class PatternPerformance(TypedDict):
 
 
 class _Reasons(TypedDict):
-    steps: list[Step]
+    steps: Annotated[list[Step], "How a coronary estimate was reached."]
     vote: dict[str, int]
     weighted_vote: dict[str, float]
     influences: list[Influence]
     next_tests: list[SuggestedTest]
-    performance: PatternPerformance | None
+    performance: Annotated[PatternPerformance | None, "Cross-validated, without the `missing` findings."]
     notes: list[str]
 
 
@@ -103,16 +111,16 @@ class StoredAnswer(_Score, Explanation):
 
 
 class Case(CaseNumber, Disclosed):
-    pass
+    """A stored case that is near the patient. Its `outcome` and `findings` are null once it is withdrawn."""
 
 
 class Neighbour(Case):
-    weight: float
+    weight: Annotated[float, "Its share of the voting weight."]
 
 
 class Answer(_Score, _Reasons):
     """A stored answer, with its neighbours looked up."""
 
-    decision: Decision | None
+    decision: Annotated[Decision | None, "Null under earlier rules, or for another outcome."]
     neighbours: list[Neighbour]
-    nearest_other: Case | None
+    nearest_other: Annotated[Case | None, "The nearest case with another outcome."]

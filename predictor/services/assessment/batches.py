@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import PurePath
-from typing import TypedDict, cast
+from typing import Annotated, TypedDict, cast
 from uuid import UUID
 
 import numpy as np
@@ -33,7 +33,7 @@ WITHDRAWN = "A dataset that this batch needs has just been withdrawn. Send the f
 
 
 class PatientError(TypedDict):
-    field: str | None
+    field: Annotated[str | None, "A path, such as `findings.max_heart_rate`."]
     message: str
 
 

@@ -4,7 +4,7 @@ Pages, lists, documents, cards and REST all take their headline and next step fr
 progress.py stored the angiogram's conclusion, and the assessment stored its own.
 """
 
-from typing import TypedDict
+from typing import Annotated, TypedDict
 
 from predictor.clinical import angiograms, next_step
 from predictor.clinical.next_step import Advice
@@ -15,7 +15,7 @@ _GRAVE = ("emergency", "obstructive", "severe", "confirmed")
 
 class ConclusionSummary(TypedDict):
     headline: str
-    advice: Advice | None
+    advice: Annotated[Advice | None, "Null for an outcome other than coronary disease."]
 
 
 class Conclusion:

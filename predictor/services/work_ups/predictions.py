@@ -2,18 +2,22 @@
 
 from collections.abc import Mapping
 from datetime import date, datetime
-from typing import TypedDict, cast
+from typing import Annotated, TypedDict, cast
 from uuid import UUID
 
 from django.db import transaction
 
+from predictor.clinical.cad_rads import GRADES
 from predictor.clinical.finding import Value
+from predictor.clinical.plans import PLANS
 from predictor.models import Prediction, Result, Team, User, WorkUp
 from predictor.models.inserts import insert
-from predictor.models.work_up import WorkUpStatus
+from predictor.models.result import Method
+from predictor.models.version import VersionIdentity
+from predictor.models.work_up import Closed, Unsettled, WorkUpStatus
 from predictor.services import audit
 from predictor.services.assessment import answers
-from predictor.services.assessment.answer_types import Answer
+from predictor.services.assessment.answer_types import Answer, Diagnosis, Probability
 from predictor.services.audit import Action
 from predictor.services.errors import NotFound
 from predictor.services.versions.serving import LoadedVersion
@@ -22,55 +26,55 @@ from predictor.services.work_ups.conclusions import Conclusion, ConclusionSummar
 
 
 class ResultSummary(TypedDict):
-    confirmed_by: str | None
-    outcome: str | None
-    cad_rads: str | None
+    confirmed_by: Annotated[str | None, {"choices": Method.values}]
+    outcome: Annotated[str | None, "Null for a CT that was not diagnostic."]
+    cad_rads: Annotated[str | None, {"choices": list(GRADES)}]
     performed_on: date | None
     user: str
     recorded_at: datetime
     ended_by: str | None
-    ended_at: datetime | None
+    ended_at: Annotated[datetime | None, "When it was replaced or removed."]
 
 
 class PlanSummary(TypedDict):
-    code: str
+    code: Annotated[str, {"choices": list(PLANS)}]
     due: date | None
     note: str
     user: str
     recorded_at: datetime
-    overtaken: bool
+    overtaken: Annotated[bool, "Its test has been done, or the advice has changed."]
 
 
 class WorkUpSummary(TypedDict):
-    id: UUID
+    id: Annotated[UUID, "The id of its first assessment."]
     team: str | None
-    status: str
+    status: Annotated[str, {"choices": WorkUpStatus.values}]
     void_reason: str | None
-    unsettled: str | None
-    known_disease: bool
-    record_gaps: list[str]
-    needs_reassessment: bool
-    conclusion: ConclusionSummary
-    results: list[ResultSummary]
+    unsettled: Annotated[str | None, {"choices": Unsettled.values}, "An upgrade's doubt, to be settled."]
+    known_disease: Annotated[bool, "Its chart shows coronary disease, so do not use it."]
+    record_gaps: Annotated[list[str], "What the last launch could not read of the chart."]
+    needs_reassessment: Annotated[bool, "Newer rules would give a graver answer."]
+    conclusion: Annotated[ConclusionSummary, "The angiogram's, or else the latest assessment's."]
+    results: Annotated[list[ResultSummary], "Oldest first, with those since replaced or removed."]
     plan: PlanSummary | None
-    closed: str | None
+    closed: Annotated[str | None, {"choices": Closed.values}]
 
 
 class AssessmentSummary(TypedDict):
     id: UUID
-    model: dict[str, str | int]
+    model: VersionIdentity
     created_at: datetime
     user: str
     reference: str
     work_up: WorkUpSummary
-    previous: UUID | None
-    superseded_by: UUID | None
+    previous: Annotated[UUID | None, "The assessment that this one amends."]
+    superseded_by: Annotated[UUID | None, "The work-up's latest assessment, unless that is this one."]
     findings: dict[str, Value]
-    diagnosis: str
+    diagnosis: Diagnosis
     headline: str
-    probability: float
-    outcome: str | None
-    confirmed_by: str | None
+    probability: Probability
+    outcome: Annotated[str | None, "The confirmed outcome."]
+    confirmed_by: Annotated[str | None, {"choices": Method.values}]
 
 
 class Assessment(AssessmentSummary, Answer):
