@@ -1,1 +1,1 @@
-"""The REST API: parse, call a service, present."""
+"""This package is the REST API. Its views check the input, call a service, and render what it returns."""

@@ -1,4 +1,7 @@
-"""Who may call, and how often. A view is for admins unless it says otherwise."""
+"""These classes authenticate, authorise and rate-limit callers.
+
+A view is for admins unless it says otherwise.
+"""
 
 import time
 from typing import TYPE_CHECKING, cast
@@ -44,7 +47,7 @@ class IsAdmin(BasePermission):
 
 
 class PerUserRate(BaseThrottle):
-    """A count per user and minute, in this process's memory, so that it costs no query and needs no Redis.
+    """This throttle counts each user's requests per minute in this process, with no query and no Redis.
 
     DRF's own throttle copies the time of every recent request on each new one.
     """

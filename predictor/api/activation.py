@@ -1,4 +1,4 @@
-"""What an admin does with a model's versions: making one live, recalibrating one, and retiring the model."""
+"""These endpoints make a version live, recalibrate one, and retire a model."""
 
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers

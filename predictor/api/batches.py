@@ -1,4 +1,4 @@
-"""batches/: files of patients to score."""
+"""The endpoints under batches/ score a file of patients, and return its results."""
 
 from uuid import UUID
 
@@ -64,7 +64,7 @@ class Batches(GenericViewSet):
         return Response(BatchSerializer(batch).data, 202)
 
     def retrieve(self, request: Request, id: UUID) -> Response:
-        """How far it has got."""
+        """Get a batch's status and progress."""
         return _shown(request, id, 200)
 
     def destroy(self, request: Request, id: UUID) -> Response:
@@ -74,7 +74,7 @@ class Batches(GenericViewSet):
 
     @extend_schema(responses={(200, "text/csv"): str})
     def results(self, request: Request, id: UUID) -> HttpResponse:
-        """A row for each of the file's, in the same order."""
+        """Download the results, with a row for each row of the file, in the same order."""
         user = caller(request)
         results = batches.download(user=user, batch=batches.find(user=user, key=id))
         return HttpResponse(results, content_type="text/csv; charset=utf-8")

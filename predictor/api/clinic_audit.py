@@ -1,4 +1,4 @@
-"""clinic-audit/: the clinic's own figures, for admins."""
+"""The clinic-audit/ endpoint gives admins the clinic's own figures."""
 
 from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
@@ -17,7 +17,7 @@ class ClinicAuditView(GenericViewSet):
         operation_id="clinic_audit",
     )
     def retrieve(self, request: Request) -> Response:
-        """Patients seen, waits, plans that followed the advice, and the yield of angiography.
+        """Get the patients seen, the waits, the plans that followed the advice, and the yield of angiography.
 
         The same figures are given as a `total`, for each of the `teams`, and for each team's `months`.
         """

@@ -1,4 +1,4 @@
-"""The REST endpoints under datasets/, which upload, review, confirm and withdraw a dataset."""
+"""The endpoints under datasets/ upload, review, confirm and withdraw a dataset."""
 
 from django.db.models import QuerySet
 from django.http import HttpResponse
@@ -89,7 +89,7 @@ class DatasetView(GenericViewSet):
 
 
 class Datasets(ListModelMixin, DatasetView):
-    """The datasets and unconfirmed uploads, newest first."""
+    """List the datasets and unconfirmed uploads, newest first."""
 
     parser_classes = [MultiPartParser]
     serializer_class = DatasetSummarySerializer
@@ -105,12 +105,12 @@ class Datasets(ListModelMixin, DatasetView):
 
     @extend_schema(responses={(200, "text/csv"): str}, operation_id="datasets_template")
     def template(self, request: Request) -> HttpResponse:
-        """The header of a file in the product's own names."""
+        """Download an empty file, whose header has the product's own names."""
         return HttpResponse(template(), content_type="text/csv; charset=utf-8")
 
 
 class OneDataset(RetrieveModelMixin, DatasetView):
-    """A dataset, with how its file was read."""
+    """Get a dataset, with how its file was read."""
 
     parser_classes = [JSONParser]
 

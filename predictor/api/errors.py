@@ -1,4 +1,4 @@
-"""The one shape of every error: `{"errors": [{"field": ..., "message": ...}]}`."""
+"""This exception handler gives every error one shape: `{"errors": [{"field": ..., "message": ...}]}`."""
 
 from collections.abc import Iterator
 from dataclasses import asdict

@@ -1,4 +1,4 @@
-"""A version's tests on other datasets, and the exports that their figures can be recomputed from."""
+"""These endpoints test a version on another dataset, and export the data behind the figures."""
 
 from collections.abc import Iterable
 
@@ -75,7 +75,10 @@ class TakeDownSerializer(strict.Input):
 
 
 def shown_to(user: User, version: Version) -> list[dict[str, object]]:
-    """A clinician gets the tests that stand, and no figures of one that could not judge."""
+    """Returns the tests that the user may see.
+
+    A clinician sees none that was taken down, and no figures of one that could not judge.
+    """
     if user.is_admin:
         return [ExternalTestSerializer(test).data for test in external_tests.of(version)]
     no_figures = dict.fromkeys(("report", "thresholds", "subgroups"))
@@ -102,7 +105,7 @@ class ExternalTests(ViewSet):
 
     @extend_schema(responses=ExternalTestSerializer)
     def retrieve(self, request: Request, name: str, number: int, id: int) -> Response:
-        """One test. Poll it while its `status` is `queued` or `running`."""
+        """Get one test. Poll it while its `status` is `queued` or `running`."""
         return Response(ExternalTestSerializer(self._find(name, number, id)).data)
 
     @extend_schema(request=TakeDownSerializer, responses=ExternalTestSerializer)
@@ -114,7 +117,7 @@ class ExternalTests(ViewSet):
 
     @extend_schema(responses=CSV)
     def scores(self, request: Request, name: str, number: int, id: int) -> HttpResponse:
-        """A row for each patient who was tested. The export is audited."""
+        """Download a row for each patient who was tested. The export is audited."""
         return _csv(case_exports.test_scores(user=caller(request), test=self._find(name, number, id)))
 
     def _find(self, name: str, number: int, pk: int) -> ExternalTest:
@@ -126,7 +129,7 @@ class ExternalTests(ViewSet):
 class DatasetCases(ViewSet):
     @extend_schema(responses=CSV)
     def retrieve(self, request: Request, id: int) -> HttpResponse:
-        """A confirmed dataset's cases, in the product's own names and units. The export is audited."""
+        """Download a confirmed dataset's cases, in the product's names and units. The export is audited."""
         return _csv(
             case_exports.dataset_cases(user=caller(request), dataset=get_object_or_404(Dataset, pk=id))
         )

@@ -1,4 +1,4 @@
-"""JSON in and out, and pages of it."""
+"""These classes parse and render JSON, and paginate lists."""
 
 from collections.abc import Mapping
 from typing import Any

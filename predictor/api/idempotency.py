@@ -1,4 +1,4 @@
-"""The `Idempotency-Key` header, for every POST that creates something."""
+"""This decorator handles the `Idempotency-Key` header, for every POST that creates something."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -27,7 +27,7 @@ Handler = Callable[..., Response]
 def idempotent(
     again: Callable[[Request, str], Response], *, atomic: bool = False
 ) -> Callable[[Handler], Handler]:
-    """For a view's method whose answer has an `id`. It goes above `extend_schema`.
+    """Makes a view's method idempotent. Its response must have an `id`. Put it above `extend_schema`.
 
     `again(request, id)` answers a repeat: it looks the thing up as that user, and uses the first's status.
     """

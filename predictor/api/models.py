@@ -1,4 +1,4 @@
-"""models/, and their versions."""
+"""The endpoints under models/ list and describe the models and their versions."""
 
 from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema, extend_schema_field
@@ -161,17 +161,17 @@ class ModelView(GenericViewSet):
 
 
 class Models(ListModelMixin, RetrieveModelMixin, ModelView):
-    """The models, each with its live version's findings."""
+    """Get the models, each with its live version's findings."""
 
     permission_classes = [IsAuthenticated]
 
     @extend_schema(responses=VersionSummarySerializer(many=True), operation_id="models_versions_list")
     def versions(self, request: Request, name: str) -> Response:
-        """Its versions, newest first. A clinician sees those that are or were live."""
+        """List a model's versions, newest first. A clinician sees those that are or were live."""
         page = self.paginate_queryset(versions.visible_to(caller(request)).filter(model=self.get_object()))
         return self.get_paginated_response(VersionSummarySerializer(page, many=True).data)
 
     @extend_schema(responses=VersionSerializer)
     def version(self, request: Request, name: str, number: int) -> Response:
-        """A version's facts."""
+        """Get a version's facts: its data, its validation, its tests and its history."""
         return Response(VersionSerializer(self.find(name, number), context={"request": request}).data)

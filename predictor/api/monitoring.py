@@ -1,4 +1,4 @@
-"""Monitoring, the dataset of confirmed cases, and what needs an admin's attention."""
+"""These endpoints monitor a model, make a dataset of its confirmed cases, and list an admin's alerts."""
 
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
@@ -37,7 +37,7 @@ class AlertSerializer(serializers.Serializer):
 class MonitoringView(GenericViewSet):
     @extend_schema(parameters=[PeriodSerializer], responses=dict)
     def of_model(self, request: Request, name: str) -> Response:
-        """Use month by month, drift, and accuracy on confirmed outcomes, across a model's versions.
+        """Get the monthly use, the drift and the accuracy on confirmed outcomes, across a model's versions.
 
         Null is “too few to tell”.
         """
@@ -45,7 +45,7 @@ class MonitoringView(GenericViewSet):
 
     @extend_schema(parameters=[PeriodSerializer], responses=dict)
     def of_version(self, request: Request, name: str, number: int) -> Response:
-        """The same as the model's monitoring, for the work-ups of one version."""
+        """Get the same figures as the model's monitoring, for the work-ups of one version."""
         version = versions.find(user=caller(request), model_name=name, number=number)
         return Response(Monitor.of_version(version, **PeriodSerializer.read_query(request)).summary())
 
@@ -58,7 +58,7 @@ class MonitoringView(GenericViewSet):
 
     @extend_schema(responses=AlertSerializer(many=True), operation_id="attention_list")
     def alerts(self, request: Request) -> Response:
-        """What the overview lists under “Needs attention”, the urgent first."""
+        """List what the overview shows under “Needs attention”, with the urgent first."""
         page = self.paginate_queryset(admin_alerts.alerts(admin_alerts.live_models()))  # type: ignore[arg-type]
         return self.get_paginated_response(AlertSerializer(page, many=True).data)
 

@@ -1,4 +1,4 @@
-"""predictions/: assessments, and the work-ups that they make up."""
+"""The endpoints under predictions/ assess patients, and change their work-ups."""
 
 from collections.abc import Sequence
 from datetime import date
@@ -92,7 +92,7 @@ class Predictions(GenericViewSet):
 
     @extend_schema(parameters=[HistoryQuerySerializer], responses=PredictionSummarySerializer)
     def list(self, request: Request) -> Response:
-        """Your own and your teams' assessments, newest first. An admin sees everyone's."""
+        """List your own and your teams' assessments, newest first. An admin sees everyone's."""
         return self._history(request, **HistoryQuerySerializer.read_query(request))
 
     @extend_schema(request=SearchSerializer, responses=PredictionSummarySerializer(many=True))
@@ -101,7 +101,7 @@ class Predictions(GenericViewSet):
         return self._history(request, **SearchSerializer.read(request.data))
 
     def retrieve(self, request: Request, id: UUID) -> Response:
-        """An assessment as it was given, whichever version is live now."""
+        """Get an assessment as it was given, whichever version is live now."""
         return Response(predictions.document(predictions.view(user=caller(request), key=id)))
 
     def destroy(self, request: Request, id: UUID) -> Response:
@@ -114,13 +114,13 @@ class Predictions(GenericViewSet):
 
     @extend_schema(responses={(200, "text/plain"): str})
     def note(self, request: Request, id: UUID) -> HttpResponse:
-        """The letter to the GP, as text to copy into the patient's record."""
+        """Get the letter to the GP, as text to copy into the patient's record."""
         text = notes.note(predictions.view(user=caller(request), key=id))
         return HttpResponse(text, content_type="text/plain; charset=utf-8")
 
     @extend_schema(responses={(200, "text/plain"): str})
     def patient_sheet(self, request: Request, id: UUID) -> HttpResponse:
-        """The sheet for the patient, in plain English. It describes the work-up as it stands now."""
+        """Get the patient's sheet, in plain English. It describes the work-up as it stands now."""
         sheet = patient_sheets.sheet(predictions.view(user=caller(request), key=id).work_up)
         return HttpResponse(sheet.text, content_type="text/plain; charset=utf-8")
 
@@ -174,7 +174,7 @@ class Scoring(GenericViewSet):
 
 
 class WorkUps(GenericViewSet):
-    """Changes to a whole work-up, through any of its assessments."""
+    """These endpoints change a whole work-up, which is named by the id of any of its assessments."""
 
     permission_classes = [IsAuthenticated]
     parser_classes = [OnePatientParser]
@@ -256,6 +256,6 @@ class WorkUps(GenericViewSet):
 class WorkUpExport(GenericViewSet):
     @extend_schema(responses={(200, "text/csv"): str}, operation_id="predictions_export")
     def export(self, request: Request) -> StreamingHttpResponse:
-        """A row for each of the site's work-ups, with its latest findings and its outcome."""
+        """Download a row for each of the site's work-ups, with its latest findings and its outcome."""
         rows = work_up_export.as_csv(user=caller(request))
         return StreamingHttpResponse(rows, content_type="text/csv; charset=utf-8")

@@ -1,4 +1,4 @@
-"""A query parameter that the OpenAPI schema does not give an endpoint is a 400, never passed over."""
+"""This module refuses, with a 400, any query parameter that the OpenAPI schema does not give an endpoint."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:  # DRF imports this module while it defines APIView
 
 
 class KnownParameters(BaseThrottle):
-    """It is listed with the throttles, which DRF asks on every view, after checking who is calling."""
+    """This check is listed as a throttle, since DRF runs those on every view after authentication."""
 
     def allow_request(self, request: Request, view: "APIView") -> bool:
         if request.query_params and (known := _documented(view, str(request.method))) is not None:
@@ -24,7 +24,7 @@ class KnownParameters(BaseThrottle):
 
 
 def _documented(view: Any, method: str) -> list[str] | None:
-    """None if the view has no such method, which is a 405."""
+    """Returns the names of a method's query parameters, or None if the view has no such method."""
     if (handler := getattr(view, method.lower(), None)) is None:
         return None
     # `extend_schema` puts a schema class among the handler's `kwargs`.

@@ -1,4 +1,4 @@
-"""What drf-spectacular cannot work out by itself."""
+"""This module adds to the OpenAPI schema what drf-spectacular cannot infer: errors and the token scheme."""
 
 from typing import Any
 

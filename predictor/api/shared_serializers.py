@@ -1,4 +1,4 @@
-"""The parts that several resources' answers share."""
+"""These serializers and fields are shared by the responses of several resources."""
 
 from typing import Any, Protocol
 
@@ -38,7 +38,7 @@ class HasJob(Protocol):
 
 
 class Progress(serializers.Serializer):
-    """For a row that has a job."""
+    """These fields report the background job that is working on this resource."""
 
     status = serializers.ChoiceField(JobStatus.values, source="job.status")
     progress = serializers.FloatField(source="job.progress", default=1.0, min_value=0, max_value=1)
@@ -58,7 +58,7 @@ class Progress(serializers.Serializer):
 
 @extend_schema_field({"type": ["object", "null"], "additionalProperties": True})
 class Document(serializers.Field):
-    """JSON that is shown as it is stored."""
+    """This field returns stored JSON unchanged."""
 
     def to_representation(self, value: object) -> object:
         return value
@@ -69,7 +69,7 @@ def pair(**options: Any) -> serializers.ListField:
 
 
 def finding_schema(finding: Finding) -> dict[str, object]:
-    """The JSON Schema of a finding's values."""
+    """Returns the JSON Schema of a finding's values."""
     schema: dict[str, object] = {"title": finding.label}
     if finding.kind == "category":
         schema |= {"type": ["string", "null"], "enum": [*(option.name for option in finding.options), None]}

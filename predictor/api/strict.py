@@ -1,4 +1,4 @@
-"""Request fields that coerce nothing. DRF's own take `true` for a number, and pass over a misspelt key."""
+"""These request fields coerce nothing. DRF's own take `true` for a number, and ignore a misspelt key."""
 
 from collections.abc import Collection, Iterable, Mapping
 from functools import cache
@@ -41,7 +41,7 @@ class Input(serializers.Serializer):
 
 @cache
 def _instance(serializer: type[Input]) -> Input:
-    """Making one copies its fields, which costs more than checking a request. Checking changes nothing."""
+    """Returns a shared instance of a serializer, since making one costs more than validating a request."""
     return serializer()
 
 
@@ -79,7 +79,7 @@ class Day(Typed, serializers.DateField):
 
 
 class Unread(Typed):
-    """Its contents are left to the service that knows what they mean."""
+    """This field checks only the value's type, and leaves its contents for a service to validate."""
 
     def convert(self, data: Any) -> Any:
         return data

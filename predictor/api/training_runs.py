@@ -1,4 +1,4 @@
-"""training-runs/"""
+"""The endpoints under training-runs/ start, follow and cancel the training of a version."""
 
 from dataclasses import Field, fields
 
@@ -78,7 +78,7 @@ def run_again(request: Request, id: str) -> Response:
 
 
 class TrainingRuns(ListModelMixin, RetrieveModelMixin, GenericViewSet):
-    """Training runs, newest first."""
+    """Get the training runs, newest first."""
 
     serializer_class = TrainingRunSerializer
     lookup_field = "id"

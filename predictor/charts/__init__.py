@@ -1,4 +1,4 @@
-"""Numbers to SVG."""
+"""This package draws charts as SVG."""
 
 from predictor.charts.plots import Series, bar_chart, column_chart, line_chart
 

@@ -1,4 +1,4 @@
-"""Line and bar charts in the house style. Series differ in line, marker or hatch, never in colour alone."""
+"""These functions draw line and bar charts. Series differ in line, marker or hatch, never in colour alone."""
 
 import io
 import threading
@@ -66,6 +66,7 @@ def line_chart(
     y_range: tuple[float, float] | None = None,
     size: tuple[float, float] = (4.8, 3.9),
 ) -> bytes:
+    """Draws a line for each series, with any intervals as vertical bars, and returns the SVG."""
     svg = io.BytesIO()
     with _axes(svg, size) as axes:
         for number, line in enumerate(lines):
@@ -95,7 +96,7 @@ def bar_chart(
     value_range: tuple[float, float] | None = None,
     size: tuple[float, float] | None = None,
 ) -> bytes:
-    """Horizontal bars, one of each series beside each category."""
+    """Draws a horizontal bar of each series beside each category, and returns the SVG."""
     svg = io.BytesIO()
     thickness = 0.8 / len(bars)
     with _axes(svg, size or (6, 1.2 + 0.28 * len(categories) * len(bars))) as axes:
@@ -121,7 +122,7 @@ def bar_chart(
 def column_chart(
     periods: Sequence[str], counts: Sequence[int], *, value_label: str, size: tuple[float, float] = (4.8, 3.9)
 ) -> bytes:
-    """A count for each period, from left to right. As many periods are named as there is room for."""
+    """Draws a column for each period, labels as many as there is room for, and returns the SVG."""
     svg = io.BytesIO()
     with _axes(svg, size) as axes:
         axes.bar(range(len(periods)), counts, 0.7, color=COLOURS[0])

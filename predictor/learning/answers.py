@@ -1,4 +1,4 @@
-"""What a trained model says about patients. Values are codes, in the order of the model's findings."""
+"""These types hold a trained model's outputs. Values are codes, in the order of the model's findings."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -10,7 +10,7 @@ MOST_NEIGHBOURS_SHOWN = 50
 
 @dataclass(frozen=True)
 class Scores:
-    """The answer for each of several patients."""
+    """This class holds the probabilities, intervals and cautions of several patients."""
 
     probabilities: Floats  # patient by class
     low: Floats  # patient by class: the 95% interval
@@ -22,7 +22,7 @@ class Scores:
 
 
 class NextTest(NamedTuple):
-    """Where one test that is not yet done could lead, judged from similar cases' results."""
+    """This tuple describes where a test that is not yet done could lead, judged from similar cases."""
 
     test: str  # Finding.test, or the name of a finding that belongs to no test
     findings: Ints  # positions of the findings that it would add
@@ -35,7 +35,7 @@ class NextTest(NamedTuple):
 
 @dataclass(frozen=True)
 class Performance:
-    """Cross-validated figures for patients with one pattern of missing findings."""
+    """These figures are cross-validated for patients with one pattern of missing findings."""
 
     accuracy: float
     auc: float
@@ -43,7 +43,7 @@ class Performance:
 
 
 class Evidence(NamedTuple):
-    """The answer for one patient, with its reasons."""
+    """This tuple holds one patient's scores, with the neighbours and contributions that explain them."""
 
     scores: Scores  # one row
     vote: Ints  # by class: the k nearest cases, with all that tie

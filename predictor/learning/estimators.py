@@ -1,4 +1,4 @@
-"""The clinical model and the paper's KNN as scikit-learn classifiers."""
+"""This module offers the clinical model and the paper's KNN as scikit-learn classifiers."""
 
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import replace
@@ -63,23 +63,23 @@ class _NeighbourClassifier(ClassifierMixin, BaseEstimator):
         raise ValueError(f"directions names {column!r}, which is not a column of X.")
 
     def predict_proba(self, X: Any) -> Floats:
-        """Each class's probability, of shape (n_samples, n_classes), in the order of `classes_`."""
+        """Returns the probabilities, of shape (n_samples, n_classes), in the order of `classes_`."""
         patients = read_patients(self, X)
         return self.classifier_.probabilities(patients)
 
     def predict_interval(self, X: Any) -> tuple[Floats, Floats]:
-        """The low and high ends of each probability's 95% interval, both shaped as `predict_proba` is."""
+        """Returns the low and high ends of each 95% interval, both shaped as `predict_proba` is."""
         patients = read_patients(self, X)
         scores = self.classifier_.score(patients)
         return scores.low, scores.high
 
     def predict(self, X: Any) -> Any:
-        """The likeliest class of each row."""
+        """Returns the likeliest class of each row."""
         likeliest = self.predict_proba(X).argmax(axis=1)
         return self.classes_[likeliest]
 
     def kneighbors(self, X: Any, n_neighbors: int | None = None, return_distance: bool = True) -> Any:
-        """Each patient's distances to the nearest training rows, nearest first, and those rows' positions."""
+        """Returns the distances to the nearest training rows, nearest first, and those rows' positions."""
         patients, stored = read_patients(self, X), len(self.kept_rows_)
         count = min(self.n_neighbors_, stored) if n_neighbors is None else n_neighbors
         check_scalar(count, "n_neighbors", Integral, min_val=1, max_val=stored)
@@ -87,7 +87,7 @@ class _NeighbourClassifier(ClassifierMixin, BaseEstimator):
         return (distances, self.kept_rows_[rows]) if return_distance else self.kept_rows_[rows]
 
     def __getstate__(self) -> dict[str, Any]:
-        """A classifier holds caches that cannot be pickled, so it travels in its stored form."""
+        """Pickles the classifier in its stored form, since it holds caches that cannot be pickled."""
         state = dict(super().__getstate__())
         if "classifier_" in state:
             state["classifier_"] = storage.to_bytes(state["classifier_"])
@@ -122,7 +122,7 @@ def _directed(finding: Finding, column: Any, direction: Direction, categories: A
 
 
 class CaseKNN(_NeighbourClassifier):
-    """The clinical model: a calibrated vote of the training rows, on each patient's recorded findings alone.
+    """This classifier is a calibrated vote of the training rows, on each patient's recorded findings alone.
 
     X is an array or a DataFrame. It may have `category` columns and missing values, which stay unfilled.
 
@@ -176,7 +176,7 @@ class CaseKNN(_NeighbourClassifier):
 
 
 class PaperKNN(_NeighbourClassifier):
-    """The paper's KNN, which is WEKA's IBk: gaps are filled, and every row tied with the k-th votes too.
+    """This classifier is the paper's KNN, WEKA's IBk. It imputes gaps, and rows tied with the k-th vote too.
 
     Parameters
     ----------

@@ -1,4 +1,4 @@
-"""Splits of the cases that keep each class's share, and never part a row from its copies."""
+"""These functions make stratified folds and samples. Duplicate rows always share a fold."""
 
 import numpy as np
 
@@ -7,19 +7,19 @@ from predictor.clinical.row_hashes import row_hashes
 
 
 def duplicate_groups(values: Floats) -> Ints:
-    """A number from 0 for each row, shared by identical rows. Gaps equal one another."""
+    """Returns a group number from 0 for each row, which identical rows share. Missing values are equal."""
     # A 64-bit digest sorts many times faster than whole rows. Two of a million rows share one by chance
     # once in 30 million tables, and are then merely kept in the same fold.
     return np.unique(row_hashes(values.T, len(values)), return_inverse=True)[1]
 
 
 def stable_order(keys: Ints) -> Ints:
-    """As a stable argsort of small whole numbers, but several times quicker, as no two sorted values tie."""
+    """Returns the stable argsort of small whole numbers, several times as fast as NumPy's own does."""
     return np.sort(keys * len(keys) + np.arange(len(keys))) % max(len(keys), 1)
 
 
 def stratified_folds(outcomes: Ints, groups: Ints, count: int, seed: int) -> Ints:
-    """Each row's fold, from 0. With at least `count` groups no fold is empty, however rare a class is.
+    """Returns each row's fold, from 0. With at least `count` groups no fold is empty, however rare a class.
 
     `groups` are numbered from 0 with none left out, as `duplicate_groups` gives them.
     """
@@ -34,7 +34,7 @@ def stratified_folds(outcomes: Ints, groups: Ints, count: int, seed: int) -> Int
 
 
 def stratified_sample(outcomes: Ints, size: int, seed: int, *, least: int = 1) -> Ints:
-    """About `size` rows in their own order, with each class's share but at least `least` of its cases."""
+    """Returns about `size` rows, in order. Each class keeps its share, and at least `least` of its cases."""
     if len(outcomes) <= size:
         return np.arange(len(outcomes))
     random = np.random.default_rng(seed)

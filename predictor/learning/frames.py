@@ -1,4 +1,4 @@
-"""What the scikit-learn estimators accept: arrays, or DataFrames with category columns, and gaps."""
+"""This module reads the estimators' input: arrays or DataFrames, with categories and missing values."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -20,7 +20,7 @@ class TrainingTable:
     outcomes: Ints  # by row: a position in `classes`
 
     def as_cases(self) -> Cases:
-        """With findings, options and classes named by their positions."""
+        """Returns the table as cases, whose findings, options and classes are named by their positions."""
         findings = tuple(
             Finding(
                 f"x{at}",
@@ -34,7 +34,7 @@ class TrainingTable:
 
 
 def read_training(estimator: Any, X: Any, y: Any) -> TrainingTable:
-    """For `fit`. Sets the estimator's `categories_`, `n_features_in_` and `feature_names_in_`."""
+    """Reads the input of `fit`, and sets `categories_`, `n_features_in_` and `feature_names_in_`."""
     categories = {}
     if isinstance(X, pd.DataFrame):
         for at, (_, column) in enumerate(X.items()):
@@ -52,7 +52,7 @@ def read_training(estimator: Any, X: Any, y: Any) -> TrainingTable:
 
 
 def read_patients(estimator: Any, X: Any) -> Floats:
-    """For a fitted estimator. Categories are matched by name, and one that `fit` never met is a gap."""
+    """Reads a fitted estimator's input. Categories match by name, and an unseen one counts as missing."""
     check_is_fitted(estimator)
     if estimator.categories_ and not isinstance(X, pd.DataFrame):
         X = pd.DataFrame(X, columns=getattr(estimator, "feature_names_in_", None))

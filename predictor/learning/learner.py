@@ -1,4 +1,4 @@
-"""How one training run turns cases into a scorer. It is done for the model itself, and again in each fold."""
+"""A learner selects findings and fits a model. A training run uses it on all the cases, and in each fold."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -47,6 +47,7 @@ class Learner:
         self.searched = [name for name in self.design.candidates if name not in published]
 
     def select(self, cases: Cases, on_generation: OnGeneration, fitness: str | None = None) -> Selected:
+        """Runs the feature selection on these cases. `fitness` replaces that of the options."""
         options, candidates = self.options, cases.columns(self.searched)
         history: History = []
         if options.search == "none" or not self.searched:
@@ -71,7 +72,7 @@ class Learner:
     def chain(
         self, cases: Cases, classifier: Classifier, on_generation: OnGeneration
     ) -> ChainSettings | None:
-        """The chain's settings for a classifier that was fitted to these cases."""
+        """Fits the chain's settings, for a classifier that was fitted to these cases."""
         if self.start is None:
             return None
         if self.start == "cases" and not len(cases.untested):

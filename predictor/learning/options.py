@@ -1,4 +1,4 @@
-"""What an admin can choose about a training run. The form and the API derive their fields from this."""
+"""This module defines a training run's options. The form and the API derive their fields from it."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, fields, replace
@@ -7,7 +7,7 @@ from typing import Any, Self
 
 
 class TrainingError(ValueError):
-    """Cases or options that no model can be trained from. The message is for the admin."""
+    """This error says that no model can be trained from the cases or options. An admin reads it."""
 
 
 def _choice(default: str, label: str, **choices: str) -> Any:
@@ -77,7 +77,7 @@ class TrainingOptions:
     seed: int = _number(1, "Random seed", 0, 2**31 - 1)
 
     def keeping(self, names: Collection[str], *, among: Sequence[str]) -> Self:
-        """These options with no search, for a model of just `names`. `among` are the cases' findings."""
+        """Returns options that skip the search and use just `names`, out of the findings in `among`."""
         return replace(
             self,
             search="none",

@@ -1,4 +1,4 @@
-"""The paper's preparation of a table: filling, normalising, discretising and the IQR filter.
+"""These functions do the paper's preprocessing: imputing, normalising, discretising and the IQR filter.
 
 `values` are case by column, with NaN for a gap. `levels` are the numbers of categories, 0 for a number.
 Work by column is several times quicker on column-major arrays, so callers convert a large table once.
@@ -21,7 +21,7 @@ Cuts = list[Floats]
 
 
 def fill_values(values: Floats, levels: Ints) -> Floats:
-    """Each number's mean and each category's mode; 0 for a column with nothing recorded."""
+    """Returns each number's mean and each category's mode, or 0 for a column with nothing recorded."""
     recorded = ~np.isnan(values)
     fills = np.where(recorded, values, 0).sum(axis=0) / np.maximum(recorded.sum(axis=0), 1)
     for column in np.flatnonzero(levels):
@@ -35,7 +35,7 @@ def fill(values: Floats, fills: Floats) -> Floats:
 
 
 def ranges(values: Floats) -> tuple[Floats, Floats]:
-    """Each column's least and greatest value; 0 for a column with nothing recorded."""
+    """Returns each column's least and greatest value, or 0 for a column with nothing recorded."""
     values = np.asfortranarray(values)
     low = np.fmin.reduce(values, axis=0, initial=np.nan)
     high = np.fmax.reduce(values, axis=0, initial=np.nan)
@@ -55,7 +55,7 @@ def equal_width_cuts(values: Floats, levels: Ints, bins: int = EQUAL_WIDTH_BINS)
 
 
 def mdl_cuts(values: Floats, levels: Ints, outcomes: Ints) -> Cuts:
-    """Fayyad and Irani's cuts (1993): split for the least class entropy while that shortens the message."""
+    """Returns each number's cut points, by Fayyad and Irani's (1993) minimum description length method."""
     classes = int(outcomes.max(initial=0)) + 1
     counts = np.arange(len(outcomes) + 1.0)
     n_log_n = counts * np.log2(np.maximum(counts, 1))
@@ -98,7 +98,10 @@ def _column_cuts(column: Floats, outcomes: Ints, classes: int, n_log_n: Floats) 
 
 
 def discretise(values: Floats, levels: Ints, cuts: Sequence[Floats]) -> tuple[Floats, Ints]:
-    """Every column as a category, and the new levels. A value on a cut falls below it; a gap stays a gap."""
+    """Returns every column as a category, and the new levels.
+
+    A value on a cut falls below it, and a missing value stays missing.
+    """
     binned, counts = values.copy(), levels.copy()
     for column in np.flatnonzero(levels == 0).tolist():
         binned[:, column] = np.searchsorted(cuts[column], values[:, column])
@@ -108,7 +111,7 @@ def discretise(values: Floats, levels: Ints, cuts: Sequence[Floats]) -> tuple[Fl
 
 
 def iqr_fences(values: Floats, levels: Ints, factor: float = OUTLIER_FACTOR) -> tuple[Floats, Floats]:
-    """Each column's lower and upper fence. A category, or a column with no spread, has infinite ones."""
+    """Returns each column's lower and upper fence. Those of a category or a constant are infinite."""
     low, high = np.full(len(levels), -np.inf), np.full(len(levels), np.inf)
     for at in np.flatnonzero(levels == 0):
         column = np.sort(values[:, at])
@@ -125,5 +128,5 @@ def iqr_fences(values: Floats, levels: Ints, factor: float = OUTLIER_FACTOR) -> 
 
 
 def outlying_rows(values: Floats, fences: tuple[Floats, Floats]) -> Bools:
-    """The cases with a value beyond a fence. A gap never is."""
+    """Says which cases have a value beyond a fence. A missing value is never beyond one."""
     return np.logical_or.reduce((values < fences[0]) | (values > fences[1]), axis=1)

@@ -1,4 +1,4 @@
-"""Plain checks on what a model has learned, for an admin to read before it goes live."""
+"""These sanity checks describe what a model has learned, for an admin to read before it goes live."""
 
 from dataclasses import dataclass
 
@@ -16,7 +16,7 @@ CLEARLY_FORWARDS = 2.0
 
 @dataclass(frozen=True)
 class Profile:
-    """A tenth of a model's own cases."""
+    """A profile describes the typical patient in one tenth of a model's own cases."""
 
     values: Floats  # by finding: the median number or commonest option; NaN if none of them has it
     probability: float  # their mean estimate for the last class, which of two is the event
@@ -25,7 +25,7 @@ class Profile:
 
 
 def extremes(classifier: Classifier) -> tuple[Profile, Profile]:
-    """The cases that it rates lowest, and those that it rates highest."""
+    """Returns the profiles of the cases that the classifier rates lowest, and of those it rates highest."""
     cases = classifier.cases.rows(stratified_sample(classifier.cases.outcomes, MOST_CASES, seed=0))
     risks = classifier.probabilities(cases.values)[:, -1]
     order, tenth = risks.argsort(kind="stable"), max(len(cases) // 10, 1)

@@ -1,4 +1,4 @@
-"""Moves a model's estimates to another population, by an intercept and a slope on the log-odds."""
+"""This module recalibrates a model to another population, by an intercept and a slope on the log-odds."""
 
 import math
 from dataclasses import dataclass
@@ -28,13 +28,16 @@ class Calibration:
             raise TrainingError("A calibration needs a finite intercept and a slope above 0.")
 
     def apply(self, probabilities: Floats) -> Floats:
-        """The last axis holds the two classes."""
+        """Returns the recalibrated probabilities. Their last axis holds the two classes."""
         moved = self.slope * _log_odds(probabilities) + (-self.intercept, self.intercept)
         return np.minimum(np.maximum(_probability(moved), FLOOR), 1 - FLOOR)
 
 
 def for_prevalence(own: float, stated: float) -> Calibration:
-    """Bayes' rule, if the findings of those with and without the event stay as they are."""
+    """Returns the shift from one prevalence to another, by Bayes' rule.
+
+    It assumes that the findings of patients with and without the event stay as they are.
+    """
     if not (0 < own < 1 and 0 < stated < 1):
         raise TrainingError("A prevalence must be above 0 and below 1.")
     return Calibration(math.log(stated / (1 - stated)) - math.log(own / (1 - own)))
@@ -45,7 +48,7 @@ def allows_slope(outcomes: Ints) -> bool:
 
 
 def fit(outcomes: Ints, probabilities: Floats, with_slope: bool) -> Calibration:
-    """The likeliest calibration of `probabilities`, which are patient by class."""
+    """Fits a calibration by maximum likelihood. `probabilities` are patient by class."""
     from scipy.optimize import minimize  # serving applies calibrations, but never fits one
 
     log_odds = _log_odds(probabilities[:, 1])

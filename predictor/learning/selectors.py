@@ -1,4 +1,4 @@
-"""The searches as scikit-learn feature selectors."""
+"""This module offers the searches as scikit-learn feature selectors."""
 
 from typing import Any, Self
 
@@ -70,7 +70,7 @@ class _Selector(SelectorMixin, BaseEstimator):
         return self.support_
 
     def transform(self, X: Any) -> Any:
-        """The chosen columns. A DataFrame stays one, so that the next step still knows its categories."""
+        """Returns the chosen columns. A DataFrame stays one, so that the next step knows its categories."""
         if not hasattr(X, "iloc"):
             return super().transform(X)
         check_is_fitted(self)
@@ -86,7 +86,7 @@ class _Selector(SelectorMixin, BaseEstimator):
 
 
 class PSOSelector(_Selector):
-    """Feature selection by particle swarm optimisation. The defaults are the paper's.
+    """This selector chooses features by particle swarm optimisation. The defaults are the paper's.
 
     X is an array or a DataFrame, and may have `category` columns and missing values.
 
@@ -149,7 +149,7 @@ class PSOSelector(_Selector):
 
 
 class GASelector(_Selector):
-    """Feature selection by a genetic search, with the crossover and mutation rates of WEKA's.
+    """This selector chooses features by a genetic search, with WEKA's crossover and mutation rates.
 
     Parameters
     ----------

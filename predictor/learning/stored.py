@@ -1,4 +1,4 @@
-"""A trained model as a version keeps it: its classifier, its chain, and a small model of each fold."""
+"""A stored model is what a version keeps: its classifier, its chain, and a small model of each fold."""
 
 import hashlib
 from functools import lru_cache
@@ -33,7 +33,7 @@ class StoredModel:
         return scorer_for(self.classifier, self.chain, coronary=coronary)
 
     def performance(self, missing: Bools) -> Performance | None:
-        """How well it does on its own cases without some findings, before any recalibration to others.
+        """Returns the cross-validated figures without some findings, before any recalibration.
 
         `missing` is by the findings of `fold_models.cases`. If nothing is missing, this gives None.
         """
@@ -52,7 +52,7 @@ class StoredModel:
         return hashlib.sha256(repr((cases.names, cases.classes, vote)).encode() + rows.tobytes()).hexdigest()
 
     def recalibrated(self, calibration: Calibration | None) -> Self:
-        """For a model with no chain: the same cases and vote, with this calibration in place of any other."""
+        """Returns a copy of a model that has no chain, with this calibration in place of any other."""
         return type(self)(self.classifier.recalibrated(calibration), self.fold_models)
 
     def with_chain(self, chain: ChainSettings) -> Self:

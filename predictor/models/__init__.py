@@ -1,4 +1,4 @@
-"""The tables. Only the services write to them."""
+"""This package defines the database's tables. Only the services write to them."""
 
 from predictor.models.activation import Activation
 from predictor.models.audit_event import AuditEvent

@@ -5,7 +5,7 @@ from predictor.models.reasons import LONGEST_REASON
 
 
 class Activation(models.Model):
-    """A version going live. It stayed live until it was retired, or until its model's next activation."""
+    """An activation records a version going live. It lasts until a retirement or the next activation."""
 
     version = models.ForeignKey("Version", models.PROTECT, related_name="activations")
     # Either user is None where HeartDSS acted by itself, at the first start or in an upgrade.

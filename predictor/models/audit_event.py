@@ -3,7 +3,7 @@ from django.utils import timezone
 
 
 class AuditEvent(models.Model):
-    """Who did what. It holds no findings, references or file names.
+    """An audit event records who did what. It holds no findings, references or file names.
 
     Database triggers refuse any change to it. SQLite drops them when a migration rebuilds the table, so such
     a migration must add them again. A new action needs no migration.

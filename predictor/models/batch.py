@@ -4,7 +4,7 @@ from django.db import models
 
 
 class Batch(models.Model):
-    """A table of patients to score. The upload goes once it is scored, and the results when they expire."""
+    """A batch is a file of patients to score. Its upload is erased once scored, and its results expire."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     job = models.OneToOneField("Job", models.PROTECT)

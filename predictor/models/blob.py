@@ -2,7 +2,7 @@ from django.db import models
 
 
 class Blob(models.Model):
-    """Large bytes, kept apart so that their owner's row stays light and deleting this one erases them."""
+    """A blob holds large bytes apart from their owner, whose row stays small. Deleting it erases them."""
 
     content = models.BinaryField()
 
@@ -11,7 +11,7 @@ class Blob(models.Model):
 
     @classmethod
     def read(cls, pk: int | None) -> bytes | None:
-        """None once erased."""
+        """Returns the blob's bytes, or None once it is erased."""
         content = cls.objects.filter(pk=pk).values_list("content", flat=True).first() if pk else None
         return None if content is None else bytes(content)
 

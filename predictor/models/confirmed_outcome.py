@@ -10,13 +10,13 @@ from predictor.models.work_up import LEFT_OUT, WorkUp
 
 class ConfirmedOutcomeQuerySet(models.QuerySet["ConfirmedOutcome"]):
     def counted(self) -> Self:
-        """The outcomes that a model may be judged by and trained on: real, stable and settled patients'."""
+        """Keeps the outcomes of real, stable and settled patients, which may judge and train a model."""
         # Naming the few that are left out is quicker than a join to the many that are not.
         return self.filter(stable=True).exclude(work_up__in=WorkUp.objects.filter(LEFT_OUT))
 
 
 class ConfirmedOutcome(models.Model):
-    """What a work-up's patient turned out to have, according to the result that decides it."""
+    """This row says what a work-up's patient turned out to have, by the result that decides it."""
 
     work_up = models.OneToOneField(WorkUp, models.PROTECT, primary_key=True, related_name="confirmed")
     outcome = models.TextField()

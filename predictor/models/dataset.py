@@ -6,7 +6,7 @@ from predictor.tables.review.reading import Reading
 
 
 class Dataset(DescribedCases):
-    """An upload under review and, once confirmed, a table of cases that only withdrawal changes."""
+    """A dataset is an upload under review or, once confirmed, cases that only a withdrawal can change."""
 
     class Status(models.TextChoices):
         READING = "reading"

@@ -15,7 +15,7 @@ DEFAULT_MODEL = "coronary"
 
 
 class DiagnosticModel(models.Model):
-    """A named line of versions for one outcome. One column names the live one, so two can never be."""
+    """A model is a named series of versions for one outcome. One column names the only live version."""
 
     name = models.SlugField(unique=True)
     live_version = models.OneToOneField("Version", models.PROTECT, null=True, related_name="+")
@@ -33,7 +33,7 @@ class DiagnosticModel(models.Model):
 
     @cached_property
     def findings(self) -> list[Finding]:
-        """Every column behind a version that has been live and is not withdrawn.
+        """Returns every column behind a version that has been live and is not withdrawn.
 
         A client may send any of them, so that neither retraining nor a rollback breaks it.
         """
@@ -43,11 +43,11 @@ class DiagnosticModel(models.Model):
 
     @property
     def current_version(self) -> "Version":
-        """The live version; else the one that was retired; else the newest. There must be one."""
+        """Returns the live version, or else the retired one, or else the newest. There must be one."""
         retirement = self.retirement
         return self.live_version or (retirement.version if retirement else self.versions.all()[0])
 
     @property
     def retirement(self) -> Activation | None:
-        """While the model is out of service, the activation that was ended."""
+        """Returns the activation that was ended, while the model is out of service."""
         return None if self.live_version_id else Activation.objects.filter(version__model=self).first()

@@ -6,7 +6,7 @@ from predictor.models.reasons import LONGEST_REASON
 
 
 class ExternalTest(models.Model):
-    """A version's figures on a dataset that it was not trained from."""
+    """An external test holds a version's figures on a dataset that it was not trained from."""
 
     job = models.OneToOneField("Job", models.PROTECT)
     version = models.ForeignKey("Version", models.PROTECT, related_name="external_tests")
@@ -32,12 +32,12 @@ class ExternalTest(models.Model):
 
     @property
     def inconclusive(self) -> list[str]:
-        """Why its figures are no measure of the version. Empty if they are."""
+        """Returns any reasons why the test's figures are no measure of the version."""
         return verdicts.why_inconclusive(self.report, chained=self.version.chained) if self.report else []
 
     @property
     def failures(self) -> list[str]:
-        """Each way in which the version clearly failed it."""
+        """Returns each way in which the version clearly failed the test."""
         if not self.report or verdicts.lacked_findings(self.report, chained=self.version.chained):
             return []
         return verdicts.failures(self.report, self.version.report["metrics"]["auc"])

@@ -1,6 +1,7 @@
-"""Inserting the rows of a new patient, which `POST predictions/` waits for.
+"""This module inserts rows with cached SQL, for the four that `POST predictions/` waits for.
 
-`Model.save` builds its SQL afresh each time, and that takes three times as long as running it.
+`Model.save` builds its SQL afresh each time. Avoiding that saves about 0.25 ms of a 3.3 ms request, which is
+too near its target in tests/benchmarks/service.py to spare it.
 """
 
 from functools import cache

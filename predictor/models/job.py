@@ -16,7 +16,10 @@ UNFINISHED = (JobStatus.QUEUED, JobStatus.RUNNING)
 
 
 class Job(models.Model):
-    """Work that is done in steps. This row is the truth; the broker only wakes a worker."""
+    """A job is background work that is done in steps.
+
+    This row is its state; the broker only wakes a worker.
+    """
 
     class Kind(models.TextChoices):
         TRAINING = "training"
@@ -48,7 +51,7 @@ class Job(models.Model):
 
     @property
     def time_left(self) -> timedelta | None:
-        """None until there is enough progress to judge by."""
+        """Estimates the time left. It is None until there is enough progress to judge by."""
         if self.finished or not self.started_at or (progress := self.progress) < 0.02:
             return None
         return (timezone.now() - self.started_at) * (1 - progress) / progress

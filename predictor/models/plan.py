@@ -5,7 +5,7 @@ LONGEST_NOTE = 300  # characters; the letter must fit on one page
 
 
 class Plan(models.Model):
-    """What a clinician decided to do next. A change of plan is a new row, and the last row is in force."""
+    """A plan is what a clinician decided to do next. A change is a new row, and the last row is in force."""
 
     work_up = models.ForeignKey("WorkUp", models.CASCADE, related_name="plans")
     code = models.CharField(max_length=32)  # a key of `clinical.plans.PLANS`

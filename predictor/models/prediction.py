@@ -9,7 +9,7 @@ from predictor.models.work_up import Unsettled
 
 
 class Prediction(models.Model):
-    """One assessment of one patient. What it found never changes: an amendment is a new one."""
+    """This row is one assessment of one patient. It never changes, and an amendment is a new one."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     work_up = models.ForeignKey("WorkUp", models.PROTECT, related_name="assessments", db_index=False)
@@ -43,13 +43,13 @@ class Prediction(models.Model):
 
     @property
     def overruled(self) -> bool:
-        """Whether it gave an estimate for a patient whose chart is now known to show coronary disease."""
+        """Says whether it gave an estimate for a patient whose chart now shows coronary disease."""
         on_chart = self.work_up.known_disease and self.version.coronary
         return on_chart and next_step.estimate_applies(self.advice_code)
 
     @property
     def estimate_applies(self) -> bool:
-        """Whether its number may be shown. Otherwise the next step stands in its place."""
+        """Says whether its number may be shown. Otherwise the next step stands in its place."""
         return next_step.estimate_applies(self.advice_code) and not self.overruled
 
     @property
@@ -58,7 +58,7 @@ class Prediction(models.Model):
 
     @property
     def label(self) -> str:
-        """The headline in a few words, for a list."""
+        """Returns the headline in a few words, for a list."""
         if self.estimate_applies:
             return self.version.outcome.words(self.diagnosis)
         return self._step.short_headline
@@ -69,21 +69,21 @@ class Prediction(models.Model):
 
     @property
     def advice(self) -> next_step.Advice | None:
-        """Its next step as it was stored or, where that is overruled, the step for known disease."""
+        """Returns the stored next step or, where that is overruled, the step for known disease."""
         if self.overruled:
             return next_step.advice("known_disease", "soon" if self.prompts else "routine", self.prompts)
         return self.answer["advice"]
 
     @property
     def prompts(self) -> list[str]:
-        """The codes of the further lines of `advice`."""
+        """Returns the codes of the further lines of `advice`."""
         if not (decision := self.answer["decision"]):
             return []
         return ["refer"] * bool(decision["abnormal"]) if self.overruled else decision["prompts"]
 
     @property
     def chance_of(self) -> str:
-        """The class whose chance a person is shown: of two the event, and of more the likeliest."""
+        """Returns the class whose chance is shown: the event of two classes, or the likeliest of more."""
         classes = self.version.outcome.classes
         return classes[1] if len(classes) == 2 else self.diagnosis
 
@@ -97,11 +97,11 @@ class Prediction(models.Model):
 
     @property
     def reference(self) -> str:
-        """Its work-up's, unless it is not yet settled which patient that is."""
+        """Returns the work-up's reference, unless it is not yet settled which patient that is."""
         mixed = self.work_up.unsettled == Unsettled.REFERENCES
         return self.entered_reference if mixed else self.work_up.reference
 
     @property
     def superseded_by(self) -> uuid.UUID | None:
-        """Its work-up's latest assessment, if that is another."""
+        """Returns the id of the work-up's latest assessment, if that is another one."""
         return None if self.work_up.latest_id == self.pk else self.work_up.latest_id

@@ -1,3 +1,3 @@
-"""What a user types to explain making a version live, taking a test down or voiding a work-up."""
+"""This limit applies to the reason that a user types for going live, taking a test down or voiding."""
 
 LONGEST_REASON = 500  # characters

@@ -12,17 +12,17 @@ class Method(models.TextChoices):
 
 class ResultQuerySet(models.QuerySet["Result"]):
     def standing(self) -> Self:
-        """The results that have been neither replaced nor removed."""
+        """Keeps the results that have been neither replaced nor removed."""
         return self.filter(ended_at__isnull=True)
 
     def in_force(self) -> list["Result"]:
-        """The standing results of one work-up, ending with the one that decides its outcome."""
+        """Returns the standing results of one work-up, ending with the one that decides its outcome."""
         order = [Method.CT, "", Method.INVASIVE]
         return sorted(self.standing(), key=lambda each: (bool(each.outcome), order.index(each.method)))
 
 
 class Result(models.Model):
-    """One entry of what a work-up's patient was found to have. For coronary disease it is an angiogram.
+    """A result records what a work-up's patient was found to have. For coronary disease it is an angiogram.
 
     A correction is a new row. The row that it replaces is ended, and stays in the work-up's history.
     """
@@ -54,5 +54,5 @@ class Result(models.Model):
 
     @property
     def day(self) -> date:
-        """The day of the test or, where that was not given, the day on which it was recorded."""
+        """Returns the day of the test or, where that was not given, the day on which it was recorded."""
         return self.performed_on or timezone.localdate(self.recorded_at)

@@ -5,7 +5,7 @@ from predictor.models.job import JobStatus
 
 
 class Step(models.Model):
-    """The part of a job that one worker does at a time, and that a crash repeats."""
+    """A step is the part of a job that one worker does at a time. After a crash, it is done again."""
 
     job = models.ForeignKey("Job", models.CASCADE, related_name="steps")
     number = models.PositiveSmallIntegerField()

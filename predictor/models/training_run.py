@@ -5,7 +5,7 @@ from predictor.models.job import JobStatus
 
 
 class TrainingRun(models.Model):
-    """Its first step searches all the cases, the next are the folds, and the last stores the version.
+    """A training run makes a version. Its steps search all the cases, validate each fold, and store it.
 
     A run that only recalibrates has just that last step.
     """
@@ -32,7 +32,7 @@ class TrainingRun(models.Model):
 
     @property
     def history(self) -> list[dict[str, float]]:
-        """The best and mean fitness of each generation so far, in the search on all the cases."""
+        """Returns the best and mean fitness of each generation so far, in the search on all the cases."""
         return self.job.steps.all()[0].history
 
     @property

@@ -28,7 +28,7 @@ class LogOddsLine(TypedDict):
 
 
 class Version(DescribedCases):
-    """A trained model. It never changes, except that withdrawing one of its datasets erases its cases."""
+    """A version is a trained model. It never changes, except that a withdrawal erases its cases."""
 
     model = models.ForeignKey("DiagnosticModel", models.PROTECT, related_name="versions")
     number = models.PositiveIntegerField()
@@ -84,22 +84,22 @@ class Version(DescribedCases):
 
     @property
     def chained(self) -> bool:
-        """Whether its estimate is the chain of steps, and not its cases' vote alone."""
+        """Says whether its estimate is the chain of steps, and not its cases' vote alone."""
         return bool(self.start)
 
     @property
     def takes_chain(self) -> bool:
-        """Whether its vote can be a step of the chain, so that recalibrating it gives a version with one."""
+        """Says whether its vote can be a step of the chain, so that a recalibration of it has one."""
         return self.coronary and self.calibrated
 
     @property
     def shifted(self) -> bool:
-        """Whether its estimates were moved, with no outcomes, to a stated prevalence or to the guideline."""
+        """Says whether it was recalibrated with no outcomes, to a stated prevalence or the guideline."""
         return bool(self.prevalence) or (self.start == "guideline" and not self.calibration)
 
     @property
     def stated_per_cent(self) -> str:
-        """Its stated prevalence as it is printed, such as "0.5%". It is empty if none was stated."""
+        """Returns its stated prevalence as it is printed, such as "0.5%", or "" if none was stated."""
         return f"{self.prevalence * 100:.3g}%" if self.prevalence else ""
 
     def calibrated_like(self, other: "Version") -> bool:
@@ -111,12 +111,12 @@ class Version(DescribedCases):
 
     @property
     def original(self) -> "Version":
-        """The trained version that this one is, or is a recalibration of."""
+        """Returns the trained version that this one is, or is a recalibration of."""
         return self.recalibrated_from or self
 
     @property
     def barred(self) -> str:
-        """Why it can never go live, if that is so."""
+        """Returns the reason why it can never go live, or "" if it can."""
         if self.withdrawn:
             return f"{self} holds cases that were withdrawn, so it can never go live again."
         if self.obsolete:
@@ -128,7 +128,7 @@ class Version(DescribedCases):
 
     @property
     def seen_datasets(self) -> list[Dataset]:
-        """Those that it learned anything from, and so cannot be tested on."""
+        """Returns the datasets that it learned anything from, and so cannot be tested on."""
         return [*self.datasets.order_by("pk"), *filter(None, [self.calibration_dataset])]
 
     @property

@@ -17,7 +17,7 @@ class WorkUpStatus(models.TextChoices):
 
 
 class Closed(models.TextChoices):
-    """Why a work-up has ended. Closing records no outcome."""
+    """These are the reasons why a work-up can end. Closing records no outcome."""
 
     DISCHARGED = "discharged", "Discharged"
     REFERRED = "referred", "Referred on"
@@ -29,7 +29,7 @@ CLOSING_REASONS = (Closed.DISCHARGED, Closed.REFERRED, Closed.DID_NOT_ATTEND)
 
 
 class Unsettled(models.TextChoices):
-    """A doubt that an upgrade found in a work-up, and that only a person can resolve."""
+    """These are the doubts that an upgrade can find in a work-up, and that only a person can resolve."""
 
     BRANCHES = "branches"  # an assessment was amended more than once
     REFERENCES = "references"  # its assessments name different patients
@@ -43,16 +43,16 @@ LEFT_OUT = models.Q(status="example") | models.Q(status="void") | models.Q(unset
 
 class WorkUpQuerySet(models.QuerySet["WorkUp"]):
     def counted(self) -> Self:
-        """The real patients: no example, and nothing void."""
+        """Keeps the real patients, by leaving out examples and void work-ups."""
         return self.filter(status__in=COUNTED)
 
     def in_progress(self) -> Self:
-        """The real patients whose work-up is not closed, whether or not it has a result."""
+        """Keeps the real patients whose work-up is not closed, whether or not it has a result."""
         return self.counted().filter(closed="")
 
 
 class WorkUp(models.Model):
-    """One patient's episode: a reference, a team, assessments in one line, results, a plan and an end."""
+    """A work-up is one patient's episode, with its reference, team, assessments, results, plan and end."""
 
     id = models.UUIDField(primary_key=True)  # that of its first assessment
     user = models.ForeignKey("User", models.PROTECT, related_name="+", db_index=False)  # its maker

@@ -1,1 +1,1 @@
-"""The classifiers: who is near, how they vote, and what that says about a patient."""
+"""This package holds the KNN classifier: it finds a patient's nearest cases and counts their vote."""

@@ -1,4 +1,4 @@
-"""The monotone vote as the chain asks for it: many times for each patient, with some tests left out."""
+"""This module caches the monotone vote, which the chain asks for many times with tests left out."""
 
 import numpy as np
 
@@ -12,7 +12,7 @@ MOST_PATTERNS = 1024
 
 
 class CachedVote:
-    """Remembers the solution of each pattern of recorded findings. Threads may share one."""
+    """This callable keeps the fitted curve of each pattern of recorded findings. Threads may share one."""
 
     def __init__(self, rule: MonotoneVote) -> None:
         self._rule, self._most = rule, min(rule.patterns_held, MOST_PATTERNS)
@@ -20,6 +20,7 @@ class CachedVote:
         self._solved: tuple[dict[bytes, int], Curves | None] = {}, None
 
     def __call__(self, values: Floats) -> Vote:
+        """Returns each patient's vote as log-odds, with the margins of its 95% interval."""
         recorded = values == values
         packed = np.packbits(recorded, axis=1)
         keys = packed.view(f"V{packed.shape[1]}").ravel().tolist() if packed.size else [b""] * len(values)

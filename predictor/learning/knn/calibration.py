@@ -1,4 +1,4 @@
-"""From a vote to a probability and its interval."""
+"""These functions turn the neighbours' vote into a calibrated probability and its 95% interval."""
 
 import math
 
@@ -25,13 +25,16 @@ SLOPE_PRECISION = 8.0
 
 
 def base_rates(weights: Floats) -> Floats:
-    """Shares that are never 0, and lean just enough to give a tied vote to the last class, never "absent"."""
+    """Returns the classes' shares, none of which is 0.
+
+    They lean just enough to give a tied vote to the last class, and so never to "absent".
+    """
     rates = (weights / weights.sum() + FLOOR) * (1 + 1e-6 * np.arange(len(weights)))
     return rates / rates.sum()
 
 
 def allowance(whole: float, part: Floats, freedom: Floats, cases: int, rates: Floats) -> Floats:
-    """Each side of the interval, in log-odds, for the errors that are not the vote's own.
+    """Returns the interval's extra margin, in log-odds, for missing findings and the regression's error.
 
     `whole` and `part` are the shares of the outcome's variance that all findings, and the recorded ones,
     explain. `freedom` is the regression's. The two variances follow from linear discriminant analysis.
@@ -85,7 +88,7 @@ def _calibrate(
 def calibrate(
     found: Found, patterns: Ints, settings: Floats, rates: Floats, cases: int, *, interval: bool
 ) -> Floats:
-    """The probabilities, patient by class, and after them the interval's two ends if wanted.
+    """Returns the probabilities, patient by class, and then the interval's two ends if they are wanted.
 
     `found` holds every patient's vote for one member after another. `patterns` are rows of `settings`.
     """
@@ -95,7 +98,7 @@ def calibrate(
 
 
 def fit_slope(shares: Floats, outcomes: Ints, rates: Floats) -> tuple[float, Floats]:
-    """From left-out cases' probabilities at slope 1: the likeliest slope, and their squared errors."""
+    """Fits the calibration slope to leave-one-out probabilities. Returns it, and their squared errors."""
     evidence = np.log(shares / rates).T.copy()
     cases = np.arange(len(outcomes))
     observed, slope = evidence[outcomes, cases].sum(), 1.0

@@ -1,4 +1,4 @@
-"""The stored cases in an order of their own, so that nothing depends on the order in which they came."""
+"""The case base holds the stored cases in a fixed shuffle, so that their input order changes nothing."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -17,14 +17,14 @@ _GROUP = OWN_TAGS
 
 
 def contiguous(values: Floats) -> Floats:
-    """In the one form that the compiled code takes, as any other would set the compiler going."""
+    """Returns a writable, C-ordered float64 array, since Numba would recompile for any other kind."""
     values = np.ascontiguousarray(values, np.float64)
     return values if values.flags.writeable else values.copy()
 
 
 @dataclass(frozen=True)
 class Shuffle:
-    """A fixed random order, so that the first cases are a fair sample, as are the first of any that tie."""
+    """A shuffle is a fixed random order, so that the first cases, or a tie's first, are a fair sample."""
 
     rows: Ints  # by rank: the row among the cases
     groups: Ints  # by rank: a number that identical cases share
@@ -38,7 +38,7 @@ class Shuffle:
 
 
 class StoredTest(NamedTuple):
-    """A clinical test whose result some stored cases have."""
+    """A stored test is a clinical test for which some of the stored cases have a result."""
 
     name: str  # Finding.test, or the name of a finding that belongs to none
     findings: Ints
@@ -46,7 +46,7 @@ class StoredTest(NamedTuple):
 
 
 class CaseBase:
-    """Indexes know a case by its rank, which is its place in the shuffle."""
+    """This class holds the cases and builds their indexes, which know a case by its *rank* in the shuffle."""
 
     def __init__(self, cases: Cases, shuffle: Shuffle) -> None:
         # A model keeps nothing of the untested patients, who can be nobody's neighbours.
@@ -68,7 +68,7 @@ class CaseBase:
             row[test.findings] = True
 
     def _tests_had(self) -> Iterator[tuple[str, Ints, Bools]]:
-        """Each test, the findings in its fullest stored result, and the cases that have all of those."""
+        """Yields each test, the findings in its fullest stored result, and the cases that have them all."""
         positions: dict[str, list[int]] = {}
         for position, finding in enumerate(self.cases.findings):
             positions.setdefault(finding.test or finding.name, []).append(position)
@@ -95,7 +95,10 @@ class CaseBase:
         )
 
     def leaving_out(self, k: int, *, euclidean: bool, views: int = 1) -> Ints:
-        """Queries, view by view, for the first `left_out` cases. Identical cases are left out together."""
+        """Returns leave-one-out queries for the first `left_out` cases, for one view after another.
+
+        Identical cases are left out together.
+        """
         ranks = np.arange(self.left_out)
         return queries(
             ranks,

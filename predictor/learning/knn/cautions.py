@@ -1,4 +1,4 @@
-"""Reasons to distrust an answer: no close case, a value out of range or outlying, a rare category."""
+"""This module detects out-of-distribution patients: no close case, an extreme value or a rare category."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -25,6 +25,8 @@ ONE_NEAREST_CASE = queries(0, 0, 1, euclidean=True)
 
 @dataclass(frozen=True)
 class Cautions:
+    """This class holds the limits, learned from the stored cases, beyond which a patient gets a warning."""
+
     lows: Floats  # (the training range, the fences) by 1 by finding
     highs: Floats
     rare_findings: Ints
@@ -33,7 +35,7 @@ class Cautions:
 
     @classmethod
     def fit(cls, placed: PlacedCases, points: Singles, fences: tuple[Floats, Floats]) -> Self:
-        """`points` are the cases' coordinates."""
+        """Learns the limits from the stored cases, whose coordinates are `points`."""
         base, index, columns = placed.base, placed.index, placed.coordinates.findings
         values, number = base.cases.values, base.levels == 0
         low, high = preparation.ranges(values)
@@ -56,13 +58,13 @@ class Cautions:
         )
 
     def flags(self, values: Floats) -> tuple[Bools, Bools, Bools]:
-        """Patient by finding: out of range, outlying, and rare."""
+        """Returns three masks, each patient by finding: out of range, outlying, and rare."""
         flags = np.zeros((3, *values.shape), bool)
         _flag(values, self.lows, self.highs, self.rare_findings, self.rare_options, flags)
         return flags[0], flags[1], flags[2]
 
     def far(self, found: Found) -> Bools:
-        """From the answers to ONE_NEAREST_CASE."""
+        """Says which patients have no close case, given the search results for ONE_NEAREST_CASE."""
         return distances_of(found.nearest) > self.close
 
     def to_fields(self) -> Arrays:
@@ -86,7 +88,7 @@ class Cautions:
 
 
 def likeness(recorded: Bools, columns: Ints) -> Singles:
-    """For each pattern, the view of the root mean square difference over its findings.
+    """Returns, for each pattern, the kernel's view of the root mean square difference over its findings.
 
     It gives no finding more weight than another. The model's own distance would overlook an oddity in a
     finding that it thinks unimportant.

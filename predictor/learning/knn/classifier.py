@@ -1,4 +1,4 @@
-"""A trained KNN: stored cases, a vote rule, and any recalibration. Threads may share one."""
+"""This module fits a KNN classifier to cases, and scores and explains patients with it."""
 
 from collections.abc import Iterator
 from functools import lru_cache, partial
@@ -29,6 +29,8 @@ PATIENTS_AT_ONCE = 32_768
 
 
 class Classifier:
+    """A classifier holds the stored cases, a vote rule and any recalibration. Threads may share one."""
+
     def __init__(
         self,
         placed: PlacedCases,
@@ -55,7 +57,9 @@ class Classifier:
         directed: bool = False,
         most_k: int = MOST_K,
     ) -> Self:
-        """`subsets` are the ensemble's. The paper's KNN chooses k up to `most_k` unless it is given.
+        """Fits a classifier to the cases, with the vote rule that the options and the outcome call for.
+
+        `subsets` are the ensemble's. The paper's KNN chooses k up to `most_k` unless it is given.
 
         `directed` says that the findings' directions apply to this outcome, which has two classes. The vote
         is then monotone, unless it is the paper's.
@@ -94,34 +98,34 @@ class Classifier:
 
     @property
     def prevalence(self) -> float:
-        """The share of its own cases that have the last class, which of two is the event."""
+        """Returns the share of its cases that have the last class, which of two classes is the event."""
         return float(np.mean(self.cases.outcomes == len(self.cases.classes) - 1))
 
     def recalibrated(self, calibration: Calibration | None) -> Self:
-        """The same cases and vote, with this calibration in place of any earlier one."""
+        """Returns a copy with this calibration in place of any earlier one."""
         if calibration and len(self.cases.classes) != 2:
             raise TrainingError("Only a model of two outcomes can be recalibrated.")
         return type(self)(self.placed, self.rule, self.cautions, self.outliers, calibration)
 
     def warm_up(self) -> None:
-        """Compiles, or loads from the cache, all that a prediction runs."""
+        """Compiles, or loads from Numba's cache, all the code that a prediction runs."""
         patient = self.cases.values[0].copy()
         self.assess(patient)
         patient[[test.findings[0] for test in self.placed.base.tests[-1:]]] = np.nan
         self.assess(patient)
 
     def probabilities(self, values: Floats) -> Floats:
-        """Patient by class."""
+        """Returns the probabilities, patient by class."""
         return self._estimates(contiguous(values), interval=False)[0]
 
     def score(self, values: Floats) -> Scores:
-        """With intervals and cautions. `values` are patient by finding, with NaN for a gap."""
+        """Returns probabilities, intervals and cautions. `values` are patient by finding, NaN if missing."""
         values = contiguous(values)
         estimate, low, high = self._estimates(values, interval=True)
         return Scores(estimate, low, high, self.far(values), *self.cautions.flags(values))
 
     def far(self, values: Floats) -> Bools:
-        """The patients whom no stored case is close to, in the findings that they have."""
+        """Says which patients have no close stored case, judged on the findings that they have."""
         (compared,) = np.logical_or.reduce(values == values, axis=1).nonzero()
         distinct, copies, far = values[compared], np.arange(len(compared)), np.zeros(len(values), bool)
         if self.placed.index.size > SCANNED_WHOLE and len(compared) > 100:
@@ -134,7 +138,7 @@ class Classifier:
         return far
 
     def assess(self, values: Floats) -> Evidence:
-        """One patient's answer, with its reasons. `values` are by finding."""
+        """Scores one patient, and explains the score by neighbours, contributions and next tests."""
         values, rule = contiguous(values), self.rule
         plan, patient = self._plan((values == values).tobytes()), values[None]
         point = rule.place(patient)
@@ -168,7 +172,10 @@ class Classifier:
         )
 
     def nearest(self, values: Floats, count: int) -> tuple[Floats, Ints]:
-        """Patient by neighbour: distances, and rows of `cases`. An ensemble gives its first member's."""
+        """Returns the nearest cases' distances and their rows in `cases`, both patient by neighbour.
+
+        An ensemble gives those of its first member.
+        """
         values, rule = contiguous(values), self.rule
         voters = np.empty((len(values), count), np.int64)
         for rows, recorded, patterns in _by_pattern(values, PATIENTS_AT_ONCE, rule.patterns_held):
@@ -186,7 +193,7 @@ class Classifier:
         return self.cautions.far(self.placed.index.search(points, views, asked))
 
     def _estimates(self, values: Floats, *, interval: bool) -> Floats:
-        """The probabilities, patient by class, and after them the interval's two ends if wanted."""
+        """Returns the probabilities, patient by class, and then the interval's ends if they are wanted."""
         rule, copies = self.rule, None
         if self.placed.index.size > SCANNED_WHOLE and len(values) > 100:
             values, copies = _distinct(values)
@@ -199,7 +206,7 @@ class Classifier:
 
 
 def _distinct(values: Floats) -> tuple[Floats, Ints]:
-    """The distinct patients, and each patient's position among them.
+    """Returns the distinct patients, and each patient's position among them.
 
     Patients with few findings tie with a great many cases, but then they also repeat one another.
     """
@@ -208,7 +215,7 @@ def _distinct(values: Floats) -> tuple[Floats, Ints]:
 
 
 def tails_of(cases: Cases, options: TrainingOptions) -> Tails:
-    """The paper's IQR filter makes no exception for a skewed finding."""
+    """Finds the outlier fences and skewed findings. The paper's IQR filter treats none as skewed."""
     if options.classifier == "paper_knn":
         return Tails(preparation.iqr_fences(cases.values, cases.levels), np.zeros(len(cases.findings), bool))
     return Tails.of(
@@ -217,7 +224,10 @@ def tails_of(cases: Cases, options: TrainingOptions) -> Tails:
 
 
 def _by_pattern(values: Floats, most_patients: int, most_patterns: int) -> Iterator[tuple[Ints, Bools, Ints]]:
-    """Batches of patients, sorted by pattern: their rows, the distinct patterns, and each patient's."""
+    """Yields the patients in batches, sorted by their pattern of recorded findings.
+
+    Each batch gives its rows, its distinct patterns, and each patient's position among those.
+    """
     recorded = ~np.isnan(values)
     if len(values) <= most_patients and (recorded == recorded[:1]).all():
         if len(values):

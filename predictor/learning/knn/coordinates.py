@@ -1,4 +1,4 @@
-"""Findings as coordinates on one scale: a number in standard deviations, a category as indicator columns."""
+"""This module encodes findings as coordinates: it standardises numbers, and one-hot encodes categories."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -34,7 +34,10 @@ _FURTHEST = 1000.0
 
 
 class Tails(NamedTuple):
-    """By finding: the fences beyond which a number is an outlier. A skewed one has none."""
+    """This tuple holds each finding's outlier fences, and whether it is skewed.
+
+    A skewed one has no fences.
+    """
 
     fences: tuple[Floats, Floats]
     skewed: Bools
@@ -78,7 +81,10 @@ def _place(
 
 @dataclass(frozen=True)
 class Coordinates:
-    """Every array is by column. A column that is `rising` never falls as its finding gets worse."""
+    """This fitted encoding turns findings into columns. Each of its arrays has an entry for each column.
+
+    A column that is `rising` never falls as its finding gets worse.
+    """
 
     findings: Ints  # the finding that it comes from
     numbers: Bools
@@ -88,7 +94,7 @@ class Coordinates:
 
     @classmethod
     def fit(cls, values: Floats, levels: Ints, tails: Tails, directed: Sequence[Finding] = ()) -> Self:
-        """`directed` holds every finding's definition if their directions apply to the outcome."""
+        """Learns the encoding. `directed` holds the findings' definitions, if their directions apply."""
         values, most = np.asfortranarray(values), _most_options(levels, len(values))
         sample = values[: sample_size(int(levels.clip(1, most).sum()))]
         directions = np.array([finding.direction for finding in directed] or [0] * len(levels), np.int64)
@@ -115,9 +121,10 @@ class Coordinates:
         return cls(findings, numbers, indicates, scales, rising)
 
     def place(self, values: Floats, *, beyond_range: bool = False) -> Singles:
-        """A gap stays NaN. A number outside the training range stands at its edge, unless `beyond_range`.
+        """Encodes patients as points. A missing value stays NaN.
 
-        With that, too, where every stored case has one option of a category, any other is far from them all.
+        A number outside the training range is clipped to it, unless `beyond_range` is set. That setting also
+        puts an option far from every case, if all the stored cases share another option.
         """
         points = np.empty((len(values), len(self.findings)), np.float32)
         _place(values, self.findings, self.numbers, self.indicates, self.scales, beyond_range, points)
@@ -144,17 +151,21 @@ class Coordinates:
 
 
 def sample_size(columns: int) -> int:
+    """Returns how many cases to estimate means and moments from, for a table of this width."""
     return max(min(SAMPLE_CASES, SAMPLE_CELLS // max(columns, 1)), LEFT_OUT)
 
 
 def _most_options(levels: Ints, cases: int) -> int:
-    """How many indicator columns each category may have."""
+    """Returns how many indicator columns each category may have."""
     room, wide = min(MOST_INDICATORS, MOST_INDICATOR_CELLS // max(cases, 1)), levels[levels > 2]
     return next((most for most in range(MOST_OPTIONS, 1, -1) if np.minimum(wide, most).sum() <= room), 1)
 
 
 def _indicators(column: Floats, level: int, most: int) -> Bools:
-    """Column by option, for a finding with no direction. A number, or a yes or no, has one column."""
+    """Returns the one-hot encoding, column by option, of a finding that has no direction.
+
+    A number, or a yes or no, has one column.
+    """
     if level <= 2:
         return np.arange(level)[None] == 1
     options = np.arange(level)
@@ -165,7 +176,7 @@ def _indicators(column: Floats, level: int, most: int) -> Bools:
 
 
 def _steps(severity: Sequence[int]) -> Bools:
-    """Column by option. Whatever sets a column, every worse option sets too.
+    """Returns the thermometer encoding, column by option: a worse option sets all that a milder one sets.
 
     There is a step up to each severity. Options of equal severity share that step, so that a rare one
     borrows from the others, and each has a further step of its own.
@@ -178,7 +189,7 @@ def _steps(severity: Sequence[int]) -> Bools:
 
 
 def _unscaled(values: Floats, tails: Tails, directed: Sequence[Finding]) -> Floats:
-    """By finding: scales whose mean and factor are not set yet."""
+    """Returns each finding's row of `scales`, with the mean and the factor not yet set."""
     scales = np.zeros((values.shape[1], 8))
     scales[:, _LOW_FENCE], scales[:, _HIGH_FENCE] = tails.fences
     scales[:, _LEAST] = np.where(tails.skewed, 0, -np.inf)
@@ -198,7 +209,7 @@ def _unscaled(values: Floats, tails: Tails, directed: Sequence[Finding]) -> Floa
 def _mean_and_spread(
     sample: Floats, findings: Ints, numbers: Bools, indicates: Bools, scales: Floats
 ) -> tuple[Floats, Floats]:
-    """By column. A constant's spread is infinite, which gives it no say."""
+    """Returns each column's mean and standard deviation. A constant's is infinite, so it has no weight."""
     means, spreads = np.zeros(len(findings)), np.full(len(findings), np.inf)
     by_finding = [column[column == column] for column in sample.T]
     for column, (finding, scale) in enumerate(zip(findings.tolist(), scales.tolist(), strict=True)):

@@ -12,7 +12,7 @@ _FIELDS = {"layout.order": "index.order", "layout.outliers": "outliers"}
 
 
 def upgraded(header: Mapping[str, object], arrays: Arrays) -> tuple[tuple[str, int], Arrays]:
-    """The vote rule's name and version, and the fields."""
+    """Returns the vote rule's name and version, and the fields under their format 2 names."""
     old = dict(arrays)
     for part, values in header.items():
         if isinstance(values, dict):

@@ -1,4 +1,4 @@
-"""The vote rule for outcomes other than coronary disease: the k nearest by a learned distance.
+"""In this vote rule, for outcomes other than coronary disease, the k nearest by a learned distance vote.
 
 Two cases are as far apart as the sum of the differences in what each finding adds to a regression's score,
 plus a multiple of the difference in the whole score. Weights fall linearly with distance.
@@ -34,7 +34,7 @@ CLEARLY_BETTER = 2.0
 
 @dataclass(frozen=True)
 class LearnedSettings:
-    """What training chooses for this rule, besides the regression."""
+    """These settings are what training chooses for this rule, besides the regression."""
 
     k: int
     subsets: Bools  # member by finding; one member unless it is an ensemble
@@ -75,7 +75,7 @@ class LearnedVote(NearestVote):
         return cls(placed, fitted.regression, best)
 
     def _left_out(self, points: Singles, shifts: Singles) -> tuple[LearnedSettings, Floats]:
-        """These settings with the slope that suits the left-out cases, and those cases' squared errors."""
+        """Fits the slope by leave-one-out. Returns the settings with it, and the cases' squared errors."""
         base, (views, settings) = self._base, self._complete
         asked = base.leaving_out(self.k, euclidean=False, views=self.members)
         found = self.index.search(points, views, asked, shifts=shifts)
@@ -109,7 +109,7 @@ class LearnedVote(NearestVote):
         return Patterns(views, np.column_stack([prior, 1 + (settings.slope - 1) * kept, margin]))
 
     def _distances(self, recorded: Bools, *, nearby: bool) -> tuple[Singles, Floats]:
-        """The views; and by pattern, a measure of how much its members explain together.
+        """Returns the kernel's views, and a measure of how much each pattern's members explain together.
 
         Unless they are `nearby`, there is one pattern.
         """
@@ -159,7 +159,7 @@ class LearnedVote(NearestVote):
 
 
 def _ks(cases: int, strength: float) -> list[int]:
-    """The values of k to try, largest first."""
+    """Returns the values of k to try, largest first."""
     needed = (1 - strength) / max(strength, STRENGTHS[0]) / TOLERATED_NOISE / EFFECTIVE_SHARE
     most = max(min(cases // 3, MOST_NEIGHBOURS_SHOWN), min(cases // 8, needed), 1)
     return [k for k in reversed(KS) if k <= most][:KS_TRIED]

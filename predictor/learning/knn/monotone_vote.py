@@ -1,4 +1,4 @@
-"""The vote rule for coronary disease, in which a worse finding never lowers the estimate.
+"""In this vote rule, which is for coronary disease, a worse finding never lowers the estimate.
 
 For each pattern of recorded findings:
 
@@ -37,6 +37,8 @@ MOST_VOTERS, MOST_VOTER_CELLS = 20_000, 2_000_000
 
 
 class MonotoneVote(VoteRule[Curves]):
+    """This rule is a kernel regression of the outcome on a sign-constrained ridge regression's score."""
+
     name, version, monotone = "monotone", 1, True
 
     def __init__(self, placed: PlacedCases, regression: Regression, subsets: Bools, k: int) -> None:
@@ -102,7 +104,9 @@ class MonotoneVote(VoteRule[Curves]):
         return Curves(recorded.take(columns, axis=1), coefficients, windows, tables)
 
     def views(self, solved: Curves) -> Singles:
-        """Cases with one score can be quite unlike, so the nearest are found finding by finding.
+        """Returns the distance by which the nearest cases are listed, which compares finding by finding.
+
+        The score alone will not do, since cases with the same score can be quite unlike.
 
         Each finding weighs its own coefficient plus the mean finding's, so that none is overlooked. The
         difference in score is added.

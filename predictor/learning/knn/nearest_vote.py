@@ -1,4 +1,4 @@
-"""What the rules share in which only the k nearest cases vote, with all that tie with the k-th."""
+"""This module is the base of the rules in which the k nearest cases vote, with all that tie with the k-th."""
 
 import weakref
 from abc import abstractmethod
@@ -19,7 +19,7 @@ from predictor.learning.knn.vote_rule import Neighbours, VoteRule, patterns_held
 
 
 class Patterns(NamedTuple):
-    """How patients are judged, for one pattern after another."""
+    """This tuple holds the distance and the calibration settings for each pattern of recorded findings."""
 
     views: Singles  # one for each pattern and member
     settings: Floats  # pattern by calibration.PRIOR, SLOPE and ALLOWANCE
@@ -61,7 +61,7 @@ class NearestVote(VoteRule[Patterns]):
         return Neighbours(vote, found.votes[0] / summary[search.WEIGHT], rows_of(shown), distances, weights)
 
     def _pooled(self, found: Found) -> Neighbours:
-        """A case counts once, at the least of its distances and with the mean of its weights."""
+        """Pools an ensemble's neighbours. A case counts once, at its least distance and its mean weight."""
         lists = [found.voters(member) for member in range(self.members)]
         voters = np.concatenate(lists)
         summary = found.summary[: self.members].repeat([len(each) for each in lists], axis=0)

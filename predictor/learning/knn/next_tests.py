@@ -1,4 +1,4 @@
-"""What a test that is not yet done could show, judged from the results of similar cases."""
+"""This module estimates the value of each test that is not yet done, from the results of similar cases."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -21,7 +21,7 @@ MOST_RESULTS = 20
 
 
 class PossibleResults(NamedTuple):
-    """The possible results of one test after another."""
+    """This tuple lists the possible results of one test after another."""
 
     values: Floats  # result by finding: the patient, completed with it
     chances: Floats
@@ -32,7 +32,10 @@ class PossibleResults(NamedTuple):
 def possible_results(
     patient: Floats, added: Bools, base: CaseBase, found: Found, first: int
 ) -> PossibleResults:
-    """`added` is test by finding. From query `first` on, `found` lists the nearest that had each test."""
+    """Lists the results that similar cases had for each test that the patient lacks.
+
+    `added` is test by finding. From query `first` on, `found` lists the nearest cases that had each test.
+    """
     counts = found.summary[first : first + len(added), search.VOTERS]
     if base.size > MOST_SIMILAR_CASES and max(counts.tolist()) > MOST_SIMILAR_CASES:
         for query in range(first, first + len(added)):
@@ -111,7 +114,10 @@ def _precedes(values: Floats, one: int, other: int, findings: Ints) -> bool:
 def ranked(
     tests: Sequence[StoredTest], results: PossibleResults, probabilities: Floats, far: Bools
 ) -> tuple[NextTest, ...]:
-    """By the mutual information between result and outcome. `probabilities` and `far` are by result."""
+    """Ranks the tests by the mutual information between their result and the outcome.
+
+    `probabilities` and `far` have an entry for each result.
+    """
     ends = results.ends.tolist()
     starts = [0, *ends[:-1]]
     information = np.empty(len(ends))
@@ -132,7 +138,7 @@ def ranked(
 
 
 def rescored(tests: Sequence[NextTest], probabilities: Floats) -> list[NextTest]:
-    """The same tests in the same order, given other probabilities for one test's results after another's."""
+    """Returns the same tests in the same order, with new probabilities for all of their results."""
     if not tests:
         return []
     ends, information = np.cumsum([len(test.chances) for test in tests]), np.empty(len(tests))

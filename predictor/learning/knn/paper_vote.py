@@ -1,4 +1,4 @@
-"""The paper's KNN, which is WEKA's IBk: gaps filled, numbers scaled, and equal votes."""
+"""This vote rule is the paper's KNN, WEKA's IBk: it imputes gaps, scales numbers and weighs votes equally."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -22,7 +22,7 @@ MOST_K = 5
 
 @dataclass(frozen=True)
 class Scaling:
-    """How IBk turns findings into points."""
+    """This fitted scaling turns findings into points as IBk does."""
 
     cosine: bool
     binned: bool
@@ -86,7 +86,7 @@ class PaperVote(NearestVote):
 
     @classmethod
     def fit(cls, base: CaseBase, values: Floats, options: TrainingOptions, most_k: int = MOST_K) -> Self:
-        """`values` are the base's, by rank."""
+        """Fits the scaling, and chooses k unless it is given. `values` are the base's cases, by rank."""
         values = np.asfortranarray(values)
         scaling = Scaling.fit(base, values, options)
         points = scaling.place(values)
@@ -133,7 +133,7 @@ class PaperVote(NearestVote):
 
 
 def _directions(scaled: Floats, levels: Ints) -> Floats:
-    """Unit vectors, between which Euclidean distance ranks as cosine distance does."""
+    """Returns unit vectors, between which Euclidean distance ranks as cosine distance does."""
     columns = [
         column[:, None] == np.arange(level) if level else column[:, None]
         for column, level in zip(scaled.T, levels, strict=True)
@@ -145,7 +145,7 @@ def _directions(scaled: Floats, levels: Ints) -> Floats:
 
 
 def _best_k(base: CaseBase, index: Index, points: Singles, most: int) -> int:
-    """The smallest k with the fewest leave-one-out mistakes."""
+    """Returns the smallest k with the fewest leave-one-out mistakes."""
     view, outcomes = plain_views(np.ones(index.columns)), base.outcomes[: base.left_out]
     right = [
         (index.search(points, view, base.leaving_out(k, euclidean=True)).winners() == outcomes).sum()

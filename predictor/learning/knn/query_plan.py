@@ -1,4 +1,4 @@
-"""All that explaining a patient needs and that depends only on which findings they have recorded."""
+"""A query plan holds the work of explaining a patient that depends only on which findings are recorded."""
 
 import numpy as np
 
@@ -11,8 +11,10 @@ from predictor.learning.knn.vote_rule import PlacedCases, VoteRule
 
 
 class QueryPlan:
-    """A patient is scored in several *variants*: without each recorded finding in turn, with each at its
-    normal value in turn, and last as they are. The possible results of the tests not done follow those.
+    """This plan lists the searches and the variants that explain any patient with one pattern of findings.
+
+    A patient is scored in several *variants*: without each recorded finding in turn, with each at its normal
+    value in turn, and last as they are. The possible results of the tests not done follow those.
     """
 
     def __init__(self, placed: PlacedCases, rule: VoteRule, pattern: bytes) -> None:
@@ -54,10 +56,10 @@ class QueryPlan:
         return np.where(self._changed, self._changed_to, patient)
 
     def without_and_at_normal(self, probabilities: Floats) -> Floats:
-        """From variant by class, to two arrays of finding by class."""
+        """Rearranges the variants' probabilities into two arrays, each finding by class."""
         return probabilities.take(self._variant_of, axis=0) + self._no_variant
 
     def nearest_by_class(self, found: Found) -> Ints:
-        """As voters."""
+        """Returns each class's nearest case, in the kernel's packed form of a distance and a row."""
         nearest = found.nearest[self.listed :]
         return nearest if self._members == 1 else nearest.reshape(self._members, -1).min(axis=0)

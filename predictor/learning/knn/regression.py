@@ -1,4 +1,4 @@
-"""The ridge regression of the outcome on the coordinates, which tells a vote rule who is near.
+"""This module fits the ridge regression of the outcome on the coordinates, which defines who is near.
 
 It is least squares, so the one for any pattern of recorded findings follows from stored moments, without
 another look at the cases.
@@ -27,6 +27,8 @@ CACHED_CELLS = 30_000
 
 @dataclass(frozen=True)
 class Regression:
+    """This ridge regression can be solved again for any subset of its columns."""
+
     ridge: float
     moments: Floats  # column by column, with the ridge
     inverse: Floats
@@ -34,7 +36,7 @@ class Regression:
     solution: Floats  # score by column
 
     def coefficients(self, recorded: Bools) -> Floats:
-        """Score by column, for the regression on the recorded columns alone."""
+        """Returns the coefficients, score by column, of the regression on the recorded columns alone."""
         (kept,), (lost,) = recorded.nonzero(), (~recorded).nonzero()
         if len(kept) <= len(lost):
             coefficients = np.zeros_like(self.solution)
@@ -47,7 +49,7 @@ class Regression:
         return (self.solution - amounts.T @ rows) * recorded
 
     def coefficients_nearby(self, recorded: Bools) -> Iterator[tuple[Ints, Floats]]:
-        """Some of the patterns at a time, with their coefficients. It is quick if all are like the first.
+        """Yields groups of patterns with their coefficients. It is quick if all are like the first.
 
         This is the sweep operator (Goodnight, 1979), which adds and removes columns by one formula.
         """
@@ -74,20 +76,23 @@ class Regression:
                 yield alike[part], coefficients
 
     def explained(self, coefficients: Floats) -> Floats:
-        """By pattern: the score's covariance with the outcome, squared, over its own variance."""
+        """Returns each pattern's explained variance: the squared covariance over the score's variance."""
         flat = coefficients.reshape(len(coefficients), self.signal.size)
         shared = flat @ self.signal.ravel()
         variance = shared - self.ridge * np.vecdot(flat, flat)
         return shared**2 / np.where(variance > 0, variance, np.inf)
 
     def importance(self) -> Floats:
-        """By column, for the k-d tree. A weak one gets a little, as it counts when others are missing."""
+        """Returns each column's weight in the k-d tree.
+
+        A weak column gets a little, since it counts when others are missing.
+        """
         weights = np.abs(self.solution).sum(axis=0)
         return weights + weights.sum() / max(len(weights), 1) / 5
 
     @cached_property
     def freedom(self) -> Floats:
-        """By column: its effective degrees of freedom, which the ridge holds below 1."""
+        """Returns each column's effective degrees of freedom, which the ridge holds below 1."""
         return 1 - self.ridge * self.inverse.diagonal()
 
     def to_fields(self) -> Arrays:
@@ -121,7 +126,7 @@ def _sweep(moments: Floats, signal: Floats, columns: Ints, sign: int) -> tuple[F
 
 
 class RegressionFit(NamedTuple):
-    """A regression, with what leave-one-out showed of it. Only the regression is stored."""
+    """This tuple holds a regression and its leave-one-out results. Only the regression is stored."""
 
     regression: Regression
     shifts: Floats  # left-out case by score: how its score would differ had the regression not seen it
@@ -129,7 +134,10 @@ class RegressionFit(NamedTuple):
 
 
 def fit_regression(base: CaseBase, points: Singles) -> RegressionFit:
-    """A gap counts as the mean here, so that a case with gaps still informs its other findings."""
+    """Fits the regression, and chooses its ridge penalty by leave-one-out.
+
+    A missing value counts as the mean, so that a case with gaps still informs its other findings.
+    """
     known = np.nan_to_num(points[: sample_size(points.shape[1])]).astype(np.float64)
     count, left_out = len(known), base.left_out
     targets = np.eye(base.class_count)[base.outcomes[:count], int(base.class_count == 2) :]
@@ -160,7 +168,7 @@ def fit_regression(base: CaseBase, points: Singles) -> RegressionFit:
 
 
 def _copies(groups: Ints, targets: Floats, first: int) -> tuple[Ints, Floats]:
-    """For each of the first cases, the size of its group of identical cases and their mean target."""
+    """Returns, for each of the first cases, the number of identical cases and their mean target."""
     sizes = np.bincount(groups)[groups[:first]]
     sums = np.column_stack([np.bincount(groups, target)[groups[:first]] for target in targets.T])
     return sizes, sums / sizes[:, None]

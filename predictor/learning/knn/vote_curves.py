@@ -1,4 +1,4 @@
-"""The compiled arithmetic of the monotone vote. monotone_vote.py explains the method.
+"""These compiled functions do the arithmetic of the monotone vote. monotone_vote.py explains the method.
 
 A pattern's *curve* holds its vote at NODES evenly spaced scores, from the cases' lowest to their highest.
 """
@@ -50,7 +50,7 @@ class Curves(NamedTuple):
 def descend(
     moments: Floats, signal: Floats, rising: Bools, used: Bools, coefficients: Floats, slack: Floats
 ) -> None:
-    """Ridge regression with no negative coefficient on a rising column, by coordinate descent.
+    """Solves ridge regressions by coordinate descent, with no negative coefficient on a rising column.
 
     `used` and `coefficients` are regression by column, and the latter hold the first guess. `slack` is room
     for the signal that they leave unexplained.
@@ -87,7 +87,9 @@ def trace(
     tables: Floats,
     scores: Floats,
 ) -> None:
-    """Fills `windows` and `tables`, given FREEDOM. `scores` is room for the voters' scores.
+    """Fits each pattern's curve into `windows` and `tables`.
+
+    It needs FREEDOM to be set already. `scores` is scratch space for the voters' scores.
 
     `voters` are column by case, with 0 for a gap. `residuals` are their outcomes less the prevalence.
     """
@@ -112,7 +114,7 @@ def trace(
 
 @step
 def _left_out(score: float, residual: float, freedom: float, cases: int) -> float:
-    """A stored case's score had the regression not seen it, at the cases' mean leverage."""
+    """Returns a stored case's leave-one-out score, approximated with the cases' mean leverage."""
     leverage = min(freedom / cases, 0.9)
     return (score - leverage * residual) * (1 / (1 - leverage))
 
@@ -145,7 +147,7 @@ def _count(scores: Floats, residuals: Floats, window: Floats, table: Floats) -> 
 
 @step
 def _between(score: float, window: Floats) -> tuple[int, float]:
-    """The node below a score, and how far it lies towards the next. Beyond an end it stands at that end."""
+    """Returns the node below a score, and the fraction of the way to the next. Scores are clipped."""
     position = min(max((score - window[LOWEST]) * window[NODES_PER_SCORE], 0.0), NODES - 1.0)
     node = min(int(position), NODES - 2)
     return node, position - node
@@ -171,7 +173,7 @@ def _vote(width: float, table: Floats) -> bool:
 
 @step
 def _calibrate(table: Floats) -> None:
-    """Platt scaling of the vote's log-odds, by Newton's method. Fills LOG_ODDS and VARIANCE."""
+    """Fits Platt scaling to the vote's log-odds by Newton's method, and fills LOG_ODDS and VARIANCE."""
     votes, others, events = table[LOG_ODDS], 0.0, 0.0
     for node in range(NODES):
         votes[node] = math.log(table[SHARE, node] / (1 - table[SHARE, node]))
@@ -231,7 +233,7 @@ def _at(row: Floats, node: int, beyond: float) -> float:
 def read(
     points: Singles, patterns: Ints, coefficients: Floats, windows: Floats, tables: Floats, estimates: Floats
 ) -> None:
-    """Fills `estimates`, as VoteRule.estimates gives them."""
+    """Interpolates each patient's estimate from their curve, in the layout of VoteRule.estimates."""
     for row in range(len(points)):
         window, table = windows[patterns[row]], tables[patterns[row]]
         node, beyond = _between(_score(points[row], coefficients[patterns[row]]), window)
@@ -256,7 +258,7 @@ def weigh(
     tables: Floats,
     weights: Floats,
 ) -> float:
-    """For a patient of the first pattern: the share of the vote that is for the event.
+    """Returns the share of the vote that is for the event, for a patient of the first pattern.
 
     Fills `weights` with the shares of that vote of the stored cases at `points`.
     """

@@ -1,4 +1,4 @@
-"""The interface of a vote rule: how stored cases become a probability.
+"""A vote rule turns stored cases into a probability. This module defines the interface of one.
 
 A *pattern* is the set of findings that a patient has recorded. A rule first solves the patterns that it is
 asked about, and then scores any number of patients who have them.
@@ -30,7 +30,7 @@ GAP_PENALTY = 0.5
 
 @dataclass(frozen=True)
 class PlacedCases:
-    """The stored cases as every rule is given them."""
+    """This class holds what every rule is given: the stored cases, their encoding and their index."""
 
     base: CaseBase
     coordinates: Coordinates
@@ -63,30 +63,33 @@ class VoteRule(ABC, Generic[Solved]):
 
     @abstractmethod
     def place(self, values: Floats) -> Singles:
-        """Patients as points in `index`."""
+        """Encodes patients as points in `index`."""
 
     @abstractmethod
     def solve(self, recorded: Bools) -> Solved:
-        """`recorded` is pattern by finding."""
+        """Prepares the rule to score these patterns. `recorded` is pattern by finding."""
 
     def solve_nearby(self, recorded: Bools) -> Solved:
-        """The same, for patterns that each differ from the first by a finding or two."""
+        """Does what `solve` does, for patterns that each differ from the first by a finding or two."""
         return self.solve(recorded)
 
     @abstractmethod
     def views(self, solved: Solved) -> Singles:
-        """The kernel's views: each member's, for one pattern after another."""
+        """Returns the kernel's *views*, which each define one distance, for each pattern and member."""
 
     @abstractmethod
     def estimates(self, points: Singles, patterns: Ints, solved: Solved, *, interval: bool) -> Floats:
-        """The probabilities, patient by class, and after them the interval's two ends if wanted.
+        """Returns the probabilities, patient by class, and then the interval's ends if they are wanted.
 
         `patterns` holds each patient's position in `solved`.
         """
 
     @abstractmethod
     def neighbours(self, found: Found, point: Singles, solved: Solved) -> Neighbours:
-        """For a patient of the first pattern, whose k nearest by each member are the first queries found."""
+        """Returns the neighbours and their vote, for a patient of the first pattern.
+
+        The first queries in `found` are that patient's k nearest cases, by each member's distance.
+        """
 
     @abstractmethod
     def to_fields(self) -> Arrays: ...
@@ -96,7 +99,7 @@ class VoteRule(ABC, Generic[Solved]):
     def from_fields(cls, fields: Arrays, placed: PlacedCases) -> Self: ...
 
     def shown(self, distances: Floats) -> Floats:
-        """The kernel's distances as a reader knows them."""
+        """Converts the kernel's distances into those that a reader is shown."""
         return distances
 
 

@@ -1,1 +1,1 @@
-"""The paper's experiments, repeated."""
+"""This package reproduces the experiments of Jabbar's 2017 paper."""

@@ -1,4 +1,4 @@
-"""The experiments of Jabbar (2017), run its way: on WEKA's folds, after one selection on all rows."""
+"""These functions run Jabbar's (2017) experiments as it did: on WEKA's folds, after selecting on all rows."""
 
 from dataclasses import replace
 
@@ -21,7 +21,7 @@ FLAGS = {"Outlier": preparation.OUTLIER_FACTOR, "ExtremeValue": preparation.EXTR
 
 
 def statlog_as_numbers() -> Cases:
-    """As in the paper's file: every finding is a number, in UCI's codes."""
+    """Returns the Statlog cases as the paper's file has them, with every finding a number in UCI's codes."""
     cases = statlog.load()
     for name, codes in UCI_CODES.items():
         column = cases.values[:, cases.names.index(name)]
@@ -48,7 +48,7 @@ def selected(cases: Cases, search: str = "pso") -> Cases:
 
 
 def with_flag_as_class(cases: Cases, flag: str = "ExtremeValue") -> Cases:
-    """What the IQR filter leaves, with one of its flags as the class. The real class is a finding."""
+    """Returns the IQR filter's output with one of its flags as the class, and the real class as a finding."""
     flags = {
         name: preparation.outlying_rows(
             cases.values, preparation.iqr_fences(cases.values, cases.levels, factor)
@@ -66,7 +66,10 @@ def with_flag_as_class(cases: Cases, flag: str = "ExtremeValue") -> Cases:
 
 
 def cross_validated(cases: Cases, most_k: int, options: TrainingOptions = PAPER) -> Floats:
-    """Case by class. As with IBk's `crossValidate`, each fold picks its k up to `most_k` by leave-one-out."""
+    """Returns cross-validated probabilities, case by class.
+
+    As with IBk's `crossValidate`, each fold picks its k up to `most_k` by leave-one-out.
+    """
     folds = weka_folds(cases.outcomes)
     # A tied vote goes to WEKA's first class but to the classifier's last, so it is given them in reverse.
     cases = replace(cases, classes=cases.classes[::-1], outcomes=len(cases.classes) - 1 - cases.outcomes)
@@ -78,5 +81,5 @@ def cross_validated(cases: Cases, most_k: int, options: TrainingOptions = PAPER)
 
 
 def accuracy(cases: Cases, most_k: int, options: TrainingOptions = PAPER) -> float:
-    """Per cent."""
+    """Returns the cross-validated accuracy, as a percentage."""
     return 100 * float(np.mean(cross_validated(cases, most_k, options).argmax(axis=1) == cases.outcomes))

@@ -1,4 +1,4 @@
-"""The paper's tables and figures, with each published figure beside the measured one."""
+"""This module rebuilds the paper's tables and figures, with each published value beside the measured one."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -81,11 +81,11 @@ class Reproduction:
         }
 
     def tables(self, others: Sequence[tuple[str, Cases]]) -> list[TextTable]:
-        """`others` are named tables for Table 6."""
+        """Returns the paper's Tables 4 to 8. `others` are the named datasets for Table 6."""
         return [self._table_4(), self._table_5(), _table_6(others), self._table_7(), self._table_8()]
 
     def figures(self) -> Mapping[str, bytes]:
-        """SVG, by file name."""
+        """Returns the paper's figures as SVG, by file name."""
         alike: dict[tuple[float, ...], list[str]] = {}  # one line would hide the other
         for name in PUBLISHED_TABLE_5:
             alike.setdefault(tuple(self.accuracies[name]), []).append(name)

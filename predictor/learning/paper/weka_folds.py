@@ -1,4 +1,4 @@
-"""The folds that WEKA draws, so that the paper's figures can be measured on the paper's own split."""
+"""This module draws the same folds as WEKA, so that the paper's figures are measured on its own split."""
 
 from collections.abc import Iterator
 
@@ -8,7 +8,7 @@ from predictor.clinical.cases import Ints
 
 
 def weka_folds(outcomes: Ints, count: int = 10, seed: int = 1) -> Ints:
-    """Each row's fold. WEKA shuffles, gathers each class by swapping rows, and deals them out in turn."""
+    """Returns each row's fold. WEKA shuffles, gathers each class by swapping rows, and deals them out."""
     order, draws = list(range(len(outcomes))), _java_random(seed)
     for last in range(len(order) - 1, 0, -1):
         other = _below(last + 1, draws)
@@ -25,7 +25,7 @@ def weka_folds(outcomes: Ints, count: int = 10, seed: int = 1) -> Ints:
 
 
 def _java_random(seed: int) -> Iterator[int]:
-    """31 bits at a time, from the linear congruential generator that java.util.Random specifies."""
+    """Yields 31 bits at a time, from the linear congruential generator that java.util.Random specifies."""
     multiplier = 0x5DEECE66D
     state = seed ^ multiplier
     while True:

@@ -1,1 +1,1 @@
-"""The searches for a subset of findings, and the fitnesses that guide them."""
+"""This package does feature selection: searches over subsets of findings, and their fitness functions."""

@@ -1,4 +1,4 @@
-"""Correlation-based feature selection (Hall, 1999): the paper's fitness.
+"""This module scores subsets by correlation-based feature selection (Hall, 1999), as the paper does.
 
 A good subset's findings each say much about the outcome and little about one another.
 """
@@ -39,7 +39,7 @@ class CFS:
 
 
 def _symmetrical_uncertainty(binned: Floats, counts: Ints) -> Floats:
-    """Between every two columns. A case informs only the pairs that it has both values of."""
+    """Returns the symmetrical uncertainty of every two columns, on the cases that have both values."""
     starts = np.cumsum([0, *(counts + 1)])
     gaps = starts[1:] - 1
     cells = np.where(np.isnan(binned), counts, binned).astype(np.int64).T + starts[:-1, None]

@@ -1,4 +1,4 @@
-"""The cross-validated accuracy of the paper's KNN on subsets of the columns."""
+"""This fitness function is the cross-validated accuracy of the paper's KNN on a subset of the columns."""
 
 import numpy as np
 
@@ -13,7 +13,10 @@ NO_RANGE = 1e-30
 
 
 class KNNFitness:
-    """Filling and scaling are fitted inside each fold. One index serves them all, as each is only a view."""
+    """This callable scores subsets.
+
+    It fits imputation and scaling inside each fold, over one shared index.
+    """
 
     def __init__(self, values: Floats, levels: Ints, outcomes: Ints, folds: Ints, k: int) -> None:
         order = np.argsort(folds, kind="stable")
@@ -65,7 +68,7 @@ class KNNFitness:
 
 
 def _centred(column: Floats, level: int) -> Floats:
-    """A number about its median, where single precision keeps most digits, and within -1 to 1."""
+    """Centres a number on its median and scales it to -1 to 1, where single precision keeps most digits."""
     recorded = column[~np.isnan(column)]
     if level or not len(recorded):
         return column

@@ -1,4 +1,4 @@
-"""A fitness for the clinical model, whose distance comes from a regression: how well a subset's own one fits.
+"""This fitness function scores a subset by how well a ridge regression on it fits the outcome.
 
 CFS judges findings in pairs, so it drops one that is weak alone but adds to the rest, as sex does to age.
 Here the merit is the gain per case, over no findings, in Akaike's criterion corrected for small samples.
@@ -49,7 +49,10 @@ class RegressionFitness:
 
 
 def _moments(values: Floats, levels: Ints, targets: Floats) -> tuple[Floats, Floats, Ints]:
-    """Of the coordinates with one another and with the targets; and each one's finding. A gap is the mean."""
+    """Returns the coordinates' moments with one another and with the targets, and each one's finding.
+
+    A missing value counts as the mean.
+    """
     coordinates = Coordinates.fit(values, levels, Tails.of(values, levels))
     points = np.nan_to_num(coordinates.place(contiguous(values)), copy=False).astype(np.float64)
     return (
@@ -61,7 +64,7 @@ def _moments(values: Floats, levels: Ints, targets: Floats) -> tuple[Floats, Flo
 
 @njit(nogil=True, cache=True, fastmath={"reassoc"})
 def _explained(moments: Floats, signal: Floats, subsets: Bools) -> Floats:
-    """By subset of the columns, the share of the outcome's variance.
+    """Returns the share of the outcome's variance that each subset of the columns explains.
 
     With Cholesky's factor L of the subset's moments, it is the sum of squares of inverse(L) @ signal.
     Further rows of the factor, one for each target, give exactly that product.

@@ -1,4 +1,4 @@
-"""Chooses findings: one search, guided by one fitness, with each subset scored only once."""
+"""This module selects findings by running one search with one fitness function, scoring each subset once."""
 
 import heapq
 from collections.abc import Callable
@@ -46,7 +46,7 @@ def fitness_of(
     folds: int | Ints = FITNESS_FOLDS,
     required: Bools | None = None,
 ) -> Fitness:
-    """`folds`, for the KNN fitness, is their number or each row's own."""
+    """Builds the named fitness function. For "knn", `folds` is their number or each row's own fold."""
     if name == "cfs":
         return CFS(values, levels, outcomes)
     if name == "regression":
@@ -60,7 +60,7 @@ def fitness_of(
 
 
 class _Scorer:
-    """Scores positions, which are subsets of the `free` findings: those that are in question."""
+    """This callable scores and caches positions, which are subsets of the `free` (not required) findings."""
 
     def __init__(self, fitness: Fitness, required: Bools) -> None:
         self._fitness, self._required = fitness, required
@@ -93,6 +93,7 @@ class _Scorer:
 def select(
     fitness: Fitness, required: Bools, options: TrainingOptions, on_generation: OnGeneration | None = None
 ) -> Selection:
+    """Runs the search that the options name, and returns its best subsets. Each has the required findings."""
     scorer = _Scorer(fitness, required)
     if not scorer.free.any():
         return Selection(required[None], float(fitness(required[None])[0]), [], 1)

@@ -1,4 +1,4 @@
-"""Three searches over subsets of findings. Each yields one generation after another, without end.
+"""These three searches over subsets of findings each yield one generation after another, without end.
 
 They are given `rank`, which scores a whole generation at once: higher is better.
 """
@@ -21,12 +21,12 @@ CROSSES, MUTATES = 0.6, 0.033
 
 
 def scatter(random: Generator, particles: int, findings: int) -> Bools:
-    """A first generation with subsets of every size. Coin tosses would give only those of about half."""
+    """Returns a first generation with subsets of every size. Coin tosses would give only middling sizes."""
     return random.random((particles, findings)) < random.random((particles, 1))
 
 
 class _Memory:
-    """Where each particle has done best."""
+    """This class remembers the best position that each particle has reached."""
 
     def __init__(self, positions: Bools) -> None:
         self.positions = positions.copy()
@@ -42,7 +42,10 @@ class _Memory:
 
 
 def geometric_pso(positions: Bools, rank: Rank, random: Generator) -> Iterator[Bools]:
-    """Moraglio, Di Chio and Poli (2007): a move is a crossover of three parents, and then a mutation."""
+    """Runs geometric PSO (Moraglio, Di Chio and Poli, 2007).
+
+    A move is a crossover of three parents, and then a mutation.
+    """
     best = _Memory(positions)
     while True:
         best.note(positions, rank(positions))
@@ -53,7 +56,7 @@ def geometric_pso(positions: Bools, rank: Rank, random: Generator) -> Iterator[B
 
 
 def velocity_pso(positions: Bools, rank: Rank, random: Generator, v_max: float) -> Iterator[Bools]:
-    """Kennedy and Eberhart's binary form (1997): a velocity is the log-odds that its bit is set."""
+    """Runs binary PSO (Kennedy and Eberhart, 1997), where a velocity is the log-odds that its bit is set."""
     best = _Memory(positions)
     velocities = np.zeros(positions.shape)
     while True:
@@ -67,7 +70,7 @@ def velocity_pso(positions: Bools, rank: Rank, random: Generator, v_max: float) 
 
 
 def genetic(population: Bools, rank: Rank, random: Generator) -> Iterator[Bools]:
-    """Parents win a tournament of two and cross at one point. The fittest survives unchanged."""
+    """Runs a genetic algorithm with tournaments of two, one-point crossover, and one elite survivor."""
     size, findings = population.shape
     while True:
         ranks = rank(population)
