@@ -11,12 +11,12 @@ from predictor.clinical.chain import Chain, ChainSettings, Estimates
 from predictor.clinical.investigations import INVESTIGATIONS
 from predictor.clinical.log_odds import probability
 from predictor.clinical.next_step import CODES, NEXT_STEPS
-from predictor.learning.answers import NextTest, Scores
 from predictor.learning.knn import next_tests
 from predictor.learning.knn.cached_vote import CachedVote
 from predictor.learning.knn.case_base import contiguous
 from predictor.learning.knn.classifier import Classifier
 from predictor.learning.knn.monotone_vote import MonotoneVote
+from predictor.learning.outputs import NextTest, Scores
 from predictor.learning.scorers import CoronaryScorer, Explained, Prospect, Results, Scorer, prospects
 
 _NEVER_ADVISED = {name for name, test in INVESTIGATIONS.items() if not test.advised}

@@ -17,9 +17,9 @@ from predictor.clinical.decision import RULE_INPUTS, Decisions, decide
 from predictor.clinical.finding import Finding
 from predictor.clinical.known import KNOWN
 from predictor.clinical.patients import Patients
-from predictor.learning.answers import Evidence, NextTest, Scores
 from predictor.learning.knn.classifier import Classifier
 from predictor.learning.knn.paper_vote import PaperVote
+from predictor.learning.outputs import Evidence, NextTest, Scores
 
 
 class Results(NamedTuple):

@@ -10,10 +10,10 @@ from predictor.clinical import archive
 from predictor.clinical.cases import Bools, Cases
 from predictor.clinical.chain import ChainSettings
 from predictor.clinical.row_hashes import row_hashes
-from predictor.learning.answers import Performance
 from predictor.learning.chain_scorer import scorer_for
 from predictor.learning.knn import storage
 from predictor.learning.knn.classifier import Classifier
+from predictor.learning.outputs import Performance
 from predictor.learning.recalibration import Calibration
 from predictor.learning.scorers import Scorer
 from predictor.learning.validation.missing_findings import FoldModels

@@ -20,13 +20,13 @@ from predictor.clinical.cases import Cases, Floats, Ints
 from predictor.clinical.chain import ChainSettings, Start
 from predictor.clinical.decision import RULE_INPUTS
 from predictor.learning import chain_fitting
-from predictor.learning.answers import Performance
 from predictor.learning.chain_scorer import ChainScorer, scorer_for
 from predictor.learning.kernel.threads import begin
 from predictor.learning.knn import storage
 from predictor.learning.knn.classifier import Classifier
 from predictor.learning.learner import Learner
 from predictor.learning.options import TrainingError, TrainingOptions
+from predictor.learning.outputs import Performance
 from predictor.learning.selection.search import OnGeneration
 from predictor.learning.stored import StoredModel
 from predictor.learning.validation import baselines, metrics

@@ -25,7 +25,7 @@ class Prediction(models.Model):
     probability = models.FloatField()
     # The code of its next step. It is empty for another outcome, and for a result of the earlier rules.
     advice_code = models.CharField(max_length=32, blank=True, db_default="")
-    # The rest of what was shown: a `StoredAnswer`, which only services/assessment/answers.py makes and reads.
+    # The rest of what was shown. Only services/assessment/stored_answers.py makes and reads it.
     answer = models.JSONField()
 
     class Meta:

@@ -3,7 +3,7 @@
 import pytest
 
 from predictor.clinical.guideline import RISK_FACTORS
-from predictor.services.assessment import answers, scoring
+from predictor.services.assessment import scoring, stored_answers
 from predictor.services.errors import Invalid
 from predictor.services.versions import serving
 
@@ -20,7 +20,7 @@ YOUNG_WOMAN = {"age": 40, "sex": "female", **NO_RISKS}
 
 @pytest.fixture
 def answer(prepared):
-    return lambda findings: answers.work_out(serving.live("coronary"), findings)
+    return lambda findings: stored_answers.compute(serving.live("coronary"), findings)
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ ALLOWANCE = 2  # in log-odds: each side of the interval, for the errors that are
 # standard deviations of what the missing findings would have added.
 UNSEEN_SHIFT = 0.5
 # The least and most of the outcome's variance that findings are taken to explain.
-STRENGTHS = (0.005, 0.9)
+R_SQUARED_RANGE = (0.005, 0.9)
 SLOPES = (0.05, 3.0)
 # Holds the slope near 1 until the cases say otherwise: a normal prior with a deviation of about 0.35.
 SLOPE_PRECISION = 8.0

@@ -31,7 +31,7 @@ class Cautions:
     highs: Floats
     rare_findings: Ints
     rare_options: Ints
-    close: float  # in `likeness`'s distance
+    close: float  # in `unweighted_views`'s distance
 
     @classmethod
     def fit(cls, placed: PlacedCases, points: Singles, fences: tuple[Floats, Floats]) -> Self:
@@ -46,7 +46,7 @@ class Cautions:
             for finding in np.flatnonzero(~number)
             for option in _rare_options(values[:, finding], base.levels[finding])
         ]
-        view = likeness(np.ones((1, len(number)), bool), columns)
+        view = unweighted_views(np.ones((1, len(number)), bool), columns)
         nearest = distances_of(index.search(points, view, base.leaving_out(1, euclidean=True)).nearest)
         usual = np.sort(np.nan_to_num(nearest))[int(CLOSE_SHARE * len(nearest))]
         return cls(
@@ -87,7 +87,7 @@ class Cautions:
         )
 
 
-def likeness(recorded: Bools, columns: Ints) -> Singles:
+def unweighted_views(recorded: Bools, columns: Ints) -> Singles:
     """Returns, for each pattern, the kernel's view of the root mean square difference over its findings.
 
     It gives no finding more weight than another. The model's own distance would overlook an oddity in a

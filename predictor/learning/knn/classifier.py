@@ -8,13 +8,12 @@ import numpy as np
 
 from predictor.clinical.cases import Bools, Cases, Floats, Ints
 from predictor.learning import preparation
-from predictor.learning.answers import MOST_NEIGHBOURS_SHOWN, Evidence, NextTest, Scores
 from predictor.learning.folds import duplicate_groups
 from predictor.learning.kernel.index import SCANNED_WHOLE, arrange, distances_of, for_each_point, rows_of
 from predictor.learning.kernel.simd import Singles
 from predictor.learning.knn import next_tests
 from predictor.learning.knn.case_base import CaseBase, Shuffle, contiguous
-from predictor.learning.knn.cautions import ONE_NEAREST_CASE, Cautions, likeness
+from predictor.learning.knn.cautions import ONE_NEAREST_CASE, Cautions, unweighted_views
 from predictor.learning.knn.coordinates import Coordinates, Tails
 from predictor.learning.knn.learned_vote import LearnedVote
 from predictor.learning.knn.monotone_vote import MonotoneVote
@@ -23,6 +22,7 @@ from predictor.learning.knn.query_plan import QueryPlan
 from predictor.learning.knn.regression import fit_regression
 from predictor.learning.knn.vote_rule import PlacedCases, VoteRule
 from predictor.learning.options import TrainingError, TrainingOptions
+from predictor.learning.outputs import MOST_NEIGHBOURS_SHOWN, Evidence, NextTest, Scores
 from predictor.learning.recalibration import Calibration
 
 PATIENTS_AT_ONCE = 32_768
@@ -132,7 +132,7 @@ class Classifier:
             distinct, copies = _distinct(distinct)
         found = np.empty(len(distinct), bool)
         for rows, recorded, patterns in _by_pattern(distinct, PATIENTS_AT_ONCE, self.rule.patterns_held):
-            views = likeness(recorded, self.placed.coordinates.findings)
+            views = unweighted_views(recorded, self.placed.coordinates.findings)
             found[rows] = self._far(distinct[rows], views, for_each_point(ONE_NEAREST_CASE, patterns))
         far[compared] = found[copies]
         return far
@@ -150,7 +150,7 @@ class Classifier:
             patterns = np.concatenate([patterns, results.patterns])
             asked = for_each_point(ONE_NEAREST_CASE, patterns[own:])
         estimates = self._calibrated(rule.estimates(rule.place(scored), patterns, plan.solved, interval=True))
-        far = self._far(scored[own:], plan.likeness, asked)
+        far = self._far(scored[own:], plan.unweighted_views, asked)
 
         tests: tuple[NextTest, ...] = ()
         if plan.tests:

@@ -99,7 +99,9 @@ class Coordinates:
         sample = values[: sample_size(int(levels.clip(1, most).sum()))]
         directions = np.array([finding.direction for finding in directed] or [0] * len(levels), np.int64)
         blocks = [
-            _steps(directed[at].severity) if level and directions[at] else _indicators(column, level, most)
+            _thermometer_code(directed[at].severity)
+            if level and directions[at]
+            else _one_hot_code(column, level, most)
             for at, (column, level) in enumerate(zip(sample.T, levels.tolist(), strict=True))
         ]
         widths = np.array([len(block) for block in blocks], np.int64)
@@ -161,7 +163,7 @@ def _most_options(levels: Ints, cases: int) -> int:
     return next((most for most in range(MOST_OPTIONS, 1, -1) if np.minimum(wide, most).sum() <= room), 1)
 
 
-def _indicators(column: Floats, level: int, most: int) -> Bools:
+def _one_hot_code(column: Floats, level: int, most: int) -> Bools:
     """Returns the one-hot encoding, column by option, of a finding that has no direction.
 
     A number, or a yes or no, has one column.
@@ -175,7 +177,7 @@ def _indicators(column: Floats, level: int, most: int) -> Bools:
     return options[:, None] == np.arange(level)
 
 
-def _steps(severity: Sequence[int]) -> Bools:
+def _thermometer_code(severity: Sequence[int]) -> Bools:
     """Returns the thermometer encoding, column by option: a worse option sets all that a milder one sets.
 
     There is a step up to each severity. Options of equal severity share that step, so that a rare one

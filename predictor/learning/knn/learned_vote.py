@@ -12,14 +12,14 @@ import numpy as np
 
 from predictor.clinical.archive import Arrays
 from predictor.clinical.cases import Bools, Floats
-from predictor.learning.answers import MOST_NEIGHBOURS_SHOWN
 from predictor.learning.kernel import search
 from predictor.learning.kernel.index import plain_views
 from predictor.learning.kernel.simd import Singles
-from predictor.learning.knn.calibration import STRENGTHS, allowance, base_rates, calibrate, fit_slope
+from predictor.learning.knn.calibration import R_SQUARED_RANGE, allowance, base_rates, calibrate, fit_slope
 from predictor.learning.knn.nearest_vote import NearestVote, Patterns
 from predictor.learning.knn.regression import Regression, RegressionFit
 from predictor.learning.knn.vote_rule import PlacedCases
+from predictor.learning.outputs import MOST_NEIGHBOURS_SHOWN
 
 WHOLE_SCORE_WEIGHT = 8.0
 KS = (1, 3, 5, 10, 20, MOST_NEIGHBOURS_SHOWN, 100, 200, 400)
@@ -61,7 +61,7 @@ class LearnedVote(NearestVote):
         """Chooses k, the distance and the slope by leave-one-out."""
         base = placed.base
         rates = base_rates(np.bincount(base.outcomes, minlength=base.class_count).astype(np.float64))
-        ks = [k] if k else _ks(len(base.outcomes), fitted.strength)
+        ks = [k] if k else _candidate_ks(len(base.outcomes), fitted.strength)
         trials = [LearnedSettings(k, subsets, False, rates, fitted.strength, 1.0) for k in ks]
         trials.append(LearnedSettings(k or min(ks[0], 20), subsets, True, rates, 0.5, 1.0))
         shifts = (WHOLE_SCORE_WEIGHT * fitted.shifts).astype(np.float32)
@@ -100,8 +100,8 @@ class LearnedVote(NearestVote):
         settings, (views, explained) = self._settings, self._distances(recorded, nearby=nearby)
         everything = self._explained_by_all
         kept = np.minimum(explained / everything, 1) if everything else np.ones(len(recorded))
-        whole = min(max(settings.strength, STRENGTHS[0]), STRENGTHS[1])
-        part = np.minimum(np.maximum(settings.strength * kept, STRENGTHS[0]), whole)
+        whole = min(max(settings.strength, R_SQUARED_RANGE[0]), R_SQUARED_RANGE[1])
+        part = np.minimum(np.maximum(settings.strength * kept, R_SQUARED_RANGE[0]), whole)
         freedom = recorded.take(self._coordinates.findings, axis=1) @ self._regression.freedom
         margin = allowance(whole, part, freedom, self._cases, settings.rates)
         # Risks whose variance is that share of the outcome's follow a beta distribution of this weight.
@@ -158,8 +158,8 @@ class LearnedVote(NearestVote):
         return cls(placed, Regression.from_fields(fields), settings)
 
 
-def _ks(cases: int, strength: float) -> list[int]:
+def _candidate_ks(cases: int, strength: float) -> list[int]:
     """Returns the values of k to try, largest first."""
-    needed = (1 - strength) / max(strength, STRENGTHS[0]) / TOLERATED_NOISE / EFFECTIVE_SHARE
+    needed = (1 - strength) / max(strength, R_SQUARED_RANGE[0]) / TOLERATED_NOISE / EFFECTIVE_SHARE
     most = max(min(cases // 3, MOST_NEIGHBOURS_SHOWN), min(cases // 8, needed), 1)
     return [k for k in reversed(KS) if k <= most][:KS_TRIED]

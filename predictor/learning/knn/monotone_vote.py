@@ -17,16 +17,24 @@ import numpy as np
 
 from predictor.clinical.archive import Arrays
 from predictor.clinical.cases import Bools, Floats, Ints
-from predictor.learning.answers import MOST_NEIGHBOURS_SHOWN
 from predictor.learning.kernel import search
 from predictor.learning.kernel.index import distances_of, first_of, rows_of
 from predictor.learning.kernel.search import Found
 from predictor.learning.kernel.simd import Singles
 from predictor.learning.knn import vote_curves
-from predictor.learning.knn.calibration import STRENGTHS, allowance
+from predictor.learning.knn.calibration import R_SQUARED_RANGE, allowance
 from predictor.learning.knn.regression import Regression
-from predictor.learning.knn.vote_curves import ALLOWANCE, COLUMNS, FREEDOM, NODES, ROWS, STRENGTH, Curves
+from predictor.learning.knn.vote_curves import (
+    ALLOWANCE,
+    COLUMNS,
+    DEGREES_OF_FREEDOM,
+    NODES,
+    R_SQUARED,
+    ROWS,
+    Curves,
+)
 from predictor.learning.knn.vote_rule import Neighbours, PlacedCases, VoteRule, patterns_held
+from predictor.learning.outputs import MOST_NEIGHBOURS_SHOWN
 
 # The ridge draws a directed finding's effect towards this, not towards 0, as its direction is known to be
 # real: 3 points of risk for each standard deviation.
@@ -63,7 +71,7 @@ class MonotoneVote(VoteRule[Curves]):
         # Every pattern's regression starts from that on all the findings.
         self._first_guess = np.zeros(len(columns))
         complete = self._curves(np.ones((1, subsets.shape[1]), bool))
-        self._first_guess, self._strength = complete.coefficients[0], complete.windows[0, STRENGTH]
+        self._first_guess, self._strength = complete.coefficients[0], complete.windows[0, R_SQUARED]
         # By finding: whether the cases give it any weight when everything is recorded.
         self.weighed: Bools = np.bincount(columns, self._first_guess != 0, subsets.shape[1]) > 0
 
@@ -72,11 +80,14 @@ class MonotoneVote(VoteRule[Curves]):
 
     def solve(self, recorded: Bools) -> Curves:
         curves = self._curves(recorded)
-        whole, rates = np.clip(self._strength, *STRENGTHS), np.array([1 - self._prevalence, self._prevalence])
-        part = curves.windows[:, STRENGTH].clip(STRENGTHS[0], whole)
+        whole, rates = (
+            np.clip(self._strength, *R_SQUARED_RANGE),
+            np.array([1 - self._prevalence, self._prevalence]),
+        )
+        part = curves.windows[:, R_SQUARED].clip(R_SQUARED_RANGE[0], whole)
         part[recorded.all(axis=1)] = whole
         curves.windows[:, ALLOWANCE] = allowance(
-            whole, part, curves.windows[:, FREEDOM], self.index.size, rates
+            whole, part, curves.windows[:, DEGREES_OF_FREEDOM], self.index.size, rates
         )
         return curves
 
@@ -86,13 +97,13 @@ class MonotoneVote(VoteRule[Curves]):
         each = self._first_guess * used
         by_row = len(recorded) * members, len(columns)
         moments, rising = self._regression.moments, self._coordinates.rising
-        vote_curves.descend(
+        vote_curves.coordinate_descent(
             moments, self._signal, rising, used.reshape(by_row), each.reshape(by_row), np.empty(len(columns))
         )
         coefficients = each.mean(axis=1)
         windows, tables = np.zeros((len(recorded), COLUMNS)), np.empty((len(recorded), ROWS, NODES))
-        windows[:, FREEDOM] = ((each != 0) * self._regression.freedom).sum(axis=2).mean(axis=1)
-        vote_curves.trace(
+        windows[:, DEGREES_OF_FREEDOM] = ((each != 0) * self._regression.freedom).sum(axis=2).mean(axis=1)
+        vote_curves.fit_curves(
             self._voters,
             self._residuals,
             self.index.size,
@@ -120,7 +131,9 @@ class MonotoneVote(VoteRule[Curves]):
 
     def estimates(self, points: Singles, patterns: Ints, solved: Curves, *, interval: bool) -> Floats:
         estimates = np.empty((3 if interval else 1, len(points), 2))
-        vote_curves.read(points, patterns, solved.coefficients, solved.windows, solved.tables, estimates)
+        vote_curves.interpolate(
+            points, patterns, solved.coefficients, solved.windows, solved.tables, estimates
+        )
         return estimates
 
     def neighbours(self, found: Found, point: Singles, solved: Curves) -> Neighbours:
@@ -130,7 +143,7 @@ class MonotoneVote(VoteRule[Curves]):
         ranks, outcomes = voters[: len(shown)], self._base.outcomes.take(voters)
         points, residuals = self.place(self._base.values_of(ranks)), self._residuals_by_outcome.take(outcomes)
         weights, curves = np.empty(len(shown)), (solved.coefficients, solved.windows, solved.tables)
-        share = vote_curves.weigh(point, points, residuals, cases, *curves, weights)
+        share = vote_curves.case_weights(point, points, residuals, cases, *curves, weights)
         vote = np.bincount(outcomes, minlength=2)
         if len(self._residuals) < cases:
             weights *= len(self._residuals) / cases

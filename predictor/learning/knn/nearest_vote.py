@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from predictor.clinical.cases import Bools, Floats, Ints
-from predictor.learning.answers import MOST_NEIGHBOURS_SHOWN
 from predictor.learning.kernel import search
 from predictor.learning.kernel.index import Index, distances_of, first_of, for_each_point, queries, rows_of
 from predictor.learning.kernel.search import Found
@@ -16,6 +15,7 @@ from predictor.learning.kernel.simd import Singles
 from predictor.learning.knn.calibration import calibrate
 from predictor.learning.knn.case_base import CaseBase
 from predictor.learning.knn.vote_rule import Neighbours, VoteRule, patterns_held
+from predictor.learning.outputs import MOST_NEIGHBOURS_SHOWN
 
 
 class Patterns(NamedTuple):

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from predictor.clinical.cases import Bools, Floats, Ints
-from predictor.learning.answers import NextTest
 from predictor.learning.kernel import search
 from predictor.learning.kernel.index import first_of
 from predictor.learning.kernel.search import Found
 from predictor.learning.kernel.simd import entry, step
 from predictor.learning.knn.case_base import CaseBase, StoredTest
+from predictor.learning.outputs import NextTest
 
 SIMILAR_CASES = 50
 # Of the similar cases and those tied with them.

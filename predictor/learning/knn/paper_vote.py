@@ -65,7 +65,7 @@ class Scaling:
             scaled = preparation.normalise(
                 np.where(levels > 0, filled, filled.clip(self.low, self.high)), levels, self.low, self.high
             )
-        return (_directions(scaled, levels) if self.cosine else scaled).astype(np.float32, order="C")
+        return (_unit_vectors(scaled, levels) if self.cosine else scaled).astype(np.float32, order="C")
 
     def index(self, base: CaseBase, points: Singles) -> Index:
         categories = np.zeros(points.shape[1], bool) if self.cosine else (self.levels > 0) | self.binned
@@ -132,7 +132,7 @@ class PaperVote(NearestVote):
         return cls(base, scaling, index, int(fields["vote.k"]))
 
 
-def _directions(scaled: Floats, levels: Ints) -> Floats:
+def _unit_vectors(scaled: Floats, levels: Ints) -> Floats:
     """Returns unit vectors, between which Euclidean distance ranks as cosine distance does."""
     columns = [
         column[:, None] == np.arange(level) if level else column[:, None]

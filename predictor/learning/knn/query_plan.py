@@ -5,7 +5,7 @@ import numpy as np
 from predictor.clinical.cases import Floats, Ints
 from predictor.learning.kernel.index import OUTCOME, queries
 from predictor.learning.kernel.search import Found
-from predictor.learning.knn.cautions import likeness
+from predictor.learning.knn.cautions import unweighted_views
 from predictor.learning.knn.next_tests import SIMILAR_CASES
 from predictor.learning.knn.vote_rule import PlacedCases, VoteRule
 
@@ -37,7 +37,7 @@ class QueryPlan:
         completed = np.vstack([recorded, recorded | self.added])
         self.solved = rule.solve_nearby(np.vstack([completed, recorded & ~each[recorded]]))
         self.patterns = np.concatenate([len(completed) + np.arange(dropped), np.zeros(normal + 1, np.int64)])
-        self.likeness = likeness(completed, placed.coordinates.findings)
+        self.unweighted_views = unweighted_views(completed, placed.coordinates.findings)
 
         # The queries: each member's k nearest, the nearest that had each test, and each class's nearest.
         self.views, self._members = rule.views(self.solved)[: rule.members], rule.members

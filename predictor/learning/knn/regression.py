@@ -150,7 +150,7 @@ def fit_regression(base: CaseBase, points: Singles) -> RegressionFit:
     damping = 1 / (spectrum + ridges[:, None])
     turned = known[:left_out] @ axes
     fitted = turned @ (damping[:, :, None] * (axes.T @ signal))
-    copies, copies_targets = _copies(base.shuffle.groups[:count], targets, left_out)
+    copies, copies_targets = _duplicates(base.shuffle.groups[:count], targets, left_out)
     # The intercept's leverage moves every case's score alike, so it is no part of a case's own shift.
     own, intercept = (damping @ (turned**2).T * copies / count)[:, :, None], (copies / count)[:, None]
     shifts = (fitted - copies_targets) * own / np.maximum(1 - own - intercept, 0.01)
@@ -159,15 +159,15 @@ def fit_regression(base: CaseBase, points: Singles) -> RegressionFit:
     unseen, truth = fitted + shifts, targets[:left_out]
     agreement = np.maximum((unseen * truth).sum(axis=(1, 2)), 0)
     strengths = agreement**2 / np.maximum((unseen**2).sum(axis=(1, 2)) * (truth**2).sum(), 1e-300)
-    misfit = left_out * np.log(np.maximum(1 - strengths, 1e-9))
-    best = (misfit + RIDGE_STEPS**2).argmin()
+    deviance = left_out * np.log(np.maximum(1 - strengths, 1e-9))
+    best = (deviance + RIDGE_STEPS**2).argmin()
     ridge, inverse = float(ridges[best]), axes * damping[best] @ axes.T
     moments += ridge * np.eye(len(moments))
     regression = Regression(ridge, moments, inverse, signal.T.copy(), signal.T @ inverse)
     return RegressionFit(regression, shifts[best], float(strengths[best]))
 
 
-def _copies(groups: Ints, targets: Floats, first: int) -> tuple[Ints, Floats]:
+def _duplicates(groups: Ints, targets: Floats, first: int) -> tuple[Ints, Floats]:
     """Returns, for each of the first cases, the number of identical cases and their mean target."""
     sizes = np.bincount(groups)[groups[:first]]
     sums = np.column_stack([np.bincount(groups, target)[groups[:first]] for target in targets.T])

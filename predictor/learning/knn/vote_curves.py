@@ -13,20 +13,20 @@ from predictor.learning.kernel.constants import FLOOR, Z_95
 from predictor.learning.kernel.simd import Singles, entry, step
 
 NODES = 64
-# The window's first width, in standard deviations of the score among cases with the same outcome.
-FIRST_WINDOW = 0.7
+# The Gaussian window's first width, in standard deviations of the score among cases with the same outcome.
+INITIAL_BANDWIDTH = 0.7
 # In nodes. A narrower window would fall between them, and its weights would underflow at the far end.
-NARROWEST = 3.0
+LEAST_BANDWIDTH = 3.0
 WIDENING, MOST_WIDENINGS = 1.3, 20
 # Coordinate descent stops once no coefficient moves by this much. An ordinary coefficient is about 0.05.
-SETTLED, MOST_SWEEPS = 1e-5, 300
+TOLERANCE, MOST_SWEEPS = 1e-5, 300
 
 # The columns of `Curves.windows`.
 LOWEST = 0  # the score at the first node
 NODES_PER_SCORE = 1
-WINDOW = 2  # the Gaussian's standard deviation, in nodes; infinite where all cases vote alike
-FREEDOM = 3  # the regression's degrees of freedom
-STRENGTH = 4  # the share of the outcome's variance that the score explains
+BANDWIDTH = 2  # the Gaussian's standard deviation, in nodes; infinite where all cases vote alike
+DEGREES_OF_FREEDOM = 3  # the regression's degrees of freedom
+R_SQUARED = 4  # the share of the outcome's variance that the score explains
 ALLOWANCE = 5  # see calibration.ALLOWANCE
 COLUMNS = 6
 # The rows of each of `Curves.tables`.
@@ -47,7 +47,7 @@ class Curves(NamedTuple):
 
 
 @entry
-def descend(
+def coordinate_descent(
     moments: Floats, signal: Floats, rising: Bools, used: Bools, coefficients: Floats, slack: Floats
 ) -> None:
     """Solves ridge regressions by coordinate descent, with no negative coefficient on a rising column.
@@ -73,12 +73,12 @@ def descend(
                     own[column], largest = best, max(largest, abs(change))
                     for other in range(columns):
                         slack[other] -= moments[column, other] * change
-            if largest < SETTLED:
+            if largest < TOLERANCE:
                 break
 
 
 @entry
-def trace(
+def fit_curves(
     voters: Singles,
     residuals: Floats,
     cases: int,
@@ -89,7 +89,7 @@ def trace(
 ) -> None:
     """Fits each pattern's curve into `windows` and `tables`.
 
-    It needs FREEDOM to be set already. `scores` is scratch space for the voters' scores.
+    It needs DEGREES_OF_FREEDOM to be set already. `scores` is scratch space for the voters' scores.
 
     `voters` are column by case, with 0 for a gap. `residuals` are their outcomes less the prevalence.
     """
@@ -103,12 +103,12 @@ def trace(
                 for case in range(len(scores)):
                     scores[case] += coefficient * voters[column, case]
         for case in range(len(scores)):
-            scores[case] = _left_out(scores[case], residuals[case], window[FREEDOM], cases)
+            scores[case] = _left_out(scores[case], residuals[case], window[DEGREES_OF_FREEDOM], cases)
         _count(scores, residuals, window, table)
         widenings = 0
-        while not _vote(window[WINDOW], table):
+        while not _vote(window[BANDWIDTH], table):
             widenings += 1
-            window[WINDOW] *= WIDENING if widenings < MOST_WIDENINGS else np.inf
+            window[BANDWIDTH] *= WIDENING if widenings < MOST_WIDENINGS else np.inf
         _calibrate(table)
 
 
@@ -132,9 +132,11 @@ def _count(scores: Floats, residuals: Floats, window: Floats, table: Floats) -> 
     spread = squares - total * total / len(scores)
     varied = high - low > 1e-9 and variance > 0
     window[LOWEST], window[NODES_PER_SCORE] = low, (NODES - 1) / (high - low) if varied else 0
-    window[STRENGTH] = min(max(covariance, 0.0) ** 2 / (spread * variance), 1.0) if varied else 0
-    within = math.sqrt(max(spread, 0.0) * (1 - window[STRENGTH]) / len(scores))
-    window[WINDOW] = max(FIRST_WINDOW * within * window[NODES_PER_SCORE], NARROWEST) if varied else np.inf
+    window[R_SQUARED] = min(max(covariance, 0.0) ** 2 / (spread * variance), 1.0) if varied else 0
+    within = math.sqrt(max(spread, 0.0) * (1 - window[R_SQUARED]) / len(scores))
+    window[BANDWIDTH] = (
+        max(INITIAL_BANDWIDTH * within * window[NODES_PER_SCORE], LEAST_BANDWIDTH) if varied else np.inf
+    )
 
     for node in range(NODES):
         table[OTHERS, node] = table[EVENTS, node] = 0
@@ -230,7 +232,7 @@ def _at(row: Floats, node: int, beyond: float) -> float:
 
 
 @entry
-def read(
+def interpolate(
     points: Singles, patterns: Ints, coefficients: Floats, windows: Floats, tables: Floats, estimates: Floats
 ) -> None:
     """Interpolates each patient's estimate from their curve, in the layout of VoteRule.estimates."""
@@ -248,7 +250,7 @@ def read(
 
 
 @entry
-def weigh(
+def case_weights(
     patient: Singles,
     points: Singles,
     residuals: Floats,
@@ -266,7 +268,7 @@ def weigh(
     node, beyond = _between(_score(patient, own), window)
     total = _at(table[TOTAL], node, beyond)
     for case in range(len(points)):
-        score = _left_out(_score(points[case], own), residuals[case], window[FREEDOM], cases)
+        score = _left_out(_score(points[case], own), residuals[case], window[DEGREES_OF_FREEDOM], cases)
         apart = (score - window[LOWEST]) * window[NODES_PER_SCORE] - node - beyond
-        weights[case] = math.exp(-0.5 * (apart / window[WINDOW]) ** 2) / total
+        weights[case] = math.exp(-0.5 * (apart / window[BANDWIDTH]) ** 2) / total
     return _at(table[SHARE], node, beyond)

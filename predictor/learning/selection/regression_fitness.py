@@ -12,7 +12,7 @@ from predictor.learning.knn.case_base import contiguous
 from predictor.learning.knn.coordinates import MOST_OPTIONS, Coordinates, Tails
 
 # The ridge: as many imagined cases in which no finding has any effect.
-SCEPTICAL_CASES = 75
+RIDGE_PENALTY = 75
 # A subset costs the cube of its terms, so of a wider table only the findings that do best alone are searched.
 MOST_FINDINGS, MOST_TERMS = 120, 400
 
@@ -44,7 +44,7 @@ class RegressionFitness:
         return self._merits(explained, subsets @ self._terms)
 
     def _merits(self, explained: Floats, terms: Ints) -> Floats:
-        freedom = terms * self._cases / (self._cases + SCEPTICAL_CASES)  # the ridge holds each term back
+        freedom = terms * self._cases / (self._cases + RIDGE_PENALTY)  # the ridge holds each term back
         return -np.log1p(-explained) - 2 * freedom / np.maximum(self._cases - freedom - 1, 1)
 
 
@@ -56,7 +56,7 @@ def _moments(values: Floats, levels: Ints, targets: Floats) -> tuple[Floats, Flo
     coordinates = Coordinates.fit(values, levels, Tails.of(values, levels))
     points = np.nan_to_num(coordinates.place(contiguous(values)), copy=False).astype(np.float64)
     return (
-        points.T @ points + SCEPTICAL_CASES * np.eye(points.shape[1]),
+        points.T @ points + RIDGE_PENALTY * np.eye(points.shape[1]),
         points.T @ targets,
         coordinates.findings,
     )

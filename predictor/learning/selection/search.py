@@ -59,7 +59,7 @@ def fitness_of(
     return KNNFitness(values, levels, outcomes, folds, k)
 
 
-class _Scorer:
+class _CachedFitness:
     """This callable scores and caches positions, which are subsets of the `free` (not required) findings."""
 
     def __init__(self, fitness: Fitness, required: Bools) -> None:
@@ -94,7 +94,7 @@ def select(
     fitness: Fitness, required: Bools, options: TrainingOptions, on_generation: OnGeneration | None = None
 ) -> Selection:
     """Runs the search that the options name, and returns its best subsets. Each has the required findings."""
-    scorer = _Scorer(fitness, required)
+    scorer = _CachedFitness(fitness, required)
     if not scorer.free.any():
         return Selection(required[None], float(fitness(required[None])[0]), [], 1)
     random = np.random.default_rng(options.seed)
@@ -103,7 +103,7 @@ def select(
         "velocity_pso": partial(swarms.velocity_pso, v_max=options.v_max),
         "genetic": swarms.genetic,
     }
-    first = swarms.scatter(random, options.particles, int(scorer.free.sum()))
+    first = swarms.initial_population(random, options.particles, int(scorer.free.sum()))
     first[0] = False  # so that no subset is chosen unless it does better than none
     generations = searches[options.search](first, scorer, random)
     next(generations)

@@ -14,10 +14,10 @@ import numpy as np
 
 from predictor.clinical.cases import Bools, Cases, Floats, Ints
 from predictor.clinical.chain import ChainSettings
-from predictor.learning.answers import Performance
 from predictor.learning.chain_scorer import scorer_for
 from predictor.learning.folds import stratified_sample
 from predictor.learning.knn.classifier import Classifier
+from predictor.learning.outputs import Performance
 from predictor.learning.scorers import Scorer
 from predictor.learning.validation.metrics import headline
 

@@ -9,8 +9,8 @@ from predictor.clinical import chain, guideline
 from predictor.clinical.cases import Floats
 from predictor.clinical.investigations import INVESTIGATIONS
 from predictor.clinical.log_odds import probability
-from predictor.learning.answers import Evidence
 from predictor.learning.chain_scorer import ChainScorer
+from predictor.learning.outputs import Evidence
 from predictor.learning.scorers import Explained, Prospect, Results
 from predictor.services.assessment.answer_types import CaseNumber, Explanation, Influence, Step, SuggestedTest
 from predictor.services.versions.serving import LoadedVersion

@@ -64,7 +64,7 @@ def score(
             content, lambda share: on_progress(_SHARE_READING * share), encoding=encoding, every_row=True
         )
 
-    used, findings = scoring.bearing(model), list(model.accepted.values())
+    used, findings = scoring.input_names(model), list(model.accepted.values())
     try:
         unused = model.accepted.keys() - used
         chosen = codebooks.choose(read=read, findings=findings, unused=unused, dataset=codebook)

@@ -13,7 +13,7 @@ from predictor.clinical.investigations import INVESTIGATIONS, SIGNS
 from predictor.clinical.known import KNOWN
 from predictor.clinical.patients import Patients
 from predictor.models import Prediction
-from predictor.services.assessment import answers, warnings
+from predictor.services.assessment import stored_answers, warnings
 from predictor.services.assessment.answer_types import Step
 from predictor.services.versions import serving
 from predictor.tables.problems import listed
@@ -40,7 +40,7 @@ class StepInWords:
 class ResultWording:
     def __init__(self, prediction: Prediction) -> None:
         self.prediction, self.version = prediction, prediction.version
-        self.answer = answers.read(prediction)
+        self.answer = stored_answers.read(prediction)
         self.advice, self.decision = prediction.advice, self.answer["decision"]
         self.headline, self.estimate_applies = prediction.headline, prediction.estimate_applies
         self.count = in_100(prediction.chance)

@@ -63,8 +63,8 @@ def require_scorable(model: LoadedVersion, patient: Floats) -> None:
         raise Invalid(errors=errors)
 
 
-def bearing(model: LoadedVersion) -> set[str]:
-    """The names of the accepted findings that can play a part in a result."""
+def input_names(model: LoadedVersion) -> set[str]:
+    """Returns the names of the accepted findings that can play a part in a result."""
     return set(model.scorer.inputs)
 
 

@@ -89,7 +89,8 @@ _opening = threading.Lock()
 
 
 def live(model_name: str) -> LoadedVersion:
-    # This runs for every prediction, and building it with the ORM takes ten times as long as running it.
+    # Every prediction runs this. The ORM would add about 0.25 ms to a request of 3.3 ms, which its target in
+    # tests/benchmarks/service.py cannot spare.
     with connection.cursor() as cursor:
         cursor.execute(
             "SELECT v.id, v.stored_id, m.revision FROM predictor_diagnosticmodel m "

@@ -16,7 +16,7 @@ from predictor.models.result import Method
 from predictor.models.version import VersionIdentity
 from predictor.models.work_up import Closed, Unsettled, WorkUpStatus
 from predictor.services import audit
-from predictor.services.assessment import answers
+from predictor.services.assessment import stored_answers
 from predictor.services.assessment.answer_types import Answer, Diagnosis, Probability
 from predictor.services.audit import Action
 from predictor.services.errors import NotFound
@@ -111,8 +111,8 @@ def score(
     *, user: User, model: LoadedVersion, findings: Mapping[str, object], known_disease: bool = False
 ) -> Prediction:
     """Scores the findings, and returns the assessment without storing it."""
-    assessed = answers.work_out(model, findings, known_disease=known_disease)
-    # `work_out` has refused any value that is not a finding's.
+    assessed = stored_answers.compute(model, findings, known_disease=known_disease)
+    # `compute` has refused any value that is not a finding's.
     recorded = {name: cast(Value, value) for name, value in findings.items() if value is not None}
     advice = assessed.answer["advice"]
     return Prediction(
@@ -220,4 +220,4 @@ def _plan_summary(work_up: WorkUp) -> PlanSummary | None:
 
 def document(assessment: Prediction) -> Assessment:
     """The whole answer, as REST gives it."""
-    return {**summary(assessment), **answers.read(assessment)}
+    return {**summary(assessment), **stored_answers.read(assessment)}

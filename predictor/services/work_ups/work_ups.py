@@ -53,7 +53,8 @@ def may_see(user: User) -> Q:
 
 
 def teams_of(user: User) -> list[Team]:
-    # This runs for every new patient, and building it with the ORM takes ten times as long as running it.
+    # Every new patient runs this. The ORM would add about 0.2 ms to a request of 3.3 ms, which its target in
+    # tests/benchmarks/service.py cannot spare.
     with connection.cursor() as cursor:
         cursor.execute(
             "SELECT t.id, t.name FROM predictor_user_teams m JOIN predictor_team t ON t.id = m.team_id "

@@ -121,5 +121,5 @@ def template(request: SignedIn) -> HttpResponse:
 
 def _findings(model: LoadedVersion) -> list[Finding]:
     """Those that play a part in a result, the known ones first and in the form's order."""
-    shown = scoring.bearing(model) - model.hidden
+    shown = scoring.input_names(model) - model.hidden
     return [model.accepted[name] for name in KNOWN | model.accepted if name in shown]

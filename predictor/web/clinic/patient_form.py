@@ -110,7 +110,7 @@ class PatientForm(Form):
         super().__init__(data, initial={"version": version})
 
         offered = {finding.name for finding in (*model.findings, *model.version.model.findings)}
-        self._bearing = scoring.bearing(model)
+        self._inputs = scoring.input_names(model)
         self._fields = {
             name: FindingField(model.accepted[name])
             for name in dict.fromkeys([*KNOWN, *model.accepted])
@@ -140,7 +140,7 @@ class PatientForm(Form):
     @property
     def used(self) -> list[FieldGroup]:
         """What can play a part in the result: the history first, and then the tests."""
-        return self._groups(field.finding for name, field in self._fields.items() if name in self._bearing)
+        return self._groups(field.finding for name, field in self._fields.items() if name in self._inputs)
 
     @property
     def optional(self) -> list[FieldGroup]:
@@ -155,7 +155,7 @@ class PatientForm(Form):
         return any(self[PREFIX + finding.name].errors for finding in self._unused())
 
     def _unused(self) -> list[Finding]:
-        return [field.finding for name, field in self._fields.items() if name not in self._bearing]
+        return [field.finding for name, field in self._fields.items() if name not in self._inputs]
 
     def _groups(self, findings: Iterable[Finding]) -> list[FieldGroup]:
         groups: dict[str, list[forms.BoundField]] = {title: [] for title in _TITLES}

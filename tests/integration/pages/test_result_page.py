@@ -9,7 +9,7 @@ from predictor.clinical.known import KNOWN
 from predictor.clinical.next_step import NEXT_STEPS
 from predictor.models import AuditEvent, Blob, Dataset
 from predictor.services.accounts import accounts
-from predictor.services.assessment import answers
+from predictor.services.assessment import stored_answers
 from predictor.services.datasets import datasets
 from predictor.services.lifecycle import first_model, withdrawal
 from predictor.services.versions import serving
@@ -135,7 +135,7 @@ def test_each_case_shows_its_age_sex_share_and_differences(signed_in):
     shown = NeighboursPresenter(ResultPresenter(prediction), in_full=False)
     in_the_forms_order = [name for name in KNOWN if name in prediction.findings and KNOWN[name].learnable]
     assert [finding.name for finding in shown.findings] == ["age", "sex", *in_the_forms_order]
-    for row, stored in zip(shown.rows, answers.read(prediction)["neighbours"], strict=False):
+    for row, stored in zip(shown.rows, stored_answers.read(prediction)["neighbours"], strict=False):
         assert float(row.share.removesuffix("%")) == pytest.approx(100 * stored["weight"], abs=0.05)
         for cell, finding in zip(row.cells, shown.findings, strict=True):
             value = stored["findings"][finding.name]

@@ -18,7 +18,7 @@ class ScoredPatient(NamedTuple):
     answer: StoredAnswer
 
 
-def work_out(
+def compute(
     model: LoadedVersion, findings: Mapping[str, object], *, known_disease: bool = False
 ) -> ScoredPatient:
     """`findings` are JSON values by name. `known_disease` is a record system's flag."""
