@@ -241,7 +241,12 @@ def test_no_form_of_input_sets_the_compiler_going_again(kind):
     frozen.flags.writeable = False
     model.warm_up()
     compiled = search._find_each, coordinates._place, calibration._calibrate, cautions._flag
-    compiled += vote_curves.descend, vote_curves.trace, vote_curves.read, vote_curves.weigh
+    compiled += (
+        vote_curves.coordinate_descent,
+        vote_curves.fit_curves,
+        vote_curves.interpolate,
+        vote_curves.case_weights,
+    )
     compiled += next_tests._possible_results, next_tests._information
     before = [len(each.signatures) for each in compiled]
 
