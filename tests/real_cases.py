@@ -106,7 +106,7 @@ def statlog_numeric():
 
 @cache
 def z_alizadeh():
-    frame = pd.read_excel(real_file("other/Z-Alizadeh sani dataset.xlsx"))
+    frame = pd.read_excel(real_file("other/Z-Alizadeh sani dataset.xlsx"), engine="openpyxl")
     frame = frame.rename(columns={"Age": "age", "Sex": "sex"})
     return from_frame(frame.iloc[:, :-1], frame["Cath"].map({"Cad": "present", "Normal": "absent"}))
 
@@ -114,7 +114,7 @@ def z_alizadeh():
 @cache
 def z_alizadeh_history():
     """Its history, risk factors and resting ECG, as the known findings."""
-    frame = pd.read_excel(real_file("other/Z-Alizadeh sani dataset.xlsx"))
+    frame = pd.read_excel(real_file("other/Z-Alizadeh sani dataset.xlsx"), engine="openpyxl")
 
     def any_of(*names):
         return frame[list(names)].isin([1, "Y"]).any(axis=1)

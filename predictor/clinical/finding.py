@@ -148,12 +148,6 @@ class Finding:
             return self.options[int(code)].name
         return int(code) if code % 1 == 0 else float(code)
 
-    def is_abnormal(self, value: Value) -> bool:
-        """Whether it is worse than the normal value. Nothing is, without a normal value and a direction."""
-        if self.normal is None:
-            return False
-        return self.direction * (self.encode(value) - self.encode(self.normal)) > 0
-
     def parse(self, typed: str) -> Value:
         """The JSON value of what a person typed or chose, such as "1,5" or "150 bpm"."""
         typed = typed.strip()

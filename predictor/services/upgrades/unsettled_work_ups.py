@@ -132,10 +132,10 @@ def _describe(work_up: WorkUp, assessments: Sequence[Prediction]) -> None:
     else:
         work_up.unsettled = ""
     work_up.marked_at = timezone.now() if work_up.unsettled else None
-    work_up.gathered_findings = _gathered_findings(assessments) if work_up.unsettled else None
+    work_up.gathered_findings = gathered_findings(assessments) if work_up.unsettled else None
 
 
-def _gathered_findings(assessments: Sequence[Prediction]) -> dict[str, Value]:
+def gathered_findings(assessments: Sequence[Prediction]) -> dict[str, Value]:
     """Returns the findings of all the branches together, by applying their changes in the order of time."""
     gathered = {name: value for change in amendments.changes(assessments) for name, value in change.items()}
     return {name: value for name, value in gathered.items() if value is not None}

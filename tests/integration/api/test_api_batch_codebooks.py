@@ -48,8 +48,9 @@ def scores(api, batch):
 
 def assert_agrees_with_a_test(api, batch, dataset):
     model = serving.live("coronary")
-    tested = unseen_patients.score(model.scorer, [], Dataset.objects.get(pk=dataset))
-    assert scores(api, batch) == pytest.approx(tested.scored.probabilities[:, 1].tolist())
+    unseen = unseen_patients.select(model.scorer, [], Dataset.objects.get(pk=dataset))
+    tested = unseen_patients.score(model.scorer, unseen.cases, lambda _: None)
+    assert scores(api, batch) == pytest.approx(tested.probabilities[:, 1].tolist())
 
 
 def test_own_headers_find_their_codebook_with_or_without_the_outcome(admin_api, api):

@@ -73,3 +73,9 @@ def test_untested_patients_follow_the_cases_and_are_not_counted():
     assert len(ages) == 20
     assert ages.untested[:, 0].tolist() == bundled.values[10:15, 0].tolist() * 2
     assert bundled.untested.shape == (0, 13)
+
+
+def test_cases_cannot_be_recoded_to_outcomes_that_lack_theirs():
+    cases = smokers("no", "yes")
+    with pytest.raises(Incompatible, match="“present” is not one of"):
+        cases.recode(cases.findings, ("absent", "dead"))

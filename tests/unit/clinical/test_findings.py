@@ -143,3 +143,12 @@ def test_the_two_defects_are_worse_than_a_normal_scan_and_have_no_order():
 def test_no_header_names_two_findings():
     headers = [header for finding in KNOWN.values() for header in finding.headers.split()]
     assert len(headers) == len(set(headers))
+
+
+def test_a_stored_case_of_great_age_is_shown_only_by_its_band():
+    age = KNOWN["age"]
+    assert [age.words(age.disclose(years)) for years in (89, 94)] == ["89 years", "90 or older"]
+
+
+def test_a_tiny_number_is_not_shown_as_zero():
+    assert Finding("troponin", "Troponin").words(2.5e-9) == "2.5e-09"
