@@ -1,4 +1,4 @@
-"""These functions read the operator's environment variables, and name a wrong one in one line."""
+"""Reads the operator's environment variables, and names a wrong one in one line."""
 
 import atexit
 import hashlib

@@ -1,4 +1,4 @@
-"""These views answer the requests that no other view could, with a page or in the API's shape."""
+"""Answers the requests that no other view could, with a page or in the API's shape."""
 
 import errno
 import logging

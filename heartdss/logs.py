@@ -10,7 +10,7 @@ logger = logging.getLogger(__name__)
 
 
 class DiscreetFormatter(logging.Formatter):
-    """This formatter leaves out every exception's message, since any may quote a patient's data."""
+    """Leaves out every exception's message, since any may quote a patient's data."""
 
     def format(self, record: logging.LogRecord) -> str:
         message, values = _discreet(record.msg), record.args

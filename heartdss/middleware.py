@@ -1,4 +1,4 @@
-"""This middleware limits the size of a request, forbids caching, and finds the client's address."""
+"""Limits the size of a request, forbids caching, and finds the client's address."""
 
 import ipaddress
 from collections.abc import Callable

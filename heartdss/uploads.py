@@ -8,7 +8,7 @@ from predictor.services import storage
 
 
 class DiskUploadHandler(TemporaryFileUploadHandler):
-    """This handler stops an upload, and removes its file, before it takes the disk's reserve."""
+    """Stops an upload, and removes its file, before it takes the disk's reserve."""
 
     def receive_data_chunk(self, raw_data: bytes, start: int) -> None:
         try:

@@ -1,4 +1,4 @@
-"""A web process opens the live models, and loads every view, before it takes its first request."""
+"""Serves WSGI. It first loads every view, opens the live models, and starts watching for new ones."""
 
 import os
 import threading

@@ -1,1 +1,1 @@
-"""This package runs a site's processes: the launcher, the web server, the worker and the sweeper."""
+"""Runs a site's processes: the launcher, the web server, the worker and the sweeper."""

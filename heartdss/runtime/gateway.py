@@ -37,7 +37,7 @@ Head = tuple[int, list[tuple[str, str]]]  # a response's status and headers
 
 
 class Gateway:
-    """This RSGI application runs the WSGI one on pools of threads."""
+    """Adapts the WSGI application to RSGI, and runs it on pools of threads."""
 
     def __init__(self, application: WSGIApplication) -> None:
         self._application = application
@@ -113,7 +113,7 @@ class Gateway:
 
 
 class RequestBody(io.RawIOBase):
-    """This file gives the view's thread a request's body, which `receive` collects in the event loop."""
+    """Gives the view's thread a request's body, which `receive` collects in the event loop."""
 
     def __init__(self, protocol: Protocol) -> None:
         self.loop = asyncio.get_running_loop()

@@ -1,4 +1,4 @@
-"""These functions start child processes that are restarted when they die, and never outlive their parent."""
+"""Starts child processes that are restarted when they die, and never outlive their parent."""
 
 import logging
 import multiprocessing

@@ -1,1 +1,1 @@
-"""This package is the REST API. Its views check the input, call a service, and render what it returns."""
+"""Serves the REST API. Its views check the input, call a service, and render what it returns."""

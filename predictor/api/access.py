@@ -1,4 +1,4 @@
-"""These classes authenticate, authorise and rate-limit callers.
+"""Authenticates, authorises and rate-limits callers.
 
 A view is for admins unless it says otherwise.
 """
@@ -47,7 +47,7 @@ class IsAdmin(BasePermission):
 
 
 class PerUserRate(BaseThrottle):
-    """This throttle counts each user's requests per minute in this process, with no query and no Redis.
+    """Counts each user's requests per minute in this process, with no query and no Redis.
 
     DRF's own throttle copies the time of every recent request on each new one.
     """

@@ -1,4 +1,4 @@
-"""These endpoints make a version live, recalibrate one, and retire a model."""
+"""Makes a version live, recalibrates one, and retires a model."""
 
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers

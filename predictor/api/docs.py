@@ -1,4 +1,4 @@
-"""These views serve the OpenAPI schema, and the Swagger UI page that makes it interactive."""
+"""Serves the OpenAPI schema, and the Swagger UI page that makes it interactive."""
 
 from csp.decorators import csp_update
 from django.views.generic import TemplateView

@@ -1,4 +1,4 @@
-"""This exception handler gives every error one shape: `{"errors": [{"field": ..., "message": ...}]}`."""
+"""Gives every error one shape: `{"errors": [{"field": ..., "message": ...}]}`."""
 
 from collections.abc import Iterator
 from dataclasses import asdict

@@ -1,4 +1,4 @@
-"""These endpoints test a version on another dataset, and export the data behind the figures."""
+"""Tests a version on another dataset, and exports the data behind the figures."""
 
 from collections.abc import Iterable
 

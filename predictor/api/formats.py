@@ -1,4 +1,4 @@
-"""These classes parse and render JSON, and paginate lists."""
+"""Parses and renders JSON, and paginates lists."""
 
 from collections.abc import Mapping
 from typing import Any

@@ -1,4 +1,4 @@
-"""This decorator handles the `Idempotency-Key` header, for every POST that creates something."""
+"""Handles the `Idempotency-Key` header, for every POST that creates something."""
 
 from collections.abc import Callable
 from functools import wraps

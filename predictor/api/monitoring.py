@@ -1,4 +1,4 @@
-"""These endpoints monitor a model, make a dataset of its confirmed cases, and list an admin's alerts."""
+"""Monitors a model, makes a dataset of its confirmed cases, and lists an admin's alerts."""
 
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema

@@ -1,4 +1,4 @@
-"""These serializers read the findings and the model that a request for a prediction names."""
+"""Reads the findings and the model that a request for a prediction names."""
 
 from drf_spectacular.utils import extend_schema_field
 

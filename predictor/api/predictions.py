@@ -174,7 +174,7 @@ class Scoring(GenericViewSet):
 
 
 class WorkUps(GenericViewSet):
-    """These endpoints change a whole work-up, which is named by the id of any of its assessments."""
+    """Changes a whole work-up, which is named by the id of any of its assessments."""
 
     permission_classes = [IsAuthenticated]
     parser_classes = [OnePatientParser]

@@ -1,4 +1,4 @@
-"""This module refuses, with a 400, any query parameter that the OpenAPI schema does not give an endpoint."""
+"""Refuses, with a 400, any query parameter that the OpenAPI schema does not give an endpoint."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +15,10 @@ if TYPE_CHECKING:  # DRF imports this module while it defines APIView
 
 
 class KnownParameters(BaseThrottle):
-    """This check is listed as a throttle, since DRF runs those on every view after authentication."""
+    """Checks the query.
+
+    It is listed as a throttle, since DRF runs those on every view after authentication.
+    """
 
     def allow_request(self, request: Request, view: "APIView") -> bool:
         if request.query_params and (known := _documented(view, str(request.method))) is not None:

@@ -1,4 +1,4 @@
-"""This module adds to the OpenAPI schema what drf-spectacular cannot infer: errors and the token scheme."""
+"""Adds to the OpenAPI schema what drf-spectacular cannot infer: errors and the token scheme."""
 
 from typing import Any
 

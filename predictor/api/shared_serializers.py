@@ -1,4 +1,4 @@
-"""These serializers and fields are shared by the responses of several resources."""
+"""Defines the serializers and fields that the responses of several resources share."""
 
 from typing import Any, Protocol
 
@@ -38,7 +38,7 @@ class HasJob(Protocol):
 
 
 class Progress(serializers.Serializer):
-    """These fields report the background job that is working on this resource."""
+    """Reports the background job that is working on this resource."""
 
     status = serializers.ChoiceField(JobStatus.values, source="job.status")
     progress = serializers.FloatField(source="job.progress", default=1.0, min_value=0, max_value=1)
@@ -58,7 +58,7 @@ class Progress(serializers.Serializer):
 
 @extend_schema_field({"type": ["object", "null"], "additionalProperties": True})
 class Document(serializers.Field):
-    """This field returns stored JSON unchanged."""
+    """Returns stored JSON unchanged."""
 
     def to_representation(self, value: object) -> object:
         return value

@@ -1,4 +1,7 @@
-"""These request fields coerce nothing. DRF's own take `true` for a number, and ignore a misspelt key."""
+"""Defines request fields that coerce nothing.
+
+DRF's own take `true` for a number, and ignore a misspelt key.
+"""
 
 from collections.abc import Collection, Iterable, Mapping
 from functools import cache
@@ -79,7 +82,7 @@ class Day(Typed, serializers.DateField):
 
 
 class Unread(Typed):
-    """This field checks only the value's type, and leaves its contents for a service to validate."""
+    """Checks only the value's type, and leaves its contents for a service to validate."""
 
     def convert(self, data: Any) -> Any:
         return data

@@ -1,4 +1,4 @@
-"""These serializers read the requests that start, amend, find or correct a work-up."""
+"""Reads the requests that start, amend, find or correct a work-up."""
 
 from drf_spectacular.utils import OpenApiExample, extend_schema_field, extend_schema_serializer
 from rest_framework import serializers

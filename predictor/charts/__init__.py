@@ -1,4 +1,4 @@
-"""This package draws charts as SVG."""
+"""Draws charts as SVG."""
 
 from predictor.charts.plots import Series, bar_chart, column_chart, line_chart
 

@@ -1,4 +1,4 @@
-"""These functions draw line and bar charts. Series differ in line, marker or hatch, never in colour alone."""
+"""Draws line and bar charts. Series differ in line, marker or hatch, never in colour alone."""
 
 import io
 import threading

@@ -1,1 +1,1 @@
-"""The findings, their units and limits, the wording of a result, and the bundled patients."""
+"""Defines the findings and tests, the coronary estimate and its rules, and the bundled patients."""

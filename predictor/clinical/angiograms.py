@@ -1,4 +1,4 @@
-"""The conclusion after a CT or invasive angiogram, and the next step that follows from it.
+"""Decides the conclusion after a CT or invasive angiogram, and the next step that follows from it.
 
 The steps for each grade follow published summaries of CAD-RADS. The rest are this product's own rules.
 `conclude` is a pure function. A work-up stores what it returned, and pages only put that in words.
@@ -53,7 +53,7 @@ _UNOBSTRUCTED = ("clear", "plaque", "not_obstructive")
 
 
 class StoredConclusion(TypedDict):
-    """`WorkUp.angiogram_conclusion`."""
+    """Gives the shape of the JSON in `WorkUp.angiogram_conclusion`."""
 
     kind: str  # a key of KINDS
     advice: Advice
@@ -104,7 +104,7 @@ def _shows_plaque(angiogram: Angiogram) -> bool:
 
 
 def _next_step(kind: str, grade: str, patient: Patients, estimate: float, *, plaque: bool) -> _Step:
-    """`plaque` says that calcium or an angiogram has shown some atherosclerosis."""
+    """Chooses the next step. `plaque` says that calcium or an angiogram has shown some atherosclerosis."""
     scanned, abnormal_scan = patient.any_done("scan")[0], patient.any_abnormal("scan")[0]
     ischaemic = abnormal_scan or next_step.warrants_angiography(patient, np.array([estimate]))[0]
     match kind:

@@ -1,4 +1,4 @@
-"""The stored form of cases and models: a NumPy archive of arrays, with a JSON header and a format number.
+"""Stores cases and models as a NumPy archive of arrays, with a JSON header and a format number.
 
 Nothing is pickled, because pickles break between library versions and loading one runs code.
 """
@@ -16,7 +16,7 @@ Arrays = dict[str, NDArray[Any]]
 
 
 class Unreadable(Exception):
-    """Stored bytes that are damaged, or that a newer release wrote."""
+    """The stored bytes are damaged, or a newer release wrote them."""
 
 
 def pack(format_number: int, header: Mapping[str, object], arrays: Mapping[str, NDArray[Any]]) -> bytes:

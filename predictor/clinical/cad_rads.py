@@ -1,4 +1,4 @@
-"""The CAD-RADS grades of a CT coronary angiogram (Cury et al., J Cardiovasc Comput Tomogr 2016 and 2022)."""
+"""Defines a CT angiogram's CAD-RADS grades (Cury et al., J Cardiovasc Comput Tomogr 2016 and 2022)."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""Past patients with known outcomes, as arrays of codes."""
+"""Holds past patients as arrays of codes: cases have an outcome, and untested patients have none."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -49,7 +49,7 @@ class Cases:
 
     @property
     def levels(self) -> Ints:
-        """The number of options of each finding; 0 for a number."""
+        """Returns the number of options of each finding; 0 for a number."""
         return np.array([len(finding.options) for finding in self.findings], dtype=np.int64)
 
     def rows(self, chosen: Ints | Bools) -> Self:
@@ -76,7 +76,10 @@ class Cases:
         return type(self)(findings, values, self.classes, self.outcomes, untested=untested)
 
     def recode(self, findings: Sequence[Finding], classes: Sequence[str]) -> "Cases":
-        """The same cases in other findings' codes. What those cannot express becomes "not recorded"."""
+        """Translates the cases into other findings' codes.
+
+        What those cannot express becomes "not recorded".
+        """
         if unknown := [name for name in self.classes if name not in classes]:
             raise Incompatible(f"The outcome “{unknown[0]}” is not one of: {', '.join(classes)}.")
         outcomes = np.array([classes.index(name) for name in self.classes])[self.outcomes]
@@ -114,7 +117,7 @@ def recoded(values: Floats, findings: Sequence[Finding], targets: Sequence[Findi
 
 
 def combine(parts: Sequence[Cases]) -> Cases:
-    """One table of all the cases, findings and options. A finding that a part lacks is "not recorded"."""
+    """Joins tables, with all their findings and options. A finding that a part lacks is "not recorded"."""
     if len(parts) == 1:
         return parts[0]
     findings = merged(finding for part in parts for finding in part.findings)
@@ -130,7 +133,7 @@ def combine(parts: Sequence[Cases]) -> Cases:
 
 
 def merged(findings: Iterable[Finding]) -> list[Finding]:
-    """One finding for each name: the first, with the options of the later ones added."""
+    """Returns one finding for each name: the first, with the options of the later ones added."""
     by_name: dict[str, Finding] = {}
     for finding in findings:
         first = by_name.setdefault(finding.name, finding)

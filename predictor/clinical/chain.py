@@ -1,4 +1,4 @@
-"""The estimate of obstructive coronary disease: one chain of steps, which counts each finding once.
+"""Estimates the chance of obstructive coronary disease by a chain of steps that counts each finding once.
 
 The steps add up on the log-odds scale: the likelihood before tests, the calcium score, the stored cases' vote
 on the tests, published ratios for the tests that those cases lack, and any recalibration. docs/estimate.md
@@ -61,7 +61,7 @@ class Recalibration(NamedTuple):
 
 @dataclass(frozen=True)
 class ChainSettings:
-    """What a version stores of its chain."""
+    """Holds the settings of the chain that are stored with a version."""
 
     start: Start = "cases"
     prevalence: float | None = None  # under the `cases` start, one that was stated in place of their own
@@ -81,7 +81,7 @@ class ChainSettings:
 
 
 class Estimates(NamedTuple):
-    """The chain for each of several patients. Every figure is on the log-odds scale."""
+    """Holds each of several patients' estimate and its steps. Every figure is on the log-odds scale."""
 
     moves: Floats  # step by patient, in the order of STEPS; they add up to the estimate
     # Part by patient, before any recalibration: the start, the cases' vote, and the published ratios. The
@@ -105,7 +105,7 @@ class Chain:
         case_rate: float,
         vote: Voter,
     ) -> None:
-        """`findings` are the stored cases' own, which come first among a patient's values.
+        """Builds the chain. `findings` are the stored cases' own, which come first among a patient's values.
 
         `weighed` names the known ones to which the cases give any weight, and `case_rate` is the share of the
         cases with disease.
@@ -176,7 +176,7 @@ class Chain:
         )
 
     def findings_by_step(self, patient: Patients, estimates: Estimates) -> dict[int, list[str]]:
-        """For the first patient: each step that applies, with the recorded findings that it counts."""
+        """Maps each step that applies to the first patient to the recorded findings that it counts."""
 
         def recorded(*names: str) -> list[str]:
             return [name for name in names if patient.recorded(name)[0]]
@@ -210,31 +210,31 @@ class Chain:
         return math.log(stated / (1 - stated) * (1 - self._case_rate) / self._case_rate) if stated else 0
 
     def _risk_ratios(self, patients: Patients) -> Floats:
-        """The log ratio of each risk factor that the cases lack, by patient."""
+        """Returns the log ratio of each risk factor that the cases lack, by patient."""
         factors = np.array([patients[name] for name in self._risk_factors]).reshape(
             len(self._risk_factors), len(patients)
         )
         return math.log(RISK_FACTOR_PRESENT) * (factors == 1) + math.log(RISK_FACTOR_ABSENT) * (factors == 0)
 
     def _calcium(self, patients: Patients) -> Floats:
-        """The log ratio of the calcium score, if the cases lack it, as one row of patients."""
+        """Returns the log ratio of the calcium score, if the cases lack it, as one row of patients."""
         counts = patients.recorded("calcium_score") & ("calcium_score" in self.published)
         return (_LOG_CALCIUM_RATIOS[guideline.calcium_bands(patients)] * counts)[None]
 
     def _published_tests(self, patients: Patients) -> tuple[Bools, Bools]:
-        """Test by patient: where the ratio for an abnormal result applies, and where the normal one does."""
+        """Marks, test by patient, where the published abnormal ratio applies, and where the normal does."""
         return self._published_signs @ patients.signs, self._wholly_published & patients.normal
 
 
 def source_of(step: int, estimates: Estimates) -> str:
-    """Where a step of the first patient's estimate comes from."""
+    """Names the source of a step of the first patient's estimate, such as the guideline or the cases."""
     if step in (HISTORY, CALCIUM) and estimates.from_guideline[0]:
         return "guideline"
     return {HISTORY: "cases", CASES: "cases", RECALIBRATION: "recalibration"}.get(step, "published")
 
 
 def note_on(step: int, patients: Patients, estimates: Estimates) -> str | None:
-    """The key in NOTES of whatever is surprising about a step of the first patient's estimate."""
+    """Returns the key in NOTES that explains a surprising step of the first patient's estimate, if any."""
     if step == CASES and abs(limited := estimates.limited[0]) > _NEGLIGIBLE:
         return "ceiling" if limited < 0 else "floor" if _positive_test(patients) else "ecg_floor"
     if step == CALCIUM and patients.sign("calcium_score")[0] and estimates.moves[CALCIUM, 0] < 0:
@@ -245,7 +245,7 @@ def note_on(step: int, patients: Patients, estimates: Estimates) -> str | None:
 
 
 def _positive_test(patients: Patients) -> bool:
-    """Whether the first patient has an abnormal result that sets a floor."""
+    """Says whether the first patient has an abnormal result that sets a floor."""
     return any(patients.sign(code)[0] for code, sign in SIGNS.items() if sign.floor > 1)
 
 

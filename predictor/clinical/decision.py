@@ -1,4 +1,4 @@
-"""The decision for a patient with suspected coronary disease: the diagnosis, its reasons and the next step.
+"""Decides the diagnosis, its reasons and the next step for a patient with suspected coronary disease.
 
 `decide` is a pure function of the findings and the estimate. An assessment stores what it returned, with
 RULES_VERSION, and is never decided again. Pages, REST, batches, letters, cards and FHIR only put it in words.
@@ -36,7 +36,7 @@ _EDGES = np.array(BAND_EDGES)
 
 
 class Decision(TypedDict):
-    """The codes of one patient's decision, as they are stored beside its diagnosis and advice."""
+    """Holds the codes of one patient's decision, as they are stored beside its diagnosis and advice."""
 
     rules: Annotated[int, "The version of the rules that decided."]
     presentation: Annotated[str, "As it counted, which a chart that shows known disease can change."]
@@ -46,7 +46,7 @@ class Decision(TypedDict):
 
 
 class Decisions(NamedTuple):
-    """The decisions for several patients."""
+    """Holds the decisions for several patients."""
 
     patients: Patients
     likelihoods: Likelihoods
@@ -80,7 +80,7 @@ def decide(
     calibrated: bool = True,
     own_findings_complete: Bools | None = None,
 ) -> Decisions:
-    """`estimate` is the probability of disease. `far` marks the patients whom no stored case is close to.
+    """Applies the rules to each `estimate` of disease. `far` marks the patients with no close stored case.
 
     `own_findings_complete` is explained in `ruling_out.reasons_against`.
     """

@@ -1,4 +1,4 @@
-"""The outcome that a model estimates, its diagnoses, and their words."""
+"""Defines the outcome that a model estimates, its diagnoses, and their wording."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ BAND_EDGES = (0.15, 0.5)
 
 @dataclass(frozen=True)
 class Outcome:
-    """What a dataset's label means. This, not its columns, decides how a result is worded."""
+    """Says what a dataset's label means. This, and not its columns, decides how a result is worded."""
 
     coronary: bool
     name: str
@@ -46,7 +46,7 @@ CORONARY = Outcome(True, CORONARY_NAME, CORONARY_CLASSES)
 
 
 def in_100(probability: float, edges: Sequence[float] = BAND_EDGES) -> int:
-    """A probability as patients in 100. Never 0 or 100, and never rounded across a band edge."""
+    """Rounds a probability to patients in 100. It never gives 0 or 100, nor rounds across a band's edge."""
     count = round(probability * 100)
     if count / 100 in edges and probability > count / 100:
         count += 1

@@ -1,4 +1,4 @@
-"""Two made-up patients, for trying the form."""
+"""Defines two made-up patients, for trying the form."""
 
 from predictor.clinical.finding import Value
 

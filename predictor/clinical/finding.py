@@ -1,4 +1,4 @@
-"""What a finding is, and the one place where its values are checked, coded and put into words.
+"""Defines a finding, and is the one place where its values are checked, coded and put into words.
 
 A value has three forms. As *JSON* it is a number, a boolean or an option's name, with None for "not done".
 As a *code* in an array it is the number itself or the option's position, with NaN for "not done".
@@ -27,7 +27,7 @@ _AGE_WORD = re.compile(r"(?<![a-z])(age|aged|âge|alter|edad|idade|età|eta|leef
 
 
 class InvalidValue(ValueError):
-    """A value that a finding cannot take. The message says what it can."""
+    """A finding cannot take this value. The message says which values it can take."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class StoredOption(TypedDict):
 
 
 class StoredFinding(TypedDict):
-    """A finding as it is written into stored cases, models and rows. These keys never change."""
+    """Gives the shape of a finding in stored cases, models and rows. These keys never change."""
 
     name: str
     label: str
@@ -103,16 +103,19 @@ class Finding:
 
     @cached_property
     def factors(self) -> dict[str, float]:
-        """The factor of each unit that it can be given in, by `unit_key`. Its own comes first."""
+        """Maps each accepted unit's `unit_key` to its conversion factor.
+
+        The finding's own unit comes first.
+        """
         return {unit_key(self.unit): 1, **self.conversions}
 
     def factor(self, unit: str) -> float | None:
-        """What a number in this unit, however it is spelt, is multiplied by. None if it cannot be."""
+        """Returns the conversion factor from this unit, however it is spelt, or None if there is none."""
         return self.factors.get(unit_key(unit))
 
     @cached_property
     def severity(self) -> tuple[int, ...]:
-        """For each option, a number that is higher where it is worse. All 0 without a direction."""
+        """Ranks the options, so that a worse one is higher. All are 0 if the finding has no direction."""
         return tuple(self.direction * rank for rank in self.ranks or range(len(self.options)))
 
     @cached_property
@@ -120,7 +123,7 @@ class Finding:
         return {option.name: float(position) for position, option in enumerate(self.options)}
 
     def encode(self, value: object) -> float:
-        """The code of a JSON value. Nothing is coerced: `true` is no number and 1 is no option."""
+        """Returns the code of a JSON value. Nothing is coerced: `true` is no number and 1 is no option."""
         if value is None:
             return math.nan
         if self.kind == "boolean":
@@ -149,7 +152,7 @@ class Finding:
         return int(code) if code % 1 == 0 else float(code)
 
     def parse(self, typed: str) -> Value:
-        """The JSON value of what a person typed or chose, such as "1,5" or "150 bpm"."""
+        """Returns the JSON value of what a person typed or chose, such as "1,5" or "150 bpm"."""
         typed = typed.strip()
         if not typed:
             return None
@@ -184,7 +187,7 @@ class Finding:
         return f"{number_words(value)} {self.unit if unit else ''}".strip()
 
     def disclose(self, code: float) -> Value:
-        """A stored case's value, as far as it may be shown to someone who is not treating that patient."""
+        """Returns what may be shown of a stored case's value to someone not treating that patient."""
         years = code * self._years_per_unit
         if years >= OLDEST_SHOWN and (self.unit or years < _OLDEST_POSSIBLE):
             return f"{OLDEST_SHOWN} or older"
@@ -192,7 +195,7 @@ class Finding:
 
     @cached_property
     def _years_per_unit(self) -> float:
-        """0 unless this is an age of any kind, such as "Age at diagnosis" or "PatientAge"."""
+        """Returns the years in one unit of an age, such as "Age at diagnosis", or 0 for any other finding."""
         spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", f"{self.name} {self.label}").casefold()
         is_age = self.kind == "number" and _AGE_WORD.search(spaced)
         return YEARS_PER.get(unit_key(self.unit or "years"), 0) if is_age else 0
@@ -245,7 +248,7 @@ class Finding:
 
 
 def number_words(number: float) -> str:
-    """For reading: every whole digit, decimals up to four digits in all, and thousands marked from 10,000."""
+    """Formats a number with decimals up to four digits in all, and thousands separators from 10,000."""
     size = abs(number)
     if 0 < size < 1e-6:
         return f"{number:.{_DIGITS_SHOWN}g}"

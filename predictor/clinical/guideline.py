@@ -1,4 +1,4 @@
-"""The likelihood of obstructive coronary disease by the 2024 ESC guideline.
+"""Calculates the pre-test likelihood of obstructive coronary disease by the 2024 ESC guideline.
 
 The guideline (Vrints et al., doi:10.1093/eurheartj/ehae177) uses the risk-factor-weighted and
 calcium-weighted clinical likelihoods of Winther et al. (JACC 2020), for symptomatic patients with no known
@@ -28,7 +28,7 @@ _CALCIUM_SLOPES = 0.2021 + np.array([0, 0.1311, 0.2909, 0.4077, 0.4658, 0.4489])
 
 
 class Likelihoods(NamedTuple):
-    """Each patient's likelihood. It is NaN unless age, sex, and chest pain or dyspnoea are recorded."""
+    """Holds each patient's likelihood. It is NaN unless age, sex, and chest pain or dyspnoea are recorded."""
 
     before_tests: Floats  # from the history alone, at the top of its range
     # The range over whatever is unknown, with any calcium score. `high` is the likelihood that is used.
@@ -90,7 +90,10 @@ def likelihoods(patients: Patients) -> Likelihoods:
 
 
 def calcium_bands(patients: Patients) -> Ints:
-    """Each patient's band, from 0 for a score of 0 up to 5. It means nothing where there is no score."""
+    """Returns each patient's band, from 0 for a score of 0 up to 5.
+
+    It means nothing where there is no score.
+    """
     return _CALCIUM_FROM.searchsorted(patients["calcium_score"], side="right")
 
 

@@ -1,4 +1,4 @@
-"""The tests that a clinic does. Each is defined here once: when it is abnormal, and what it is worth.
+"""Defines each diagnostic test once: when it is abnormal, and its likelihood ratios.
 
 A test's findings are those in known.py that name it. The form's sections, the estimate, the rules for ruling
 out and the next step all follow from these definitions, so a test cannot be recorded and then ignored.
@@ -21,7 +21,7 @@ LEAST_ST_SHIFT = 1  # mm of depression or elevation that make an exercise test p
 
 @dataclass(frozen=True)
 class Sign:
-    """One way in which a test is abnormal: the code of one of its findings lies within a range."""
+    """A sign is one way in which a test is abnormal: the code of one of its findings lies within a range."""
 
     code: str
     words: str
@@ -35,7 +35,7 @@ class Sign:
 
 
 class Ratios(NamedTuple):
-    """Published likelihood ratios, which a version uses if its stored cases lack the test."""
+    """Holds a test's published likelihood ratios, which a version uses if its stored cases lack the test."""
 
     abnormal: float
     normal: float
@@ -57,12 +57,12 @@ class Investigation:
 
     @cached_property
     def findings(self) -> tuple[str, ...]:
-        """The findings that hold its result, which a model may learn from."""
+        """Returns the findings that hold the test's result, and that a model may learn from."""
         return tuple(name for name, each in KNOWN.items() if each.test == self.name and each.learnable)
 
     @cached_property
     def needs(self) -> frozenset[str]:
-        """The findings that must all be recorded before it counts as normal."""
+        """Returns the findings that must all be recorded before the test counts as normal."""
         return frozenset((*(sign.finding for sign in self.signs), *self.also_needs))
 
 

@@ -1,4 +1,4 @@
-"""The findings that the product knows by name. Each is defined here, once and whole.
+"""Defines the findings that HeartDSS knows by name, with their units, limits and usual headers.
 
 The form, the REST schema, the reading of files and records, and the direction of a coronary model all follow
 from these definitions. Names, options and units are stored with cases, so they never change; the rest may.

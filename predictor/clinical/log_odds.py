@@ -1,4 +1,4 @@
-"""Probabilities as log-odds, and back. On that scale, likelihood ratios add up."""
+"""Converts probabilities to log-odds and back. On that scale, likelihood ratios add up."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""What to do next for a patient who has had no angiogram, and how soon.
+"""Chooses the next step, and its urgency, for a patient who has had no angiogram.
 
 Before any test these steps follow the 2024 ESC guideline. The rest are this product's own cautious rules.
 """
@@ -98,7 +98,7 @@ class Advice(TypedDict):
 
 
 class NextSteps(NamedTuple):
-    """The next step of each of several patients."""
+    """Holds the next step of each of several patients."""
 
     codes: Ints  # positions in CODES
     urgencies: Ints  # positions in URGENCIES
@@ -117,7 +117,7 @@ _URGENCIES = np.array([[_FIXED_URGENCY.get(code, each) for each in (ROUTINE, SOO
 
 
 def estimate_applies(code: str | None) -> bool:
-    """Whether a number may be shown beside this advice."""
+    """Says whether a number may be shown beside this advice."""
     return not (code in NEXT_STEPS and NEXT_STEPS[code].headline)
 
 
@@ -128,14 +128,14 @@ def advice(code: str, urgency: str, prompts: Iterable[str]) -> Advice:
 
 
 def instruction(given: Advice | None) -> str:
-    """The advice without its further lines."""
+    """Returns the advice's instruction, without the reminders that follow it."""
     if not given:
         return ""
     return NEXT_STEPS[given["code"]].instruction if given["code"] else given["text"]
 
 
 def warrants_angiography(patients: Patients, estimate: Floats) -> Bools:
-    """The patients whose tests call for invasive angiography with no other test first."""
+    """Marks the patients whose tests call for invasive angiography with no other test first."""
     return (
         (patients["high_risk_ischaemia"] == 1)
         | (patients.sign("exercise_angina") & (patients["st_depression"] >= MARKED_ST_DEPRESSION))
@@ -175,7 +175,7 @@ def next_steps(patients: Patients, estimate: Floats, unlikely: Bools) -> NextSte
 
 
 def prompts(patients: Patients, *, unobstructed: Bools) -> dict[str, Bools]:
-    """The patients who get each of the PROMPTS that follow from the findings alone.
+    """Marks the patients who get each of the reminders in PROMPTS that follow from the findings alone.
 
     `unobstructed` marks those in whom obstruction is unlikely, or was not found.
     """

@@ -1,4 +1,4 @@
-"""Numbers as people write them, in a form or in a file: "1,5", "1 250", "150 bpm", "<5", "159 (H)"."""
+"""Parses numbers as people write them, in a form or a file: "1,5", "1 250", "150 bpm", "<5", "159 (H)"."""
 
 import re
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""Any number of patients, as the clinical rules read them: their known findings, and their tests' results.
+"""Gives the clinical rules the known findings and test results of any number of patients, as arrays.
 
 Every array has one entry for each patient, in its last dimension. A finding that is not recorded is NaN, and
 every comparison with NaN is false. So `patients["vessels"] > 0` means "recorded, and above 0".
@@ -33,7 +33,10 @@ _ISCHAEMIC = np.array([sign.ischaemia for sign in SIGNS.values()])
 
 class Patients:
     def __init__(self, findings: Sequence[Finding], values: Floats) -> None:
-        """`values` is patient by finding, in codes. A known finding that `findings` lacks is not recorded."""
+        """Takes `values` as codes, patient by finding.
+
+        A known finding that `findings` lacks is not recorded.
+        """
         self._values = values
         self._columns = np.array([at for at, finding in enumerate(findings) if finding.known], np.int64)
         self._rows = np.array([_ROW[finding.name] for finding in findings if finding.known], np.int64)
@@ -73,7 +76,7 @@ class Patients:
 
     @cached_property
     def values(self) -> Floats:
-        """The values that were given, patient by finding, as they count."""
+        """Returns the given values as the rules count them, patient by finding."""
         counted = self._values.copy()
         counted.T[self._columns] = self._codes[self._rows]
         return counted
@@ -103,16 +106,16 @@ class Patients:
 
     @property
     def stable(self) -> Bools:
-        """A presentation that is not recorded counts as stable."""
+        """Marks the patients with stable symptoms. A presentation that is not recorded counts as stable."""
         return ~(self["presentation"] > STABLE)
 
     @cached_property
     def suspect_ecg(self) -> Bools:
-        """Whether the resting ECG has an ST-T abnormality, or its ST segment is uninterpretable."""
+        """Marks the patients whose resting ECG has an ST-T abnormality or an uninterpretable ST segment."""
         st_t_abnormality = self["resting_ecg"] == KNOWN["resting_ecg"].encode("st_t_abnormality")
         return st_t_abnormality | (self["ecg_uninterpretable"] == 1)
 
     @property
     def contradictory(self) -> Bools:
-        """The patients whose findings cannot all be true. CONTRADICTION says why."""
+        """Marks the patients whose findings cannot all be true. CONTRADICTION says why."""
         return (self["high_risk_ischaemia"] == 1) & ~self.any_abnormal("scan")

@@ -1,4 +1,4 @@
-"""The plans that a clinician can record, and how each relates to the advice and to later tests."""
+"""Defines the plans that a clinician can record, and how each relates to the advice and to later tests."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -68,11 +68,11 @@ PLANS = {
 
 
 def follows(code: str, offered: Collection[str]) -> bool:
-    """Whether a plan is among the codes that the advice offered, or picks one of the tests that they name."""
+    """Says whether a plan is among the advised codes, or picks one of the tests that they name."""
     tests = set(PLANS[code].tests)
     return code in offered or (bool(tests) and any(tests <= set(PLANS[each].tests) for each in offered))
 
 
 def carried_out(code: str, new_tests: Collection[str]) -> bool:
-    """Whether one of the tests that were recorded after a plan is the test that it asked for."""
+    """Says whether one of the tests that were recorded after a plan is the test that it asked for."""
     return any(test in new_tests for test in PLANS[code].tests)

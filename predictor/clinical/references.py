@@ -1,4 +1,4 @@
-"""A patient's reference: how it is stored, how it is compared, and when it marks a made-up patient."""
+"""Normalises and compares patients' references, and recognises those of made-up patients."""
 
 import unicodedata
 
@@ -14,7 +14,7 @@ def tidy(reference: str) -> str:
 
 
 def search_key(reference: str) -> str:
-    """The reference without case, accents or spacing.
+    """Returns the reference without case, accents or spacing.
 
     It is worked out here because SQLite folds case only in ASCII, and PostgreSQL by its locale.
     """

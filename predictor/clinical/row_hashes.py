@@ -1,4 +1,4 @@
-"""Telling equal rows of findings from different ones, without comparing them."""
+"""Hashes rows of findings, so that equal rows can be found without comparing every pair."""
 
 from collections.abc import Iterable
 
@@ -31,5 +31,5 @@ def row_hashes(columns: Iterable[Floats], rows: int) -> Hashes:
 
 
 def comparable(column: Floats) -> Floats:
-    """With the same bits for the same value: -0.0 becomes 0.0, and every NaN becomes infinity."""
+    """Gives equal values the same bits: -0.0 becomes 0.0, and every NaN becomes infinity."""
     return np.fmin(np.add(column, 0.0, dtype=np.float64), np.inf)

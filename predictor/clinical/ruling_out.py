@@ -1,4 +1,4 @@
-"""When a low estimate is enough to call obstructive coronary disease unlikely.
+"""Decides when a low estimate is enough to call obstructive coronary disease unlikely.
 
 These are this product's own cautious rules, not a guideline's. They read every recorded finding, whether or
 not the stored cases weigh it, and they are the same under either start.
@@ -41,7 +41,7 @@ def submaximal(patients: Patients) -> Bools:
 def reasons_against(
     patients: Patients, likelihoods: Likelihoods, own_findings_complete: Bools | None
 ) -> dict[str, Bools]:
-    """The patients whose findings give each reason against ruling out, by the codes of REASONS.
+    """Marks the patients whose findings give each reason against ruling out, by the codes of REASONS.
 
     `own_findings_complete` is only for a model with none of the known findings. Its columns may hold the
     symptoms and tests under any name, so having all of them stands in for a negative exercise test.

@@ -1,4 +1,4 @@
-"""The 270 bundled patients. statlog.md, beside this file, has their source and credit."""
+"""Loads the 270 bundled patients. statlog.md, beside this file, has their source and credit."""
 
 import csv
 from pathlib import Path

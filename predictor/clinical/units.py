@@ -1,4 +1,4 @@
-"""The one list of how units are spelt. Each known finding says which of them it can be converted from."""
+"""Lists the spellings of each unit. Each known finding says which units it can be converted from."""
 
 import re
 import unicodedata
@@ -28,7 +28,7 @@ YEARS_PER = {"years": 1, "days": 1 / 365.25, "months": 1 / 12}
 
 
 def unit_key(text: str) -> str:
-    """Equal for spellings of one unit: "BPM" and "/min" both give "beats/min"."""
+    """Normalises a unit's spelling: "BPM" and "/min" both give "beats/min"."""
     letters = unicodedata.normalize("NFKD", text.casefold())
     plain = "".join(each for each in letters if each != " " and not unicodedata.combining(each)).rstrip(".")
     return _UNITS.get(plain, plain)

@@ -1,4 +1,4 @@
-"""The stored cases' vote on a patient's tests, kept within limits that clinical sense sets.
+"""Bounds the stored cases' vote on each test, so that a positive test, for example, always raises it.
 
 The cases are compared on whatever is recorded, so adding a test changes the comparison, and a positive one
 could lower the vote. So the vote is also taken without each such test. A positive test then sets a floor: the
@@ -20,7 +20,7 @@ _ATYPICAL_ANGINA = KNOWN["chest_pain"].encode("atypical_angina")
 
 
 class Vote(NamedTuple):
-    """The stored cases' vote for each of several patients, on the log-odds scale."""
+    """Holds the stored cases' vote for each of several patients, on the log-odds scale."""
 
     log_odds: Floats
     margin: Floats  # half of the 95% interval
@@ -58,7 +58,7 @@ class LimitedVote:
         self._chest_pain = names.index("chest_pain") if self.counts_dyspnoea else 0
 
     def __call__(self, patients: Patients, values: Floats, power: Floats, from_guideline: Bools) -> Votes:
-        """`values` are what the cases vote on. The vote's odds are raised to `power` before any limit."""
+        """Takes the cases' vote on `values`, raises its odds to `power`, and then applies the limits."""
         floors = np.array([self._floor(patients, *test) for test in self._tests])
         floors = floors.reshape(len(self._tests), len(values))
         ceilings = np.array([patients.normal[row] & (test.kind == "scan") for row, test in self._tests], bool)
@@ -88,7 +88,7 @@ class LimitedVote:
         return Votes(history, moves[0], moves[0] - unlimited, margin)
 
     def _floor(self, patients: Patients, row: int, test: Investigation) -> Floats:
-        """The least that a test adds to each patient's log-odds, or NaN where it may lower them."""
+        """Returns the least that a test adds to each patient's log-odds, or NaN where it may lower them."""
         floor = np.where(patients.done[row] if test.never_lowers else patients.abnormal[row], 1.0, np.nan)
         for sign in test.signs:
             if sign.finding in self._weighed and np.count_nonzero(present := patients.sign(sign.code)):

@@ -1,4 +1,4 @@
-"""The queue submits jobs, and lets workers claim and finish their steps.
+"""Submits jobs, and lets workers claim and finish their steps.
 
 The database holds the queue. A broker message only wakes a worker, which then takes the most urgent step.
 So a lost or repeated message does no harm, and an upload never waits behind the folds of a long run.

@@ -1,4 +1,4 @@
-"""This package selects findings, fits and validates KNN models, and stores them. It does not need Django."""
+"""Selects findings, fits and validates KNN models, and stores them. It does not need Django."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

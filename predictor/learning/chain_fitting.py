@@ -1,4 +1,4 @@
-"""Fits the chain to patients: which start suits them, and how far they warrant moving from its figures.
+"""Fits the chain to a hospital's patients: chooses its start, and recalibrates it as far as they warrant.
 
 A clinic sends few of its patients for angiography, and chooses them by their symptoms and tests. A fit to the
 tested patients needs no correction for that, since it is given all that the choice rested on. But it says
@@ -35,7 +35,7 @@ ROUTINE_SHARE = 0.9
 
 
 def choose_start(cases: Cases) -> Start:
-    """The guideline, unless most patients lack its findings, or many of both outcomes were all tested."""
+    """Chooses the guideline, unless most lack its findings, or all were tested and each outcome is common."""
     patients = Patients(cases.findings, cases.values)
     can_start = ~np.isnan(patients["age"] + patients["sex"] + patients["chest_pain"])
     stands_alone = not len(cases.untested) and np.bincount(cases.outcomes).min() >= LEAST_FOR_SLOPE
@@ -43,7 +43,7 @@ def choose_start(cases: Cases) -> Start:
 
 
 def left_to_publications(cases: Cases) -> set[str]:
-    """The findings that the `guideline` start counts by a published figure, so that no search need."""
+    """Returns the findings that the `guideline` start counts by a published figure, not by a search."""
     patients = Patients(cases.findings, cases.values)
     selective = (
         name
@@ -96,7 +96,7 @@ def to_other_patients(scorer: ChainScorer, cases: Cases) -> ChainSettings:
 
 
 def _sample(cases: Cases) -> Cases:
-    """A large table is thinned evenly, so that the share of patients who were tested stays as it is."""
+    """Thins a large table evenly, so that the share of patients who were tested stays as it is."""
     rows = stratified_sample(cases.outcomes, MOST_CASES, seed=0)
     untested = np.random.default_rng(0).permutation(len(cases.untested))
     kept = min(round(len(untested) * len(rows) / len(cases)), 20 * MOST_CASES)
@@ -104,7 +104,7 @@ def _sample(cases: Cases) -> Cases:
 
 
 def _parts(scorer: ChainScorer, cases: Cases, values: Floats) -> Floats:
-    """The chain's parts for these patients: first with all their findings, and then with the history only."""
+    """Works out the chain's parts for these patients: with all their findings, and with the history only."""
     values = scorer.columns(cases.findings, values)
     history = np.where(among(scorer.findings, guideline.HISTORY), values, np.nan)
     return np.array([scorer.estimates(each).parts for each in (values, history)])
@@ -128,7 +128,10 @@ def _recalibrated(scorer: ChainScorer, cases: Cases, tested: Floats) -> ChainSet
 def _weights(
     parts: Floats, outcomes: Floats, scales: Floats, weight: float = 1, centre: Recalibration | None = None
 ) -> Recalibration:
-    """The most probable recalibration. The priors have heavy tails, so that clear evidence overrules them."""
+    """Finds the most probable recalibration.
+
+    The priors have heavy tails, so clear evidence overrules them.
+    """
     # The slope turns about the patients' mean, so that a steeper chain need not also be a higher one.
     pivot = np.array([parts[0].mean(), 0, 0])
     expected = np.array(centre or Recalibration(), float)
@@ -151,7 +154,7 @@ def _logistic_fit(
     bounds: Sequence[tuple[float | None, float | None]],
     offset: Floats | float,
 ) -> list[float]:
-    """A penalised logistic regression. `terms` is term by patient, and the first is the intercept."""
+    """Fits a penalised logistic regression. `terms` is term by patient, and the first is the intercept."""
     from scipy.optimize import minimize  # serving applies the chain, but never fits it
 
     def loss(fit: Floats) -> tuple[float, Floats]:

@@ -47,7 +47,10 @@ class ChainScorer(CoronaryScorer):
         }
 
     def with_settings(self, settings: ChainSettings) -> Self:
-        """The same cases under other settings. The two share the patterns that either has solved."""
+        """Returns a scorer of the same cases under other settings.
+
+        The two share their cache of fitted curves.
+        """
         other = copy(self)
         other.chain = copy(self.chain)
         other.chain.settings = settings
@@ -128,7 +131,7 @@ class ChainScorer(CoronaryScorer):
         return Explained(results, evidence, sorted(found, key=order))
 
     def _example_test(self, name: str, values: Floats, risks: list[float]) -> NextTest:
-        """A test with two results, whose chances are such that on average it leaves the estimate as it is."""
+        """Makes a test with two results, whose chances leave the estimate unchanged on average."""
         now, if_normal, if_abnormal = risks
         abnormal = min(max((now - if_normal) / max(if_abnormal - if_normal, 1e-9), 0.01), 0.99)
         column, chances = np.array([self._examples[name][0]]), np.array([1 - abnormal, abnormal])

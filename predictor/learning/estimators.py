@@ -1,4 +1,4 @@
-"""This module offers the clinical model and the paper's KNN as scikit-learn classifiers."""
+"""Offers the clinical model and the paper's KNN as scikit-learn classifiers."""
 
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import replace
@@ -122,7 +122,7 @@ def _directed(finding: Finding, column: Any, direction: Direction, categories: A
 
 
 class CaseKNN(_NeighbourClassifier):
-    """This classifier is a calibrated vote of the training rows, on each patient's recorded findings alone.
+    """Classifies by a calibrated vote of the training rows, on each patient's recorded findings alone.
 
     X is an array or a DataFrame. It may have `category` columns and missing values, which stay unfilled.
 
@@ -176,7 +176,7 @@ class CaseKNN(_NeighbourClassifier):
 
 
 class PaperKNN(_NeighbourClassifier):
-    """This classifier is the paper's KNN, WEKA's IBk. It imputes gaps, and rows tied with the k-th vote too.
+    """Implements the paper's KNN, WEKA's IBk. It imputes gaps, and rows tied with the k-th vote too.
 
     Parameters
     ----------

@@ -1,4 +1,4 @@
-"""These functions make stratified folds and samples. Duplicate rows always share a fold."""
+"""Makes stratified folds and samples. Duplicate rows always share a fold."""
 
 import numpy as np
 

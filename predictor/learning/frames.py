@@ -1,4 +1,4 @@
-"""This module reads the estimators' input: arrays or DataFrames, with categories and missing values."""
+"""Reads the estimators' input: arrays or DataFrames, with categories and missing values."""
 
 from dataclasses import dataclass
 from typing import Any

@@ -1,4 +1,4 @@
-"""A learner selects findings and fits a model. A training run uses it on all the cases, and in each fold."""
+"""Selects findings and fits a model. A training run does this on all the cases, and in each fold."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -29,7 +29,7 @@ class Selected(NamedTuple):
 
 class Learner:
     def __init__(self, cases: Cases, options: TrainingOptions, *, coronary: bool) -> None:
-        """`coronary` says that the outcome is coronary disease. Raises TrainingError if it cannot train."""
+        """Raises TrainingError if it cannot train. `coronary` says that the outcome is coronary disease."""
         self.options, self.coronary = options, coronary
         self.rows = np.arange(len(cases))  # of the given cases, for each of `self.cases`
         self.start: Start | None = None  # None where there is no chain

@@ -1,4 +1,4 @@
-"""This module defines a training run's options. The form and the API derive their fields from it."""
+"""Defines a training run's options. The form and the API derive their fields from it."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, fields, replace
@@ -7,7 +7,7 @@ from typing import Any, Self
 
 
 class TrainingError(ValueError):
-    """This error says that no model can be trained from the cases or options. An admin reads it."""
+    """No model can be trained from these cases or options. The message is for an admin."""
 
 
 def _choice(default: str, label: str, **choices: str) -> Any:

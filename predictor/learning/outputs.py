@@ -1,4 +1,4 @@
-"""These types hold a trained model's outputs. Values are codes, in the order of the model's findings."""
+"""Holds a trained model's outputs. Values are codes, in the order of the model's findings."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -10,7 +10,7 @@ MOST_NEIGHBOURS_SHOWN = 50
 
 @dataclass(frozen=True)
 class Scores:
-    """This class holds the probabilities, intervals and cautions of several patients."""
+    """Holds the probabilities, intervals and cautions of several patients."""
 
     probabilities: Floats  # patient by class
     low: Floats  # patient by class: the 95% interval
@@ -22,7 +22,7 @@ class Scores:
 
 
 class NextTest(NamedTuple):
-    """This tuple describes where a test that is not yet done could lead, judged from similar cases."""
+    """Describes where a test that is not yet done could lead, judged from similar cases."""
 
     test: str  # Finding.test, or the name of a finding that belongs to no test
     findings: Ints  # positions of the findings that it would add
@@ -35,7 +35,7 @@ class NextTest(NamedTuple):
 
 @dataclass(frozen=True)
 class Performance:
-    """These figures are cross-validated for patients with one pattern of missing findings."""
+    """Holds the cross-validated figures for patients with one pattern of missing findings."""
 
     accuracy: float
     auc: float
@@ -43,7 +43,7 @@ class Performance:
 
 
 class Evidence(NamedTuple):
-    """This tuple holds one patient's scores, with the neighbours and contributions that explain them."""
+    """Holds one patient's scores, with the neighbours and contributions that explain them."""
 
     scores: Scores  # one row
     vote: Ints  # by class: the k nearest cases, with all that tie

@@ -1,4 +1,4 @@
-"""These functions do the paper's preprocessing: imputing, normalising, discretising and the IQR filter.
+"""Does the paper's preprocessing: imputing, normalising, discretising and the IQR filter.
 
 `values` are case by column, with NaN for a gap. `levels` are the numbers of categories, 0 for a number.
 Work by column is several times quicker on column-major arrays, so callers convert a large table once.

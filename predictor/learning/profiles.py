@@ -1,4 +1,4 @@
-"""These sanity checks describe what a model has learned, for an admin to read before it goes live."""
+"""Describes what a model has learned, for an admin to read before it goes live."""
 
 from dataclasses import dataclass
 

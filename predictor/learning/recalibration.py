@@ -1,4 +1,4 @@
-"""This module recalibrates a model to another population, by an intercept and a slope on the log-odds."""
+"""Recalibrates a model to another population, by an intercept and a slope on the log-odds."""
 
 import math
 from dataclasses import dataclass

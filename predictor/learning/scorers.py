@@ -1,4 +1,4 @@
-"""From a patient's findings to the whole answer. Clinicians, batches and validation all use these.
+"""Turns patients' findings into whole answers, for clinicians, batches and validation alike.
 
 A scorer's `findings` are the columns that it reads: its stored cases' own first, and then any others that the
 clinical rules read. Values may have further columns, which are ignored.
@@ -23,7 +23,7 @@ from predictor.learning.outputs import Evidence, NextTest, Scores
 
 
 class Results(NamedTuple):
-    """The answers for several patients."""
+    """Holds the answers for several patients."""
 
     scores: Scores
     diagnoses: Ints  # positions in `Outcome.diagnoses`
@@ -33,7 +33,7 @@ class Results(NamedTuple):
 
 
 class Prospect(NamedTuple):
-    """Where a test that is not yet done could lead."""
+    """Describes where a test that is not yet done could lead."""
 
     test: NextTest
     diagnoses: Ints  # by possible result
@@ -41,7 +41,7 @@ class Prospect(NamedTuple):
 
 
 class Explained(NamedTuple):
-    """The answer for one patient, with its reasons."""
+    """Holds the answer for one patient, with its reasons."""
 
     results: Results  # the patient is its first row; any others are what might have been
     evidence: Evidence  # its `without` and `at_normal` are by the scorer's findings
@@ -63,19 +63,19 @@ class Scorer:
         return recoded(values[:, kept], [findings[at] for at in kept], self.findings)
 
     def scorable(self, values: Floats) -> Bools:
-        """The patients of whom enough is recorded to give an answer."""
+        """Marks the patients of whom enough is recorded to give an answer."""
         return ~np.logical_and.reduce(np.isnan(self.own(values)), axis=1)
 
     def contradictory(self, values: Floats) -> Bools:
-        """The patients whose findings cannot all be true."""
+        """Marks the patients whose findings cannot all be true."""
         return np.zeros(len(values), bool)
 
     def own(self, values: Floats) -> Floats:
-        """The columns that the stored cases have."""
+        """Returns the columns that the stored cases have."""
         return values[..., : len(self.classifier.cases.findings)]
 
     def probabilities(self, values: Floats) -> Floats:
-        """Patient by class, with none of the work of intervals and cautions."""
+        """Returns the probabilities, patient by class, without the cost of intervals and cautions."""
         return self.classifier.probabilities(self.own(values))
 
     def score(self, values: Floats) -> Results:
@@ -110,7 +110,7 @@ class CoronaryScorer(Scorer):
         return Patients(self.findings, values)
 
     def scorable(self, values: Floats) -> Bools:
-        """A patient who needs urgent advice gets it, even with none of the cases' findings."""
+        """Also marks the patients who need urgent advice, even if they have none of the cases' findings."""
         scorable = super().scorable(values)
         if scorable.all():
             return scorable
@@ -139,7 +139,10 @@ class CoronaryScorer(Scorer):
 
 
 def prospects(tests: Sequence[NextTest], diagnoses: Ints) -> list[Prospect]:
-    """`diagnoses` are those of one test's possible results after another's."""
+    """Describes each test not yet done.
+
+    `diagnoses` are those of one test's possible results after another's.
+    """
     found, start = [], 0
     for test in tests:
         found.append(Prospect(test, diagnoses[start : (start := start + len(test.chances))]))

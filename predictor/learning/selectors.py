@@ -1,4 +1,4 @@
-"""This module offers the searches as scikit-learn feature selectors."""
+"""Offers the searches as scikit-learn feature selectors."""
 
 from typing import Any, Self
 
@@ -86,7 +86,7 @@ class _Selector(SelectorMixin, BaseEstimator):
 
 
 class PSOSelector(_Selector):
-    """This selector chooses features by particle swarm optimisation. The defaults are the paper's.
+    """Chooses features by particle swarm optimisation. The defaults are the paper's.
 
     X is an array or a DataFrame, and may have `category` columns and missing values.
 
@@ -149,7 +149,7 @@ class PSOSelector(_Selector):
 
 
 class GASelector(_Selector):
-    """This selector chooses features by a genetic search, with WEKA's crossover and mutation rates.
+    """Chooses features by a genetic search, with WEKA's crossover and mutation rates.
 
     Parameters
     ----------

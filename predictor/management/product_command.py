@@ -10,7 +10,7 @@ from predictor.services.errors import Refused
 
 
 class ProductCommand(BaseCommand):
-    """This command prints a service's refusal on standard error, and then exits with status 1."""
+    """Prints a service's refusal on standard error, and then exits with status 1."""
 
     requires_system_checks = []  # they import every view, which takes longer than most commands do
 

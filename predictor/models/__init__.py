@@ -1,4 +1,4 @@
-"""This package defines the database's tables. Only the services write to them."""
+"""Defines the database's tables. Only the services write to them."""
 
 from predictor.models.activation import Activation
 from predictor.models.audit_event import AuditEvent

@@ -2,7 +2,7 @@ from django.db import models
 
 
 class AuditMention(models.Model):
-    """This table indexes the audit trail by each id in an event's subject. It is append-only too."""
+    """Indexes the audit trail by each id in an event's subject. It is append-only too."""
 
     event = models.ForeignKey(
         "AuditEvent", models.DO_NOTHING, related_name="mentions", db_index=False, db_constraint=False

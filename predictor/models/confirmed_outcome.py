@@ -16,7 +16,7 @@ class ConfirmedOutcomeQuerySet(models.QuerySet["ConfirmedOutcome"]):
 
 
 class ConfirmedOutcome(models.Model):
-    """This row says what a work-up's patient turned out to have, by the result that decides it."""
+    """Says what a work-up's patient turned out to have, by the result that decides it."""
 
     work_up = models.OneToOneField(WorkUp, models.PROTECT, primary_key=True, related_name="confirmed")
     outcome = models.TextField()

@@ -10,7 +10,7 @@ from predictor.clinical.known import stored_finding
 
 
 class DescribedCases(models.Model):
-    """This base holds the summary of a dataset's or a version's cases, which outlasts their withdrawal."""
+    """Holds the summary of a dataset's or a version's cases, which outlasts their withdrawal."""
 
     coronary = models.BooleanField(default=False)
     outcome_name = models.CharField(max_length=100, blank=True)

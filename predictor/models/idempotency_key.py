@@ -3,7 +3,7 @@ from django.utils import timezone
 
 
 class IdempotencyKey(models.Model):
-    """This row remembers a creating request for a day, so that a repeat of it is idempotent."""
+    """Remembers a creating request for a day, so that a repeat of it is idempotent."""
 
     id = models.CharField(primary_key=True, max_length=64)  # a hash of the user, the address and the key
     # A keyed hash, since a body may hold findings or a password. An empty one matches any body.

@@ -1,4 +1,4 @@
-"""This module inserts rows with cached SQL, for the four that `POST predictions/` waits for.
+"""Inserts rows with cached SQL, for the four that `POST predictions/` waits for.
 
 `Model.save` builds its SQL afresh each time. Avoiding that saves about 0.25 ms of a 3.3 ms request, which is
 too near its target in tests/benchmarks/service.py to spare it.

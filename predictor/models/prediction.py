@@ -9,7 +9,7 @@ from predictor.models.work_up import Unsettled
 
 
 class Prediction(models.Model):
-    """This row is one assessment of one patient. It never changes, and an amendment is a new one."""
+    """Records one assessment of one patient. It never changes, and an amendment is a new one."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     work_up = models.ForeignKey("WorkUp", models.PROTECT, related_name="assessments", db_index=False)

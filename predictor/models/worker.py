@@ -2,7 +2,7 @@ from django.db import models
 
 
 class Worker(models.Model):
-    """This row records when a worker process was last heard from."""
+    """Records when a worker process was last heard from."""
 
     name = models.CharField(max_length=255, primary_key=True)
     seen_at = models.DateTimeField()

@@ -1,1 +1,1 @@
-"""This package looks after a site: it installs it, backs it up, tidies it and checks its health."""
+"""Looks after a site: it installs it, backs it up, tidies it and checks its health."""

@@ -1,4 +1,4 @@
-"""Before an upgrade, a SQLite site is copied into a folder that the earlier release can open."""
+"""Copies a SQLite site, before an upgrade, into a folder that the earlier release can open."""
 
 import shutil
 import sqlite3

@@ -1,4 +1,4 @@
-"""These functions write and search the append-only audit trail."""
+"""Writes and searches the append-only audit trail."""
 
 import re
 from collections.abc import Iterable, Iterator

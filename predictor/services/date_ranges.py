@@ -1,4 +1,4 @@
-"""Filtering by days, in a form that can use an index."""
+"""Filters by days, in a form that can use an index."""
 
 from calendar import monthrange
 from collections.abc import Iterator, Sequence
@@ -10,7 +10,7 @@ from django.utils import timezone
 
 
 def between(field: str, since: date | None, until: date | None) -> Q:
-    """Both days are included, in the site's time zone."""
+    """Builds a filter from one day to another. Both days are included, in the site's time zone."""
     # The first and last days of the calendar limit nothing, and would overflow on the way to UTC.
     ends = {"gte": (since, time.min), "lte": (until, time.max)}
     return Q(
@@ -27,7 +27,7 @@ def last_of_month(day: date) -> date:
 
 
 def months(first: date, last: date) -> list[tuple[date, date]]:
-    """The first and last day of each calendar month, cut off at these two days."""
+    """Returns the first and last day of each calendar month, cut off at these two days."""
     found = []
     while first <= last:
         end = last_of_month(first)

@@ -1,4 +1,4 @@
-"""Why a service said no. Each message is written for the user."""
+"""Defines the errors by which a service refuses a request. Each message is written for the user."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -32,7 +32,7 @@ class Invalid(Refused):
 
 
 class Forbidden(Refused):
-    """Who they are is known, and they may not come in."""
+    """The user is known, but is not allowed in."""
 
     status = HTTPStatus.FORBIDDEN
 

@@ -1,4 +1,4 @@
-"""Idempotency: a repeated request creates nothing more. It serves REST's header and forms' hidden keys.
+"""Makes a repeated request create nothing more. It serves REST's `Idempotency-Key` and forms' hidden keys.
 
 The first request claims its key by inserting a row, so the database decides between simultaneous repeats.
 Only the id of what it made is kept, so a repeat's access is checked again and no secret is shown twice.
@@ -42,7 +42,7 @@ class Attempt:
 
     @property
     def body_hash(self) -> str:
-        """A hash of the body, keyed by what only the client keeps, so that it matches after a restore."""
+        """Hashes the body, keyed by what only the client keeps, so that it matches after a restore."""
         return hmac.new(self.key.encode(), self.body.encode(), "sha256").hexdigest()
 
 

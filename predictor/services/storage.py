@@ -1,4 +1,4 @@
-"""Storage enforces each user's quota, keeps a reserve of disk for assessments, and purges deleted rows."""
+"""Enforces each user's quota, keeps a reserve of disk for assessments, and purges deleted rows."""
 
 import shutil
 from collections.abc import Iterable

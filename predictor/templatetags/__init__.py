@@ -1,1 +1,1 @@
-"""Tags and filters for the templates."""
+"""Provides the templates' tags and filters."""

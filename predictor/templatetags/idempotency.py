@@ -1,4 +1,4 @@
-"""The hidden key that tells a form sent twice from two forms."""
+"""Renders the hidden key that tells one form sent twice from two forms."""
 
 from uuid import uuid4
 

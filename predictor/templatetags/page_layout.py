@@ -1,4 +1,4 @@
-"""What the frame and the shared parts of every page need."""
+"""Provides the navigation, the session guard and the other parts that every page shares."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -40,7 +40,10 @@ class Link:
 
 
 def _links(pages: dict[str, str], path: str) -> list[Link]:
-    """The current one is the deepest that `path` lies under. Only the front page lies under the root."""
+    """Builds the links, and marks the deepest that `path` lies under.
+
+    Only the front page lies under the root.
+    """
     urls = {label: reverse(name) for label, name in pages.items()}
     above = [url for url in urls.values() if url == path or (url != "/" and path.startswith(url))]
     current = max(above, key=len, default=None)
@@ -57,7 +60,7 @@ def main_links(context: RequestContext) -> list[Link]:
 
 @register.simple_tag(takes_context=True)
 def admin_links(context: RequestContext) -> list[Link]:
-    """None outside the admin's part of the site."""
+    """Returns the admin's navigation, which has no links outside the admin's part of the site."""
     request = context["request"]
     is_inside = request.user.is_admin and request.path.startswith(reverse("admin:overview"))
     return _links(ADMIN_PAGES, request.path) if is_inside else []
@@ -65,7 +68,7 @@ def admin_links(context: RequestContext) -> list[Link]:
 
 @register.inclusion_tag("parts/session.html", takes_context=True)
 def session_guard(context: RequestContext) -> dict[str, object]:
-    """What static/session.js and static/drafts.js need."""
+    """Gives static/session.js and static/drafts.js their settings."""
     request = context["request"]
     return {
         "user_id": str(request.user.pk),
@@ -84,13 +87,13 @@ def idle_minutes() -> str:
 
 @register.filter
 def first_input(field: BoundField) -> str:
-    """The id that an error's link leads to."""
+    """Returns the id that an error's link leads to."""
     return field.id_for_label or f"{field.auto_id}_0"
 
 
 @register.filter
 def moment(time: datetime | None) -> str:
-    """In the site's time zone, which it names."""
+    """Formats a date and time in the site's time zone, and names the zone."""
     return date_format(timezone.localtime(time), "j M Y, H:i T") if time else ""
 
 

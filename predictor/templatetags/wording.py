@@ -1,4 +1,4 @@
-"""The clinic's words for probabilities, diagnoses and outcomes."""
+"""Puts probabilities, diagnoses and outcomes into the clinic's words."""
 
 from django import template
 

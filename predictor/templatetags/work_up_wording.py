@@ -1,4 +1,4 @@
-"""The words for a work-up's conclusion, results and plans."""
+"""Puts a work-up's conclusion, results and plans into words."""
 
 from django import template
 

@@ -1,1 +1,1 @@
-"""The pages: parse, call a service, present."""
+"""Serves the HTML pages. Each view parses its request, calls a service, and presents what it returns."""

@@ -1,4 +1,4 @@
-"""Files that a page hands to the user."""
+"""Builds the responses by which a page hands a file to the user."""
 
 from codecs import BOM_UTF8
 from collections.abc import Iterable
@@ -11,13 +11,13 @@ CSV = "text/csv; charset=utf-8"
 
 
 def csv_download(content: bytes, name: str) -> HttpResponse:
-    """Without a byte-order mark, Excel would read UTF-8 in the computer's own code page."""
+    """Sends a CSV file with a byte-order mark. Without it, Excel would not read the file as UTF-8."""
     marked = content if content.isascii() or content.startswith(BOM_UTF8) else BOM_UTF8 + content
     return _attachment(marked, name, CSV)
 
 
 def streamed_csv_download(chunks: Iterable[bytes], name: str) -> StreamingHttpResponse:
-    """For an export of any length. Its file is named `name` with today's date."""
+    """Streams a CSV file of any length, named `name` with today's date."""
     disposition = {"Content-Disposition": f'attachment; filename="{name}-{timezone.localdate()}.csv"'}
     return StreamingHttpResponse(chain([BOM_UTF8], chunks), content_type=CSV, headers=disposition)
 

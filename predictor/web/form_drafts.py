@@ -1,4 +1,4 @@
-"""The server's part in keeping what was typed. The browser holds it: see static/drafts.js."""
+"""Supports the drafts of unfinished forms. The browser holds them: see static/drafts.js."""
 
 from django.http import HttpRequest, HttpResponseBase
 from django.utils.crypto import salted_hmac
@@ -12,12 +12,12 @@ LONGEST_ID = 32
 
 
 def key(user: User) -> str:
-    """The key that encrypts this user's drafts. Only their own pages carry it."""
+    """Returns the key that encrypts this user's drafts. Only their own pages carry it."""
     return salted_hmac("drafts", f"{user.pk} {user.created_at}", algorithm="sha256").hexdigest()
 
 
 def note_receipt(request: HttpRequest, response: HttpResponseBase) -> None:
-    """A form that was acted on leads to another page, which tells the browser to drop its draft."""
+    """Tells the next page that a form was acted on, so that the browser drops its draft."""
     if response.has_header("Location") and (draft := request.POST.get(FIELD)):
         request.session[RECEIVED] = [*received(request), draft[:LONGEST_ID]][-MOST_RECEIVED:]
 

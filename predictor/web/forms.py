@@ -1,4 +1,4 @@
-"""What every form shares. templates/django/forms/ lays out the fields."""
+"""Holds what every form shares. templates/django/forms/ lays out the fields."""
 
 from collections.abc import Mapping
 from typing import Any, cast
@@ -50,15 +50,15 @@ class PasswordField(forms.CharField):
 
 
 def set_choices(form: forms.BaseForm, field: str, choices: Mapping[str, str]) -> None:
-    """For a choice field whose options depend on the request."""
+    """Sets the options of a choice field, where they depend on the request."""
     cast(forms.ChoiceField, form.fields[field]).choices = choices
 
 
 def hinted(label: str, hint: str) -> SafeString:
-    """A radio's or checkbox's label with a line of explanation."""
+    """Returns a radio's or checkbox's label with a line of explanation."""
     return format_html('{} <span class="hint">{}</span>' if hint else "{}", label, hint)
 
 
 def posted(request: HttpRequest) -> QueryDict | None:
-    """A form's data. Unlike `request.POST or None`, it binds a form that was sent empty."""
+    """Returns a form's data. Unlike `request.POST or None`, it binds a form that was sent empty."""
     return request.POST if request.method == "POST" else None

@@ -12,7 +12,7 @@ FIELD = "idempotency_key"
 
 
 def idempotent(view: View) -> View:
-    """For a view whose form has `{% idempotency_key %}`. A repeat goes where the first was redirected.
+    """Guards a view whose form has `{% idempotency_key %}`. A repeat goes where the first was redirected.
 
     A view that shows what it made without a redirect names that place in a `Content-Location` header.
     Any other answer, such as the form with its errors, made nothing.

@@ -1,4 +1,4 @@
-"""Long lists. templates/parts/pagination.html shows the page."""
+"""Paginates long lists, which templates/parts/pagination.html shows."""
 
 from collections.abc import Sequence
 from typing import Any, cast

@@ -1,4 +1,4 @@
-"""Pages that follow a job. templates/parts/progress.html is the other half."""
+"""Serves the pages that poll a job, together with templates/parts/progress.html."""
 
 from collections.abc import Mapping
 
@@ -16,7 +16,7 @@ def is_poll(request: HttpRequest) -> bool:
 def render_job(
     request: HttpRequest, job: Job | None, template: str, context: Mapping[str, object]
 ) -> HttpResponse:
-    """The poll that finds the job finished replaces the whole content: a reload would count as activity."""
+    """Renders a job's page. The last poll replaces the whole content, as a reload would count as activity."""
     response = render(request, template, {"job": job, **context})
     if is_poll(request) and (job is None or job.finished):
         return reswap(reselect(retarget(response, "#main"), "#main"), "outerHTML")

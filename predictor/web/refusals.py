@@ -1,4 +1,4 @@
-"""A service's refusal, shown on the form that caused it or else on a page of its own."""
+"""Shows a service's refusal on the form that caused it, or else on a page of its own."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -23,7 +23,7 @@ TITLES = {
 
 @contextmanager
 def shown_on(form: BaseForm, **renamed: str) -> Iterator[None]:
-    """Return from inside the block; after it, the form holds the reasons.
+    """Puts a refusal in the block on the form. Return from inside the block on success.
 
     `renamed` gives the form's name for a field that the service calls something else.
     """

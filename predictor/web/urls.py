@@ -1,3 +1,5 @@
+"""Routes every HTML page."""
+
 from django.urls import include, path
 
 from predictor.web import accounts, signing_in

@@ -1,1 +1,1 @@
-"""This backend adds to Django's SQLite a queue for writers, and safe checkpoints of the write-ahead log."""
+"""Adds to Django's SQLite a queue for writers, and safe checkpoints of the write-ahead log."""

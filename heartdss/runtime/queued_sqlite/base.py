@@ -75,7 +75,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
             os.close(folder)
 
     def _checkpoint(self) -> None:
-        """This connection holds the write lock while a second one copies the log into the database file."""
+        """Holds the write lock while a second one copies the log into the database file."""
         with self.wrap_database_errors:
             self.connection.execute("BEGIN IMMEDIATE")
             # On a full disk the checkpoint fails, but the log may still have room for the next write.

@@ -1,1 +1,1 @@
-"""This package holds the KNN classifier: it finds a patient's nearest cases and counts their vote."""
+"""Holds the KNN classifier: it finds a patient's nearest cases and counts their vote."""

@@ -1,4 +1,4 @@
-"""This module caches the monotone vote, which the chain asks for many times with tests left out."""
+"""Caches the monotone vote, which the chain asks for many times with tests left out."""
 
 import numpy as np
 
@@ -12,7 +12,7 @@ MOST_PATTERNS = 1024
 
 
 class CachedVote:
-    """This callable keeps the fitted curve of each pattern of recorded findings. Threads may share one."""
+    """Keeps the fitted curve of each pattern of recorded findings. Threads may share one."""
 
     def __init__(self, rule: MonotoneVote) -> None:
         self._rule, self._most = rule, min(rule.patterns_held, MOST_PATTERNS)

@@ -1,4 +1,4 @@
-"""These functions turn the neighbours' vote into a calibrated probability and its 95% interval."""
+"""Turns the neighbours' vote into a calibrated probability and its 95% interval."""
 
 import math
 

@@ -46,7 +46,7 @@ class StoredTest(NamedTuple):
 
 
 class CaseBase:
-    """This class holds the cases and builds their indexes, which know a case by its *rank* in the shuffle."""
+    """Holds the cases and builds their indexes, which know a case by its *rank* in the shuffle."""
 
     def __init__(self, cases: Cases, shuffle: Shuffle) -> None:
         # A model keeps nothing of the untested patients, who can be nobody's neighbours.

@@ -1,4 +1,4 @@
-"""This module detects out-of-distribution patients: no close case, an extreme value or a rare category."""
+"""Detects out-of-distribution patients: no close case, an extreme value or a rare category."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -25,7 +25,7 @@ ONE_NEAREST_CASE = queries(0, 0, 1, euclidean=True)
 
 @dataclass(frozen=True)
 class Cautions:
-    """This class holds the limits, learned from the stored cases, beyond which a patient gets a warning."""
+    """Holds the limits, learned from the stored cases, beyond which a patient gets a warning."""
 
     lows: Floats  # (the training range, the fences) by 1 by finding
     highs: Floats

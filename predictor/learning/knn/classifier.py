@@ -1,4 +1,4 @@
-"""This module fits a KNN classifier to cases, and scores and explains patients with it."""
+"""Fits a KNN classifier to cases, and scores and explains patients with it."""
 
 from collections.abc import Iterator
 from functools import lru_cache, partial

@@ -1,4 +1,4 @@
-"""This module encodes findings as coordinates: it standardises numbers, and one-hot encodes categories."""
+"""Encodes findings as coordinates: it standardises numbers, and one-hot encodes categories."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -34,7 +34,7 @@ _FURTHEST = 1000.0
 
 
 class Tails(NamedTuple):
-    """This tuple holds each finding's outlier fences, and whether it is skewed.
+    """Holds each finding's outlier fences, and whether it is skewed.
 
     A skewed one has no fences.
     """
@@ -81,7 +81,7 @@ def _place(
 
 @dataclass(frozen=True)
 class Coordinates:
-    """This fitted encoding turns findings into columns. Each of its arrays has an entry for each column.
+    """Encodes findings as columns. Each of its fitted arrays has an entry for each column.
 
     A column that is `rising` never falls as its finding gets worse.
     """

@@ -34,7 +34,7 @@ CLEARLY_BETTER = 2.0
 
 @dataclass(frozen=True)
 class LearnedSettings:
-    """These settings are what training chooses for this rule, besides the regression."""
+    """Holds the settings that training chooses for this rule, besides the regression."""
 
     k: int
     subsets: Bools  # member by finding; one member unless it is an ensemble

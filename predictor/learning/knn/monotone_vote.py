@@ -45,7 +45,7 @@ MOST_VOTERS, MOST_VOTER_CELLS = 20_000, 2_000_000
 
 
 class MonotoneVote(VoteRule[Curves]):
-    """This rule is a kernel regression of the outcome on a sign-constrained ridge regression's score."""
+    """Votes by a kernel regression of the outcome on a sign-constrained ridge regression's score."""
 
     name, version, monotone = "monotone", 1, True
 

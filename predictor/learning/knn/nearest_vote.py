@@ -1,4 +1,4 @@
-"""This module is the base of the rules in which the k nearest cases vote, with all that tie with the k-th."""
+"""Defines the base of the rules in which the k nearest cases vote, with all that tie with the k-th."""
 
 import weakref
 from abc import abstractmethod
@@ -19,7 +19,7 @@ from predictor.learning.outputs import MOST_NEIGHBOURS_SHOWN
 
 
 class Patterns(NamedTuple):
-    """This tuple holds the distance and the calibration settings for each pattern of recorded findings."""
+    """Holds the distance and the calibration settings for each pattern of recorded findings."""
 
     views: Singles  # one for each pattern and member
     settings: Floats  # pattern by calibration.PRIOR, SLOPE and ALLOWANCE

@@ -1,4 +1,4 @@
-"""This module estimates the value of each test that is not yet done, from the results of similar cases."""
+"""Estimates the value of each test that is not yet done, from the results of similar cases."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -21,7 +21,7 @@ MOST_RESULTS = 20
 
 
 class PossibleResults(NamedTuple):
-    """This tuple lists the possible results of one test after another."""
+    """Lists the possible results of one test after another."""
 
     values: Floats  # result by finding: the patient, completed with it
     chances: Floats

@@ -1,4 +1,4 @@
-"""This vote rule is the paper's KNN, WEKA's IBk: it imputes gaps, scales numbers and weighs votes equally."""
+"""Votes as the paper's KNN, WEKA's IBk: it imputes gaps, scales numbers and weighs votes equally."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -22,7 +22,7 @@ MOST_K = 5
 
 @dataclass(frozen=True)
 class Scaling:
-    """This fitted scaling turns findings into points as IBk does."""
+    """Turns findings into points as IBk does."""
 
     cosine: bool
     binned: bool

@@ -11,7 +11,7 @@ from predictor.learning.knn.vote_rule import PlacedCases, VoteRule
 
 
 class QueryPlan:
-    """This plan lists the searches and the variants that explain any patient with one pattern of findings.
+    """Lists the searches and the variants that explain any patient with one pattern of findings.
 
     A patient is scored in several *variants*: without each recorded finding in turn, with each at its normal
     value in turn, and last as they are. The possible results of the tests not done follow those.

@@ -1,4 +1,4 @@
-"""This module fits the ridge regression of the outcome on the coordinates, which defines who is near.
+"""Fits the ridge regression of the outcome on the coordinates, which defines who is near.
 
 It is least squares, so the one for any pattern of recorded findings follows from stored moments, without
 another look at the cases.
@@ -27,7 +27,7 @@ CACHED_CELLS = 30_000
 
 @dataclass(frozen=True)
 class Regression:
-    """This ridge regression can be solved again for any subset of its columns."""
+    """Holds a ridge regression that can be solved again for any subset of its columns."""
 
     ridge: float
     moments: Floats  # column by column, with the ridge
@@ -126,7 +126,7 @@ def _sweep(moments: Floats, signal: Floats, columns: Ints, sign: int) -> tuple[F
 
 
 class RegressionFit(NamedTuple):
-    """This tuple holds a regression and its leave-one-out results. Only the regression is stored."""
+    """Holds a regression and its leave-one-out results. Only the regression is stored."""
 
     regression: Regression
     shifts: Floats  # left-out case by score: how its score would differ had the regression not seen it

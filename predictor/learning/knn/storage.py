@@ -1,4 +1,4 @@
-"""This module stores a classifier as an archive of named arrays, whose header names its vote rule.
+"""Stores a classifier as an archive of named arrays, whose header names its vote rule.
 
 Each part writes out the names of its own fields, in `to_fields` and `from_fields`. Those names are the
 format, and do not follow the attributes.

@@ -1,4 +1,4 @@
-"""These compiled functions do the arithmetic of the monotone vote. monotone_vote.py explains the method.
+"""Does the arithmetic of the monotone vote, in compiled code. monotone_vote.py explains the method.
 
 A pattern's *curve* holds its vote at NODES evenly spaced scores, from the cases' lowest to their highest.
 """

@@ -30,7 +30,7 @@ GAP_PENALTY = 0.5
 
 @dataclass(frozen=True)
 class PlacedCases:
-    """This class holds what every rule is given: the stored cases, their encoding and their index."""
+    """Holds what every rule is given: the stored cases, their encoding and their index."""
 
     base: CaseBase
     coordinates: Coordinates

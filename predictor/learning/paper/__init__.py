@@ -1,1 +1,1 @@
-"""This package reproduces the experiments of Jabbar's 2017 paper."""
+"""Reproduces the experiments of Jabbar's 2017 paper."""

@@ -1,4 +1,4 @@
-"""These functions run Jabbar's (2017) experiments as it did: on WEKA's folds, after selecting on all rows."""
+"""Runs Jabbar's (2017) experiments as it did: on WEKA's folds, after selecting on all rows."""
 
 from dataclasses import replace
 

@@ -1,4 +1,4 @@
-"""This module rebuilds the paper's tables and figures, with each published value beside the measured one."""
+"""Rebuilds the paper's tables and figures, with each published value beside the measured one."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace

@@ -1,4 +1,4 @@
-"""This module draws the same folds as WEKA, so that the paper's figures are measured on its own split."""
+"""Draws the same folds as WEKA, so that the paper's figures are measured on its own split."""
 
 from collections.abc import Iterator
 

@@ -1,1 +1,1 @@
-"""This package does feature selection: searches over subsets of findings, and their fitness functions."""
+"""Does feature selection: searches over subsets of findings, and their fitness functions."""

@@ -1,4 +1,4 @@
-"""This module scores subsets by correlation-based feature selection (Hall, 1999), as the paper does.
+"""Scores subsets by correlation-based feature selection (Hall, 1999), as the paper does.
 
 A good subset's findings each say much about the outcome and little about one another.
 """

@@ -1,4 +1,4 @@
-"""This fitness function is the cross-validated accuracy of the paper's KNN on a subset of the columns."""
+"""Scores a subset of the columns by the cross-validated accuracy of the paper's KNN on it."""
 
 import numpy as np
 
@@ -13,7 +13,7 @@ NO_RANGE = 1e-30
 
 
 class KNNFitness:
-    """This callable scores subsets.
+    """Scores subsets of the columns, on fixed folds.
 
     It fits imputation and scaling inside each fold, over one shared index.
     """

@@ -1,4 +1,4 @@
-"""This fitness function scores a subset by how well a ridge regression on it fits the outcome.
+"""Scores a subset by how well a ridge regression on it fits the outcome.
 
 CFS judges findings in pairs, so it drops one that is weak alone but adds to the rest, as sex does to age.
 Here the merit is the gain per case, over no findings, in Akaike's criterion corrected for small samples.

@@ -1,4 +1,4 @@
-"""This module selects findings by running one search with one fitness function, scoring each subset once."""
+"""Selects findings by running one search with one fitness function, scoring each subset once."""
 
 import heapq
 from collections.abc import Callable
@@ -60,7 +60,7 @@ def fitness_of(
 
 
 class _CachedFitness:
-    """This callable scores and caches positions, which are subsets of the `free` (not required) findings."""
+    """Scores and caches positions, which are subsets of the `free` (not required) findings."""
 
     def __init__(self, fitness: Fitness, required: Bools) -> None:
         self._fitness, self._required = fitness, required

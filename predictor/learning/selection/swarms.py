@@ -1,4 +1,4 @@
-"""These three searches over subsets of findings each yield one generation after another, without end.
+"""Defines three searches over subsets of findings. Each yields one generation after another, without end.
 
 They are given `rank`, which scores a whole generation at once: higher is better.
 """
@@ -27,7 +27,7 @@ def initial_population(random: Generator, particles: int, findings: int) -> Bool
 
 
 class _PersonalBests:
-    """This class remembers the best position that each particle has reached."""
+    """Remembers the best position that each particle has reached."""
 
     def __init__(self, positions: Bools) -> None:
         self.positions = positions.copy()

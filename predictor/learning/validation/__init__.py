@@ -1,1 +1,1 @@
-"""This package designs a validation's folds, fits its baselines, and works out its figures."""
+"""Designs a validation's folds, fits its baselines, and works out its figures."""

@@ -1,4 +1,4 @@
-"""This module estimates the area under the ROC curve (AUC), and the paired difference of two.
+"""Estimates the area under the ROC curve (AUC), and the paired difference of two.
 
 Variances are DeLong's (Biometrics, 1988). For many classes the AUC is each one's against the rest, weighted
 by its cases. `probabilities` are always case by class.

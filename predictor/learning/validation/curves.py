@@ -1,4 +1,4 @@
-"""This module works out the points of an evaluation's charts. `events` and `risks` are by case."""
+"""Works out the points of an evaluation's charts. `events` and `risks` are by case."""
 
 import numpy as np
 

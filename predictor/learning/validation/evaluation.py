@@ -26,7 +26,7 @@ AGE_BANDS = (
 
 @dataclass(frozen=True)
 class Scored:
-    """This holds patients with known outcomes, and the answers of a model that had not seen them."""
+    """Holds patients with known outcomes, and the answers of a model that had not seen them."""
 
     cases: Cases  # with all that was recorded, whether or not the model uses it
     used: Sequence[Finding]  # the model's own findings

@@ -1,4 +1,4 @@
-"""This module gives a proportion its 95% confidence interval."""
+"""Gives a proportion its 95% confidence interval."""
 
 import math
 

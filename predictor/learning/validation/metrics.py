@@ -1,4 +1,4 @@
-"""These metrics say how well probabilities matched outcomes, each with its 95% interval.
+"""Measures how well probabilities matched outcomes, each with its 95% interval.
 
 `probabilities` are case by class. Of two classes the second is the event.
 """

@@ -1,4 +1,4 @@
-"""These types give the shape of an evaluation, which is stored and served as plain JSON.
+"""Gives the shape of an evaluation, which is stored and served as plain JSON.
 
 Of two classes the second is the event. Every interval is `[low, high]`, at 95%. A figure that the patients
 cannot give is None, as is one that a stored report never held.
@@ -26,7 +26,7 @@ class Rates(TypedDict):
 
 
 class Threshold(TypedDict):
-    """These are the figures if every patient above this probability is called positive."""
+    """Holds the figures if every patient above this probability is called positive."""
 
     threshold: float
     sensitivity: float | None
@@ -37,7 +37,7 @@ class Threshold(TypedDict):
 
 
 class RuledOut(TypedDict):
-    """This counts the patients whose diagnosis was "unlikely", and those of them who had disease."""
+    """Counts the patients whose diagnosis was "unlikely", and those of them who had disease."""
 
     cases: int
     with_disease: int
@@ -54,7 +54,7 @@ class Subgroup(Summary, Rates):
 
 
 class Difference(TypedDict):
-    """This holds two AUCs on the same patients, and the first less the second."""
+    """Holds two AUCs on the same patients, and the first less the second."""
 
     cases: int
     first: float
@@ -64,7 +64,7 @@ class Difference(TypedDict):
 
 
 class GuidelineBaseline(TypedDict):
-    """This sets the model beside the guideline, on the patients who have its likelihood."""
+    """Sets the model beside the guideline, on the patients who have its likelihood."""
 
     model: Summary
     guideline: Summary

@@ -1,4 +1,4 @@
-"""These criteria say whether an evaluation can judge a model, and whether the model failed it."""
+"""Decides whether an evaluation can judge a model, and whether the model failed it."""
 
 from collections.abc import Iterator, Mapping
 

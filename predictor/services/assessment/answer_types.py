@@ -1,4 +1,4 @@
-"""The answer for a patient, as it is stored and as REST gives it. docs/api.md says what each key means."""
+"""Gives the shape of a patient's answer, as stored and over REST. docs/api.md explains each key."""
 
 from typing import Annotated, TypedDict
 
@@ -87,7 +87,7 @@ class _Reasons(TypedDict):
 
 
 class StoredNeighbours(TypedDict):
-    """Nearest first. Only the numbers of cases are kept, so that a withdrawal erases them here too."""
+    """Lists the neighbours, nearest first. It keeps only their numbers, so a withdrawal erases them too."""
 
     cases: list[int]
     distances: list[float]
@@ -105,7 +105,7 @@ class Explanation(_Reasons):
 
 
 class StoredAnswer(_Score, Explanation):
-    """`Prediction.answer`. The diagnosis and probability have columns of their own."""
+    """Gives the shape of `Prediction.answer`. The diagnosis and probability have columns of their own."""
 
     decision: Decision | None  # None for another outcome, and for a result of the earlier rules
 

@@ -1,4 +1,4 @@
-"""Scoring many patients at once. They are audited as one event, and not kept as assessments."""
+"""Scores many patients at once. They are audited as one event, and are not kept as assessments."""
 
 from collections.abc import Sequence
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""Made-up patients for trying a model's form."""
+"""Provides made-up patients for trying a model's form."""
 
 from weakref import WeakKeyDictionary
 
@@ -22,7 +22,7 @@ _made: WeakKeyDictionary[LoadedVersion, Examples] = WeakKeyDictionary()
 
 
 def suited_to(model: LoadedVersion) -> Examples:
-    """By name, each with its findings. One whose result would contradict its name is left out."""
+    """Maps each example's name to its findings. One whose result would contradict its name is left out."""
     if model not in _made:
         written_suit = model.outcome.coronary and all(finding.known for finding in model.findings)
         _made[model] = _written(model) if written_suit else _typical(model)
@@ -39,7 +39,7 @@ def _written(model: LoadedVersion) -> Examples:
 
 
 def _typical(model: LoadedVersion) -> Examples:
-    """For each of the commonest outcomes, the middle of its cases in every finding."""
+    """Makes a patient for each of the commonest outcomes, from the middle of its cases in every finding."""
     cases, made = model.stored.classifier.cases, {}
     counts = np.bincount(cases.outcomes)
     for outcome in (-counts).argsort(kind="stable")[:MOST_EXAMPLES]:

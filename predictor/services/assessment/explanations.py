@@ -1,4 +1,4 @@
-"""The reasons for one patient's result: its steps, the nearest cases, each finding's part, and next tests."""
+"""Explains one patient's result by its steps, nearest cases, findings' contributions and next tests."""
 
 import math
 from itertools import accumulate, compress
@@ -20,7 +20,7 @@ RANGE_SHARE = 0.9
 
 
 def explain(model: LoadedVersion, patient: Floats, explained: Explained) -> Explanation:
-    """`patient` holds codes, in the order of `model.accepted`. Cases are numbered from 1."""
+    """Explains a `patient` given as codes, in the order of `model.accepted`. Cases are numbered from 1."""
     results, evidence, prospects = explained
     classes = model.outcome.classes
     measured = model.stored.performance(np.isnan(patient[model.validated_columns]))
@@ -71,7 +71,7 @@ def _steps(model: LoadedVersion, patient: Floats, results: Results) -> list[Step
 
 
 def _nearest_other(evidence: Evidence, results: Results) -> CaseNumber | None:
-    """The nearest case whose outcome is not the likeliest one."""
+    """Returns the nearest case whose outcome is not the likeliest one."""
     probabilities, reported = results.scores.probabilities[0].tolist(), results.reported[0]
     likeliest = max(range(len(probabilities)), key=lambda at: (probabilities[at], at == reported))
     nearest = zip(evidence.distance_by_class.tolist(), evidence.nearest_by_class.tolist(), strict=True)

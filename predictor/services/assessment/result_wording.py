@@ -1,4 +1,4 @@
-"""A stored assessment in sentences. The page, the letter, cards and FHIR use these, so they say the same.
+"""Puts a stored assessment into sentences, which the page, the letter, cards and FHIR all share.
 
 Nothing is decided here: each sentence comes from a code or a figure that was stored with the assessment.
 """
@@ -52,12 +52,12 @@ class ResultWording:
 
     @cached_property
     def hidden(self) -> set[str]:
-        """The findings that may identify a stored case, of which a clinician is shown nothing."""
+        """Returns the findings that may identify a stored case, of which a clinician is shown nothing."""
         return set() if self.version.withdrawn else serving.load(self.version).hidden
 
     @property
     def whose(self) -> str:
-        """What follows "About 70 in 100"."""
+        """Completes the sentence that starts "About 70 in 100", naming the population that it is for."""
         have = "it" if self.version.coronary else f"the outcome “{self.prediction.chance_of}”"
         group = self.version.population.rstrip(". ") or f"the model's {self.version.rows:,} past cases"
         return f"patients like this one have {have}, in this group: {group}."
@@ -69,7 +69,7 @@ class ResultWording:
 
     @property
     def instruction(self) -> str:
-        """The next step, without its further lines. Only coronary disease has one."""
+        """Returns the next step, without the reminders that follow it. Only coronary disease has one."""
         return next_step.instruction(self.advice)
 
     @property
@@ -78,12 +78,12 @@ class ResultWording:
 
     @property
     def abnormal_tests(self) -> list[str]:
-        """Each abnormal result, in words that can follow "there is"."""
+        """Returns each abnormal result, in words that can follow "there is"."""
         return [SIGNS[code].words for code in self.decision["abnormal"]] if self.decision else []
 
     @cached_property
     def steps(self) -> list[StepInWords]:
-        """How the estimate was reached. There are none where it does not apply, or under earlier rules."""
+        """Lists the estimate's steps. There are none where it does not apply, or under earlier rules."""
         return [
             StepInWords(
                 _STEP_LABELS.get(step["step"]) or self._tests_in(step),
@@ -115,7 +115,7 @@ class ResultWording:
 
     @cached_property
     def cautions(self) -> list[str]:
-        """What a clinician must read before acting, gravest first, with each thing said once."""
+        """Lists the warnings that a clinician must read before acting, gravest first and each once."""
         given = [each for each in self.answer["warnings"] if each["code"] in _GRAVE]
         if not self.decision:
             earlier = [OBSOLETE_METHOD if self.version.obsolete else EARLIER_RULES] if self.advice else []
@@ -129,7 +129,7 @@ class ResultWording:
 
     @property
     def qualifiers(self) -> list[str]:
-        """What qualifies the figure without changing what to do."""
+        """Lists the warnings that qualify the figure without changing what to do."""
         said = self.decision["reasons"] if self.decision else []
         lesser = (
             each["message"] for each in self.answer["warnings"] if each["code"] in _QUALIFYING - {*said}
@@ -138,12 +138,12 @@ class ResultWording:
 
     @property
     def notes(self) -> list[str]:
-        """What was assumed in reaching the figure."""
+        """Lists the assumptions that were made in reaching the figure."""
         return self.answer["notes"] if self.estimate_applies else []
 
     @property
     def guideline(self) -> str:
-        """The guideline's own likelihood, where it was not the estimate's start."""
+        """Returns the guideline's own likelihood, where it was not the estimate's start."""
         given, steps = self.answer["guideline"], self.answer["steps"]
         if not given or not self.estimate_applies or any(step["source"] == "guideline" for step in steps):
             return ""
@@ -175,7 +175,7 @@ class ResultWording:
 
 
 def described(prediction: Prediction) -> dict[Finding, Value]:
-    """The recorded values by their findings, with the known ones first and in the form's order."""
+    """Maps each recorded finding to its value, with the known ones first and in the form's order."""
     version = prediction.version
     defined = KNOWN | {finding.name: finding for finding in (*version.model.findings, *version.findings)}
     described: dict[Finding, Value] = {}

@@ -1,4 +1,4 @@
-"""From patients' findings to their results, alike for one patient and for a million."""
+"""Turns patients' findings into their results, by the same code for one patient and for a batch."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -22,7 +22,7 @@ NO_FINDING = "Record at least one of the findings that this model uses."
 def encode(
     model: LoadedVersion, findings: Mapping[str, object], *, known_disease: bool = False
 ) -> list[float]:
-    """A patient's codes, in the order of `model.accepted`.
+    """Returns a patient's codes, in the order of `model.accepted`.
 
     `known_disease` is a record system's flag, which outranks any presentation but an unstable one.
     """
@@ -69,7 +69,7 @@ def input_names(model: LoadedVersion) -> set[str]:
 
 
 def results(model: LoadedVersion, patients: Floats, scored: Results) -> list[PatientResult]:
-    """`patients` hold codes in the order of `model.accepted`. `scored` may have further rows after theirs."""
+    """Builds the results of `patients`, coded as in `encode`. `scored` may have further rows after theirs."""
     diagnoses, classes, scores = model.outcome.diagnoses, model.outcome.classes, scored.scores
     rows = slice(len(patients))
     columns = (scored.diagnoses, scored.reported, scores.probabilities, scores.low, scores.high)

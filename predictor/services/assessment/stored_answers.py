@@ -21,7 +21,7 @@ class ScoredPatient(NamedTuple):
 def compute(
     model: LoadedVersion, findings: Mapping[str, object], *, known_disease: bool = False
 ) -> ScoredPatient:
-    """`findings` are JSON values by name. `known_disease` is a record system's flag."""
+    """Works out the answer from `findings`, as JSON values by name. A record system sets `known_disease`."""
     patient = np.array(scoring.encode(model, findings, known_disease=known_disease))
     scoring.require_scorable(model, patient)
     explained = model.scorer.explain(patient)

@@ -1,4 +1,4 @@
-"""The warnings that go with a result, alike for one patient and for a million."""
+"""Builds the warnings that go with a result, by the same code for one patient and for a batch."""
 
 from collections.abc import Iterator
 

@@ -1,1 +1,1 @@
-"""This package measures a version on patients that it did not learn from, in tests and in monitoring."""
+"""Measures a version on patients that it did not learn from, in tests and in monitoring."""

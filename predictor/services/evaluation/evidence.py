@@ -1,4 +1,4 @@
-"""This module decides which tests and confirmed outcomes count for or against a version.
+"""Decides which tests and confirmed outcomes count for or against a version.
 
 Evidence belongs to a model, and not to a version's number. Every page, alert and concern asks here.
 
@@ -46,7 +46,7 @@ class Failure:
 
 @dataclass
 class Evidence:
-    """This gathers the evidence on a version. Each property asks the database when it is first read."""
+    """Gathers the evidence on a version. Each property asks the database when it is first read."""
 
     version: Version
 

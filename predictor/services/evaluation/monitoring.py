@@ -42,7 +42,7 @@ Row = TypeVar("Row", WorkUp, ConfirmedOutcome)
 
 
 class AmendedElsewhere(NamedTuple):
-    """This is a work-up as a monitored version last assessed it, before another amended it."""
+    """Holds a work-up as a monitored version last assessed it, before another amended it."""
 
     began: datetime
     status: str

@@ -1,4 +1,4 @@
-"""These types hold what monitoring finds, as REST gives it. A figure with too few patients is None."""
+"""Holds what monitoring finds, as REST gives it. A figure with too few patients is None."""
 
 from datetime import date
 from typing import TypedDict
@@ -25,7 +25,7 @@ class FindingInUse(TypedDict):
 
 
 class MonthOfUse(TypedDict):
-    """These are the figures of a calendar month, or of as much of one as was asked for."""
+    """Holds the figures of a calendar month, or of as much of one as was asked for."""
 
     since: date
     until: date

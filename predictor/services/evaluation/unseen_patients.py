@@ -1,4 +1,4 @@
-"""This module finds the patients of a dataset whom a model has not learned from, and scores them.
+"""Finds the patients of a dataset whom a model has not learned from, and scores them.
 
 Tests, recalibration and comparison all start here, so that none scores a patient against themselves.
 """
@@ -22,7 +22,7 @@ ROWS_AT_A_TIME = 20_000
 
 @dataclass(frozen=True)
 class Unseen:
-    """This holds the patients of a dataset who can fairly be scored, and counts those who cannot."""
+    """Holds the patients of a dataset who can fairly be scored, and counts those who cannot."""
 
     rows: Ints  # of the dataset, for each of `cases`
     cases: Cases

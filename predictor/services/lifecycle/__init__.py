@@ -1,1 +1,1 @@
-"""This package trains, recalibrates, activates and retires models, and withdraws or erases their data."""
+"""Trains, recalibrates, activates and retires models, and withdraws or erases their data."""

@@ -1,4 +1,4 @@
-"""This module lists the concerns about a version, makes it live, and retires its model."""
+"""Lists the concerns about a version, makes it live, and retires its model."""
 
 from collections.abc import Iterator
 

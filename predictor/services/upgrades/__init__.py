@@ -1,4 +1,4 @@
-"""This package deals with what earlier releases stored, wherever a database migration cannot.
+"""Deals with what earlier releases stored, wherever a database migration cannot.
 
 Only this package and the migrations know which release stored what. Other code sees only the resulting state.
 

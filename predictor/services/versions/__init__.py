@@ -1,1 +1,1 @@
-"""This package stores model versions, finds them, and holds the open ones in memory."""
+"""Stores model versions, finds them, and holds the open ones in memory."""

@@ -28,7 +28,7 @@ WATCH_SECONDS = 1
 
 
 class Disclosed(TypedDict):
-    """This holds what may be shown of a stored case. Both values are None once the case is withdrawn."""
+    """Holds what may be shown of a stored case. Both values are None once the case is withdrawn."""
 
     outcome: str | None
     findings: dict[str, Value] | None

@@ -1,4 +1,4 @@
-"""This module stores versions, finds them, and erases what they hold of a withdrawn dataset."""
+"""Stores versions, finds them, and erases what they hold of a withdrawn dataset."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass

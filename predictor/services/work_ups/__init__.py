@@ -1,1 +1,1 @@
-"""Patients' episodes of care: their assessments, results and letters, and who may see them."""
+"""Manages patients' episodes of care: their assessments, results and letters, and who may see them."""

@@ -1,4 +1,4 @@
-"""Amending a work-up. An amendment builds on the latest findings, whichever assessment it started from."""
+"""Amends a work-up. An amendment builds on the latest findings, whichever assessment it started from."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ Findings = Mapping[str, Value]  # by name; among changes, None takes one away
 
 @dataclass(frozen=True)
 class EditConflict:
-    """A change that would overwrite a value which its sender had not seen."""
+    """A change would overwrite a value that its sender had not seen."""
 
     finding: str
     newer: Value
@@ -41,7 +41,7 @@ class EditConflicts(Conflict):
 
 
 def history(work_up: WorkUp) -> list[Prediction]:
-    """The work-up's assessments, oldest first, without their `answer`."""
+    """Returns the work-up's assessments, oldest first, without their `answer`."""
     return list(
         work_up.assessments.defer("answer").order_by("created_at").prefetch_related("user", "version")
     )
@@ -52,7 +52,7 @@ def difference(before: Findings, after: Findings) -> dict[str, Value]:
 
 
 def changes(assessments: Sequence[Prediction]) -> list[dict[str, Value]]:
-    """For each assessment of a `history`, the findings that differ from the one that it amends."""
+    """Finds how each assessment of a `history` differs in its findings from the one that it amends."""
     findings = {each.pk: each.findings for each in assessments}
     found: list[dict[str, Value]] = []
     preceding: Findings = {}
@@ -66,12 +66,12 @@ def changes(assessments: Sequence[Prediction]) -> list[dict[str, Value]]:
 
 
 def latest_findings(work_up: WorkUp) -> dict[str, Value]:
-    """The findings that the work-up's next assessment starts from."""
+    """Returns the findings that the work-up's next assessment starts from."""
     return work_up.latest.findings if work_up.gathered_findings is None else work_up.gathered_findings
 
 
 def findings_shown(assessment: Prediction) -> dict[str, Value]:
-    """The findings that a user who amends this assessment is taken to have seen."""
+    """Returns the findings that a user who amends this assessment is taken to have seen."""
     return assessment.findings if assessment.superseded_by else latest_findings(assessment.work_up)
 
 
@@ -112,7 +112,7 @@ def amend(
 
 
 def conflicts_with(work_up: WorkUp, *, seen: Findings, changed: Findings) -> list[EditConflict]:
-    """The changes that would overwrite a value which is not the one in `seen`."""
+    """Returns the changes that would overwrite a value which is not the one in `seen`."""
     unseen = difference(seen, latest_findings(work_up))
     return [
         EditConflict(name, unseen[name], sent, _last_to_change(work_up, name))
@@ -122,7 +122,10 @@ def conflicts_with(work_up: WorkUp, *, seen: Findings, changed: Findings) -> lis
 
 
 def carried(model: LoadedVersion, findings: Findings) -> dict[str, Value]:
-    """The findings that the model still accepts. One of a withdrawn dataset is not carried forward."""
+    """Returns the findings that the model still accepts.
+
+    One of a withdrawn dataset is not carried forward.
+    """
     return {name: value for name, value in findings.items() if name in model.accepted}
 
 

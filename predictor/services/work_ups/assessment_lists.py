@@ -1,4 +1,4 @@
-"""REST's list of assessments, which is filtered by their work-ups' fields as well as by their own.
+"""Lists assessments for REST, filtered by their work-ups' fields as well as by their own.
 
 Joining the two tables to count the matches would take one look-up for each, so the count avoids that.
 """
@@ -17,7 +17,7 @@ FEW_WORK_UPS = 200  # fewer than this, as a search finds, are named by their ids
 
 @dataclass(frozen=True)
 class AssessmentList:
-    """As much of a sequence as Django's paginator needs. Its rows come without their `answer`."""
+    """Implements as much of a sequence as Django's paginator needs. Rows come without their `answer`."""
 
     rows: QuerySet[Prediction]
     total: int
@@ -39,7 +39,7 @@ class AssessmentList:
 def newest_first(
     wanted: Q, *, since: date | None = None, until: date | None = None, diagnosis: str = ""
 ) -> AssessmentList:
-    """`wanted` is from `worklist.matching`. The other filters are on each assessment."""
+    """Lists the assessments of the `wanted` work-ups (see `worklist.matching`) that pass the filters."""
     own = between("created_at", since, until) & (Q(diagnosis=diagnosis) if diagnosis else Q())
     assessments, work_ups = Prediction.objects.filter(own), WorkUp.objects.filter(wanted)
     if len(ids := list(work_ups.values_list("pk", flat=True)[:FEW_WORK_UPS])) < FEW_WORK_UPS:

@@ -1,4 +1,4 @@
-"""The clinic's own audit: its patients, waits, plans and angiograms, by month and team.
+"""Audits the clinic: counts its patients, waits, plans and angiograms, by month and team.
 
 A work-up counts in the month in which it began. Examples and void work-ups do not count.
 """
@@ -51,7 +51,7 @@ class ClinicAudit(TypedDict):
 
 
 class _JoinedNumbers(Aggregate):
-    """A group's numbers as one comma-separated text. Fetching a row for each takes several times as long."""
+    """Aggregates a group's numbers into one text, which is several times faster than a row for each."""
 
     function = "GROUP_CONCAT"
     output_field = TextField()
@@ -61,7 +61,7 @@ class _JoinedNumbers(Aggregate):
 
 
 class _Tally(NamedTuple):
-    """What the database counts for one team in one month."""
+    """Holds what the database counts for one team in one month."""
 
     team_id: int | None
     waits_for_angiogram: str | None
@@ -76,7 +76,7 @@ class _Tally(NamedTuple):
 
 
 def figures(*, since: date | None = None, until: date | None = None) -> ClinicAudit:
-    """The figures for the work-ups that began in this period, with the latest month first."""
+    """Returns the figures for the work-ups that began in this period, with the latest month first."""
     if since and until and until < since:
         raise Invalid("Must not be before the first day.", field="until")
     names: dict[int | None, str] = {team.pk: team.name for team in Team.objects.all()}
@@ -98,7 +98,7 @@ def figures(*, since: date | None = None, until: date | None = None) -> ClinicAu
 
 
 def as_csv(audit: ClinicAudit) -> bytes:
-    """A row for each month and team."""
+    """Writes the figures as CSV, with a row for each month and team."""
     header = ["month", "team", *ClinicFigures.__annotations__]
     return csv_bytes(header, (list(row.values()) for row in audit["months"]))
 

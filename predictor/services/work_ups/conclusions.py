@@ -1,4 +1,4 @@
-"""What leads when an assessment is shown: its work-up's angiogram if there is one, or else its own result.
+"""Chooses an assessment's headline: its work-up's angiogram if there is one, or else its own result.
 
 Pages, lists, documents, cards and REST all take their headline and next step from here. Nothing is decided:
 progress.py stored the angiogram's conclusion, and the assessment stored its own.
@@ -32,18 +32,18 @@ class Conclusion:
 
     @classmethod
     def of(cls, work_up: WorkUp) -> "Conclusion":
-        """The work-up's conclusion as it stands now."""
+        """Returns the work-up's conclusion as it stands now."""
         work_up.latest.work_up = work_up
         return cls(work_up.latest)
 
     @property
     def estimate_stands(self) -> bool:
-        """Whether the assessment's number is still the best answer that there is."""
+        """Says whether the assessment's number is still the best answer that there is."""
         return self.kind in ("", "not_diagnostic") and self.assessment.estimate_applies
 
     @property
     def tone(self) -> str:
-        """The colour of an angiogram's conclusion."""
+        """Returns the colour of an angiogram's conclusion."""
         return "danger" if self.kind in _GRAVE else "warning" if self.kind == "not_diagnostic" else "info"
 
     @property
@@ -56,7 +56,7 @@ class Conclusion:
 
     @property
     def advised_codes(self) -> list[str]:
-        """The code of the advice, and of any alternative that it offers."""
+        """Returns the code of the advice, and of any alternative that it offers."""
         return [code for code in (self.code, self.alternative) if code]
 
     @property

@@ -1,4 +1,4 @@
-"""The audit trail shows who saw a patient, in any of their work-ups."""
+"""Finds in the audit trail who saw a patient, in any of their work-ups."""
 
 from dataclasses import dataclass
 from datetime import datetime

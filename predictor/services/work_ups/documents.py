@@ -1,4 +1,4 @@
-"""The shape that the GP's letter and the patient's sheet share, so that a page and its text say the same."""
+"""Defines the structure of the GP's letter and the patient's sheet, so that page and text agree."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ class Section:
 
     @property
     def people(self) -> list[list[bool]]:
-        """The picture's rows, in which each person is filled in or not."""
+        """Returns the rows of the icon array, in which each person is filled in or not."""
         if self.picture is None:
             return []
         filled = [at < self.picture for at in range(100)]
@@ -62,5 +62,5 @@ def plan_in_force(work_up: WorkUp) -> Plan | None:
 
 
 def is_finished(work_up: WorkUp) -> bool:
-    """Whether it is closed, and nothing urgent has arrived since."""
+    """Says whether the work-up is closed, with nothing urgent since."""
     return bool(work_up.closed) and not work_up.urgency

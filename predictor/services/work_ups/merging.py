@@ -1,4 +1,4 @@
-"""Merging a duplicate work-up into the same patient's other one."""
+"""Merges a duplicate work-up into the same patient's other one."""
 
 from collections.abc import Sequence
 from copy import copy
@@ -75,14 +75,14 @@ def _require_mergeable(duplicate: WorkUp, kept: WorkUp) -> None:
 
 
 def _results_to_move(duplicate: WorkUp, kept: WorkUp) -> list[tuple[Result, Result | None]]:
-    """Each result that the kept work-up lacks, with the one of its own that it would replace."""
+    """Pairs each result that the kept work-up lacks with the one of its own that it would replace."""
     standing = results.standing(kept)
     pairs = [(new, results.displaced_by(new, standing)) for new in results.standing(duplicate)]
     return [(new, old) for new, old in pairs if not (old and results.says_the_same(old, new))]
 
 
 def _move_results(user: User, moving: Sequence[tuple[Result, Result | None]], kept: WorkUp) -> None:
-    """Each result keeps its author and its dates."""
+    """Moves the results to the kept work-up. Each keeps its author and its dates."""
     replaced = [old.pk for _, old in moving if old]
     Result.objects.filter(pk__in=replaced).update(ended_by=user, ended_at=timezone.now())
     for original, _ in moving:

@@ -1,4 +1,4 @@
-"""The letter to the patient's general practitioner. It is also the note that is saved to their chart.
+"""Writes the letter to the patient's general practitioner, which is also the note for their chart.
 
 It holds only what is stored, and not the reader's name or today's date. So it changes only when the work-up
 does, which is how a chart's copy is known to be out of date.
@@ -75,7 +75,7 @@ def letter(assessment: Prediction) -> Document:
 
 
 def _last_entry(assessment: Prediction, standing: list[Result]) -> tuple[datetime, User]:
-    """When the last thing in the letter was entered, and by whom."""
+    """Returns when the last thing in the letter was entered, and by whom."""
     work_up = assessment.work_up
     entries = [(each.recorded_at, each.user) for each in (*standing, work_up.plan) if each]
     if work_up.closed_at and work_up.closed_by:
@@ -131,7 +131,7 @@ def _urgency_of(code: str, conclusion: Conclusion) -> str:
 
 
 def _findings(result: ResultWording) -> list[str]:
-    """A line for the history, and one for each test that was done."""
+    """Returns a line for the history, and one for each test that was done."""
     said = [(each, f"{each.label}: {each.words(value)}") for each, value in result.recorded.items()]
     lengths = accumulate(len(words) + 2 for _, words in said)
     fitting = [each for each, length in zip(said, lengths, strict=True) if length <= FINDINGS_ROOM]

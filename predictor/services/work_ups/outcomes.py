@@ -1,4 +1,4 @@
-"""A model's confirmed and untested work-ups, and the dataset that is made from them."""
+"""Finds a model's confirmed and untested work-ups, and makes a dataset of them."""
 
 from contextlib import suppress
 from uuid import UUID
@@ -27,7 +27,7 @@ def identity(work_up_id: UUID) -> int:
 
 
 def confirmed(model: DiagnosticModel) -> QuerySet[ConfirmedOutcome]:
-    """The confirmed outcome of each of the model's work-ups that can be learned from."""
+    """Returns the confirmed outcome of each of the model's work-ups that can be learned from."""
     return ConfirmedOutcome.objects.counted().filter(version__in=model.versions.values("pk"))
 
 

@@ -1,4 +1,4 @@
-"""The patients in a dataset of this site's work-ups who have since been voided, corrected or erased.
+"""Finds the patients in a dataset of this site's work-ups who were since voided, corrected or erased.
 
 A dataset never changes, so these are found by comparing it with the work-ups as they stand now.
 """

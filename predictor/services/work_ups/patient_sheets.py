@@ -1,4 +1,4 @@
-"""The sheet that a patient takes home, in words that a child of twelve can read.
+"""Writes the sheet that a patient takes home, in words that a child of twelve can read.
 
 It never says that the heart is healthy: the tests look only for narrowed arteries.
 """

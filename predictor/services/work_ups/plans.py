@@ -1,4 +1,4 @@
-"""Recording the clinician's plan for a work-up, and closing and reopening the work-up."""
+"""Records the clinician's plan for a work-up, and closes and reopens the work-up."""
 
 from datetime import date
 
@@ -15,7 +15,7 @@ from predictor.services.work_ups.conclusions import Conclusion
 
 
 def codes_for(work_up: WorkUp) -> list[str]:
-    """The plans that can be recorded. All but `other` are about coronary disease."""
+    """Returns the plans that can be recorded. All but `other` are about coronary disease."""
     return list(plans.PLANS) if work_up.version.coronary else [plans.OTHER]
 
 

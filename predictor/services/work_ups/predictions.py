@@ -1,4 +1,4 @@
-"""Assessing a new patient, and looking an assessment up again."""
+"""Assesses a new patient, and looks an assessment up again."""
 
 from collections.abc import Mapping
 from datetime import date, datetime
@@ -219,5 +219,5 @@ def _plan_summary(work_up: WorkUp) -> PlanSummary | None:
 
 
 def document(assessment: Prediction) -> Assessment:
-    """The whole answer, as REST gives it."""
+    """Returns the whole answer, as REST gives it."""
     return {**summary(assessment), **stored_answers.read(assessment)}

@@ -1,4 +1,4 @@
-"""Recording, correcting and removing a work-up's results, and keeping its confirmed outcome in step.
+"""Records, corrects and removes a work-up's results, and keeps its confirmed outcome in step.
 
 A coronary work-up can hold a CT angiogram and an invasive one. Any other work-up holds one result.
 """
@@ -82,7 +82,7 @@ def remove(
     replace: bool = False,
     seen: Collection[int] | None = None,
 ) -> None:
-    """Ends a result, which stays in the work-up's history. `replace` and `seen` are as in `record`."""
+    """Removes a result, but keeps it in the history. `replace` and `seen` are as in `record`."""
     work_up = work_ups.locked(user=user, key=work_up.pk)
     results = {each.method: each for each in standing(work_up)}
     if confirmed_by is None and len(results) > 1 and "" not in results:
@@ -96,12 +96,12 @@ def remove(
 
 
 def standing(work_up: WorkUp) -> list[Result]:
-    """The results in force, ending with the one that decides the outcome."""
+    """Returns the results in force, ending with the one that decides the outcome."""
     return work_up.results.in_force()
 
 
 def displaced_by(new: Result, results: Sequence[Result]) -> Result | None:
-    """The standing result of the same kind. A result with no stated method may be of either kind."""
+    """Finds the result in force that `new` would replace. One with no stated method may be of either kind."""
     with_outcome = [each for each in results if each.outcome]
     if not new.method:
         return with_outcome[-1] if with_outcome else None
@@ -133,7 +133,7 @@ def settle_outcome(work_up: WorkUp) -> None:
 
 
 def in_words(result: Result) -> str:
-    """The test and what it showed, such as “CT coronary angiography: CAD-RADS 3, narrowing of 50 to 69%”."""
+    """Words a result, such as “CT coronary angiography: CAD-RADS 3, narrowing of 50 to 69%”."""
     described = result.work_up.version.outcome
     if not described.coronary:
         return f"{described.name}: {result.outcome}"
@@ -148,7 +148,7 @@ def day_in_words(result: Result) -> str:
 
 
 def _checked_outcome(work_up: WorkUp, outcome: str, method: str, cad_rads: str) -> str:
-    """The outcome that was given, or that follows from the grade."""
+    """Returns the outcome that was given, or that follows from the grade."""
     described = work_up.version.outcome
     if method and not described.coronary:
         raise Invalid("Only coronary disease is confirmed by angiography.", field="confirmed_by")

@@ -1,4 +1,4 @@
-"""The site's work-ups as a table, for an analyst."""
+"""Exports the site's work-ups as a table, for an analyst."""
 
 from collections.abc import Iterator
 
@@ -41,7 +41,7 @@ COLUMNS = {
 
 
 def as_csv(*, user: User) -> Iterator[bytes]:
-    """A row for each work-up, examples and void ones too, ending with its latest findings."""
+    """Writes a row for each work-up, even an example or a void one, ending with its latest findings."""
     trained_on = (finding.name for model in DiagnosticModel.objects.all() for finding in model.findings)
     findings = list(dict.fromkeys([*KNOWN, *trained_on]))
     header = [*COLUMNS, *(f"finding_{name}" if name in COLUMNS else name for name in findings)]
@@ -50,7 +50,10 @@ def as_csv(*, user: User) -> Iterator[bytes]:
 
 
 def _rows(user: User, findings: list[str]) -> Iterator[list[object]]:
-    """They are read a page at a time, so a slow download locks nothing. Each is audited before it is sent."""
+    """Yields the rows a page at a time, so a slow download locks nothing.
+
+    Each is audited before it is sent.
+    """
     left = rows = WorkUp.objects.order_by("pk").values_list(*COLUMNS.values(), "latest__findings")
     while True:
         page = list(left[:ROWS_AT_A_TIME])

@@ -1,4 +1,4 @@
-"""Who may see a work-up, how one is found, locked and saved, and how a mistake in one is corrected."""
+"""Finds, locks, saves and corrects work-ups, and decides who may see them."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -65,7 +65,7 @@ def teams_of(user: User) -> list[Team]:
 
 
 def team_for(user: User, name: str = "") -> Team | None:
-    """The team that a new work-up of this user's goes to. Only a member of several has to name it."""
+    """Returns the team that a new work-up of this user's goes to. Only a member of several has to name it."""
     teams = teams_of(user)
     chosen = [team for team in teams if not name or name_key(team.name) == name_key(name)]
     if len(chosen) == 1 or not (teams or name):
@@ -75,19 +75,19 @@ def team_for(user: User, name: str = "") -> Team | None:
 
 
 def with_reference(*, user: User, reference: str) -> list[WorkUp]:
-    """The real, visible work-ups that have exactly this reference, the most recently assessed first."""
+    """Finds the real, visible work-ups with exactly this reference, the most recently assessed first."""
     if not (key := references.search_key(reference)):
         return []
     return list(visible_to(user).counted().filter(search_key=key).prefetch_related("version", "confirmed"))
 
 
 def open_among(candidates: Iterable[WorkUp], model: DiagnosticModel) -> WorkUp | None:
-    """The first of these work-ups that uses this model and is not closed, whether or not it has a result."""
+    """Returns the first of these work-ups that uses this model and is not closed, even if it has a result."""
     return next((each for each in candidates if not each.closed and each.version.model_id == model.pk), None)
 
 
 def proven_among(candidates: Iterable[WorkUp]) -> WorkUp | None:
-    """The first of these work-ups in which an angiogram showed obstructive coronary disease."""
+    """Returns the first of these work-ups in which an angiogram showed obstructive coronary disease."""
     confirmed = (
         each for each in candidates if each.status == WorkUpStatus.CONFIRMED and each.version.coronary
     )
@@ -95,7 +95,7 @@ def proven_among(candidates: Iterable[WorkUp]) -> WorkUp | None:
 
 
 def locked(*, user: User, key: UUID, even_if_void: bool = False) -> WorkUp:
-    """The work-up as it stands now, held against other changes until the caller's transaction ends."""
+    """Reads the work-up afresh, and locks it against other changes until the caller's transaction ends."""
     work_up = visible_to(user).select_for_update().filter(pk=key).first()
     if work_up is None:
         raise NotFound("There is no such work-up.")
@@ -187,7 +187,7 @@ def share(*, user: User, work_up: WorkUp, team: Team | None) -> None:
 
 
 def notices(assessment: Prediction) -> list[Notice]:
-    """What a reader must know before relying on this assessment, on the screen, in print and in its note."""
+    """Lists what a reader must know before relying on this assessment, on screen or in print."""
     work_up, found = assessment.work_up, []
     if work_up.is_void:
         found.append(Notice("Void", f"Do not use this result. The reason given: “{work_up.void_reason}”"))

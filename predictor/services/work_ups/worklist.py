@@ -1,4 +1,4 @@
-"""Which work-ups a list shows, and the order in which they need attention."""
+"""Filters the worklist, and orders its work-ups by how soon they need attention."""
 
 from datetime import date
 from enum import StrEnum
@@ -25,7 +25,7 @@ class Stage(StrEnum):
 
 
 def matching(*, user: User, reference: str = "", whose: str = "", awaiting_outcome: bool = False) -> Q:
-    """A filter for the work-ups that a list shows this user. `reference` may be any part of one."""
+    """Returns a filter for the work-ups that a list shows this user. `reference` may be any part of one."""
     wanted = work_ups.may_see(user) & (
         Q(status=WorkUpStatus.OPEN, closed="") if awaiting_outcome else ~Q(status=WorkUpStatus.VOID)
     )

@@ -30,7 +30,7 @@ CHOLESTEROL_IN_MMOL = (2.5, 20)
 
 @dataclass(frozen=True, eq=False)
 class DecodedColumn:
-    """Holds a column as its codebook entry reads it. Each array has an item for each of its spellings."""
+    """Holds a decoded column. Each array has an item for each spelling, that is, each distinct cell text."""
 
     entry: Entry
     finding: Finding

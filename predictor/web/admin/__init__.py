@@ -1,1 +1,1 @@
-"""The admin's pages."""
+"""Serves the admin's pages."""

@@ -1,4 +1,4 @@
-"""The audit trail."""
+"""Shows, filters and exports the audit trail."""
 
 from django import forms
 from django.db.models import Q, QuerySet

@@ -1,4 +1,4 @@
-"""The pages that an audit event's subject names. Events hold only text, so the links are read from it."""
+"""Links an audit event to the pages that its subject names. Events hold only text, so it parses that."""
 
 import re
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""The clinic's own audit, as a page and as a CSV file."""
+"""Serves the clinic audit, as a page and as a CSV file."""
 
 from django.http import HttpResponse
 from django.shortcuts import render

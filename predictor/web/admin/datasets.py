@@ -1,4 +1,4 @@
-"""The admin's pages for uploading, reviewing, discarding and withdrawing datasets."""
+"""Serves the admin's pages for uploading, reviewing, discarding and withdrawing datasets."""
 
 from django import forms
 from django.contrib import messages

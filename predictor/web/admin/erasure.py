@@ -1,4 +1,4 @@
-"""These pages erase a work-up, and list those that the retention period is about to erase."""
+"""Erases a work-up, and lists those that the retention period is about to erase."""
 
 from uuid import UUID
 

@@ -1,4 +1,4 @@
-"""These views give an analyst a version's report, a test's scores and a dataset's cases."""
+"""Gives an analyst a version's report, a test's scores and a dataset's cases."""
 
 from importlib.metadata import version as release_of
 

@@ -1,4 +1,4 @@
-"""These pages test a version on another dataset, and show the result."""
+"""Tests a version on another dataset, and shows the result."""
 
 from django import forms
 from django.contrib import messages

@@ -1,4 +1,4 @@
-"""These pages list models and versions, make a version live, and retire a model."""
+"""Lists models and versions, makes a version live, and retires a model."""
 
 from django import forms
 from django.contrib import messages

@@ -1,4 +1,4 @@
-"""These pages show how a model, or one version of it, has been used, and how right it has been."""
+"""Shows how a model, or one version of it, has been used, and how right it has been."""
 
 from collections.abc import Iterator
 

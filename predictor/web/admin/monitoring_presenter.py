@@ -1,4 +1,4 @@
-"""This module puts what monitoring found into tables and charts, for its page and for the report."""
+"""Puts what monitoring found into tables and charts, for its page and for the report."""
 
 from dataclasses import dataclass
 from functools import cached_property, partial

@@ -1,4 +1,4 @@
-"""This page recalibrates a version to a dataset, this site's work-ups, the guideline, or a prevalence."""
+"""Recalibrates a version to a dataset, this site's work-ups, the guideline, or a prevalence."""
 
 from django import forms
 from django.http import HttpResponse, QueryDict

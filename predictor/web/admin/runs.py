@@ -1,4 +1,4 @@
-"""These pages start, watch and cancel training runs."""
+"""Starts, watches and cancels training runs."""
 
 from functools import partial
 

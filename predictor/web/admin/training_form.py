@@ -1,4 +1,4 @@
-"""This form starts a training run."""
+"""Starts a training run."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import Field, asdict, fields

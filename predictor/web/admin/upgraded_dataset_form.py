@@ -1,4 +1,4 @@
-"""The form on which an admin checks a dataset's hidden columns and its unconfirmed codebook."""
+"""Defines the form on which an admin checks a dataset's hidden columns and its unconfirmed codebook."""
 
 from collections.abc import Mapping
 

@@ -1,4 +1,4 @@
-"""Every address here is for admins alone: `_page` puts the guard on each."""
+"""Routes the admin's pages. `_page` restricts each of them to admins."""
 
 from django.urls import URLPattern, path
 

@@ -1,4 +1,4 @@
-"""This module presents what an admin reads about a version before making it live."""
+"""Presents what an admin reads about a version before making it live."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property

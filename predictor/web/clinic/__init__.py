@@ -1,1 +1,1 @@
-"""The clinician's pages."""
+"""Serves the clinician's pages."""

@@ -1,4 +1,4 @@
-"""Entering a patient, afresh or as an amendment to their work-up."""
+"""Serves the patient form, for a new patient or for an amendment to a work-up."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -32,7 +32,7 @@ TEMPLATE = "clinic/assess.html"
 
 @dataclass(frozen=True)
 class NewPatient:
-    """How the form for a new patient starts. An example or a record system fills some of it in."""
+    """Holds a new patient's initial values, which an example or a record system may supply."""
 
     model: LoadedVersion
     findings: Findings = field(default_factory=dict)
@@ -101,7 +101,7 @@ def new_patient_page(request: SignedIn, start: NewPatient, **context: object) ->
 def _proven_disease(
     request: SignedIn, start: NewPatient, form: PatientForm, earlier: Sequence[WorkUp]
 ) -> ProvenDiseaseForm | None:
-    """The question about disease that an earlier work-up proved, unless its answer would change nothing."""
+    """Asks about disease that an earlier work-up proved, unless the answer would change nothing."""
     settled = start.known_disease or form.findings.get("presentation") in ("known_disease", "unstable")
     found = start.model.version.coronary and not settled and work_ups.proven_among(earlier)
     return ProvenDiseaseForm(request.POST, found) if found else None
@@ -121,7 +121,7 @@ def amend(request: SignedIn, key: UUID) -> HttpResponse:
 
 
 def _amend(request: SignedIn, key: UUID) -> HttpResponse:
-    """Only what the user changed is sent on, so a stale form cannot bring back the values that it showed."""
+    """Amends only what the user changed, so a stale form cannot bring back the values that it showed."""
     shown = predictions.view(user=request.user, key=key)
     seen = amendments.findings_shown(shown)
     form = PatientForm(amendments.live_model(shown.work_up), request.POST, seen)
@@ -135,7 +135,7 @@ def _amend(request: SignedIn, key: UUID) -> HttpResponse:
 def _store_amendment(
     request: SignedIn, form: PatientForm, work_up: WorkUp, *, seen: Findings, changed: Findings
 ) -> HttpResponse | None:
-    """None if the form now holds the reasons why not."""
+    """Stores the amendment, or puts the reasons why not on the form and returns None."""
     with shown_on(form):
         try:
             made = amendments.amend(
@@ -150,7 +150,7 @@ def _store_amendment(
 def _conflict_page(
     request: SignedIn, model: LoadedVersion, conflicts: Sequence[EditConflict], changed: Findings
 ) -> HttpResponse:
-    """The form afresh, holding the latest findings with the user's changes over them."""
+    """Shows the form again, holding the latest findings with the user's changes over them."""
     work_up = conflicts[0].entered_in.work_up
     merged = {**amendments.latest_findings(work_up), **changed}
     form = PatientForm(model, None, {name: value for name, value in merged.items() if value is not None})

@@ -1,4 +1,4 @@
-"""Scoring a file of patients."""
+"""Serves the pages that score a file of patients."""
 
 from contextlib import suppress
 from typing import Any, cast
@@ -112,7 +112,7 @@ def download(request: SignedIn, key: UUID) -> HttpResponse:
 
 @require_safe
 def template(request: SignedIn) -> HttpResponse:
-    """With `?model=`, for patients to score with that model. Without, for a dataset."""
+    """Serves an empty CSV file: with `?model=`, for patients to be scored, and otherwise for a dataset."""
     if "model" not in request.GET:
         return csv_download(export.template(), "heartdss-template.csv")
     names = [finding.name for finding in _findings(chosen_model(request, live_models(request.user)))]
@@ -120,6 +120,6 @@ def template(request: SignedIn) -> HttpResponse:
 
 
 def _findings(model: LoadedVersion) -> list[Finding]:
-    """Those that play a part in a result, the known ones first and in the form's order."""
+    """Lists the findings that play a part in a result, the known ones first and in the form's order."""
     shown = scoring.input_names(model) - model.hidden
     return [model.accepted[name] for name in KNOWN | model.accepted if name in shown]

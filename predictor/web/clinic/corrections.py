@@ -1,4 +1,4 @@
-"""The pages that correct a whole work-up: its reference, its team, and voiding it."""
+"""Serves the pages that correct a whole work-up's reference or team, or void it."""
 
 from http import HTTPStatus
 from uuid import UUID
@@ -25,7 +25,7 @@ PROVEN_ELSEWHERE = (
 
 @form_page
 def reference(request: SignedIn, key: UUID) -> HttpResponse:
-    """If the new reference has an open work-up, the user is asked whether to merge this one into it."""
+    """Corrects the reference. If the new one has an open work-up, it offers to merge this one into it."""
     user, assessment = request.user, predictions.view(user=request.user, key=key)
     work_up, context = assessment.work_up, dict[str, object]()
     form = ReferenceForm(posted(request), initial={"reference": assessment.reference})
@@ -103,7 +103,7 @@ def done(request: SignedIn, key: UUID, message: str) -> HttpResponse:
 def change_page(
     request: SignedIn, assessment: Prediction, form: Form, title: str, lede: str, **context: object
 ) -> HttpResponse:
-    """The page for one change to a work-up, which names the patient above the form."""
+    """Renders the page for one change to a work-up, which names the patient above the form."""
     context |= {"assessment": assessment, "form": form, "title": title, "lede": lede}
     status = HTTPStatus.CONFLICT if context.get("conflicts") else HTTPStatus.OK
     return render(request, "work_ups/correction.html", context, status=status)

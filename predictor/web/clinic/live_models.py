@@ -1,4 +1,4 @@
-"""Which of the live models a page is about."""
+"""Chooses which of the live models a page is about."""
 
 from django.http import HttpResponse
 from django.shortcuts import render
@@ -12,13 +12,13 @@ from predictor.web.access import SignedIn
 
 
 def live_models(user: User) -> list[DiagnosticModel]:
-    """The default one comes first."""
+    """Lists the live models, with the default one first."""
     live = versions.models_for(user).filter(live_version__isnull=False)
     return sorted(live, key=lambda model: model.name != DEFAULT_MODEL)
 
 
 def no_model_page(request: SignedIn, live: list[DiagnosticModel]) -> HttpResponse | None:
-    """What to show if the wanted model is out of service, or none is live. Another is never swapped in."""
+    """Says that the wanted model is out of service, or that none is live. Another is never swapped in."""
     name = request.GET.get("model") or DEFAULT_MODEL
     if name in [model.name for model in live]:
         return None

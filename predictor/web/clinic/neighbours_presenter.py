@@ -1,4 +1,4 @@
-"""The past cases behind an answer, each beside the patient."""
+"""Presents the nearest past cases, each beside the patient."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -41,7 +41,7 @@ class CaseRow:
 
 class NeighboursPresenter:
     def __init__(self, result: ResultWording, *, in_full: bool) -> None:
-        """`in_full` gives every listed case and finding. Otherwise it is the nearest few, in brief."""
+        """Takes every listed case and finding if `in_full`, and otherwise the nearest few in brief."""
         self.in_full, self._result, self._answer = in_full, result, result.answer
         self._patient: dict[str, Value] = result.prediction.findings
         self._version = version = result.version
@@ -55,7 +55,7 @@ class NeighboursPresenter:
 
     @cached_property
     def findings(self) -> list[Finding]:
-        """Age and sex lead. In brief, the rest are the strongest of those that the patient has."""
+        """Lists age and sex first. In brief, the rest are the strongest findings that the patient has."""
         hidden = self._result.hidden
         shown = {finding.name: finding for finding in self._version.findings if finding.name not in hidden}
         wanted = ["age", "sex", *(influence["finding"] for influence in self._answer["influences"])]
@@ -77,7 +77,7 @@ class NeighboursPresenter:
 
     @property
     def other(self) -> CaseRow | None:
-        """The nearest whose outcome is not the likeliest, unless it is among the rows."""
+        """Returns the nearest case whose outcome is not the likeliest, unless it is among the rows."""
         other = self._answer["nearest_other"]
         if self.in_full or not other or any(row.number == other["case"] for row in self.rows):
             return None
@@ -101,7 +101,7 @@ class NeighboursPresenter:
 
     @property
     def estimates(self) -> list[tuple[OutcomeMark, int]]:
-        """In 100, for the likeliest few of more than two outcomes."""
+        """Gives the chance in 100 of the likeliest few outcomes, where there are more than two."""
         likeliest = sorted(self._answer["probabilities"].items(), key=lambda each: -each[1])[:MARKS]
         return [(self._marks[name], in_100(each)) for name, each in likeliest] if len(likeliest) > 2 else []
 

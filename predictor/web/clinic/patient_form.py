@@ -1,4 +1,4 @@
-"""The form for one patient, made from a version's findings."""
+"""Builds the form for one patient from a version's findings."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -24,7 +24,7 @@ _TITLES = (_PRESENTATION, _HISTORY, _RISKS, _OWN, *_TESTS.values())
 
 
 class UnchosenRadios(forms.RadioSelect):
-    """Django would start with "Not done" chosen, since its value is empty."""
+    """Starts with no radio chosen. Django would choose "Not done", since its value is empty."""
 
     def format_value(self, value: Any) -> Any:
         return [] if value is None else super().format_value(value)
@@ -49,7 +49,7 @@ class FindingField(forms.Field):
 
     @property
     def is_wide(self) -> bool:
-        """Whether it needs a row of the form to itself."""
+        """Says whether it needs a row of the form to itself."""
         return len(self.finding.options) > 2
 
     def to_python(self, value: str | None) -> Value:
@@ -100,7 +100,7 @@ class PatientForm(Form):
     version = forms.CharField(required=False, widget=forms.HiddenInput)
 
     def __init__(self, model: LoadedVersion, data: QueryDict | None, findings: Mapping[str, Value]) -> None:
-        """`findings` are what the form starts with."""
+        """Builds the fields, with `findings` as their initial values."""
         self.model = model
         version = str(model.version.pk)
         self._overtaken = data is not None and data.get("version") != version
@@ -139,7 +139,7 @@ class PatientForm(Form):
 
     @property
     def used(self) -> list[FieldGroup]:
-        """What can play a part in the result: the history first, and then the tests."""
+        """Returns what can play a part in the result: the history first, and then the tests."""
         return self._groups(field.finding for name, field in self._fields.items() if name in self._inputs)
 
     @property

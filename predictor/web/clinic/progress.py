@@ -1,4 +1,4 @@
-"""The pages that take a work-up forward: recording a result, recording a plan, and closing it."""
+"""Serves the pages that record a work-up's result or plan, and that close it."""
 
 from uuid import UUID
 

@@ -1,4 +1,4 @@
-"""The forms for a work-up's results, its plan and its closing."""
+"""Defines the forms for a work-up's results, its plan and its closing."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -25,7 +25,7 @@ USUAL_PLANS = (
 
 
 class RemovalForm(Form):
-    """It carries the ids of the results that its user was shown, which are the only ones it may end."""
+    """Carries the ids of the results that its user was shown, which are the only ones that it may end."""
 
     shown = forms.RegexField(r"^[0-9]{1,18}( [0-9]{1,18})*$", required=False, widget=forms.HiddenInput)
 
@@ -74,7 +74,7 @@ class ResultForm(RemovalForm):
 
     @property
     def answers(self) -> dict[str, Any]:
-        """The arguments for `results.record`."""
+        """Returns the arguments for `results.record`."""
         showed = self.cleaned_data["showed"]
         graded = self._method == Method.CT and showed in cad_rads.GRADES
         return {
@@ -90,7 +90,7 @@ class ResultForm(RemovalForm):
 
 
 class DecisionForm(Form):
-    """It carries the revision of the work-up that its page showed, so a decision is never made unseen."""
+    """Carries the revision of the work-up that its page showed, so that nobody acts on a stale page."""
 
     revision = forms.IntegerField(widget=forms.HiddenInput)
 

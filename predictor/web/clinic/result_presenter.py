@@ -1,4 +1,4 @@
-"""What the result page shows beyond the sentences: the icon array, the steps, and further tests."""
+"""Presents the result page's icon array, the steps of the estimate, and further tests."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -23,7 +23,7 @@ def signed(points: int) -> str:
 
 @dataclass(frozen=True)
 class StepBar:
-    """One row of the picture of the steps. Each bar starts where the one above it ended."""
+    """Holds one bar of the waterfall chart of the steps. Each starts where the one above it ended."""
 
     step: StepInWords
     before: int | None  # None for the first step
@@ -47,7 +47,7 @@ class StepBar:
 
 @dataclass(frozen=True)
 class Contribution:
-    """How far one finding moves the estimate, against not knowing it."""
+    """Says how far one finding moves the estimate, against not knowing it."""
 
     label: str
     value: str
@@ -56,7 +56,7 @@ class Contribution:
 
     @property
     def width(self) -> int:
-        """In per cent of the picture, whose middle is no contribution."""
+        """Returns the bar's width in per cent of the chart, whose middle stands for no contribution."""
         return round(50 * abs(self.points) / self.full)
 
     @property
@@ -87,7 +87,10 @@ class AdvisedTest:
 class ResultPresenter(ResultWording):
     @property
     def people(self) -> list[tuple[int, float, bool]]:
-        """Each with x, y and whether affected. They fill by column, so that the array reads as a bar too."""
+        """Gives each icon's x, y and whether it is affected.
+
+        They fill by column, so they read as a bar too.
+        """
         return [(at // ROWS, at % ROWS * ROW_HEIGHT, at < self.count) for at in range(100)]
 
     @property
@@ -96,7 +99,7 @@ class ResultPresenter(ResultWording):
 
     @property
     def advised_test(self) -> AdvisedTest | None:
-        """The test that the next step advises, if its result would move the estimate."""
+        """Returns the test that the next step advises, if its result would move the estimate."""
         code = self.advice and self.advice["code"]
         for test in self.answer["next_tests"]:
             if code and test["test"] == NEXT_STEPS[code].test and (after := test["normal_and_abnormal"]):
@@ -109,7 +112,7 @@ class ResultPresenter(ResultWording):
 
     @cached_property
     def contributions(self) -> list[Contribution]:
-        """For an outcome other than coronary disease, strongest first."""
+        """Lists the findings' contributions, strongest first, for an outcome other than coronary disease."""
         recorded = {finding.name: (finding, value) for finding, value in self.recorded.items()}
         points = {
             each["finding"]: self.count - self._in_100(each["probability_without"])
@@ -128,7 +131,7 @@ class ResultPresenter(ResultWording):
 
     @property
     def further_tests(self) -> list[FurtherTest]:
-        """For an outcome other than coronary disease, most informative first."""
+        """Lists the tests not yet done, most informative first, for an outcome that is not coronary."""
         return [self._further(test) for test in self.answer["next_tests"][:MOST_TESTS]]
 
     def _further(self, test: SuggestedTest) -> FurtherTest:
@@ -146,7 +149,7 @@ class ResultPresenter(ResultWording):
 
     @property
     def unused(self) -> list[str]:
-        """What was recorded, and is no part of the estimate."""
+        """Lists the findings that were recorded, but are no part of the estimate."""
         counted = {each["finding"] for each in self.answer["influences"]}
         return [
             f"{finding.label}: {finding.words(value)}"

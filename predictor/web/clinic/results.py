@@ -1,4 +1,4 @@
-"""One assessment: its result, all its neighbours, its letter and its patient's sheet."""
+"""Serves one assessment's result, its nearest cases, its letter and its patient's sheet."""
 
 from uuid import UUID
 

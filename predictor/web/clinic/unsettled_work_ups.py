@@ -1,4 +1,4 @@
-"""The page that settles or splits a work-up which an earlier release left in doubt."""
+"""Serves the page that settles or splits a work-up which an earlier release left in doubt."""
 
 from collections.abc import Sequence
 from uuid import UUID
@@ -23,7 +23,7 @@ from predictor.web.refusals import shown_on
 
 
 class AsShownForm(Form):
-    """Its choices mean nothing if the work-up has changed since they were shown."""
+    """Refuses its choices if the work-up has changed since they were shown."""
 
     shown = forms.CharField(required=False, widget=forms.HiddenInput)
 

@@ -1,3 +1,5 @@
+"""Routes the clinician's pages."""
+
 from django.urls import path
 
 from predictor.web.clinic import (

@@ -1,4 +1,4 @@
-"""The forms about a work-up as a whole. patient_form.py has its findings."""
+"""Defines the forms about a work-up as a whole. patient_form.py has the form for its findings."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -37,10 +37,10 @@ class ReferenceForm(Form):
 
 
 class RecordForm(ReferenceForm):
-    """The reference and the team, on a new patient's form."""
+    """Asks for the reference and the team, on a new patient's form."""
 
     def __init__(self, data: QueryDict | None, reference: str, teams: Sequence[Team]) -> None:
-        """A `reference` that is given cannot be changed."""
+        """Builds the fields. A `reference` that is given cannot be changed."""
         super().__init__(data, initial={"reference": reference})
         if reference:
             self.fields["reference"].disabled = True
@@ -56,7 +56,7 @@ class RecordForm(ReferenceForm):
 
 
 class OpenWorkUpForm(Form):
-    """The question that is asked when a reference turns out to have an open work-up."""
+    """Asks what to do when a reference turns out to have an open work-up."""
 
     def __init__(self, data: QueryDict, work_up: WorkUp, separate: str = "Start a separate work-up") -> None:
         choices = {str(work_up.pk): "Add these findings to it", SEPARATE: separate}
@@ -70,7 +70,7 @@ class OpenWorkUpForm(Form):
 
 
 class ProvenDiseaseForm(Form):
-    """The question that is asked when an earlier work-up of the same reference proved coronary disease."""
+    """Asks whether this is the same patient, when an earlier work-up of the reference proved disease."""
 
     def __init__(self, data: QueryDict, work_up: WorkUp) -> None:
         self._yes = f"yes {work_up.pk}"

@@ -1,4 +1,4 @@
-"""What pages show of a work-up: its notices, assessments, results and plan, and any edit conflicts."""
+"""Presents a work-up's notices, assessments, results and plan, and any edit conflicts."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from predictor.services.work_ups.conclusions import Conclusion
 
 
 class FindingWords:
-    """Words for a work-up's findings, which may include some that its model no longer has."""
+    """Words a work-up's findings, which may include some that its model no longer has."""
 
     def __init__(self, work_up: WorkUp, names: Iterable[str]) -> None:
         others = [] if set(names) <= set(KNOWN) else work_up.version.model.findings
@@ -44,7 +44,7 @@ class ConflictRow:
 def conflict_rows(
     work_up: WorkUp, findings: Sequence[EditConflict] = (), replaced: Sequence[tuple[Result, str]] = ()
 ) -> list[ConflictRow]:
-    """What a change would overwrite. `replaced` pairs each result with words for its replacement."""
+    """Lists what a change would overwrite. `replaced` pairs each result with words for its replacement."""
     words = FindingWords(work_up, (each.finding for each in findings))
     rows = [
         ConflictRow(
@@ -71,7 +71,7 @@ class HistoryEntry:
 
 
 def steps(work_up: WorkUp) -> list[HistoryEntry]:
-    """The work-up's assessments, oldest first, each with what it changed."""
+    """Returns the work-up's assessments, oldest first, each with what it changed."""
     assessments = amendments.history(work_up)
     changes = amendments.changes(assessments)
     words = FindingWords(work_up, (name for change in changes for name in change))
@@ -102,13 +102,13 @@ class WorkUpPresenter:
 
     @property
     def amended(self) -> Prediction | None:
-        """The assessment that this one amends."""
+        """Returns the assessment that this one amends."""
         earlier = (step.assessment for step in self.steps)
         return next((each for each in earlier if each.pk == self.assessment.previous_id), None)
 
     @cached_property
     def results(self) -> list[Result]:
-        """The standing results, with the deciding one first."""
+        """Returns the results in force, with the one that decides the outcome first."""
         return results.standing(self.row)[::-1]
 
     @cached_property

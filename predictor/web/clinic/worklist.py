@@ -1,4 +1,4 @@
-"""The clinic's worklist: a row for each patient, with those who need attention first.
+"""Serves the worklist, which has a row for each patient, with those who need attention first.
 
 A search is posted, and then answered at an ordinary address, so that Back and paging work. The address holds
 a random ticket in place of the patient's reference, which stays in the session.

@@ -1,4 +1,4 @@
-"""What a row of the worklist says of a patient: their conclusion, next step and due date."""
+"""Presents a row of the worklist: the patient's conclusion, next step and due date."""
 
 from django.utils import timezone
 
@@ -17,7 +17,7 @@ class WorklistRow:
 
     @property
     def detail(self) -> str:
-        """For coronary disease, the calcium score and the abnormal tests. Otherwise, what was estimated."""
+        """Gives the calcium score and abnormal tests if coronary, and otherwise what was estimated."""
         latest = self.work_up.latest
         if not latest.version.coronary:
             confirmed = getattr(self.work_up, "confirmed", None)
@@ -31,7 +31,7 @@ class WorklistRow:
         return listed[:1].upper() + listed[1:]
 
     def _next_step(self) -> tuple[str, str]:
-        """The closing, the plan or the advice, whichever holds now, and a few words on where it came from."""
+        """Words the closing, the plan or the advice, whichever holds now, and says where it came from."""
         work_up, code = self.work_up, self.conclusion.code
         advice = NEXT_STEPS[code].label if code else ""
         if work_up.closed:

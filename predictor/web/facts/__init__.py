@@ -1,1 +1,1 @@
-"""A version's facts page, and the figures and charts that every report on a model shares."""
+"""Serves a version's facts page, and builds the figures and charts that every report on a model shares."""

@@ -1,4 +1,4 @@
-"""This module words a coronary version's steps and rules, for the facts page and the report.
+"""Words a coronary version's steps and rules, for the facts page and the report.
 
 Every threshold and ratio is read from `predictor.clinical`, so that this text cannot drift from the rules.
 """

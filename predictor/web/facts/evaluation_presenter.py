@@ -1,4 +1,4 @@
-"""This module puts a validation, a test or monitoring into the same words, tables and charts."""
+"""Puts a validation, a test or monitoring into the same words, tables and charts."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

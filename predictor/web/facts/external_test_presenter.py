@@ -1,4 +1,4 @@
-"""This module puts a test on another dataset into words."""
+"""Puts a test on another dataset into words."""
 
 from dataclasses import dataclass
 from functools import cached_property

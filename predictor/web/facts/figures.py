@@ -1,4 +1,4 @@
-"""This module formats figures, and builds the tables that hold them."""
+"""Formats figures, and builds the tables that hold them."""
 
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
@@ -43,7 +43,7 @@ class Cell:
 
 @dataclass(frozen=True)
 class FigureTable:
-    """This is a table of figures, in which each row's first cell is its heading."""
+    """Holds a table of figures, in which each row's first cell is its heading."""
 
     caption: str
     header: Sequence[str]

@@ -1,4 +1,4 @@
-"""The 150 words that lead a facts page: whom a version is for, what it rests on, and how far to trust it."""
+"""Writes a facts page's summary: whom a version is for, what it rests on, and how far to trust it."""
 
 from collections.abc import Iterator
 

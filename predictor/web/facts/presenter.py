@@ -1,4 +1,4 @@
-"""This module presents a version's data, method, tests and limits, for the facts page and the report."""
+"""Presents a version's data, method, tests and limits, for the facts page and the report."""
 
 import math
 from collections.abc import Iterator, Mapping

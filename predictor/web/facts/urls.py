@@ -1,3 +1,5 @@
+"""Routes a version's facts page and its charts."""
+
 from django.urls import path
 
 from predictor.web.facts import views

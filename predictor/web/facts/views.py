@@ -1,4 +1,4 @@
-"""A version's facts page, after TRIPOD+AI and the Model Facts label."""
+"""Serves a version's facts page, which follows TRIPOD+AI and the Model Facts label."""
 
 from django.http import HttpResponse
 from django.shortcuts import render
