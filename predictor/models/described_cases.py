@@ -4,7 +4,7 @@ import numpy as np
 from django.db import models
 
 from predictor.clinical.cases import Cases
-from predictor.clinical.diagnosis import Outcome
+from predictor.clinical.diagnosis import CoronaryOutcome, Outcome
 from predictor.clinical.finding import Finding, StoredFinding
 from predictor.clinical.known import stored_finding
 
@@ -41,7 +41,7 @@ class DescribedCases(models.Model):
 
     @cached_property
     def outcome(self) -> Outcome:
-        return Outcome(self.coronary, self.outcome_name, tuple(self.class_counts))
+        return (CoronaryOutcome if self.coronary else Outcome)(self.outcome_name, tuple(self.class_counts))
 
     @cached_property
     def findings(self) -> tuple[Finding, ...]:

@@ -91,9 +91,14 @@ class Prediction(models.Model):
     def chance(self) -> float:
         return self.as_chance(self.probability)
 
+    @property
+    def after_chance(self) -> str:
+        return self.version.outcome.after_chance(self.chance_of)
+
     def as_chance(self, probability: float) -> float:
         """Turns one of its stored probabilities into that of `chance_of`."""
-        return probability if self.version.coronary or self.diagnosis == self.chance_of else 1 - probability
+        of_the_event = self.version.outcome.reported_class(self.diagnosis) == self.chance_of
+        return probability if of_the_event else 1 - probability
 
     @property
     def reference(self) -> str:

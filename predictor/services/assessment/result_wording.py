@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from predictor.clinical import chain, guideline, next_step, ruling_out
-from predictor.clinical.diagnosis import INTENDED_USE, in_100
+from predictor.clinical.diagnosis import in_100
 from predictor.clinical.finding import Finding, InvalidValue, Value
 from predictor.clinical.investigations import INVESTIGATIONS, SIGNS
 from predictor.clinical.known import KNOWN
@@ -58,7 +58,7 @@ class ResultWording:
     @property
     def whose(self) -> str:
         """Completes the sentence that starts "About 70 in 100", naming the population that it is for."""
-        have = "it" if self.version.coronary else f"the outcome “{self.prediction.chance_of}”"
+        have = self.version.outcome.noun(self.prediction.chance_of)
         group = self.version.population.rstrip(". ") or f"the model's {self.version.rows:,} past cases"
         return f"patients like this one have {have}, in this group: {group}."
 
@@ -166,12 +166,6 @@ class ResultWording:
             return f"Of the {sum(counts.values()):,} most alike, {counts['present']:,} had disease."
         parts = [f"{count:,} “{words(name)}”" for name, count in counts.items() if count]
         return f"Of the {sum(counts.values()):,} most alike, the outcomes were {_listed(parts)}."
-
-    @property
-    def intended_use(self) -> str:
-        if self.version.coronary:
-            return INTENDED_USE
-        return f"This estimates “{self.version.outcome.name}”. It has no regulatory clearance."
 
 
 def described(prediction: Prediction) -> dict[Finding, Value]:

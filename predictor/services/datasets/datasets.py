@@ -80,10 +80,7 @@ def cases_of(dataset: Dataset) -> Cases:
 
 
 def same_outcome(first: DescribedCases, second: DescribedCases) -> bool:
-    return (first.coronary, first.outcome_name.casefold()) == (
-        second.coronary,
-        second.outcome_name.casefold(),
-    )
+    return first.outcome.is_same_as(second.outcome)
 
 
 def check_same_outcome(first: DescribedCases, second: DescribedCases) -> None:

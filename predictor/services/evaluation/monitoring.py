@@ -329,8 +329,9 @@ class Monitor:
 
     def _both_probabilities(self, diagnoses: Ints, risks: Floats) -> Floats:
         """Returns both classes' probabilities. The stored one is of disease, or of the diagnosis."""
-        if not self.version.coronary:
-            risks = np.where(diagnoses == 1, risks, 1 - risks)
+        outcome = self.version.outcome
+        reported = np.array([outcome.reported_class(each) for each in outcome.diagnoses])
+        risks = np.where((reported == outcome.classes[1])[diagnoses], risks, 1 - risks)
         return np.column_stack([1 - risks, risks])
 
 

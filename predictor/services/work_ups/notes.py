@@ -67,7 +67,7 @@ def letter(assessment: Prediction) -> Document:
         notices=[str(notice) for notice in work_ups.notices(assessment)],
         sections=[section for section in sections if section.lines or section.lead],
         small_print=[
-            *([result.intended_use] if result.estimate_applies else []),
+            *([result.version.outcome.intended_use] if result.estimate_applies else []),
             f"Assessed by {assessment.user.username} on {day_words(assessment.created_at)}, with HeartDSS, "
             f"{result.version}. Assessment {assessment.pk}",
         ],
@@ -84,12 +84,12 @@ def _last_entry(assessment: Prediction, standing: list[Result]) -> tuple[datetim
 
 
 def _headline(conclusion: Conclusion, standing: list[Result]) -> str:
-    confirmed = standing and not conclusion.assessment.version.coronary
+    confirmed = standing and not conclusion.kind
     return f"{results.in_words(standing[0])} (confirmed)" if confirmed else conclusion.headline
 
 
 def _grounds(result: ResultWording, conclusion: Conclusion, standing: list[Result]) -> Iterator[str]:
-    if result.version.coronary:
+    if result.version.outcome.angiograms:
         yield from (f"{results.in_words(each)}. {results.day_in_words(each)}." for each in standing)
     elif standing:
         return
@@ -155,8 +155,8 @@ def _method(result: ResultWording, conclusion: Conclusion, standing: list[Result
         yield from (f"Adding {step.label} ({step.source}): {step.count} in 100." for step in later)
         yield from result.notes
     else:
-        of = "" if result.version.coronary else f" for “{result.prediction.chance_of}”"
-        compared = f"A comparison with {result.version.rows:,} past cases gave {result.count} in 100{of}."
+        chance = f"{result.count} in 100{result.prediction.after_chance}"
+        compared = f"A comparison with {result.version.rows:,} past cases gave {chance}."
         yield " ".join([compared, *result.notes])
     if any(each.outcome for each in standing):
-        yield f"The {'angiogram' if result.version.coronary else 'confirmed outcome'} replaces this estimate."
+        yield "The confirmed result replaces this estimate."

@@ -68,7 +68,7 @@ def sheet(work_up: WorkUp) -> Document:
         return Document(TITLE, [], [notice], [AMBULANCE], [])
     standing = results.standing(work_up)
     # Earlier rules could reassure despite a positive test, and the patient cannot weigh a caution about that.
-    outdated = latest.version.coronary and conclusion.estimate_stands and not latest.advice_code
+    outdated = latest.advice and conclusion.estimate_stands and not latest.advice_code
     has_chance = conclusion.estimate_stands and not outdated and not any(each.outcome for each in standing)
     if not latest.version.coronary:
         lead = f"We checked for: {latest.version.outcome.name}."
@@ -115,7 +115,7 @@ def _abnormal_tests(assessment: Prediction) -> Iterator[str]:
 
 def _chance(assessment: Prediction) -> Section:
     count = in_100(assessment.chance)
-    what = "a narrowed artery" if assessment.version.coronary else f"the result “{assessment.chance_of}”"
+    what = assessment.version.outcome.noun_for_patients(assessment.chance_of)
     lines = [
         f"The other {100 - count} {'does' if count == 99 else 'do'} not. The dark dots show those who do.",
         "A computer worked this out from your results. It is a guide, not a sure answer.",

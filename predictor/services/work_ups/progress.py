@@ -33,7 +33,7 @@ def update(work_up: WorkUp) -> None:
     """Sets the derived fields of a locked work-up, which the caller then saves."""
     results = Result.objects.filter(work_up=work_up.pk).in_force()
     news = _has_news_since_closing(work_up)
-    angiography = results if work_up.version.coronary else []
+    angiography = results if work_up.version.outcome.angiograms else []
     work_up.angiogram_conclusion = concluded = _conclude(work_up, angiography) if angiography else None
     if concluded and work_up.closed == Closed.COMPLETED and not news:  # by an earlier release
         concluded.update({"advice": _NO_ADVICE, "prompts": [], "alternative": None, "rules": None})

@@ -135,7 +135,7 @@ def settle_outcome(work_up: WorkUp) -> None:
 def in_words(result: Result) -> str:
     """Words a result, such as “CT coronary angiography: CAD-RADS 3, narrowing of 50 to 69%”."""
     described = result.work_up.version.outcome
-    if not described.coronary:
+    if not described.angiograms:
         return f"{described.name}: {result.outcome}"
     test = result.get_method_display() or "Angiography, method not stated"
     if result.cad_rads:
@@ -150,7 +150,7 @@ def day_in_words(result: Result) -> str:
 def _checked_outcome(work_up: WorkUp, outcome: str, method: str, cad_rads: str) -> str:
     """Returns the outcome that was given, or that follows from the grade."""
     described = work_up.version.outcome
-    if method and not described.coronary:
+    if method and method not in described.angiograms:
         raise Invalid("Only coronary disease is confirmed by angiography.", field="confirmed_by")
     if not cad_rads:
         if outcome not in described.classes:

@@ -6,7 +6,7 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
 
-from predictor.clinical.diagnosis import BAND_EDGES, CORONARY_MEANING
+from predictor.clinical.diagnosis import BAND_EDGES
 from predictor.learning.validation import verdicts
 from predictor.models import Dataset
 from predictor.services import audit
@@ -38,7 +38,6 @@ def report(request: SignedIn, model: str, number: int) -> HttpResponse:
         "tolerances": {"auc": verdicts.AUC_TOLERANCE, "points": round(100 * verdicts.RATE_TOLERANCE)},
         "most_missed": f"{BAND_EDGES[0]:.0%}",
         "release": release_of("heartdss"),
-        "coronary_meaning": CORONARY_MEANING,
     }
     response = render(request, "report/report.html", context)
     response["Content-Disposition"] = (

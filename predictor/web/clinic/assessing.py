@@ -9,7 +9,6 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
 from predictor.clinical import references
-from predictor.clinical.diagnosis import INTENDED_USE
 from predictor.models import Prediction, Team, WorkUp
 from predictor.models.work_up import Unsettled
 from predictor.services import audit
@@ -178,6 +177,5 @@ def _page(
         "form": form,
         "version": form.model.version,
         "previous": previous,
-        "intended_use": INTENDED_USE,
     }
     return render(request, template, context)

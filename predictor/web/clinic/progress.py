@@ -24,7 +24,7 @@ def record_result(request: SignedIn, key: UUID) -> HttpResponse:
     assessment = _to_change(request, key)
     work_up, conflicts = assessment.work_up, []
     method = ""
-    if work_up.version.coronary:
+    if work_up.version.outcome.angiograms:
         method = Method.INVASIVE if request.GET.get("method") == Method.INVASIVE else Method.CT
     form = ResultForm(posted(request), work_up, method)
     if form.is_valid():

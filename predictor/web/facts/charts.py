@@ -66,7 +66,7 @@ def images(charts_of: Callable[..., Iterable[Chart]]) -> View:
 def of_report(report: Evaluation, outcome: Outcome) -> list[Chart]:
     event = None
     if len(outcome.classes) == 2:
-        event = "disease" if outcome.coronary else f"“{outcome.classes[1]}”"
+        event = outcome.noun(outcome.classes[1])
     makers = {"roc": _roc, "calibration": _calibration, "decision_curve": _decision_curve}
     return [make(report, event) for key, make in makers.items() if report.get(key)]
 

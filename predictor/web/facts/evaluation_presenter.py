@@ -79,7 +79,7 @@ class EvaluationPresenter:
         rates = self.report["rates"]
         if rates["observed"] is None or rates["predicted"] is None:
             return ""
-        event = "had disease" if self.version.coronary else f"were “{self.version.outcome.classes[1]}”"
+        event = f"had {self.version.outcome.noun(self.version.outcome.classes[1])}"
         return (
             f"In all, {figures.share(rates['observed'])} of the {self.report['cases']:,} "
             f"{self._tested}patients {event}, and the estimates averaged {figures.share(rates['predicted'])}."

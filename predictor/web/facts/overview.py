@@ -18,13 +18,7 @@ def overview(facts: FactsPresenter) -> dict[str, str]:
 
 def _use(facts: FactsPresenter) -> Iterator[str]:
     version = facts.version
-    if version.coronary:
-        yield (
-            "Adults with stable chest pain or breathlessness, and no known coronary disease. It estimates "
-            "the chance of obstructive disease now. It is not for acute pain or screening."
-        )
-    else:
-        yield f"It estimates “{version.outcome_name}”, and answers no other question."
+    yield version.outcome.use_in_brief
     if population := version.population.rstrip(". "):
         yield f"Its population: {population}."
 

@@ -65,16 +65,6 @@ class FactsPresenter:
         return ChainPresenter(self.version, self.datasets) if self.version.coronary else None
 
     @property
-    def intended_use(self) -> str:
-        if self.version.coronary:
-            return diagnosis.INTENDED_USE
-        return (
-            f"This gives the likeliest answer to “{self.version.outcome_name}”, and its probability, from "
-            "the most similar past cases. It is not for any other question, or for patients unlike those "
-            "that it learned from, and it has no regulatory clearance."
-        )
-
-    @property
     def classes(self) -> FigureTable:
         return figures.classes(self.version)
 

@@ -105,7 +105,7 @@ def test_a_sample_is_declared(desk, bundled, monkeypatch):
 def test_another_outcome_is_worded_as_itself(admin, ward):
     rhythm_model(admin)
     page = ward.open("/models/rhythm/versions/1/")
-    assert "likeliest answer to “Rhythm”" in page.text
+    assert "This estimates “Rhythm”" in page.text
     assert MARKUP in page.text
     assert MARKUP not in page.response.content.decode()
     assert not re.search("coronary|angiograph|disease|sensitivity", page.text, re.IGNORECASE)

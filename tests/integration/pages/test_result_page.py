@@ -39,7 +39,8 @@ def test_the_words_and_the_icon_array_give_the_stored_probability(signed_in):
     )
     assert people == {"affected": count, None: 100 - count}
     assert "Obstructive coronary artery disease is likely" in page.text
-    whose = f"About {count} in 100 patients like this one have it, in this group: {statlog.POPULATION}."
+    whose = f"About {count} in 100 patients like this one have obstructive disease, in this group: "
+    whose += f"{statlog.POPULATION}."
     assert page.text.count(f"{whose} 95% interval: {low} to {high} in 100.") == 1
 
 

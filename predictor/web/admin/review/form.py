@@ -85,7 +85,7 @@ class ReviewForm(Form):
         super().__init__(data, initial=stated)
         self.reading = dataset.read_as or Reading()
         # Another outcome's classes are the file's own, and are shown as they are written.
-        self.stated_outcome = CORONARY if self.before.coronary else Outcome(False, dataset.outcome_name, ())
+        self.stated_outcome = CORONARY if self.before.coronary else Outcome(dataset.outcome_name, ())
         self.confirming = "confirm" in self.data
         for name in STATEMENT:
             self.fields[name].required = self.confirming
