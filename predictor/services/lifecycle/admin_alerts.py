@@ -129,7 +129,8 @@ def _of_live(model: LiveModel) -> Iterator[Alert]:
     except Unavailable as error:
         yield Alert(AlertCode.CANNOT_BE_OPENED, str(error), version)
         return
-    if moved := [each.label for each, seen in in_use if seen["drift"] and seen["drift"]["level"] == "marked"]:
+    moved = [each.label for each, seen in in_use if seen["drift"] and seen["drift"]["level"] == "marked"]
+    if moved and not version.shifted:  # a shifted version is meant for patients who are unlike its cases
         reference = listed([f"“{each}”" for each in model.all_versions.reference_datasets])
         message = f"The patients of {version} differ markedly from those of {reference} in {listed(moved)}."
         yield Alert(AlertCode.DRIFT, message, version)

@@ -1,6 +1,7 @@
 """The dataset of a site's own work-ups, of whom only some were tested."""
 
 import pandas as pd
+import pytest
 
 from predictor.models import Dataset, TrainingRun
 from predictor.services.work_ups import outdated_cases
@@ -46,6 +47,15 @@ def test_drift_is_measured_from_the_patients_that_it_was_recalibrated_to(admin_a
     assert "Age" in alerts(admin_api)["drift"]["message"]
     withdrawing = desk.open(f"/admin/datasets/{version['calibration_dataset']}/withdraw/").text
     assert "Recalibrated on it: coronary version 2" in withdrawing
+
+
+@pytest.mark.parametrize("target", [{"start": "guideline"}, {"prevalence": 0.1}])
+def test_a_version_that_is_meant_for_other_patients_raises_no_drift_alert(admin_api, admin, target):
+    untested(admin, made_up.hospital(40).assign(max_heart_rate=190))
+    assert "drift" in alerts(admin_api)
+    admin_api.call("post", f"{V1}recalibrate/", target, expect=202)
+    admin_api.call("post", f"{V2}activate/", {"reason": "A clinic"})
+    assert "drift" not in alerts(admin_api)
 
 
 def test_monitoring_says_how_many_were_tested(admin_api, desk, admin):
