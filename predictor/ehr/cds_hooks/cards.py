@@ -134,7 +134,7 @@ def _open_work_up(work_up: WorkUp, prefetched: record.Record) -> Card:
         paragraphs,
         "Open the work-up",
         f"about {work_up.pk}",
-        INDICATORS.get(conclusion.urgency, "warning" if has_warning else "info"),
+        INDICATORS.get(conclusion.urgency or work_up.urgency, "warning" if has_warning else "info"),
     )
 
 

@@ -1,11 +1,11 @@
 """After an upgrade, a waiting patient is marked if today's rules would give them a graver answer."""
 
-from itertools import compress, islice
+from itertools import islice
 
 import numpy as np
 
 from predictor.clinical.diagnosis import BANDS
-from predictor.clinical.next_step import SOON
+from predictor.clinical.next_step import SOON, URGENCIES
 from predictor.models import DiagnosticModel, WorkUp
 from predictor.models.work_up import WorkUpStatus
 from predictor.services.assessment import scoring
@@ -31,17 +31,21 @@ def mark(model: DiagnosticModel) -> int:
     while page := list(islice(keys, ROWS_AT_A_TIME)):
         work_ups = WorkUp.objects.filter(pk__in=page).select_related("latest").defer("latest__answer")
         graver = _graver(version, list(work_ups))
-        marked += WorkUp.objects.filter(pk__in=[each.pk for each in graver]).update(needs_reassessment=True)
+        marked += WorkUp.objects.bulk_update(graver, ["needs_reassessment", "urgency"])
     return marked
 
 
 def _graver(version: LoadedVersion, work_ups: list[WorkUp]) -> list[WorkUp]:
-    """Returns the work-ups whose diagnosis would be higher, or whose next step is due today or soon."""
+    """Marks and returns the graver work-ups, unsaved. An urgent one takes its new place on the worklist."""
     patients = np.array([_codes(version, each) for each in work_ups])
     results = version.scorer.score(patients)
     assert results.decisions
     higher = results.diagnoses > [BANDS.index(each.diagnosis) for each in work_ups]
-    return list(compress(work_ups, higher | (results.decisions.next.urgencies <= SOON)))
+    for work_up, is_higher, urgency in zip(work_ups, higher, results.decisions.next.urgencies, strict=True):
+        work_up.needs_reassessment = bool(is_higher or urgency <= SOON)
+        if urgency <= SOON:
+            work_up.urgency = URGENCIES[urgency]
+    return [each for each in work_ups if each.needs_reassessment]
 
 
 def _codes(version: LoadedVersion, work_up: WorkUp) -> list[float]:

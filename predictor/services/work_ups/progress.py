@@ -37,14 +37,15 @@ def update(work_up: WorkUp) -> None:
     work_up.angiogram_conclusion = concluded = _conclude(work_up, angiography) if angiography else None
     if concluded and work_up.closed == Closed.COMPLETED and not news:  # by an earlier release
         concluded.update({"advice": _NO_ADVICE, "prompts": [], "alternative": None, "rules": None})
-    work_up.urgency = _urgency(work_up, news=news)
+    if work_up.status == WorkUpStatus.CONFIRMED or work_up.closed:
+        work_up.needs_reassessment = False
+    if concluded or not work_up.needs_reassessment:  # otherwise it keeps the urgency that it was marked with
+        work_up.urgency = _urgency(work_up, news=news)
     made = list(Plan.objects.filter(work_up=work_up.pk))
     work_up.plan = made[-1] if made else None
     work_up.plan_overtaken = bool(made) and _is_overtaken(made[-1], work_up)
     pending = made and not work_up.plan_overtaken and not work_up.closed
     work_up.due = made[-1].due if pending else None
-    if work_up.status == WorkUpStatus.CONFIRMED or work_up.closed:
-        work_up.needs_reassessment = False
     _update_audit_figures(work_up, angiography, made)
 
 

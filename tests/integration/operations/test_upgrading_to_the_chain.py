@@ -115,6 +115,19 @@ def test_a_waiting_patient_is_marked_if_the_answer_would_now_be_graver(upgraded)
     assert not {"Mild", "Confirmed", "Void", "Example: grave"} & upgraded.marked
 
 
+def test_a_marked_patient_is_as_urgent_as_todays_rules_say_until_assessed_again(upgraded):
+    def urgent(urgency):
+        rows = query(upgraded.site, "SELECT reference FROM predictor_workup WHERE urgency = %s", urgency)
+        return {reference for (reference,) in rows}
+
+    address = f"predictions/{NAMED['ST elevation']['id']}/"
+    upgraded.api.put(f"{address}plan/", json={"code": "ct_angiography"}).raise_for_status()
+    assert "ST elevation" in urgent("today")
+    assert "Grave" in urgent("soon")
+    upgraded.api.post(f"{address}amend/", json={"findings": {"st_depression": 0}}).raise_for_status()
+    assert "ST elevation" not in urgent("today")
+
+
 def test_assessing_a_marked_patient_again_takes_the_mark_away(upgraded):
     address = f"predictions/{NAMED['Grave']['id']}/"
     assert upgraded.get(address)["work_up"]["needs_reassessment"]
@@ -161,6 +174,24 @@ def test_a_recalibration_is_fitted_again_or_else_kept_and_flagged(upgraded):
     assert no_dataset is None
     assert new.items() >= old.items()
     assert upgraded.alerts("not_recalibrated") == ["to-withdrawn"]
+
+
+def test_a_recalibration_whose_dataset_is_damaged_is_kept_and_flagged(new_site):
+    site = earlier_site(new_site, fixture=FIXTURE)
+    query(
+        site,
+        "UPDATE predictor_blob SET content = %s WHERE id IN (SELECT cases_id FROM predictor_dataset d "
+        "JOIN predictor_version ON calibration_dataset_id = d.id)",
+        b"damaged",
+    )
+    query(site, "UPDATE predictor_diagnosticmodel SET live_version_id = NULL WHERE name != 'to-dataset'")
+    site.command("prepare")
+    headers = {"Authorization": f"Bearer {site.command('create_token', 'api-admin').stdout.strip()}"}
+    upgraded = Upgraded(site, site.start("web").browser(f"{site.url}/api/v1/", headers=headers), set())
+    old, new = upgraded.get("models/to-dataset/versions/2/"), upgraded.live("to-dataset")
+    assert (new["start"], new["calibration_dataset"]) == ("cases", None)
+    assert new["calibration"].items() >= old["calibration"].items()
+    assert upgraded.alerts("not_recalibrated") == ["to-dataset"]
 
 
 def test_the_papers_knn_and_a_retired_model_get_no_successor(upgraded):
