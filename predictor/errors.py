@@ -1,4 +1,4 @@
-"""What every layer may raise or catch."""
+"""Defines the errors that every layer may raise or catch."""
 
 
 class ForTheUser(Exception):

@@ -205,7 +205,7 @@ class Chain:
         return applying | ({RECALIBRATION: []} if self.settings.recalibration else {})
 
     def _prevalence_shift(self) -> float:
-        """Bayes' rule, if the findings of those with and without disease stay as they are."""
+        """Moves the log-odds from the cases' prevalence to the stated one, by Bayes' rule."""
         stated = CLINIC_PREVALENCE if self.settings.start == "guideline" else self.settings.prevalence
         return math.log(stated / (1 - stated) * (1 - self._case_rate) / self._case_rate) if stated else 0
 

@@ -1,4 +1,4 @@
-"""A training run with nested validation, as steps that any worker can take in any order.
+"""Trains a model with nested validation, in steps that any worker can take in any order.
 
 Step 0 trains the model itself. Each later step repeats all of that without one fold, and scores the fold.
 `coronary` says that the outcome is coronary disease, to which the chain and the clinical rules apply.
@@ -70,13 +70,13 @@ def _thread_pools() -> ThreadpoolController:
 
 @contextmanager
 def _algebra_on_one_thread() -> Iterator[None]:
-    """The matrices are small, and BLAS's spinning threads make them far slower on a busy machine."""
+    """Limits BLAS to one thread, as its spinning threads slow small matrices on a busy machine."""
     with _thread_pools().limit(limits=1):
         yield
 
 
 def plan(cases: Cases, options: TrainingOptions, *, coronary: bool = False) -> int:
-    """The number of validation folds. Raises TrainingError if no model can be trained."""
+    """Returns the number of validation folds. Raises TrainingError if no model can be trained."""
     return Learner(cases, options, coronary=coronary).design.fold_count
 
 
@@ -84,7 +84,7 @@ def plan(cases: Cases, options: TrainingOptions, *, coronary: bool = False) -> i
 def run_step(
     cases: Cases, options: TrainingOptions, step: int, on_generation: OnGeneration, *, coronary: bool = False
 ) -> bytes:
-    """`on_generation` is also called between the fits that follow the search, so that it can cancel them."""
+    """Runs one step. `on_generation` is also called between fits, so that it can cancel them."""
     learner = Learner(cases, options, coronary=coronary)
     known, unseen = _split(learner, step - 1)
     candidates = learner.design.candidates
@@ -124,7 +124,10 @@ def finish(
     coronary: bool = False,
     checkpoint: Callable[[], None] = lambda: None,
 ) -> Trained:
-    """From each step's result, in the steps' order. `checkpoint` is called between fits, and may cancel."""
+    """Builds the model from the steps' results, which are in the steps' order.
+
+    `checkpoint` is called between fits, and may cancel.
+    """
     learner = Learner(cases, options, coronary=coronary)
     (final, arrays), *others = steps = [archive.unpack(result, FORMAT) for result in results]
     if any(header["format"] < FORMAT for header, _ in steps):
@@ -137,7 +140,7 @@ def finish(
 
 
 def train(cases: Cases, options: TrainingOptions, *, coronary: bool = False) -> Trained:
-    """The whole run, in this process."""
+    """Does the whole run in this process."""
     steps = range(plan(cases, options, coronary=coronary) + 1)
     results = [run_step(cases, options, step, lambda *_: None, coronary=coronary) for step in steps]
     return finish(cases, options, results, coronary=coronary)
@@ -179,7 +182,7 @@ def restart(
 
 
 def _split(learner: Learner, fold: int) -> tuple[Cases, Cases]:
-    """The validated cases outside a fold, and those in it."""
+    """Returns the validated cases outside a fold, and those in it."""
     rows, held_out = learner.design.rows, learner.design.folds == fold
     return learner.cases.rows(rows[~held_out]), learner.cases.rows(rows[held_out])
 

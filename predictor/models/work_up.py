@@ -17,7 +17,7 @@ class WorkUpStatus(models.TextChoices):
 
 
 class Closed(models.TextChoices):
-    """These are the reasons why a work-up can end. Closing records no outcome."""
+    """Lists the reasons why a work-up can end. Closing records no outcome."""
 
     DISCHARGED = "discharged", "Discharged"
     REFERRED = "referred", "Referred on"
@@ -29,7 +29,7 @@ CLOSING_REASONS = (Closed.DISCHARGED, Closed.REFERRED, Closed.DID_NOT_ATTEND)
 
 
 class Unsettled(models.TextChoices):
-    """These are the doubts that an upgrade can find in a work-up, and that only a person can resolve."""
+    """Lists the doubts that an upgrade can find in a work-up, and that only a person can resolve."""
 
     BRANCHES = "branches"  # an assessment was amended more than once
     REFERENCES = "references"  # its assessments name different patients

@@ -1,1 +1,1 @@
-"""The one neighbour kernel, and the index that feeds it."""
+"""Holds the compiled nearest-neighbour search, and the index that it searches."""

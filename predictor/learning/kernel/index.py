@@ -1,4 +1,4 @@
-"""Stored cases laid out for the neighbour kernel, and the way to ask it.
+"""Lays out the stored cases for the nearest-neighbour search, and builds its queries.
 
 The layout is the same for every distance. A *view* gives one distance: a weight for each column, the value
 that fills its gaps, and any linear scores whose differences are added. So a new subset, fold or pattern of
@@ -31,7 +31,7 @@ _NO_SHIFTS = np.empty((0, 0), np.float32)
 
 
 def first_of(voters: Ints, count: int) -> Ints:
-    """The `count` nearest voters, in order. It moves them to the front of `voters`."""
+    """Returns the `count` nearest voters, in order. It moves them to the front of `voters`."""
     if len(voters) > 4 * count:
         voters.partition(count)
         voters = voters[:count]
@@ -40,7 +40,7 @@ def first_of(voters: Ints, count: int) -> Ints:
 
 
 def rows_of(voters: Ints) -> Ints:
-    """Each voter's row among the index's points. The -1 for no voter gives one beyond them all."""
+    """Returns each voter's row among the index's points. The -1 for no voter gives one beyond them all."""
     return voters & _LOW_HALF
 
 
@@ -58,7 +58,7 @@ def queries(
     value: ArrayLike = 0,
     equal: bool = True,
 ) -> Ints:
-    """One query for each combination that the arguments broadcast to. Keep each view's together."""
+    """Makes a query for each combination that the arguments broadcast to. Keep each view's together."""
     asked = np.empty((*np.broadcast(points, views, tag, value).shape, 7), np.int64)
     for column, part in enumerate((points, views, k, euclidean, tag, value, equal)):
         asked[..., column] = part
@@ -87,7 +87,7 @@ def plain_views(weights: ArrayLike, fills: ArrayLike = 0) -> Singles:
 
 
 def arrange(points: Singles, importance: Floats, score: Floats | None = None) -> Ints:
-    """An order of the rows in which each leaf, and each node above it, is compact: that of a k-d tree.
+    """Orders the rows as a k-d tree does, so that each leaf, and each node above it, is compact.
 
     `score` holds the coefficients, by column, of the usual view's first score. Each leaf is sorted by it,
     which lets a search skip most of the leaf's cases.
@@ -112,7 +112,7 @@ def arrange(points: Singles, importance: Floats, score: Floats | None = None) ->
 
 
 def _halved(points: Singles, nodes: Ints, size: int) -> Ints:
-    """`nodes` are node by row. Each is split at the middle of its widest column.
+    """Splits each of `nodes` (node by row) at the middle of its widest column.
 
     Many cases may have that middle value, as in a category. The next widest columns then part them, or else
     the two halves would overlap, and a search would have to read both.
@@ -126,7 +126,7 @@ def _halved(points: Singles, nodes: Ints, size: int) -> Ints:
 
 
 def _grouped(rows: Singles, size: int) -> Singles:
-    """Row by column becomes group by column by member. The last row repeats to fill the last group."""
+    """Reshapes row by column into group by column by member. The last row repeats to fill the last group."""
     padded = np.concatenate([rows, np.repeat(rows[-1:], -len(rows) % size, axis=0)])
     groups = padded.reshape(len(padded) // size, size, rows.shape[1]).transpose(0, 2, 1)
     # A load that straddles two cache lines takes twice as long.
@@ -137,7 +137,7 @@ def _grouped(rows: Singles, size: int) -> Singles:
 
 
 def _boxes(leaves: Singles, fills: Singles) -> tuple[Singles, Ints]:
-    """Each node's boxes, root first; and for each tier, its first node and its number of boxes."""
+    """Returns each node's boxes, root first, and each tier's first node and number of boxes."""
     if len(leaves) == 1:
         return np.empty((0, leaves.shape[1], 2, WIDTH), np.float32), np.empty((0, 2), np.int64)
     gaps = np.isnan(leaves).any(axis=2)
@@ -203,7 +203,7 @@ class Index:
         return found
 
     def nearest(self, points: Singles, views: Singles, view_of: Ints, count: int, *, euclidean: bool) -> Ints:
-        """Point by neighbour: exactly `count` voters for each point, nearest first."""
+        """Returns exactly `count` voters for each point, nearest first, as point by neighbour."""
         asked = queries(np.arange(len(points)), view_of, count, euclidean=euclidean)
         voters = np.empty((len(points), count), np.int64)
         at_once = max(MOST_LISTED // self.size, 16)  # as every case may tie

@@ -1,4 +1,4 @@
-"""The neighbour kernel: for each query, the k nearest stored cases, with all that tie, and their vote.
+"""Finds each query's k nearest stored cases, with all that tie, and counts their vote.
 
 Cases lie in leaves, column by column, and are measured WIDTH at a time. A small table is one leaf. Above a
 large one's leaves stands a tree of bounding boxes, so that most are never read. index.py builds the arrays.
@@ -84,13 +84,13 @@ class Found(NamedTuple):
     listing: Ints  # the first few queries by voter, in no order and as far as there is room
 
     def winners(self) -> Ints:
-        """By query, the class with most votes. A tie goes to the last of them, so never to "absent"."""
+        """Returns each query's class with most votes. A tie goes to the last, so never to "absent"."""
         if self.votes.shape[1] == 2:  # several times quicker than argmax along so short an axis
             return (self.votes[:, 1] >= self.votes[:, 0]).astype(np.int64)
         return self.votes.shape[1] - 1 - self.votes[:, ::-1].argmax(axis=1)
 
     def voters(self, query: int) -> Ints:
-        """All of a listed query's voters, in no order."""
+        """Returns all of a listed query's voters, in no order."""
         return self.listing[query, : int(self.summary[query, VOTERS])]
 
 
@@ -153,7 +153,7 @@ def _find_each(
 
 @_inlined
 def _aligned(room: Singles) -> Singles:
-    """From its first whole cache line on. A load or store that straddles two takes twice as long."""
+    """Aligns the array to a cache line. A load or store that straddles two takes twice as long."""
     return room[-np.int64(room.ctypes.data) % 64 // 4 :]
 
 
@@ -223,7 +223,7 @@ def _collect_nearest(tree: Tree, batch: QueryBatch, query: int, scratch: _Scratc
 
 @step
 def _rows_in_reach(tree: Tree, leaf: int, scratch: _Scratch, spare: float, scores: int) -> tuple[int, int]:
-    """The first, and the number, of a leaf's rows that have a case within `spare` of the query's score."""
+    """Returns the start and count of a leaf's rows that have a case within `spare` of the query's score."""
     _, columns, rows, _ = tree.leaves.shape
     first, end = rows, 0
     for row in range(rows):
@@ -261,7 +261,10 @@ def _measure_rows(
 def _count_votes(
     tree: Tree, batch: QueryBatch, query: int, scratch: _Scratch, voters: int, found: Found
 ) -> None:
-    """Euclidean votes are equal. Others fall linearly with distance, to nothing just beyond the k-th."""
+    """Counts the votes.
+
+    Euclidean ones are equal. Others fall linearly with distance, to nothing just beyond the k-th.
+    """
     k, euclidean, near = batch.queries[query, K], batch.queries[query, EUCLIDEAN] != 0, scratch.near
     votes, summary, nearest, listing = found
     fall = 0.0
@@ -327,7 +330,7 @@ def _add_column(
 
 @step
 def _score_leaf(tree: Tree, leaf: int, views: Singles, view: int, scratch: _Scratch, used: int) -> None:
-    """Each case's linear scores, two at a time, which the processor manages as quickly as one."""
+    """Works out each case's linear scores two at a time, which is as quick as one at a time."""
     leaves, kinds, scored = tree.leaves, tree.kinds, scratch.scored
     columns, rows, scores = leaves.shape[1], leaves.shape[2], views.shape[1] - SCORES
     scratch.scored_for[leaf] = view
@@ -351,7 +354,7 @@ def _score_leaf(tree: Tree, leaf: int, views: Singles, view: int, scratch: _Scra
 
 @step
 def _box_distances(tree: Tree, node: int, batch: QueryBatch, query: int, scratch: _Scratch, used: int) -> Any:
-    """In lanes: for each of a node's boxes, a distance that no case in it is nearer than."""
+    """Returns a lower bound on the distance to each of a node's boxes, with one box in each lane."""
     boxes, kinds, views, own = tree.boxes, tree.kinds, batch.views, scratch.own
     view, euclidean = batch.queries[query, VIEW], batch.queries[query, EUCLIDEAN] != 0
     columns, sums = boxes.shape[1], spread(0)

@@ -1,4 +1,4 @@
-"""Thirty-two single-precision numbers that Numba handles as one value.
+"""Defines a SIMD vector: 32 single-precision numbers that Numba handles as one value.
 
 Numba vectorises a loop only when it can prove that safe and worthwhile, and the kernel's short loops and
 comparisons defeat it. These are LLVM's own vector operations, which it lowers to whatever the processor has.
@@ -52,7 +52,7 @@ def _spread(context: Any, builder: Any, kind: Any, value: Any) -> Any:
 
 
 def _operation(emit: Callable[..., Any], returns: Any = _LANES) -> Any:
-    """A function for compiled code, from one that emits its instructions given vectors."""
+    """Makes a function for compiled code from one that emits its instructions given vectors."""
 
     def function(*_: Any) -> Any:
         raise NotImplementedError("Lanes exist only in compiled code.")
@@ -148,7 +148,7 @@ def _is_packed(array: Any) -> bool:
 
 @_intrinsic
 def load(_: Any, array: Any, row: Any) -> Any:
-    """One row of an array that is taken as rows of WIDTH numbers, whatever its shape."""
+    """Loads one row of an array that is taken as rows of WIDTH numbers, whatever its shape."""
 
     def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
         return builder.load(_address(context, builder, array, *values), align=4, typ=_VECTOR)

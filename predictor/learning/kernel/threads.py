@@ -21,7 +21,7 @@ def thread_count() -> int:
 
 @cache
 def _pool(process: int, threads: int) -> ThreadPoolExecutor:
-    """One for each process, because threads do not survive a fork."""
+    """Returns this process's own pool, because threads do not survive a fork."""
     return ThreadPoolExecutor(threads, thread_name_prefix=f"neighbours-{process}")
 
 

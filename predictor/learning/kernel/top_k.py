@@ -90,7 +90,7 @@ def _kth_smallest(distances: Singles, rows: int, k: int) -> float:
 
 @step
 def first_limit(distances: Singles, rows: int, k: int, euclidean: bool) -> float:
-    """A distance that the k nearest and their ties are within, and few others."""
+    """Returns a distance that the k nearest and their ties are within, and few others."""
     if 3 * k > WIDTH:
         return _with_ties(_kth_smallest(distances, rows, k), euclidean)
     minima = spread(INF)

@@ -1,4 +1,4 @@
-"""A vote rule turns stored cases into a probability. This module defines the interface of one.
+"""Defines the interface of a vote rule, which turns stored cases into a probability.
 
 A *pattern* is the set of findings that a patient has recorded. A rule first solves the patterns that it is
 asked about, and then scores any number of patients who have them.

@@ -68,7 +68,7 @@ class Alert:
 
 @dataclass(frozen=True)
 class LiveModel:
-    """This holds a live version with its evidence. Drift is measured over all its model's versions."""
+    """Holds a live version with its evidence. Drift is measured over all its model's versions."""
 
     version: Version
     all_versions: Monitor

@@ -1,4 +1,4 @@
-"""The audit events in which someone may have seen a patient, although the event does not name the work-up.
+"""Finds the audit events in which someone may have seen a patient, but which do not name the work-up.
 
 Release 0.1.0 did not record which rows a list held. It also stored some work-ups that mixed two patients.
 """

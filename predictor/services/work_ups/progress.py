@@ -1,4 +1,4 @@
-"""What follows from a work-up's assessments, results, plans and closing.
+"""Derives a work-up's state, such as its urgency, from its assessments, results, plans and closing.
 
 It is worked out at each change and stored on the work-up's row, so that the worklist and the clinic's audit
 read one table.
@@ -50,7 +50,7 @@ def update(work_up: WorkUp) -> None:
 
 
 def tests_done(work_up: WorkUp) -> list[str]:
-    """The kinds of test, as `clinical.plans` names them, that the work-up holds."""
+    """Returns the kinds of test, as `clinical.plans` names them, that the work-up holds."""
     findings = {test for name, test in _TEST_OF_FINDING.items() if name in work_up.latest.findings}
     methods = {each.method for each in Result.objects.filter(work_up=work_up.pk).in_force()}
     return sorted(findings | methods - {""})
@@ -64,7 +64,7 @@ def _has_news_since_closing(work_up: WorkUp) -> bool:
 
 
 def _urgency(work_up: WorkUp, *, news: bool) -> str:
-    """A closed work-up has none, unless something urgent has arrived since it was closed."""
+    """Returns the urgency. A closed work-up has none, unless something urgent has arrived since."""
     urgency = Conclusion.of(work_up).urgency
     return urgency if not work_up.closed or (news and urgency in ("today", "soon")) else ""
 
@@ -79,7 +79,7 @@ def _conclude(work_up: WorkUp, results: Sequence[Result]) -> StoredConclusion:
 
 
 def _emergency_stands(work_up: WorkUp, results: Sequence[Result]) -> bool:
-    """Whether a finding calls for emergency assessment, with no closing or invasive angiogram after it."""
+    """Says whether a finding calls for an emergency, with no closing or invasive angiogram after it."""
     if not _red_flags(work_up.latest):
         return False
     since = _last_red_flag_at(work_up)
@@ -97,7 +97,10 @@ def _red_flags(assessment: Prediction) -> set[str]:
 
 
 def _last_red_flag_at(work_up: WorkUp) -> datetime:
-    """When a red flag was last entered. An amendment that only carries one forward does not renew it."""
+    """Returns when a red flag was last entered.
+
+    An amendment that only carries one forward does not renew it.
+    """
     # The latest may not be stored yet.
     earlier = work_up.assessments.exclude(pk=work_up.latest_id).defer("answer").prefetch_related("version")
     history = [*earlier.order_by("created_at"), work_up.latest]
@@ -106,7 +109,7 @@ def _last_red_flag_at(work_up: WorkUp) -> datetime:
 
 
 def _is_overtaken(plan: Plan, work_up: WorkUp) -> bool:
-    """Whether the plan's test has since been done, or an angiogram or new advice calls for another plan."""
+    """Says whether the plan's test has since been done, or an angiogram or new advice has outdated it."""
     new_tests = set(tests_done(work_up)) - set(plan.tests_done)
     if plans.carried_out(plan.code, new_tests):
         return True
@@ -134,5 +137,5 @@ def _update_audit_figures(work_up: WorkUp, results: Sequence[Result], made: Sequ
 
 
 def _days(began: date, events: Sequence[date]) -> int | None:
-    """The wait for the first of these events. One from before the work-up began was not waited for."""
+    """Counts the days until the first of these events. One from before the work-up began does not count."""
     return min(((day - began).days for day in events if day >= began), default=None)
