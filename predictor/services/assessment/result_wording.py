@@ -42,6 +42,7 @@ class ResultWording:
         self.prediction, self.version = prediction, prediction.version
         self.answer = stored_answers.read(prediction)
         self.advice, self.decision = prediction.advice, self.answer["decision"]
+        self.reasons = self.decision["reasons"] if self.decision else []
         self.headline, self.estimate_applies = prediction.headline, prediction.estimate_applies
         self.count = in_100(prediction.chance)
         self.recorded = described(prediction)
@@ -122,7 +123,7 @@ class ResultWording:
             return [*earlier, *(each["message"] for each in given)]
         if not self.estimate_applies:
             return [f"There is {_listed(self.abnormal_tests)}."] if self.abnormal_tests else []
-        reasons = self.decision["reasons"]
+        reasons = self.reasons
         said = [warnings.NOT_RULED_OUT.format("; ".join(map(ruling_out.REASONS.__getitem__, reasons)))]
         rest = [each["message"] for each in given if each["code"] not in ("not_ruled_out", *reasons)]
         return [*(said if reasons else []), *rest]
@@ -130,10 +131,8 @@ class ResultWording:
     @property
     def qualifiers(self) -> list[str]:
         """Lists the warnings that qualify the figure without changing what to do."""
-        said = self.decision["reasons"] if self.decision else []
-        lesser = (
-            each["message"] for each in self.answer["warnings"] if each["code"] in _QUALIFYING - {*said}
-        )
+        unsaid = _QUALIFYING - {*self.reasons}
+        lesser = (each["message"] for each in self.answer["warnings"] if each["code"] in unsaid)
         return list(lesser) if self.estimate_applies else []
 
     @property

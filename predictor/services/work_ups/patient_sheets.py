@@ -84,7 +84,7 @@ def sheet(work_up: WorkUp) -> Document:
         notices=["This is an example. It is not about a real person."] if work_up.is_example else [],
         sections=[
             found,
-            *([_chance(latest)] if has_chance else []),
+            *([_chance(latest)] if has_chance and _needs_no_caution(latest) else []),
             Section("What happens next", list(_next(conclusion))),
             AMBULANCE,
         ],
@@ -113,6 +113,12 @@ def _abnormal_tests(assessment: Prediction) -> Iterator[str]:
         yield "Your exercise test showed signs that your heart may be short of blood when it works hard."
 
 
+def _needs_no_caution(assessment: Prediction) -> bool:
+    """Says whether the figure can be read without the cautions that only a clinician is given."""
+    codes = {warning["code"] for warning in assessment.answer["warnings"]}
+    return assessment.version.calibrated and not codes & {"no_close_case", "telling_finding_not_used"}
+
+
 def _chance(assessment: Prediction) -> Section:
     count = in_100(assessment.chance)
     what = assessment.version.outcome.noun_for_patients(assessment.chance_of)
@@ -130,14 +136,16 @@ def _chance(assessment: Prediction) -> Section:
 def _next(conclusion: Conclusion) -> Iterator[str]:
     work_up = conclusion.assessment.work_up
     plan, finished = plan_in_force(work_up), is_finished(work_up)
+    # Only an open work-up's own plan sets this aside. Closing must not tell such a patient to wait.
+    if conclusion.code == "emergency" and (finished or not plan):
+        yield PLANS["emergency"].for_the_patient
+        return
     if plan:
         yield PLANS[plan.code].for_the_patient
         if plan.due and not finished:
             yield f"This should happen by {day_words(plan.due)}. Call us if you have not heard by then."
     elif not finished:
-        if conclusion.code == "emergency":
-            yield PLANS["emergency"].for_the_patient
-        elif conclusion.code:
+        if conclusion.code:
             yield "Your doctor will decide the next step with you. This is what usually comes next."
             yield PLANS[conclusion.code].for_the_patient
         else:

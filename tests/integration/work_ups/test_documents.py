@@ -107,3 +107,24 @@ def test_a_note_stays_text_on_the_letters_page(api, signed_in):
     page = Page(signed_in.get(f"/assessments/{made['id']}/letter/"))
     assert "<i>Wait</i>" in page.text
     assert not {"b", "i"} & {tag for tag, _ in page.tags}
+
+
+@pytest.mark.parametrize("reason", ["referred", "did_not_attend"])
+def test_closing_does_not_tell_an_unstable_patient_to_wait(api, reason):
+    made = api.assess(FINDINGS | {"presentation": "unstable"})
+    close(api, made, reason)
+    sheet = documents(api, made)[1]
+    assert PLANS["emergency"].for_the_patient in sheet
+    assert "call us" not in sheet.lower()
+
+
+def test_the_sheet_gives_no_chance_that_passes_over_a_test(admin_api):
+    admin_api.go_live(admin_api.statlog(), classifier="paper_knn", folds=2)
+    letter, sheet = documents(admin_api, admin_api.assess(LOW_RISK | {"calcium_score": 1500}))
+    assert ("in 100" in letter, "100 people" in sheet) == (True, False)
+
+
+def test_the_letter_names_an_abnormal_test_once(api):
+    for findings in LOW_RISK, FINDINGS:
+        letter = documents(api, api.assess(findings | {"stress_imaging": "abnormal"}))[0]
+        assert letter.count("abnormal stress imaging") == 1
