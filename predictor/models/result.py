@@ -18,7 +18,13 @@ class ResultQuerySet(models.QuerySet["Result"]):
     def in_force(self) -> list["Result"]:
         """Returns the standing results of one work-up, ending with the one that decides its outcome."""
         order = [Method.CT, "", Method.INVASIVE]
-        return sorted(self.standing(), key=lambda each: (bool(each.outcome), order.index(each.method)))
+        results = sorted(self.standing(), key=lambda each: (bool(each.outcome), order.index(each.method)))
+        # Disease develops, so an angiogram that found none cannot overrule a later one that found it.
+        if [each.outcome for each in results] == ["present", "absent"]:
+            found, not_found = (each.performed_on for each in results)
+            if found and not_found and found > not_found:
+                results.reverse()
+        return results
 
 
 class Result(models.Model):

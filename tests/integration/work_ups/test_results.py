@@ -50,7 +50,9 @@ def test_a_result_that_makes_no_sense_is_refused(api, body, field):
     assert list(api.refused("put", f"predictions/{api.assess(FINDINGS)['id']}/outcome/", body)) == [field]
 
 
-def test_both_kinds_are_kept_and_the_invasive_one_decides_whichever_came_first(team, api, colleague_api):
+def test_both_kinds_are_kept_and_the_invasive_one_decides_whichever_was_entered_first(
+    team, api, colleague_api
+):
     first = api.assess(FINDINGS)
     address = f"predictions/{first['id']}/outcome/"
     confirm(api, first, "absent", confirmed_by="invasive")
@@ -63,6 +65,17 @@ def test_both_kinds_are_kept_and_the_invasive_one_decides_whichever_came_first(t
     colleague_api.call("delete", address, expect=204)
     assert (ConfirmedOutcome.objects.count(), WorkUp.objects.get().status) == (0, "open")
     assert (len(read(api, first)["work_up"]["results"]), len(audited("outcome_removed"))) == (2, 2)
+
+
+@pytest.mark.parametrize(
+    ("invasive_on", "decides", "advice"),
+    [("2019-02-02", "ct", "invasive_angiography"), ("2024-06-01", "invasive", "treat_and_review")],
+)
+def test_a_clear_angiogram_does_not_overrule_disease_that_a_later_ct_found(api, invasive_on, decides, advice):
+    made = api.assess(FINDINGS)
+    ct(api, made, "4b", performed_on="2024-06-01")
+    found = confirm(api, made, "absent", confirmed_by="invasive", performed_on=invasive_on)
+    assert (found["confirmed_by"], found["work_up"]["conclusion"]["advice"]["code"]) == (decides, advice)
 
 
 def test_a_result_with_no_method_corrects_the_deciding_one_and_is_corrected_by_either(api):
