@@ -78,6 +78,7 @@ CODES = tuple(NEXT_STEPS)
 # The short lines that may follow an instruction.
 PROMPTS = {
     "refer": "A test is abnormal, so refer to cardiology soon.",
+    "high_risk": "A scan showed high-risk ischaemia.",
     "record_ecg": "Record a resting ECG.",
     "echocardiogram": "Arrange a resting echocardiogram, if there has been none.",
     "prevention": "There is coronary atherosclerosis: review prevention.",
@@ -181,6 +182,7 @@ def prompts(patients: Patients, *, unobstructed: Bools) -> dict[str, Bools]:
     """
     uninterpretable = patients["ecg_uninterpretable"] == 1
     return {
+        "high_risk": patients["high_risk_ischaemia"] == 1,
         "record_ecg": ~(patients.recorded("resting_ecg") | uninterpretable),
         "echocardiogram": (patients["dyspnoea"] == 1) | (patients["resting_ecg"] > 0) | uninterpretable,
         "prevention": (patients["calcium_score"] > 0) | patients.any_abnormal("calcium"),

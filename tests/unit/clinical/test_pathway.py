@@ -72,6 +72,7 @@ def test_worked_patients(patient, expected):
     ("patient", "prompts"),
     [
         (MAN, ["record_ecg"]),
+        (MAN | {"high_risk_ischaemia": True}, ["high_risk", "record_ecg"]),
         (MAN | {"resting_ecg": "normal"}, []),
         (MAN | {"ecg_uninterpretable": True}, ["echocardiogram"]),
         (MAN | {"resting_ecg": "lv_hypertrophy", "calcium_score": 3}, ["echocardiogram", "prevention"]),
