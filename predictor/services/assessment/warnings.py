@@ -71,13 +71,18 @@ def _clinical(decisions: Decisions, count: int) -> Warnings:
 
 def _unused(model: LoadedVersion, patients: Floats, results: Results) -> Warnings:
     given, findings = patients == patients, list(model.accepted.values())
+    # Cases that lack chest pain leave the symptoms to the guideline, which does not start every estimate.
+    own = model.version.features
+    unvoted = set() if "chest_pain" in own else {"chest_pain", "dyspnoea"}.difference(own)
     for position in np.logical_or.reduce(given).nonzero()[0].tolist():
         finding, applies = findings[position], given[:, position]
-        if finding.name in model.scorer.counted or (results.decisions and not finding.learnable):
+        if results.estimates and finding.name in unvoted:
+            applies = applies & ~results.estimates.from_guideline[: len(patients)]
+        elif finding.name in model.scorer.counted or (results.decisions and not finding.learnable):
             continue
         if results.decisions and finding.name in SIGNIFICANT_FINDINGS:
             message = f"“{finding.label}” is recorded, but has no part in the estimate. Weigh it yourself."
             # Breathlessness matters only where it is present, and ST elevation has its own warning.
-            significant = patients[:, position] >= (finding.name == "dyspnoea")
+            significant = applies & (patients[:, position] >= (finding.name == "dyspnoea"))
             yield {"code": "telling_finding_not_used", "message": message}, significant
         yield {"code": "not_used", "message": f"This version does not use “{finding.label}”."}, applies

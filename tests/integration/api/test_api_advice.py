@@ -106,3 +106,11 @@ def test_the_papers_knn_has_no_chain_and_says_what_it_passes_over(admin_api):
     assert (version["start"], [step["step"] for step in made["steps"]]) == (None, ["vote"])
     assert "telling_finding_not_used" in [warning["code"] for warning in made["warnings"]]
     assert made["advice"]["code"] == "stress_imaging"
+
+
+@pytest.mark.parametrize(("start", "passed_over"), [("cases", 2), ("guideline", 0)])
+def test_a_version_whose_cases_lack_the_symptoms_says_when_it_passes_over_them(admin_api, start, passed_over):
+    dataset = admin_api.add_dataset(made_up.hospital().drop(columns="chest_pain"))
+    admin_api.go_live(dataset, start=start, search="none", folds=2)
+    made = admin_api.assess(history(50, "male", "typical_angina", 0) | {"dyspnoea": True})
+    assert [each["code"] for each in made["warnings"]].count("telling_finding_not_used") == passed_over
