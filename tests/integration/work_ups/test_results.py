@@ -50,9 +50,7 @@ def test_a_result_that_makes_no_sense_is_refused(api, body, field):
     assert list(api.refused("put", f"predictions/{api.assess(FINDINGS)['id']}/outcome/", body)) == [field]
 
 
-def test_both_kinds_are_kept_and_the_invasive_one_decides_whichever_was_entered_first(
-    team, api, colleague_api
-):
+def test_both_kinds_are_kept_and_the_invasive_one_decides_in_either_order_of_entry(team, api, colleague_api):
     first = api.assess(FINDINGS)
     address = f"predictions/{first['id']}/outcome/"
     confirm(api, first, "absent", confirmed_by="invasive")
