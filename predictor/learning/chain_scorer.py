@@ -1,6 +1,7 @@
 """Scores coronary disease by the whole chain, in which the stored cases' vote is one step."""
 
 from copy import copy
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -73,7 +74,7 @@ class ChainScorer(CoronaryScorer):
         estimates = self.chain.estimate(patients, likelihoods)
         compared = contiguous(estimates.compared[:cautioned])
         estimate, low, high = _by_class(np.array([estimates.estimate, estimates.low, estimates.high]))
-        far = np.resize(self.classifier.far(compared), len(values))
+        far = self.classifier.far(compared).repeat(len(values) // max(cautioned, 1))
         ends = np.minimum(low, high), np.maximum(low, high)
         scores = Scores(estimate, *ends, far, *self.classifier.cautions.flags(compared))
         return self._decided(patients, likelihoods, scores)._replace(estimates=estimates)
@@ -87,9 +88,9 @@ class ChainScorer(CoronaryScorer):
         patient = patient[: len(self.findings)]
         alone = self.patients(patient[None])
         evidence = self.classifier.assess(self.own(alone.values[0]))
-        done = dict(zip(INVESTIGATIONS.values(), alone.done[:, 0].tolist(), strict=True))
-        answered = {test.kind for test, is_done in done.items() if is_done and test.advised} - {"other"}
-        needless = {test.name for test in done if test.kind in answered}
+        done = compress(INVESTIGATIONS.values(), alone.done[:, 0].tolist())
+        answered = {test.kind for test in done if test.advised} - {"other"}
+        needless = {name for name, test in INVESTIGATIONS.items() if test.kind in answered}
         by_example = [name for name in self._examples if name not in needless]
         by_cases = [each for each in evidence.next_tests if each.test not in {*needless, *self._examples}]
 

@@ -105,6 +105,7 @@ class CoronaryScorer(Scorer):
         self._has_known = any(finding.known for finding in self.findings)
         self.findings += tuple(finding for name, finding in KNOWN.items() if name not in self.inputs)
         self.inputs |= RULE_INPUTS
+        self._high_risk = [finding.name for finding in self.findings].index("high_risk_ischaemia")
 
     def patients(self, values: Floats) -> Patients:
         return Patients(self.findings, values)
@@ -118,6 +119,9 @@ class CoronaryScorer(Scorer):
         return scorable | patients.abnormal_test | ~patients.stable
 
     def contradictory(self, values: Floats) -> Bools:
+        # Only high-risk ischaemia can contradict another finding, and few patients have it.
+        if not np.count_nonzero(values[:, self._high_risk] == 1):
+            return np.zeros(len(values), bool)
         return self.patients(values).contradictory
 
     def _results(self, values: Floats, scores: Scores) -> Results:

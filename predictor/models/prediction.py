@@ -1,11 +1,20 @@
+import json
 import uuid
 
+import orjson
 from django.db import models
 from django.utils import timezone
 
 from predictor.clinical import next_step, references
 from predictor.clinical.finding import Value
 from predictor.models.work_up import Unsettled
+
+
+class QuickEncoder(json.JSONEncoder):
+    """Writes JSON with orjson. The standard encoder is slow at the 200 or so floats of an answer."""
+
+    def encode(self, o: object) -> str:
+        return orjson.dumps(o).decode()
 
 
 class Prediction(models.Model):
@@ -26,7 +35,7 @@ class Prediction(models.Model):
     # The code of its next step. It is empty for another outcome, and for a result of the earlier rules.
     advice_code = models.CharField(max_length=32, blank=True, db_default="")
     # The rest of what was shown. Only services/assessment/stored_answers.py makes and reads it.
-    answer = models.JSONField()
+    answer = models.JSONField(encoder=QuickEncoder)
 
     class Meta:
         ordering = ["-created_at"]
