@@ -233,20 +233,17 @@ def source_of(step: int, estimates: Estimates) -> str:
     return {HISTORY: "cases", CASES: "cases", RECALIBRATION: "recalibration"}.get(step, "published")
 
 
-def note_on(step: int, patients: Patients, estimates: Estimates) -> str | None:
+def note_on(step: int, findings: Collection[str], patients: Patients, estimates: Estimates) -> str | None:
     """Returns the key in NOTES that explains a surprising step of the first patient's estimate, if any."""
     if step == CASES and abs(limited := estimates.limited[0]) > _NEGLIGIBLE:
-        return "ceiling" if limited < 0 else "floor" if _positive_test(patients) else "ecg_floor"
+        floors = (code for code, sign in SIGNS.items() if sign.floor > 1 and sign.finding in findings)
+        positive = any(patients.sign(code)[0] for code in floors)
+        return "ceiling" if limited < 0 else "floor" if positive else "ecg_floor"
     if step == CALCIUM and patients.sign("calcium_score")[0] and estimates.moves[CALCIUM, 0] < 0:
         return "less_calcium"
     if step == HISTORY and estimates.from_guideline[0] and estimates.ranged[0]:
         return "top_of_range"
     return None
-
-
-def _positive_test(patients: Patients) -> bool:
-    """Says whether the first patient has an abnormal result that sets a floor."""
-    return any(patients.sign(code)[0] for code, sign in SIGNS.items() if sign.floor > 1)
 
 
 def _parts(*steps_of_each: tuple[int, ...]) -> Floats:

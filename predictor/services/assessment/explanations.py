@@ -62,7 +62,7 @@ def _steps(model: LoadedVersion, patient: Floats, results: Results) -> list[Step
             "source": chain.source_of(step, estimates),
             "findings": findings,
             "probability": after_each[step],
-            "note": chain.note_on(step, patients, estimates),
+            "note": chain.note_on(step, findings, patients, estimates),
         }
         for step, findings in model.scorer.chain.findings_by_step(patients, estimates).items()
     ]

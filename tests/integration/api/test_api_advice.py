@@ -114,3 +114,8 @@ def test_a_version_whose_cases_lack_the_symptoms_says_when_it_passes_over_them(a
     admin_api.go_live(dataset, start=start, search="none", folds=2)
     made = admin_api.assess(history(50, "male", "typical_angina", 0) | {"dyspnoea": True})
     assert [each["code"] for each in made["warnings"]].count("telling_finding_not_used") == passed_over
+
+
+def test_a_normal_ecg_is_not_called_a_positive_test_because_another_step_has_one(api):
+    steps = api.assess(WOMAN | {"resting_ecg": "normal", "stress_imaging": "abnormal"})["steps"]
+    assert [step["note"] for step in steps if step["source"] == "cases"] == ["ecg_floor"]

@@ -267,7 +267,8 @@ def test_each_step_has_its_source_and_says_what_is_surprising(start, patient, ex
     found = scorer.estimates(values)
     steps = scorer.chain.findings_by_step(patients, found)
     assert [
-        f"{chain.source_of(step, found)} {chain.note_on(step, patients, found)}" for step in steps
+        f"{chain.source_of(step, found)} {chain.note_on(step, steps[step], patients, found)}"
+        for step in steps
     ] == expected
 
 
