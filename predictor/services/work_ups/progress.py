@@ -117,7 +117,7 @@ def _is_overtaken(plan: Plan, work_up: WorkUp) -> bool:
     follows = plans.follows(plan.code, advised)
     if new_tests & {plans.CT, plans.INVASIVE}:  # only a test that is still advised outlasts an angiogram
         return not (follows and plans.PLANS[plan.code].tests)
-    return bool(advised) and advised[0] != plan.advice_code and not follows
+    return bool(advised) and not follows and (advised[0] != plan.advice_code or bool(plan.follows_advice))
 
 
 def _update_audit_figures(work_up: WorkUp, results: Sequence[Result], made: Sequence[Plan]) -> None:

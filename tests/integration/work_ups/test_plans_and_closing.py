@@ -57,6 +57,13 @@ def test_a_plan_stops_being_due_once_its_test_is_recorded(api):
     assert WorkUp.objects.get().due is None
 
 
+def test_a_plan_that_took_the_alternative_is_overtaken_when_a_worse_grade_withdraws_it(api):
+    first = api.assess(FINDINGS)
+    ct(api, first, "4a")
+    assert not plan(api, first, "stress_imaging")["work_up"]["plan"]["overtaken"]
+    assert ct(api, first, "4b")["work_up"]["plan"]["overtaken"]
+
+
 def test_closing_is_no_outcome_and_a_result_can_still_arrive(api, signed_in):
     first = api.assess(FINDINGS, reference="A-1")
     for _ in range(2):
