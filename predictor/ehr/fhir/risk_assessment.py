@@ -57,7 +57,7 @@ def _prediction(conclusion: Conclusion) -> JsonObject:
         "outcome": CORONARY_DISEASE if outcome.coronary else other_outcome,
         "qualitativeRisk": {"text": conclusion.headline},
         "probabilityDecimal": f"{100 * assessment.chance:.1f}",  # FHIR's is a percentage
-        "rationale": f"About {result.count} in 100 {result.whose} {result.interval}",
+        "rationale": f"About {result.count} in 100 {result.population_clause} {result.interval}",
     }
 
 

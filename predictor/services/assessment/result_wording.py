@@ -45,7 +45,7 @@ class ResultWording:
         self.reasons = self.decision["reasons"] if self.decision else []
         self.headline, self.estimate_applies = prediction.headline, prediction.estimate_applies
         self.count = in_100(prediction.chance)
-        self.recorded = described(prediction)
+        self.recorded = recorded_values(prediction)
 
     @cached_property
     def patient(self) -> Patients:
@@ -57,7 +57,7 @@ class ResultWording:
         return set() if self.version.withdrawn else serving.load(self.version).hidden
 
     @property
-    def whose(self) -> str:
+    def population_clause(self) -> str:
         """Completes the sentence that starts "About 70 in 100", naming the population that it is for."""
         have = self.version.outcome.noun(self.prediction.chance_of)
         group = self.version.population.rstrip(". ") or f"the model's {self.version.rows:,} past cases"
@@ -167,20 +167,20 @@ class ResultWording:
         return f"Of the {sum(counts.values()):,} most alike, the outcomes were {_listed(parts)}."
 
 
-def described(prediction: Prediction) -> dict[Finding, Value]:
+def recorded_values(prediction: Prediction) -> dict[Finding, Value]:
     """Maps each recorded finding to its value, with the known ones first and in the form's order."""
     version = prediction.version
     defined = KNOWN | {finding.name: finding for finding in (*version.model.findings, *version.findings)}
-    described: dict[Finding, Value] = {}
+    values: dict[Finding, Value] = {}
     for name in dict.fromkeys([*defined, *prediction.findings]):
         if (value := prediction.findings.get(name)) is None:
             continue
         try:
             defined[name].encode(value)
-            described[defined[name]] = value
+            values[defined[name]] = value
         except (KeyError, InvalidValue):  # its dataset was withdrawn, or a later one has other options
-            described[Finding(name, defined[name].label if name in defined else name)] = str(value)
-    return described
+            values[Finding(name, defined[name].label if name in defined else name)] = str(value)
+    return values
 
 
 def _listed(items: list[str]) -> str:

@@ -96,7 +96,7 @@ def _grounds(result: ResultWording, conclusion: Conclusion, standing: list[Resul
     if conclusion.estimate_stands:
         if conclusion.kind:
             yield f"The estimate stands. {result.headline}."
-        yield f"About {result.count} in 100 {result.whose} {result.interval}"
+        yield f"About {result.count} in 100 {result.population_clause} {result.interval}"
     # A reason for not ruling out is among the cautions, and names every abnormal test.
     if result.abnormal_tests and not (conclusion.estimate_stands and result.reasons):
         yield f"The tests showed {listed(result.abnormal_tests, most=len(result.abnormal_tests))}."

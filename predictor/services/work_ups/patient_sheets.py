@@ -10,7 +10,7 @@ from predictor.clinical.patients import Patients
 from predictor.clinical.plans import PLANS
 from predictor.models import Prediction, WorkUp
 from predictor.models.work_up import Closed, Unsettled
-from predictor.services.assessment.result_wording import described
+from predictor.services.assessment.result_wording import recorded_values
 from predictor.services.work_ups import results
 from predictor.services.work_ups.conclusions import Conclusion
 from predictor.services.work_ups.documents import Document, Section, day_words, is_finished, plan_in_force
@@ -104,7 +104,7 @@ def _found(conclusion: Conclusion) -> Section:
 
 
 def _abnormal_tests(assessment: Prediction) -> Iterator[str]:
-    patient = Patients.one(described(assessment))
+    patient = Patients.one(recorded_values(assessment))
     if patient["calcium_score"][0] > 0 or patient.any_abnormal("calcium")[0]:
         yield "An X-ray test found calcium in your heart's arteries. That is a sign of fatty build-up."
     if patient.any_abnormal("scan")[0]:

@@ -18,7 +18,7 @@ from predictor.clinical.patients import UNSTABLE, Patients
 from predictor.models import Plan, Prediction, Result, WorkUp
 from predictor.models.result import Method
 from predictor.models.work_up import CLOSING_REASONS, Closed, WorkUpStatus
-from predictor.services.assessment.result_wording import described
+from predictor.services.assessment.result_wording import recorded_values
 from predictor.services.work_ups.conclusions import Conclusion
 
 _TEST_OF_FINDING = {"calcium_score": plans.CALCIUM, "thallium": plans.SCAN, "stress_imaging": plans.SCAN}
@@ -72,7 +72,7 @@ def _urgency(work_up: WorkUp, *, news: bool) -> str:
 def _conclude(work_up: WorkUp, results: Sequence[Result]) -> StoredConclusion:
     return angiograms.conclude(
         [Angiogram(each.method, each.outcome, each.cad_rads) for each in results],
-        Patients.one(described(work_up.latest)),
+        Patients.one(recorded_values(work_up.latest)),
         work_up.latest.probability,
         emergency=_emergency_stands(work_up, results),
     )
@@ -91,7 +91,7 @@ def _emergency_stands(work_up: WorkUp, results: Sequence[Result]) -> bool:
 
 
 def _red_flags(assessment: Prediction) -> set[str]:
-    patient = Patients.one(described(assessment))
+    patient = Patients.one(recorded_values(assessment))
     found = {"unstable": patient["presentation"] == UNSTABLE, "st_elevation": patient.sign("st_elevation")}
     return {name for name, applies in found.items() if applies[0]}
 
