@@ -13,7 +13,7 @@ class Batch(models.Model):
     # The dataset whose codebook was chosen, and once it is scored, the one that read it.
     codebook = models.ForeignKey("Dataset", models.SET_NULL, null=True, related_name="+")
     upload = models.ForeignKey("Blob", models.SET_NULL, null=True, related_name="+")
-    results = models.ForeignKey("Blob", models.SET_NULL, null=True, related_name="+")
+    results = models.ForeignKey("Blob", models.SET_NULL, null=True, related_name="+")  # compressed CSV
     summary = models.JSONField(null=True)  # a `file_scoring.BatchSummary`
 
     class Meta:

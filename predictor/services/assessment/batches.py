@@ -1,5 +1,6 @@
 """Scores many patients at once. They are audited as one event, and are not kept as assessments."""
 
+import zlib
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
@@ -106,15 +107,15 @@ def work(claim: jobs.Claim, table: Table | None = None) -> jobs.Store:
     _require_not_withdrawn(batch)
     model = serving.load(batch.version)
     scored = file_scoring.score(model, content, batch.codebook, claim.report, table)
+    # The rows repeat long sentences. On SQLite, every assessment waits for as long as storing them takes.
+    results = zlib.compress(scored.csv, 1)
 
     def store() -> None:
         batch.summary, batch.codebook = scored.summary, scored.codebook
         _require_not_withdrawn(batch)
         Blob.erase(batch.upload_id)
-        batch.upload, batch.results = (
-            None,
-            storage.store_file(user=cast(User, batch.job.user), content=scored.csv),
-        )
+        batch.upload = None
+        batch.results = storage.store_file(user=cast(User, batch.job.user), content=results)
         batch.save()
         _audit_scoring(claim.step.job.user, scored.summary["rows"], model)
 
@@ -135,8 +136,14 @@ def find(*, user: User, key: UUID | str) -> Batch:
     raise NotFound("There is no such batch, or it has expired.")
 
 
+def results_of(batch: Batch) -> bytes | None:
+    """Returns a batch's results as CSV, or None if it has none."""
+    stored = Blob.read(batch.results_id)
+    return stored and zlib.decompress(stored)
+
+
 def download(*, user: User, batch: Batch) -> bytes:
-    results = Blob.read(batch.results_id)
+    results = results_of(batch)
     if results is None:
         raise Conflict(batch.job.error or "The results are not ready yet.")
     audit.record(user, Action.BATCH_DOWNLOADED, batch)

@@ -18,7 +18,7 @@ from django.db import models, transaction
 from django.db.models import QuerySet
 
 from predictor.clinical import references
-from predictor.models import Batch, Blob, Dataset, Prediction, RecordLink, User, WorkUp
+from predictor.models import Batch, Dataset, Prediction, RecordLink, User, WorkUp
 from predictor.models.work_up import WorkUpStatus
 from predictor.services import audit, encryption, storage
 from predictor.services.assessment import batches
@@ -110,8 +110,8 @@ def _batches_naming(wanted: set[str]) -> list[UUID]:
     """Returns the batches with a row of results for any of these references. It is each row's second cell."""
     cells = [re.escape(reference.replace('"', '""').encode()) for reference in wanted if reference]
     row = re.compile(rb"""\n\d+,"?'?(?:%b)"?,""" % b"|".join(cells), re.IGNORECASE)
-    scored = list(Batch.objects.values_list("pk", "results")) if cells else []
-    return [key for key, results in scored if row.search(Blob.read(results) or b"")]
+    scored = Batch.objects.only("results") if cells else []
+    return [batch.pk for batch in scored if row.search(batches.results_of(batch) or b"")]
 
 
 def _forget_searches(search_keys: set[str]) -> None:

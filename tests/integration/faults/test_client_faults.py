@@ -3,6 +3,7 @@
 import http.client
 import os
 import socket
+import zlib
 from contextlib import ExitStack, closing
 
 import pytest
@@ -87,7 +88,7 @@ def test_downloads_that_are_read_slowly_hold_up_nobody_and_arrive_whole(new_site
     query(
         site,
         "UPDATE predictor_blob SET content = %s WHERE id IN (SELECT results_id FROM predictor_batch)",
-        content,
+        zlib.compress(content, 0),
     )
     with ExitStack() as slow:
         responses = [

@@ -2,6 +2,7 @@
 
 import json
 import zipfile
+import zlib
 from contextlib import closing
 
 import numpy as np
@@ -32,6 +33,10 @@ def kept_assessments(folder):
 def assert_whole(site, folder):
     with zipfile.ZipFile(folder / "backup.zip") as archive:
         kept = json.loads(archive.read("manifest.json"))["rows"]
+        [(key, results)] = query(
+            site, "SELECT b.id, content FROM predictor_blob b JOIN predictor_batch ON results_id = b.id"
+        )
+        assert zlib.decompress(results) == archive.read(f"blobs/{key}")
     for table in ("user", "token", "dataset", "prediction", "confirmedoutcome"):
         assert count(site, table) == kept[table] > 0
     applied = query(site, "SELECT count(*) FROM django_migrations WHERE app = 'predictor'")
