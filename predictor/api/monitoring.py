@@ -15,7 +15,7 @@ from predictor.models import Dataset, DiagnosticModel
 from predictor.services.evaluation.monitoring import Monitor
 from predictor.services.lifecycle import admin_alerts
 from predictor.services.versions import versions
-from predictor.services.work_ups import outcomes
+from predictor.services.work_ups import confirmed_cases
 
 
 class PeriodSerializer(strict.Input):
@@ -53,7 +53,7 @@ class MonitoringView(GenericViewSet):
     @extend_schema(request=None, responses={201: DatasetSerializer})
     def confirmed_cases(self, request: Request, name: str) -> Response:
         """Make a dataset of the work-ups whose outcome has been confirmed."""
-        dataset = outcomes.make_dataset(user=caller(request), model=self._model(name))
+        dataset = confirmed_cases.make_dataset(user=caller(request), model=self._model(name))
         return Response(DatasetSerializer(dataset).data, 201)
 
     @extend_schema(responses=AlertSerializer(many=True), operation_id="attention_list")

@@ -40,8 +40,8 @@ from predictor.services.versions import serving
 from predictor.services.work_ups import (
     amendments,
     assessment_lists,
+    letters,
     merging,
-    notes,
     patient_sheets,
     plans,
     predictions,
@@ -115,7 +115,7 @@ class Predictions(GenericViewSet):
     @extend_schema(responses={(200, "text/plain"): str})
     def note(self, request: Request, id: UUID) -> HttpResponse:
         """Get the letter to the GP, as text to copy into the patient's record."""
-        text = notes.note(predictions.view(user=caller(request), key=id))
+        text = letters.letter(predictions.view(user=caller(request), key=id)).text
         return HttpResponse(text, content_type="text/plain; charset=utf-8")
 
     @extend_schema(responses={(200, "text/plain"): str})

@@ -13,7 +13,7 @@ from django.utils.crypto import salted_hmac
 
 from predictor.models import User
 from predictor.web import form_drafts
-from predictor.web.progress import is_poll
+from predictor.web.polling import is_poll
 
 View = Callable[..., HttpResponseBase]
 UNSENT = "unsent"  # in the sign-in page's query, when a form came after its session had ended

@@ -14,7 +14,7 @@ from predictor.ehr.fhir.resources import URI
 from predictor.ehr.outbound import JsonObject
 from predictor.models import RecordEntry
 from predictor.models.record_link import IN_ERROR
-from predictor.services.work_ups import notes
+from predictor.services.work_ups import letters
 
 CONSULT_NOTE = {"system": LOINC, "code": "11488-4", "display": "Consult note"}
 CLINICAL_NOTE = {
@@ -43,7 +43,7 @@ def document_reference(entry: RecordEntry, status: str, encounter_id: str) -> Js
             f"Void. Do not use the result in: {earlier}. It was entered in error.",
         )
     else:
-        title, text = "Assessment", notes.note(entry.assessment)
+        title, text = "Assessment", letters.letter(entry.assessment).text
         if earlier or entry.assessment.previous_id:
             text = f"This replaces any earlier HeartDSS letter about this episode.\n\n{text}"
     title = f"{title} ({label(value)})"

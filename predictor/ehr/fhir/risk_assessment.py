@@ -9,7 +9,7 @@ from predictor.ehr.fhir.resources import URI
 from predictor.ehr.outbound import JsonObject
 from predictor.models import Prediction, RecordLink
 from predictor.services.assessment.result_wording import ResultWording
-from predictor.services.work_ups import notes, record_copies
+from predictor.services.work_ups import letters, record_copies
 from predictor.services.work_ups.conclusions import Conclusion
 
 CORONARY_DISEASE = {
@@ -26,7 +26,7 @@ def risk_assessment(assessment: Prediction, link: RecordLink | None) -> JsonObje
     conclusion = Conclusion(assessment)
     paragraphs = [
         *([] if conclusion.estimate_stands else [f"{conclusion.headline}."]),
-        *notes.note(assessment).split("\n\n"),
+        *letters.letter(assessment).text.split("\n\n"),
         *([f"It replaces assessment {assessment.previous_id}."] if assessment.previous_id else []),
     ]
     if link and not link.holds:  # the note may by now name another patient

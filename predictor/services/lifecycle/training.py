@@ -29,7 +29,7 @@ from predictor.services.lifecycle.recalibration import Target
 from predictor.services.versions import serving, versions
 from predictor.services.versions.held_out import HeldOutScores
 from predictor.services.versions.versions import NewVersion
-from predictor.services.work_ups import outcomes
+from predictor.services.work_ups import confirmed_cases
 
 MOST_SEARCHED_HERE = 20_000  # particles times generations
 
@@ -90,7 +90,7 @@ def recalibrate(*, user: User, version: Version, target: Target) -> TrainingRun:
 def recalibrate_to_own_patients(*, user: User, version: Version) -> TrainingRun:
     """Makes a dataset of this site's work-ups, and recalibrates to it. A refusal leaves no dataset."""
     with transaction.atomic():
-        target = Target(dataset=outcomes.make_dataset(user=user, model=version.model))
+        target = Target(dataset=confirmed_cases.make_dataset(user=user, model=version.model))
         recalibration.check(version, target)
     return _recalibrate(user, version, target)
 

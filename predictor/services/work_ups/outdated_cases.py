@@ -9,7 +9,7 @@ from uuid import UUID
 from predictor.models import ConfirmedOutcome, Dataset, WorkUp
 from predictor.services.datasets import datasets
 from predictor.services.errors import Refused
-from predictor.services.work_ups.outcomes import SOURCE, identity
+from predictor.services.work_ups.confirmed_cases import SOURCE, identity
 
 
 def count_in(chosen: Sequence[Dataset]) -> dict[Dataset, int]:

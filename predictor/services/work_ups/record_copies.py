@@ -15,7 +15,7 @@ from predictor.models.work_up import WorkUpStatus
 from predictor.services import audit
 from predictor.services.audit import Action
 from predictor.services.errors import Conflict, Refused
-from predictor.services.work_ups import notes, record_links, work_ups
+from predictor.services.work_ups import letters, record_links, work_ups
 
 CLAIM_LASTS = timedelta(minutes=1)  # well over what the calls may take; it frees the claim of a dead process
 
@@ -97,7 +97,7 @@ def mark_arrived(entry: RecordEntry) -> None:
 
 
 def _digest(assessment: Prediction) -> str:
-    return hashlib.sha256(notes.note(assessment).encode()).hexdigest()
+    return hashlib.sha256(letters.letter(assessment).text.encode()).hexdigest()
 
 
 def _store(entry: RecordEntry) -> None:

@@ -26,7 +26,7 @@ from predictor.web.facts.figures import Cell, FigureTable
 from predictor.web.forms import Form, form_page, posted
 from predictor.web.idempotency import idempotent
 from predictor.web.pagination import paginate
-from predictor.web.progress import render_job
+from predictor.web.polling import render_job
 from predictor.web.refusals import shown_on
 
 

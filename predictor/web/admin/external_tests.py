@@ -14,7 +14,7 @@ from predictor.web.facts import charts
 from predictor.web.facts.external_test_presenter import ExternalTestPresenter
 from predictor.web.forms import Form, form_page, hinted, posted
 from predictor.web.idempotency import idempotent
-from predictor.web.progress import render_job
+from predictor.web.polling import render_job
 from predictor.web.refusals import shown_on
 
 

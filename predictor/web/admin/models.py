@@ -10,7 +10,7 @@ from predictor.models.reasons import LONGEST_REASON
 from predictor.services.errors import Conflict
 from predictor.services.lifecycle import activation
 from predictor.services.versions import versions
-from predictor.services.work_ups import outcomes
+from predictor.services.work_ups import confirmed_cases
 from predictor.web.access import SignedIn
 from predictor.web.admin.version_presenter import VersionPresenter
 from predictor.web.facts import figures
@@ -59,7 +59,7 @@ def detail(request: SignedIn, model: str) -> HttpResponse:
         "history": [(each, each.retired_at or replaced_at) for each, replaced_at in successions],
         "previous": next((version for version in earlier if not version.barred), None),
         "retrain": VersionPresenter(found.current_version).retrain,
-        "confirmed": outcomes.confirmed(found).count(),
+        "confirmed": confirmed_cases.outcomes(found).count(),
         "retirement_form": found.live_version
         and RetirementForm(initial={"version": found.live_version.number}),
     }

@@ -9,7 +9,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from predictor.services.evaluation.monitoring import Monitor
 from predictor.services.versions import versions
-from predictor.services.work_ups import outcomes
+from predictor.services.work_ups import confirmed_cases
 from predictor.tables.problems import counted
 from predictor.web.access import SignedIn
 from predictor.web.admin.monitoring_presenter import MonitoringPresenter
@@ -35,7 +35,9 @@ def dashboard(request: SignedIn, model: str, number: int | None = None) -> HttpR
         "number": number,
         "form": form,
         "shown": shown,
-        "confirmed": shown.seen["confirmed"] if shown and whole_model else outcomes.confirmed(found).count(),
+        "confirmed": (
+            shown.seen["confirmed"] if shown and whole_model else confirmed_cases.outcomes(found).count()
+        ),
     }
     return render(request, "admin/monitoring.html", context)
 
@@ -53,7 +55,7 @@ def chart(request: SignedIn, model: str, number: int | None = None) -> Iterator[
 @idempotent
 def make_dataset(request: SignedIn, model: str) -> HttpResponse:
     found = get_object_or_404(versions.models_for(request.user), name=model)
-    dataset = outcomes.make_dataset(user=request.user, model=found)
+    dataset = confirmed_cases.make_dataset(user=request.user, model=found)
     untested = f" and {counted(dataset.untested, 'untested patient')}" if dataset.untested else ""
     messages.success(
         request, f"The dataset is made, with {counted(dataset.rows, 'confirmed case')}{untested}."

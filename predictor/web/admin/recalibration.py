@@ -10,7 +10,7 @@ from predictor.services.datasets import datasets
 from predictor.services.lifecycle import recalibration, training
 from predictor.services.lifecycle.recalibration import Target
 from predictor.services.versions import versions
-from predictor.services.work_ups import outcomes
+from predictor.services.work_ups import confirmed_cases
 from predictor.web.access import SignedIn
 from predictor.web.forms import Form, form_page, hinted, posted, set_choices
 from predictor.web.idempotency import idempotent
@@ -49,7 +49,7 @@ class RecalibrationForm(Form):
             if datasets.same_outcome(version, dataset)
         }
         choices = {}
-        if confirmed := outcomes.confirmed(version.model).count():
+        if confirmed := confirmed_cases.outcomes(version.model).count():
             untested = ", with those who were not tested" if version.coronary else ""
             choices[CONFIRMED] = hinted(
                 "This site's own work-ups", f"{confirmed:,} with an outcome{untested}"

@@ -22,7 +22,7 @@ from predictor.web.facts.figures import Cell, FigureTable
 from predictor.web.forms import form_page, posted
 from predictor.web.idempotency import idempotent
 from predictor.web.pagination import paginate
-from predictor.web.progress import render_job
+from predictor.web.polling import render_job
 from predictor.web.refusals import shown_on
 
 # Drawing a chart holds Python's lock for a tenth of a second, in a process that also answers clinicians.

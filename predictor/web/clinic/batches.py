@@ -24,7 +24,7 @@ from predictor.web.downloads import csv_download, xlsx_download
 from predictor.web.forms import Form, form_page, posted
 from predictor.web.idempotency import idempotent
 from predictor.web.pagination import paginate
-from predictor.web.progress import render_job
+from predictor.web.polling import render_job
 from predictor.web.refusals import shown_on
 
 MOST_ROWS_IN_WORKBOOK = 20_000  # it is written while the user waits

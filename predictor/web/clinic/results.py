@@ -6,7 +6,7 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from predictor.services.work_ups import notes, patient_sheets, predictions
+from predictor.services.work_ups import letters, patient_sheets, predictions
 from predictor.web.access import SignedIn
 from predictor.web.clinic.neighbours_presenter import NeighboursPresenter
 from predictor.web.clinic.result_presenter import ResultPresenter
@@ -38,7 +38,7 @@ def cases(request: SignedIn, key: UUID) -> HttpResponse:
 @require_safe
 def letter(request: SignedIn, key: UUID) -> HttpResponse:
     prediction = predictions.view(user=request.user, key=key)
-    context = {"prediction": prediction, "document": notes.letter(prediction), "kind": "letter"}
+    context = {"prediction": prediction, "document": letters.letter(prediction), "kind": "letter"}
     return render(request, "work_ups/document.html", context)
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from predictor.models import WorkUp
-from predictor.services.work_ups import notes
+from predictor.services.work_ups import letters
 from tests.integration.ehr.launching import assess, launch, save
 from tests.integration.pages.reading import Page
 from tests.record_system import INFARCT, EpicLike, condition, outcome
@@ -20,7 +20,7 @@ def test_withheld_diagnoses_are_a_gap_on_the_form_the_result_the_letter_and_the_
     ehr.suppressed = {"Condition"}
     assert list(launch(client, ehr).context["prefill"].gaps) == ["diagnoses"]
     made = assess(client, ehr)
-    assert NOTICE in notes.note(made)
+    assert NOTICE in letters.letter(made).text
     for address in (f"/assessments/{made.pk}/", "/assessments/"):
         assert NOTICE in Page(client.get(address)).text
 

@@ -9,7 +9,7 @@ from django.test import Client
 from predictor.ehr import outbound, system_client
 from predictor.models import AuditEvent, RecordLink, SignOnProvider, User, WorkUp
 from predictor.services.accounts import sign_on
-from predictor.services.work_ups import notes, work_ups
+from predictor.services.work_ups import letters, work_ups
 from tests import record_system
 from tests.integration.ehr.launching import (
     assess,
@@ -95,7 +95,7 @@ def test_known_disease_is_flagged_on_the_form_and_the_result(client, ehr):
     assert "Known coronary disease: no estimate is given" in result
     assert "Known disease" in Page(client.get("/assessments/")).text
     ehr.system.delete()
-    assert "Known coronary disease" in notes.note(WorkUp.objects.get().latest)
+    assert "Known coronary disease" in letters.letter(WorkUp.objects.get().latest).text
 
 
 def test_unstable_angina_outranks_known_disease_and_is_shown_at_a_later_launch_too(client, ehr):

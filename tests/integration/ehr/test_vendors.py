@@ -5,7 +5,8 @@ from base64 import b64decode
 import pytest
 from django.test import Client
 
-from predictor.services.work_ups import notes, work_ups
+from predictor.services.work_ups import work_ups
+from predictor.services.work_ups.letters import letter
 from tests import node_tools
 from tests.integration.ehr.launching import amend, assess, filled_in, launch, lose_the_answer, save
 from tests.integration.pages.reading import Page
@@ -26,7 +27,7 @@ def test_a_launch_works_and_the_letter_is_saved_once(client, new_ehr, kind, numb
     assert (made.reference, made.work_up.record_gaps) == (f"{number} (St Mary's)", [])
     for _ in range(2):
         assert "Saved to St Mary's" in save(client, made)
-    assert letters(ehr) == [notes.note(made)]
+    assert letters(ehr) == [letter(made).text]
 
 
 def test_a_later_letter_and_a_withdrawal_are_further_valid_documents(client, new_ehr):

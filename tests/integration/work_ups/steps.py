@@ -1,7 +1,7 @@
 """Steps that the tests of work-ups share."""
 
 from predictor.models import AuditEvent, DiagnosticModel, WorkUp
-from predictor.services.work_ups import outcomes
+from predictor.services.work_ups import confirmed_cases
 from tests.integration.pages.reading import Page
 
 FINDINGS = {
@@ -54,7 +54,7 @@ def patients_counted():
 
 
 def training_cases():
-    found = outcomes.confirmed(DiagnosticModel.objects.get(name="coronary"))
+    found = confirmed_cases.outcomes(DiagnosticModel.objects.get(name="coronary"))
     return list(found.values_list("prediction__findings", "outcome"))
 
 

@@ -19,7 +19,7 @@ from predictor.tables.review.answers import Answers
 from predictor.web.access import SignedIn
 from predictor.web.admin.review.form import ReviewForm
 from predictor.web.admin.review.parts import key_of
-from predictor.web.progress import is_poll, render_job
+from predictor.web.polling import is_poll, render_job
 
 _CHANGED_ELSEWHERE = (
     "This review was changed in another tab or by another admin, so what you sent was neither saved nor "

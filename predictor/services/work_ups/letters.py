@@ -36,10 +36,6 @@ _CLOSINGS = {
 }
 
 
-def note(assessment: Prediction) -> str:
-    return letter(assessment).text
-
-
 def letter(assessment: Prediction) -> Document:
     result, conclusion = ResultWording(assessment), Conclusion(assessment)
     standing = results.standing(assessment.work_up)[::-1]

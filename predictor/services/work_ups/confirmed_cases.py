@@ -26,7 +26,7 @@ def identity(work_up_id: UUID) -> int:
     return work_up_id.int % 2**62
 
 
-def confirmed(model: DiagnosticModel) -> QuerySet[ConfirmedOutcome]:
+def outcomes(model: DiagnosticModel) -> QuerySet[ConfirmedOutcome]:
     """Returns the confirmed outcome of each of the model's work-ups that can be learned from."""
     return ConfirmedOutcome.objects.counted().filter(version__in=model.versions.values("pk"))
 
@@ -44,7 +44,7 @@ def make_dataset(*, user: User, model: DiagnosticModel) -> Dataset:
 
     A coronary dataset also holds the untested work-ups, so that learning can correct for who was tested.
     """
-    rows = list(confirmed(model).order_by("pk").values_list("pk", "prediction__findings", "outcome"))
+    rows = list(outcomes(model).order_by("pk").values_list("pk", "prediction__findings", "outcome"))
     if not rows:
         raise Conflict(
             "No outcome has been recorded for this model yet. "
@@ -56,7 +56,7 @@ def make_dataset(*, user: User, model: DiagnosticModel) -> Dataset:
     if version.coronary:
         others = untested().filter(version__in=model.versions.values("pk")).order_by("pk")
         rows += [(key, findings, "") for key, findings in others.values_list("pk", "latest__findings")]
-    keys, patients, outcomes = zip(*rows, strict=True)
+    keys, patients, labels = zip(*rows, strict=True)
     own = version.findings if version.is_live else ()
     accepted = {finding.name: finding for finding in (*KNOWN.values(), *model.findings, *own)}
     recorded = {name for findings in patients for name in findings}
@@ -67,13 +67,13 @@ def make_dataset(*, user: User, model: DiagnosticModel) -> Dataset:
             # An option that only an earlier version had is one that this table cannot express.
             with suppress(InvalidValue):
                 values[row, position] = column.encode(findings.get(column.name))
-    classes = tuple(dict.fromkeys([*version.outcome.classes, *outcomes[:tested]]))
+    classes = tuple(dict.fromkeys([*version.outcome.classes, *labels[:tested]]))
     identities = np.array(list(map(identity, keys)))
     cases = Cases(
         columns,
         values[:tested],
         classes,
-        np.array([classes.index(outcome) for outcome in outcomes[:tested]]),
+        np.array([classes.index(outcome) for outcome in labels[:tested]]),
         identities[:tested],
         untested=values[tested:],
         untested_identities=identities[tested:],

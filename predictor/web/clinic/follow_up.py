@@ -11,7 +11,7 @@ from predictor.services.work_ups import plans, predictions, results, work_ups
 from predictor.services.work_ups.results import ResultConflict
 from predictor.web.access import SignedIn
 from predictor.web.clinic.corrections import change_page, done
-from predictor.web.clinic.progress_forms import ClosingForm, PlanForm, RemovalForm, ResultForm
+from predictor.web.clinic.follow_up_forms import ClosingForm, PlanForm, RemovalForm, ResultForm
 from predictor.web.clinic.work_up_presenter import conflict_rows
 from predictor.web.forms import form_page, posted
 from predictor.web.refusals import shown_on
