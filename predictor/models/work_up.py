@@ -6,6 +6,7 @@ from predictor.clinical import references
 
 if TYPE_CHECKING:
     from predictor.clinical.angiograms import StoredConclusion
+    from predictor.models.plan import Plan
     from predictor.models.prediction import Prediction
 
 
@@ -158,6 +159,16 @@ class WorkUp(models.Model):
     @property
     def is_example(self) -> bool:
         return references.is_example(self.reference)
+
+    @property
+    def is_finished(self) -> bool:
+        """Says whether the work-up is closed, with nothing urgent since."""
+        return bool(self.closed) and not self.urgency
+
+    @property
+    def plan_in_force(self) -> "Plan | None":
+        """Returns the latest plan, unless its test has been done or the advice has changed."""
+        return None if self.plan_overtaken else self.plan
 
     def set_reference(self, reference: str) -> None:
         self.reference = references.tidy(reference)

@@ -7,8 +7,6 @@ from datetime import date, datetime
 from django.utils import timezone
 from django.utils.formats import date_format
 
-from predictor.models import Plan, WorkUp
-
 _IN_A_ROW = 20  # of the picture of 100 people
 
 
@@ -55,12 +53,3 @@ class Document:
 
 def day_words(when: date) -> str:
     return date_format(timezone.localdate(when) if isinstance(when, datetime) else when, "j F Y")
-
-
-def plan_in_force(work_up: WorkUp) -> Plan | None:
-    return None if work_up.plan_overtaken else work_up.plan
-
-
-def is_finished(work_up: WorkUp) -> bool:
-    """Says whether the work-up is closed, with nothing urgent since."""
-    return bool(work_up.closed) and not work_up.urgency

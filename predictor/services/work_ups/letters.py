@@ -18,7 +18,7 @@ from predictor.models.work_up import Closed
 from predictor.services.assessment.result_wording import ResultWording
 from predictor.services.work_ups import results, work_ups
 from predictor.services.work_ups.conclusions import Conclusion
-from predictor.services.work_ups.documents import Document, Section, day_words, is_finished, plan_in_force
+from predictor.services.work_ups.documents import Document, Section, day_words
 from predictor.tables.problems import listed
 
 FINDINGS_ROOM = 1500  # characters; a model with hundreds of findings must not spill onto a second page
@@ -38,7 +38,7 @@ _CLOSINGS = {
 
 def letter(assessment: Prediction) -> Document:
     result, conclusion = ResultWording(assessment), Conclusion(assessment)
-    standing = results.standing(assessment.work_up)[::-1]
+    standing = assessment.work_up.results.in_force()[::-1]
     written_at, author = _last_entry(assessment, standing)
     help_lines = SEEK_HELP if result.version.coronary else ["Please refer again if the patient gets worse."]
     sections = [
@@ -102,17 +102,17 @@ def _grounds(result: ResultWording, conclusion: Conclusion, standing: list[Resul
 
 def _plan(conclusion: Conclusion) -> Iterator[str]:
     work_up = conclusion.assessment.work_up
-    plan, finished = plan_in_force(work_up), is_finished(work_up)
-    advice = f"Advice{', to be acted on soon' * (conclusion.urgency == 'soon')}: {conclusion.instruction}"
+    plan, finished = work_up.plan_in_force, work_up.is_finished
+    lead = "Advice, to be acted on soon" if conclusion.urgency == "soon" else "Advice"
+    advice = f"{lead}: {conclusion.instruction}"
     if plan:
         due = f", by {day_words(plan.due)}" if plan.due else _urgency_of(plan.code, conclusion)
         what = [] if plan.code == plans.OTHER and not due else [f"{PLANS[plan.code].label}{due}."]
         yield " ".join([*what, plan.note]).strip()
         if conclusion.code and not plans.follows(plan.code, conclusion.advised_codes):
             yield f"{plan.user.username} chose this in place of the advice of HeartDSS. {advice}"
-    else:
-        if conclusion.code or (conclusion.advice and not finished):
-            yield advice
+    elif conclusion.code or (conclusion.advice and not finished):
+        yield advice
     # Once there is a plan, an alternative to the advice is no longer open.
     if further := [PROMPTS[code] for code in conclusion.prompts if not (plan and code == "or_imaging")]:
         yield " ".join(further)

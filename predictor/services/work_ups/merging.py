@@ -57,7 +57,7 @@ def merge(*, user: User, work_up: WorkUp, into: WorkUp, replace: bool = False) -
         if not hindsight:
             _move_results(user, moving, kept)
         work_ups.save(kept)
-        if (plan := duplicate.plan) and not duplicate.plan_overtaken and not kept.plan:
+        if (plan := duplicate.plan_in_force) and not kept.plan:
             plans.record(user=user, work_up=kept, code=plan.code, due=plan.due, note=plan.note)
         work_ups.void(user=user, work_up=duplicate, reason=VOID_REASON.format(kept.pk))
         audit.record(user, Action.MERGED, kept.pk)
@@ -76,8 +76,8 @@ def _require_mergeable(duplicate: WorkUp, kept: WorkUp) -> None:
 
 def _results_to_move(duplicate: WorkUp, kept: WorkUp) -> list[tuple[Result, Result | None]]:
     """Pairs each result that the kept work-up lacks with the one of its own that it would replace."""
-    standing = results.standing(kept)
-    pairs = [(new, results.displaced_by(new, standing)) for new in results.standing(duplicate)]
+    standing = kept.results.in_force()
+    pairs = [(new, results.displaced_by(new, standing)) for new in duplicate.results.in_force()]
     return [(new, old) for new, old in pairs if not (old and results.says_the_same(old, new))]
 
 

@@ -11,9 +11,8 @@ from predictor.clinical.plans import PLANS
 from predictor.models import Prediction, WorkUp
 from predictor.models.work_up import Closed, Unsettled
 from predictor.services.assessment.result_wording import recorded_values
-from predictor.services.work_ups import results
 from predictor.services.work_ups.conclusions import Conclusion
-from predictor.services.work_ups.documents import Document, Section, day_words, is_finished, plan_in_force
+from predictor.services.work_ups.documents import Document, Section, day_words
 
 TITLE = "Your results"
 ARTERIES = "Arteries are the tubes that take blood to your heart muscle. A narrow one can cause chest pain."
@@ -66,7 +65,7 @@ def sheet(work_up: WorkUp) -> Document:
     if work_up.is_void or work_up.unsettled == Unsettled.REFERENCES:
         notice = "Do not use this sheet. These results may be wrong, or may belong to someone else."
         return Document(TITLE, [], [notice], [AMBULANCE], [])
-    standing = results.standing(work_up)
+    standing = work_up.results.in_force()
     # Earlier rules could reassure despite a positive test, and the patient cannot weigh a caution about that.
     outdated = latest.advice and conclusion.estimate_stands and not latest.advice_code
     has_chance = conclusion.estimate_stands and not outdated and not any(each.outcome for each in standing)
@@ -98,8 +97,11 @@ def _found(conclusion: Conclusion) -> Section:
     if key == "emergency":
         lines = ["This is urgent. Tell a doctor or nurse now if you have pain."]
     else:
-        lines = [*[DISEASE] * (key in _NARROWED), ARTERIES, *_abnormal_tests(assessment)]
-        lines += [OTHER_CAUSES] * (key in _NOT_NARROWED)
+        lines = [ARTERIES, *_abnormal_tests(assessment)]
+        if key in _NARROWED:
+            lines.insert(0, DISEASE)
+        elif key in _NOT_NARROWED:
+            lines.append(OTHER_CAUSES)
     return Section("What we found", lines, FOUND[key], alert=key == "emergency")
 
 
@@ -135,7 +137,7 @@ def _chance(assessment: Prediction) -> Section:
 
 def _next(conclusion: Conclusion) -> Iterator[str]:
     work_up = conclusion.assessment.work_up
-    plan, finished = plan_in_force(work_up), is_finished(work_up)
+    plan, finished = work_up.plan_in_force, work_up.is_finished
     # Only an open work-up's own plan sets this aside. Closing must not tell such a patient to wait.
     if conclusion.code == "emergency" and (finished or not plan):
         yield PLANS["emergency"].for_the_patient

@@ -31,8 +31,8 @@ def record(
         raise Invalid("This model's outcome is not coronary disease, so the code is `other`.", field="code")
     if code == plans.OTHER and not note:
         raise Invalid("Say what the plan is.", field="note")
-    last = work_up.plan
-    if last and not work_up.plan_overtaken and (last.code, last.due, last.note) == (code, due, note):
+    last = work_up.plan_in_force
+    if last and (last.code, last.due, last.note) == (code, due, note):
         return
     work_ups.require_unchanged(work_up, revision)
     advised = Conclusion.of(work_up).advised_codes
@@ -55,10 +55,10 @@ def close(*, user: User, work_up: WorkUp, reason: str, revision: int | None = No
     """Closes the work-up. Closing it again corrects the reason, or acknowledges a late, urgent result."""
     work_up = work_ups.locked(user=user, key=work_up.pk)
     work_ups.require_one_patient(work_up)
-    if work_up.closed == reason and not work_up.urgency:
+    if work_up.closed == reason and work_up.is_finished:
         return
     work_ups.require_unchanged(work_up, revision)
-    if not work_up.closed or work_up.urgency:
+    if not work_up.is_finished:
         work_up.closed_at = timezone.now()
     work_up.closed, work_up.closed_by = reason, user
     work_ups.save(work_up)

@@ -31,7 +31,7 @@ _NO_ADVICE: Advice = {
 
 def update(work_up: WorkUp) -> None:
     """Sets the derived fields of a locked work-up, which the caller then saves."""
-    results = Result.objects.filter(work_up=work_up.pk).in_force()
+    results = work_up.results.in_force()
     news = _has_news_since_closing(work_up)
     angiography = results if work_up.version.outcome.angiograms else []
     work_up.angiogram_conclusion = concluded = _conclude(work_up, angiography) if angiography else None
@@ -44,15 +44,15 @@ def update(work_up: WorkUp) -> None:
     made = list(Plan.objects.filter(work_up=work_up.pk))
     work_up.plan = made[-1] if made else None
     work_up.plan_overtaken = bool(made) and _is_overtaken(made[-1], work_up)
-    pending = made and not work_up.plan_overtaken and not work_up.closed
-    work_up.due = made[-1].due if pending else None
+    pending = work_up.plan_in_force
+    work_up.due = pending.due if pending and not work_up.closed else None
     _update_audit_figures(work_up, angiography, made)
 
 
 def tests_done(work_up: WorkUp) -> list[str]:
     """Returns the kinds of test, as `clinical.plans` names them, that the work-up holds."""
     findings = {test for name, test in _TEST_OF_FINDING.items() if name in work_up.latest.findings}
-    methods = {each.method for each in Result.objects.filter(work_up=work_up.pk).in_force()}
+    methods = {each.method for each in work_up.results.in_force()}
     return sorted(findings | methods - {""})
 
 

@@ -60,7 +60,7 @@ def record(
         cad_rads=cad_rads,
         performed_on=performed_on,
     )
-    if old := displaced_by(new, standing(work_up)):
+    if old := displaced_by(new, work_up.results.in_force()):
         if old.method == new.method and not performed_on:
             new.performed_on = old.performed_on
         if says_the_same(old, new):
@@ -84,7 +84,7 @@ def remove(
 ) -> None:
     """Removes a result, but keeps it in the history. `replace` and `seen` are as in `record`."""
     work_up = work_ups.locked(user=user, key=work_up.pk)
-    results = {each.method: each for each in standing(work_up)}
+    results = {each.method: each for each in work_up.results.in_force()}
     if confirmed_by is None and len(results) > 1 and "" not in results:
         raise Invalid("There are two results. Name the one to remove: ct or invasive.", field="confirmed_by")
     if old := results.get(min(results, default="") if confirmed_by is None else confirmed_by):
@@ -93,11 +93,6 @@ def remove(
         settle_outcome(work_up)
         work_ups.save(work_up)
         audit.record(user, Action.OUTCOME_REMOVED, work_up.pk)
-
-
-def standing(work_up: WorkUp) -> list[Result]:
-    """Returns the results in force, ending with the one that decides the outcome."""
-    return work_up.results.in_force()
 
 
 def displaced_by(new: Result, results: Sequence[Result]) -> Result | None:
@@ -119,7 +114,7 @@ def settle_outcome(work_up: WorkUp) -> None:
 
     The outcome stays tied to the last assessment before it was first known, whatever is recorded later.
     """
-    results = standing(work_up)
+    results = work_up.results.in_force()
     if not results or not (deciding := results[-1]).outcome:
         ConfirmedOutcome.objects.filter(work_up=work_up).delete()
         return

@@ -45,7 +45,7 @@ def remove_result(request: SignedIn, key: UUID) -> HttpResponse:
     assessment, method = _to_change(request, key), request.GET.get("method", "")
     work_up, conflicts = assessment.work_up, []
     standing: Result | None = next(
-        (each for each in results.standing(work_up) if each.method == method), None
+        (each for each in work_up.results.in_force() if each.method == method), None
     )
     if not standing:
         return done(request, work_up.latest_id, "That result is no longer in this work-up.")

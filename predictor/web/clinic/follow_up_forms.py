@@ -44,7 +44,7 @@ class RemovalForm(Form):
 class ResultForm(RemovalForm):
     def __init__(self, data: QueryDict | None, work_up: WorkUp, method: str) -> None:
         self._work_up, self._method = work_up, method
-        own = [each for each in results.standing(work_up) if each.method == method]
+        own = [each for each in work_up.results.in_force() if each.method == method]
         super().__init__(data, own)
         if own:
             self.initial.update(showed=own[0].cad_rads or own[0].outcome, performed_on=own[0].performed_on)

@@ -16,7 +16,7 @@ from predictor.services.upgrades.unsettled_work_ups import OutcomeGoes
 from predictor.services.work_ups import predictions, results, work_ups
 from predictor.web.access import SignedIn
 from predictor.web.clinic.work_up_forms import radios
-from predictor.web.clinic.work_up_presenter import FindingWords, HistoryEntry, steps
+from predictor.web.clinic.work_up_presenter import FindingWords, HistoryEntry, history_of
 from predictor.web.forms import Form, form_page, hinted
 from predictor.web.idempotency import idempotent
 from predictor.web.refusals import shown_on
@@ -99,9 +99,9 @@ def settle(request: SignedIn, key: UUID) -> HttpResponse:
     if not work_up.unsettled:
         messages.info(request, "This work-up is settled.")
         return redirect("result", work_up.latest_id)
-    history = steps(work_up)
+    history = history_of(work_up)
     one = SettleForm(request.POST if "settle" in request.POST else None, work_up, history)
-    outcome = "; ".join(map(results.in_words, results.standing(work_up)))
+    outcome = "; ".join(map(results.in_words, work_up.results.in_force()))
     two = SplitForm(request.POST if "split" in request.POST else None, history, outcome)
     if one.is_valid():
         with shown_on(one):

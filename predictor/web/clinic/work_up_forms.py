@@ -77,7 +77,7 @@ class ProvenDiseaseForm(Form):
         choices = {self._yes: "Yes: assess as known disease", f"no {work_up.pk}": "No: it is another patient"}
         super().__init__(data if data.get("proven_disease") in choices else None)
         self.work_up = work_up
-        self.result = results.standing(work_up)[-1]
+        self.result = work_up.results.in_force()[-1]
         self.result_words = results.in_words(self.result)
         self.fields["proven_disease"] = radios("Is this the same patient?", choices, "Choose one.")
 

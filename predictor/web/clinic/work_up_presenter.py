@@ -66,11 +66,11 @@ def conflict_rows(
 class HistoryEntry:
     number: int
     assessment: Prediction
-    amends: int | None  # the number of that step
+    amends: int | None  # the number of that entry
     changes: list[str]  # such as “Thallium scan: Normal”
 
 
-def steps(work_up: WorkUp) -> list[HistoryEntry]:
+def history_of(work_up: WorkUp) -> list[HistoryEntry]:
     """Returns the work-up's assessments, oldest first, each with what it changed."""
     assessments = amendments.history(work_up)
     changes = amendments.changes(assessments)
@@ -94,22 +94,19 @@ class WorkUpPresenter:
         self.row = assessment.work_up
         self.notices = work_ups.notices(assessment)
         self.conclusion = Conclusion(assessment)
-        self.outcome = "; ".join(map(results.in_words, results.standing(self.row)))
+        in_force = self.row.results.in_force()
+        self.outcome = "; ".join(map(results.in_words, in_force))
+        self.results = in_force[::-1]  # the one that decides the outcome comes first
 
     @cached_property
-    def steps(self) -> list[HistoryEntry]:
-        return steps(self.row)
+    def history(self) -> list[HistoryEntry]:
+        return history_of(self.row)
 
     @property
     def amended(self) -> Prediction | None:
         """Returns the assessment that this one amends."""
-        earlier = (step.assessment for step in self.steps)
+        earlier = (entry.assessment for entry in self.history)
         return next((each for each in earlier if each.pk == self.assessment.previous_id), None)
-
-    @cached_property
-    def results(self) -> list[Result]:
-        """Returns the results in force, with the one that decides the outcome first."""
-        return results.standing(self.row)[::-1]
 
     @cached_property
     def ended_results(self) -> list[Result]:

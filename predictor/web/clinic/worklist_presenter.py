@@ -36,9 +36,9 @@ class WorklistRow:
         advice = NEXT_STEPS[code].label if code else ""
         if work_up.closed:
             reason = work_up.get_closed_display()
-            return (advice, "A result came after closing") if work_up.urgency else (reason, "Closed")
-        if work_up.plan and not work_up.plan_overtaken:
-            return PLANS[work_up.plan.code].label, "Planned"
+            return (reason, "Closed") if work_up.is_finished else (advice, "A result came after closing")
+        if plan := work_up.plan_in_force:
+            return PLANS[plan.code].label, "Planned"
         if work_up.plan:
             return advice, "Needs a new plan"
         return advice, "Advised, with no plan yet" if advice else "No plan yet"
