@@ -11,6 +11,7 @@ from django.utils.crypto import salted_hmac
 from predictor.ehr.models import LaunchedChart
 from predictor.models import RecordSystem
 from predictor.services import encryption
+from predictor.services.accounts import record_systems
 from predictor.services.errors import Conflict
 from predictor.web.access import SignedIn
 
@@ -64,9 +65,10 @@ def keep(request: SignedIn, key: str, chart: PatientChart) -> None:
 
 
 def find(request: SignedIn, key: str) -> PatientChart | None:
-    """Finds the user's latest launch of that chart, in any of their open sessions.
+    """Finds the user's latest launch of that chart, unless its system has moved, gone or shut them out.
 
-    Two tabs that sign in at once each start a session, and the browser keeps only one of the two cookies.
+    It looks in all their open sessions. Two tabs that sign in at once each start a session, and the browser
+    keeps only one of the two cookies.
     """
     launches = LaunchedChart.objects.filter(
         user=request.user, key=key, session__expire_date__gt=timezone.now()
@@ -74,6 +76,11 @@ def find(request: SignedIn, key: str) -> PatientChart | None:
     if not (row := launches.first()):
         return None
     chart = PatientChart(**orjson.loads(encryption.unseal(row.sealed)))
+    system = RecordSystem.objects.filter(pk=chart.system_id).first()
+    if not system or key_of(system, chart.patient_id) != key:
+        return None
+    if record_systems.is_shut_out(system, request.user):
+        return None
     if row.session_id != request.session.session_key:
         keep(request, key, chart)
     return chart

@@ -8,12 +8,10 @@ from django.http import HttpResponse
 from django.shortcuts import redirect
 
 from predictor.ehr.smart import patient_charts
-from predictor.ehr.smart.patient_charts import PatientChart
 from predictor.ehr.smart.prefill import Prefill
 from predictor.models import RecordSystem, WorkUp
 from predictor.models.diagnostic_model import DEFAULT_MODEL
 from predictor.services import audit
-from predictor.services.accounts import record_systems
 from predictor.services.errors import Conflict, NotFound
 from predictor.services.versions import serving
 from predictor.services.work_ups import record_copies, record_links
@@ -29,7 +27,9 @@ from predictor.web.idempotency import idempotent
 def patient(request: SignedIn, key: str) -> HttpResponse:
     from predictor.ehr.smart.reading import read_prefill  # imported late, as pydantic takes memory
 
-    user, (system, chart) = request.user, _launched(request, key)
+    if not (chart := patient_charts.find(request, key)):
+        raise NotFound("This launch has ended. Open HeartDSS from the patient's chart again.")
+    user, system = request.user, RecordSystem.objects.get(pk=chart.system_id)
     started = record_links.open_for(user=user, system=system, patient_id=chart.patient_id)
     if request.method == "POST":
         prefill = Prefill.unsealed(request.POST.get("prefill", ""), key)
@@ -75,20 +75,6 @@ def patient(request: SignedIn, key: str) -> HttpResponse:
             user=user, system=system, patient_id=chart.patient_id
         ),
     )
-
-
-def _launched(request: SignedIn, key: str) -> tuple[RecordSystem, PatientChart]:
-    """Finds the launch, unless its system has since moved or gone, or the user has been shut out of it."""
-    chart = patient_charts.find(request, key)
-    system = RecordSystem.objects.filter(pk=chart.system_id).first() if chart else None
-    if (
-        not chart
-        or not system
-        or patient_charts.key_of(system, chart.patient_id) != key
-        or record_systems.is_shut_out(system, request.user)
-    ):
-        raise NotFound("This launch has ended. Open HeartDSS from the patient's chart again.")
-    return system, chart
 
 
 def _adopt(request: SignedIn, by_hand: WorkUp | None, reading: ChartReading) -> WorkUp:

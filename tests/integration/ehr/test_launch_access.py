@@ -152,3 +152,11 @@ def test_failed_callbacks_are_limited_but_successful_ones_are_not(client, ehr, m
     statuses = [client.get(authorised(client, ehr.launch("p1")) + "&code=x").status_code for _ in range(5)]
     assert statuses == [503, 503, 503, 429, 429]
     assert (ehr.requests.count("POST /token"), len(audited("sign_in_failed"))) == (4 + 3, 2)
+
+
+def test_someone_taken_out_of_the_team_cannot_save_with_an_earlier_launch(client, ehr, admin_client):
+    made = assess(client, ehr)
+    admin_client.post(f"/admin/teams/{ehr.system.team_id}/members/{made.user_id}/remove/")
+    assert client.post(f"/assessments/{made.pk}/save-to-record/").status_code == 409
+    assert ehr.written == {}
+    assert "Okafor" not in Page(client.get(f"/assessments/{made.pk}/")).text
