@@ -12,7 +12,7 @@ from predictor.ehr.cds_hooks.callers import SECONDS
 from predictor.ehr.cds_hooks.discovery import PREFETCH
 from predictor.ehr.fhir import mapping, record
 from predictor.ehr.fhir.server import FhirServer
-from predictor.ehr.outbound import JsonObject
+from predictor.ehr.outbound import CallFailed, JsonObject
 from predictor.ehr.smart.authorisation import practitioner
 from predictor.ehr.smart.prefill import UNSTABLE
 from predictor.models import DiagnosticModel, RecordSystem, WorkUp
@@ -84,16 +84,17 @@ def _choose(system: RecordSystem, call: calls.PatientView) -> Card | None:
     user = record_systems.user_of(system, clinician)
     if not clinician or not system.team_id or (user and record_systems.is_shut_out(system, user)):
         return None
+    token = call.fhir_authorization.access_token if call.fhir_authorization and call.fhir_server else ""
+    server = FhirServer(system, token, seconds=SECONDS)
     of_chart = record_links.of_patient(system, patient_id).filter(team=system.team_id)
     if started := of_chart.in_progress().first():
-        may_see = user and work_ups.visible_to(user).filter(pk=started.pk).exists()
-        return _open_work_up(started, gathered) if may_see else WORK_UP_WITHOUT_RESULT
+        if not user or not work_ups.visible_to(user).filter(pk=started.pk).exists():
+            return WORK_UP_WITHOUT_RESULT
+        return _open_work_up(started, _with_history(server, call, documents))
     is_live = DiagnosticModel.objects.filter(name=DEFAULT_MODEL).exclude(live_version=None).exists()
     if not is_live or record_links.has_diagnosis(of_chart, within_days=mapping.RECENT_SYMPTOM_DAYS):
         return None
 
-    token = call.fhir_authorization.access_token if call.fhir_authorization and call.fhir_server else ""
-    server = FhirServer(system, token, seconds=SECONDS)
     # Most patients have no recent symptom, and then only their conditions need be fetched.
     for resource_types in (["Condition"], ["Patient", "Procedure"]):
         if fetched := [page for each in resource_types for page in _fetch_missing(server, call, each)]:
@@ -102,6 +103,19 @@ def _choose(system: RecordSystem, call: calls.PatientView) -> Card | None:
         if not mapping.may_need_assessment(gathered, timezone.localdate()):
             return None
     return _offer(has_gaps=gathered.has_gaps)
+
+
+def _with_history(server: FhirServer, call: calls.PatientView, given: list[JsonObject]) -> record.Record:
+    """Completes the prefetched conditions and procedures. What cannot be fetched counts as a gap."""
+    documents, has_failed = list(given), False
+    for resource_type in ("Condition", "Procedure"):
+        try:
+            documents += _fetch_missing(server, call, resource_type)
+        except CallFailed:
+            has_failed = True
+    gathered = record.gather(documents, call.context.patient_id)
+    gathered.incomplete |= has_failed
+    return gathered
 
 
 def _fetch_missing(server: FhirServer, call: calls.PatientView, resource_type: str) -> list[JsonObject]:
@@ -114,23 +128,28 @@ def _fetch_missing(server: FhirServer, call: calls.PatientView, resource_type: s
     return [] if resource_type == "Patient" else list(server.pages(resource_type, given))[1:]
 
 
-def _open_work_up(work_up: WorkUp, prefetched: record.Record) -> Card:
-    """Gives the headline and next step that the result page will show once the card's link is followed."""
-    found = mapping.findings_of(prefetched, timezone.localdate())
+def _open_work_up(work_up: WorkUp, gathered: record.Record) -> Card:
+    """Gives the headline, notices and next step that the result page will show after the card's link."""
+    found = mapping.findings_of(gathered, timezone.localdate())
     work_up.known_disease |= bool(found.known_coronary_disease)  # only a launch stores this
     conclusion = Conclusion.of(work_up)
-    has_gaps = bool(work_up.record_gaps) or prefetched.has_gaps
+    caveats = [
+        *(["record not fully read"] if work_up.record_gaps or gathered.has_gaps else []),
+        # An angiogram's headline stands even when the chart disagrees with it.
+        *(["known coronary disease"] if work_up.known_disease and conclusion.kind else []),
+    ]
+    in_brackets = f" ({'; '.join(caveats)})" if caveats else ""
     day = date_format(timezone.localdate(work_up.updated_at), "j M Y")
     paragraphs = [
         UNSTABLE if found.is_unstable else "",
-        GAP if has_gaps else "",
-        work_ups.NEEDS_REASSESSMENT if work_up.needs_reassessment else "",
+        GAP if gathered.has_gaps and not work_up.record_gaps else "",
+        *map(str, work_ups.notices(work_up.latest)),
         " ".join(["Next:", conclusion.instruction, *conclusion.further_lines]) if conclusion.code else "",
         f"Last assessed on {day}. Open the work-up for its cautions and plan, or to add a result.",
     ]
     has_warning = found.is_unstable or work_up.needs_reassessment
     return Card(
-        f"Open work-up{' (record not fully read)' if has_gaps else ''}: {conclusion.headline}",
+        f"Open work-up{in_brackets}: {conclusion.headline}",
         paragraphs,
         "Open the work-up",
         f"about {work_up.pk}",

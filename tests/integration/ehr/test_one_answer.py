@@ -12,7 +12,7 @@ from tests.integration.ehr.launching import assess, assessment_on, filled_in, la
 from tests.integration.ehr.test_cds_hooks import cards_for, view
 from tests.integration.ehr.test_saving_to_the_record import over_rest
 from tests.integration.pages.reading import Page
-from tests.record_system import INFARCT, UNSTABLE_ANGINA, bundle, condition
+from tests.record_system import INFARCT, UNSTABLE_ANGINA, bundle, condition, outcome
 
 
 def record_ct(made, grade):
@@ -73,3 +73,21 @@ def test_a_closed_work_ups_angiogram_counts_at_the_next_launch(client, ehr, grad
     plans.close(user=made.user, work_up=made.work_up, reason="referred")
     assert cards_for(ehr, view(ehr)) == []
     assert filled_in(launch(client, ehr)).get("presentation") == presentation
+
+
+def test_a_card_reads_what_was_not_prefetched_or_says_that_it_could_not(client, ehr):
+    assess(client, ehr)
+    ehr.resources.append(condition("p1", INFARCT))
+    first_page = bundle(ehr.resources[1:3], f"{ehr.base}/Condition?patient=p1&from=2")
+    for prefetch in ({}, {"Condition": outcome(500, "exception").json}, {"Condition": first_page}):
+        (card,) = cards_for(ehr, view(ehr, **prefetch))
+        assert card["summary"] == f"Open work-up: {NEXT_STEPS['known_disease'].headline}"
+        (card,) = cards_for(ehr, view(ehr, **prefetch) | {"fhirAuthorization": None})
+        assert "record not fully read" in card["summary"]
+
+
+def test_a_card_does_not_give_a_clear_angiogram_without_the_charts_infarct(client, ehr):
+    record_ct(assess(client, ehr), "0")
+    ehr.resources.append(condition("p1", INFARCT))
+    (card,) = cards_for(ehr, view(ehr))
+    assert all("known coronary disease" in card[part].lower() for part in ("summary", "detail"))
