@@ -71,6 +71,7 @@ def patient(request: SignedIn, key: str) -> HttpResponse:
         sealed_prefill=prefill.sealed(key),
         started=started,
         by_hand=by_hand,
+        last_closed=record_links.closed_for(user=user, system=system, patient_id=chart.patient_id).first(),
         wrongly_in_chart=record_copies.wrongly_in_chart(
             user=user, system=system, patient_id=chart.patient_id
         ),

@@ -71,7 +71,7 @@ def read_prefill(system: RecordSystem, user: User, chart: PatientChart) -> Prefi
             f"Entries that could not be understood, and were passed over: {gathered.unreadable:,}."
         )
     found = mapping.findings_of(gathered, timezone.localdate())
-    earlier = record_links.of_patient(system, chart.patient_id).exclude(closed="") & work_ups.visible_to(user)
+    earlier = record_links.closed_for(user=user, system=system, patient_id=chart.patient_id)
     confirmed = work_ups.proven_among(list(earlier))
     shown, more = found.unrecognised[:MOST_UNRECOGNISED], len(found.unrecognised) - MOST_UNRECOGNISED
     findings = {

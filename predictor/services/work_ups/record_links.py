@@ -47,6 +47,12 @@ def open_for(*, user: User, system: RecordSystem, patient_id: str) -> WorkUp | N
     return (of_patient(system, patient_id) & work_ups.visible_to(user)).in_progress().first()
 
 
+def closed_for(*, user: User, system: RecordSystem, patient_id: str) -> QuerySet[WorkUp]:
+    """Finds the chart's closed work-ups that the user may see, the newest first."""
+    theirs = of_patient(system, patient_id) & work_ups.visible_to(user)
+    return theirs.counted().exclude(closed="").order_by("-created_at")
+
+
 def has_diagnosis(of_chart: WorkUpQuerySet, *, within_days: int) -> bool:
     """Tells whether one of a chart's work-ups proved disease, or has an outcome and was lately assessed."""
     confirmed = list(of_chart.filter(status=WorkUpStatus.CONFIRMED))

@@ -10,7 +10,7 @@ from predictor.ehr import outbound
 from predictor.models import RecordEntry
 from predictor.services.accounts import accounts
 from predictor.services.versions import serving
-from predictor.services.work_ups import predictions, work_ups
+from predictor.services.work_ups import plans, predictions, results, work_ups
 from tests import node_tools
 from tests.integration.ehr.launching import amend, assess, audited, launch, lose_the_answer, save
 from tests.integration.pages.reading import Page, client_of
@@ -151,3 +151,17 @@ def test_every_kind_of_resource_passes_both_validators(client, ehr, made):
     assert bad_status["fhir"]
     assert over_100["medplum"]
     assert ours == [{"medplum": [], "fhir": []}] * 6
+
+
+def test_a_launch_leads_back_to_a_closed_work_up_until_the_record_has_its_last_result(client, ehr, made):
+    def is_offered():
+        return f"/assessments/{made.pk}/" in launch(client, ehr).text
+
+    plans.close(user=made.user, work_up=made.work_up, reason="referred")
+    assert is_offered()
+    save(client, made)
+    assert not is_offered()
+    results.record(user=made.user, work_up=made.work_up, confirmed_by="ct", cad_rads="4a")
+    assert "out of date" in Page(launch(client, ehr)).text
+    save(client, made)
+    assert not is_offered()
