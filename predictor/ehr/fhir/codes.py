@@ -39,13 +39,17 @@ class Codes:
     icd: str = ""  # in both ICD-10 and ICD-10-CM
     icd_10: str = ""
     icd_10_cm: str = ""
+    but_not: str = ""  # ICD codes that lie below a listed one, and do not show the finding
 
     def has(self, system: str, code: str) -> bool:
         system = _standard_name(system)
         if system == ICD_9_CM and code[2:3] == ".":  # procedure 41.0 is not diagnosis 410
             return False
         if system in self._icd_prefixes:
-            return code.upper().replace(".", "").startswith(self._icd_prefixes[system])
+            code = code.upper().replace(".", "")
+            return code.startswith(self._icd_prefixes[system]) and not code.startswith(
+                _prefixes(self.but_not)
+            )
         return code in self._exact_codes.get(system, ())
 
     @property
@@ -64,7 +68,11 @@ class Codes:
             ICD_10: f"{self.icd} {self.icd_10}",
             ICD_10_CM: f"{self.icd} {self.icd_10_cm}",
         }
-        return {system: tuple(codes.replace(".", "").split()) for system, codes in listed.items()}
+        return {system: _prefixes(codes) for system, codes in listed.items()}
+
+
+def _prefixes(codes: str) -> tuple[str, ...]:
+    return tuple(codes.replace(".", "").split())
 
 
 @lru_cache(256)
@@ -120,14 +128,20 @@ DIAGNOSES = {
 # The finding is early coronary disease. These cover any age, and Z82.4 nearly any circulatory disease.
 BROADER_FAMILY_HISTORY = Codes(snomed="275121006 430091005 266897007", icd_9_cm="V17.3", icd="Z82.4")
 
+UNSTABLE_ANGINA = Codes(
+    snomed="4557003",
+    icd_9_cm="411.1",
+    icd="I20.0",
+    # ICD-10-CM uses these in place of I20.0 for a patient who has coronary disease.
+    icd_10_cm="I25.110 I25.700 I25.710 I25.720 I25.730 I25.750 I25.760 I25.790",
+)
 CHEST_PAIN_OR_ANGINA = Codes(
     snomed="29857009 102589003 274668005 194828000 429559004 371807002 233819005 4557003",
     icd_9_cm="411.1 413 786.50 786.51 786.59",
     icd="R07.2 I20",
     icd_10="R07.3 R07.4",
-    icd_10_cm="R07.89 R07.9",
+    icd_10_cm=f"R07.89 R07.9 {UNSTABLE_ANGINA.icd_10_cm}",
 )
-UNSTABLE_ANGINA = Codes(snomed="4557003", icd_9_cm="411.1", icd="I20.0")
 CORONARY_DISEASE = Codes(
     snomed="53741008 443502000 233817007 414545008 394659003 "  # coronary disease and acute coronary syndrome
     "22298006 57054005 401303003 401314000 399211009 1755008 "  # infarction
@@ -137,4 +151,6 @@ CORONARY_DISEASE = Codes(
     "33510 33511 33512 33513 33514 33516 33517 33518 33519 33521 33522 33523 33533 33534 33535 33536",
     icd_9_cm="410 411.0 411.8 412 414 V45.81 V45.82",
     icd="I21 I22 I24 I25 Z95.1 Z95.5 Z98.61",
+    # Demand ischaemia, microvascular dysfunction, aneurysm and dissection all occur with clear arteries.
+    but_not="I24.8 I25.3 I25.4 I25.85 411.89 414.1",
 )

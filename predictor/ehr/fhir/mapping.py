@@ -34,7 +34,8 @@ LONGEST_TEXT = 200
 # Words in an entry never fill in a finding. They only put a "no" in doubt, or move the entry up a list.
 TOBACCO_WORDS = re.compile("smok|tobacco|nicotine|cigar", re.IGNORECASE)
 CARDIAC_WORDS = re.compile(
-    r"[ck]oronar|\bstent|infar[ck]t|bypass|angi[no]|[ck]ardi|heart|ischa?em|\b(cad|chd|ihd|mi|pci|cabg|n?stemi)\b",
+    r"[ck]oronar|\bstent|infar[ck]t|bypass|angi[no]|[ck]ardi|heart|ischa?em"
+    r"|\b(acs|ami|cad|chd|ihd|mi|pci|ptca|cabg|n?stemi)\b",
     re.IGNORECASE,
 )
 _MAPPED_CODES = (
@@ -94,19 +95,19 @@ def findings_of(record: Record, as_of: datetime.date) -> RecordFindings:
     found = RecordFindings()
     observations = _newest_first((each for each in record.observations if each.valid), as_of)
     conditions = _newest_first((each for each in record.conditions if each.valid), as_of)
+    procedures = _newest_first((each for each in record.procedures if each.valid), as_of)
+    history: list[Condition | Procedure] = [*conditions, *procedures]
     if record.patient:
         _add_age_and_sex(found, record.patient, as_of)
     for name, measurement in MEASUREMENTS.items():
         _add_measurement(found, name, measurement, observations, as_of)
-    _add_smoking(found, observations, conditions)
+    _add_smoking(found, observations, history)
     _add_diagnoses(found, conditions, as_of)
     _add_family_history(
         found, _newest_first((each for each in record.relatives if each.valid), as_of), conditions
     )
 
     # An infarct that is marked as resolved is still known coronary disease.
-    procedures = _newest_first((each for each in record.procedures if each.valid), as_of)
-    history: list[Condition | Procedure] = [*conditions, *procedures]
     found.known_coronary_disease = [
         _source(each, each.code.words)
         for each in history
@@ -267,16 +268,18 @@ def _converted(finding: Finding, quantity: Quantity, value: float) -> float:
     return finding.encode(round(value * factor, 4))
 
 
-def _add_smoking(found: RecordFindings, observations: list[Observation], conditions: list[Condition]) -> None:
+def _add_smoking(
+    found: RecordFindings, observations: list[Observation], history: list[Condition | Procedure]
+) -> None:
     """Fills in "smoking, now or in the past". It is "no" only if nothing in the record suggests otherwise."""
     statuses = (each for each in observations if each.code.among(codes.SMOKING_STATUS))
     entries: list[tuple[Resource, Concept]] = [
         *((each, each.value_codeable_concept) for each in statuses),
-        *((each, each.code) for each in conditions),
+        *((each, each.code) for each in history),
     ]
     never, doubtful = [], []
     for resource, concept in entries:
-        is_certain = not isinstance(resource, Condition) or resource.established
+        is_certain = not isinstance(resource, Condition | Procedure) or resource.established
         if is_certain and concept.among(codes.EVER_SMOKED):
             found.add("smoking", True, _source(resource, concept.words))
             return

@@ -324,3 +324,33 @@ def test_a_relatives_infarct_is_filled_in_only_if_it_was_early_and_close(api, re
     )
     assert found["known_coronary_disease"] == []
     assert api.refused("post", ADDRESS, bundle(PATIENT | {"id": "p2"}, relative))
+
+
+@pytest.mark.parametrize(
+    ("code", "system", "presentation"),
+    [
+        ("I25.110", ICD_10_CM, "unstable"),
+        ("I25.700", ICD_10_CM, "unstable"),
+        ("I25.119", ICD_10_CM, "known_disease"),
+        ("I25", ICD_10, "known_disease"),
+        ("414.01", ICD_9_CM, "known_disease"),
+        ("I24.89", ICD_10_CM, None),  # demand ischaemia
+        ("I25.85", ICD_10_CM, None),  # microvascular dysfunction
+        ("414.10", ICD_9_CM, None),  # aneurysm of the heart
+    ],
+)
+def test_an_ischaemic_code_gives_only_the_presentation_that_it_shows(read, code, system, presentation):
+    found = read(condition(code, system) | RECENT)
+    assert found["findings"].get("presentation") == presentation
+    assert found["unrecognised"] == ([] if presentation else [code])
+
+
+def test_a_procedure_about_tobacco_puts_never_smoked_in_doubt(read):
+    advice = about("Procedure", status="completed", code={"text": "Smoking cessation education"})
+    found = read(smoking("266919005", "1990"), advice)
+    assert (found["findings"], list(found["not_used"])) == ({}, ["smoking"])
+
+
+@pytest.mark.parametrize("text", ["NSTE-ACS", "PTCA to LAD", "AMI 2011"])
+def test_a_past_coronary_event_is_listed_under_its_usual_abbreviation(read, text):
+    assert read(condition("", clinicalStatus="resolved") | {"code": {"text": text}})["unrecognised"] == [text]
