@@ -16,7 +16,7 @@ def insert(row: models.Model) -> None:
     returning = row.pk is None and database.vendor == "postgresql"
     with database.cursor() as cursor:
         values = [field.get_db_prep_save(getattr(row, field.attname), database) for field in fields]
-        cursor.execute(statement + " RETURNING id" * returning, values)
+        cursor.execute(f"{statement} RETURNING id" if returning else statement, values)
         if row.pk is None:
             row.pk = cursor.fetchone()[0] if returning else cursor.lastrowid
     row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
@@ -26,8 +26,6 @@ def insert(row: models.Model) -> None:
 def _statement(table: type[models.Model]) -> tuple[str, list[models.Field]]:
     quoted = connections[DEFAULT_DB_ALIAS].ops.quote_name
     fields = [field for field in table._meta.fields if field is not table._meta.auto_field]
-    columns, values = (
-        ", ".join(quoted(str(field.column)) for field in fields),
-        ", ".join(["%s"] * len(fields)),
-    )
+    columns = ", ".join(quoted(str(field.column)) for field in fields)
+    values = ", ".join(["%s"] * len(fields))
     return f"INSERT INTO {quoted(table._meta.db_table)} ({columns}) VALUES ({values})", fields

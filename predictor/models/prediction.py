@@ -88,7 +88,9 @@ class Prediction(models.Model):
         """Returns the codes of the further lines of `advice`."""
         if not (decision := self.answer["decision"]):
             return []
-        return ["refer"] * bool(decision["abnormal"]) if self.overruled else decision["prompts"]
+        if self.overruled:
+            return ["refer"] if decision["abnormal"] else []
+        return decision["prompts"]
 
     @property
     def chance_of(self) -> str:

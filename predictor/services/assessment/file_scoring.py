@@ -114,7 +114,7 @@ def _header(model: LoadedVersion, *, has_reference: bool) -> list[str]:
     classes = () if coronary else model.outcome.classes
     return [
         "line",
-        *["reference"] * has_reference,
+        *(["reference"] if has_reference else []),
         *("diagnosis", "probability", "low", "high"),
         *(f"probability of {name}" for name in classes),
         *("missing", "warnings", "error", "not_used"),

@@ -11,7 +11,6 @@ from predictor.clinical.diagnosis import in_100
 from predictor.clinical.finding import Finding, InvalidValue, Value
 from predictor.clinical.investigations import INVESTIGATIONS, SIGNS
 from predictor.clinical.known import KNOWN
-from predictor.clinical.patients import Patients
 from predictor.models import Prediction
 from predictor.services.assessment import stored_answers, warnings
 from predictor.services.assessment.answer_types import Step
@@ -48,10 +47,6 @@ class ResultWording:
         self.recorded = recorded_values(prediction)
 
     @cached_property
-    def patient(self) -> Patients:
-        return Patients.one(self.recorded)
-
-    @cached_property
     def hidden(self) -> set[str]:
         """Returns the findings that may identify a stored case, of which a clinician is shown nothing."""
         return set() if self.version.withdrawn else serving.load(self.version).hidden
@@ -74,7 +69,7 @@ class ResultWording:
         return next_step.instruction(self.advice)
 
     @property
-    def prompts(self) -> list[str]:
+    def further_lines(self) -> list[str]:
         return [next_step.PROMPTS[code] for code in self.prediction.prompts]
 
     @property

@@ -18,7 +18,7 @@ from predictor.services.evaluation.evidence import Evidence
 from predictor.services.evaluation.monitoring import Monitor
 from predictor.services.lifecycle import activation, retention
 from predictor.services.work_ups import outdated_cases
-from predictor.tables.problems import listed
+from predictor.tables.problems import counted, listed
 
 RECENT = timedelta(days=14)  # a failure or a version that is left alone for this long has been decided on
 
@@ -88,7 +88,7 @@ def alerts(live: Sequence[LiveModel]) -> list[Alert]:
     found = [*_out_of_service(), *(alert for each in live for alert in _of_live(each)), *_waiting()]
     if expiring := retention.due(within=retention.NOTICE).count():
         message = (
-            f"The retention period will erase {expiring:,} work-up{'s' * (expiring > 1)} "
+            f"The retention period will erase {counted(expiring, 'work-up')} "
             f"within {retention.NOTICE.days} days."
         )
         found.append(Alert(AlertCode.ABOUT_TO_ERASE, message))

@@ -31,7 +31,7 @@ def make_all(say: Callable[[str], object]) -> None:
         if old and old.obsolete:
             say(f"Retraining {old}, {FAULT}.")
             say(_retrain(old))
-        elif old and old.calibrated and not old.start:
+        elif old and old.calibrated and not old.chained:
             say(f"Making a successor to {old} that counts every test.")
             say(_add_chain(old))
         if marked := reassessment.mark(DiagnosticModel.objects.get(pk=model.pk)):

@@ -174,4 +174,6 @@ def _in_words(finding: Finding, entry: Entry) -> str:
     unit = finding.unit or "Numbers"
     if finding.factors.get(entry.unit, 1) != 1:
         unit = f"{entry.unit}, converted to {unit}"
-    return "; ".join([unit, *["sign changed"] * entry.negated, *coded[:12]])
+    if entry.negated:
+        unit += "; sign changed"
+    return "; ".join([unit, *coded[:12]])

@@ -61,8 +61,10 @@ class MonitoringPresenter:
     def months(self) -> FigureTable:
         outcome = self.monitor.version.outcome
         header = ["Month", "Work-ups", "Confirmed"]
-        header += ["Observed", "Predicted", "AUC"] * (len(outcome.classes) == 2)
-        header += [figures.MISSED] * outcome.coronary
+        if len(outcome.classes) == 2:
+            header += ["Observed", "Predicted", "AUC"]
+        if outcome.coronary:
+            header.append(figures.MISSED)
         return FigureTable(
             "Month by month",
             header,
@@ -121,7 +123,8 @@ def _month(period: MonthOfUse) -> str:
 
 def _row(period: MonthOfUse) -> list[Cell]:
     versions, rates, ruled_out = period["versions"], period["rates"], period["ruled_out"]
-    named = f"Version{'s' * (len(versions) > 1)} {', '.join(map(str, versions))}" if versions else ""
+    noun = "Versions" if len(versions) > 1 else "Version"
+    named = f"{noun} {', '.join(map(str, versions))}" if versions else ""
     too_few = Cell("Too few" if period["confirmed"] else "None")
     return [
         Cell(_month(period), named),

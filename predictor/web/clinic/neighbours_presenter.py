@@ -31,7 +31,6 @@ class CaseValue:
 
 @dataclass(frozen=True)
 class CaseRow:
-    rank: int | None  # None if it is not among the listed cases
     number: int
     distance: float
     share: str  # of the vote
@@ -47,7 +46,7 @@ class NeighboursPresenter:
         self._version = version = result.version
         self.withdrawn = version.withdrawn
         self.voters, self.listed = sum(self._answer["vote"].values()), len(self._answer["neighbours"])
-        self._ranks = {case["case"]: rank for rank, case in enumerate(self._answer["neighbours"], 1)}
+        self._weights = {case["case"]: case["weight"] for case in self._answer["neighbours"]}
         self._marks = {
             name: OutcomeMark(version.outcome.words(name), min(position, MARKS - 1))
             for position, name in enumerate(version.outcome.classes)
@@ -106,13 +105,10 @@ class NeighboursPresenter:
         return [(self._marks[name], in_100(each)) for name, each in likeliest] if len(likeliest) > 2 else []
 
     def _row(self, case: Case) -> CaseRow:
-        rank, values = self._ranks.get(case["case"]), case["findings"]
-        weight = self._answer["neighbours"][rank - 1]["weight"] if rank else None
+        weight, values = self._weights.get(case["case"]), case["findings"]
         share = "" if weight is None else "under 0.1%" if weight < 0.001 else f"{min(weight, 0.999):.1%}"
         cells = [self._cell(finding, values[finding.name]) for finding in self.findings] if values else []
-        return CaseRow(
-            rank, case["case"], case["distance"], share, self._marks.get(case["outcome"] or ""), cells
-        )
+        return CaseRow(case["case"], case["distance"], share, self._marks.get(case["outcome"] or ""), cells)
 
     def _cell(self, finding: Finding, value: Value) -> CaseValue:
         own = self._patient.get(finding.name)

@@ -69,7 +69,7 @@ class ChainPresenter:
     def _published(self) -> set[str] | None:
         """Names the findings that the stored cases do not weigh, and that a published figure counts."""
         try:
-            scorer = serving.load(self.version).scorer if self.version.start else None
+            scorer = serving.load(self.version).scorer if self.version.chained else None
         except Unavailable:
             return None
         return scorer.chain.published if isinstance(scorer, ChainScorer) else None

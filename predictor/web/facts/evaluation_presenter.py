@@ -10,7 +10,7 @@ from predictor.learning.validation.auc import FEWEST_OF_A_CLASS
 from predictor.learning.validation.report import Evaluation, Rates, Subgroup, Summary
 from predictor.learning.validation.verdicts import FEWEST_TO_TELL
 from predictor.models import Version
-from predictor.tables.problems import listed
+from predictor.tables.problems import counted, listed
 from predictor.web.facts import charts, figures
 from predictor.web.facts.figures import METRICS, TOO_FEW, Cell, FigureTable, Metric
 
@@ -148,7 +148,7 @@ class EvaluationPresenter:
                 cells = kept + [Cell(TOO_FEW)] * (len(cells) - len(kept))
             if "ruled_out" in group:
                 cells.append(figures.missed(group["ruled_out"]))
-            return [Cell(group["label"], f"{group['rows']:,} patient{'s' * (group['rows'] != 1)}"), *cells]
+            return [Cell(group["label"], counted(group["rows"], "patient")), *cells]
 
         return FigureTable(
             self._caption("By sex and age"),
@@ -251,7 +251,7 @@ class EvaluationPresenter:
             )
         elif report["guideline"] and not report["guideline"].get("same_findings"):
             yield "How it compares with the guideline on the same findings. A test on a dataset shows that."
-        elif version.coronary and not self.guideline:
+        elif report["ruled_out"] and not self.guideline:
             yield "How it compares with the guideline, which needs age, sex and symptoms in more patients."
         if report["ruled_out"] and report["ruled_out"]["cases"] < FEWEST_TO_TELL:
             few = f"fewer than {FEWEST_TO_TELL} {self._tested}patients"

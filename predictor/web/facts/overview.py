@@ -46,6 +46,6 @@ def _trust(facts: FactsPresenter) -> Iterator[str]:
     if version.shifted:
         yield "Its level has not been fitted to this site's patients."
     yield f"It has {'' if facts.tested else 'not '}been tested on other patients."
-    if version.coronary:
+    if facts.chain:
         yield "No cardiologist has reviewed its rules."
     yield "It has no regulatory clearance."

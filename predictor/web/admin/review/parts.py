@@ -41,7 +41,7 @@ class QuickSelect(forms.Select):
                 if isinstance(label, list | tuple):
                     yield from (f'<optgroup label="{escape(key)}">', *options(label), "</optgroup>")
                 else:
-                    selected = " selected" * (key == chosen)
+                    selected = " selected" if key == chosen else ""
                     yield f'<option value="{escape(key)}"{selected}>{escape(label)}</option>'
 
         attributes = flatatt({"name": name, **self.build_attrs(self.attrs, attrs)})
