@@ -103,7 +103,7 @@ def prepared(db, monkeypatch):
     yield
     # The next test's rows may get the same ids.
     serving.forget()
-    training._pooled.cache_clear()
+    training.cached_cases.cache_clear()
     cache.clear()
 
 

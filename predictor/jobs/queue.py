@@ -111,14 +111,14 @@ def submit(*, user: User | None, kind: Job.Kind, steps: int = 1, here: bool = Fa
 
 def run_here(job: Job, work: Callable[[Claim], Store] | None = None) -> None:
     """Runs a small job in this process. `work` replaces the usual function, to reuse what is in memory."""
-    while claim := _claim(job.steps.filter(status=JobStatus.QUEUED, attempt=0)):
-        _run(claim, work)
+    while claim := claim_first(job.steps.filter(status=JobStatus.QUEUED, attempt=0)):
+        run_claimed(claim, work)
 
 
 def run_due() -> None:
     """Runs steps until none is due."""
-    while claim := _claim(due_steps()):
-        _run(claim)
+    while claim := claim_first(due_steps()):
+        run_claimed(claim)
 
 
 def due_steps() -> QuerySet[Step]:
@@ -157,7 +157,7 @@ def retry_or_fail(claim: Claim, reason: str) -> None:
             end(step.job, JobStatus.FAILED, f"A step failed {MOST_ATTEMPTS} times. The last time, {reason}.")
 
 
-def _claim(candidates: QuerySet[Step]) -> Claim | None:
+def claim_first(candidates: QuerySet[Step]) -> Claim | None:
     """Claims the first of these steps that no other worker takes first."""
     while step := candidates.select_related("job").first():
         now = timezone.now()
@@ -173,7 +173,7 @@ def _claim(candidates: QuerySet[Step]) -> Claim | None:
     return None
 
 
-def _run(claim: Claim, work: Callable[[Claim], Store] | None = None) -> None:
+def run_claimed(claim: Claim, work: Callable[[Claim], Store] | None = None) -> None:
     """Does the step's work, and stores its result if the claim still holds."""
     step = claim.step
     try:

@@ -109,7 +109,7 @@ def restore(*, path: Path) -> dict[str, int]:
             try:
                 with zipfile.ZipFile(file) as archive:
                     manifest: Manifest = orjson.loads(archive.read(MANIFEST))
-                    counts = _fill(archive, manifest)
+                    counts = fill_tables(archive, manifest)
             except DAMAGE as error:
                 raise Invalid(
                     f"{path} is damaged, or is no HeartDSS backup. Nothing was restored."
@@ -260,7 +260,7 @@ def _remove_abandoned_drafts(folder: Path) -> None:
             shutil.rmtree(draft.parent)
 
 
-def _fill(archive: zipfile.ZipFile, manifest: Manifest) -> dict[str, int]:
+def fill_tables(archive: zipfile.ZipFile, manifest: Manifest) -> dict[str, int]:
     """Builds the tables as they were at the backup's migration, and inserts its rows."""
     loader = MigrationLoader(None)
     if manifest["format"] > FORMAT or (reached := (APP, manifest["migration"])) not in loader.graph.nodes:

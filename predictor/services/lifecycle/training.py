@@ -123,7 +123,7 @@ def work(claim: jobs.Claim) -> jobs.Store:
         if not step.last:
             # Only the search on all the cases is plotted, so a fold's history is not kept.
             on_generation = claim.report if step.number == 0 else lambda done, _: claim.report(done)
-            cases = _pooled(chosen)[0]
+            cases = cached_cases(chosen)[0]
             if run.kept and step.number == 0:
                 options = options.keeping(run.kept, among=cases.names)
             result = pipeline.run_step(cases, options, step.number, on_generation, coronary=coronary)
@@ -132,7 +132,7 @@ def work(claim: jobs.Claim) -> jobs.Store:
             plain = as_new(run.recalibrated_from)
         else:
             trained = pipeline.finish(
-                _pooled(chosen)[0],
+                cached_cases(chosen)[0],
                 options,
                 _results(step.job),
                 coronary=coronary,
@@ -156,7 +156,7 @@ def work(claim: jobs.Claim) -> jobs.Store:
 def train_here(chosen: Sequence[Dataset], options: TrainingOptions) -> NewVersion:
     """Does a whole run in this process, for when no worker is running yet."""
     with _blamed_on("dataset"):
-        trained = pipeline.train(_pooled(tuple(chosen))[0], options, coronary=chosen[0].coronary)
+        trained = pipeline.train(cached_cases(tuple(chosen))[0], options, coronary=chosen[0].coronary)
     return _described(trained, tuple(chosen), options)
 
 
@@ -225,8 +225,8 @@ def _keeping(
 def _described(
     trained: pipeline.Trained, chosen: tuple[Dataset, ...], options: TrainingOptions
 ) -> NewVersion:
-    cases, dataset_ids, rows = _pooled(chosen)
-    _pooled.cache_clear()
+    cases, dataset_ids, rows = cached_cases(chosen)
+    cached_cases.cache_clear()
     validated, _, probabilities, bands = trained.held_out
     coronary = chosen[0].coronary
     return NewVersion(
@@ -264,7 +264,7 @@ def _blamed_on(field: str) -> Iterator[None]:
 
 
 @lru_cache(maxsize=1)  # a worker takes one step of the same run after another
-def _pooled(chosen: tuple[Dataset, ...]) -> tuple[Cases, Ints, Ints]:
+def cached_cases(chosen: tuple[Dataset, ...]) -> tuple[Cases, Ints, Ints]:
     return datasets.pooled(chosen)
 
 

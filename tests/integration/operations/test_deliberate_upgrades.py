@@ -27,7 +27,7 @@ from predictor.operations import backups, installation
 
 with installation.exclusive_access(), installation.changing_tables():
     archive = zipfile.ZipFile("{backup}")
-    backups._fill(archive, json.loads(archive.read("manifest.json")))
+    backups.fill_tables(archive, json.loads(archive.read("manifest.json")))
 """
 MIGRATIONS = "SELECT count(*) FROM django_migrations"
 

@@ -40,7 +40,7 @@ def job(admin):
 
 def claim_next():
     Step.objects.update(not_before=LONG_AGO)
-    return queue._claim(jobs.due_steps())
+    return queue.claim_first(jobs.due_steps())
 
 
 def test_a_step_that_beats_is_left_alone_and_waiting_ones_wake_a_worker(job, woken):
@@ -68,14 +68,14 @@ def test_a_stale_or_overdue_step_gets_three_attempts(job, clock, reason):
 
 def test_a_worker_that_finishes_the_last_step_after_losing_it_stores_nothing(job):
     while not (late := claim_next()).step.last:
-        queue._run(late)
+        queue.run_claimed(late)
     late.write(heartbeat_at=LONG_AGO)
     sweeping.sweep()
     successor = claim_next()
-    queue._run(late)
+    queue.run_claimed(late)
     assert Version.objects.count() == 1
-    queue._run(successor)
-    queue._run(late)
+    queue.run_claimed(successor)
+    queue.run_claimed(late)
     assert Version.objects.count() == 2
 
 
