@@ -58,6 +58,10 @@ AMBULANCE = Section(
     ],
     alert=True,
 )
+RECORD_NOT_READ = (
+    "We could not read all of your medical record. Tell us if you have had a heart attack, a stent or a "
+    "heart bypass."
+)
 
 
 def sheet(work_up: WorkUp) -> Document:
@@ -80,7 +84,10 @@ def sheet(work_up: WorkUp) -> Document:
     return Document(
         TITLE,
         heading=[*([f"For: {work_up.reference}"] if work_up.reference else []), f"Date: {day_words(dated)}"],
-        notices=["This is an example. It is not about a real person."] if work_up.is_example else [],
+        notices=[
+            *(["This is an example. It is not about a real person."] if work_up.is_example else []),
+            *([RECORD_NOT_READ] if work_up.record_gaps else []),
+        ],
         sections=[
             found,
             *([_chance(latest)] if has_chance and _needs_no_caution(latest) else []),
