@@ -158,6 +158,9 @@ def test_a_launch_leads_back_to_a_closed_work_up_until_the_record_has_its_last_r
         return f"/assessments/{made.pk}/" in launch(client, ehr).text
 
     plans.close(user=made.user, work_up=made.work_up, reason="referred")
+    ehr.withheld = {"patient/RiskAssessment"}
+    assert not is_offered()
+    ehr.withheld = set()
     assert is_offered()
     save(client, made)
     assert not is_offered()
