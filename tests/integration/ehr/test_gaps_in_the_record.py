@@ -3,7 +3,7 @@
 import pytest
 
 from predictor.models import WorkUp
-from predictor.services.work_ups import letters
+from predictor.services.work_ups import letters, patient_sheets
 from tests.integration.ehr.launching import assess, launch, save
 from tests.integration.pages.reading import Page
 from tests.record_system import INFARCT, EpicLike, condition, outcome
@@ -16,11 +16,12 @@ def ehr(new_ehr):
     return new_ehr(kind=EpicLike)
 
 
-def test_withheld_diagnoses_are_a_gap_on_the_form_the_result_the_letter_and_the_worklist(client, ehr):
+def test_withheld_diagnoses_are_a_gap_on_the_form_and_wherever_the_answer_is(client, ehr):
     ehr.suppressed = {"Condition"}
     assert list(launch(client, ehr).context["prefill"].gaps) == ["diagnoses"]
     made = assess(client, ehr)
     assert NOTICE in letters.letter(made).text
+    assert patient_sheets.RECORD_NOT_READ in patient_sheets.sheet(made.work_up).text
     for address in (f"/assessments/{made.pk}/", "/assessments/"):
         assert NOTICE in Page(client.get(address)).text
 
