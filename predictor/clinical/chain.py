@@ -40,7 +40,7 @@ NOTES = {
     "top_of_range": "Whatever is not recorded is taken as present.",
     "less_calcium": "That is less calcium than is usual for such a patient.",
     "floor": "The cases gave less, but this is the least that a positive test counts for.",
-    "ecg_floor": "A resting ECG never lowers the estimate.",
+    "ecg_floor": "The resting ECG itself never lowers the estimate.",
     "ceiling": "The cases gave more, but a normal scan never raises the estimate.",
 }
 _NEGLIGIBLE = 1e-9

@@ -135,6 +135,11 @@ def instruction(given: Advice | None) -> str:
     return NEXT_STEPS[given["code"]].instruction if given["code"] else given["text"]
 
 
+def red_flags(patients: Patients) -> dict[str, Bools]:
+    """Marks the patients who have each of the findings that call for emergency assessment."""
+    return {"unstable": patients["presentation"] == UNSTABLE, "st_elevation": patients.sign("st_elevation")}
+
+
 def warrants_angiography(patients: Patients, estimate: Floats) -> Bools:
     """Marks the patients whose tests call for invasive angiography with no other test first."""
     return (
@@ -153,7 +158,7 @@ def next_steps(patients: Patients, estimate: Floats, unlikely: Bools) -> NextSte
     no_ischaemia = scanned & ~(patients.any_abnormal("scan") | patients.any_abnormal("exercise"))
     calcified_only = no_ischaemia & low & patients.any_abnormal("calcium")
     table = (
-        ("emergency", (presentation == UNSTABLE) | patients.sign("st_elevation")),
+        ("emergency", np.logical_or(*red_flags(patients).values())),
         ("known_disease", presentation == KNOWN_DISEASE),
         ("no_symptoms", presentation == NO_SYMPTOMS),
         ("invasive_angiography", warrants_angiography(patients, estimate)),

@@ -22,8 +22,12 @@ QUIET = [
 ]
 # What passed is far larger, and slow to send from the browser.
 VIOLATIONS = "options => axe.run(options).then(({violations}) => ({violations}))"
-# Chromium logs the status of an error page as a console error.
-STATUS_NOTE = "Failed to load resource: the server responded with a status of"
+HARMLESS = (
+    # Chromium logs the status of an error page as a console error.
+    "Failed to load resource: the server responded with a status of",
+    # Leaving a page cuts off its poll, which htmx logs. A poll that gets an error status is still caught.
+    *(f"htmx:{event}" for event in ("afterRequest", "sendAbort", "sendError")),
+)
 
 
 # Playwright's event loop must not outlive the module: Django refuses to run queries beside one.
@@ -46,7 +50,7 @@ def new_page(browser):
         page = contexts[-1].new_page()
 
         def on_console(message):
-            if message.type == "error" and not message.text.startswith(STATUS_NOTE):
+            if message.type == "error" and not message.text.startswith(HARMLESS):
                 complaints.append(message.text)
 
         def on_response(response):

@@ -1,10 +1,23 @@
 """A new site, from the link that it prints to a first result."""
 
-from tests.browser.clinic import follow, press, shows
+from tests.browser.clinic import enter, follow, press, shows
 from tests.site import PASSWORD
 
+WITH_CALCIUM = {
+    "Presentation": "Stable",
+    "Age (years)": "62",
+    "Sex": "Male",
+    "Chest pain": "Atypical",
+    "Breathless on exertion": "No",
+    **dict.fromkeys(("Smoking", "Hypertension"), "Yes"),
+    **dict.fromkeys(("Family history", "Dyslipidaemia", "Diabetes"), "No"),
+    "Resting ECG": "ST-T",
+    "CT calcium score": "450",
+    "Patient reference": "MRN-1042",
+}
 
-def test_the_set_up_link_leads_to_a_result(new_site, page, check):
+
+def test_the_set_up_link_leads_to_a_result(new_site, page, check, illustrate):
     site = new_site()
     page.goto(site.url)
     shows(page, "no admin yet")
@@ -32,6 +45,12 @@ def test_the_set_up_link_leads_to_a_result(new_site, page, check):
     shown = page.locator("main").inner_text()
     page.reload()
     assert page.locator("main").inner_text() == shown
+
+    follow(page, "New patient")
+    enter(page, WITH_CALCIUM)
+    press(page, "Assess")
+    shows(page, "How it adds up")
+    illustrate(page, "result", full_page=True, clip={"x": 0, "y": 0, "width": 1280, "height": 1100})
 
     assert page.goto(site.set_up_link).status == 404
     shows(page, "This set-up link has been used")

@@ -100,8 +100,15 @@ def users_of(provider: SignOnProvider) -> QuerySet[User]:
 
 
 def _suspend_users_of(provider: SignOnProvider, *, acting: User) -> None:
-    """Suspends a provider's users. The acting admin stays signed in if they have a password of their own."""
+    """Suspends a provider's users. The acting admin stays signed in if they have a password of their own.
+
+    Whoever has no password also loses the admin's role. They could still come in from a chart, and nothing
+    would check their groups any more.
+    """
     users = users_of(provider)
+    for account in users.filter(role=User.Role.ADMIN):
+        if not account.has_usable_password():
+            _set_role(account, User.Role.CLINICIAN, by=acting)
     accounts.suspend(users.exclude(pk=acting.pk) if acting.has_usable_password() else users)
 
 

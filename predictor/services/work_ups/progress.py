@@ -11,10 +11,10 @@ from itertools import pairwise
 from django.db.models import Q
 from django.utils import timezone
 
-from predictor.clinical import angiograms, plans
+from predictor.clinical import angiograms, next_step, plans
 from predictor.clinical.angiograms import Angiogram, StoredConclusion
 from predictor.clinical.next_step import Advice
-from predictor.clinical.patients import UNSTABLE, Patients
+from predictor.clinical.patients import Patients
 from predictor.models import Plan, Prediction, Result, WorkUp
 from predictor.models.result import Method
 from predictor.models.work_up import CLOSING_REASONS, Closed, WorkUpStatus
@@ -91,8 +91,7 @@ def _emergency_stands(work_up: WorkUp, results: Sequence[Result]) -> bool:
 
 
 def _red_flags(assessment: Prediction) -> set[str]:
-    patient = Patients.one(recorded_values(assessment))
-    found = {"unstable": patient["presentation"] == UNSTABLE, "st_elevation": patient.sign("st_elevation")}
+    found = next_step.red_flags(Patients.one(recorded_values(assessment)))
     return {name for name, applies in found.items() if applies[0]}
 
 

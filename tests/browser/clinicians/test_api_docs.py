@@ -18,9 +18,9 @@ def test_a_request_can_be_tried_with_nothing_from_another_host(site, new_page, c
     check(page)
     operation.get_by_role("button", name="Try it out").click()
     operation.get_by_role("button", name="Execute").click()
-    shows(page, "Coronary artery disease is likely")
+    shows(page, "Obstructive coronary artery disease is likely")
     expect(operation).to_contain_text('"status": "example"')
-    for name, example in ("amend_create", '"thallium": "normal"'), ("outcome_update", '"outcome": "present"'):
+    for name, example in ("amend_create", '"thallium": "normal"'), ("outcome_update", '"cad_rads": "4a"'):
         operation = page.locator(f"#operations-predictions-predictions_{name}")
         operation.locator(".opblock-summary-control").click()
         body = operation.locator(".opblock-section-request-body")

@@ -84,11 +84,10 @@ def letters(text):
     return "".join(unicodedata.normalize("NFKC", text).split())
 
 
-def test_a_result_leads_on_to_its_cases_its_note_and_the_history(visit, check, illustrate):
+def test_a_result_leads_on_to_its_cases_its_note_and_the_history(visit, check):
     page = visit(permissions=["clipboard-read", "clipboard-write"])
     enter(page, UNCERTAIN | RISKS | {"Patient reference": "MRN-1042"})
     press(page, "Assess")
-    illustrate(page, "result", clip={"x": 0, "y": 0, "width": 1280, "height": 870})
     check(page)
     prints_what_it_shows(page, pages={1})
 

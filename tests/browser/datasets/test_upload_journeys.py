@@ -120,6 +120,8 @@ def test_many_classes_and_markup_in_a_file_stay_readable_text(page, check):
     expect(page.get_by_role("rowheader", name="=1+1")).to_be_visible()
     train_new_model(page, "kinds")
     page.goto("/models/kinds/versions/1/")
+    for folded in page.locator("details[data-printed] > summary").all():
+        folded.click()
     shows(page, "With 19 outcomes")
     expect(page.get_by_role("rowheader", name=MARKUP, exact=True)).to_be_visible()
     charts_are_drawn(page, 2)

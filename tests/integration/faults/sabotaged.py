@@ -6,6 +6,7 @@ import sys
 import time
 from contextlib import suppress
 from pathlib import Path
+from unittest import mock
 
 from heartdss.cli import main
 
@@ -38,7 +39,7 @@ def sabotage():
     if "RENEW_WORKERS_AT_ONCE" in os.environ:
         from heartdss.runtime import worker
 
-        worker.RENEW_AFTER_SECONDS = 0
+        mock.patch.object(worker, "RESTART_AFTER_SECONDS", 0).start()
 
 
 if __name__ == "__mp_main__" or (__name__ == "__main__" and sys.argv[1] == "worker"):

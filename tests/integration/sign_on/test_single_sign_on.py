@@ -277,6 +277,14 @@ def test_turning_it_off_is_confirmed_first_and_ends_its_sessions_and_tokens(prov
     assert (user_of(signed_on).is_authenticated, accounts.token_holder(token)) == (False, None)
 
 
+def test_turning_it_off_ends_the_role_that_a_group_gave(provider, admin):
+    provider.knows("8", groups=["it"])
+    given = User.objects.filter(pk=user_of(sign_in(provider, "8")).pk)
+    assert given.get().is_admin
+    sign_on.turn_off(user=admin)
+    assert (given.get().is_admin, User.objects.get(pk=admin.pk).is_admin) == (False, True)
+
+
 def test_with_passwords_off_none_can_be_given_but_a_system_can_be_added(provider, admin, clinician):
     configure(admin, provider, local_admin=admin.pk)
     desk, typed = client_of(admin), dict.fromkeys(["password", "again"], "three other words")
