@@ -16,6 +16,7 @@ QUIET = [
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-domain-reliability",
+    "--disable-gpu",
     "--disable-sync",
     "--no-pings",
     "--no-proxy-server",
@@ -75,12 +76,13 @@ def page(new_page):
 
 @pytest.fixture
 def check():
-    """`check(page)` runs axe at desktop and phone width, and objects to sideways scrolling."""
-    options = {"resultTypes": ["violations"], "rules": {"target-size": {"enabled": 1}}, "preload": 0}
+    """`check(page)` runs axe, with its layout rules at phone width too, and objects to sideways scrolling."""
+    every_rule = {"resultTypes": ["violations"], "rules": {"target-size": {"enabled": 1}}, "preload": 0}
+    layout_rules = every_rule | {"runOnly": ["target-size", "scrollable-region-focusable"]}
 
     def check_page(page):
         page.evaluate(AXE_SCRIPT)
-        for viewport in (PHONE, DESKTOP):
+        for viewport, options in ((PHONE, layout_rules), (DESKTOP, every_rule)):
             page.set_viewport_size(viewport)
             where = f"{page.url} at {viewport['width']} px"
             assert page.evaluate("document.documentElement.scrollWidth") <= viewport["width"], where

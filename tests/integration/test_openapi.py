@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -11,6 +12,7 @@ from tests import made_up
 
 # A request that fits the schema may still be refused, say for naming a model that does not exist.
 CHECKS = ["--checks", "all", "--exclude-checks", "positive_data_acceptance"]
+EXAMPLES_EACH = "25" if os.environ.get("CI") == "true" else "5"
 
 
 def test_the_schema_is_valid_and_nothing_in_it_is_guessed():
@@ -34,7 +36,7 @@ def test_schemathesis_finds_no_server_error_and_no_mismatch(site):
     (site.folder / "schemathesis.toml").write_text(config)
     command = [Path(sys.executable).with_name("schemathesis"), "run", f"{site.url}/api/v1/schema/", *CHECKS]
     command += ["--header", f"Authorization: Bearer {site.token('admin')}"]
-    command += ["--seed", "1", "--max-examples", "25", "--phases", "examples,coverage,fuzzing"]
+    command += ["--seed", "1", "--max-examples", EXAMPLES_EACH, "--phases", "examples,coverage,fuzzing"]
     command += ["--suppress-health-check", "all"]
     done = subprocess.run(
         command,
