@@ -4,9 +4,11 @@ import atexit
 import gc
 import os
 import sys
+from collections.abc import Callable
 from importlib import import_module
 
 YOUNG_OBJECTS = 100_000  # new objects between collections; Python's default is 700 or 2,000
+STACK_SLOTS = 66_000  # just over half a megabyte, so Python allocates a whole one
 
 # Written out, because asking each command for its own help would import the whole product.
 HELP = """\
@@ -62,6 +64,20 @@ def main() -> None:
     except ImproperlyConfigured as error:
         sys.exit(str(error))
     try:
-        execute_from_command_line(sys.argv)
+        _with_roomy_stack(lambda: execute_from_command_line(sys.argv))
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+def _with_roomy_stack(work: Callable[[], None]) -> None:
+    """Calls `work` from one very large frame, which leaves room on Python's stack for all that it calls.
+
+    Python otherwise grows its stack by 16 kB at a time, and frees each piece on return. A loop that calls
+    across such a boundary then maps and unmaps memory at every call. That can be a sixth of a command.
+    """
+
+    def call() -> None:
+        work()
+
+    call.__code__ = call.__code__.replace(co_stacksize=STACK_SLOTS)
+    call()

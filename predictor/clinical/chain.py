@@ -211,9 +211,7 @@ class Chain:
 
     def _risk_ratios(self, patients: Patients) -> Floats:
         """Returns the log ratio of each risk factor that the cases lack, by patient."""
-        factors = np.array([patients[name] for name in self._risk_factors]).reshape(
-            len(self._risk_factors), len(patients)
-        )
+        factors = patients.several(self._risk_factors)
         return math.log(RISK_FACTOR_PRESENT) * (factors == 1) + math.log(RISK_FACTOR_ABSENT) * (factors == 0)
 
     def _calcium(self, patients: Patients) -> Floats:

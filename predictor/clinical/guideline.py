@@ -67,7 +67,7 @@ _CELLS = _TABLE[np.minimum(np.arange(OLDEST + 1) // 10 * 10 + 5, 75)].round(2)
 
 def likelihoods(patients: Patients) -> Likelihoods:
     pain, dyspnoea = patients["chest_pain"], patients["dyspnoea"]
-    factors = np.array([patients[name] for name in RISK_FACTORS])
+    factors = patients.several(RISK_FACTORS)
     # The symptom score is the number of anginal features, which is a chest pain's code. Dyspnoea counts two.
     age, male, least_score, most_score = np.array(
         [

@@ -4,13 +4,13 @@ Every array has one entry for each patient, in its last dimension. A finding tha
 every comparison with NaN is false. So `patients["vessels"] > 0` means "recorded, and above 0".
 """
 
-from collections.abc import Mapping, Sequence
-from functools import cached_property
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property, lru_cache
 from typing import Self
 
 import numpy as np
 
-from predictor.clinical.cases import Bools, Floats
+from predictor.clinical.cases import Bools, Floats, Ints
 from predictor.clinical.finding import Finding, Value
 from predictor.clinical.investigations import INVESTIGATIONS, LEAST_ST_SHIFT, SIGNS, Kind
 from predictor.clinical.known import KNOWN
@@ -31,6 +31,13 @@ _OF_KIND = {test.kind: np.array([each.kind == test.kind for each in _TESTS]) for
 _ISCHAEMIC = np.array([sign.ischaemia for sign in SIGNS.values()])
 
 
+@lru_cache
+def _layout(names: tuple[str, ...]) -> tuple[Ints, Ints]:
+    """Returns the columns that hold known findings, and each one's position in KNOWN."""
+    columns = [at for at, name in enumerate(names) if name]
+    return np.array(columns, np.int64), np.array([_ROW[names[at]] for at in columns], np.int64)
+
+
 class Patients:
     def __init__(self, findings: Sequence[Finding], values: Floats) -> None:
         """Takes `values` as codes, patient by finding.
@@ -38,8 +45,7 @@ class Patients:
         A known finding that `findings` lacks is not recorded.
         """
         self._values = values
-        self._columns = np.array([at for at, finding in enumerate(findings) if finding.known], np.int64)
-        self._rows = np.array([_ROW[finding.name] for finding in findings if finding.known], np.int64)
+        self._columns, self._rows = _layout(tuple([each.name if each.known else "" for each in findings]))
         self._codes = np.full((len(KNOWN), len(values)), np.nan)
         self._codes[self._rows] = values.T[self._columns]
         self._apply_steering()
@@ -80,6 +86,10 @@ class Patients:
         counted = self._values.copy()
         counted.T[self._columns] = self._codes[self._rows]
         return counted
+
+    def several(self, names: Iterable[str]) -> Floats:
+        """Returns the codes of these findings, finding by patient."""
+        return self._codes.take([_ROW[name] for name in names], axis=0)
 
     def recorded(self, name: str) -> Bools:
         return self._recorded[_ROW[name]]

@@ -65,17 +65,21 @@ class ChainScorer(CoronaryScorer):
         return _by_class(self.estimates(values).estimate)
 
     def score(self, values: Floats) -> Results:
-        return self._score(values, cautioned=len(values))
+        return self._score(values)
 
-    def _score(self, values: Floats, cautioned: int) -> Results:
-        """Cautions are worked out for the first `cautioned` patients: all, or one who stands for all."""
+    def _score(self, values: Floats, first: Scores | None = None) -> Results:
+        """Scores patients, or else variants of the first, who then share its cautions.
+
+        `first` is then the cases' own score of that patient, whose cautions can usually be used again.
+        """
         patients = self.patients(values)
         likelihoods = guideline.likelihoods(patients)
         estimates = self.chain.estimate(patients, likelihoods)
-        compared = contiguous(estimates.compared[:cautioned])
         estimate, low, high = _by_class(np.array([estimates.estimate, estimates.low, estimates.high]))
-        far = self.classifier.far(compared).repeat(len(values) // max(cautioned, 1))
+        compared = contiguous(estimates.compared[: 1 if first else None])
+        far = first.far if first and not estimates.from_guideline[0] else self.classifier.far(compared)
         ends = np.minimum(low, high), np.maximum(low, high)
+        far = far.repeat(len(values)) if first else far
         scores = Scores(estimate, *ends, far, *self.classifier.cautions.flags(compared))
         return self._decided(patients, likelihoods, scores)._replace(estimates=estimates)
 
@@ -106,7 +110,7 @@ class ChainScorer(CoronaryScorer):
         values[np.arange(1, changed), columns] = codes
         if by_cases:
             self.own(values)[changed:] = np.concatenate([test.values for test in by_cases])
-        results = self._score(values, cautioned=1)
+        results = self._score(values, evidence.scores)
 
         probabilities, first_test = results.scores.probabilities, changed - 2 * len(by_example)
         without, at_normal = np.full((2, len(patient), 2), np.nan)

@@ -83,7 +83,8 @@ def cancelled_run():
         dataset = load.add_dataset(api, made_up.as_csv(table))
         body = {"dataset": dataset, "model": "wide", "options": {"search": "none"}}
         run = api.post("training-runs/", json=body).raise_for_status().json()
-        time.sleep(3)
+        wait_until(lambda: api.get(f"training-runs/{run['id']}/").json()["status"] == "running")
+        time.sleep(1)
         start = time.perf_counter()
         api.post(f"training-runs/{run['id']}/cancel/").raise_for_status()
         behind = start_run(api)

@@ -36,7 +36,7 @@ def assert_whole(site, folder):
         [(key, results)] = query(
             site, "SELECT b.id, content FROM predictor_blob b JOIN predictor_batch ON results_id = b.id"
         )
-        assert zlib.decompress(results) == archive.read(f"blobs/{key}")
+        assert archive.read(f"blobs/{key}") in (results, zlib.decompress(results))  # plain before 0.3.0
     for table in ("user", "token", "dataset", "prediction", "confirmedoutcome"):
         assert count(site, table) == kept[table] > 0
     applied = query(site, "SELECT count(*) FROM django_migrations WHERE app = 'predictor'")
@@ -139,10 +139,11 @@ def test_what_a_withdrawal_had_left_behind_is_gone(restored):
 @pytest.mark.parametrize("name", sorted(STORED_MODELS))
 def test_every_stored_model_gives_the_figures_that_it_gave(name):
     path = STORED_MODELS[name]
-    classifier = StoredModel.from_bytes(path.read_bytes()).classifier
+    stored = StoredModel.from_bytes(path.read_bytes())
+    scorer = stored.scorer(coronary=bool(stored.chain))
     model = make.MODEL if path.stem == "model" else path.stem
     kept = [each for each in kept_assessments(path.parent) if each["model"]["name"] == model]
-    codes = [[f.encode(each["findings"].get(f.name)) for f in classifier.cases.findings] for each in kept]
-    probabilities = classifier.probabilities(np.array(codes))
+    codes = [[f.encode(each["findings"].get(f.name)) for f in scorer.findings] for each in kept]
+    probabilities = scorer.probabilities(np.array(codes))
     reported = probabilities.max(axis=1) if model.startswith("infarct") else probabilities[:, 1]
     assert reported == pytest.approx([each["probability"] for each in kept], abs=1e-4)
