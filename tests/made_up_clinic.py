@@ -15,7 +15,7 @@ from predictor.clinical.cases import Cases
 from predictor.clinical.diagnosis import CORONARY_CLASSES
 from predictor.clinical.finding import Finding
 from predictor.clinical.known import KNOWN, among
-from predictor.clinical.patients import Patients
+from predictor.learning.cohorts import Cohort, known_positions
 
 FINDINGS = (*(KNOWN[name] for name in (*guideline.INPUTS, "stress_imaging")), Finding("marker", "Marker"))
 LIKE_THE_GUIDELINE = {"shift": 0, "signal": 0}
@@ -46,7 +46,7 @@ def clinic(size, seed, shift, signal):
     age, pain = random.integers(35, 81, size), random.choice([1, 2, 3], size, p=[0.4, 0.35, 0.25])
     answers = random.random((7, size)) < np.array([[0.5], [0.15], [0.3], [0.45], [0.4], [0.4], [0.15]])
     history = np.column_stack([age, answers[0], pain, *answers[1:]]).astype(float)
-    likelihood = guideline.likelihoods(Patients(FINDINGS[: history.shape[1]], history)).high
+    likelihood = Cohort(known_positions(FINDINGS[: history.shape[1]]), history).likelihoods().high
     diseased = random.random(size) < expit(logit(likelihood) + shift)
 
     bands = [random.choice([0, 5, 50, 200, 600, 1500], size, p=shares) for shares in _CALCIUM_SHARES]

@@ -9,6 +9,8 @@ from predictor.clinical import statlog
 from predictor.clinical.chain import ChainSettings
 from predictor.clinical.diagnosis import BANDS
 from predictor.clinical.guideline import RISK_FACTORS
+from predictor.clinical.known import KNOWN
+from predictor.clinical.patients import patient_with
 from predictor.learning import chain_fitting
 from predictor.learning.chain_scorer import ChainScorer
 from predictor.learning.knn.classifier import Classifier
@@ -21,6 +23,11 @@ def history(age, sex, chest_pain, risk_factors=0, **others):
     """A whole history: whatever is not named is absent."""
     risks = {name: at < risk_factors for at, name in enumerate(RISK_FACTORS)}
     return {"age": age, "sex": sex, "chest_pain": chest_pain, "dyspnoea": False, **risks, **others}
+
+
+def patient_of(findings):
+    """The record that the rules read, from values by the known findings' names."""
+    return patient_with({KNOWN[name]: value for name, value in findings.items()})
 
 
 def exercise(heart_rate, angina=False, st_depression=0):

@@ -7,14 +7,13 @@ The steps for each grade follow published summaries of CAD-RADS. The rest are th
 from collections.abc import Sequence
 from typing import NamedTuple, TypedDict
 
-import numpy as np
-
 from predictor.clinical import next_step
 from predictor.clinical.cad_rads import NOT_DIAGNOSTIC
 from predictor.clinical.decision import RULES_VERSION
 from predictor.clinical.diagnosis import BAND_EDGES
-from predictor.clinical.next_step import NEXT_STEPS, Advice
-from predictor.clinical.patients import Patients
+from predictor.clinical.next_step import NEXT_STEPS, PROMPT, Advice
+from predictor.clinical.numbering import SCANS, members
+from predictor.clinical.patients import Patient
 from predictor.clinical.plans import INVASIVE
 
 
@@ -75,7 +74,7 @@ _ANGIOGRAPHY = _Step("invasive_angiography", "soon")
 
 
 def conclude(
-    angiograms: Sequence[Angiogram], patient: Patients, estimate: float, *, emergency: bool = False
+    angiograms: Sequence[Angiogram], patient: Patient, estimate: float, *, emergency: bool = False
 ) -> StoredConclusion:
     """Concludes for one patient from the last of `angiograms`, which is the one that decides.
 
@@ -84,11 +83,12 @@ def conclude(
     if emergency:
         return _stored("emergency", _Step("emergency", "today"), [])
     kind = _kind_of(angiograms[-1])
-    applies = next_step.prompts(patient, unobstructed=np.array([kind in _UNOBSTRUCTED]))
-    prompts = {code: bool(patients[0]) for code, patients in applies.items()}
-    prompts["prevention"] |= any(map(_shows_plaque, angiograms))
-    step = _next_step(kind, angiograms[-1].cad_rads, patient, estimate, plaque=prompts["prevention"])
-    return _stored(kind, step, [code for code in (step.prompt, *prompts) if prompts.get(code, bool(code))])
+    prompts = next_step.prompts(patient, unobstructed=kind in _UNOBSTRUCTED)
+    if any(map(_shows_plaque, angiograms)):
+        prompts |= PROMPT.prevention
+    plaque = bool(prompts & PROMPT.prevention)
+    step = _next_step(kind, angiograms[-1].cad_rads, patient, estimate, plaque=plaque)
+    return _stored(kind, step, [code for code in (step.prompt, *members(PROMPT, prompts)) if code])
 
 
 def _kind_of(angiogram: Angiogram) -> str:
@@ -103,10 +103,10 @@ def _shows_plaque(angiogram: Angiogram) -> bool:
     return _kind_of(angiogram) not in ("clear", "not_obstructive", "not_diagnostic")
 
 
-def _next_step(kind: str, grade: str, patient: Patients, estimate: float, *, plaque: bool) -> _Step:
+def _next_step(kind: str, grade: str, patient: Patient, estimate: float, *, plaque: bool) -> _Step:
     """Chooses the next step. `plaque` says that calcium or an angiogram has shown some atherosclerosis."""
-    scanned, abnormal_scan = patient.any_done("scan")[0], patient.any_abnormal("scan")[0]
-    ischaemic = abnormal_scan or next_step.warrants_angiography(patient, np.array([estimate]))[0]
+    scanned, abnormal_scan = patient.done & SCANS, patient.abnormal & SCANS
+    ischaemic = abnormal_scan or next_step.warrants_angiography(patient, estimate)
     match kind:
         case "clear":
             return _TREAT if abnormal_scan else _NO_TEST

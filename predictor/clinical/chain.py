@@ -8,19 +8,16 @@ has the rules, with their sources.
 import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
-import numpy as np
-
-from predictor.clinical import guideline
-from predictor.clinical.cases import Bools, Floats
+from predictor.clinical import guideline, vote_limits
+from predictor.clinical.cases import Floats
+from predictor.clinical.compilable import compilable
 from predictor.clinical.finding import Finding
-from predictor.clinical.guideline import RISK_FACTORS, Likelihoods
-from predictor.clinical.investigations import INVESTIGATIONS, SIGNS
-from predictor.clinical.known import among
 from predictor.clinical.log_odds import log_odds
-from predictor.clinical.patients import Patients
-from predictor.clinical.vote_limits import LimitedVote, Voter
+from predictor.clinical.numbering import FINDING, NUMBERED_TESTS
+from predictor.clinical.patients import Patient
+from predictor.clinical.vote_limits import StoredCases
 
 Start = Literal["guideline", "cases"]
 
@@ -33,23 +30,13 @@ CALCIUM_RATIOS = (0.19, 0.36, 0.62, 1.5, 2.8, 5.7)
 # Standard errors on the log-odds. None is published, so these are assumptions.
 GUIDELINE_ERROR, RATIO_ERROR = 0.3, 0.2
 _Z_95 = 1.96
-
-STEPS = ("history", "risk_factors", "calcium", "cases", "tests", "recalibration")
-HISTORY, RISKS, CALCIUM, CASES, TESTS, RECALIBRATION = range(len(STEPS))
-NOTES = {
-    "top_of_range": "Whatever is not recorded is taken as present.",
-    "less_calcium": "That is less calcium than is usual for such a patient.",
-    "floor": "The cases gave less, but this is the least that a positive test counts for.",
-    "ecg_floor": "The resting ECG itself never lowers the estimate.",
-    "ceiling": "The cases gave more, but a normal scan never raises the estimate.",
-}
-_NEGLIGIBLE = 1e-9
+NEGLIGIBLE = 1e-9  # a move of the log-odds that is only rounding
 
 
 class Recalibration(NamedTuple):
     """Fits the chain to a hospital's own patients, by an intercept and a weight for each of its parts.
 
-    The parts are those of `Estimates.parts`. A worse finding never lowers any of them, so it cannot lower
+    The parts are those of an `Estimate`. A worse finding never lowers any of them, so it cannot lower
     their weighted sum. That would not hold if the history and the calcium score had weights of their own.
     """
 
@@ -80,174 +67,142 @@ class ChainSettings:
         return ChainSettings(stored["start"], stored["prevalence"], stored["overlap"], fitted)
 
 
-class Estimates(NamedTuple):
-    """Holds each of several patients' estimate and its steps. Every figure is on the log-odds scale."""
+class Chain(NamedTuple):
+    """Holds all that the chain needs to know of one version, in a form that can be compiled."""
 
-    moves: Floats  # step by patient, in the order of STEPS; they add up to the estimate
-    # Part by patient, before any recalibration: the start, the cases' vote, and the published ratios. The
-    # start is the guideline's likelihood with its calcium score, or else the whole of the cases' vote.
-    parts: Floats
-    estimate: Floats
-    low: Floats  # the 95% interval
-    high: Floats
-    from_guideline: Bools  # whether the guideline started it
-    ranged: Bools  # whether the guideline gave a range, for want of a symptom or a risk factor
-    limited: Floats  # how far a floor or a ceiling moved the cases' step
-    compared: Floats  # patient by finding: the values that the cases were consulted on, and not the guideline
+    cases: StoredCases
+    guideline_start: bool
+    overlap: float
+    prevalence_shift: float  # moves the log-odds from the cases' prevalence to the stated one
+    recalibration: Recalibration
 
-
-class Chain:
-    def __init__(
-        self,
-        settings: ChainSettings,
-        findings: Sequence[Finding],
-        weighed: Collection[str],
-        case_rate: float,
-        vote: Voter,
-    ) -> None:
-        """Builds the chain. `findings` are the stored cases' own, which come first among a patient's values.
-
-        `weighed` names the known ones to which the cases give any weight, and `case_rate` is the share of the
-        cases with disease.
-        """
-        self.settings = settings
-        # What the cases do not weigh is left to a published figure, and so is kept from their vote.
-        self.published = {"dyspnoea", *RISK_FACTORS, *(sign.finding for sign in SIGNS.values())} - {*weighed}
-        self._findings, self._case_rate = findings, case_rate
-        self._in_vote = ~among(findings, self.published)
-        self._in_guideline = among(findings, guideline.INPUTS)
-        self._vote = LimitedVote(findings, weighed, vote)
-        self._risk_factors = [name for name in RISK_FACTORS if name in self.published]
-
-        ratios = [test.ratios for test in INVESTIGATIONS.values()]
-        self._published_signs = np.array(
-            [
-                [
-                    bool(test.ratios) and sign in test.signs and sign.finding in self.published
-                    for sign in SIGNS.values()
-                ]
-                for test in INVESTIGATIONS.values()
-            ]
-        )
-        # A normal result counts only where the cases weigh no part of the test.
-        self._wholly_published = np.array(
-            [[bool(test.ratios) and not {*test.findings} & {*weighed}] for test in INVESTIGATIONS.values()]
-        )
-        self._if_abnormal, self._if_normal = np.log([each[:2] if each else (1, 1) for each in ratios]).T
-
-    def estimate(self, patients: Patients, likelihoods: Likelihoods) -> Estimates:
-        settings = self.settings
-        from_guideline = likelihoods.given & (settings.start == "guideline")
-        from_cases, own_values = ~from_guideline, patients.values[:, : len(self._findings)]
-        compared = np.where(from_guideline[:, None] & self._in_guideline, np.nan, own_values)
-        values = np.where(self._in_vote, compared, np.nan)
-        power = np.where(from_guideline, settings.overlap, 1)
-        votes = self._vote(patients, values, power, from_guideline)
-
-        before_tests, lowest, with_calcium = log_odds(np.array(likelihoods[:3]))
-        moves, ratios_used = np.zeros((len(STEPS), len(patients))), np.zeros(len(patients))
-        moves[HISTORY], moves[CALCIUM], moves[CASES] = before_tests, with_calcium - before_tests, votes.move
-        if np.count_nonzero(from_cases):
-            history = votes.history + self._prevalence_shift()
-            np.copyto(moves[HISTORY], history, where=from_cases)
-            for step, ratios in ((RISKS, self._risk_ratios(patients)), (CALCIUM, self._calcium(patients))):
-                np.copyto(moves[step], np.add.reduce(ratios), where=from_cases)
-                ratios_used += np.add.reduce(ratios != 0) * from_cases
-        abnormal, normal = self._published_tests(patients)
-        moves[TESTS] = self._if_abnormal @ abnormal + self._if_normal @ normal
-        ratios_used += np.add.reduce(abnormal | normal)
-
-        # Each part is the sum of some steps, and which they are depends on the start.
-        parts = np.where(from_guideline, _GUIDELINE_PARTS @ moves, _CASES_PARTS @ moves)
-        intercept, *weights = settings.recalibration or Recalibration()
-        estimate = intercept + np.dot(weights, parts)
-        moves[RECALIBRATION] = estimate - np.add.reduce(moves)
-
-        slope, cases_weight, published_weight = weights
-        voted = (power * votes.margin * (votes.move != 0) * cases_weight) ** 2
-        own = np.where(
-            from_guideline, (slope * _Z_95 * GUIDELINE_ERROR) ** 2 + voted, (slope * votes.margin) ** 2
-        )
-        margin = np.sqrt(own + (published_weight * _Z_95 * RATIO_ERROR) ** 2 * ratios_used)
-        unknown = np.where(from_guideline, slope * (with_calcium - lowest), 0)
-        low, high = estimate - unknown - margin, estimate + margin
-        return Estimates(
-            moves, parts, estimate, low, high, from_guideline, unknown > 0, votes.limited, compared
+    @classmethod
+    def of(
+        cls, settings: ChainSettings, findings: Sequence[Finding], weighed: Collection[str], case_rate: float
+    ) -> Self:
+        """Takes the arguments of `StoredCases.of`, and the share of the stored cases who had disease."""
+        guideline_start = settings.start == "guideline"
+        stated = CLINIC_PREVALENCE if guideline_start else settings.prevalence
+        return cls(
+            StoredCases.of(findings, weighed),
+            guideline_start,
+            float(settings.overlap),
+            float(log_odds(stated) - log_odds(case_rate)) if stated else 0.0,
+            Recalibration(*map(float, settings.recalibration or Recalibration())),
         )
 
-    def findings_by_step(self, patient: Patients, estimates: Estimates) -> dict[int, list[str]]:
-        """Maps each step that applies to the first patient to the recorded findings that it counts."""
 
-        def recorded(*names: str) -> list[str]:
-            return [name for name in names if patient.recorded(name)[0]]
+class Estimate(NamedTuple):
+    """Holds a patient's estimate and how it was reached. Every figure is on the log-odds scale."""
 
-        own = zip(self._findings, patient.values[0].tolist(), self._in_vote.tolist(), strict=False)
-        voted = [finding for finding, code, in_vote in own if in_vote and not math.isnan(code)]
-        abnormal, normal = self._published_tests(patient)
-        tests = zip(INVESTIGATIONS.values(), (abnormal | normal)[:, 0].tolist(), strict=True)
-        by_ratio = [name for test, counts in tests if counts for name in test.findings if name in test.needs]
-        if estimates.from_guideline[0]:
-            steps = {
-                HISTORY: recorded(*guideline.HISTORY),
-                CALCIUM: recorded("calcium_score"),
-                CASES: [each.name for each in voted if not (each.known and each.name in guideline.INPUTS)],
-            }
-        else:
-            breathless = ["dyspnoea"] * bool(self._vote.counts_dyspnoea and patient["dyspnoea"][0] == 1)
-            steps = {
-                HISTORY: [each.name for each in voted if not each.test] + breathless,
-                RISKS: recorded(*self._risk_factors),
-                CALCIUM: recorded(*self.published & {"calcium_score"}),
-                CASES: [each.name for each in voted if each.test],
-            }
-        steps[TESTS] = [name for name in recorded(*by_ratio) if name not in steps[CASES]]
-        applying = {step: names for step, names in steps.items() if names or step == HISTORY}
-        return applying | ({RECALIBRATION: []} if self.settings.recalibration else {})
+    # The steps, which add up to the estimate.
+    history: float
+    risk_factors: float
+    calcium: float
+    cases: float
+    tests: float
+    recalibration: float
+    # The parts that a recalibration weighs. The start is the guideline's likelihood with its calcium score,
+    # or else the whole of the cases' vote.
+    start: float
+    voted: float
+    published: float
 
-    def _prevalence_shift(self) -> float:
-        """Moves the log-odds from the cases' prevalence to the stated one, by Bayes' rule."""
-        stated = CLINIC_PREVALENCE if self.settings.start == "guideline" else self.settings.prevalence
-        return math.log(stated / (1 - stated) * (1 - self._case_rate) / self._case_rate) if stated else 0
-
-    def _risk_ratios(self, patients: Patients) -> Floats:
-        """Returns the log ratio of each risk factor that the cases lack, by patient."""
-        factors = patients.several(self._risk_factors)
-        return math.log(RISK_FACTOR_PRESENT) * (factors == 1) + math.log(RISK_FACTOR_ABSENT) * (factors == 0)
-
-    def _calcium(self, patients: Patients) -> Floats:
-        """Returns the log ratio of the calcium score, if the cases lack it, as one row of patients."""
-        counts = patients.recorded("calcium_score") & ("calcium_score" in self.published)
-        return (_LOG_CALCIUM_RATIOS[guideline.calcium_bands(patients)] * counts)[None]
-
-    def _published_tests(self, patients: Patients) -> tuple[Bools, Bools]:
-        """Marks, test by patient, where the published abnormal ratio applies, and where the normal does."""
-        return self._published_signs @ patients.signs, self._wholly_published & patients.normal
+    log_odds: float
+    low: float  # the 95% interval
+    high: float
+    unknown: float  # the width of the guideline's range, for want of a symptom or a risk factor
+    limited: float  # how far a floor or a ceiling moved the cases' step
 
 
-def source_of(step: int, estimates: Estimates) -> str:
-    """Names the source of a step of the first patient's estimate, such as the guideline or the cases."""
-    if step in (HISTORY, CALCIUM) and estimates.from_guideline[0]:
-        return "guideline"
-    return {HISTORY: "cases", CASES: "cases", RECALIBRATION: "recalibration"}.get(step, "published")
+STEPS = Estimate._fields[:6]
 
 
-def note_on(step: int, findings: Collection[str], patients: Patients, estimates: Estimates) -> str | None:
-    """Returns the key in NOTES that explains a surprising step of the first patient's estimate, if any."""
-    if step == CASES and abs(limited := estimates.limited[0]) > _NEGLIGIBLE:
-        floors = (code for code, sign in SIGNS.items() if sign.floor > 1 and sign.finding in findings)
-        positive = any(patients.sign(code)[0] for code in floors)
-        return "ceiling" if limited < 0 else "floor" if positive else "ecg_floor"
-    if step == CALCIUM and patients.sign("calcium_score")[0] and estimates.moves[CALCIUM, 0] < 0:
-        return "less_calcium"
-    if step == HISTORY and estimates.from_guideline[0] and estimates.ranged[0]:
-        return "top_of_range"
-    return None
+@compilable
+def starts_from_guideline(chain: Chain, patient: Patient) -> bool:
+    return chain.guideline_start and guideline.applies(patient)
 
 
-def _parts(*steps_of_each: tuple[int, ...]) -> Floats:
-    return np.array([[step in steps for step in range(len(STEPS))] for steps in steps_of_each], float)
+@compilable
+def estimate(chain: Chain, patient: Patient, answers: Floats) -> Estimate:
+    """Works through the chain, given the stored cases' `answers` to what `vote_limits.ask` asked them."""
+    intercept, slope, cases_weight, published_weight = chain.recalibration
+    from_guideline = starts_from_guideline(chain, patient)
+    power = chain.overlap if from_guideline else 1.0
+    vote = vote_limits.limit(chain.cases, patient, from_guideline, power, answers)
+    tests, ratios_used = _test_ratios(chain.cases, patient)
+
+    if from_guideline:
+        likelihood = guideline.likelihood(patient)
+        history, start = log_odds(likelihood.before_tests), log_odds(likelihood.high)
+        risk_factors, calcium = 0.0, start - history
+        voted, published = vote.move, tests
+        unknown = slope * (start - log_odds(likelihood.low))
+        vote_margin = cases_weight * power * vote.margin if abs(vote.move) > NEGLIGIBLE else 0.0
+        squared_margin = (slope * _Z_95 * GUIDELINE_ERROR) ** 2 + vote_margin**2
+    else:
+        history = vote.baseline + chain.prevalence_shift
+        risk_factors, calcium, more_ratios = _history_ratios(chain.cases, patient)
+        start, voted, published = history + vote.move, 0.0, risk_factors + calcium + tests
+        unknown, ratios_used = 0.0, ratios_used + more_ratios
+        squared_margin = (slope * vote.margin) ** 2
+
+    total = intercept + slope * start + cases_weight * voted + published_weight * published
+    margin = math.sqrt(squared_margin + (published_weight * _Z_95 * RATIO_ERROR) ** 2 * ratios_used)
+    return Estimate(
+        history=history,
+        risk_factors=risk_factors,
+        calcium=calcium,
+        cases=vote.move,
+        tests=tests,
+        recalibration=total - (start + voted + published),
+        start=start,
+        voted=voted,
+        published=published,
+        log_odds=total,
+        low=total - unknown - margin,
+        high=total + margin,
+        unknown=unknown,
+        limited=vote.limited,
+    )
 
 
-_GUIDELINE_PARTS = _parts((HISTORY, CALCIUM), (CASES,), (TESTS,))
-_CASES_PARTS = _parts((HISTORY, CASES), (), (RISKS, CALCIUM, TESTS))
-_LOG_CALCIUM_RATIOS = np.log(CALCIUM_RATIOS)
+@compilable
+def _history_ratios(cases: StoredCases, patient: Patient) -> tuple[float, float, int]:
+    """Returns the log ratios of the risk factors and calcium score that the cases lack, and their number."""
+    counted = patient.recorded & cases.published
+    risk_factors, calcium, count = 0.0, 0.0, 0
+    for position in guideline.RISK_FACTOR_POSITIONS:
+        if counted & 1 << position:
+            risk_factors += (
+                math.log(RISK_FACTOR_PRESENT) if patient.codes[position] else math.log(RISK_FACTOR_ABSENT)
+            )
+            count += 1
+    if counted & FINDING.calcium_score:
+        calcium, count = math.log(CALCIUM_RATIOS[guideline.calcium_band(patient.calcium_score)]), count + 1
+    return risk_factors, calcium, count
+
+
+@compilable
+def _test_ratios(cases: StoredCases, patient: Patient) -> tuple[float, int]:
+    """Returns the sum of the tests' published log ratios, and their number."""
+    counted, total, count = tests_by_ratio(cases, patient), 0.0, 0
+    for test in NUMBERED_TESTS:
+        if counted & test.bit:
+            total += test.if_normal if patient.normal & test.bit else test.if_abnormal
+            count += 1
+    return total, count
+
+
+@compilable
+def tests_by_ratio(cases: StoredCases, patient: Patient) -> int:
+    """Returns the set of the patient's tests that count by a published ratio.
+
+    An abnormal test does if the cases lack one of its signs, and a normal one if they weigh no part of it.
+    """
+    found = 0
+    for test in NUMBERED_TESTS:
+        unweighed = patient.signs & test.signs & ~cases.signs or patient.normal & test.bit & ~cases.tests
+        if test.has_ratios and unweighed:
+            found |= test.bit
+    return found

@@ -4,21 +4,17 @@
 RULES_VERSION, and is never decided again. Pages, REST, batches, letters, cards and FHIR only put it in words.
 """
 
-from collections.abc import Iterable
 from functools import lru_cache
-from itertools import compress
 from typing import Annotated, NamedTuple, TypedDict
 
-import numpy as np
-
 from predictor.clinical import guideline, next_step, ruling_out
-from predictor.clinical.cases import Bools, Floats, Ints
-from predictor.clinical.diagnosis import BAND_EDGES, UNLIKELY
-from predictor.clinical.guideline import Likelihoods
-from predictor.clinical.investigations import INVESTIGATIONS, SIGNS
+from predictor.clinical.compilable import compilable
+from predictor.clinical.diagnosis import BAND_EDGES, LIKELY, NOT_EXCLUDED, UNLIKELY
+from predictor.clinical.investigations import INVESTIGATIONS
 from predictor.clinical.known import KNOWN
-from predictor.clinical.next_step import PROMPTS, Advice, NextSteps
-from predictor.clinical.patients import Patients
+from predictor.clinical.next_step import PROMPT, STEP, Advice
+from predictor.clinical.numbering import SIGN, members
+from predictor.clinical.patients import Patient, not_stable
 
 # Raise this whenever a rule in this package changes an answer. 1 stands for all results from before it.
 RULES_VERSION = 2
@@ -32,7 +28,6 @@ RULE_INPUTS = frozenset(
         *(name for name, finding in KNOWN.items() if not finding.learnable),
     )
 )
-_EDGES = np.array(BAND_EDGES)
 
 
 class Decision(TypedDict):
@@ -45,55 +40,45 @@ class Decision(TypedDict):
     prompts: Annotated[list[str], "The advice's further lines."]  # keys of `next_step.PROMPTS`
 
 
-class Decisions(NamedTuple):
-    """Holds the decisions for several patients."""
+class Ruling(NamedTuple):
+    """Holds what the rules decided for one patient, as numbers."""
 
-    patients: Patients
-    likelihoods: Likelihoods
-    diagnoses: Ints  # positions in `diagnosis.BANDS`
-    reasons: dict[str, Bools]  # by the keys of `ruling_out.REASONS`, whatever the estimate
-    not_ruled_out: Bools  # the estimate applies and is low, but for those reasons it is not "unlikely"
-    next: NextSteps
-
-    def of(self, row: int) -> Decision:
-        reasons = self.reasons if self.not_ruled_out[row] else {}
-        presentation = KNOWN["presentation"].decode(self.patients["presentation"][row])
-        return {
-            "rules": RULES_VERSION,
-            "presentation": str(presentation or "stable"),
-            "abnormal": list(compress(SIGNS, self.patients.signs[:, row].tolist())),
-            "reasons": [code for code, applies in reasons.items() if applies[row]],
-            "prompts": list(compress(PROMPTS, self.next.prompts[:, row].tolist())),
-        }
-
-    def advice(self, rows: slice = slice(None)) -> Iterable[Advice]:
-        codes, urgencies, prompts = (each[..., rows].tolist() for each in self.next)
-        return map(_advice, codes, urgencies, *prompts)
+    diagnosis: int  # a position in `diagnosis.BANDS`
+    step: int  # a position in `next_step.CODES`
+    urgency: int  # a position in `next_step.URGENCIES`
+    prompts: int  # a bit set of `next_step.PROMPT`
+    reasons: int  # why a low estimate is not `unlikely`: a bit set of `ruling_out.REASON`
+    submaximal: int  # 1 if the exercise test was submaximal, which is said whatever the diagnosis
 
 
-def decide(
-    patients: Patients,
-    likelihoods: Likelihoods,
-    estimate: Floats,
-    *,
-    far: Bools,
-    calibrated: bool = True,
-    own_findings_complete: Bools | None = None,
-) -> Decisions:
-    """Applies the rules to each `estimate` of disease. `far` marks the patients with no close stored case.
+@compilable
+def decide(patient: Patient, estimate: float, support: ruling_out.Support) -> Ruling:
+    """Applies the rules to a patient and to the `estimate` of their chance of disease."""
+    diagnosis, reasons = LIKELY if estimate > BAND_EDGES[1] else NOT_EXCLUDED, 0
+    if estimate <= BAND_EDGES[0]:
+        reasons = ruling_out.reasons_against(patient, support)
+        diagnosis = NOT_EXCLUDED if reasons or not_stable(patient) else UNLIKELY
+    step = next_step.choose(patient, estimate, diagnosis == UNLIKELY)
+    if next_step.ESTIMATE_APPLIES[step]:
+        unobstructed = diagnosis == UNLIKELY or next_step.calcified_only(patient, estimate)
+        prompts = next_step.prompts(patient, unobstructed)
+    else:
+        prompts, reasons = PROMPT.refer if patient.abnormal and step != STEP.emergency else 0, 0
+    urgency = next_step.urgency(patient, step)
+    return Ruling(diagnosis, step, urgency, prompts, reasons, int(ruling_out.submaximal(patient)))
 
-    `own_findings_complete` is explained in `ruling_out.reasons_against`.
-    """
-    reasons = ruling_out.reasons_against(patients, likelihoods, own_findings_complete)
-    reasons |= {"no_close_case": far, "uncalibrated": np.full(len(patients), not calibrated)}
-    excluded = np.logical_or.reduce([*reasons.values(), ~patients.stable])
-    bands = _EDGES.searchsorted(estimate)
-    diagnoses = np.maximum(bands, excluded)
-    steps = next_step.next_steps(patients, estimate, unlikely=diagnoses == UNLIKELY)
-    not_ruled_out = (diagnoses != bands) & steps.estimate_applies
-    return Decisions(patients, likelihoods, diagnoses, reasons, not_ruled_out, steps)
+
+def to_store(patient: Patient, ruling: Ruling) -> Decision:
+    return {
+        "rules": RULES_VERSION,
+        "presentation": str(KNOWN["presentation"].decode(patient.presentation) or "stable"),
+        "abnormal": members(SIGN, int(patient.signs)),
+        "reasons": members(ruling_out.REASON, ruling.reasons),
+        "prompts": members(PROMPT, ruling.prompts),
+    }
 
 
 @lru_cache  # the patients of a large batch share a few dozen
-def _advice(step: int, urgency: int, *prompts: bool) -> Advice:
-    return next_step.advice(next_step.CODES[step], next_step.URGENCIES[urgency], compress(PROMPTS, prompts))
+def advice(step: int, urgency: int, prompts: int) -> Advice:
+    """Puts those three fields of a ruling in words."""
+    return next_step.advice(next_step.CODES[step], next_step.URGENCIES[urgency], members(PROMPT, prompts))

@@ -5,45 +5,40 @@ calcium-weighted clinical likelihoods of Winther et al. (JACC 2020), for symptom
 coronary disease. The coefficients are those of the R package pretestcad, and give the guideline's Figure 4.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from predictor.clinical.cases import Bools, Floats, Ints
-from predictor.clinical.patients import Patients
+from predictor.clinical.cases import Floats, Ints
+from predictor.clinical.compilable import compilable
+from predictor.clinical.known import KNOWN
+from predictor.clinical.patients import ATYPICAL_ANGINA, TYPICAL_ANGINA, Patient
 
 CITATION = "ESC 2024"
 RISK_FACTORS = ("family_history", "smoking", "dyslipidaemia", "hypertension", "diabetes")
 HISTORY = ("age", "sex", "chest_pain", "dyspnoea", *RISK_FACTORS)
 INPUTS = (*HISTORY, "calcium_score")
+RISK_FACTOR_POSITIONS = tuple(map(list(KNOWN).index, RISK_FACTORS))
 YOUNGEST, OLDEST = 30, 80  # the ages that Figure 4 covers; any other is taken as the nearer of these
 
 BANDS = ("very_low", "low", "moderate", "high")
 BAND_EDGES = VERY_LOW, LOW, MODERATE = (0.05, 0.15, 0.5)  # the top of each band but the last
 
 # Calcium scores of 0, 1-9, 10-99, 100-399, 400-999, and 1,000 or more each have an intercept and a slope.
-_CALCIUM_FROM = np.array([np.nextafter(0, 1), 10, 100, 400, 1000])
+_CALCIUM_FROM = (math.nextafter(0, 1), 10.0, 100.0, 400.0, 1000.0)
 _CALCIUM_INTERCEPTS = 0.0013 + np.array([0, 0.0082, 0.0238, 0.1131, 0.2306, 0.4040])
 _CALCIUM_SLOPES = 0.2021 + np.array([0, 0.1311, 0.2909, 0.4077, 0.4658, 0.4489])
 
 
-class Likelihoods(NamedTuple):
-    """Holds each patient's likelihood. It is NaN unless age, sex, and chest pain or dyspnoea are recorded."""
+class Likelihood(NamedTuple):
+    """Holds a patient's likelihood. Each figure is NaN unless `applies` says that the guideline does."""
 
-    before_tests: Floats  # from the history alone, at the top of its range
+    before_tests: float  # from the history alone, at the top of its range
     # The range over whatever is unknown, with any calcium score. `high` is the likelihood that is used.
-    low: Floats
-    high: Floats
-    cell: Floats  # the patient's cell of Figure 4, which is for the middle of their decade of age
-
-    @property
-    def given(self) -> Bools:
-        return self.high == self.high
-
-    @property
-    def bands(self) -> Ints:
-        """Positions in BANDS. They mean nothing where there is no likelihood."""
-        return np.searchsorted(BAND_EDGES, self.high)
+    low: float
+    high: float
+    cell: float  # the patient's cell of Figure 4, which is for the middle of their decade of age
 
 
 def _formula(age: Ints, male: Ints, symptom_score: Ints, risk_factors: Ints) -> Floats:
@@ -65,38 +60,52 @@ _TABLE = np.maximum.accumulate(_formula(*np.indices((OLDEST + 1, 2, 4, len(RISK_
 _CELLS = _TABLE[np.minimum(np.arange(OLDEST + 1) // 10 * 10 + 5, 75)].round(2)
 
 
-def likelihoods(patients: Patients) -> Likelihoods:
-    pain, dyspnoea = patients["chest_pain"], patients["dyspnoea"]
-    factors = patients.several(RISK_FACTORS)
-    # The symptom score is the number of anginal features, which is a chest pain's code. Dyspnoea counts two.
-    age, male, least_score, most_score = np.array(
-        [
-            np.fmin(np.fmax(patients["age"], YOUNGEST), OLDEST),
-            patients["sex"] == 1,
-            np.fmax(pain, 2 * (dyspnoea == 1)),
-            np.maximum(np.fmin(pain, 3), 2 * (dyspnoea != 0)),
-        ],
-        np.int64,
-    )
-    least = age, male, least_score, np.add.reduce(factors == 1)
-    most = age, male, most_score, np.add.reduce(factors != 0)
-    highest = _TABLE[most]
-    found = np.array([highest, _TABLE[least], highest, _CELLS[most]])
-    if np.count_nonzero(scanned := patients.recorded("calcium_score")):
-        band = calcium_bands(patients)
-        np.copyto(found[1:3], _CALCIUM_INTERCEPTS[band] + _CALCIUM_SLOPES[band] * found[1:3], where=scanned)
-    unknown = np.isnan(patients["age"] + patients["sex"] + np.fmax(pain, dyspnoea))
-    return Likelihoods(*np.where(unknown, np.nan, found))
+@compilable
+def applies(patient: Patient) -> bool:
+    """Says whether age, sex, and chest pain or dyspnoea are recorded, as the likelihood needs."""
+    no_symptom = math.isnan(patient.chest_pain) and math.isnan(patient.dyspnoea)
+    return not (math.isnan(patient.age) or math.isnan(patient.sex) or no_symptom)
 
 
-def calcium_bands(patients: Patients) -> Ints:
-    """Returns each patient's band, from 0 for a score of 0 up to 5.
+@compilable
+def likelihood(patient: Patient) -> Likelihood:
+    if not applies(patient):
+        return Likelihood(math.nan, math.nan, math.nan, math.nan)
+    age, male = int(min(max(patient.age, YOUNGEST), OLDEST)), int(patient.sex)
 
-    It means nothing where there is no score.
-    """
-    return _CALCIUM_FROM.searchsorted(patients["calcium_score"], side="right")
+    # The symptom score is the chest pain's number of anginal features. Dyspnoea counts as atypical angina.
+    least_score, most_score = 0, TYPICAL_ANGINA
+    if not math.isnan(patient.chest_pain):
+        least_score = most_score = int(patient.chest_pain)
+    if patient.dyspnoea == 1:
+        least_score = max(least_score, ATYPICAL_ANGINA)
+    if patient.dyspnoea != 0:
+        most_score = max(most_score, ATYPICAL_ANGINA)
+
+    least_factors = most_factors = 0
+    for position in RISK_FACTOR_POSITIONS:
+        least_factors += patient.codes[position] == 1
+        most_factors += patient.codes[position] != 0
+
+    low = _TABLE[age, male, least_score, least_factors]
+    high = before_tests = _TABLE[age, male, most_score, most_factors]
+    if not math.isnan(patient.calcium_score):
+        band = calcium_band(patient.calcium_score)
+        low = _CALCIUM_INTERCEPTS[band] + _CALCIUM_SLOPES[band] * low
+        high = _CALCIUM_INTERCEPTS[band] + _CALCIUM_SLOPES[band] * high
+    return Likelihood(before_tests, low, high, _CELLS[age, male, most_score, most_factors])
 
 
-def beyond_oldest(patients: Patients) -> Bools:
+@compilable
+def calcium_band(score: float) -> int:
+    """Returns a calcium score's band, from 0 for a score of 0 up to 5."""
+    band = 0
+    for lowest in _CALCIUM_FROM:
+        band += score >= lowest
+    return band
+
+
+@compilable
+def beyond_oldest(patient: Patient) -> bool:
     """Ages count in whole years, so a patient of 80.3 is not beyond it."""
-    return patients["age"] >= OLDEST + 1
+    return patient.age >= OLDEST + 1

@@ -202,7 +202,7 @@ _FINDINGS = (
         test="resting_ecg",
         headers="uninterpretableecg",
     ),
-    # What is normal depends on age: see `ruling_out.target_heart_rate`.
+    # What is normal depends on age: see `ruling_out.submaximal`.
     _number(
         "max_heart_rate",
         "Maximum heart rate",

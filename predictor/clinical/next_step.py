@@ -3,14 +3,29 @@
 Before any test these steps follow the 2024 ESC guideline. The rest are this product's own cautious rules.
 """
 
+import math
 from collections.abc import Iterable
 from typing import Annotated, NamedTuple, TypedDict
 
-import numpy as np
-
-from predictor.clinical.cases import Bools, Floats, Ints
+from predictor.clinical.compilable import compilable
 from predictor.clinical.diagnosis import BAND_EDGES
-from predictor.clinical.patients import KNOWN_DISEASE, NO_SYMPTOMS, UNSTABLE, Patients
+from predictor.clinical.numbering import (
+    CALCIUM_TESTS,
+    EXERCISE_TESTS,
+    ISCHAEMIA,
+    SCANS,
+    SIGN,
+    bits,
+    positions,
+)
+from predictor.clinical.patients import (
+    KNOWN_DISEASE,
+    NO_SYMPTOMS,
+    TYPICAL_ANGINA,
+    UNSTABLE,
+    Patient,
+    suspect_ecg,
+)
 
 INVASIVE_ABOVE = 0.85
 MARKED_ST_DEPRESSION = 3  # mm; with angina, this stands in for a high-risk Duke treadmill score
@@ -73,7 +88,8 @@ NEXT_STEPS = {
         test="calcium_scan",
     ),
 }
-CODES = tuple(NEXT_STEPS)
+CODES, STEP = tuple(NEXT_STEPS), positions(NEXT_STEPS)
+ESTIMATE_APPLIES = tuple(not step.headline for step in NEXT_STEPS.values())
 
 # The short lines that may follow an instruction.
 PROMPTS = {
@@ -88,6 +104,8 @@ PROMPTS = {
     "get_grade": "Get the CAD-RADS grade: left main or three-vessel disease needs angiography.",
     "revascularisation": "A specialist decides on revascularisation.",
 }
+PROMPT = bits(PROMPTS)
+RED_FLAG = bits(("unstable", "st_elevation"))
 
 
 class Advice(TypedDict):
@@ -96,25 +114,6 @@ class Advice(TypedDict):
     code: Annotated[str | None, {"choices": CODES}, "Null under earlier rules."]
     urgency: Annotated[str | None, {"choices": URGENCIES}]
     text: str
-
-
-class NextSteps(NamedTuple):
-    """Holds the next step of each of several patients."""
-
-    codes: Ints  # positions in CODES
-    urgencies: Ints  # positions in URGENCIES
-    prompts: Bools  # prompt by patient, in the order of the first PROMPTS
-
-    @property
-    def estimate_applies(self) -> Bools:
-        return _ESTIMATE_APPLIES[self.codes]
-
-
-_ESTIMATE_APPLIES = np.array([not step.headline for step in NEXT_STEPS.values()])
-_POSITION = {code: position for position, code in enumerate(CODES)}
-_FIXED_URGENCY = {"emergency": TODAY, "invasive_angiography": SOON, "no_test": NO_URGENCY}
-# By step, and then by whether a test is abnormal.
-_URGENCIES = np.array([[_FIXED_URGENCY.get(code, each) for each in (ROUTINE, SOON)] for code in CODES])
 
 
 def estimate_applies(code: str | None) -> bool:
@@ -135,61 +134,83 @@ def instruction(given: Advice | None) -> str:
     return NEXT_STEPS[given["code"]].instruction if given["code"] else given["text"]
 
 
-def red_flags(patients: Patients) -> dict[str, Bools]:
-    """Marks the patients who have each of the findings that call for emergency assessment."""
-    return {"unstable": patients["presentation"] == UNSTABLE, "st_elevation": patients.sign("st_elevation")}
+@compilable
+def choose(patient: Patient, estimate: float, unlikely: bool) -> int:
+    """Returns the first next step that fits the patient, as a position in CODES."""
+    low, high = estimate <= BAND_EDGES[0], estimate > BAND_EDGES[1]
+    if red_flags(patient):
+        return STEP.emergency
+    if patient.presentation == KNOWN_DISEASE:
+        return STEP.known_disease
+    if patient.presentation == NO_SYMPTOMS:
+        return STEP.no_symptoms
+    if warrants_angiography(patient, estimate):
+        return STEP.invasive_angiography
+    if unlikely:
+        return STEP.no_test
+    if math.isnan(patient.age + patient.sex + patient.chest_pain) and not patient.abnormal:
+        return STEP.record_history
+    if patient.done & SCANS:
+        return STEP.treat_and_review if calcified_only(patient, estimate) else STEP.ct_angiography
+    if high or patient.calcium_score >= HEAVY_CALCIUM:
+        return STEP.stress_imaging
+    if not low:
+        return STEP.ct_or_imaging
+    if patient.abnormal or patient.calcium_score >= 0 or suspect_ecg(patient):
+        return STEP.ct_angiography
+    return STEP.calcium_or_ct
 
 
-def warrants_angiography(patients: Patients, estimate: Floats) -> Bools:
-    """Marks the patients whose tests call for invasive angiography with no other test first."""
-    return (
-        (patients["high_risk_ischaemia"] == 1)
-        | (patients.sign("exercise_angina") & (patients["st_depression"] >= MARKED_ST_DEPRESSION))
-        | (patients.ischaemia_on_scan & (estimate > BAND_EDGES[1]))
-        | (patients.any_abnormal("exercise") & (estimate > INVASIVE_ABOVE))
+@compilable
+def urgency(patient: Patient, step: int) -> int:
+    """Returns the step's urgency for this patient, as a position in URGENCIES."""
+    if step == STEP.emergency:
+        return TODAY
+    if step == STEP.no_test:
+        return NO_URGENCY
+    return SOON if step == STEP.invasive_angiography or patient.abnormal else ROUTINE
+
+
+@compilable
+def red_flags(patient: Patient) -> int:
+    """Returns the findings that call for emergency assessment, as a bit set of RED_FLAG."""
+    unstable, st_elevation = patient.presentation == UNSTABLE, bool(patient.signs & SIGN.st_elevation)
+    return RED_FLAG.unstable * unstable | RED_FLAG.st_elevation * st_elevation
+
+
+@compilable
+def warrants_angiography(patient: Patient, estimate: float) -> bool:
+    """Says whether the tests call for invasive angiography with no other test first."""
+    return bool(
+        patient.high_risk_ischaemia == 1
+        or (patient.signs & SIGN.exercise_angina and patient.st_depression >= MARKED_ST_DEPRESSION)
+        or (patient.signs & ISCHAEMIA and estimate > BAND_EDGES[1])
+        or (patient.abnormal & EXERCISE_TESTS and estimate > INVASIVE_ABOVE)
     )
 
 
-def next_steps(patients: Patients, estimate: Floats, unlikely: Bools) -> NextSteps:
-    """Gives each patient the first row of the table that fits them."""
-    presentation, abnormal = patients["presentation"], patients.abnormal_test
-    low, scanned = estimate <= BAND_EDGES[0], patients.any_done("scan")
-    history_missing = np.isnan(patients["age"] + patients["sex"] + patients["chest_pain"])
-    no_ischaemia = scanned & ~(patients.any_abnormal("scan") | patients.any_abnormal("exercise"))
-    calcified_only = no_ischaemia & low & patients.any_abnormal("calcium")
-    table = (
-        ("emergency", np.logical_or(*red_flags(patients).values())),
-        ("known_disease", presentation == KNOWN_DISEASE),
-        ("no_symptoms", presentation == NO_SYMPTOMS),
-        ("invasive_angiography", warrants_angiography(patients, estimate)),
-        ("no_test", unlikely),
-        ("record_history", history_missing & ~abnormal),
-        ("treat_and_review", calcified_only),
-        ("ct_angiography", scanned),
-        ("stress_imaging", (estimate > BAND_EDGES[1]) | (patients["calcium_score"] >= HEAVY_CALCIUM)),
-        ("ct_or_imaging", ~low),
-        ("ct_angiography", abnormal | patients.recorded("calcium_score") | patients.suspect_ecg),
-        ("calcium_or_ct", low),
-    )
-    first_row = np.array([fits for _, fits in table]).argmax(axis=0)
-    codes = np.array([_POSITION[code] for code, _ in table])[first_row]
-
-    applies = _ESTIMATE_APPLIES[codes]
-    refer = abnormal & ~applies & (codes != _POSITION["emergency"])
-    further = np.array(list(prompts(patients, unobstructed=unlikely | calcified_only).values())) & applies
-    return NextSteps(codes, _URGENCIES[codes, abnormal.view(np.int8)], np.concatenate([[refer], further]))
+@compilable
+def calcified_only(patient: Patient, estimate: float) -> bool:
+    """Says whether there is calcium, but the estimate is low and a scan has shown no ischaemia."""
+    no_ischaemia = patient.done & SCANS and not patient.abnormal & (SCANS | EXERCISE_TESTS)
+    return bool(no_ischaemia and patient.abnormal & CALCIUM_TESTS and estimate <= BAND_EDGES[0])
 
 
-def prompts(patients: Patients, *, unobstructed: Bools) -> dict[str, Bools]:
-    """Marks the patients who get each of the reminders in PROMPTS that follow from the findings alone.
+@compilable
+def prompts(patient: Patient, unobstructed: bool) -> int:
+    """Returns the reminders that follow from the findings alone, as a bit set of PROMPT.
 
-    `unobstructed` marks those in whom obstruction is unlikely, or was not found.
+    `unobstructed` says that obstruction is unlikely, or was not found.
     """
-    uninterpretable = patients["ecg_uninterpretable"] == 1
-    return {
-        "high_risk": patients["high_risk_ischaemia"] == 1,
-        "record_ecg": ~(patients.recorded("resting_ecg") | uninterpretable),
-        "echocardiogram": (patients["dyspnoea"] == 1) | (patients["resting_ecg"] > 0) | uninterpretable,
-        "prevention": (patients["calcium_score"] > 0) | patients.any_abnormal("calcium"),
-        "microvascular": unobstructed & ((patients["chest_pain"] == 3) | patients.any_abnormal("scan")),
-    }
+    found, uninterpretable = 0, patient.ecg_uninterpretable == 1
+    if patient.high_risk_ischaemia == 1:
+        found |= PROMPT.high_risk
+    if math.isnan(patient.resting_ecg) and not uninterpretable:
+        found |= PROMPT.record_ecg
+    if patient.dyspnoea == 1 or patient.resting_ecg > 0 or uninterpretable:
+        found |= PROMPT.echocardiogram
+    if patient.calcium_score > 0 or patient.abnormal & CALCIUM_TESTS:
+        found |= PROMPT.prevention
+    if unobstructed and (patient.chest_pain == TYPICAL_ANGINA or patient.abnormal & SCANS):
+        found |= PROMPT.microvascular
+    return found

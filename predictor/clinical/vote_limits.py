@@ -3,108 +3,193 @@
 The cases are compared on whatever is recorded, so adding a test changes the comparison, and a positive one
 could lower the vote. So the vote is also taken without each such test. A positive test then sets a floor: the
 vote without it, times its sign's ratio. A normal scan sets a ceiling: the vote without it.
+
+`ask` writes the *questions*, which are the patient's values with each combination of those tests hidden, and
+last the baseline. The cases answer all patients' questions at once, and `limit` combines the answers.
 """
 
-from collections.abc import Callable, Collection, Sequence
-from typing import NamedTuple
+import math
+from collections.abc import Collection, Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from predictor.clinical.cases import Bools, Floats
+from predictor.clinical import guideline
+from predictor.clinical.cases import Floats
+from predictor.clinical.compilable import compilable
 from predictor.clinical.finding import Finding
-from predictor.clinical.investigations import INVESTIGATIONS, Investigation
-from predictor.clinical.known import KNOWN
-from predictor.clinical.patients import Patients
+from predictor.clinical.investigations import INVESTIGATIONS, SIGNS
+from predictor.clinical.numbering import (
+    FINDING,
+    NEVER_LOWERING,
+    NUMBERED_SIGNS,
+    NUMBERED_TESTS,
+    SCANS,
+    SIGN,
+    TEST,
+    bit_set,
+)
+from predictor.clinical.patients import ATYPICAL_ANGINA, Patient
 
-_ATYPICAL_ANGINA = KNOWN["chest_pain"].encode("atypical_angina")
+# The columns of the cases' answers. The margins are half of the 95% interval, and the second makes no
+# allowance for the findings that are missing.
+LOG_ODDS, MARGIN, SAMPLING_MARGIN = range(3)
 
-
-class Vote(NamedTuple):
-    """Holds the stored cases' vote for each of several patients, on the log-odds scale."""
-
-    log_odds: Floats
-    margin: Floats  # half of the 95% interval
-    sampling_margin: Floats  # the same, with no allowance for the findings that are missing
-
-
-Voter = Callable[[Floats], Vote]  # given patient by finding
-
-
-class Votes(NamedTuple):
-    history: Floats  # the vote on all that is not a test; under the guideline's start, on nothing
-    move: Floats  # from there to the vote on everything, within the limits
-    limited: Floats  # how much of that move is due to a floor or a ceiling
-    margin: Floats
+# Describes one of the stored cases' findings. The two bits are 0 for a hospital's own column.
+_COLUMN = np.dtype((np.record, [("finding_bit", "i8"), ("test_bit", "i8"), ("is_test", "i8")]))
+_IN_GUIDELINE = bit_set(FINDING, guideline.INPUTS)
 
 
-class LimitedVote:
-    def __init__(self, findings: Sequence[Finding], weighed: Collection[str], vote: Voter) -> None:
-        self._vote, self._weighed = vote, weighed
-        names = [finding.name if finding.known else "" for finding in findings]
-        self._tests = [
-            (row, test)
-            for row, test in enumerate(INVESTIGATIONS.values())
-            if (test.signs or test.never_lowers) and any(name in weighed for name in test.findings)
+class StoredCases(NamedTuple):
+    """Says what a version's stored cases weigh. All but `columns` are bit sets."""
+
+    columns: NDArray[np.record]
+    published: int  # the findings that are left to a published figure, and so are kept from their vote
+    tests: int  # the tests of which they weigh any finding
+    signs: int  # the signs whose finding they weigh
+    findings: int  # the known findings that they have
+
+    @classmethod
+    def of(cls, findings: Sequence[Finding], weighed: Collection[str]) -> Self:
+        """Takes the cases' own findings, and the names of the known ones to which they give any weight."""
+        publishable = {"dyspnoea", *guideline.RISK_FACTORS, *(sign.finding for sign in SIGNS.values())}
+        test_of = {
+            name: getattr(TEST, test.name) for test in INVESTIGATIONS.values() for name in test.findings
+        }
+        known = [each.name if each.known else "" for each in findings]
+        columns = [
+            (getattr(FINDING, name, 0), test_of.get(name, 0), bool(each.test))
+            for name, each in zip(known, findings, strict=True)
         ]
-        # A variant of a patient leaves out some of those tests. Its number has one bit for each test, and
-        # this table, of variant by finding, says what it hides. One more variant is the history alone.
-        self._bits = 1 << np.arange(len(self._tests))
-        self._variants = np.arange(2 ** len(self._tests))
-        of_test = np.array([[name in test.findings for name in names] for _, test in self._tests], bool)
-        hidden = ((self._variants[:, None] & self._bits) > 0) @ of_test.reshape(len(self._tests), len(names))
-        tests = [bool(finding.test) for finding in findings]
-        self._hidden: Bools = np.vstack([hidden, tests, [True] * len(names)]).astype(bool)
-        self.counts_dyspnoea = "chest_pain" in names and "dyspnoea" not in weighed
-        self._chest_pain = names.index("chest_pain") if self.counts_dyspnoea else 0
+        return cls(
+            np.array(columns, _COLUMN),
+            bit_set(FINDING, publishable.difference(weighed)),
+            sum({test_of.get(name, 0) for name in weighed}),
+            bit_set(SIGN, (code for code, sign in SIGNS.items() if sign.finding in weighed)),
+            bit_set(FINDING, filter(None, known)),
+        )
 
-    def __call__(self, patients: Patients, values: Floats, power: Floats, from_guideline: Bools) -> Votes:
-        """Takes the cases' vote on `values`, raises its odds to `power`, and then applies the limits."""
-        floors = np.array([self._floor(patients, *test) for test in self._tests])
-        floors = floors.reshape(len(self._tests), len(values))
-        ceilings = np.array([patients.normal[row] & (test.kind == "scan") for row, test in self._tests], bool)
-        ceilings = ceilings.reshape(floors.shape)
 
-        # Only the variants that leave out nothing but limited tests are needed.
-        wanted = np.empty((len(self._hidden), len(values)), bool)
-        wanted[:-2] = (self._variants[:, None] & ~(self._bits @ (ceilings | (floors == floors)))) == 0
-        wanted[-2], wanted[-1] = ~from_guideline, from_guideline
-        variants, rows = wanted.nonzero()
-        breathless = (patients["dyspnoea"] == 1) & ~from_guideline & self.counts_dyspnoea
-        vote = self._with_dyspnoea(np.where(self._hidden[variants], np.nan, values[rows]), breathless[rows])
-        by_variant = np.full(wanted.shape, np.nan)
-        by_variant[variants, rows] = vote.log_odds
+class LimitedVote(NamedTuple):
+    """Holds the cases' vote for one patient, on the log-odds scale."""
 
-        history = np.fmax(by_variant[-2], by_variant[-1])
-        moves = power * (by_variant[:-2] - history)
-        unlimited = moves[0].copy()
-        # All ceilings come before any floor, so that neither can undo the other.
-        for bit, applies in zip(self._bits.tolist(), ceilings, strict=True):
-            if np.count_nonzero(applies):
-                pairs = moves.reshape(-1, 2, bit, len(values))  # with the test, and without it
-                np.minimum(pairs[:, 0], pairs[:, 1], out=pairs[:, 0], where=applies)
-        for floor in floors:
-            moves = np.fmax(moves[::2], moves[1::2] + floor)
-        margin = np.where(from_guideline, vote.sampling_margin[: len(values)], vote.margin[: len(values)])
-        return Votes(history, moves[0], moves[0] - unlimited, margin)
+    baseline: float  # the vote on all that is not a test; where the guideline starts, on nothing
+    move: float  # from there to the vote on everything, within the limits
+    limited: float  # how much of that move is due to a floor or a ceiling
+    margin: float
 
-    def _floor(self, patients: Patients, row: int, test: Investigation) -> Floats:
-        """Returns the least that a test adds to each patient's log-odds, or NaN where it may lower them."""
-        floor = np.where(patients.done[row] if test.never_lowers else patients.abnormal[row], 1.0, np.nan)
-        for sign in test.signs:
-            if sign.finding in self._weighed and np.count_nonzero(present := patients.sign(sign.code)):
-                ratio: Floats | float = sign.floor
-                if sign.floor_reached_at:
-                    ratio = np.interp(
-                        patients[sign.finding], (sign.low, sign.floor_reached_at), (1, sign.floor)
-                    )
-                np.maximum(floor, ratio, out=floor, where=present)
-        return np.log(floor)
 
-    def _with_dyspnoea(self, values: Floats, breathless: Bools) -> Vote:
-        """Cases that lack dyspnoea count it as the guideline does: as atypical angina, if that is higher."""
-        vote = self._vote(values)
-        if np.count_nonzero(breathless):
-            as_angina = values[breathless]
-            as_angina[:, self._chest_pain] = _ATYPICAL_ANGINA
-            vote.log_odds[breathless] = np.maximum(vote.log_odds[breathless], self._vote(as_angina).log_odds)
-        return vote
+@compilable
+def breathless(cases: StoredCases, patient: Patient, from_guideline: bool) -> bool:
+    """Says whether each question is asked a second time, with the patient's dyspnoea as atypical angina.
+
+    That is how the guideline counts it, and cases that lack dyspnoea do so where it gives the higher vote.
+    """
+    stands_in = cases.published & FINDING.dyspnoea and cases.findings & FINDING.chest_pain
+    return bool(stands_in and patient.dyspnoea == 1 and not from_guideline)
+
+
+@compilable
+def question_count(cases: StoredCases, patient: Patient, from_guideline: bool) -> int:
+    floors, ceilings = _limited_tests(cases, patient)
+    questions = _subset_count(floors | ceilings) + 1
+    return 2 * questions if breathless(cases, patient, from_guideline) else questions
+
+
+@compilable
+def left_to_guideline(column: np.record, from_guideline: bool) -> bool:
+    return bool(from_guideline and column.finding_bit & _IN_GUIDELINE)
+
+
+@compilable
+def ask(
+    cases: StoredCases, patient: Patient, from_guideline: bool, values: Floats, questions: Floats
+) -> None:
+    """Fills the patient's `questions`, which are question by finding, from the `values` to be compared."""
+    floors, ceilings = _limited_tests(cases, patient)
+    baseline, ceiling_subsets = _subset_count(floors | ceilings), _subset_count(ceilings)
+    for row in range(len(questions)):
+        as_angina, number = divmod(row, baseline + 1)
+        hidden_tests = _subset(floors, number // ceiling_subsets) | _subset(
+            ceilings, number % ceiling_subsets
+        )
+        for at in range(len(cases.columns)):
+            column = cases.columns[at]
+            hidden = (
+                from_guideline or column.is_test if number == baseline else column.test_bit & hidden_tests
+            )
+            if hidden or column.finding_bit & cases.published:
+                questions[row, at] = math.nan
+            elif as_angina and column.finding_bit == FINDING.chest_pain:
+                questions[row, at] = ATYPICAL_ANGINA
+            else:
+                questions[row, at] = values[at]
+
+
+@compilable
+def limit(
+    cases: StoredCases, patient: Patient, from_guideline: bool, power: float, answers: Floats
+) -> LimitedVote:
+    """Raises the odds of the cases' vote to `power`, and then applies the limits.
+
+    All ceilings come before any floor, so that neither can undo the other.
+    """
+    floors, ceilings = _limited_tests(cases, patient)
+    ceiling_subsets, last = _subset_count(ceilings), _subset_count(floors | ceilings)
+    baseline, move = _answer(answers, last, last), -math.inf
+    for floor_subset in range(_subset_count(floors)):
+        lowest = math.inf
+        for ceiling_subset in range(ceiling_subsets):
+            lowest = min(lowest, _answer(answers, floor_subset * ceiling_subsets + ceiling_subset, last))
+        move = max(move, power * (lowest - baseline) + _floor(cases, patient, _subset(floors, floor_subset)))
+    unlimited = power * (_answer(answers, 0, last) - baseline)
+    margin = answers[0, SAMPLING_MARGIN if from_guideline else MARGIN]
+    return LimitedVote(baseline, move, move - unlimited, margin)
+
+
+@compilable
+def _answer(answers: Floats, number: int, last: int) -> float:
+    """Returns the vote on a question. If a breathless patient had it asked twice, that is the higher vote."""
+    return max(answers[number, LOG_ODDS], answers[len(answers) - 1 - last + number, LOG_ODDS])
+
+
+@compilable
+def _limited_tests(cases: StoredCases, patient: Patient) -> tuple[int, int]:
+    """Returns the set of the patient's tests that put a floor under the vote, and the set with a ceiling."""
+    return (
+        patient.abnormal | patient.done & NEVER_LOWERING
+    ) & cases.tests, patient.normal & SCANS & cases.tests
+
+
+@compilable
+def _floor(cases: StoredCases, patient: Patient, tests: int) -> float:
+    """Returns the least that these tests add to the log-odds. Each counts by its strongest sign."""
+    product = 1.0
+    for test in NUMBERED_TESTS:
+        if tests & test.bit:
+            strongest = 1.0
+            for sign in NUMBERED_SIGNS:
+                if sign.bit & test.signs & patient.signs & cases.signs:
+                    reached = (patient.codes[sign.finding] - sign.low) / (sign.floor_reached_at - sign.low)
+                    strongest = max(strongest, 1 + (sign.floor - 1) * reached if reached < 1 else sign.floor)
+            product *= strongest
+    return math.log(product)
+
+
+@compilable
+def _subset_count(tests: int) -> int:
+    count = 1
+    for bit in TEST:
+        count *= 2 if tests & bit else 1
+    return count
+
+
+@compilable
+def _subset(tests: int, number: int) -> int:
+    """Returns one of the subsets of `tests`. The binary digits of `number` say which members it has."""
+    subset = 0
+    for bit in TEST:
+        if tests & bit:
+            subset, number = subset | bit * (number % 2), number // 2
+    return subset

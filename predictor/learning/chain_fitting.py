@@ -17,8 +17,9 @@ from predictor.clinical.chain import ChainSettings, Recalibration, Start
 from predictor.clinical.investigations import INVESTIGATIONS
 from predictor.clinical.known import among
 from predictor.clinical.log_odds import probability
-from predictor.clinical.patients import Patients
+from predictor.clinical.numbering import TEST
 from predictor.learning.chain_scorer import ChainScorer
+from predictor.learning.cohorts import Cohort
 from predictor.learning.folds import duplicate_groups, stratified_folds, stratified_sample
 from predictor.learning.knn.classifier import Classifier
 from predictor.learning.recalibration import LEAST_FOR_SLOPE, LEAST_SLOPE
@@ -36,7 +37,7 @@ ROUTINE_SHARE = 0.9
 
 def choose_start(cases: Cases) -> Start:
     """Chooses the guideline, unless most lack its findings, or all were tested and each outcome is common."""
-    patients = Patients(cases.findings, cases.values)
+    patients = Cohort.of(cases).patients
     can_start = ~np.isnan(patients["age"] + patients["sex"] + patients["chest_pain"])
     stands_alone = not len(cases.untested) and np.bincount(cases.outcomes).min() >= LEAST_FOR_SLOPE
     return "cases" if stands_alone or can_start.mean() <= 0.5 else "guideline"
@@ -44,11 +45,11 @@ def choose_start(cases: Cases) -> Start:
 
 def left_to_publications(cases: Cases) -> set[str]:
     """Returns the findings that the `guideline` start counts by a published figure, not by a search."""
-    patients = Patients(cases.findings, cases.values)
+    done = Cohort.of(cases).patients["done"]
     selective = (
         name
-        for test, done in zip(INVESTIGATIONS.values(), patients.done, strict=True)
-        if test.ratios and test.kind != "exercise" and done.mean() < ROUTINE_SHARE
+        for test, bit in zip(INVESTIGATIONS.values(), TEST, strict=True)
+        if test.ratios and test.kind != "exercise" and np.mean(done & bit != 0) < ROUTINE_SHARE
         for name in test.findings
     )
     return {*guideline.INPUTS, *selective} & {finding.name for finding in cases.findings if finding.known}
@@ -79,7 +80,7 @@ def to_own_cases(scorer: ChainScorer, cases: Cases, fit: Callable[[Cases], Class
 
     Each case's vote comes from a classifier that did not see it.
     """
-    cases, settings = _sample(cases), scorer.chain.settings
+    cases, settings = _sample(cases), scorer.settings
     folds = stratified_folds(cases.outcomes, duplicate_groups(cases.values), INNER_FOLDS, seed=0)
     tested = np.empty((2, 3, len(cases)))
     for fold in np.unique(folds):
@@ -111,7 +112,7 @@ def _parts(scorer: ChainScorer, cases: Cases, values: Floats) -> Floats:
 
 
 def _recalibrated(scorer: ChainScorer, cases: Cases, tested: Floats) -> ChainSettings:
-    settings, outcomes = scorer.chain.settings, cases.outcomes.astype(float)
+    settings, outcomes = scorer.settings, cases.outcomes.astype(float)
     # The guideline's level is a fair guess for any clinic. The level of other hospitals' cases is not.
     scales = PRIOR_SCALES * (1 if settings.start == "guideline" else (5, 1, 1, 1))
     fitted = _weights(tested[0], outcomes, scales)

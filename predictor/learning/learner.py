@@ -7,9 +7,10 @@ import numpy as np
 
 from predictor.clinical.cases import Bools, Cases, Ints
 from predictor.clinical.chain import ChainSettings, Start
-from predictor.clinical.patients import Patients
+from predictor.clinical.patients import not_stable
 from predictor.learning import chain_fitting
 from predictor.learning.chain_scorer import ChainScorer
+from predictor.learning.cohorts import Cohort, known_positions
 from predictor.learning.knn.classifier import Classifier
 from predictor.learning.options import TrainingOptions
 from predictor.learning.selection.search import History, OnGeneration, fitness_of, select
@@ -37,7 +38,7 @@ class Learner:
             self.rows, cases = stable_patients(cases)
         if coronary and options.classifier != "paper_knn":
             check_trainable(cases)
-            cases = replace(cases, values=Patients(cases.findings, cases.values).values)
+            cases = replace(cases, values=Cohort.of(cases).values)
             chosen: dict[str, Start] = {"guideline": "guideline", "cases": "cases"}
             self.start = chosen.get(options.start) or chain_fitting.choose_start(cases)
         self.cases, self._kept = cases, ALWAYS_KEPT if coronary else ()
@@ -90,7 +91,10 @@ class Learner:
 
 def stable_patients(cases: Cases) -> tuple[Ints, Cases]:
     """Keeps the patients whom the estimate is for. Returns those cases' rows, and the cases."""
-    stable, untested = (Patients(cases.findings, each).stable for each in (cases.values, cases.untested))
+    positions = known_positions(cases.findings)
+    stable, untested = (
+        ~not_stable(Cohort(positions, each).patients) for each in (cases.values, cases.untested)
+    )
     rows = np.flatnonzero(stable)
     if stable.all() and untested.all():
         return rows, cases

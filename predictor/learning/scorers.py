@@ -4,19 +4,18 @@ A scorer's `findings` are the columns that it reads: its stored cases' own first
 clinical rules read. Values may have further columns, which are ignored.
 """
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from predictor.clinical import guideline
 from predictor.clinical.cases import Bools, Floats, Ints, recoded
-from predictor.clinical.chain import Estimates
-from predictor.clinical.decision import RULE_INPUTS, Decisions, decide
+from predictor.clinical.decision import RULE_INPUTS
 from predictor.clinical.finding import Finding
 from predictor.clinical.known import KNOWN
-from predictor.clinical.patients import Patients
+from predictor.clinical.patients import contradictory, not_stable
+from predictor.learning.cohorts import Cohort, Decisions, Estimates, compile_rules, known_positions
 from predictor.learning.knn.classifier import Classifier
 from predictor.learning.knn.paper_vote import PaperVote
 from predictor.learning.outputs import Evidence, NextTest, Scores
@@ -55,6 +54,11 @@ class Scorer:
         self.classifier, self.findings = classifier, classifier.cases.findings
         self.inputs = frozenset(classifier.cases.names)  # the findings that can play a part in an answer
         self.counted = self.inputs  # those that can move the probability
+
+    def warm_up(self) -> None:
+        """Compiles, or loads from Numba's cache, all the code that a prediction runs."""
+        self.classifier.warm_up()
+        self.score(self.columns(self.classifier.cases.findings, self.classifier.cases.values[:1]))
 
     def columns(self, findings: Sequence[Finding], values: Floats) -> Floats:
         """Translates a table's values into this scorer's columns. Raises Incompatible if they do not fit."""
@@ -105,49 +109,51 @@ class CoronaryScorer(Scorer):
         self._has_known = any(finding.known for finding in self.findings)
         self.findings += tuple(finding for name, finding in KNOWN.items() if name not in self.inputs)
         self.inputs |= RULE_INPUTS
+        self._positions = known_positions(self.findings)
         self._high_risk = [finding.name for finding in self.findings].index("high_risk_ischaemia")
 
-    def patients(self, values: Floats) -> Patients:
-        return Patients(self.findings, values)
+    def warm_up(self) -> None:
+        compile_rules()
+        super().warm_up()
+
+    def cohort(self, values: Floats) -> Cohort:
+        return Cohort(self._positions, values)
 
     def scorable(self, values: Floats) -> Bools:
         """Also marks the patients who need urgent advice, even if they have none of the cases' findings."""
         scorable = super().scorable(values)
         if scorable.all():
             return scorable
-        patients = self.patients(values)
-        return scorable | patients.abnormal_test | ~patients.stable
+        patients = self.cohort(values).patients
+        return scorable | (patients["abnormal"] != 0) | not_stable(patients)
 
     def contradictory(self, values: Floats) -> Bools:
         # Only high-risk ischaemia can contradict another finding, and few patients have it.
         if not np.count_nonzero(values[:, self._high_risk] == 1):
             return np.zeros(len(values), bool)
-        return self.patients(values).contradictory
+        return contradictory(self.cohort(values).patients)
 
     def _results(self, values: Floats, scores: Scores) -> Results:
-        patients = self.patients(values)
-        return self._decided(patients, guideline.likelihoods(patients), scores)
+        return self._decided(self.cohort(values), scores)
 
-    def _decided(self, patients: Patients, likelihoods: guideline.Likelihoods, scores: Scores) -> Results:
-        own = self.own(patients.values)
-        complete = None if self._has_known else np.logical_and.reduce(own == own, axis=1)
-        decisions = decide(
-            patients,
-            likelihoods,
-            scores.probabilities[:, 1],
-            far=scores.far,
-            calibrated=not isinstance(self.classifier.rule, PaperVote),
-            own_findings_complete=complete,
+    def _decided(self, cohort: Cohort, scores: Scores, estimates: Estimates | None = None) -> Results:
+        recorded = (
+            None if self._has_known else ~np.logical_or.reduce(np.isnan(self.own(cohort.values)), axis=1)
         )
-        return Results(scores, decisions.diagnoses, np.ones(len(patients), np.int64), decisions)
+        calibrated = not isinstance(self.classifier.rule, PaperVote)
+        decisions = cohort.decide(scores.probabilities, scores.far, calibrated, recorded)
+        return Results(scores, decisions.diagnoses, np.ones(len(scores.far), np.int64), decisions, estimates)
 
 
-def prospects(tests: Sequence[NextTest], diagnoses: Ints) -> list[Prospect]:
+def prospects(tests: Sequence[NextTest], diagnoses: Ints, by_example: Container[str] = ()) -> list[Prospect]:
     """Describes each test not yet done.
 
-    `diagnoses` are those of one test's possible results after another's.
+    `diagnoses` are those of one test's possible results after another's. `by_example` names the tests
+    whose results are just a normal and an abnormal one.
     """
     found, start = [], 0
     for test in tests:
-        found.append(Prospect(test, diagnoses[start : (start := start + len(test.chances))]))
+        found.append(
+            Prospect(test, diagnoses[start : (start := start + len(test.chances))], test.test in by_example)
+        )
     return found

@@ -1,14 +1,24 @@
 """Caches the monotone vote, which the chain asks for many times with tests left out."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from predictor.clinical.cases import Floats
-from predictor.clinical.log_odds import log_odds
-from predictor.clinical.vote_limits import Vote
+from predictor.clinical.cases import Floats, Ints
+from predictor.learning.kernel.simd import entry
 from predictor.learning.knn.monotone_vote import MonotoneVote
-from predictor.learning.knn.vote_curves import ALLOWANCE, Curves
+from predictor.learning.knn.vote_curves import Curves, read_votes
 
 MOST_PATTERNS = 1024
+
+
+class _Solved(NamedTuple):
+    """Holds the curves of some patterns of recorded findings. It is replaced whole, and never changed."""
+
+    # A trie, node by 2. From node 0, each finding in turn takes the first branch if it is missing and the
+    # second if it is recorded. The last node holds the pattern's number, counted from 1. 0 leads nowhere.
+    trie: Ints
+    curves: Curves
 
 
 class CachedVote:
@@ -16,32 +26,57 @@ class CachedVote:
 
     def __init__(self, rule: MonotoneVote) -> None:
         self._rule, self._most = rule, min(rule.patterns_held, MOST_PATTERNS)
-        # Each pattern's position among the curves. The pair is replaced whole, and never changed.
-        self._solved: tuple[dict[bytes, int], Curves | None] = {}, None
+        no_patterns = np.empty((0, len(rule.weighed)), bool)
+        self._solved = self._none_solved = _Solved(np.zeros((1, 2), np.int64), rule.solve(no_patterns))
 
-    def __call__(self, values: Floats) -> Vote:
-        """Returns each patient's vote as log-odds, with the margins of its 95% interval."""
-        recorded = values == values
-        packed = np.packbits(recorded, axis=1)
-        keys = packed.view(f"V{packed.shape[1]}").ravel().tolist() if packed.size else [b""] * len(values)
-        positions, curves = self._solved
-        if curves is None or not positions.keys() >= set(keys):
-            row_of = dict(zip(keys, range(len(keys)), strict=True))
-            if len(row_of) > self._most:
-                halves = [self(half) for half in np.array_split(values, 2)]
-                return Vote(*map(np.concatenate, zip(*halves, strict=True)))
-            if len(positions.keys() | row_of.keys()) > self._most:
-                positions, curves = {}, None
-            new = [key for key in row_of if key not in positions]
-            added = self._rule.solve(recorded[[row_of[key] for key in new]])
-            curves = Curves._make(map(np.concatenate, zip(curves, added, strict=True))) if curves else added
-            positions = positions | {key: at for at, key in enumerate(new, len(positions))}
-            self._solved = positions, curves
+    def __call__(self, values: Floats) -> Floats:
+        """Returns a row for each patient, with the vote as log-odds and the two margins of `read_votes`."""
+        patterns, solved = np.empty(len(values), np.int64), self._solved
+        held = len(solved.curves.windows)
+        if _number_patterns(values, solved.trie, held, held, patterns) < 0:
+            more = self._extended(solved, values, patterns) or self._extended(
+                self._none_solved, values, patterns
+            )
+            if not more:
+                return np.concatenate([self(half) for half in np.array_split(values, 2)])
+            solved = self._solved = more
+        votes = np.empty((len(values), 3))
+        read_votes(self._rule.place(values), patterns, *solved.curves[1:], votes)
+        return votes
 
-        patterns = np.fromiter(map(positions.__getitem__, keys), np.int64, len(keys))
-        estimates = self._rule.estimates(self._rule.place(values), patterns, curves, interval=True)
-        vote, low, high = log_odds(estimates[:, :, 1])
-        margin = (high - low) / 2
-        return Vote(
-            vote, margin, np.sqrt(np.maximum(margin**2 - curves.windows[patterns, ALLOWANCE] ** 2, 0))
-        )
+    def _extended(self, solved: _Solved, values: Floats, patterns: Ints) -> _Solved | None:
+        """Fills `patterns`, and solves those that are new. Returns None if there would be too many."""
+        held, findings = len(solved.curves.windows), values.shape[1]
+        room = min(held + len(values), self._most)
+        trie = np.concatenate([solved.trie, np.zeros(((room - held) * findings, 2), np.int64)])
+        if (count := _number_patterns(values, trie, held, room, patterns)) < 0:
+            return None
+        row_of_pattern = np.empty(count, np.int64)
+        row_of_pattern[patterns] = np.arange(len(values))
+        added = self._rule.solve(~np.isnan(values[row_of_pattern[held:]]))
+        curves = Curves._make(map(np.concatenate, zip(solved.curves, added, strict=True)))
+        return _Solved(trie[: 1 + count * findings], curves)
+
+
+@entry
+def _number_patterns(values: Floats, trie: Ints, held: int, room: int, patterns: Ints) -> int:
+    """Fills `patterns` with each patient's position among the trie's patterns, and adds any that are new.
+
+    Returns how many the trie then holds, or -1 if that would be more than `room`.
+    """
+    findings = values.shape[1]
+    for row in range(len(values)):
+        node = 0
+        for finding in range(findings):
+            branch = int(values[row, finding] == values[row, finding])
+            if not trie[node, branch]:
+                if held == room:
+                    return -1
+                trie[node, branch] = 1 + held * findings + finding
+            node = trie[node, branch]
+        if not trie[node, 0]:
+            if held == room:
+                return -1
+            held = trie[node, 0] = held + 1
+        patterns[row] = trie[node, 0] - 1
+    return held

@@ -46,6 +46,7 @@ class Classifier:
         self._rows = np.append(placed.base.shuffle.rows, -1)  # by rank; after the last comes -1, for no case
         held = max(rule.patterns_held // (len(self.cases.findings) + 1), 2)
         self._plan = lru_cache(held)(partial(QueryPlan, placed, rule))
+        self._unweighted_view = lru_cache(held)(partial(_unweighted_view, placed.coordinates.findings))
 
     @classmethod
     def fit(
@@ -108,7 +109,7 @@ class Classifier:
         return type(self)(self.placed, self.rule, self.cautions, self.outliers, calibration)
 
     def warm_up(self) -> None:
-        """Compiles, or loads from Numba's cache, all the code that a prediction runs."""
+        """Compiles, or loads from Numba's cache, all the code that `assess` runs."""
         patient = self.cases.values[0].copy()
         self.assess(patient)
         patient[[test.findings[0] for test in self.placed.base.tests[-1:]]] = np.nan
@@ -126,6 +127,8 @@ class Classifier:
 
     def far(self, values: Floats) -> Bools:
         """Says which patients have no close stored case, judged on the findings that they have."""
+        if len(values) == 1:  # a clinician is waiting, and there is nothing to sort
+            return self._far(values, self._unweighted_view((values == values).tobytes()), ONE_NEAREST_CASE)
         (compared,) = np.logical_or.reduce(values == values, axis=1).nonzero()
         distinct, copies, far = values[compared], np.arange(len(compared)), np.zeros(len(values), bool)
         if self.placed.index.size > SCANNED_WHOLE and len(compared) > 100:
@@ -203,6 +206,10 @@ class Classifier:
             points = rule.place(values.take(rows, axis=0))
             estimates[:, rows] = rule.estimates(points, patterns, rule.solve(recorded), interval=interval)
         return self._calibrated(estimates if copies is None else estimates[:, copies])
+
+
+def _unweighted_view(columns: Ints, pattern: bytes) -> Singles:
+    return unweighted_views(np.frombuffer(pattern, bool)[None], columns)
 
 
 def _distinct(values: Floats) -> tuple[Floats, Ints]:

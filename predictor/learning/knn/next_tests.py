@@ -1,6 +1,7 @@
 """Estimates the value of each test that is not yet done, from the results of similar cases."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -141,11 +142,11 @@ def rescored(tests: Sequence[NextTest], probabilities: Floats) -> list[NextTest]
     """Returns the same tests in the same order, with new probabilities for all of their results."""
     if not tests:
         return []
-    ends, information = np.cumsum([len(test.chances) for test in tests]), np.empty(len(tests))
-    _information(np.concatenate([test.chances for test in tests]), probabilities, ends, information)
+    ends, information = list(accumulate(len(test.chances) for test in tests)), np.empty(len(tests))
+    _information(np.concatenate([test.chances for test in tests]), probabilities, np.array(ends), information)
     return [
-        test._replace(probabilities=probabilities[end - len(test.chances) : end], information=bits)
-        for test, end, bits in zip(tests, ends.tolist(), information.tolist(), strict=True)
+        NextTest(*test[:4], probabilities[end - len(test.chances) : end], test.far, bits)
+        for test, end, bits in zip(tests, ends, information.tolist(), strict=True)
     ]
 
 

@@ -231,19 +231,40 @@ def _at(row: Floats, node: int, beyond: float) -> float:
     return row[node] + beyond * (row[node + 1] - row[node])
 
 
+@step
+def _read(point: Singles, coefficients: Floats, window: Floats, table: Floats) -> tuple[float, float, float]:
+    """Interpolates a patient's log-odds from their curve, with the margin of their 95% interval.
+
+    The last figure is that margin with no allowance for the findings that are missing.
+    """
+    node, beyond = _between(_score(point, coefficients), window)
+    squared = Z_95**2 * _at(table[VARIANCE], node, beyond)
+    return _at(table[LOG_ODDS], node, beyond), math.sqrt(squared + window[ALLOWANCE] ** 2), math.sqrt(squared)
+
+
+@entry
+def read_votes(
+    points: Singles, patterns: Ints, coefficients: Floats, windows: Floats, tables: Floats, votes: Floats
+) -> None:
+    """Fills each patient's row of `votes` with the log-odds, the margin, and the sampling margin."""
+    for row in range(len(points)):
+        at = patterns[row]
+        votes[row, 0], votes[row, 1], votes[row, 2] = _read(
+            points[row], coefficients[at], windows[at], tables[at]
+        )
+
+
 @entry
 def interpolate(
     points: Singles, patterns: Ints, coefficients: Floats, windows: Floats, tables: Floats, estimates: Floats
 ) -> None:
     """Interpolates each patient's estimate from their curve, in the layout of VoteRule.estimates."""
     for row in range(len(points)):
-        window, table = windows[patterns[row]], tables[patterns[row]]
-        node, beyond = _between(_score(points[row], coefficients[patterns[row]]), window)
-        log_odds = _at(table[LOG_ODDS], node, beyond)
+        at = patterns[row]
+        log_odds, margin, _ = _read(points[row], coefficients[at], windows[at], tables[at])
         risk = _risk(log_odds)
         estimates[0, row, 0], estimates[0, row, 1] = 1 - risk, risk
         if len(estimates) > 1:
-            margin = math.sqrt(Z_95**2 * _at(table[VARIANCE], node, beyond) + window[ALLOWANCE] ** 2)
             low, high = _risk(log_odds - margin), _risk(log_odds + margin)
             estimates[1, row, 0], estimates[1, row, 1] = 1 - high, low
             estimates[2, row, 0], estimates[2, row, 1] = 1 - low, high

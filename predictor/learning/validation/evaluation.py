@@ -10,7 +10,7 @@ from predictor.clinical.archive import Arrays
 from predictor.clinical.cases import Bools, Cases, Floats, Ints
 from predictor.clinical.finding import Finding
 from predictor.clinical.known import KNOWN, among
-from predictor.clinical.patients import Patients
+from predictor.learning.cohorts import Cohort
 from predictor.learning.scorers import CoronaryScorer, Scorer
 from predictor.learning.validation import auc, curves, metrics, verdicts
 from predictor.learning.validation.intervals import share
@@ -90,9 +90,7 @@ def evaluate(scored: Scored, untested: int = 0) -> Evaluation:
 def why_inconclusive_on(cases: Cases, used: Sequence[Finding], *, chained: bool = False) -> list[str]:
     """Says why these cases cannot judge a model of the `used` findings, before any of them is scored."""
     sizes = np.bincount(cases.outcomes, minlength=len(cases.classes))
-    with_history = (
-        guideline.likelihoods(Patients(cases.findings, cases.values)).given.mean() if chained else 0
-    )
+    with_history = Cohort.of(cases).likelihoods().given.mean() if chained else 0
     return verdicts.why_too_little(sizes, _missing(cases, used), float(with_history))
 
 
@@ -136,7 +134,7 @@ def _subgroup(name: str, label: str, scored: Scored, members: Bools) -> Subgroup
 def _beside_guideline(scored: Scored) -> GuidelineBaseline | None:
     if scored.bands is None:
         return None
-    likelihoods = guideline.likelihoods(Patients(scored.cases.findings, scored.cases.values))
+    likelihoods = Cohort.of(scored.cases).likelihoods()
     if not (given := likelihoods.given).any():
         return None
     compared = scored.probabilities if scored.on_guideline_inputs is None else scored.on_guideline_inputs

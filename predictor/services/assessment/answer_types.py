@@ -2,7 +2,7 @@
 
 from typing import Annotated, TypedDict
 
-from predictor.clinical import chain, guideline
+from predictor.clinical import chain, chain_steps, guideline
 from predictor.clinical.decision import Decision
 from predictor.clinical.next_step import Advice
 from predictor.services.versions.serving import Disclosed
@@ -48,7 +48,7 @@ class Step(TypedDict):
     source: Annotated[str, {"choices": ["guideline", "cases", "published", "recalibration"]}]
     findings: list[str]
     probability: Annotated[float, "The probability after this step."]
-    note: Annotated[str | None, {"choices": list(chain.NOTES)}]
+    note: Annotated[str | None, {"choices": list(chain_steps.NOTES)}]
 
 
 class Influence(TypedDict):

@@ -54,17 +54,10 @@ def _steps(model: LoadedVersion, patient: Floats, results: Results) -> list[Step
             each.name for each, code in zip(model.findings, patient.tolist(), strict=False) if code == code
         ]
         return [{"step": "vote", "source": "cases", "findings": voted, "probability": final, "note": None}]
-    patients = results.decisions.patients
-    after_each = probability(estimates.moves[:, 0].cumsum()).tolist()
+    after_each = dict(zip(chain.STEPS, probability(estimates.figures[0].cumsum()).tolist(), strict=False))
     steps: list[Step] = [
-        {
-            "step": chain.STEPS[step],
-            "source": chain.source_of(step, estimates),
-            "findings": findings,
-            "probability": after_each[step],
-            "note": chain.note_on(step, findings, patients, estimates),
-        }
-        for step, findings in model.scorer.chain.findings_by_step(patients, estimates).items()
+        {"step": name, "source": source, "findings": findings, "probability": after_each[name], "note": note}
+        for name, source, findings, note in model.scorer.steps(results)
     ]
     steps[-1]["probability"] = final  # the same figure, but for rounding
     return steps
@@ -122,10 +115,10 @@ def _notes(model: LoadedVersion, patient: Floats, results: Results) -> list[str]
     notes = []
     if results.estimates and results.estimates.from_guideline[0]:
         assert results.decisions
-        patients = results.decisions.patients
-        if patients["age"][0] < guideline.YOUNGEST:
+        counted = results.decisions.cohort.patients[0]
+        if counted.age < guideline.YOUNGEST:
             notes.append(f"The guideline starts at {guideline.YOUNGEST}, so the age was taken as that.")
-        if guideline.beyond_oldest(patients)[0]:
+        if guideline.beyond_oldest(counted):
             notes.append(f"The guideline ends at {guideline.OLDEST}, so the age was taken as that.")
     elif results.decisions:
         codes = dict(zip(model.version.features, patient.tolist(), strict=False))

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from predictor.clinical import guideline
 from predictor.clinical.cases import Bools, Floats
-from predictor.clinical.decision import Decisions
+from predictor.learning.cohorts import Decisions
 from predictor.models import Dataset
 from predictor.services.assessment import scoring
 from predictor.services.assessment.warnings import warnings
@@ -145,7 +145,7 @@ def _results(model: LoadedVersion, patients: Floats) -> Iterator[tuple[str, Sequ
     results, outcome = model.scorer.score(patients), model.outcome
     scores, decisions = results.scores, results.decisions
     reported = np.arange(len(patients)), results.reported
-    applies = decisions.next.estimate_applies if decisions else np.ones(len(patients), bool)
+    applies = decisions.estimate_applies if decisions else np.ones(len(patients), bool)
     yield "diagnosis", np.array(outcome.diagnoses, dtype=object)[results.diagnoses].tolist()
     for name, figures in (("probability", scores.probabilities), ("low", scores.low), ("high", scores.high)):
         yield name, _only(applies, figures[reported])
@@ -166,8 +166,8 @@ def _results(model: LoadedVersion, patients: Floats) -> Iterator[tuple[str, Sequ
 
 
 def _decisions(decisions: Decisions) -> Iterator[tuple[str, Sequence[object]]]:
-    advice, likelihoods = list(decisions.advice()), decisions.likelihoods
-    texts, shown = [each["text"] for each in advice], likelihoods.given & decisions.next.estimate_applies
+    advice, likelihoods = list(decisions.advice()), decisions.cohort.likelihoods()
+    texts, shown = [each["text"] for each in advice], likelihoods.given & decisions.estimate_applies
     yield "advice", [each["code"] for each in advice]
     yield "advice_text", texts
     yield "urgency", [each["urgency"] for each in advice]

@@ -6,7 +6,7 @@ Nothing is decided here: each sentence comes from a code or a figure that was st
 from dataclasses import dataclass
 from functools import cached_property
 
-from predictor.clinical import chain, guideline, next_step, ruling_out
+from predictor.clinical import chain_steps, guideline, next_step, ruling_out
 from predictor.clinical.diagnosis import in_100
 from predictor.clinical.finding import Finding, InvalidValue, Value
 from predictor.clinical.investigations import INVESTIGATIONS, SIGNS
@@ -85,7 +85,7 @@ class ResultWording:
                 _STEP_LABELS.get(step["step"]) or self._tests_in(step),
                 self._source_of(step),
                 in_100(step["probability"]),
-                chain.NOTES.get(step["note"] or "", ""),
+                chain_steps.NOTES.get(step["note"] or "", ""),
             )
             for step in self.answer["steps"]
             if self.estimate_applies

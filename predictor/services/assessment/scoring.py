@@ -94,7 +94,7 @@ def results(model: LoadedVersion, patients: Floats, scored: Results) -> list[Pat
         for row in applies.nonzero()[0].tolist():
             answers[row]["warnings"].append(warning)
     if decisions := scored.decisions:
-        likelihoods = decisions.likelihoods
+        likelihoods = decisions.cohort.likelihoods()
         figures = (each[rows].tolist() for each in (likelihoods.low, likelihoods.high, likelihoods.bands))
         for answer, advice, low, high, band in zip(answers, decisions.advice(rows), *figures, strict=True):
             answer["advice"] = advice

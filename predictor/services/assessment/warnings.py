@@ -6,8 +6,9 @@ import numpy as np
 
 from predictor.clinical import ruling_out
 from predictor.clinical.cases import Bools, Floats
-from predictor.clinical.decision import Decisions
 from predictor.clinical.investigations import SIGNS
+from predictor.clinical.numbering import SIGN, members
+from predictor.learning.cohorts import Decisions
 from predictor.learning.scorers import Results
 from predictor.services.assessment.answer_types import ResultWarning
 from predictor.services.versions.serving import LoadedVersion
@@ -41,7 +42,7 @@ def warnings(model: LoadedVersion, patients: Floats, results: Results) -> Warnin
     """
     scores, decisions, count = results.scores, results.decisions, len(patients)
     if decisions:
-        yield from ((warning, applies[:count]) for warning, applies in _clinical(decisions, count))
+        yield from _clinical(decisions, count)
     yield {"code": "no_close_case", "message": NO_CLOSE_CASE}, scores.far[:count]
     for code, message in ABOUT_A_FINDING.items():
         flags = getattr(scores, code)
@@ -55,16 +56,13 @@ def warnings(model: LoadedVersion, patients: Floats, results: Results) -> Warnin
 
 
 def _clinical(decisions: Decisions, count: int) -> Warnings:
-    patients = decisions.patients
-    yield {"code": "st_elevation", "message": ST_ELEVATION}, patients.sign("st_elevation")
-    if np.count_nonzero(low := decisions.not_ruled_out[:count]):
-        given = np.array(list(decisions.reasons.values()))[:, :count] & low
-        for reason, applies in zip(decisions.reasons, given, strict=True):
-            if np.count_nonzero(applies):
-                message = NOT_RULED_OUT.format(ruling_out.REASONS[reason])
-                yield {"code": "not_ruled_out", "message": message}, applies
-    if np.count_nonzero(slow := ruling_out.submaximal(patients)):
-        aged = patients.recorded("age")
+    patients, reasons = decisions.cohort.patients[:count], decisions.reasons[:count]
+    yield {"code": "st_elevation", "message": ST_ELEVATION}, patients["signs"] & SIGN.st_elevation != 0
+    for reason in members(ruling_out.REASON, int(np.bitwise_or.reduce(reasons))):
+        message = NOT_RULED_OUT.format(ruling_out.REASONS[reason])
+        yield {"code": "not_ruled_out", "message": message}, reasons & getattr(ruling_out.REASON, reason) != 0
+    if np.count_nonzero(slow := decisions.submaximal[:count] == 1):
+        aged = ~np.isnan(patients["age"])
         yield {"code": "submaximal_test", "message": SUBMAXIMAL}, slow & aged
         yield {"code": "submaximal_test", "message": SUBMAXIMAL_AT_UNKNOWN_AGE}, slow & ~aged
 

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from predictor.clinical import diagnosis, guideline
+from predictor.clinical import diagnosis
 from predictor.clinical.cases import Floats, Ints
-from predictor.clinical.patients import Patients
+from predictor.learning.cohorts import Cohort
 from predictor.models import Dataset, ExternalTest, User
 from predictor.services import audit
 from predictor.services.audit import Action
@@ -63,7 +63,7 @@ def test_scores(*, user: User, test: ExternalTest) -> Iterator[bytes]:
             (f"probability_{name}", scores.probabilities[:, at], float) for at, name in enumerate(classes)
         ]
     else:
-        likelihoods = guideline.likelihoods(Patients(cases.findings, cases.values)).high
+        likelihoods = Cohort.of(cases).likelihoods().high
         columns += [
             ("diagnosis", scores.bands, _among(diagnosis.BANDS)),
             ("guideline_likelihood", likelihoods, lambda each: None if math.isnan(each) else each),

@@ -41,7 +41,7 @@ def _graver(version: LoadedVersion, work_ups: list[WorkUp]) -> list[WorkUp]:
     results = version.scorer.score(patients)
     assert results.decisions
     higher = results.diagnoses > [BANDS.index(each.diagnosis) for each in work_ups]
-    for work_up, is_higher, urgency in zip(work_ups, higher, results.decisions.next.urgencies, strict=True):
+    for work_up, is_higher, urgency in zip(work_ups, higher, results.decisions.urgencies, strict=True):
         work_up.needs_reassessment = bool(is_higher or urgency <= SOON)
         if urgency <= SOON:
             work_up.urgency = URGENCIES[urgency]

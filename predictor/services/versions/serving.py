@@ -43,6 +43,7 @@ class LoadedVersion:
         self.findings = version.findings
         self.outcome = version.outcome
         self.scorer = stored.scorer(coronary=version.coronary)
+        self.scorer.warm_up()
         self.case = lru_cache(maxsize=4096)(self._case)
 
     @cached_property
@@ -164,10 +165,8 @@ def _read(version: Version) -> StoredModel:
     try:
         if content is None:
             raise Unreadable("Its cases were withdrawn.")
-        stored = StoredModel.from_bytes(content)
+        return StoredModel.from_bytes(content)
     except Unreadable as error:
         raise Unavailable(
             f"{version} cannot be opened. {error} An admin can make another version live."
         ) from error
-    stored.classifier.warm_up()
-    return stored

@@ -6,7 +6,8 @@ It never says that the heart is healthy: the tests look only for narrowed arteri
 from collections.abc import Iterator
 
 from predictor.clinical.diagnosis import in_100
-from predictor.clinical.patients import Patients
+from predictor.clinical.numbering import CALCIUM_TESTS, EXERCISE_TESTS, SCANS
+from predictor.clinical.patients import patient_with
 from predictor.clinical.plans import PLANS
 from predictor.models import Prediction, WorkUp
 from predictor.models.work_up import Closed, Unsettled
@@ -113,12 +114,12 @@ def _found(conclusion: Conclusion) -> Section:
 
 
 def _abnormal_tests(assessment: Prediction) -> Iterator[str]:
-    patient = Patients.one(recorded_values(assessment))
-    if patient["calcium_score"][0] > 0 or patient.any_abnormal("calcium")[0]:
+    patient = patient_with(recorded_values(assessment))
+    if patient.calcium_score > 0 or patient.abnormal & CALCIUM_TESTS:
         yield "An X-ray test found calcium in your heart's arteries. That is a sign of fatty build-up."
-    if patient.any_abnormal("scan")[0]:
+    if patient.abnormal & SCANS:
         yield "A scan showed that part of your heart may not get enough blood."
-    if patient.any_abnormal("exercise")[0]:
+    if patient.abnormal & EXERCISE_TESTS:
         yield "Your exercise test showed signs that your heart may be short of blood when it works hard."
 
 

@@ -14,7 +14,7 @@ from django.utils import timezone
 from predictor.clinical import angiograms, next_step, plans
 from predictor.clinical.angiograms import Angiogram, StoredConclusion
 from predictor.clinical.next_step import Advice
-from predictor.clinical.patients import Patients
+from predictor.clinical.patients import patient_with
 from predictor.models import Plan, Prediction, Result, WorkUp
 from predictor.models.result import Method
 from predictor.models.work_up import CLOSING_REASONS, Closed, WorkUpStatus
@@ -72,7 +72,7 @@ def _urgency(work_up: WorkUp, *, news: bool) -> str:
 def _conclude(work_up: WorkUp, results: Sequence[Result]) -> StoredConclusion:
     return angiograms.conclude(
         [Angiogram(each.method, each.outcome, each.cad_rads) for each in results],
-        Patients.one(recorded_values(work_up.latest)),
+        patient_with(recorded_values(work_up.latest)),
         work_up.latest.probability,
         emergency=_emergency_stands(work_up, results),
     )
@@ -90,9 +90,9 @@ def _emergency_stands(work_up: WorkUp, results: Sequence[Result]) -> bool:
     return not answered and not (work_up.closed_at and work_up.closed_at >= since)
 
 
-def _red_flags(assessment: Prediction) -> set[str]:
-    found = next_step.red_flags(Patients.one(recorded_values(assessment)))
-    return {name for name, applies in found.items() if applies[0]}
+def _red_flags(assessment: Prediction) -> int:
+    """Returns a bit set of `next_step.RED_FLAG`."""
+    return next_step.red_flags(patient_with(recorded_values(assessment)))
 
 
 def _last_red_flag_at(work_up: WorkUp) -> datetime:
@@ -103,8 +103,8 @@ def _last_red_flag_at(work_up: WorkUp) -> datetime:
     # The latest may not be stored yet.
     earlier = work_up.assessments.exclude(pk=work_up.latest_id).defer("answer").prefetch_related("version")
     history = [*earlier.order_by("created_at"), work_up.latest]
-    flags = pairwise([set(), *map(_red_flags, history)])
-    return max(each.created_at for each, (was, now) in zip(history, flags, strict=True) if now - was)
+    flags = pairwise([0, *map(_red_flags, history)])
+    return max(each.created_at for each, (was, now) in zip(history, flags, strict=True) if now & ~was)
 
 
 def _is_overtaken(plan: Plan, work_up: WorkUp) -> bool:

@@ -9,6 +9,7 @@ from functools import cached_property
 
 from predictor.clinical import chain, diagnosis, guideline, ruling_out
 from predictor.clinical.investigations import INVESTIGATIONS, OWN_RULE, SIGNS, Investigation
+from predictor.clinical.numbering import FINDING, members
 from predictor.learning.chain_scorer import ChainScorer
 from predictor.models import Dataset, Version
 from predictor.services.errors import Unavailable
@@ -72,7 +73,9 @@ class ChainPresenter:
             scorer = serving.load(self.version).scorer if self.version.chained else None
         except Unavailable:
             return None
-        return scorer.chain.published if isinstance(scorer, ChainScorer) else None
+        return (
+            set(members(FINDING, scorer.chain.cases.published)) if isinstance(scorer, ChainScorer) else None
+        )
 
     @property
     def _validated_on(self) -> Sequence[Dataset]:

@@ -8,6 +8,8 @@ import sys
 
 import pytest
 
+from predictor.clinical import statlog
+from predictor.learning.cohorts import Cohort
 from tests.site import ROOT
 
 ASSESS = """
@@ -40,3 +42,17 @@ def test_two_entries_give_a_new_test_its_estimate_and_its_advice(tmp_path):
     assert before[1:4] == normal[1:4] == ["unlikely", "no_test", "none"]
     assert abnormal[1:5] == ["not_excluded", "ct_angiography", "soon", ["abnormal_strain"]]
     assert found["on_form"]
+
+
+def test_a_changed_rule_is_compiled_afresh(tmp_path):
+    shutil.copytree(ROOT / "predictor" / "clinical", tmp_path / "clinical")
+    module = tmp_path / "clinical" / "guideline.py"
+    module.write_text(module.read_text().replace("YOUNGEST, OLDEST = 30, 80", "YOUNGEST, OLDEST = 50, 80"))
+    program = f"""
+import predictor; predictor.__path__.insert(0, {str(tmp_path)!r})
+from predictor.clinical import statlog
+from predictor.learning.cohorts import Cohort
+print(Cohort.of(statlog.load()).likelihoods().high.min())
+"""
+    as_it_is = Cohort.of(statlog.load()).likelihoods().high.min()  # which leaves the old rule in the cache
+    assert float(subprocess.check_output([sys.executable, "-c", program], cwd=ROOT)) > as_it_is

@@ -4,8 +4,7 @@ import pytest
 
 from predictor.clinical.angiograms import Angiogram, conclude
 from predictor.clinical.cad_rads import GRADES
-from predictor.clinical.known import KNOWN
-from predictor.clinical.patients import Patients
+from tests.pathway import patient_of
 
 NORMAL_SCAN, ABNORMAL_SCAN = {"stress_imaging": "normal"}, {"thallium": "fixed_defect"}
 BOTH_SCANS = NORMAL_SCAN | ABNORMAL_SCAN
@@ -20,7 +19,7 @@ def ct(grade):
 
 
 def concluded(*angiograms, findings=None, estimate=0.3, **more):
-    patient = Patients.one({KNOWN[name]: value for name, value in ({"age": 60} | (findings or {})).items()})
+    patient = patient_of({"age": 60} | (findings or {}))
     return conclude(angiograms, patient, estimate, **more)
 
 

@@ -1,14 +1,16 @@
 """The chain's arithmetic, and what must hold of it for any patient and any stored cases."""
 
+import inspect
 import math
 from dataclasses import replace
 from functools import cache
 
 import numpy as np
 import pytest
+from numba.extending import is_jitted
 from scipy.special import logit
 
-from predictor.clinical import chain, guideline, statlog
+from predictor.clinical import guideline, statlog
 from predictor.clinical.cases import Cases
 from predictor.clinical.chain import ChainSettings, Recalibration
 from predictor.clinical.diagnosis import CORONARY_CLASSES, LIKELY, UNLIKELY
@@ -16,6 +18,8 @@ from predictor.clinical.finding import Finding
 from predictor.clinical.investigations import INVESTIGATIONS
 from predictor.clinical.known import KNOWN
 from predictor.clinical.next_step import CODES
+from predictor.clinical.numbering import SCANS
+from predictor.learning import compiled_rules
 from tests.pathway import bundled, chained, codes, estimates, exercise, history
 from tests.real_cases import PAPER_SEVEN
 
@@ -57,7 +61,7 @@ def scorer(request):
     seed, start = request.param
     made = chained(hospital(seed), start) if seed else bundled(start)
     fitted = Recalibration(0.5, 0.6, 1.4, 0.3) if seed == 3 else Recalibration(-1, 1.5, 0.2, 1.3)
-    return made.with_settings(replace(made.chain.settings, recalibration=fitted if seed > 2 else None))
+    return made.with_settings(replace(made.settings, recalibration=fitted if seed > 2 else None))
 
 
 class Sample:
@@ -74,7 +78,7 @@ class Sample:
         values = self.values.copy()
         for name, value in changes.items():
             values[:, self.names.index(name)] = KNOWN[name].encode(value)
-        return self.scorer.estimates(values).estimate
+        return self.scorer.estimates(values).by_patient("log_odds")[0]
 
     def without(self, test):
         return dict.fromkeys(INVESTIGATIONS[test].findings)
@@ -135,12 +139,12 @@ def test_an_abnormal_scan_and_heavy_calcium_always_give_more_than_a_normal_scan_
 
 def test_the_next_step_never_contradicts_the_diagnosis_or_offers_a_test_that_is_done(scorer):
     results = scorer.score(Sample(scorer).values)
-    patients, advice = results.decisions.patients, np.array(CODES)[results.decisions.next.codes]
+    patients, advice = results.decisions.cohort.patients, np.array(CODES)[results.decisions.steps]
     assert ((advice == "no_test") == (results.diagnoses == UNLIKELY)).all()
     assert not np.isin(advice[results.diagnoses == LIKELY], ["treat_and_review", "calcium_or_ct"]).any()
-    assert not np.isin(advice[patients.any_done("scan")], ["stress_imaging", "ct_or_imaging"]).any()
-    assert "calcium_or_ct" not in advice[patients.recorded("calcium_score")]
-    assert not (patients.abnormal_test & (results.diagnoses == UNLIKELY)).any()
+    assert not np.isin(advice[patients["done"] & SCANS != 0], ["stress_imaging", "ct_or_imaging"]).any()
+    assert "calcium_or_ct" not in advice[patients["calcium_score"] >= 0]
+    assert not ((patients["abnormal"] != 0) & (results.diagnoses == UNLIKELY)).any()
     scores = results.scores
     assert ((scores.low < scores.probabilities) & (scores.probabilities < scores.high)).all()
 
@@ -150,10 +154,28 @@ def test_a_patient_gets_the_same_answer_alone_and_in_a_batch_and_the_steps_add_u
     for patient, together in zip(values, scorer.probabilities(values), strict=True):
         results = scorer.explain(patient).results
         assert results.scores.probabilities[0] == pytest.approx(together)
-        steps = scorer.chain.findings_by_step(results.decisions.patients, results.estimates)
-        assert results.estimates.moves[list(steps), 0].sum() == pytest.approx(results.estimates.estimate[0])
-        counted = [name for names in steps.values() for name in names]
+        steps, estimate = scorer.steps(results), results.estimates.of(0)
+        assert sum(getattr(estimate, step.name) for step in steps) == pytest.approx(estimate.log_odds)
+        counted = [name for step in steps for name in step.findings]
         assert len(counted) == len(set(counted))
+
+
+def test_the_rules_give_the_same_answers_in_python_as_compiled(scorer, monkeypatch):
+    random = np.random.default_rng(2)
+    values = random_codes(scorer.findings, 120, random)
+    values[:, [each.name for each in scorer.findings].index("st_depression")] -= 1.2
+    rare = np.array([0.3 if each.learnable and not each.test else 0.7 for each in scorer.findings])
+    values[random.random(values.shape) < rare ** random.choice([0.4, 1, 3], (120, 1))] = np.nan
+
+    def answers():
+        results = scorer.score(values)
+        likelihoods = results.decisions.cohort.likelihoods()
+        return np.column_stack([results.estimates.figures, *likelihoods, *results.decisions[1:]])
+
+    compiled = answers()
+    for name, loop in inspect.getmembers(compiled_rules, is_jitted):
+        monkeypatch.setattr(compiled_rules, name, loop.py_func)
+    assert answers() == pytest.approx(compiled, nan_ok=True)
 
 
 def test_from_the_history_alone_the_guideline_start_is_the_guidelines_figure():
@@ -161,7 +183,7 @@ def test_from_the_history_alone_the_guideline_start_is_the_guidelines_figure():
     values = codes(
         scorer, MAN, MAN | {"calcium_score": 300}, MAN | {"resting_ecg": "normal", "smoking": None}
     )
-    likelihoods = guideline.likelihoods(scorer.patients(values)).high
+    likelihoods = scorer.cohort(values).likelihoods().high
     assert scorer.probabilities(values)[:, 1] == pytest.approx(likelihoods, abs=1e-5)
 
 
@@ -175,9 +197,9 @@ def test_the_papers_seven_findings_get_the_cases_own_vote_unless_a_limit_decides
     scorer, cases = bundled("cases"), statlog.load().columns(PAPER_SEVEN)
     values = scorer.columns(cases.findings, cases.values)
     vote = logit(scorer.classifier.probabilities(scorer.own(values))[:, 1])
-    chain = scorer.estimates(values)
-    assert chain.estimate == pytest.approx(vote + chain.limited, abs=1e-3)
-    assert np.count_nonzero(abs(chain.limited) < 1e-9) > 50
+    estimate, limited = scorer.estimates(values).by_patient("log_odds", "limited")
+    assert estimate == pytest.approx(vote + limited, abs=1e-3)
+    assert np.count_nonzero(abs(limited) < 1e-9) > 50
 
 
 @pytest.mark.parametrize(
@@ -235,9 +257,10 @@ def test_the_interval_covers_what_is_unknown_and_widens_with_each_published_rati
     scorer = bundled("guideline")
     unknown = MAN | dict.fromkeys(guideline.RISK_FACTORS)
     found = scorer.estimates(codes(scorer, MAN, MAN | {"stress_imaging": "normal"}, unknown))
-    assert (found.high - found.estimate) / 1.96 == pytest.approx([0.3, math.hypot(0.3, 0.2), 0.3])
+    estimate, low, high = found.by_patient("log_odds", "low", "high")
+    assert (high - estimate) / 1.96 == pytest.approx([0.3, math.hypot(0.3, 0.2), 0.3])
     with_none = logit(estimates(scorer, history(57, "male", "atypical_angina"))[0])
-    assert found.low[2] == pytest.approx(with_none - 1.96 * 0.3, abs=1e-4)
+    assert low[2] == pytest.approx(with_none - 1.96 * 0.3, abs=1e-4)
 
 
 @pytest.mark.parametrize(
@@ -263,13 +286,8 @@ def test_the_interval_covers_what_is_unknown_and_widens_with_each_published_rati
 )
 def test_each_step_has_its_source_and_says_what_is_surprising(start, patient, expected):
     scorer = bundled(start)
-    patients = scorer.patients(values := codes(scorer, patient))
-    found = scorer.estimates(values)
-    steps = scorer.chain.findings_by_step(patients, found)
-    assert [
-        f"{chain.source_of(step, found)} {chain.note_on(step, steps[step], patients, found)}"
-        for step in steps
-    ] == expected
+    steps = scorer.steps(scorer.score(codes(scorer, patient)))
+    assert [f"{step.source} {step.note}" for step in steps] == expected
 
 
 @pytest.mark.parametrize(

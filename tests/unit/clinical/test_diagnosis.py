@@ -1,18 +1,15 @@
-import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from predictor.clinical import guideline
 from predictor.clinical.decision import decide
 from predictor.clinical.diagnosis import BANDS, in_100
-from predictor.clinical.known import KNOWN
-from predictor.clinical.patients import Patients
+from predictor.clinical.ruling_out import Support
+from tests.pathway import patient_of
 
 
 def diagnosis(probability, far=False):
-    patient = Patients.one({KNOWN["chest_pain"]: "none", KNOWN["stress_imaging"]: "normal"})
-    decided = decide(patient, guideline.likelihoods(patient), np.array([probability]), far=np.array([far]))
-    return BANDS[decided.diagnoses[0]]
+    patient = patient_of({"chest_pain": "none", "stress_imaging": "normal"})
+    return BANDS[decide(patient, probability, Support(far=far)).diagnosis]
 
 
 def test_each_band_includes_its_upper_edge():

@@ -7,17 +7,15 @@ from hypothesis import strategies as st
 
 from predictor.clinical import guideline
 from predictor.clinical.guideline import RISK_FACTORS
-from predictor.clinical.known import KNOWN
-from predictor.clinical.patients import Patients
-from tests.pathway import history
+from tests.pathway import history, patient_of
 from tests.real_data import real_file
 
 PAIN = {"0-1": "non_anginal", "2": "atypical_angina", "3": "typical_angina"}
 
 
 def likelihood(**findings):
-    found = guideline.likelihoods(Patients.one({KNOWN[name]: value for name, value in findings.items()}))
-    return found.low[0], found.high[0]
+    found = guideline.likelihood(patient_of(findings))
+    return found.low, found.high
 
 
 def test_all_ninety_cells_of_the_guidelines_figure():

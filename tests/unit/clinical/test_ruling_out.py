@@ -1,12 +1,11 @@
-import numpy as np
 import pytest
 
-from predictor.clinical import guideline
-from predictor.clinical.decision import decide
+from predictor.clinical.decision import decide, to_store
 from predictor.clinical.diagnosis import BANDS
 from predictor.clinical.guideline import RISK_FACTORS
-from predictor.clinical.known import KNOWN
-from predictor.clinical.patients import Patients
+from predictor.clinical.patients import contradictory
+from predictor.clinical.ruling_out import Support
+from tests.pathway import patient_of
 
 NO_RISKS = dict.fromkeys([*RISK_FACTORS, "dyspnoea"], False)
 MAN = {"age": 60, "sex": "male", "chest_pain": "non_anginal", **NO_RISKS}  # a likelihood of 6%
@@ -15,17 +14,10 @@ EXERCISE = {"max_heart_rate": 136, "exercise_angina": False, "st_depression": 0.
 
 def reasons_for(patient, *, far=False, calibrated=True, own_complete=None):
     """The reasons that an estimate of 1% is not called unlikely."""
-    patients = Patients.one({KNOWN[name]: value for name, value in patient.items()})
-    found = decide(
-        patients,
-        guideline.likelihoods(patients),
-        np.array([0.01]),
-        far=np.array([far]),
-        calibrated=calibrated,
-        own_findings_complete=None if own_complete is None else np.array([own_complete]),
-    )
-    reasons = found.of(0)["reasons"]
-    assert BANDS[found.diagnoses[0]] == ("not_excluded" if reasons else "unlikely")
+    record = patient_of(patient)
+    ruling = decide(record, 0.01, Support(far, calibrated, own_complete is None, bool(own_complete)))
+    reasons = to_store(record, ruling)["reasons"]
+    assert BANDS[ruling.diagnosis] == ("not_excluded" if reasons else "unlikely")
     return reasons
 
 
@@ -98,8 +90,5 @@ def test_a_model_of_no_known_finding_needs_all_of_its_own_and_no_known_one_again
 
 def test_high_risk_ischaemia_contradicts_scans_that_are_all_normal():
     scans = [{}, {"thallium": "normal"}, {"thallium": "fixed_defect", "stress_imaging": "normal"}]
-    patients = (
-        {KNOWN[name]: value for name, value in {**each, "high_risk_ischaemia": True}.items()}
-        for each in scans
-    )
-    assert [bool(Patients.one(each).contradictory[0]) for each in patients] == [False, True, False]
+    patients = (patient_of(each | {"high_risk_ischaemia": True}) for each in scans)
+    assert list(map(contradictory, patients)) == [False, True, False]

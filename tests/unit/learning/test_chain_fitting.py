@@ -72,7 +72,7 @@ def test_a_folds_own_outcomes_play_no_part_in_its_chain():
     learner = Learner(registry, QUICK, coronary=True)
     outside = learner.design.folds != 0
     from_the_run = training.train(registry, QUICK, coronary=True).model.fold_models.chains[0]
-    assert from_the_run == trained(registry.rows(outside)).chain.settings
+    assert from_the_run == trained(registry.rows(outside)).settings
 
 
 def test_a_default_run_chooses_the_start():

@@ -1,5 +1,6 @@
 import ast
 import inspect
+import sys
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import fields
@@ -11,9 +12,10 @@ from hypothesis import strategies as st
 from numba.extending import is_jitted
 
 from predictor.clinical import archive, statlog
-from predictor.learning.kernel import search
+from predictor.clinical.chain import ChainSettings, Recalibration
 from predictor.learning.kernel.index import compile_search
 from predictor.learning.knn import (
+    cached_vote,
     calibration,
     cautions,
     coordinates,
@@ -26,6 +28,7 @@ from predictor.learning.knn.classifier import Classifier
 from predictor.learning.options import TrainingError, TrainingOptions
 from predictor.learning.selection import regression_fitness
 from tests.made_up_cases import cases_of, untidy
+from tests.pathway import bundled
 from tests.real_cases import PAPER_SEVEN
 
 KINDS = {
@@ -235,20 +238,36 @@ def test_a_discarded_model_frees_its_cases_without_the_garbage_collector(kind):
     assert base() is None
 
 
+def compiled_signatures():
+    """The number of versions of every compiled function in `learning` that this process has."""
+    modules = [module for name, module in sys.modules.items() if name.startswith("predictor.learning.")]
+    return {
+        each: len(each.signatures) for module in modules for each in vars(module).values() if is_jitted(each)
+    }
+
+
+@pytest.mark.parametrize("start", ["guideline", "cases"])
+def test_no_form_of_input_or_settings_compiles_the_rules_again(start):
+    scorer = bundled(start)
+    scorer.warm_up()
+    before = compiled_signatures()
+
+    frozen = scorer.columns(SEVEN.findings, SEVEN.values)
+    frozen.flags.writeable = False
+    other = scorer.with_settings(ChainSettings(start, 0.2, 1, Recalibration(1, np.float64(2))))
+    for values in frozen, np.asfortranarray(frozen), frozen.astype(np.float32), frozen[::2], frozen[:0]:
+        other.score(values).decisions.cohort.likelihoods()
+    other.explain(frozen[0])
+
+    assert compiled_signatures() == before
+
+
 @every_kind
 def test_no_form_of_input_sets_the_compiler_going_again(kind):
     model, frozen = fit(SEVEN, kind), SEVEN.values.copy()
     frozen.flags.writeable = False
     model.warm_up()
-    compiled = search._find_each, coordinates._place, calibration._calibrate, cautions._flag
-    compiled += (
-        vote_curves.coordinate_descent,
-        vote_curves.fit_curves,
-        vote_curves.interpolate,
-        vote_curves.case_weights,
-    )
-    compiled += next_tests._possible_results, next_tests._information
-    before = [len(each.signatures) for each in compiled]
+    before = compiled_signatures()
 
     model = storage.from_bytes(storage.to_bytes(model))
     for values in frozen, np.asfortranarray(frozen), frozen.astype(np.float32), frozen[::2], frozen[:0]:
@@ -257,11 +276,11 @@ def test_no_form_of_input_sets_the_compiler_going_again(kind):
     model.assess(np.full(7, np.nan))
     compile_search()
 
-    assert [len(each.signatures) for each in compiled] == before
+    assert compiled_signatures() == before
 
 
 @pytest.mark.parametrize(
-    "module", [coordinates, calibration, cautions, vote_curves, next_tests, regression_fitness]
+    "module", [cached_vote, coordinates, calibration, cautions, vote_curves, next_tests, regression_fitness]
 )
 def test_compiled_code_takes_from_other_files_only_what_the_cache_is_named_after(module):
     tree = ast.parse(inspect.getsource(module))

@@ -60,8 +60,11 @@ class Command(ProductCommand):
 def _prepare(*, may_upgrade: bool) -> None:
     """Prepares the site in a child process, to keep training's libraries out of the launcher's memory."""
     preload.disconnect()
-    # Another core compiles the slowest kernel while the tables are made.
-    with processes.alongside("predictor.learning.kernel.index.compile_search"):
+    # Other cores compile the slowest code while the tables are made.
+    with (
+        processes.alongside("predictor.learning.kernel.index.compile_search"),
+        processes.alongside("predictor.learning.cohorts.compile_rules"),
+    ):
         if processes.run_to_end(f"{__name__}.prepare_or_exit", may_upgrade):
             raise SystemExit(1)
 

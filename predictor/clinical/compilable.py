@@ -1,0 +1,18 @@
+"""Marks the rules that are also compiled, so that they can be applied to many patients at once.
+
+Each rule is an ordinary Python function of one patient, and can be called as one. learning/compiled_rules.py
+has Numba compile the same functions. So a marked function may use only numbers, tuples, records and arrays
+that it is given, and may call only other marked functions. numbering.py gives it numbers in place of names.
+"""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+Function = TypeVar("Function", bound=Callable[..., object])
+
+RULES: list[Callable[..., object]] = []
+
+
+def compilable(function: Function) -> Function:
+    RULES.append(function)
+    return function
