@@ -2,7 +2,7 @@
 
 A set of them is a *bit set*: a whole number with one bit for each member. `a & b` holds the members that two
 sets share, `a | b` those in either, and the empty set is 0, which is false. So `patient.abnormal & SCANS`
-asks whether any of a patient's abnormal tests is a scan.
+asks whether any of a patient's abnormal tests is a scan. A compiled set has room for 63 members.
 """
 
 import math
@@ -13,20 +13,17 @@ from typing import Any, NamedTuple
 from predictor.clinical.investigations import INVESTIGATIONS, Kind
 from predictor.clinical.known import KNOWN
 
-
-def _table(codes: Collection[str], numbers: Iterable[int]) -> Any:
-    make: Any = namedtuple("Table", codes)
-    return make(*numbers)
+_named_tuple: Any = namedtuple  # mypy can follow only one whose fields are written out
 
 
 def positions(codes: Collection[str]) -> Any:
     """Returns a named tuple that gives each code's position as an attribute."""
-    return _table(codes, range(len(codes)))
+    return _named_tuple("Positions", codes)(*range(len(codes)))
 
 
 def bits(codes: Collection[str]) -> Any:
     """Returns a named tuple that gives each code's bit as an attribute."""
-    return _table(codes, (1 << position for position in range(len(codes))))
+    return _named_tuple("Bits", codes)(*(1 << position for position in range(len(codes))))
 
 
 def bit_set(table: Any, codes: Iterable[str]) -> int:

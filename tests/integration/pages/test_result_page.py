@@ -7,6 +7,7 @@ from predictor.clinical import next_step, statlog
 from predictor.clinical.diagnosis import INTENDED_USE, in_100
 from predictor.clinical.known import KNOWN
 from predictor.clinical.next_step import NEXT_STEPS
+from predictor.learning import compiled_rules
 from predictor.models import AuditEvent, Blob, Dataset
 from predictor.services.accounts import accounts
 from predictor.services.assessment import stored_answers
@@ -107,6 +108,7 @@ def test_the_advised_test_shows_where_each_result_would_really_take_the_estimate
 
 def test_a_stored_result_is_never_decided_again(signed_in, monkeypatch):
     prediction, before = assess(signed_in, ANGINA | MAN)
+    monkeypatch.setattr(compiled_rules, "decide_each", compiled_rules.decide_each.py_func)
     monkeypatch.setattr(next_step, "INVASIVE_ABOVE", 1)
     assert assess(signed_in, ANGINA | MAN)[0].advice_code != prediction.advice_code == "invasive_angiography"
     assert Page(signed_in.get(f"/assessments/{prediction.pk}/")).text == before.text

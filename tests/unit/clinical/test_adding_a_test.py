@@ -1,4 +1,4 @@
-"""Follows the recipe in docs/architecture.md, on a copy of the source."""
+"""Follows the recipes in docs/architecture.md, on a copy of the source where they change it."""
 
 import json
 import re
@@ -56,3 +56,10 @@ print(Cohort.of(statlog.load()).likelihoods().high.min())
 """
     as_it_is = Cohort.of(statlog.load()).likelihoods().high.min()  # which leaves the old rule in the cache
     assert float(subprocess.check_output([sys.executable, "-c", program], cwd=ROOT)) > as_it_is
+
+
+def test_the_manuals_call_of_a_rule_runs_without_the_compiler():
+    manual = (ROOT / "docs" / "architecture.md").read_text().split("## Changing a rule")[1]
+    example = re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1]
+    program = f"{example}\nimport sys; print('numba' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", program], cwd=ROOT).strip() == b"False"
