@@ -4,11 +4,14 @@
 //
 // On a patient's form, data-patient holds the reference, or is empty if the user types one.
 // A click on [data-discard-draft], such as Cancel, discards the form's drafts.
+// The draft of an amendment is `about` an assessment, and goes once that has been erased.
 
 const PREFIX = "draft ";
 const KEPT_FOR = 4 * 3600_000; // ms
 const { user, draftKey, received } = document.getElementById("idle").dataset;
+const sessionAddress = document.querySelector("#idle form").action;
 const form = document.querySelector("form[data-draft]");
+const about = form?.elements.based_on?.value;
 const place = `${PREFIX}${user} ${location.pathname}${location.search} `;
 // A browser may deny storage to a page in another site's frame. There, no draft is kept.
 const storage = await new Promise((give) => give(sessionStorage)).catch(() => null);
@@ -42,6 +45,24 @@ forget(
     received.split(" ").includes(draft.id) || Date.now() - draft.at > KEPT_FOR || (draft.changes && draft.user !== user),
 );
 document.getElementById("sign-out").addEventListener("submit", () => forget((draft) => draft.changes));
+
+let isErased = false; // whether this form's own work-up is
+
+async function forgetErased() {
+  const asked = new Set(draftsUnder(PREFIX).flatMap((draft) => draft.about ?? []));
+  if (!asked.size) return;
+  const address = `${sessionAddress}?${new URLSearchParams([...asked].map((id) => ["draft", id]))}`;
+  const { erased = [] } = await fetch(address, { redirect: "manual", signal: AbortSignal.timeout(5000) })
+    .then((response) => response.json())
+    .catch(() => ({})); // the session has ended, or the server is out of reach, so a later page asks
+  forget((draft) => erased.includes(draft.about));
+  isErased ||= erased.includes(about);
+  if (isErased) location.replace(location.pathname);
+}
+
+await forgetErased();
+setInterval(forgetErased, 60_000);
+document.addEventListener("visibilitychange", () => document.hidden || forgetErased());
 
 const isTicked = (input) => ["radio", "checkbox"].includes(input.type);
 const inputsNamed = (name) =>
@@ -154,7 +175,8 @@ if (form) {
     draft.changes[name] = { was: draft.changes[name]?.was ?? valuesOf(name, true), now: valuesOf(name) };
     saving = saving.then(async () => {
       const sealed = await seal(draft.changes);
-      if (!draft.cancelled) storage?.setItem(draft.name, JSON.stringify({ id: draft.id, user, at: draft.at, ...sealed }));
+      if (draft.cancelled || isErased) return;
+      storage?.setItem(draft.name, JSON.stringify({ id: draft.id, user, about, at: draft.at, ...sealed }));
     });
   });
 

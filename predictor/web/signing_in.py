@@ -17,6 +17,7 @@ from predictor.models import User
 from predictor.services import audit
 from predictor.services.accounts import accounts, sessions, sign_on
 from predictor.services.audit import Action
+from predictor.web import form_drafts
 from predictor.web.access import (
     LAST_USER_COOKIE,
     LAUNCHED_USER_COOKIE,
@@ -117,11 +118,20 @@ def sign_out(request: SignedIn) -> HttpResponse:
 
 @form_page
 def session(request: SignedIn) -> HttpResponse:
-    """Tells static/session.js how long the session has left. A POST extends it, and a GET does not."""
+    """Tells static/session.js how long the session has left, and static/drafts.js which drafts must go.
+
+    A POST extends the session, and a GET does not.
+    """
     if request.method == "POST":
         keep_session(request)
     left = request.session.get_expiry_date() - timezone.now()
-    return JsonResponse({"session": session_tag(request), "seconds_left": left.total_seconds()})
+    return JsonResponse(
+        {
+            "session": session_tag(request),
+            "seconds_left": left.total_seconds(),
+            "erased": form_drafts.erased(request),
+        }
+    )
 
 
 def _around_the_form(request: HttpRequest) -> dict[str, object]:

@@ -2,6 +2,7 @@
 
 from playwright.sync_api import expect
 
+from tests import drills
 from tests.browser.clinic import STABLE, enter, follow, press, shows, sign_in
 from tests.site import PASSWORD
 
@@ -129,3 +130,24 @@ def test_an_abandoned_or_cancelled_answer_is_never_stored(site, new_page, check)
     offers_no_draft(page)
     follow(page, "Assess")
     shows(page, "for LEFT-1, which")
+
+
+def test_the_draft_of_an_erased_work_up_goes_and_no_other(site, new_page):
+    site.add_user("fourth", "admin", PASSWORD)
+    page, api = sign_in(new_page(base_url=site.url), "fourth"), site.client("admin")
+    keys = [api.post("predictions/", json=drills.PATIENT).json()["id"] for _ in range(3)]
+    for count, key in enumerate(keys, 1):
+        page.goto(f"/assessments/{key}/amend/")
+        offers_no_draft(page)
+        enter(page, {"Age": "40"})
+        page.wait_for_function("count => sessionStorage.length === count", arg=count)
+    kept, left, still_open = keys
+
+    api.delete(f"predictions/{still_open}/").raise_for_status()
+    page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+    shows(page, "There is no such assessment")
+    api.delete(f"predictions/{left}/").raise_for_status()
+    page.goto("/assessments/")
+    page.wait_for_function("() => sessionStorage.length === 1")
+    page.goto(f"/assessments/{kept}/amend/")
+    shows(page, "which were not saved: Age")
