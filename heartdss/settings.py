@@ -120,6 +120,10 @@ STEP_DEADLINE = timedelta(minutes=env.number("HEARTDSS_STEP_MINUTES", 240))
 KEEP_UPLOADS = timedelta(hours=env.number("HEARTDSS_KEEP_UPLOADS_HOURS", 24))
 KEEP_YEARS = env.number("HEARTDSS_KEEP_YEARS", 0) if env.text("HEARTDSS_KEEP_YEARS") else None
 
+# Documents
+
+EMERGENCY_NUMBER = env.text("HEARTDSS_EMERGENCY_NUMBER")
+
 # Access
 
 AUTH_USER_MODEL = "predictor.User"

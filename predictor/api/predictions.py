@@ -71,12 +71,17 @@ def _made(request: Request, key: UUID | str) -> Response:
     return Response(predictions.document(predictions.view(user=caller(request), key=UUID(str(key)))), 201)
 
 
+def _started(request: Request, key: str) -> Response:
+    assessment = predictions.view(user=caller(request), key=UUID(key))
+    return Response(predictions.first_document(user=caller(request), assessment=assessment), 201)
+
+
 class Predictions(GenericViewSet):
     permission_classes = [IsAuthenticated]
     parser_classes = [OnePatientParser]
     serializer_class = PredictionSerializer
 
-    @idempotent(_made, atomic=True)
+    @idempotent(_started, atomic=True)
     @extend_schema(request=PatientSerializer, responses={201: PredictionSerializer})
     def create(self, request: Request) -> Response:
         """Assess a new patient, which starts their work-up."""
@@ -88,7 +93,7 @@ class Predictions(GenericViewSet):
             reference=given["reference"] or "",
             team=work_ups.team_for(user, given["team"]) if "team" in given else None,
         )
-        return Response(predictions.document(prediction), 201)
+        return Response(predictions.first_document(user=user, assessment=prediction), 201)
 
     @extend_schema(parameters=[HistoryQuerySerializer], responses=PredictionSummarySerializer)
     def list(self, request: Request) -> Response:

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
+from predictor.clinical.plans import OTHER, PLANS
+
 CORONARY_NAME = "Coronary artery disease"
 CORONARY_MEANING = "More than 50% narrowing of a major coronary artery on angiography"
 CORONARY_CLASSES = ("absent", "present")
@@ -32,6 +34,10 @@ class Outcome:
     coronary: ClassVar[bool] = False
     # The kinds of angiogram that can confirm it. Without any, a clinician simply states the outcome.
     angiograms: ClassVar[tuple[str, ...]] = ()
+    plans: ClassVar[tuple[str, ...]] = (OTHER,)  # the codes of those that a clinician can record
+    expected_findings: ClassVar[tuple[str, ...]] = ()  # a reader must be told if a model does without one
+    caveats_for_patients: ClassVar[tuple[str, ...]] = ()  # what its chance must not be mistaken for
+    snomed: ClassVar[tuple[tuple[str, str], ...]] = ()  # each SNOMED CT code for it, with that code's term
 
     @property
     def diagnoses(self) -> tuple[str, ...]:
@@ -59,8 +65,16 @@ class Outcome:
     def headline(self, diagnosis: str) -> str:
         return f"{self.name}: most likely {diagnosis}"
 
+    def tone(self, diagnosis: str) -> str:
+        """Returns the colour of a diagnosis. Nothing says which of an unknown outcome's classes is bad."""
+        return "info"
+
     def words(self, diagnosis_or_class: str) -> str:
         return diagnosis_or_class
+
+    def title(self, event: str) -> str:
+        """Names a class so that it can stand alone, as in a patient's record."""
+        return f"{self.name}: {event}"
 
     def noun(self, event: str) -> str:
         """Names a class so that it can follow "have", as in "patients like this one have ..."."""
@@ -83,6 +97,10 @@ class CoronaryOutcome(Outcome):
 
     coronary = True
     angiograms = ("ct", "invasive")
+    plans = tuple(PLANS)
+    expected_findings = ("age", "sex")
+    caveats_for_patients = ("It is not your chance of having a heart attack.",)
+    snomed = (("53741008", "Coronary arteriosclerosis"),)
     diagnoses = BANDS
     meaning = CORONARY_MEANING.lower()
     intended_use = INTENDED_USE
@@ -93,6 +111,12 @@ class CoronaryOutcome(Outcome):
 
     def headline(self, diagnosis: str) -> str:
         return f"Obstructive {self.name.lower()} is {self.words(diagnosis).lower()}"
+
+    def tone(self, diagnosis: str) -> str:
+        return {"likely": "danger", "not_excluded": "warning"}.get(diagnosis, "info")
+
+    def title(self, event: str) -> str:
+        return "Obstructive coronary artery disease at the time of assessment"
 
     def words(self, diagnosis_or_class: str) -> str:
         words = {"absent": "No disease", "present": "Disease"}.get(diagnosis_or_class)

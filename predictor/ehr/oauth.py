@@ -155,7 +155,8 @@ def person(claims: JsonObject) -> Person:
         raise BadToken("its subject is malformed")
     names = (claims.get(name) for name in ("preferred_username", "name", "email"))
     name = next((each for each in names if each and isinstance(each, str)), "")
-    return Person(required_text(claims, "iss"), subject, name)
+    full_name = given.strip() if isinstance(given := claims.get("name"), str) else ""
+    return Person(required_text(claims, "iss"), subject, name, full_name)
 
 
 def _credentials(server: AuthorisationServer) -> list[Credentials]:

@@ -55,6 +55,7 @@ class AuditEvent(models.Model):
         USER_DEACTIVATED = "user_deactivated", "Deactivated a user"
         USER_REACTIVATED = "user_reactivated", "Reactivated a user"
         ROLE_CHANGED = "role_changed", "Changed a role"
+        NAME_CHANGED = "name_changed", "Changed a full name"
         PASSWORD_SET = "password_set", "Set a password"
         PASSWORD_CHANGE_FAILED = "password_change_failed", "Failed to change a password"
         TOKEN_ISSUED = "token_issued", "Issued a token"

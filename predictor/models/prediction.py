@@ -51,15 +51,22 @@ class Prediction(models.Model):
         return f"assessment {self.pk}"
 
     @property
+    def step_code(self) -> str:
+        """Returns the code of its next step, or of the one that the patient's chart now calls for instead."""
+        if self.work_up.acute_diagnosis:
+            return "emergency"
+        if self.work_up.known_disease and next_step.estimate_applies(self.advice_code):
+            return "known_disease"
+        return self.advice_code
+
+    @property
     def overruled(self) -> bool:
-        """Says whether it gave an estimate for a patient whose chart now shows coronary disease."""
-        on_chart = self.work_up.known_disease and self.version.coronary
-        return on_chart and next_step.estimate_applies(self.advice_code)
+        return self.step_code != self.advice_code
 
     @property
     def estimate_applies(self) -> bool:
         """Says whether its number may be shown. Otherwise the next step stands in its place."""
-        return next_step.estimate_applies(self.advice_code) and not self.overruled
+        return next_step.estimate_applies(self.step_code)
 
     @property
     def headline(self) -> str:
@@ -73,15 +80,23 @@ class Prediction(models.Model):
         return self._step.short_headline
 
     @property
+    def tone(self) -> str:
+        """Returns the colour of its headline."""
+        if self.estimate_applies:
+            return self.version.outcome.tone(self.diagnosis)
+        return "danger" if self.step_code == "emergency" else "info"
+
+    @property
     def _step(self) -> next_step.NextStep:
-        return next_step.NEXT_STEPS["known_disease" if self.overruled else self.advice_code]
+        return next_step.NEXT_STEPS[self.step_code]
 
     @property
     def advice(self) -> next_step.Advice | None:
-        """Returns the stored next step or, where that is overruled, the step for known disease."""
-        if self.overruled:
-            return next_step.advice("known_disease", "soon" if self.prompts else "routine", self.prompts)
-        return self.answer["advice"]
+        """Returns the stored next step or, where that is overruled, the step that the chart calls for."""
+        if not self.overruled:
+            return self.answer["advice"]
+        urgency = "today" if self.step_code == "emergency" else "soon" if self.prompts else "routine"
+        return next_step.advice(self.step_code, urgency, self.prompts)
 
     @property
     def prompts(self) -> list[str]:
@@ -89,7 +104,7 @@ class Prediction(models.Model):
         if not (decision := self.answer["decision"]):
             return []
         if self.overruled:
-            return ["refer"] if decision["abnormal"] else []
+            return ["refer"] if decision["abnormal"] and self.step_code != "emergency" else []
         return decision["prompts"]
 
     @property

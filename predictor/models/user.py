@@ -9,6 +9,8 @@ from django.utils.crypto import salted_hmac
 from predictor.models.names import name_key
 from predictor.models.team import Team
 
+LONGEST_FULL_NAME = 100
+
 
 class UserManager(BaseUserManager["User"]):
     def named(self, typed: str) -> "User | None":
@@ -33,6 +35,7 @@ class User(AbstractBaseUser):
     username = models.CharField(max_length=150, unique=True, validators=[UnicodeUsernameValidator()])
     # If an upgrade found two users such as "Émile" and "émile", the later one has no key.
     name_key = models.TextField(unique=True, null=True, blank=True, editable=False)
+    full_name = models.CharField(max_length=LONGEST_FULL_NAME, blank=True)
     role = models.CharField(max_length=16, choices=Role)
     teams = models.ManyToManyField(Team, related_name="members", blank=True)
     is_active = models.BooleanField(default=True)
@@ -52,6 +55,11 @@ class User(AbstractBaseUser):
         if self._state.adding:
             self.name_key = name_key(self.username)
         super().save(*args, **options)
+
+    @property
+    def signature(self) -> str:
+        """Returns the name that readers outside HeartDSS are given."""
+        return self.full_name or self.username
 
     @property
     def is_admin(self) -> bool:

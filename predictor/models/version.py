@@ -88,6 +88,11 @@ class Version(DescribedCases):
         return bool(self.start)
 
     @property
+    def monotone(self) -> bool:
+        """Says whether all its cases vote, in such a way that a worse finding never lowers the estimate."""
+        return self.takes_chain and not self.obsolete
+
+    @property
     def takes_chain(self) -> bool:
         """Says whether its vote can be a step of the chain, so that a recalibration of it has one."""
         return self.coronary and self.calibrated

@@ -1,6 +1,7 @@
 from typing import TYPE_CHECKING, Self
 
 from django.db import models
+from django.utils import timezone
 
 from predictor.clinical import references
 
@@ -69,6 +70,9 @@ class WorkUp(models.Model):
     # The parts of the chart, such as "diagnoses", that the last launch could not read.
     record_gaps = models.JSONField(default=list)
     known_disease = models.BooleanField(default=False)  # by the chart that it came from
+    # That chart's newest acute coronary diagnosis, with its date, and when a launch first read it.
+    acute_diagnosis = models.TextField(blank=True)
+    acute_since = models.DateTimeField(null=True)
     created_at = models.DateTimeField()
     assessment_count = models.PositiveIntegerField(default=1)
     revision = models.PositiveIntegerField(default=0)  # it rises with each change, so a stale form is noticed
@@ -143,6 +147,10 @@ class WorkUp(models.Model):
                 ],
                 name="clinic_audit",
             ),
+            # No new work-up has an outcome, so this one costs a new patient nothing.
+            models.Index(
+                fields=["search_key"], condition=models.Q(status="confirmed"), name="confirmed_references"
+            ),
             models.Index(fields=["id"], condition=LEFT_OUT, name="work_ups_left_out"),
             models.Index(
                 fields=["updated_at"], condition=models.Q(marked_at__isnull=False), name="to_settle"
@@ -173,6 +181,10 @@ class WorkUp(models.Model):
     def set_reference(self, reference: str) -> None:
         self.reference = references.tidy(reference)
         self.search_key = references.search_key(reference)
+
+    def set_acute_diagnosis(self, diagnosis: str) -> None:
+        if diagnosis != self.acute_diagnosis:
+            self.acute_diagnosis, self.acute_since = diagnosis, timezone.now() if diagnosis else None
 
     def set_status(self, *, confirmed: bool) -> None:
         if self.void_reason:

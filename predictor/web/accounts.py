@@ -1,12 +1,14 @@
-"""Serves the pages that create the first admin, and that change a user's own password."""
+"""Serves the pages that create the first admin, and that change a user's own name and password."""
 
 from django import forms
 from django.contrib import auth, messages
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
+from django.urls import reverse
 
 from predictor.models import User
+from predictor.models.user import LONGEST_FULL_NAME
 from predictor.services import audit
 from predictor.services.accounts import accounts, sign_on
 from predictor.services.audit import Action
@@ -65,6 +67,15 @@ class ChangePasswordForm(CurrentPasswordForm, NewPasswordForm):
     field_order = ["current"]
 
 
+class FullNameForm(Form):
+    full_name = forms.CharField(
+        label="Full name (optional)",
+        help_text="Such as “Dr Ada Okafor”.",
+        required=False,
+        max_length=LONGEST_FULL_NAME,
+    )
+
+
 @login_not_required
 @form_page
 def set_up(request: HttpRequest, key: str) -> HttpResponseBase:
@@ -91,6 +102,20 @@ def _create_admin(request: HttpRequest, key: str) -> HttpResponse:
                 first_model.shift_to_chest_pain_clinic(user=admin)
             return redirect("home")
     return render(request, "accounts/set_up.html", {"form": form})
+
+
+@form_page
+def own_name(request: SignedIn) -> HttpResponse:
+    return full_name_page(request, request.user, back=reverse("password"))
+
+
+def full_name_page(request: SignedIn, account: User, *, back: str) -> HttpResponse:
+    form = FullNameForm(posted(request), initial={"full_name": account.full_name})
+    if form.is_valid():
+        accounts.set_full_name(user=request.user, account=account, full_name=form.cleaned_data["full_name"])
+        messages.success(request, f"Letters are now signed “{account.signature}”.")
+        return redirect(back)
+    return render(request, "accounts/name.html", {"account": account, "form": form})
 
 
 @form_page

@@ -25,6 +25,7 @@ FOR_CLINICIANS = {
     "",
     "sign-out/",
     "password/",
+    "name/",
     "session/",
     "sign-on/link/",
     "assessments/",

@@ -14,14 +14,13 @@ from predictor.ehr.fhir import mapping, record
 from predictor.ehr.fhir.server import FhirServer
 from predictor.ehr.outbound import CallFailed, JsonObject
 from predictor.ehr.smart.authorisation import practitioner
-from predictor.ehr.smart.prefill import UNSTABLE
 from predictor.models import DiagnosticModel, RecordSystem, WorkUp
 from predictor.models.diagnostic_model import DEFAULT_MODEL
 from predictor.services import audit
 from predictor.services.accounts import record_systems
 from predictor.services.audit import Action
 from predictor.services.errors import Forbidden
-from predictor.services.work_ups import record_links, work_ups
+from predictor.services.work_ups import progress, record_links, work_ups
 from predictor.services.work_ups.conclusions import Conclusion
 
 LONGEST_SUMMARY = 139
@@ -131,7 +130,11 @@ def _fetch_missing(server: FhirServer, call: calls.PatientView, resource_type: s
 def _open_work_up(work_up: WorkUp, gathered: record.Record) -> Card:
     """Gives the headline, notices and next step that the result page will show after the card's link."""
     found = mapping.findings_of(gathered, timezone.localdate())
-    work_up.known_disease |= bool(found.known_coronary_disease)  # only a launch stores this
+    # Only a launch stores what the chart shows.
+    work_up.known_disease |= bool(found.known_coronary_disease)
+    if found.acute_diagnosis:
+        work_up.set_acute_diagnosis(found.acute_diagnosis)
+        progress.update(work_up)
     conclusion = Conclusion.of(work_up)
     caveats = [
         *(["record not fully read"] if work_up.record_gaps or gathered.has_gaps else []),
@@ -141,13 +144,12 @@ def _open_work_up(work_up: WorkUp, gathered: record.Record) -> Card:
     in_brackets = f" ({'; '.join(caveats)})" if caveats else ""
     day = date_format(timezone.localdate(work_up.updated_at), "j M Y")
     paragraphs = [
-        UNSTABLE if found.is_unstable else "",
         GAP if gathered.has_gaps and not work_up.record_gaps else "",
         *map(str, work_ups.notices(work_up.latest)),
         " ".join(["Next:", conclusion.instruction, *conclusion.further_lines]) if conclusion.code else "",
         f"Last assessed on {day}. Open the work-up for its cautions and plan, or to add a result.",
     ]
-    has_warning = found.is_unstable or work_up.needs_reassessment
+    has_warning = work_up.acute_diagnosis or work_up.needs_reassessment
     return Card(
         f"Open work-up{in_brackets}: {conclusion.headline}",
         paragraphs,

@@ -135,6 +135,9 @@ UNSTABLE_ANGINA = Codes(
     # ICD-10-CM uses these in place of I20.0 for a patient who has coronary disease.
     icd_10_cm="I25.110 I25.700 I25.710 I25.720 I25.730 I25.750 I25.760 I25.790",
 )
+ACUTE_INFARCT = Codes(  # or an acute coronary syndrome of no stated kind
+    snomed="394659003 57054005 401303003 401314000", icd_9_cm="410", icd="I21 I22 I24.0 I24.9"
+)
 CHEST_PAIN_OR_ANGINA = Codes(
     snomed="29857009 102589003 274668005 194828000 429559004 371807002 233819005 4557003",
     icd_9_cm="411.1 413 786.50 786.51 786.59",

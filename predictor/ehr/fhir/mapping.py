@@ -29,6 +29,7 @@ from predictor.ehr.fhir.resources import (
 
 BIRTH_SEX = "http://hl7.org/fhir/us/core/StructureDefinition/us-core-birthsex"
 RECENT_SYMPTOM_DAYS = 90
+ACUTE_INFARCT_DAYS = 28  # ICD-10 calls an infarct acute for four weeks from its onset
 DYSPNOEA_DAYS = 365  # it is a symptom, and an entry that nobody closed does not show that it persists
 LONGEST_TEXT = 200
 # Words in an entry never fill in a finding. They only put a "no" in doubt, or move the entry up a list.
@@ -83,8 +84,11 @@ class RecordFindings:
     unrecognised: list[str] = field(default_factory=list)
 
     @property
-    def is_unstable(self) -> bool:
-        return self.findings.get("presentation") == "unstable"
+    def acute_diagnosis(self) -> str:
+        """Returns the newest acute coronary diagnosis, with its date, or "" if there is none."""
+        if self.findings.get("presentation") != "unstable":
+            return ""
+        return f"{self.sources['presentation'].text}, {self.sources['presentation'].date}"
 
     def add(self, name: str, value: Value, source: Source) -> None:
         self.findings[name], self.sources[name] = value, source
@@ -115,7 +119,7 @@ def findings_of(record: Record, as_of: datetime.date) -> RecordFindings:
     ]
     symptoms = [each for each in conditions if _is_recent_symptom(each, as_of)]
     found.recent_symptoms = [_source(each, each.code.words) for each in symptoms]
-    _add_presentation(found, symptoms)
+    _add_presentation(found, [each for each in conditions if _is_acute(each, as_of)])
     found.unrecognised = _unrecognised(conditions, procedures, as_of)
     return found
 
@@ -127,10 +131,10 @@ def may_need_assessment(record: Record, as_of: datetime.date) -> bool:
     return is_living_adult and bool(found.recent_symptoms) and "presentation" not in found.findings
 
 
-def _add_presentation(found: RecordFindings, symptoms: list[Condition]) -> None:
+def _add_presentation(found: RecordFindings, acute: list[Condition]) -> None:
     """Fills in an unstable presentation, even one that is only suspected, or else known disease."""
-    if unstable := next((each for each in symptoms if each.code.among(codes.UNSTABLE_ANGINA)), None):
-        found.add("presentation", "unstable", _source(unstable, unstable.code.words))
+    if acute:
+        found.add("presentation", "unstable", _source(acute[0], acute[0].code.words))
     elif found.known_coronary_disease:
         found.add("presentation", "known_disease", found.known_coronary_disease[0])
 
@@ -301,6 +305,13 @@ def _mentions_tobacco(concept: Concept) -> bool:
 def _days_since_noted(condition: Condition, as_of: datetime.date) -> int | None:
     noted = max(filter(None, (condition.at, condition.recorded_date)), default=None)
     return (as_of - noted.date()).days if noted else None
+
+
+def _is_acute(condition: Condition, as_of: datetime.date) -> bool:
+    if condition.code.among(codes.UNSTABLE_ANGINA):
+        return _is_recent_symptom(condition, as_of)
+    is_new = condition.at is not None and (as_of - condition.at.date()).days <= ACUTE_INFARCT_DAYS
+    return is_new and condition.ongoing and condition.code.among(codes.ACUTE_INFARCT)
 
 
 def _is_recent_symptom(condition: Condition, as_of: datetime.date) -> bool:

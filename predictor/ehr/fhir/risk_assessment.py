@@ -12,11 +12,6 @@ from predictor.services.assessment.result_wording import ResultWording
 from predictor.services.work_ups import letters, record_copies
 from predictor.services.work_ups.conclusions import Conclusion
 
-CORONARY_DISEASE = {
-    "coding": [{"system": SNOMED, "code": "53741008", "display": "Coronary arteriosclerosis"}],
-    "text": "Obstructive coronary artery disease at the time of assessment",
-}
-
 
 def risk_assessment(assessment: Prediction, link: RecordLink | None) -> JsonObject:
     """Builds the resource. It has a `prediction` only while the estimate is the work-up's best answer."""
@@ -39,7 +34,7 @@ def risk_assessment(assessment: Prediction, link: RecordLink | None) -> JsonObje
             "code": {"text": "Diagnostic estimate"},
             "subject": _subject(assessment, link),
             "occurrenceDateTime": assessment.created_at.replace(microsecond=0),
-            "performer": {"display": assessment.user.username},
+            "performer": {"display": assessment.user.signature},
             # Validators read R4's rule ras-2 as refusing a prediction that has no probability.
             "prediction": [_prediction(conclusion)] if conclusion.estimate_stands else None,
             "mitigation": conclusion.instruction or None,
@@ -52,9 +47,9 @@ def risk_assessment(assessment: Prediction, link: RecordLink | None) -> JsonObje
 def _prediction(conclusion: Conclusion) -> JsonObject:
     assessment = conclusion.assessment
     result, outcome = ResultWording(assessment), assessment.version.outcome
-    other_outcome = {"text": f"{outcome.name}: {outcome.words(assessment.chance_of)}"}
+    coding = [{"system": SNOMED, "code": code, "display": term} for code, term in outcome.snomed]
     return {
-        "outcome": CORONARY_DISEASE if outcome.coronary else other_outcome,
+        "outcome": {"coding": coding or None, "text": outcome.title(assessment.chance_of)},
         "qualitativeRisk": {"text": conclusion.headline},
         "probabilityDecimal": f"{100 * assessment.chance:.1f}",  # FHIR's is a percentage
         "rationale": f"About {result.count} in 100 {result.population_clause} {result.interval}",

@@ -38,7 +38,9 @@ def patient(request: SignedIn, key: str) -> HttpResponse:
         return redirect("result", started.latest_id)
     else:
         prefill = read_prefill(system, user, chart)
-    reading = ChartReading(system, chart.patient_id, bool(prefill.known_disease), list(prefill.gaps))
+    reading = ChartReading(
+        system, chart.patient_id, bool(prefill.known_disease), prefill.acute_diagnosis, list(prefill.gaps)
+    )
     if started and request.method != "POST":  # coronary disease may have entered the record since
         record_links.note_reading(started, user=user, reading=reading)
         patient_charts.keep(request, key, replace(chart, warnings=prefill.warnings))

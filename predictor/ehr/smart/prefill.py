@@ -8,18 +8,13 @@ from predictor.clinical.finding import Value
 from predictor.services import encryption
 from predictor.services.errors import Invalid, Unavailable
 
-UNSTABLE = (
-    "The record has recent unstable angina. If the symptoms are unstable now, the patient needs emergency "
-    "assessment today."
-)
-
 
 @dataclass(frozen=True)
 class Prefill:
     findings: dict[str, Value]
     sources: dict[str, str]  # by finding, in words
     not_used: dict[str, str]  # by finding, why the record's newest value was passed over
-    is_unstable: bool
+    acute_diagnosis: str
     known_disease: list[str]
     symptoms: list[str]
     # The problems and procedures that gave no finding: those that look cardiac, and the others.
@@ -29,13 +24,10 @@ class Prefill:
 
     @property
     def warnings(self) -> list[str]:
-        """Lists what to show on the result of an open work-up, since a launch then skips the form."""
-        warnings = list(self.gaps.values())
-        if self.is_unstable:
-            warnings.insert(0, UNSTABLE)
-        if self.cardiac:
-            warnings.append(f"HeartDSS took nothing from these entries: {'; '.join(self.cardiac)}.")
-        return warnings
+        """Lists what to show on the result of an open work-up, beside the notices that it stores."""
+        return (
+            [f"HeartDSS took nothing from these entries: {'; '.join(self.cardiac)}."] if self.cardiac else []
+        )
 
     def sealed(self, chart_key: str) -> str:
         return encryption.seal(orjson.dumps({chart_key: self}).decode())

@@ -1,5 +1,6 @@
 """Adds and changes users, and manages their passwords and API tokens."""
 
+import re
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 
@@ -12,6 +13,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from predictor.models import SignOnProvider, Team, Token, User
+from predictor.models.user import LONGEST_FULL_NAME
 from predictor.services import audit
 from predictor.services.accounts import lockouts, sessions, teams
 from predictor.services.audit import Action
@@ -97,6 +99,16 @@ def set_role(*, user: User | None, account: User, role: str) -> None:
     if User.objects.filter(pk=account.pk).exclude(role=role).update(role=role):
         audit.record(user, Action.ROLE_CHANGED, f"{account.username} to {role}")
     account.refresh_from_db()
+
+
+@transaction.atomic
+def set_full_name(*, user: User | None, account: User, full_name: str) -> None:
+    """Sets the name that signs a user's letters, as one line with no control characters. It may be empty."""
+    name = re.sub(r"[\s\x00-\x1f\x7f-\x9f\ud800-\udfff]+", " ", full_name).strip()[:LONGEST_FULL_NAME]
+    if name != account.full_name:
+        account.full_name = name
+        account.save(update_fields=["full_name"])
+        audit.record(user, Action.NAME_CHANGED, f"{account.username} to {f'“{name}”' if name else 'no name'}")
 
 
 def end_sessions(account: User) -> None:

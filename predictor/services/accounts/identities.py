@@ -22,6 +22,7 @@ class Person:
     issuer: str
     subject: str
     name: str = ""
+    full_name: str = ""
 
 
 def find(person: Person) -> User | None:
@@ -38,6 +39,8 @@ def admit(person: Person, *, role: str = User.Role.CLINICIAN) -> User:
         link(user=None, account=account, person=person)
     if not account.is_active:
         raise Forbidden("Your HeartDSS account has been deactivated. Ask an admin.")
+    if person.full_name:
+        accounts.set_full_name(user=None, account=account, full_name=person.full_name)
     accounts.renew_tokens(account)
     return account
 

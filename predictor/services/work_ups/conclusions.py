@@ -1,4 +1,4 @@
-"""Chooses an assessment's headline: its work-up's angiogram if there is one, or else its own result.
+"""Chooses an assessment's headline: its work-up's angiogram or recorded outcome, or else its own result.
 
 Pages, lists, documents, cards and REST all take their headline and next step from here. Nothing is decided:
 progress.py stored the angiogram's conclusion, and the assessment stored its own.
@@ -9,6 +9,7 @@ from typing import Annotated, TypedDict
 from predictor.clinical import angiograms, next_step
 from predictor.clinical.next_step import Advice
 from predictor.models import Prediction, WorkUp
+from predictor.models.work_up import WorkUpStatus
 
 _GRAVE = ("emergency", "obstructive", "severe", "confirmed")
 
@@ -21,9 +22,14 @@ class ConclusionSummary(TypedDict):
 class Conclusion:
     def __init__(self, assessment: Prediction) -> None:
         self.assessment = assessment
-        stored = assessment.work_up.angiogram_conclusion
-        self.kind = stored["kind"] if stored else ""  # a key of `angiograms.KINDS`
+        work_up = assessment.work_up
+        stored = work_up.angiogram_conclusion
+        self.kind = stored["kind"] if stored else ""  # a key of `angiograms.KINDS`, or else "outcome"
         self.label, self.headline = angiograms.KINDS.get(self.kind, (assessment.label, assessment.headline))
+        if not stored and work_up.status != WorkUpStatus.OPEN and hasattr(work_up, "confirmed"):
+            recorded = work_up.confirmed.outcome
+            self.kind, self.label = "outcome", f"Confirmed: {recorded}"
+            self.headline = f"{assessment.version.outcome.name}: {recorded} (confirmed)"
         self.advice = stored["advice"] if stored else assessment.advice
         self.prompts = stored["prompts"] if stored else assessment.prompts
         self.alternative = stored["alternative"] if stored else None
@@ -43,7 +49,7 @@ class Conclusion:
 
     @property
     def tone(self) -> str:
-        """Returns the colour of an angiogram's conclusion."""
+        """Returns the colour of the conclusion, where it has a `kind`."""
         return "danger" if self.kind in _GRAVE else "warning" if self.kind == "not_diagnostic" else "info"
 
     @property

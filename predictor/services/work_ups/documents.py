@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 
+from django.conf import settings
 from django.utils import timezone
 from django.utils.formats import date_format
 
@@ -49,6 +50,11 @@ class Document:
             "\n".join(self.small_print),
         ]
         return "\n\n".join(filter(None, paragraphs))
+
+
+def emergency_number() -> str:
+    """Returns words that can follow "call", whether or not the site has stated its number."""
+    return settings.EMERGENCY_NUMBER or "the emergency number"
 
 
 def day_words(when: date) -> str:

@@ -18,13 +18,13 @@ from predictor.models.work_up import Closed
 from predictor.services.assessment.result_wording import ResultWording
 from predictor.services.work_ups import results, work_ups
 from predictor.services.work_ups.conclusions import Conclusion
-from predictor.services.work_ups.documents import Document, Section, day_words
+from predictor.services.work_ups.documents import Document, Section, day_words, emergency_number
 from predictor.tables.problems import listed
 
 FINDINGS_ROOM = 1500  # characters; a model with hundreds of findings must not spill onto a second page
 SEEK_HELP = (
-    "The patient should call an ambulance for chest pain that comes at rest, lasts over 10 minutes, or comes "
-    "with sweating, breathlessness or faintness.",
+    "The patient should call {} for an ambulance if chest pain comes at rest, lasts over 10 minutes, or "
+    "comes with sweating, breathlessness or faintness.",
     "Please arrange same-day assessment if the symptoms come more often or with less effort, and refer "
     "again if they persist.",
 )
@@ -40,31 +40,31 @@ def letter(assessment: Prediction) -> Document:
     result, conclusion = ResultWording(assessment), Conclusion(assessment)
     standing = assessment.work_up.results.in_force()[::-1]
     written_at, author = _last_entry(assessment, standing)
-    help_lines = SEEK_HELP if result.version.coronary else ["Please refer again if the patient gets worse."]
+    help_lines = SEEK_HELP if result.advice else ["Please refer again if the patient gets worse."]
     sections = [
         Section(
             "Conclusion",
             list(_grounds(result, conclusion, standing)),
-            lead=f"{_headline(conclusion, standing)}.",
+            lead=f"{conclusion.headline}.",
             alert=conclusion.code == "emergency",
         ),
         Section("Plan", list(_plan(conclusion))),
         Section("Findings", _findings(result)),
         Section("How the estimate was reached", list(_method(result, conclusion, standing))),
-        Section("When to seek help", help_lines),
+        Section("When to seek help", [line.format(emergency_number()) for line in help_lines]),
     ]
     team = assessment.work_up.team
     return Document(
         "Letter to the general practitioner",
         heading=[
             f"Patient: {assessment.reference or 'no reference was recorded'}",
-            f"Written by {author.username}{f', {team.name},' if team else ''} on {day_words(written_at)}",
+            f"Written by {author.signature}{f', {team.name},' if team else ''} on {day_words(written_at)}",
         ],
         notices=[str(notice) for notice in work_ups.notices(assessment)],
         sections=[section for section in sections if section.lines or section.lead],
         small_print=[
             *([result.version.outcome.intended_use] if result.estimate_applies else []),
-            f"Assessed by {assessment.user.username} on {day_words(assessment.created_at)}, with HeartDSS, "
+            f"Assessed by {assessment.user.signature} on {day_words(assessment.created_at)}, with HeartDSS, "
             f"{result.version}. Assessment {assessment.pk}",
         ],
     )
@@ -79,16 +79,9 @@ def _last_entry(assessment: Prediction, standing: list[Result]) -> tuple[datetim
     return max([(assessment.created_at, assessment.user), *entries], key=lambda entry: entry[0])
 
 
-def _headline(conclusion: Conclusion, standing: list[Result]) -> str:
-    confirmed = standing and not conclusion.kind
-    return f"{results.in_words(standing[0])} (confirmed)" if confirmed else conclusion.headline
-
-
 def _grounds(result: ResultWording, conclusion: Conclusion, standing: list[Result]) -> Iterator[str]:
     if result.version.outcome.angiograms:
         yield from (f"{results.in_words(each)}. {results.day_in_words(each)}." for each in standing)
-    elif standing:
-        return
     if conclusion.estimate_stands:
         if conclusion.kind:
             yield f"The estimate stands. {result.headline}."
@@ -110,7 +103,7 @@ def _plan(conclusion: Conclusion) -> Iterator[str]:
         what = [] if plan.code == plans.OTHER and not due else [f"{PLANS[plan.code].label}{due}."]
         yield " ".join([*what, plan.note]).strip()
         if conclusion.code and not plans.follows(plan.code, conclusion.advised_codes):
-            yield f"{plan.user.username} chose this in place of the advice of HeartDSS. {advice}"
+            yield f"{plan.user.signature} chose this in place of the advice of HeartDSS. {advice}"
     elif conclusion.code or (conclusion.advice and not finished):
         yield advice
     # Once there is a plan, an alternative to the advice is no longer open.

@@ -10,7 +10,7 @@ from predictor.models import Result, User, WorkUp
 from predictor.services import audit
 from predictor.services.audit import Action
 from predictor.services.errors import Conflict, FieldError, Invalid
-from predictor.services.work_ups import amendments, plans, results, work_ups
+from predictor.services.work_ups import amendments, plans, record_links, results, work_ups
 from predictor.services.work_ups.amendments import EditConflict
 
 VOID_REASON = "Merged into work-up {}"
@@ -45,6 +45,10 @@ def merge(*, user: User, work_up: WorkUp, into: WorkUp, replace: bool = False) -
         replaced = [(old, results.in_words(new)) for new, old in moving if old]
         if (conflicts or replaced) and not replace:
             raise MergeConflict(conflicts, replaced)
+
+        if (link := record_links.link_of(duplicate)) and link.holds:  # what the chart showed is still true
+            kept.known_disease |= duplicate.known_disease
+            kept.set_acute_diagnosis(kept.acute_diagnosis or duplicate.acute_diagnosis)
 
         # Findings that were entered after the outcome was known are added after it here too.
         hindsight = (

@@ -13,7 +13,7 @@ from predictor.models import Prediction, WorkUp
 from predictor.models.work_up import Closed, Unsettled
 from predictor.services.assessment.result_wording import recorded_values
 from predictor.services.work_ups.conclusions import Conclusion
-from predictor.services.work_ups.documents import Document, Section, day_words
+from predictor.services.work_ups.documents import Document, Section, day_words, emergency_number
 
 TITLE = "Your results"
 ARTERIES = "Arteries are the tubes that take blood to your heart muscle. A narrow one can cause chest pain."
@@ -48,16 +48,11 @@ _CLOSINGS = {
     Closed.DID_NOT_ATTEND: "You missed your visit. Please call us or your own doctor to book a new one.",
     Closed.COMPLETED: "These tests are finished. Ask your own doctor about what comes next.",
 }
-AMBULANCE = Section(
-    "When to call an ambulance",
-    lead="Call an ambulance at once if you have any of these. Do not drive yourself.",
-    lines=[
-        "Chest pain that starts while you rest, or lasts more than 10 minutes.",
-        "Chest pain that spreads to your arm, jaw, neck or back.",
-        "Chest pain with sweating, feeling sick or feeling faint.",
-        "Sudden or severe trouble breathing.",
-    ],
-    alert=True,
+_WARNING_SIGNS = (
+    "Chest pain that starts while you rest, or lasts more than 10 minutes.",
+    "Chest pain that spreads to your arm, jaw, neck or back.",
+    "Chest pain with sweating, feeling sick or feeling faint.",
+    "Sudden or severe trouble breathing.",
 )
 RECORD_NOT_READ = (
     "We could not read all of your medical record. Tell us if you have had a heart attack, a stent or a "
@@ -69,19 +64,19 @@ def sheet(work_up: WorkUp) -> Document:
     latest, conclusion = work_up.latest, Conclusion.of(work_up)
     if work_up.is_void or work_up.unsettled == Unsettled.REFERENCES:
         notice = "Do not use this sheet. These results may be wrong, or may belong to someone else."
-        return Document(TITLE, [], [notice], [AMBULANCE], [])
+        return Document(TITLE, [], [notice], [_ambulance()], [])
     standing = work_up.results.in_force()
     # Earlier rules could reassure despite a positive test, and the patient cannot weigh a caution about that.
     outdated = latest.advice and conclusion.estimate_stands and not latest.advice_code
-    has_chance = conclusion.estimate_stands and not outdated and not any(each.outcome for each in standing)
-    if not latest.version.coronary:
+    has_chance = conclusion.estimate_stands and not outdated
+    if not latest.advice:
         lead = f"We checked for: {latest.version.outcome.name}."
         found = Section("What we found", [f"The result is: {each.outcome}." for each in standing], lead)
     elif outdated:
         found = Section("What we found", [ARTERIES], "A doctor needs to look at your results again.")
     else:
         found = _found(conclusion)
-    dated = max([latest.created_at, *(each.recorded_at for each in standing)])
+    dated = max(filter(None, [latest.created_at, work_up.acute_since, *(it.recorded_at for it in standing)]))
     return Document(
         TITLE,
         heading=[*([f"For: {work_up.reference}"] if work_up.reference else []), f"Date: {day_words(dated)}"],
@@ -93,10 +88,15 @@ def sheet(work_up: WorkUp) -> Document:
             found,
             *([_chance(latest)] if has_chance and _needs_no_caution(latest) else []),
             Section("What happens next", list(_next(conclusion))),
-            AMBULANCE,
+            _ambulance(),
         ],
         small_print=["If anything here is not clear, please ask us. Take this sheet to your next visit."],
     )
+
+
+def _ambulance() -> Section:
+    call = f"Call {emergency_number()} for an ambulance at once if you have any of these."
+    return Section("When to call an ambulance", _WARNING_SIGNS, f"{call} Do not drive yourself.", alert=True)
 
 
 def _found(conclusion: Conclusion) -> Section:
@@ -131,13 +131,13 @@ def _needs_no_caution(assessment: Prediction) -> bool:
 
 def _chance(assessment: Prediction) -> Section:
     count = in_100(assessment.chance)
-    what = assessment.version.outcome.noun_for_patients(assessment.chance_of)
+    outcome = assessment.version.outcome
+    what = outcome.noun_for_patients(assessment.chance_of)
     lines = [
         f"The other {100 - count} {'does' if count == 99 else 'do'} not. The dark dots show those who do.",
         "A computer worked this out from your results. It is a guide, not a sure answer.",
+        *outcome.caveats_for_patients,
     ]
-    if assessment.version.coronary:
-        lines.append("It is not your chance of having a heart attack.")
     have = "has" if count == 1 else "have"
     lead = f"Think of 100 people with results like yours. About {count} {have} {what}."
     return Section("Your chance", lines, lead, picture=count)
@@ -165,5 +165,5 @@ def _next(conclusion: Conclusion) -> Iterator[str]:
         yield _CLOSINGS[Closed(work_up.closed)]
     elif conclusion.urgency == "soon" and not (plan and plan.due):
         yield "This should not wait long. Call us if you have not heard from us in a week."
-    if conclusion.assessment.version.coronary and conclusion.code != "emergency":
+    if conclusion.advice and conclusion.code != "emergency":
         yield "See a doctor the same day if you get pain more often, or with less effort."

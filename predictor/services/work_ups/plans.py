@@ -14,11 +14,6 @@ from predictor.services.work_ups import progress, work_ups
 from predictor.services.work_ups.conclusions import Conclusion
 
 
-def codes_for(work_up: WorkUp) -> list[str]:
-    """Returns the plans that can be recorded. All but `other` are about coronary disease."""
-    return list(plans.PLANS) if work_up.version.coronary else [plans.OTHER]
-
-
 @transaction.atomic
 def record(
     *, user: User, work_up: WorkUp, code: str, due: date | None, note: str, revision: int | None = None
@@ -27,7 +22,7 @@ def record(
     work_up = work_ups.locked(user=user, key=work_up.pk)
     work_ups.require_one_patient(work_up)
     note = " ".join(note.split())
-    if code not in codes_for(work_up):
+    if code not in work_up.version.outcome.plans:
         raise Invalid("This model's outcome is not coronary disease, so the code is `other`.", field="code")
     if code == plans.OTHER and not note:
         raise Invalid("Say what the plan is.", field="note")

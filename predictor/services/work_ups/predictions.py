@@ -17,12 +17,17 @@ from predictor.models.version import VersionIdentity
 from predictor.models.work_up import Closed, Unsettled, WorkUpStatus
 from predictor.services import audit
 from predictor.services.assessment import stored_answers
-from predictor.services.assessment.answer_types import Answer, Diagnosis, Probability
+from predictor.services.assessment.answer_types import Answer, Diagnosis, Probability, ResultWarning
 from predictor.services.audit import Action
 from predictor.services.errors import NotFound
 from predictor.services.versions.serving import LoadedVersion
 from predictor.services.work_ups import work_ups
 from predictor.services.work_ups.conclusions import Conclusion, ConclusionSummary
+
+PROVEN_DISEASE = (
+    "An angiogram proved obstructive disease under this reference, in work-up {}. If this is the same "
+    "patient, the estimate does not apply: amend `presentation` to `known_disease`."
+)
 
 
 class ResultSummary(TypedDict):
@@ -52,9 +57,10 @@ class WorkUpSummary(TypedDict):
     void_reason: str | None
     unsettled: Annotated[str | None, {"choices": Unsettled.values}, "An upgrade's doubt, to be settled."]
     known_disease: Annotated[bool, "Its chart shows coronary disease, so do not use it."]
+    acute_diagnosis: Annotated[bool, "Its chart shows an acute coronary diagnosis, so show `conclusion`."]
     record_gaps: Annotated[list[str], "What the last launch could not read of the chart."]
     needs_reassessment: Annotated[bool, "Newer rules would give a graver answer."]
-    conclusion: Annotated[ConclusionSummary, "The angiogram's, or else the latest assessment's."]
+    conclusion: Annotated[ConclusionSummary, "The angiogram's or outcome's, or else the latest assessment's."]
     results: Annotated[list[ResultSummary], "Oldest first, with those since replaced or removed."]
     plan: PlanSummary | None
     closed: Annotated[str | None, {"choices": Closed.values}]
@@ -173,6 +179,7 @@ def summary(assessment: Prediction) -> AssessmentSummary:
             "void_reason": work_up.void_reason or None,
             "unsettled": work_up.unsettled or None,
             "known_disease": work_up.known_disease,
+            "acute_diagnosis": bool(work_up.acute_diagnosis),
             "record_gaps": work_up.record_gaps,
             "needs_reassessment": work_up.needs_reassessment,
             "conclusion": Conclusion.of(work_up).summary,
@@ -221,3 +228,17 @@ def _plan_summary(work_up: WorkUp) -> PlanSummary | None:
 def document(assessment: Prediction) -> Assessment:
     """Returns the whole answer, as REST gives it."""
     return {**summary(assessment), **stored_answers.read(assessment)}
+
+
+def first_document(*, user: User, assessment: Prediction) -> Assessment:
+    """Returns a new patient's answer, with a warning if another work-up of the reference proved disease.
+
+    The warning is not stored, because the assessment's other readers may have no right to that work-up.
+    """
+    answer = document(assessment)
+    matters = answer["decision"] and answer["decision"]["presentation"] in work_ups.ASSUMING_NO_DISEASE
+    if matters and (proven := work_ups.proven_in_another(user=user, work_up=assessment.work_up)):
+        audit.viewed(user, [proven.pk])
+        warning: ResultWarning = {"code": "proven_disease", "message": PROVEN_DISEASE.format(proven.pk)}
+        answer["warnings"] = [warning, *answer["warnings"]]
+    return answer

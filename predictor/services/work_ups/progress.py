@@ -39,7 +39,8 @@ def update(work_up: WorkUp) -> None:
         concluded.update({"advice": _NO_ADVICE, "prompts": [], "alternative": None, "rules": None})
     if work_up.status == WorkUpStatus.CONFIRMED or work_up.closed:
         work_up.needs_reassessment = False
-    if concluded or not work_up.needs_reassessment:  # otherwise it keeps the urgency that it was marked with
+    # One that needs reassessment keeps the urgency that it was marked with, until there is more to go on.
+    if concluded or work_up.acute_diagnosis or not work_up.needs_reassessment:
         work_up.urgency = _urgency(work_up, news=news)
     made = list(Plan.objects.filter(work_up=work_up.pk))
     work_up.plan = made[-1] if made else None
@@ -79,10 +80,10 @@ def _conclude(work_up: WorkUp, results: Sequence[Result]) -> StoredConclusion:
 
 
 def _emergency_stands(work_up: WorkUp, results: Sequence[Result]) -> bool:
-    """Says whether a finding calls for an emergency, with no closing or invasive angiogram after it."""
-    if not _red_flags(work_up.latest):
+    """Says whether the findings or chart show an emergency, with no closing or invasive angiogram since."""
+    entered = _last_red_flag_at(work_up) if _red_flags(work_up.latest) else None
+    if not (since := max(filter(None, [entered, work_up.acute_since]), default=None)):
         return False
-    since = _last_red_flag_at(work_up)
     answered = any(
         each.method == Method.INVASIVE and each.recorded_at >= since and each.day >= timezone.localdate(since)
         for each in results

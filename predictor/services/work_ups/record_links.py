@@ -26,6 +26,7 @@ class ChartReading:
     system: RecordSystem
     patient_id: str
     known_disease: bool
+    acute_diagnosis: str  # with its date; empty if there is none
     gaps: list[str]  # what could not be read in full, such as "diagnoses"
 
 
@@ -92,11 +93,14 @@ def adopt(work_up: WorkUp, *, user: User, reading: ChartReading) -> None:
 
 @transaction.atomic
 def note_reading(work_up: WorkUp, *, user: User, reading: ChartReading) -> None:
-    """Stores what a reading of the chart showed. Only one with no gap can clear the known-disease flag."""
+    """Stores what a reading of the chart showed. Only one with no gap can clear what an earlier found."""
     work_up = work_ups.locked(user=user, key=work_up.pk, even_if_void=True)
     known_disease = reading.known_disease or (work_up.known_disease and bool(reading.gaps))
-    if (work_up.known_disease, work_up.record_gaps) != (known_disease, reading.gaps):
+    acute = reading.acute_diagnosis or (work_up.acute_diagnosis if reading.gaps else "")
+    noted = work_up.known_disease, work_up.acute_diagnosis, work_up.record_gaps
+    if noted != (known_disease, acute, reading.gaps):
         work_up.known_disease, work_up.record_gaps = known_disease, reading.gaps
+        work_up.set_acute_diagnosis(acute)
         work_ups.save(work_up)
 
 

@@ -17,8 +17,12 @@ from predictor.services.audit import Action
 from predictor.services.errors import Conflict, Invalid, NotFound
 from predictor.services.work_ups import progress
 from predictor.services.work_ups.conclusions import Conclusion
+from predictor.services.work_ups.documents import day_words
 
+ACUTE_DIAGNOSIS = "On {}, the patient's record showed recent unstable angina or an acute infarct."
 KNOWN_DISEASE = "The patient's record shows it, and the estimate is not for such patients."
+# Disease that another work-up proved would change the answer for these presentations, and for no other.
+ASSUMING_NO_DISEASE = ("stable", "no_symptoms")
 NEEDS_REASSESSMENT = (
     "Today's rules give a graver or more urgent answer for these findings. Assess them again."
 )
@@ -89,9 +93,25 @@ def open_among(candidates: Iterable[WorkUp], model: DiagnosticModel) -> WorkUp |
 def proven_among(candidates: Iterable[WorkUp]) -> WorkUp | None:
     """Returns the first of these work-ups in which an angiogram showed obstructive coronary disease."""
     confirmed = (
-        each for each in candidates if each.status == WorkUpStatus.CONFIRMED and each.version.coronary
+        each for each in candidates if each.status == WorkUpStatus.CONFIRMED and each.angiogram_conclusion
     )
     return next((each for each in confirmed if each.confirmed.outcome == "present"), None)
+
+
+def proven_in_another(*, user: User, work_up: WorkUp) -> WorkUp | None:
+    """Finds another visible work-up with this reference in which an angiogram showed obstructive disease."""
+    if not work_up.search_key:
+        return None
+    # This is `proven_among` as one look-up in `confirmed_references`. As in `teams_of`, the ORM is too slow.
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT w.id FROM predictor_workup w JOIN predictor_confirmedoutcome c ON c.work_up_id = w.id "
+            "WHERE w.status = 'confirmed' AND w.search_key = %s "
+            "AND w.angiogram_conclusion IS NOT NULL AND c.outcome = 'present'",
+            [work_up.search_key],
+        )
+        proven = [key for (key,) in cursor.fetchall()]
+    return visible_to(user).filter(pk__in=proven).exclude(pk=work_up.pk).first() if proven else None
 
 
 def locked(*, user: User, key: UUID, even_if_void: bool = False) -> WorkUp:
@@ -199,6 +219,8 @@ def notices(assessment: Prediction) -> list[Notice]:
         )
     if work_up.needs_reassessment:
         found.append(Notice("Needs reassessment", NEEDS_REASSESSMENT))
+    if work_up.acute_since:
+        found.append(Notice("Acute diagnosis", ACUTE_DIAGNOSIS.format(day_words(work_up.acute_since))))
     if work_up.known_disease:
         found.append(Notice("Known coronary disease", KNOWN_DISEASE))
     if work_up.record_gaps:

@@ -24,7 +24,7 @@ NAMED = re.compile("|".join(rf"(?<!\S)(?:{pattern})(?![\w-])" for pattern in PAG
 USER = r"(?P<user>\S+)"
 NAMES = {
     Action.USER_ADDED: rf"{USER} as .*",
-    Action.ROLE_CHANGED: rf"{USER} to .*",
+    **dict.fromkeys([Action.ROLE_CHANGED, Action.NAME_CHANGED], rf"{USER} to .*"),
     Action.MEMBER_ADDED: rf"{USER} in (?P<team>.*)",
     Action.MEMBER_REMOVED: rf"{USER} from (?P<team>.*)",
     **dict.fromkeys([Action.TEAM_ADDED, Action.TEAM_REMOVED], r"(?P<team>.*)"),

@@ -63,6 +63,7 @@ urlpatterns = [
     _page("reset_password", "users/<int:pk>/password/", users.reset_password),
     _page("issue_token", "users/<int:pk>/tokens/", users.issue_token),
     _page("revoke_token", "users/<int:pk>/tokens/<slug:prefix>/revoke/", users.revoke_token),
+    _page("change_name", "users/<int:pk>/name/", users.change_name),
     _page("change_role", "users/<int:pk>/role/", users.change_role),
     _page("lift_lockout", "users/<int:pk>/lockout/", users.lift_lockout),
     _page("unlink", "users/<int:pk>/identities/<int:identity>/unlink/", users.unlink),

@@ -15,7 +15,7 @@ from django.views.decorators.http import require_POST, require_safe
 from predictor.models import Identity, Team, Token, User
 from predictor.services.accounts import accounts, identities, lockouts
 from predictor.web.access import SignedIn
-from predictor.web.accounts import NewPasswordForm
+from predictor.web.accounts import NewPasswordForm, full_name_page
 from predictor.web.forms import DayField, Form, UsernameField, form_page, hinted, posted
 from predictor.web.idempotency import idempotent
 from predictor.web.pagination import paginate
@@ -122,6 +122,11 @@ def detail(request: SignedIn, pk: int) -> HttpResponse:
         "may_use_password": accounts.may_use_password(account),
     }
     return render(request, "admin/user.html", context)
+
+
+@form_page
+def change_name(request: SignedIn, pk: int) -> HttpResponse:
+    return full_name_page(request, get_object_or_404(User, pk=pk), back=reverse("admin:user", args=[pk]))
 
 
 @form_page

@@ -101,8 +101,8 @@ def _proven_disease(
     request: SignedIn, start: NewPatient, form: PatientForm, earlier: Sequence[WorkUp]
 ) -> ProvenDiseaseForm | None:
     """Asks about disease that an earlier work-up proved, unless the answer would change nothing."""
-    settled = start.known_disease or form.findings.get("presentation") in ("known_disease", "unstable")
-    found = start.model.version.coronary and not settled and work_ups.proven_among(earlier)
+    matters = not start.known_disease and form.findings.get("presentation") in work_ups.ASSUMING_NO_DISEASE
+    found = matters and work_ups.proven_among(earlier)
     return ProvenDiseaseForm(request.POST, found) if found else None
 
 

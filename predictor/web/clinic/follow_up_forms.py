@@ -12,7 +12,7 @@ from predictor.models import Result, WorkUp
 from predictor.models.plan import LONGEST_NOTE
 from predictor.models.result import Method
 from predictor.models.work_up import CLOSING_REASONS
-from predictor.services.work_ups import plans, results
+from predictor.services.work_ups import results
 from predictor.services.work_ups.conclusions import Conclusion
 from predictor.web.clinic.work_up_forms import radios
 from predictor.web.forms import DayField, Form, hinted
@@ -110,7 +110,7 @@ class PlanForm(DecisionForm):
         offered = {*USUAL_PLANS, *advised}
         choices = {
             code: hinted(PLANS[code].label, "The advice" if code in advised else "")
-            for code in plans.codes_for(work_up)
+            for code in work_up.version.outcome.plans
             if code in offered
         }
         self.fields["code"] = radios("What did you decide?", choices, "Choose a plan.", inline=False)

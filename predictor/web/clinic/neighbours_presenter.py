@@ -89,7 +89,7 @@ class NeighboursPresenter:
             return (
                 "This version gives them equal weight, and takes a missing finding to have its usual value."
             )
-        if not version.coronary or version.obsolete:
+        if not version.monotone:
             return (
                 "The estimate is their weighted vote, corrected by how such votes turned out on past cases."
             )

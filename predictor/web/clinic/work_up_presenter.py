@@ -94,9 +94,7 @@ class WorkUpPresenter:
         self.row = assessment.work_up
         self.notices = work_ups.notices(assessment)
         self.conclusion = Conclusion(assessment)
-        in_force = self.row.results.in_force()
-        self.outcome = "; ".join(map(results.in_words, in_force))
-        self.results = in_force[::-1]  # the one that decides the outcome comes first
+        self.results = self.row.results.in_force()[::-1]  # the one that decides the outcome comes first
 
     @cached_property
     def history(self) -> list[HistoryEntry]:

@@ -19,10 +19,8 @@ class WorklistRow:
     def detail(self) -> str:
         """Gives the calcium score and abnormal tests if coronary, and otherwise what was estimated."""
         latest = self.work_up.latest
-        if not latest.version.coronary:
-            confirmed = getattr(self.work_up, "confirmed", None)
-            name = latest.version.outcome.name
-            return f"{name}, confirmed as “{confirmed.outcome}”" if confirmed else name
+        if not latest.advice:
+            return latest.version.outcome.name
         abnormal = latest.answer["decision"]["abnormal"] if latest.answer["decision"] else []
         tests = [SIGNS[code].words for code in abnormal if code != "calcium_score"]
         if isinstance(score := latest.findings.get("calcium_score"), int | float):

@@ -230,7 +230,7 @@ class FactsPresenter:
                 "It was fitted to patients with an outcome alone. If others were sent home untested, its "
                 "estimates may be too high for patients like them."
             )
-        if unused := [name for name in ("age", "sex") if version.coronary and name not in version.features]:
+        if unused := [name for name in version.outcome.expected_findings if name not in version.features]:
             yield f"It does not use {' or '.join(unused)}."
         if rare := [quoted(version.outcome.words(name)) for name, n in version.counts if n < FEWEST_TO_TELL]:
             yield f"It has fewer than {FEWEST_TO_TELL} cases of {listed(rare)}, so it knows little of them."

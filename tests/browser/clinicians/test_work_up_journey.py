@@ -6,6 +6,7 @@ from pypdf import PdfReader
 
 from predictor.clinical import references
 from predictor.clinical.known import KNOWN
+from predictor.models.user import LONGEST_FULL_NAME
 from tests.browser.clinic import STABLE, enter, follow, press, record_ct, shows, sign_in
 from tests.drills import query
 from tests.site import PASSWORD
@@ -136,6 +137,8 @@ def test_the_fullest_letter_and_sheet_each_take_one_page(site, new_page):
     api.put(f"{address}outcome/", json={"confirmed_by": "ct", "cad_rads": "n"}).raise_for_status()
     plan = {"code": "ct_angiography", "due": "2099-09-30", "note": "Warm " * 60}
     api.put(f"{address}plan/", json=plan).raise_for_status()
-    for link in ("Letter", "Patient's sheet"):
+    name = "Dr Wolfeschlegelsteinhausen-Bergerdorff".ljust(LONGEST_FULL_NAME, "m")
+    query(site, "UPDATE predictor_user SET full_name = %s WHERE username = %s", name, made["user"])
+    for link, words in (("Letter", name), ("Patient's sheet", "Call the emergency number")):
         doctor.goto(f"/assessments/{made['id']}/")
-        printed(doctor, link)
+        assert words in printed(doctor, link)

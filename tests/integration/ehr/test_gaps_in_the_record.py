@@ -67,3 +67,9 @@ def test_disease_that_is_found_after_saving_puts_the_records_copy_out_of_date(cl
     assert "out of date" not in save(client, made)
     (updated,) = ehr.written.values()
     assert "nown coronary disease" in str(updated)
+
+
+def test_a_relaunch_names_a_gap_once(client, ehr):
+    assess(client, ehr)
+    ehr.suppressed = {"Condition"}
+    assert Page(launch(client, ehr)).text.lower().count("diagnoses") == 1

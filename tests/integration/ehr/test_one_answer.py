@@ -5,14 +5,13 @@ from base64 import b64decode
 import pytest
 
 from predictor.clinical.next_step import NEXT_STEPS
-from predictor.ehr.smart.prefill import UNSTABLE
 from predictor.services.work_ups import plans, results
 from tests import node_tools
 from tests.integration.ehr.launching import assess, assessment_on, filled_in, launch, save, submit
 from tests.integration.ehr.test_cds_hooks import cards_for, view
 from tests.integration.ehr.test_saving_to_the_record import over_rest
 from tests.integration.pages.reading import Page
-from tests.record_system import INFARCT, UNSTABLE_ANGINA, bundle, condition, outcome
+from tests.record_system import INFARCT, bundle, condition, outcome
 
 
 def record_ct(made, grade):
@@ -59,12 +58,6 @@ def test_they_agree(client, ehr, presentation, later, advice, indicator, has_num
     if advice in ("emergency", "no_symptoms", "known_disease"):
         assert "in 100" not in f"{page} {card} {letter} {resource}"
     assert node_tools.fhir_errors([resource]) == [{"medplum": [], "fhir": []}]
-
-
-def test_a_card_warns_of_unstable_angina_that_entered_the_record_later(client, ehr):
-    assess(client, ehr)
-    (card,) = cards_for(ehr, view(ehr, Condition=bundle([condition("p1", UNSTABLE_ANGINA)])))
-    assert (card["indicator"], card["detail"].startswith(UNSTABLE)) == ("warning", True)
 
 
 @pytest.mark.parametrize(("grade", "presentation"), [("4a", "known_disease"), ("0", None)])

@@ -105,7 +105,7 @@ def test_unstable_angina_outranks_known_disease_and_is_shown_at_a_later_launch_t
     form = launch(client, ehr)
     assert filled_in(form)["presentation"] == "unstable"
     assert assessment_on(submit(client, form)).advice_code == "emergency"
-    assert "recent unstable angina" in Page(launch(client, ehr, "p2")).text
+    assert "Acute diagnosis" in Page(launch(client, ehr, "p2")).text
 
 
 def test_a_stable_presentation_is_never_assumed(client, ehr):
@@ -272,3 +272,7 @@ def test_only_the_allowed_origin_may_frame_and_never_an_admin_page(new_ehr, admi
     assert framers(admin_client.get("/admin/users/")) == denied
     framed.system.delete()
     assert framers(admin_client.get("/")) == denied
+
+
+def test_the_letter_is_signed_with_the_name_that_the_launch_gave(client, ehr):
+    assert "Written by Dr Rao, Clinic," in letters.letter(assess(client, ehr)).text

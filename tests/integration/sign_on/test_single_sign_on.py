@@ -325,3 +325,15 @@ def test_roles_may_be_a_list_of_objects(provider, admin, claim):
     configure(admin, provider, groups_claim=claim)
     provider.knows("7", nhsid_nrbac_roles=[{"role_code": "R8000"}, "junk", {"role_code": "it"}])
     assert user_of(sign_in(provider)).is_admin
+
+
+def test_each_sign_in_takes_the_full_name_that_the_provider_gives(provider):
+    for claim, kept in [
+        (None, ""),
+        (" Dr Zoë\n\0Adler ", "Dr Zoë Adler"),
+        (None, "Dr Zoë Adler"),
+        (["Zoë"], "Dr Zoë Adler"),
+        ("Z" * 500, "Z" * 100),
+    ]:
+        provider.knows("7", preferred_username="zoe", groups=["cardiology"], name=claim)
+        assert user_of(sign_in(provider)).full_name == kept

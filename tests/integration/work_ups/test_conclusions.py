@@ -3,6 +3,8 @@
 from datetime import timedelta
 
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from predictor.clinical import angiograms
@@ -14,6 +16,7 @@ from tests.integration.work_ups.steps import (
     FINDINGS,
     TYPED,
     amend,
+    audited,
     close,
     confirm,
     ct,
@@ -42,7 +45,7 @@ def everything_shown(api, client, assessment):
 
 def flag_on_chart(api, assessment):
     work_up = WorkUp.objects.get(pk=assessment["work_up"]["id"])
-    record_links.note_reading(work_up, user=api.user, reading=ChartReading(None, "1", True, []))
+    record_links.note_reading(work_up, user=api.user, reading=ChartReading(None, "1", True, "", []))
 
 
 def test_disease_on_ct_replaces_a_low_estimate_everywhere_until_it_is_removed(api, signed_in):
@@ -163,6 +166,40 @@ def test_disease_that_the_clinician_may_not_see_is_not_put_to_them(colleague_api
     ct(colleague_api, colleague_api.assess(FINDINGS, reference="MRN-1"), "4a")
     send(signed_in, TYPED | {"reference": "MRN-1"}, "/")
     assert WorkUp.objects.count() == 2
+
+
+def warned(answer):
+    return [each["message"] for each in answer["warnings"] if each["code"] == "proven_disease"]
+
+
+def test_a_program_is_warned_of_proven_disease_if_its_user_may_see_that(api, admin_api, colleague_api):
+    ct(api, first := api.assess(FINDINGS, reference="MRN-1"), "4a")
+    assert not warned(colleague_api.assess(FINDINGS, reference="MRN-1"))
+    body, key = {"findings": FINDINGS, "reference": "mrn-1"}, {"Idempotency-Key": "1"}
+    made, repeated = (admin_api.call("post", "predictions/", body, expect=201, headers=key) for _ in "12")
+    assert first["id"] in warned(made)[0]
+    assert repeated == made
+    assert [actor for actor, seen in audited("viewed") if seen == first["id"]] == ["admin"]
+    # The new work-up's other readers may have no right to the earlier one.
+    assert not warned(read(admin_api, made))
+    assert warned(api.assess(FINDINGS, reference="MRN-1"))
+    assert not warned(api.assess(FINDINGS | {"presentation": "known_disease"}, reference="MRN-1"))
+    api.call("post", f"predictions/{first['id']}/void/", {"reason": "Another patient"})
+    assert not warned(api.assess(FINDINGS, reference="MRN-1"))
+
+
+def test_looking_for_proven_disease_takes_one_indexed_query_and_only_with_a_reference(api):
+    ct(api, api.assess(FINDINGS, reference="MRN-1"), "0")
+    with CaptureQueriesContext(connection) as queries:
+        api.assess(FINDINGS)
+        without = len(queries)
+    with CaptureQueriesContext(connection) as queries:
+        assert not warned(api.assess(FINDINGS, reference="MRN-1"))
+    assert len(queries) == without + 1
+    if connection.vendor == "sqlite":  # PostgreSQL prefers to scan so small a table
+        (search,) = (each["sql"] for each in queries if "predictor_confirmedoutcome" in each["sql"])
+        steps = str(connection.cursor().execute(f"EXPLAIN QUERY PLAN {search}").fetchall())
+        assert ("confirmed_references" in steps, "SCAN" in steps) == (True, False)
 
 
 @pytest.mark.parametrize(

@@ -9,8 +9,8 @@ from predictor.clinical.diagnosis import in_100
 from predictor.clinical.plans import PLANS
 from predictor.models import Prediction
 from tests import made_up
-from tests.integration.pages.reading import Page
-from tests.integration.work_ups.steps import FINDINGS, amend, close, confirm, ct, plan
+from tests.integration.pages.reading import Page, client_of
+from tests.integration.work_ups.steps import FINDINGS, amend, audited, close, confirm, ct, plan, read
 
 LOW_RISK = {"presentation": "stable", "age": 42, "sex": "female", "chest_pain": "non_anginal"}
 PATIENTS = [
@@ -99,6 +99,38 @@ def test_another_outcome_is_given_as_the_chance_of_the_event_until_it_is_confirm
     letter, sheet = documents(api, made)
     assert "most likely" not in letter
     assert "●" not in sheet
+    headline = "Ten-year risk: present (confirmed)"
+    assert read(api, made)["work_up"]["conclusion"] == {"headline": headline, "advice": None}
+    assert f"CONCLUSION\n{headline}." in letter
+    assert f'<h1 id="headline">{headline}</h1>' in signed_in.get(f"/assessments/{made['id']}/").text
+    worklist = Page(signed_in.get("/assessments/")).text.replace("\xa0", " ")
+    assert ("Confirmed: present" in worklist, "in 100" in worklist) == (True, False)
+    assert "prediction" not in api.get(f"/api/v1/predictions/{made['id']}/fhir/").json()
+    api.call("delete", f"predictions/{made['id']}/outcome/", expect=204)
+    assert read(api, made)["work_up"]["conclusion"]["headline"] == made["headline"]
+
+
+def test_the_letter_is_signed_with_a_full_name_that_its_user_or_an_admin_gave(api, signed_in, admin):
+    made = api.assess(FINDINGS)
+    plan(api, made, "no_test")
+    signed_in.post("/name/", {"full_name": "Dr Ada  Okafor"})
+    letter = documents(api, made)[0]
+    for words in ("Written by Dr Ada Okafor on", "Assessed by Dr Ada Okafor on", "Dr Ada Okafor chose this"):
+        assert words in letter
+    assert "at most 100" in Page(signed_in.post("/name/", {"full_name": "A" * 101})).text
+    client_of(admin).post(f"/admin/users/{api.user.pk}/name/", {"full_name": ""})
+    assert "Written by clinician on" in documents(api, made)[0]
+    assert audited("name_changed") == [
+        ("admin", "clinician to no name"),
+        ("clinician", "clinician to “Dr Ada Okafor”"),
+    ]
+
+
+@pytest.mark.parametrize(("number", "words"), [("", "the emergency number"), ("999", "999")])
+def test_both_documents_name_the_sites_emergency_number(api, settings, number, words):
+    settings.EMERGENCY_NUMBER = number
+    for document in documents(api, api.assess(FINDINGS)):
+        assert f"call {words} for an ambulance" in document.lower()
 
 
 def test_a_note_stays_text_on_the_letters_page(api, signed_in):
