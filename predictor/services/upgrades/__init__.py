@@ -14,5 +14,6 @@ Release 0.1.0 left:
 Release 0.2.0 left:
 
 - coronary versions without the chain (`Version.start` is empty): see `successors`;
-- assessments with advice in words only, and no stored decision: see `reassessment`.
+- assessments with advice in words only, and no stored decision: see `reassessment`;
+- the columns of withdrawn datasets, by name, in assessments: see `earlier_withdrawals`.
 """

@@ -14,7 +14,7 @@ from predictor.clinical.chain import CLINIC_PREVALENCE, ChainSettings, Recalibra
 from predictor.models import DiagnosticModel, Version
 from predictor.services.errors import Invalid, Refused, Unavailable
 from predictor.services.lifecycle import activation, recalibration, training
-from predictor.services.upgrades import reassessment
+from predictor.services.upgrades import earlier_withdrawals, reassessment
 from predictor.services.versions import versions
 from predictor.services.versions.versions import NewVersion
 
@@ -27,14 +27,16 @@ def make_all(say: Callable[[str], object]) -> None:
     Call it outside a transaction. If it is cut short, the next call does what is left.
     """
     for model in list(DiagnosticModel.objects.filter(awaits_upgrade=True)):
+        earlier_withdrawals.remove_columns(model)
         old = model.live_version
         if old and old.obsolete:
             say(f"Retraining {old}, {FAULT}.")
             say(_retrain(old))
-        elif old and old.calibrated and not old.chained:
+        elif old and old.takes_chain and not old.chained:
             say(f"Making a successor to {old} that counts every test.")
             say(_add_chain(old))
-        if marked := reassessment.mark(DiagnosticModel.objects.get(pk=model.pk)):
+        has_rules = model.versions.filter(coronary=True).exists()
+        if has_rules and (marked := reassessment.mark(DiagnosticModel.objects.get(pk=model.pk))):
             say(f"Work-ups of {model} that the worklist now marks for reassessment: {marked:,}.")
         DiagnosticModel.objects.filter(pk=model.pk).update(awaits_upgrade=False)
 

@@ -1,6 +1,7 @@
 """An admin, or the retention period, erases a work-up, and only what the page names stays."""
 
 import zipfile
+from importlib import import_module
 
 import pytest
 from django.apps import apps
@@ -10,8 +11,9 @@ from django.utils import timezone
 from predictor.ehr.models import LaunchedChart
 from predictor.ehr.smart import patient_charts
 from predictor.models import AuditEvent, Dataset, Prediction, RecordSystem, WorkUp
+from predictor.operations import installation
 from predictor.services import audit
-from predictor.services.lifecycle import retention
+from predictor.services.lifecycle import retention, withdrawn_columns
 from predictor.services.work_ups import outdated_cases
 from tests import made_up
 from tests.drills import sign_in
@@ -176,15 +178,26 @@ def test_the_retention_period_erases_only_what_nobody_has_changed(api, admin, se
     assert AuditEvent.objects.filter(action="erased", actor="", subject=untouched["id"]).exists()
 
 
-def test_a_withdrawn_datasets_own_column_leaves_old_results(api, admin):
+@pytest.mark.parametrize("before_the_upgrade", [False, True])
+def test_a_withdrawn_datasets_own_column_leaves_old_results(api, admin, monkeypatch, before_the_upgrade):
     table = made_up.hospital(80).assign(Wombat=["Numbat", "Bilby", "Bilby", "Numbat"] * 20)
     dataset = api.add_dataset(table)
     api.go_live(dataset, search="none", folds=2)
     made = [api.assess(FINDINGS | more) for more in ({}, {"wombat": "numbat"})]
     WorkUp.objects.update(gathered_findings={"wombat": "bilby"})
     api.call("post", "models/coronary/versions/1/activate/", {"reason": "Back"})
-    api.call("delete", f"datasets/{dataset['id']}/", expect=204)
+    made.append(api.assess(FINDINGS | {"wombat": "bilby", "cholesterol": 200}))
+    assert ("“Wombat”" in str(made[-1]["warnings"]), len(made[-1]["warnings"]) > 1) == (True, True)
+    with monkeypatch.context() as earlier_release:
+        if before_the_upgrade:
+            earlier_release.setattr(withdrawn_columns, "remove_from_assessments", lambda dataset: None)
+        api.call("delete", f"datasets/{dataset['id']}/", expect=204)
+    if before_the_upgrade:
+        assert "wombat" in str(rows_outside_the_audit_trail()).lower()
+        import_module("predictor.migrations.0034_names_and_acute_diagnoses").mark_withdrawals(apps, None)
+        installation.prepare()
     assert "wombat" not in str(rows_outside_the_audit_trail()).lower()
+    assert read(api, made[-1])["warnings"] == [it for it in made[-1]["warnings"] if "Wombat" not in str(it)]
     for each in made:
         assert read(api, each)["probability"] == each["probability"]
         assert client_of(admin).get(f"/assessments/{each['id']}/").status_code == 200
