@@ -53,7 +53,7 @@ class Prediction(models.Model):
     @property
     def step_code(self) -> str:
         """Returns the code of its next step, or of the one that the patient's chart now calls for instead."""
-        if self.work_up.acute_diagnosis:
+        if self.work_up.acute_since:
             return "emergency"
         if self.work_up.known_disease and next_step.estimate_applies(self.advice_code):
             return "known_disease"

@@ -70,8 +70,8 @@ class WorkUp(models.Model):
     # The parts of the chart, such as "diagnoses", that the last launch could not read.
     record_gaps = models.JSONField(default=list)
     known_disease = models.BooleanField(default=False)  # by the chart that it came from
-    # That chart's newest acute coronary diagnosis, with its date, and when a launch first read it.
-    acute_diagnosis = models.TextField(blank=True)
+    acute_diagnosis = models.TextField(blank=True)  # that chart's newest acute coronary one, with its date
+    # When a launch first read that diagnosis. None if the clinician saw it when choosing the presentation.
     acute_since = models.DateTimeField(null=True)
     created_at = models.DateTimeField()
     assessment_count = models.PositiveIntegerField(default=1)

@@ -70,7 +70,7 @@ class ChangePasswordForm(CurrentPasswordForm, NewPasswordForm):
 class FullNameForm(Form):
     full_name = forms.CharField(
         label="Full name (optional)",
-        help_text="Such as “Dr Ada Okafor”.",
+        help_text="With any title, as it should appear on a letter.",
         required=False,
         max_length=LONGEST_FULL_NAME,
     )

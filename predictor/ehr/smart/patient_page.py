@@ -61,7 +61,7 @@ def patient(request: SignedIn, key: str) -> HttpResponse:
         reference=chart.reference,
         team=system.team,
         known_disease=reading.known_disease,
-        on_start=partial(record_links.link, user=user, reading=reading),
+        on_start=partial(record_links.start, user=user, reading=reading),
         template="record_systems/assess.html",
     )
     return new_patient_page(

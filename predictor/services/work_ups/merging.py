@@ -48,7 +48,8 @@ def merge(*, user: User, work_up: WorkUp, into: WorkUp, replace: bool = False) -
 
         if (link := record_links.link_of(duplicate)) and link.holds:  # what the chart showed is still true
             kept.known_disease |= duplicate.known_disease
-            kept.set_acute_diagnosis(kept.acute_diagnosis or duplicate.acute_diagnosis)
+            if duplicate.acute_diagnosis and not kept.acute_since:
+                kept.acute_diagnosis, kept.acute_since = duplicate.acute_diagnosis, duplicate.acute_since
 
         # Findings that were entered after the outcome was known are added after it here too.
         hindsight = (

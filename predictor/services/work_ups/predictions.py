@@ -57,7 +57,7 @@ class WorkUpSummary(TypedDict):
     void_reason: str | None
     unsettled: Annotated[str | None, {"choices": Unsettled.values}, "An upgrade's doubt, to be settled."]
     known_disease: Annotated[bool, "Its chart shows coronary disease, so do not use it."]
-    acute_diagnosis: Annotated[bool, "Its chart shows an acute coronary diagnosis, so show `conclusion`."]
+    acute_diagnosis: Annotated[bool, "Its chart has a new acute coronary diagnosis, so show `conclusion`."]
     record_gaps: Annotated[list[str], "What the last launch could not read of the chart."]
     needs_reassessment: Annotated[bool, "Newer rules would give a graver answer."]
     conclusion: Annotated[ConclusionSummary, "The angiogram's or outcome's, or else the latest assessment's."]
@@ -179,7 +179,7 @@ def summary(assessment: Prediction) -> AssessmentSummary:
             "void_reason": work_up.void_reason or None,
             "unsettled": work_up.unsettled or None,
             "known_disease": work_up.known_disease,
-            "acute_diagnosis": bool(work_up.acute_diagnosis),
+            "acute_diagnosis": bool(work_up.acute_since),
             "record_gaps": work_up.record_gaps,
             "needs_reassessment": work_up.needs_reassessment,
             "conclusion": Conclusion.of(work_up).summary,

@@ -40,7 +40,7 @@ def update(work_up: WorkUp) -> None:
     if work_up.status == WorkUpStatus.CONFIRMED or work_up.closed:
         work_up.needs_reassessment = False
     # One that needs reassessment keeps the urgency that it was marked with, until there is more to go on.
-    if concluded or work_up.acute_diagnosis or not work_up.needs_reassessment:
+    if concluded or work_up.acute_since or not work_up.needs_reassessment:
         work_up.urgency = _urgency(work_up, news=news)
     made = list(Plan.objects.filter(work_up=work_up.pk))
     work_up.plan = made[-1] if made else None

@@ -72,8 +72,16 @@ def entered_by_hand(*, user: User, system: RecordSystem, known_as: list[str]) ->
     return next((each for each in same if each.version.model.name == DEFAULT_MODEL), None)
 
 
-def link(work_up: WorkUp, *, user: User, reading: ChartReading) -> None:
-    """Ties a work-up to a chart. Call it in the transaction that stores or locks the work-up."""
+def start(work_up: WorkUp, *, user: User, reading: ChartReading) -> None:
+    """Ties a new work-up to the chart that its form was filled from, in the transaction that stores it.
+
+    That form showed any acute diagnosis, so the presentation that the clinician chose has answered it.
+    """
+    WorkUp.objects.filter(pk=work_up.pk).update(acute_diagnosis=reading.acute_diagnosis)
+    _link(work_up, user=user, reading=reading)
+
+
+def _link(work_up: WorkUp, *, user: User, reading: ChartReading) -> None:
     system, patient_id = reading.system, reading.patient_id
     if not RecordSystem.objects.select_for_update().filter(pk=system.pk):
         raise Conflict(f"{system} is no longer registered.")
@@ -87,7 +95,7 @@ def link(work_up: WorkUp, *, user: User, reading: ChartReading) -> None:
 @transaction.atomic
 def adopt(work_up: WorkUp, *, user: User, reading: ChartReading) -> None:
     """Ties a work-up that was entered by hand to a chart, once a clinician has said that it is theirs."""
-    link(work_ups.locked(user=user, key=work_up.pk), user=user, reading=reading)
+    _link(work_ups.locked(user=user, key=work_up.pk), user=user, reading=reading)
     audit.record(user, Action.TIED_TO_CHART, work_up.pk)
 
 

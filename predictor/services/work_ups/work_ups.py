@@ -20,6 +20,10 @@ from predictor.services.work_ups.conclusions import Conclusion
 from predictor.services.work_ups.documents import day_words
 
 ACUTE_DIAGNOSIS = "On {}, the patient's record showed recent unstable angina or an acute infarct."
+ANSWERED_DIAGNOSIS = (
+    "The patient's record has recent unstable angina or an acute infarct, which the clinician saw when they "
+    "assessed the symptoms. Symptoms that are unstable now need emergency assessment today."
+)
 KNOWN_DISEASE = "The patient's record shows it, and the estimate is not for such patients."
 # Disease that another work-up proved would change the answer for these presentations, and for no other.
 ASSUMING_NO_DISEASE = ("stable", "no_symptoms")
@@ -102,16 +106,9 @@ def proven_in_another(*, user: User, work_up: WorkUp) -> WorkUp | None:
     """Finds another visible work-up with this reference in which an angiogram showed obstructive disease."""
     if not work_up.search_key:
         return None
-    # This is `proven_among` as one look-up in `confirmed_references`. As in `teams_of`, the ORM is too slow.
-    with connection.cursor() as cursor:
-        cursor.execute(
-            "SELECT w.id FROM predictor_workup w JOIN predictor_confirmedoutcome c ON c.work_up_id = w.id "
-            "WHERE w.status = 'confirmed' AND w.search_key = %s "
-            "AND w.angiogram_conclusion IS NOT NULL AND c.outcome = 'present'",
-            [work_up.search_key],
-        )
-        proven = [key for (key,) in cursor.fetchall()]
-    return visible_to(user).filter(pk__in=proven).exclude(pk=work_up.pk).first() if proven else None
+    same = WorkUp.objects.filter(search_key=work_up.search_key, status=WorkUpStatus.CONFIRMED).order_by()
+    diseased = list(same.filter(confirmed__outcome="present").values_list("pk", flat=True))  # usually none
+    return proven_among(visible_to(user).filter(pk__in=diseased).exclude(pk=work_up.pk)) if diseased else None
 
 
 def locked(*, user: User, key: UUID, even_if_void: bool = False) -> WorkUp:
@@ -221,6 +218,8 @@ def notices(assessment: Prediction) -> list[Notice]:
         found.append(Notice("Needs reassessment", NEEDS_REASSESSMENT))
     if work_up.acute_since:
         found.append(Notice("Acute diagnosis", ACUTE_DIAGNOSIS.format(day_words(work_up.acute_since))))
+    elif work_up.acute_diagnosis and assessment.advice_code != "emergency":
+        found.append(Notice("Acute diagnosis", ANSWERED_DIAGNOSIS))
     if work_up.known_disease:
         found.append(Notice("Known coronary disease", KNOWN_DISEASE))
     if work_up.record_gaps:

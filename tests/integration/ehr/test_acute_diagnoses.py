@@ -1,4 +1,4 @@
-"""While a chart shows an acute diagnosis, every page, list and document calls for emergency assessment."""
+"""Once a chart gains an acute diagnosis, every page, list and document calls for emergency assessment."""
 
 import pytest
 
@@ -51,8 +51,10 @@ def test_a_relaunch_reaches_the_letter_the_sheet_the_worklist_and_rest(client, e
 
 
 def test_only_a_complete_reading_without_it_ends_the_emergency(client, ehr):
+    made = assess(client, ehr)
     ehr.resources.append(acute := condition("p1", UNSTABLE_ANGINA))
-    amend(assessment_on(submit(client, launch(client, ehr), **{"findings.presentation": "stable"})))
+    launch(client, ehr)
+    amend(made)
     assert urgency() == "today"
     ehr.resources.remove(acute)
     ehr.faults["GET /fhir/Condition"] = lambda *_: outcome(500, "exception")
@@ -61,6 +63,19 @@ def test_only_a_complete_reading_without_it_ends_the_emergency(client, ehr):
     ehr.faults.clear()
     assert "in 100" in Page(launch(client, ehr)).text
     assert urgency() != "today"
+
+
+def test_a_clinician_who_saw_it_and_chose_stable_is_not_overruled_until_there_is_another(client, ehr):
+    ehr.resources.append(condition("p1", UNSTABLE_ANGINA, days=60))
+    made = assessment_on(submit(client, launch(client, ehr), **{"findings.presentation": "stable"}))
+    result, letter = Page(launch(client, ehr)).text, Page(client.get(f"/assessments/{made.pk}/letter/")).text
+    assert urgency() != "today"
+    assert all("Acute diagnosis" in each and EMERGENCY.instruction not in each for each in (result, letter))
+    (card,) = cards_for(ehr, view(ehr))
+    assert card["indicator"] == "warning"
+    ehr.resources.append(condition("p1", NSTEMI, days=0))
+    launch(client, ehr)
+    assert urgency() == "today"
 
 
 def test_a_later_invasive_angiogram_answers_that_diagnosis_but_not_the_next(client, ehr):
