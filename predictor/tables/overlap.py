@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -89,10 +89,6 @@ def _by_whole_rows(shared: list[_SharedFinding], size: int) -> Repeats:
         return Repeats(nobody, certain=False)
     best, certain = nobody, False
     convertible = [column for column in shared if column.finding.conversions]
-    if fixed := [column for column in shared if not column.finding.conversions]:
-        # These are in every attempt, so they are hashed once, into one column of as many bits as a float has.
-        first, second = ((keys >> np.uint64(11)).astype(float) for keys in _keys(fixed))
-        shared = [replace(fixed[0], ours=first, theirs=second), *convertible]
     for columns in filter(None, _leave_one_out(shared, convertible)):
         ours, theirs = _keys(columns)
         rows = _rows_of(ours, theirs)
@@ -168,19 +164,14 @@ def _shares(column: Floats) -> tuple[Floats, Floats]:
     return values, counts / len(column)
 
 
-def _rounded(column: Floats) -> Floats:
-    """Rounds away the noise of a unit conversion. A contiguous column that has none is not copied."""
-    rounded = column.round(6)
-    return column if column.flags.contiguous and not (np.abs(rounded - column) > 0).any() else rounded
-
-
 def _shared_columns(cases: Cases, others: Cases) -> Iterator[_SharedFinding]:
     theirs_by_name = {finding.name: at for at, finding in enumerate(others.findings)}
     for at, finding in enumerate(cases.findings):
         other = theirs_by_name.get(finding.name)
         if other is None or others.findings[other].kind != finding.kind:
             continue
-        ours, theirs = _rounded(cases.values[:, at]), _rounded(others.values[:, other])
+        # Rounding removes the noise of a unit conversion.
+        ours, theirs = cases.values[:, at].round(6), others.values[:, other].round(6)
         if others.findings[other].options != finding.options:
             theirs = others.columns([finding.name]).recode([finding], others.classes).values[:, 0]
         missing = [np.count_nonzero(np.isnan(each)) / len(each) for each in (ours, theirs)]

@@ -67,7 +67,6 @@ class ColumnState:
         self.column = self.numbers.column
         self.source = self.column.source
         self.entry = Entry(self.source, "")
-        self._decodings: dict[tuple[Entry, Finding], DecodedColumn] = {}  # several steps try the same entry
 
     @property
     def values(self) -> Values:
@@ -87,12 +86,7 @@ class ColumnState:
 
     def decoded_with(self, finding: Finding, **changes: Unpack[EntryChanges]) -> DecodedColumn:
         """Decodes the column as it would be with these changes to its entry, without keeping them."""
-        key = replace(self.entry, name=finding.name, **changes), finding
-        if not (decoded := self._decodings.get(key)):
-            decoded = decode(*key, self.numbers)
-            if finding.options:  # those of a number can be large
-                self._decodings[key] = decoded
-        return decoded
+        return decode(replace(self.entry, name=finding.name, **changes), finding, self.numbers)
 
     def by_row(self, rows: Ints | slice = slice(None)) -> Floats:
         return self.decoded.by_row(rows)
