@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from predictor.clinical.cases import Ints
 from predictor.tables import words
+from predictor.tables.limits import LONGEST_NAME, MOST_OPTIONS
 from predictor.tables.problems import Problem
 
 # A column with more spellings than this cannot be a category, so they are never compared with each other.
@@ -63,6 +64,18 @@ class Column:
         """Tells whether the column has at most `most` distinct values. Keep `most` within MOST_SPELLINGS."""
         return len(self.spellings) <= most or (self.values is not None and len(self.values.keys) <= most)
 
+    @property
+    def could_be_category(self) -> bool:
+        """Tells whether the column's values are few enough, and short enough, to be a category's options."""
+        if self.values is None or len(self.values.keys) > MOST_OPTIONS:
+            return False
+        return all(len(key) <= LONGEST_NAME for key in self.values.keys)
+
+    def at_rows(self, rows: Ints) -> Self:
+        """Returns a column of these rows' cells, without the spellings that none of them has."""
+        used, codes = np.unique(self.codes[rows], return_inverse=True)
+        return replace(self, spellings=self.spellings[used], codes=codes.astype(self.codes.dtype))
+
     def rows_with(self, keys: Container[str]) -> int:
         pairs = zip(self.values.keys, self.values.counts, strict=True) if self.values else ()
         return sum(count for key, count in pairs if key in keys)
@@ -105,6 +118,10 @@ class Table:
     def with_note(self, message: str) -> Self:
         return replace(self, notes=(Problem(None, None, message), *self.notes))
 
+    @cached_property
+    def headers(self) -> set[str]:
+        return {column.source for column in self.columns}
+
     @property
     def has_header(self) -> bool:
         return any(column.named for column in self.columns)
@@ -112,4 +129,4 @@ class Table:
     @property
     def signature(self) -> str:
         """Returns a hash of the headers, which is equal for files with the same columns."""
-        return hashlib.sha256(json.dumps(sorted(each.source for each in self.columns)).encode()).hexdigest()
+        return hashlib.sha256(json.dumps(sorted(self.headers)).encode()).hexdigest()

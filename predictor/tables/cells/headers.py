@@ -9,6 +9,7 @@ from itertools import pairwise
 from predictor.clinical.known import KNOWN
 from predictor.clinical.units import is_unit, unit_key
 from predictor.tables import words
+from predictor.tables.table import Column
 
 _FINDING_OF = {
     name: finding.name
@@ -70,17 +71,16 @@ def stated_unit(header: str) -> str:
     return unit_key(split_unit(header)[1])
 
 
-def finding_named_by(header: str, group: str = "", description: str = "") -> str | None:
+def finding_named_by(column: Column) -> str | None:
     """Returns the known finding that a column's header, or else its description, names.
 
-    `group` is the upper of two header rows. It matters because "Peak / SBP" is not a resting pressure.
+    The upper of two header rows matters, because "Peak / SBP" is not a resting pressure.
     """
-    heading = header.removeprefix(group).lstrip(" /") if group else header
-    phases = [word for word in words.tokens(group) if word in _PHASES]
-    for text in (header, *(f"{phase} {heading}" for phase in phases)):
+    phases = [word for word in words.tokens(column.group) if word in _PHASES]
+    for text in (column.source, *(f"{phase} {column.heading}" for phase in phases)):
         if name := usual_finding(text):
             return name
-    name = usual_finding(heading) or usual_finding(description)
+    name = usual_finding(column.heading) or usual_finding(column.description)
     during_exercise = name and KNOWN[name].test == "exercise_test"
     if phases and any(_PHASES[phase] != ("exercise" if during_exercise else "rest") for phase in phases):
         return None

@@ -12,6 +12,7 @@ from predictor.clinical.cases import Bools, Floats
 from predictor.clinical.finding import Finding
 from predictor.clinical.units import is_unit, unit_key
 from predictor.tables import words
+from predictor.tables.cells.headers import stated_unit
 from predictor.tables.marks import STORED_NUMBER
 from predictor.tables.table import Column
 
@@ -70,7 +71,8 @@ class Numbers:
     def are_grades_of(self, finding: Finding) -> bool:
         """Returns whether the column holds grades such as 0 to 3, where the finding runs into the hundreds.
 
-        Real calcium scores from 1 to 5 are rare, so two of them with nothing higher are already suspect.
+        Real calcium scores from 1 to 5 are rare, so two of them with nothing higher are already suspect,
+        unless the header states a unit.
         """
         graded = (self.values >= 0) & ~np.isin(self.values, (9, 99, 999))  # the others mean "not recorded"
         grades = self.values[graded]
@@ -78,6 +80,7 @@ class Numbers:
             finding.known
             and not finding.options
             and finding.maximum >= 100
+            and not stated_unit(self.column.source)
             and self.rows(graded & (self.values > 0)) >= 2
             and grades.min() <= 2
             and grades.max() <= _HIGHEST_GRADE

@@ -10,7 +10,6 @@ import numpy as np
 
 from predictor.clinical.cases import Bools
 from predictor.tables import words
-from predictor.tables.cells.headers import stated_unit
 from predictor.tables.cells.vocabulary import ASYMPTOMATIC, is_asymptomatic, is_nines, may_be_mujer
 from predictor.tables.codebook.columns import DecodedColumn, overruled_kinds
 from predictor.tables.codebook.decoding import Decoded
@@ -47,9 +46,7 @@ def _of_numbers(decoded: DecodedColumn) -> tuple[str, Bools] | None:
     The few possible ones are then possible only by chance: a serum "Ca" of 2 is not two calcified vessels.
     """
     rows, missing, finding = decoded.numbers.rows, decoded.numbers.missing, decoded.finding
-    if decoded.numbers.are_grades_of(finding) and not (
-        decoded.entry.unit or stated_unit(decoded.entry.source)
-    ):
+    if decoded.numbers.are_grades_of(finding) and not decoded.entry.unit:
         unit = finding.unit or next(iter(finding.conversions))
         why = (
             f"It seems to hold grades, not {unit}. If it does hold {unit}, name it “{finding.name} ({unit})”."

@@ -43,8 +43,7 @@ def extended(
     Two columns that name one finding are refused, unless it is among the `unused` findings, which cannot
     change a result. Neither column is then read.
     """
-    headers = {column.source for column in table.columns}
-    entries = [entry for entry in codebook.entries if entry.source in headers]
+    entries = [entry for entry in codebook.entries if entry.source in table.headers]
     taken, assigned = {entry.name for entry in entries}, codebook.headers
     free = {finding.name: finding for finding in findings if finding.name not in taken}
     columns = [column for column in table.columns if column.source not in assigned]
@@ -55,8 +54,7 @@ def extended(
 
 def respellings(codebook: Codebook, table: Table) -> dict[str, str]:
     """Maps a codebook's headers to the table's, where they differ only in case, spaces or punctuation."""
-    headers, known = {column.source for column in table.columns}, codebook.headers
-    new, gone = _by_letters(headers - known), _by_letters(known - headers)
+    new, gone = _by_letters(table.headers - codebook.headers), _by_letters(codebook.headers - table.headers)
     return {gone[letters]: new[letters] for letters in new.keys() & gone.keys()}
 
 
@@ -79,13 +77,13 @@ def respelt(codebook: Codebook, table: Table) -> Codebook:
 
 def has_headers_of(table: Table, codebook: Codebook) -> bool:
     """Returns whether a table has the codebook's columns, with some added or else some removed."""
-    headers, kept = {column.source for column in table.columns}, {entry.source for entry in codebook.entries}
+    headers, kept = table.headers, {entry.source for entry in codebook.entries}
     return kept <= headers or (headers <= codebook.headers and 2 * len(kept & headers) >= len(kept))
 
 
 def resembles(table: Table, codebook: Codebook) -> bool:
     """Returns whether a table has most of the codebook's columns, with others renamed or exchanged."""
-    headers, kept = {column.source for column in table.columns}, {entry.source for entry in codebook.entries}
+    headers, kept = table.headers, {entry.source for entry in codebook.entries}
     own = set(filter(_is_own, kept))
     return has_headers_of(table, codebook) or any(2 * len(each & headers) > len(each) for each in (kept, own))
 
@@ -96,7 +94,7 @@ def is_later_export(table: Table, codebook: Codebook) -> bool:
     Unrelated files share the usual headers. So unless the two share one of a hospital's own, columns may only
     have been added, or only removed, and the outcome's header must be the same.
     """
-    headers = {column.source for column in table.columns}
+    headers = table.headers
     if not table.has_header:
         return headers == codebook.headers
     shared, outcome = headers & codebook.headers, codebook.outcome and codebook.outcome.source
@@ -111,8 +109,7 @@ def is_identified_by(table: Table, codebook: Codebook) -> bool:
     """Returns whether the headers settle the coding: half of the coded columns have a hospital's own."""
     if not has_headers_of(table, codebook):
         return False
-    headers = {column.source for column in table.columns}
-    shared = [entry for entry in codebook.entries if entry.source in headers]
+    shared = [entry for entry in codebook.entries if entry.source in table.headers]
     coded = [_is_own(entry.source) for entry in shared if _is_coded(entry)]
     return any(_is_own(entry.source) for entry in shared) and 2 * sum(coded) >= len(coded)
 
@@ -166,7 +163,7 @@ def _by_header(columns: list[Column], free: dict[str, Finding], unused: Containe
         lambda column: column.source if column.source in ordinary else None,
         lambda column: loose.get(words.squeezed(split_unit(column.source)[0]) or column.source),
         lambda column: column.source.casefold(),
-        lambda column: finding_named_by(column.source, column.group, column.description),
+        finding_named_by,
     ]
     found: dict[str, list[Column]] = defaultdict(list)
     remaining = {column.source: column for column in columns}

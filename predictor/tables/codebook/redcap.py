@@ -85,7 +85,4 @@ def _join(column: Column, records: Ints, first: Ints, *, last: bool) -> tuple[Co
     chosen = first.copy()
     chosen[having] = filled[at]
     differing = np.unique(records[filled][values[filled] != values[chosen][records[filled]]])
-    kept, codes = np.unique(column.codes[chosen], return_inverse=True)
-    return replace(
-        column, spellings=column.spellings[kept], codes=codes.astype(column.codes.dtype)
-    ), differing
+    return column.at_rows(chosen), differing

@@ -59,14 +59,13 @@ class _ColumnBuilder:
         spellings = np.concatenate(self._spellings)
         codes = np.array(self._codes, dtype=np.min_scalar_type(len(spellings)))
         self._spellings, self._codes = [], array("I")
-        if (merged := spellings == MERGED_DOWN).any():
-            # Each row takes the code of the last row, up to itself, that has a value of its own.
-            codes = codes[np.maximum.accumulate(np.where(merged[codes], 0, np.arange(len(codes))))]
-            used, positions = np.unique(codes, return_inverse=True)
-            spellings, codes = spellings[used], positions.astype(codes.dtype)
-        return Column(
+        column = Column(
             source, bool(heading.name), spellings, codes, heading.category, heading.role, group=heading.group
         )
+        if (merged := spellings == MERGED_DOWN).any():
+            # Each row takes the cell of the last row, up to itself, that has a value of its own.
+            return column.at_rows(np.maximum.accumulate(np.where(merged[codes], 0, np.arange(len(codes)))))
+        return column
 
 
 def assemble(

@@ -157,7 +157,7 @@ class Answers:
 
     def check_names(self, table: "Table") -> None:
         """Raises InvalidAnswers if an answer names a column or a question that the table cannot have."""
-        sources = {column.source for column in table.columns}
+        sources = table.headers
         for source in self.columns:
             if source not in sources:
                 raise InvalidAnswers(f"columns.{source}", "The file has no such column.")

@@ -88,13 +88,12 @@ def _is_category(column: ColumnState, *, insisted: bool) -> bool:
     given = set(column.answers.values.values()) - {MISSING}
     named_codes = given or column.column.declared_category or legend(column.source)
     graded = 5 * numbers.rows(numbers.bounds | numbers.pairs) > numbers.rows(~numbers.missing)
-    few = column.column.has_at_most(MOST_OPTIONS)
     if kind == "category" or (insisted and not kind and numbers.share <= 0.5):
-        if not few or max(map(len, column.values.keys), default=0) > LONGEST_NAME:
+        if not column.column.could_be_category:
             message = f"A category can have at most {MOST_OPTIONS} different values, each of them short."
             raise InvalidAnswers(f"columns.{column.source}.{'kind' if kind else 'role'}", message)
         return True
-    if kind == "number" or not few or unit_of_cells(numbers) == "mmHg":
+    if kind == "number" or not column.column.has_at_most(MOST_OPTIONS) or unit_of_cells(numbers) == "mmHg":
         return False
     keys = column.values.keys
     if named_codes or all(words.yes_or_no(key) or key == "none" for key in keys):

@@ -18,7 +18,6 @@ from predictor.tables.cells.vocabulary import is_nines, plain_meaning
 from predictor.tables.codebook.columns import UCI_MISSING
 from predictor.tables.codebook.record import MISSING
 from predictor.tables.export import OUTCOME
-from predictor.tables.limits import LONGEST_NAME, MOST_OPTIONS
 from predictor.tables.problems import Problem, counted, listed, on_lines, quoted
 from predictor.tables.review import evidence
 from predictor.tables.review.evidence import CLEAR, STORED, Meanings
@@ -51,8 +50,8 @@ _MOST_SHOWN = 3
 
 def read_outcome(state: ReviewState, label: ColumnState, matches: Sequence[Match]) -> None:
     """Decodes the outcome's column. Its meanings are asked unless it says `absent` and `present`."""
-    coronary, most = state.answers.coronary, min(MOST_OPTIONS, max(5, len(state.table) // 2))
-    if not label.column.has_at_most(most) or any(len(key) > LONGEST_NAME for key in label.values.keys):
+    coronary, most = state.answers.coronary, max(5, len(state.table) // 2)
+    if not label.column.could_be_category or len(label.values.keys) > most:
         message = "It has too many different values to be the outcome. Choose another column."
         state.problems.append(Problem(None, label.source, message))
         label.ignored_because = "It cannot be the outcome."

@@ -11,7 +11,6 @@ from predictor.tables.cells.numerals import Numbers
 from predictor.tables.codebook import naming
 from predictor.tables.codebook.columns import decode
 from predictor.tables.codebook.record import MISSING, Codebook, Entry
-from predictor.tables.limits import LONGEST_NAME, MOST_OPTIONS
 from predictor.tables.review.answers import ORDINARY, Answers, ColumnAnswers, Reply
 from predictor.tables.review.identifiers import IDENTIFIER, why_identifying
 from predictor.tables.review.reading import EMPTY, ONE_VALUE, Range, Reading
@@ -84,7 +83,7 @@ class Precedent:
             elif (confirmed := self.kept.get(source)) and confirmed.finding.name not in findings:
                 if reason := _why_identifying_now(confirmed, numbers):
                     self.now_identifying[source] = reason
-                elif not confirmed.finding.options or _could_be_category(numbers.column):
+                elif not confirmed.finding.options or numbers.column.could_be_category:
                     findings.add(confirmed.finding.name)
                     answers[source] = _column_answers(confirmed, numbers)
                     replies |= lasting
@@ -142,13 +141,6 @@ def _with_codes_of(entry: Entry, older: Entry) -> Entry:
     if older.source != entry.source or not agree:
         return entry
     return replace(entry, meanings={**older.meanings, **entry.meanings})
-
-
-def _could_be_category(column: Column) -> bool:
-    values = column.values
-    return bool(
-        values and len(values.keys) <= MOST_OPTIONS and all(len(k) <= LONGEST_NAME for k in values.keys)
-    )
 
 
 def _why_identifying_now(confirmed: ConfirmedColumn, numbers: Numbers) -> str | None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from predictor.clinical.finding import Finding
 from predictor.clinical.known import KNOWN, UCI_LAYOUT
 from predictor.tables import words
-from predictor.tables.cells.headers import finding_named_by, names_outcome, stated_unit
+from predictor.tables.cells.headers import finding_named_by, names_outcome
 from predictor.tables.cells.numerals import is_number
 from predictor.tables.cells.vocabulary import is_asymptomatic, is_nines, leading_meaning
 from predictor.tables.codebook.columns import UCI_MISSING, spelt_meaning
@@ -48,7 +48,7 @@ def assign_roles(state: ReviewState) -> None:
         if column.holds_cad_rads and column is not state.label:
             column.ignored_because = _CAD_RADS
     for column, finding in state.features:
-        if column.numbers.are_grades_of(finding) and not (column.answers.unit or stated_unit(column.source)):
+        if column.numbers.are_grades_of(finding) and not column.answers.unit:
             _ask_about_grades(state, column, finding)
 
 
@@ -106,8 +106,7 @@ def _recognise(state: ReviewState, columns: list[ColumnState]) -> None:
     named = [
         (each, KNOWN[name])
         for each in columns
-        if (name := finding_named_by(each.source, each.column.group, each.column.description))
-        and not _is_answered_otherwise(each, KNOWN[name])
+        if (name := finding_named_by(each.column)) and not _is_answered_otherwise(each, KNOWN[name])
     ]
     for column, finding in sorted(named, key=lambda each: not _has_own_name(*each)):
         called = f"Its name suggests {quoted(finding.label)}"
