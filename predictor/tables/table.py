@@ -106,11 +106,9 @@ class Table:
     columns: tuple[Column, ...]
     lines: Ints  # where each row starts in the file
     notes: tuple[Problem, ...] = ()  # what was passed over: titles, totals, other sheets
-    damaged: Mapping[int, Problem] = field(
-        default_factory=dict
-    )  # by row; all their cells but the first are left empty
+    # The damaged rows' problems, by row. All their cells but the first are left empty.
+    damaged: Mapping[int, Problem] = field(default_factory=dict)
     encoding: str = ""  # of text that is not Unicode; otherwise empty
-    encoding_guessed: bool = False  # nobody named it, so the letters may be wrong
 
     def __len__(self) -> int:
         return len(self.lines)

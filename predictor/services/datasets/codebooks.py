@@ -138,7 +138,7 @@ class _File:
 def table_for(read: Read, codebook: Codebook) -> Table:
     """Reads the file in the codebook's encoding, unless the file leaves no doubt of its own."""
     table = read("")
-    doubt = table.encoding_guessed and codebook.encoding not in ("", table.encoding)
+    doubt = table.encoding and codebook.encoding not in ("", table.encoding)
     return read(codebook.encoding) if doubt else table
 
 

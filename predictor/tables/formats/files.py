@@ -4,8 +4,8 @@ import io
 from collections.abc import Callable
 from typing import IO
 
-from predictor.tables.formats.child_process import REQUEST_LIMITS, WORKER_LIMITS, LimitExceeded
-from predictor.tables.formats.statistical import is_statistical, read_statistical
+from predictor.tables.formats.child_process import REQUEST_LIMITS, WORKER_LIMITS, LimitExceeded, Limits
+from predictor.tables.formats.statistical import read_statistical, statistical_type
 from predictor.tables.formats.text import SCREENED_BYTES, read_text, screen_text
 from predictor.tables.formats.workbook import is_workbook, read_workbook, unpacked_size
 from predictor.tables.limits import MOST_BYTES, TOO_LARGE
@@ -15,16 +15,13 @@ from predictor.tables.table import Table
 _SMALL_UNPACKED_BYTES = 1 << 22  # a workbook of this size is read in under a second
 
 
-def _ignore_progress(share: float) -> None:
-    pass
-
-
 def read_table(
     data: bytes,
-    on_progress: Callable[[float], None] = _ignore_progress,
+    on_progress: Callable[[float], None] = lambda share: None,
     *,
     encoding: str = "",
     every_row: bool = False,
+    limits: Limits = WORKER_LIMITS,
 ) -> Table:
     """Returns the file's table, or raises Refusal. `on_progress` is given the share read, from 0 to 1.
 
@@ -33,14 +30,15 @@ def read_table(
     `every_row` is for patients to score, who must all come back. A row with too few or too many cells then
     keeps its place, in `Table.damaged`, and so does a last row that may be a patient or an average.
 
-    Raises ChildProcessError if the process that opens a workbook or a statistical file is killed.
+    A workbook or a statistical file is opened in a child process, within `limits`. Raises ChildProcessError
+    if that process is killed.
     """
     if len(data) > MOST_BYTES:
         raise Refusal.because(TOO_LARGE)
     if is_workbook(data):
-        return read_workbook(data, on_progress, WORKER_LIMITS, every_row=every_row)
-    if is_statistical(data):
-        return read_statistical(data, on_progress, WORKER_LIMITS)
+        return read_workbook(data, on_progress, limits, every_row=every_row)
+    if statistical_type(data):
+        return read_statistical(data, on_progress, limits)
     return read_text(data, on_progress, encoding, every_row=every_row)
 
 
@@ -53,7 +51,7 @@ def screen(file: IO[bytes]) -> None:
         raise Refusal.because(TOO_LARGE)
     if is_workbook(start):
         unpacked_size(file)
-    elif size > len(start) and not is_statistical(start):
+    elif size > len(start) and not statistical_type(start):
         screen_text(start)
     file.seek(0)
 
@@ -65,12 +63,10 @@ def read_if_small(data: bytes, *, every_row: bool = False) -> tuple[bool, Table 
     tell. Text is not read here, because its encoding may yet be named.
     """
     try:
-        if is_workbook(data):
-            if unpacked_size(io.BytesIO(data)) > _SMALL_UNPACKED_BYTES:
-                return False, None
-            return True, read_workbook(data, _ignore_progress, REQUEST_LIMITS, every_row=every_row)
-        if is_statistical(data):
-            return True, read_statistical(data, _ignore_progress, REQUEST_LIMITS)
+        if unpacked_size(io.BytesIO(data)) > _SMALL_UNPACKED_BYTES:
+            return False, None
+        if is_workbook(data) or statistical_type(data):
+            return True, read_table(data, every_row=every_row, limits=REQUEST_LIMITS)
     except (LimitExceeded, ChildProcessError):
         return False, None
     except Refusal:

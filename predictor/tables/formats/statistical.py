@@ -28,11 +28,8 @@ class Variables(TypedDict):
     rows: int  # an upper bound, if the file does not say
 
 
-def is_statistical(start: bytes) -> bool:
-    return bool(_file_type(start))
-
-
-def _file_type(start: bytes) -> str:
+def statistical_type(start: bytes) -> str:
+    """Returns pyreadstat's name for the type of a file that starts so, or nothing for any other file."""
     return next((name for name, signature in _SIGNATURES.items() if re.match(signature, start)), "")
 
 
@@ -41,7 +38,7 @@ def read_statistical(
 ) -> Table:
     """Reads the file in a child process. A row's line number is its case number."""
     with child_process.run(
-        "variables", data, _file_type(data), limits=limits, failure=_UNREADABLE
+        "variables", data, statistical_type(data), limits=limits, failure=_UNREADABLE
     ) as replies:
         variables: Variables = next(replies)
         limits.check_cells(variables["rows"] * len(variables["names"]))

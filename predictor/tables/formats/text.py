@@ -1,6 +1,5 @@
 """Decodes a text file, and hands it to the reader for HTML, ARFF or delimited text."""
 
-import codecs
 import contextlib
 import io
 import re
@@ -9,8 +8,9 @@ from dataclasses import replace
 
 import chardet
 
+from predictor.tables.formats.assembly import assemble
 from predictor.tables.formats.delimited import read_delimited
-from predictor.tables.formats.web_page import is_web_page, read_web_page
+from predictor.tables.formats.web_page import is_web_page, web_page_records
 from predictor.tables.formats.weka import is_arff, read_arff
 from predictor.tables.limits import ENCODINGS, MOST_BYTES, MOST_COLUMNS, MOST_ROWS, TOO_MANY_ROWS
 from predictor.tables.problems import Problem, Refusal, quoted
@@ -47,22 +47,22 @@ def read_text(data: bytes, on_progress: Callable[[float], None], named: str, *, 
     for name, signature in _UNSUPPORTED_FORMATS.items():
         if re.match(signature, data[:1000], re.IGNORECASE):
             raise Refusal.because(f"This file is {name}, not a table that can be read. {_SAVE_AGAIN}")
-    detected = chardet.detect(data, include_encodings=_UNICODE + _GUESSED, max_bytes=MOST_BYTES)["encoding"]
-    unicode = (detected or "").casefold() in _UNICODE or (bool(detected) and data.isascii())
+    detected = chardet.detect(
+        data, include_encodings=_UNICODE + _GUESSED, max_bytes=MOST_BYTES, compat_names=False
+    )["encoding"]
+    unicode = detected in _UNICODE or (bool(detected) and data.isascii())
     encoding = detected if unicode else named or detected
     if encoding is None:
         raise Refusal.because(_NOT_TEXT)
     start = _check_text(data, encoding, strict=encoding == named)
     blocks = _blocks(data, encoding, on_progress)
     if is_web_page(start):
-        table = read_web_page(blocks, every_row=every_row)
+        table = assemble(web_page_records(blocks), every_row=every_row)
     elif is_arff(start):
         table = read_arff(_lines(blocks))
     else:
         table = read_delimited(_lines(blocks), every_row=every_row, large=len(data) >= SCREENED_BYTES)
-    if unicode:
-        return table
-    return replace(table, encoding=codecs.lookup(encoding).name, encoding_guessed=not named)
+    return table if unicode else replace(table, encoding=encoding)
 
 
 def screen_text(start: bytes) -> None:

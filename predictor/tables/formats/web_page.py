@@ -4,12 +4,10 @@ import re
 from collections.abc import Iterator
 from html.parser import HTMLParser
 
-from predictor.tables.formats.assembly import assemble
 from predictor.tables.formats.layout import Record
 from predictor.tables.limits import LONGEST_CELL, MOST_COLUMNS, TOO_MANY_COLUMNS
 from predictor.tables.marks import MERGED_ACROSS, MERGED_DOWN
 from predictor.tables.problems import Refusal
-from predictor.tables.table import Table
 
 _PAGE_TAG = re.compile(r"<(html|head|body|style|table)[\s>]", re.IGNORECASE)
 _HIDDEN_TAGS = ("script", "style", "comment")  # the last holds a cell's comment, as LibreOffice saves it
@@ -22,24 +20,20 @@ def is_web_page(start: str) -> bool:
     return start.lstrip().startswith("<") and bool(_PAGE_TAG.search(start))
 
 
-def read_web_page(blocks: Iterator[str], *, every_row: bool) -> Table:
-    """Reads all the page's tables as one. A row's line number is the one that a spreadsheet would show."""
-
-    def records() -> Iterator[Record]:
-        parser = _RowParser()
-        for block in blocks:
-            parser.feed(block)
-            if len(parser.rawdata) > _LONGEST_TAG:
-                raise Refusal.because("This web page (HTML) is damaged: a tag is never closed.")
-            yield from parser.take_rows()
-        parser.end_row()
-        if not parser.line:
-            raise Refusal.because(
-                "This is a web page (HTML) with no table in it. Open it in Excel, and save it as .xlsx."
-            )
+def web_page_records(blocks: Iterator[str]) -> Iterator[Record]:
+    """Yields the rows of all the page's tables, each with the line number that a spreadsheet would show."""
+    parser = _RowParser()
+    for block in blocks:
+        parser.feed(block)
+        if len(parser.rawdata) > _LONGEST_TAG:
+            raise Refusal.because("This web page (HTML) is damaged: a tag is never closed.")
         yield from parser.take_rows()
-
-    return assemble(records(), every_row=every_row)
+    parser.end_row()
+    if not parser.line:
+        raise Refusal.because(
+            "This is a web page (HTML) with no table in it. Open it in Excel, and save it as .xlsx."
+        )
+    yield from parser.take_rows()
 
 
 class _RowParser(HTMLParser):

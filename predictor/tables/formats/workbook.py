@@ -33,7 +33,7 @@ def is_workbook(start: bytes) -> bool:
 
 
 def unpacked_size(file: IO[bytes]) -> int:
-    """Returns the size that a zip's directory declares, or 0 for an xls.
+    """Returns the size that a zip's directory declares, or 0 for a file that is no zip.
 
     Raises Refusal if the archive is too large, or is not a workbook.
     """
