@@ -9,14 +9,15 @@ from dataclasses import fields, is_dataclass
 from functools import cache
 from typing import Any, TypeVar, cast, get_args, get_origin, get_type_hints
 
+import orjson
+
 T = TypeVar("T")
 
 
 def to_document(instance: object) -> dict[str, object]:
-    """Works like `dataclasses.asdict`, but turns tuples into lists and skips its slow deep copy."""
-    if isinstance(instance, Mapping):
-        return {key: _plain(value) for key, value in instance.items()}
-    return {key: _plain(getattr(instance, name)) for key, name in _names(cast(Any, type(instance))).items()}
+    """Returns a dataclass as the dictionaries, lists and plain values of JSON."""
+    written = orjson.dumps(instance, default=_by_stored_key, option=orjson.OPT_PASSTHROUGH_DATACLASS)
+    return cast(dict[str, object], orjson.loads(written))
 
 
 def from_document(kind: type[T], stored: Mapping[str, object]) -> T:
@@ -24,10 +25,8 @@ def from_document(kind: type[T], stored: Mapping[str, object]) -> T:
     return cast(T, _loader(cast(Any, kind))(stored))
 
 
-def _plain(value: object) -> object:
-    if isinstance(value, str | int | float | None):
-        return value
-    return list(map(_plain, value)) if isinstance(value, tuple) else to_document(value)
+def _by_stored_key(instance: Any) -> dict[str, object]:
+    return {key: getattr(instance, name) for key, name in _names(cast(Any, type(instance))).items()}
 
 
 @cache
