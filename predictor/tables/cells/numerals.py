@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -58,7 +59,7 @@ class Numbers:
         """Counts the rows whose cell is one of the chosen spellings."""
         return int(self.column.counts[spellings].sum())
 
-    @property
+    @cached_property
     def share(self) -> float:
         """Returns the share of the filled cells that are numbers."""
         return self.rows(~np.isnan(self.values)) / max(1, self.rows(~self.missing))

@@ -17,7 +17,7 @@ from predictor.tables import words
 from predictor.tables.cells.headers import names_cad_rads, names_outcome
 from predictor.tables.cells.numerals import Numbers
 from predictor.tables.codebook.columns import DecodedColumn, decode
-from predictor.tables.codebook.record import MISSING, Entry, Fault
+from predictor.tables.codebook.record import MISSING, Entry, Fault, Repeated
 from predictor.tables.export import OUTCOME
 from predictor.tables.problems import Problem, counted, on_lines, quoted
 from predictor.tables.review.answers import Answers, ColumnAnswers, InvalidAnswers
@@ -107,6 +107,7 @@ class ReviewState:
     # The outcome's classes. Until its meanings are given or proposed, these are the file's own values.
     classes: tuple[str, ...] = ()
     overruled: bool = False  # the outcome is given against the evidence, so it is no check on other columns
+    repeated: Repeated | None = None  # which value counts, if a REDCap patient has several
     questions: list[Question] = field(default_factory=list)
     notes: list[Problem] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)

@@ -36,7 +36,7 @@ def review_table(
     confirmed exports from the same source, the best match first.
     """
     answers.check_names(table)
-    state, repeated = _start(table, answers, Precedent(table, earlier))
+    state = _start(table, answers, Precedent(table, earlier))
     if table.encoding:
         _ask_about_encoding(state)
     _ask_about_subtotals(state)
@@ -65,7 +65,7 @@ def review_table(
     if not state.features:
         state.problems.append(Problem(None, None, "No column is left to learn from."))
     search.finish()
-    return summarise(state, search, table.signature, repeated)
+    return summarise(state, search)
 
 
 def accepting_proposals(
@@ -84,7 +84,7 @@ def accepting_proposals(
     return review
 
 
-def _start(table: Table, answers: Answers, precedent: Precedent) -> tuple[ReviewState, Repeated | None]:
+def _start(table: Table, answers: Answers, precedent: Precedent) -> ReviewState:
     """Joins each REDCap patient's rows, and fills in the answers from the earlier exports."""
     replies = {**precedent.replies, **answers.replies}
     repeated: Repeated = "last" if replies.get("repeated_forms") == "last" else "first"
@@ -98,16 +98,17 @@ def _start(table: Table, answers: Answers, precedent: Precedent) -> tuple[Review
         joined, answers, columns, precedent, notes=list(joined.notes), problems=[*table.damaged.values()]
     )
     if len(joined) == len(table):
-        return state, None
+        return state
     findings = {column.source for column in table.columns if not is_bookkeeping(column.source)}
     if not (several := join_records(table, None, findings).damaged):
-        return state, None
+        return state
     which = listed(sorted({quoted(each.column or "") for each in several.values()}))
     message = (
         f"The rows of {counted(len(several), 'patient')} give different values, as of {which}. Which count?"
     )
     state.choose("repeated_forms", None, message, {"first": "The first", "last": "The last"}, "first")
-    return state, repeated
+    state.repeated = repeated
+    return state
 
 
 def _ask_about_subtotals(state: ReviewState) -> None:

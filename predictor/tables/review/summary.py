@@ -10,7 +10,7 @@ import numpy as np
 from predictor.clinical.cases import Cases, Ints
 from predictor.clinical.row_hashes import comparable
 from predictor.tables.cells.headers import safe_name
-from predictor.tables.codebook.record import MISSING, Codebook, Repeated
+from predictor.tables.codebook.record import MISSING, Codebook
 from predictor.tables.export import OUTCOME
 from predictor.tables.problems import Problem, Refusal
 from predictor.tables.review.answers import ORDINARY, Answers, Reply
@@ -50,7 +50,7 @@ class Review:
         return replace(self.answers, replies=replies)
 
 
-def summarise(state: ReviewState, search: OverlapSearch, signature: str, repeated: Repeated | None) -> Review:
+def summarise(state: ReviewState, search: OverlapSearch) -> Review:
     label = state.label if state.classes else None
     rows = np.flatnonzero(state.kept)
     tested, untested = rows[~state.untested[rows]], rows[state.untested[rows]]
@@ -81,13 +81,12 @@ def summarise(state: ReviewState, search: OverlapSearch, signature: str, repeate
         overlaps=tuple(Overlap(name, count) for name, count in shared.items() if count),
         undetermined=tuple(name for name, found in search.found.items() if not found.certain),
         fingerprint=_fingerprint(state, label, rows),
-        signature=signature,
+        signature=state.table.signature,
     )
     entries = tuple(column.entry for column, _ in state.features)
     identifiers = tuple(column.source for column in state.columns if column.ignored_because == IDENTIFIER)
-    codebook = Codebook(
-        entries, label.entry if label else None, tuple(ignored), state.table.encoding, repeated, identifiers
-    )
+    outcome = label.entry if label else None
+    codebook = Codebook(entries, outcome, tuple(ignored), state.table.encoding, state.repeated, identifiers)
 
     def build_cases() -> Cases:
         cases = state.cases(state.features, tested)
