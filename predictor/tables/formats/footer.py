@@ -44,9 +44,9 @@ def subtotal_rows(table: Table) -> list[int]:
     first, *others = table.columns
     labels = first.spellings
     # There may be a million record numbers, and these are quicker to rule out than to match.
-    is_label = (
-        np.strings.isalpha(labels) | (np.strings.find(labels, " ") > 0) | np.strings.endswith(labels, ":")
-    )
+    is_label = np.strings.isalpha(labels)
+    is_label |= (np.strings.find(labels, " ") > 0) | (np.strings.find(labels, "=") > 0)
+    is_label |= np.strings.endswith(labels, ":") | np.strings.endswith(labels, ".")
     is_label[is_label] = [bool(_SUBTOTAL.match(label.lower())) for label in labels[is_label].tolist()]
     rows = np.flatnonzero(is_label[first.codes])
     # In over a quarter of the rows, it is a category's value, such as "Average".
