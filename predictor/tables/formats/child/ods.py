@@ -28,35 +28,28 @@ def read_formatting(data: bytes, position: int, lines: int, columns: int) -> For
     body, formatting = Document(io.BytesIO(data)).body, Formatting()
     sheet = f"table:table[{position + 1}]"  # by XPath, because odfdo's Table would index every cell first
     rows = body.get_elements(f"{sheet}/descendant::table:table-row[not(ancestor::table:table-cell)]")
-    for row, row_lines in _with_lines(rows, lines):
+    for row, row_lines in _with_positions(rows, "rows-repeated", 1, lines + 1):
         if row.get_attribute_string("table:visibility") in ("collapse", "filter"):
             formatting.hidden_lines.update(row_lines)
-        for cell, cell_columns in _formatted_cells(row, columns):
-            for line, column in product(row_lines, cell_columns):
-                _add_cell(formatting, line, column, cell)
+        formatted = {cell._xml_element for cell in row.get_elements(f"*[{_IS_FORMATTED}]")}
+        cells = row.children if formatted else []
+        for cell, cell_columns in _with_positions(cells, "columns-repeated", 0, columns):
+            if cell._xml_element in formatted:
+                for line, column in product(row_lines, cell_columns):
+                    _add_cell(formatting, line, column, cell)
     if not body.get_element(f"{sheet}/descendant::table:covered-table-cell"):
         formatting.merges.clear()  # pandas covers no cells, and its spans reach over other patients' values
     return formatting
 
 
-def _with_lines(rows: list[Element], lines: int) -> Iterator[tuple[Element, range]]:
-    """Yields each row with the lines that it fills. Equal rows are stored once."""
-    line = 1
-    for row in rows:
-        end = line + _count(row, "rows-repeated")
-        yield row, range(line, min(end, lines + 1))
-        line = end
-
-
-def _formatted_cells(row: Element, columns: int) -> Iterator[tuple[Element, range]]:
-    """Yields each formatted cell with the columns that it fills. Equal cells are stored once."""
-    formatted = {cell._xml_element for cell in row.get_elements(f"*[{_IS_FORMATTED}]")}
-    column = 0
-    for cell in row.children if formatted else []:
-        end = column + _count(cell, "columns-repeated")
-        if cell._xml_element in formatted:
-            yield cell, range(column, min(end, columns))
-        column = end
+def _with_positions(
+    elements: list[Element], repeated: str, start: int, stop: int
+) -> Iterator[tuple[Element, range]]:
+    """Yields each row or cell with the lines or columns that it fills, as equal ones are stored once."""
+    for element in elements:
+        end = start + _count(element, repeated)
+        yield element, range(start, min(end, stop))
+        start = end
 
 
 def _count(element: Element, name: str) -> int:
