@@ -164,14 +164,19 @@ def _shares(column: Floats) -> tuple[Floats, Floats]:
     return values, counts / len(column)
 
 
+def _rounded(column: Floats) -> Floats:
+    """Rounds away the noise of a unit conversion. To save memory, a column that has none is not copied."""
+    rounded = column.round(6)
+    return column if column.flags.contiguous and not (np.abs(rounded - column) > 0).any() else rounded
+
+
 def _shared_columns(cases: Cases, others: Cases) -> Iterator[_SharedFinding]:
     theirs_by_name = {finding.name: at for at, finding in enumerate(others.findings)}
     for at, finding in enumerate(cases.findings):
         other = theirs_by_name.get(finding.name)
         if other is None or others.findings[other].kind != finding.kind:
             continue
-        # Rounding removes the noise of a unit conversion.
-        ours, theirs = cases.values[:, at].round(6), others.values[:, other].round(6)
+        ours, theirs = _rounded(cases.values[:, at]), _rounded(others.values[:, other])
         if others.findings[other].options != finding.options:
             theirs = others.columns([finding.name]).recode([finding], others.classes).values[:, 0]
         missing = [np.count_nonzero(np.isnan(each)) / len(each) for each in (ours, theirs)]
