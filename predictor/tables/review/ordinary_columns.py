@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+import numpy as np
+
 from predictor.clinical.finding import NO_YES, Finding, Option
 from predictor.tables import words
 from predictor.tables.cells.headers import legend, safe_name, split_unit
@@ -88,6 +90,8 @@ def _is_category(column: ColumnState, *, insisted: bool) -> bool:
     given = set(column.answers.values.values()) - {MISSING}
     named_codes = given or column.column.declared_category or legend(column.source)
     graded = 5 * numbers.rows(numbers.bounds | numbers.pairs) > numbers.rows(~numbers.missing)
+    if not (kind or named_codes or graded) and numbers.share == 1 and np.nanmax(numbers.values) > 1:
+        return False  # as most are, and found without comparing its spellings
     if kind == "category" or (insisted and not kind and numbers.share <= 0.5):
         if not column.column.could_be_category:
             message = f"A category can have at most {MOST_OPTIONS} different values, each of them short."

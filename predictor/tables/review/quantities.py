@@ -144,10 +144,12 @@ def _unit(state: ReviewState, column: ColumnState, finding: Finding) -> str:
 def _outliers(state: ReviewState, column: ColumnState, finding: Finding) -> Bools:
     """Marks the spellings that look like codes for "not recorded", such as 999, or like slips."""
     values = column.decoded.codes
-    far, marked = np.zeros(len(values), dtype=bool), np.isin(values, _MISSING_CODES)
-    if marked.any() and len(rest := values[~marked & ~np.isnan(values)]):
-        negative = (values < 0) & (rest.min() >= 0 and not finding.known)
-        far = marked & (negative | (values > np.where(values % 1, 1.2, 1.5) * max(rest.max(), 0)))
+    far, recorded = np.zeros(len(values), dtype=bool), values[~np.isnan(values)]
+    if len(recorded) and (recorded.min() in _MISSING_CODES or recorded.max() in _MISSING_CODES):
+        marked = np.isin(values, _MISSING_CODES)
+        if len(rest := values[~marked & ~np.isnan(values)]):
+            negative = (values < 0) & (rest.min() >= 0 and not finding.known)
+            far = marked & (negative | (values > np.where(values % 1, 1.2, 1.5) * max(rest.max(), 0)))
     if finding.known:
         # Within its limits, a whole number up to 100 is likelier to be real.
         return far & ((values > 100) | (values % 1 > 0))
