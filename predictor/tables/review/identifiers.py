@@ -100,7 +100,9 @@ def may_identify(finding: Finding, codes: Floats) -> bool:
 
 
 def _why_numbers_identify(numbers: Numbers, recorded: int, *, named: bool, dated: bool) -> str | None:
-    header, different = numbers.column.source, numbers.values[~np.isnan(numbers.values)]
+    # Under an identifier's header, "500.003" has a point between its thousands, and no fraction.
+    values = np.fmax(numbers.values, numbers.read(",")) if named else numbers.values
+    header, different = numbers.column.source, values[~np.isnan(values)]
     low, high, differing = different.min(), different.max(), len(different) / recorded
     if len(different) >= 5 and _SERIAL_DATES[0] < low and high < _SERIAL_DATES[1]:
         return DATE

@@ -26,6 +26,7 @@ ILL = [outcome == "present" for outcome in CLEAN["outcome"]]
 PERSONAL = {
     "Pt ID": [70_001 + row * 37 % 1000 for row in ROWS],
     "MRN": [f"00{48_211 + row}" for row in ROWS],
+    "Patientennummer": [f"500.{3 * row:03}" for row in ROWS],
     "PatientName": ["Okafor", "Lindqvist"] * 100,
     "Kennung": [f"K-{row:04}x" for row in ROWS],
     "Versicherung": [4_857_773_456 + row * 7919 % 100_003 for row in ROWS],
