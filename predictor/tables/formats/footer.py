@@ -1,6 +1,7 @@
 """Finds the totals and remarks below a table, and the subtotals within it."""
 
 import re
+import string
 from collections.abc import Container, Sequence
 
 import numpy as np
@@ -10,14 +11,14 @@ from predictor.tables.cells.numerals import is_number
 from predictor.tables.formats.layout import RULE, Record, filled
 from predictor.tables.table import Table
 
-_TOTAL = re.compile(r"((grand|sub) ?)?totals?|totale|sum|summe|gesamt|n ?= ?\d+")
+_TOTAL = re.compile(r"((grand|sub)[ -]?)?totals?|totale|sum|summe|gesamt|n ?= ?\d+")
 # Each of these could also be a name, or a category's value.
 _STATISTIC = re.compile(
     r"mean|average|avg|mittelwert|moyenne|median|count|min(imum)?|max(imum)?|st?\.? ?d(ev)?"
 )
 # As in "Mean of ward 2", or Excel's "East Total".
 _SUBTOTAL = re.compile(
-    rf"(?!(max|min)\b)({_TOTAL.pattern}|{_STATISTIC.pattern})\b|.* ((sub)?total|average|mean)$"
+    rf"(?!(max|min)\b)({_TOTAL.pattern}|{_STATISTIC.pattern})\b|.* ((sub-?)?total|average|mean)$"
 )
 _REMARK = re.compile(
     r"[*#†©]+ ?[^\W\d]+\W* \S|\(?\d+ (rows?|records?|patients?)\b|(totals?|source|notes?|key|legend|generated"
@@ -43,10 +44,9 @@ def subtotal_rows(table: Table) -> list[int]:
     """Finds the rows within a table that are labelled like a total or an average, and hold only figures."""
     first, *others = table.columns
     labels = first.spellings
-    # There may be a million record numbers, and these are quicker to rule out than to match.
-    is_label = np.strings.isalpha(labels)
+    # There may be a million record numbers, so one word that starts or ends with a digit is not even matched.
+    is_label = np.strings.strip(labels, string.digits) == labels
     is_label |= (np.strings.find(labels, " ") > 0) | (np.strings.find(labels, "=") > 0)
-    is_label |= np.strings.endswith(labels, ":") | np.strings.endswith(labels, ".")
     is_label[is_label] = [bool(_SUBTOTAL.match(label.lower())) for label in labels[is_label].tolist()]
     rows = np.flatnonzero(is_label[first.codes])
     # In over a quarter of the rows, it is a category's value, such as "Average".

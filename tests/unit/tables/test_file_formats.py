@@ -234,7 +234,21 @@ def test_average_is_no_total_where_it_is_a_value():
     assert len(read_table(b"fitness,age,sex\nPoor,50,F\nGood,55,M\nAverage,61,M\n")) == 3
 
 
-@pytest.mark.parametrize("label", ["Mean", "Subtotal 2", "East Total", "AVERAGE:", "n = 2", "N=2", "Avg."])
+@pytest.mark.parametrize(
+    "label",
+    [
+        "Mean",
+        "Subtotal 2",
+        "East Total",
+        "AVERAGE:",
+        "n = 2",
+        "N=2",
+        "Avg.",
+        "St.Dev",
+        "Sub-total",
+        "Total/ward",
+    ],
+)
 def test_a_subtotal_within_the_table_is_found(label):
     data = f"id,age,sex\nMax,50,\nMeana,54,\n{label},52,\nP3,61,F\nMean,47,M\n" + "P4,58,F\n" * 4
     assert subtotal_rows(read_table(data.encode(), every_row=True)) == [2]
