@@ -28,13 +28,13 @@ ENDPOINTS_THAT_MAKE_NOTHING = {
     "void",
 }
 PAGES_THAT_MAKE_NOTHING = {
-    *("sign_in", "sign_out", "session", "password", "batch"),
+    *("sign_in", "sign_out", "session", "password", "full_name", "batch"),
     *("history", "outcome", "correct_reference", "change_team", "void", "reinstate"),
     *("remove_outcome", "plan", "close", "reopen"),
     *("admin:dataset", "admin:discard", "admin:withdraw", "admin:cancel", "admin:version", "admin:retire"),
     *("admin:set_active", "admin:reset_password", "admin:revoke_token", "admin:erase"),
     *("admin:change_role", "admin:lift_lockout", "admin:unlink", "admin:change_team", "admin:remove_member"),
-    *("admin:team", "admin:test_result"),
+    *("admin:team", "admin:test_result", "admin:change_name"),
     *("sign_on:link", "sign_on:provider", "sign_on:test", "sign_on:turn_off", "sign_on:unmap_group"),
     *("record_systems:test", "record_systems:remove", "cds_hooks:service", "cds_hooks:feedback"),
 }
