@@ -3,9 +3,7 @@
 Each loop fills arrays that it is given. cohorts.py and chain_scorer.py make those, and give them meaning.
 """
 
-import hashlib
 from collections.abc import Callable
-from pathlib import Path
 
 import numpy as np
 from numba.extending import register_jitable
@@ -24,8 +22,9 @@ Records = NDArray[np.record]
 for _rule in compilable.RULES:
     register_jitable(_nrt=False, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)(_rule)
 
-_SOURCES = sorted(Path(compilable.__file__).parent.glob("*.py"))
-_DIGEST = hashlib.sha256(b"".join(map(Path.read_bytes, _SOURCES))).hexdigest()[:16]
+# The two digests differ if the source changed while this process ran. It may then hold a mixture of old and
+# new rules, which no other process must find in the cache.
+_DIGEST = compilable.FIRST_DIGEST + compilable.source_digest()
 
 
 def _compiled(loop: Callable[..., object]) -> Callable[..., int]:
@@ -69,7 +68,8 @@ def start_each(
 ) -> int:
     """Chooses each patient's start, and the values that are then compared with the stored cases.
 
-    A patient's questions will lie from their entry in `bounds` up to the next. Returns their total.
+    The questions that vote_limits.py puts to the cases about a patient will lie from that patient's entry in
+    `bounds` up to the next. Returns their total.
     """
     bounds[0] = 0
     for row in range(len(patients)):

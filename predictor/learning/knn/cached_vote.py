@@ -62,7 +62,8 @@ class CachedVote:
 def _number_patterns(values: Floats, trie: Ints, held: int, room: int, patterns: Ints) -> int:
     """Fills `patterns` with each patient's position among the trie's patterns, and adds any that are new.
 
-    Returns how many the trie then holds, or -1 if that would be more than `room`.
+    The trie holds `held` patterns. Returns how many it then holds, or -1 if that would be more than `room`.
+    When `room` equals `held`, nothing is written to the trie, so threads may share it.
     """
     findings = values.shape[1]
     for row in range(len(values)):

@@ -1,6 +1,7 @@
 """Follows the recipes in docs/architecture.md, on a copy of the source where they change it."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -8,8 +9,6 @@ import sys
 
 import pytest
 
-from predictor.clinical import statlog
-from predictor.learning.cohorts import Cohort
 from tests.site import ROOT
 
 ASSESS = """
@@ -44,18 +43,20 @@ def test_two_entries_give_a_new_test_its_estimate_and_its_advice(tmp_path):
     assert found["on_form"]
 
 
-def test_a_changed_rule_is_compiled_afresh(tmp_path):
+def test_a_changed_rule_is_compiled_afresh_even_if_it_changed_under_a_running_process(tmp_path):
     shutil.copytree(ROOT / "predictor" / "clinical", tmp_path / "clinical")
-    module = tmp_path / "clinical" / "guideline.py"
-    module.write_text(module.read_text().replace("YOUNGEST, OLDEST = 30, 80", "YOUNGEST, OLDEST = 50, 80"))
     program = f"""
 import predictor; predictor.__path__.insert(0, {str(tmp_path)!r})
-from predictor.clinical import statlog
+from pathlib import Path
+from predictor.clinical import guideline, statlog
+module = Path(guideline.__file__)
+module.write_text(module.read_text().replace("OLDEST = 30, 80", "OLDEST = 50, 80  # changed"))
 from predictor.learning.cohorts import Cohort
 print(Cohort.of(statlog.load()).likelihoods().high.min())
 """
-    as_it_is = Cohort.of(statlog.load()).likelihoods().high.min()  # which leaves the old rule in the cache
-    assert float(subprocess.check_output([sys.executable, "-c", program], cwd=ROOT)) > as_it_is
+    env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "compiled")}
+    old, new = (subprocess.check_output([sys.executable, "-c", program], cwd=ROOT, env=env) for _ in range(2))
+    assert float(new) > float(old)
 
 
 def test_the_manuals_call_of_a_rule_runs_without_the_compiler():
