@@ -1,4 +1,4 @@
-"""Users gain a full name, and work-ups a chart's acute diagnosis and an index of confirmed references.
+"""Users gain a full name, and work-ups a chart's acute diagnoses and an index of confirmed references.
 
 Each model that was trained on a dataset which has since been withdrawn is marked for the upgrade, which
 removes that dataset's columns from its assessments.
@@ -19,8 +19,7 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.AddField("user", "full_name", models.CharField(blank=True, max_length=100)),
-        migrations.AddField("workup", "acute_diagnosis", models.TextField(blank=True)),
-        migrations.AddField("workup", "acute_since", models.DateTimeField(null=True)),
+        migrations.AddField("workup", "acute_diagnoses", models.JSONField(default=dict)),
         migrations.AddIndex(
             "workup",
             models.Index(

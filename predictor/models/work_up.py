@@ -1,4 +1,6 @@
-from typing import TYPE_CHECKING, Self
+from collections.abc import Mapping
+from datetime import date, datetime
+from typing import TYPE_CHECKING, Self, TypedDict
 
 from django.db import models
 from django.utils import timezone
@@ -37,6 +39,14 @@ class Unsettled(models.TextChoices):
     REFERENCES = "references"  # its assessments name different patients
 
 
+class AcuteDiagnosis(TypedDict):
+    """Dates an acute coronary diagnosis that a chart holds. Both values are in ISO 8601."""
+
+    onset: str
+    # When a launch first read it. None if the clinician saw it when choosing the presentation.
+    read_at: str | None
+
+
 COUNTED = (WorkUpStatus.OPEN, WorkUpStatus.CONFIRMED)
 # The work-ups that are left out when a model is judged or trained. SQLite uses the partial index below
 # only for a query that repeats these terms exactly.
@@ -70,9 +80,10 @@ class WorkUp(models.Model):
     # The parts of the chart, such as "diagnoses", that the last launch could not read.
     record_gaps = models.JSONField(default=list)
     known_disease = models.BooleanField(default=False)  # by the chart that it came from
-    acute_diagnosis = models.TextField(blank=True)  # that chart's newest acute coronary one, with its date
-    # When a launch first read that diagnosis. None if the clinician saw it when choosing the presentation.
-    acute_since = models.DateTimeField(null=True)
+    # That chart's acute coronary diagnoses, by their names.
+    acute_diagnoses: "models.JSONField[dict[str, AcuteDiagnosis], dict[str, AcuteDiagnosis]]" = (
+        models.JSONField(default=dict)
+    )
     created_at = models.DateTimeField()
     assessment_count = models.PositiveIntegerField(default=1)
     revision = models.PositiveIntegerField(default=0)  # it rises with each change, so a stale form is noticed
@@ -178,13 +189,29 @@ class WorkUp(models.Model):
         """Returns the latest plan, unless its test has been done or the advice has changed."""
         return None if self.plan_overtaken else self.plan
 
+    @property
+    def acute_events(self) -> list[tuple[datetime, date]]:
+        """Lists the acute diagnoses that came after the assessment, by when each was read and its onset."""
+        return [
+            (datetime.fromisoformat(each["read_at"]), date.fromisoformat(each["onset"]))
+            for each in self.acute_diagnoses.values()
+            if each["read_at"]
+        ]
+
+    @property
+    def acute_since(self) -> datetime | None:
+        """Returns when the last of those was read."""
+        return max((read_at for read_at, _ in self.acute_events), default=None)
+
     def set_reference(self, reference: str) -> None:
         self.reference = references.tidy(reference)
         self.search_key = references.search_key(reference)
 
-    def set_acute_diagnosis(self, diagnosis: str) -> None:
-        if diagnosis != self.acute_diagnosis:
-            self.acute_diagnosis, self.acute_since = diagnosis, timezone.now() if diagnosis else None
+    def add_acute_diagnoses(self, onsets: Mapping[str, str], *, seen: bool = False) -> None:
+        """Adds the diagnoses that are new. One that the clinician has `seen` raises no emergency."""
+        read_at = None if seen else timezone.now().isoformat()
+        for name, onset in onsets.items():
+            self.acute_diagnoses.setdefault(name, {"onset": onset, "read_at": read_at})
 
     def set_status(self, *, confirmed: bool) -> None:
         if self.void_reason:

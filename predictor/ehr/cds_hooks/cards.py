@@ -132,8 +132,8 @@ def _open_work_up(work_up: WorkUp, gathered: record.Record) -> Card:
     found = mapping.findings_of(gathered, timezone.localdate())
     # Only a launch stores what the chart shows.
     work_up.known_disease |= bool(found.known_coronary_disease)
-    if found.acute_diagnosis:
-        work_up.set_acute_diagnosis(found.acute_diagnosis)
+    if found.acute_diagnoses:
+        work_up.add_acute_diagnoses(found.acute_diagnoses)
         progress.update(work_up)
     conclusion = Conclusion.of(work_up)
     caveats = [
@@ -149,7 +149,7 @@ def _open_work_up(work_up: WorkUp, gathered: record.Record) -> Card:
         " ".join(["Next:", conclusion.instruction, *conclusion.further_lines]) if conclusion.code else "",
         f"Last assessed on {day}. Open the work-up for its cautions and plan, or to add a result.",
     ]
-    has_warning = work_up.acute_diagnosis or work_up.needs_reassessment
+    has_warning = work_up.acute_diagnoses or work_up.needs_reassessment
     return Card(
         f"Open work-up{in_brackets}: {conclusion.headline}",
         paragraphs,

@@ -82,13 +82,8 @@ class RecordFindings:
     not_used: dict[str, str] = field(default_factory=dict)
     # The text of the problems and procedures from which nothing was read. Those about the heart come first.
     unrecognised: list[str] = field(default_factory=list)
-
-    @property
-    def acute_diagnosis(self) -> str:
-        """Returns the newest acute coronary diagnosis, with its date, or "" if there is none."""
-        if self.findings.get("presentation") != "unstable":
-            return ""
-        return f"{self.sources['presentation'].text}, {self.sources['presentation'].date}"
+    # The day on which each acute coronary diagnosis began, in ISO 8601, by a name that tells it from others.
+    acute_diagnoses: dict[str, str] = field(default_factory=dict)
 
     def add(self, name: str, value: Value, source: Source) -> None:
         self.findings[name], self.sources[name] = value, source
@@ -119,7 +114,9 @@ def findings_of(record: Record, as_of: datetime.date) -> RecordFindings:
     ]
     symptoms = [each for each in conditions if _is_recent_symptom(each, as_of)]
     found.recent_symptoms = [_source(each, each.code.words) for each in symptoms]
-    _add_presentation(found, [each for each in conditions if _is_acute(each, as_of)])
+    acute = [each for each in conditions if _is_acute(each, as_of)]
+    found.acute_diagnoses = {_episode(each): _onset(each, as_of).isoformat() for each in acute}
+    _add_presentation(found, acute)
     found.unrecognised = _unrecognised(conditions, procedures, as_of)
     return found
 
@@ -312,6 +309,17 @@ def _is_acute(condition: Condition, as_of: datetime.date) -> bool:
         return _is_recent_symptom(condition, as_of)
     is_new = condition.at is not None and (as_of - condition.at.date()).days <= ACUTE_INFARCT_DAYS
     return is_new and condition.ongoing and condition.code.among(codes.ACUTE_INFARCT)
+
+
+def _episode(condition: Condition) -> str:
+    """Names an episode by its codes and its date, which stay the same when its text is edited."""
+    return f"{' '.join(sorted(condition.code.codes))} {condition.at and condition.at.date()}"
+
+
+def _onset(condition: Condition, as_of: datetime.date) -> datetime.date:
+    """Returns the day on which an acute diagnosis began or, if that was long ago, was noted again."""
+    days = (each.date() for each in (condition.at, condition.recorded_date) if each)
+    return next(day for day in days if (as_of - day).days <= RECENT_SYMPTOM_DAYS)
 
 
 def _is_recent_symptom(condition: Condition, as_of: datetime.date) -> bool:

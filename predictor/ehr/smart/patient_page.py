@@ -39,7 +39,7 @@ def patient(request: SignedIn, key: str) -> HttpResponse:
     else:
         prefill = read_prefill(system, user, chart)
     reading = ChartReading(
-        system, chart.patient_id, bool(prefill.known_disease), prefill.acute_diagnosis, list(prefill.gaps)
+        system, chart.patient_id, bool(prefill.known_disease), prefill.acute_diagnoses, list(prefill.gaps)
     )
     if started and request.method != "POST":  # coronary disease may have entered the record since
         record_links.note_reading(started, user=user, reading=reading)

@@ -14,7 +14,7 @@ class Prefill:
     findings: dict[str, Value]
     sources: dict[str, str]  # by finding, in words
     not_used: dict[str, str]  # by finding, why the record's newest value was passed over
-    acute_diagnosis: str
+    acute_diagnoses: dict[str, str]  # the day of each one's onset, by its name
     known_disease: list[str]
     symptoms: list[str]
     # The problems and procedures that gave no finding: those that look cardiac, and the others.

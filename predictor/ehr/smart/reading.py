@@ -84,7 +84,7 @@ def read_prefill(system: RecordSystem, user: User, chart: PatientChart) -> Prefi
         findings=findings,
         sources={name: _words(source) for name, source in found.sources.items()},
         not_used=found.not_used,
-        acute_diagnosis=found.acute_diagnosis,
+        acute_diagnoses=found.acute_diagnoses,
         known_disease=[
             *(["disease confirmed in an earlier work-up"] if confirmed else []),
             *dict.fromkeys(map(_words, found.known_coronary_disease)),

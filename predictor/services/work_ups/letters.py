@@ -53,13 +53,13 @@ def letter(assessment: Prediction) -> Document:
         Section("How the estimate was reached", list(_method(result, conclusion, standing))),
         Section("When to seek help", [line.format(emergency_number()) for line in help_lines]),
     ]
-    team = assessment.work_up.team
+    team, read_at = assessment.work_up.team, assessment.work_up.acute_since
+    written = f"Written by {author.signature}{f', {team.name},' if team else ''} on {day_words(written_at)}"
+    if read_at and read_at > written_at:
+        written += f", and updated from the patient's record on {day_words(read_at)}"
     return Document(
         "Letter to the general practitioner",
-        heading=[
-            f"Patient: {assessment.reference or 'no reference was recorded'}",
-            f"Written by {author.signature}{f', {team.name},' if team else ''} on {day_words(written_at)}",
-        ],
+        heading=[f"Patient: {assessment.reference or 'no reference was recorded'}", written],
         notices=[str(notice) for notice in work_ups.notices(assessment)],
         sections=[section for section in sections if section.lines or section.lead],
         small_print=[

@@ -46,10 +46,7 @@ def merge(*, user: User, work_up: WorkUp, into: WorkUp, replace: bool = False) -
         if (conflicts or replaced) and not replace:
             raise MergeConflict(conflicts, replaced)
 
-        if (link := record_links.link_of(duplicate)) and link.holds:  # what the chart showed is still true
-            kept.known_disease |= duplicate.known_disease
-            if duplicate.acute_diagnosis and not kept.acute_since:
-                kept.acute_diagnosis, kept.acute_since = duplicate.acute_diagnosis, duplicate.acute_since
+        record_links.hand_over(duplicate, kept, user=user)
 
         # Findings that were entered after the outcome was known are added after it here too.
         hindsight = (

@@ -57,7 +57,7 @@ class WorkUpSummary(TypedDict):
     void_reason: str | None
     unsettled: Annotated[str | None, {"choices": Unsettled.values}, "An upgrade's doubt, to be settled."]
     known_disease: Annotated[bool, "Its chart shows coronary disease, so do not use it."]
-    acute_diagnosis: Annotated[bool, "Its chart has a new acute coronary diagnosis, so show `conclusion`."]
+    acute_diagnosis: Annotated[bool, "Its chart has a new acute coronary diagnosis, so show no number."]
     record_gaps: Annotated[list[str], "What the last launch could not read of the chart."]
     needs_reassessment: Annotated[bool, "Newer rules would give a graver answer."]
     conclusion: Annotated[ConclusionSummary, "The angiogram's or outcome's, or else the latest assessment's."]
@@ -226,8 +226,8 @@ def _plan_summary(work_up: WorkUp) -> PlanSummary | None:
 
 
 def document(assessment: Prediction) -> Assessment:
-    """Returns the whole answer, as REST gives it."""
-    return {**summary(assessment), **stored_answers.read(assessment)}
+    """Returns the whole answer, as REST gives it. Like its headline, its advice yields to the chart."""
+    return {**summary(assessment), **stored_answers.read(assessment), "advice": assessment.advice}
 
 
 def first_document(*, user: User, assessment: Prediction) -> Assessment:

@@ -81,14 +81,17 @@ def _conclude(work_up: WorkUp, results: Sequence[Result]) -> StoredConclusion:
 
 def _emergency_stands(work_up: WorkUp, results: Sequence[Result]) -> bool:
     """Says whether the findings or chart show an emergency, with no closing or invasive angiogram since."""
-    entered = _last_red_flag_at(work_up) if _red_flags(work_up.latest) else None
-    if not (since := max(filter(None, [entered, work_up.acute_since]), default=None)):
-        return False
-    answered = any(
-        each.method == Method.INVASIVE and each.recorded_at >= since and each.day >= timezone.localdate(since)
-        for each in results
+    emergencies = work_up.acute_events
+    if _red_flags(work_up.latest):
+        entered = _last_red_flag_at(work_up)
+        emergencies.append((entered, timezone.localdate(entered)))
+    # An angiogram on the day of onset counts as the later of the two only if it was recorded later.
+    invasive = [(each.day, each.recorded_at) for each in results if each.method == Method.INVASIVE]
+    return any(
+        all(angiogram < (onset, known_at) for angiogram in invasive)
+        and not (work_up.closed_at and work_up.closed_at >= known_at)
+        for known_at, onset in emergencies
     )
-    return not answered and not (work_up.closed_at and work_up.closed_at >= since)
 
 
 def _red_flags(assessment: Prediction) -> int:

@@ -26,7 +26,7 @@ class ChartReading:
     system: RecordSystem
     patient_id: str
     known_disease: bool
-    acute_diagnosis: str  # with its date; empty if there is none
+    acute_diagnoses: dict[str, str]  # the day of each one's onset, by its name
     gaps: list[str]  # what could not be read in full, such as "diagnoses"
 
 
@@ -77,7 +77,8 @@ def start(work_up: WorkUp, *, user: User, reading: ChartReading) -> None:
 
     That form showed any acute diagnosis, so the presentation that the clinician chose has answered it.
     """
-    WorkUp.objects.filter(pk=work_up.pk).update(acute_diagnosis=reading.acute_diagnosis)
+    work_up.add_acute_diagnoses(reading.acute_diagnoses, seen=True)
+    work_up.save(update_fields=["acute_diagnoses"])
     _link(work_up, user=user, reading=reading)
 
 
@@ -103,13 +104,34 @@ def adopt(work_up: WorkUp, *, user: User, reading: ChartReading) -> None:
 def note_reading(work_up: WorkUp, *, user: User, reading: ChartReading) -> None:
     """Stores what a reading of the chart showed. Only one with no gap can clear what an earlier found."""
     work_up = work_ups.locked(user=user, key=work_up.pk, even_if_void=True)
-    known_disease = reading.known_disease or (work_up.known_disease and bool(reading.gaps))
-    acute = reading.acute_diagnosis or (work_up.acute_diagnosis if reading.gaps else "")
-    noted = work_up.known_disease, work_up.acute_diagnosis, work_up.record_gaps
-    if noted != (known_disease, acute, reading.gaps):
-        work_up.known_disease, work_up.record_gaps = known_disease, reading.gaps
-        work_up.set_acute_diagnosis(acute)
+    before = work_up.known_disease, work_up.acute_diagnoses, work_up.record_gaps
+    work_up.record_gaps = reading.gaps
+    work_up.known_disease = reading.known_disease or (work_up.known_disease and bool(reading.gaps))
+    work_up.acute_diagnoses = {
+        name: dates
+        for name, dates in work_up.acute_diagnoses.items()
+        if reading.gaps or name in reading.acute_diagnoses
+    }
+    work_up.add_acute_diagnoses(reading.acute_diagnoses)
+    if before != (work_up.known_disease, work_up.acute_diagnoses, work_up.record_gaps):
         work_ups.save(work_up)
+
+
+def hand_over(duplicate: WorkUp, kept: WorkUp, *, user: User) -> None:
+    """Passes a merged duplicate's chart, and what it showed, to the work-up that is kept.
+
+    The caller has locked both, and saves the one that is kept. If that has a chart already, it keeps it.
+    """
+    if not ((link := link_of(duplicate)) and link.holds):
+        return
+    kept.known_disease |= duplicate.known_disease
+    kept.acute_diagnoses = duplicate.acute_diagnoses | kept.acute_diagnoses
+    kept.record_gaps = list(dict.fromkeys([*kept.record_gaps, *duplicate.record_gaps]))
+    if not link_of(kept):
+        RecordLink.objects.create(
+            work_up=kept, system=link.system, patient_id=link.patient_id, search_key=kept.search_key
+        )
+        audit.record(user, Action.TIED_TO_CHART, kept.pk)
 
 
 def link_of(work_up: WorkUp) -> RecordLink | None:

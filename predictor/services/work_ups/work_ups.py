@@ -218,7 +218,7 @@ def notices(assessment: Prediction) -> list[Notice]:
         found.append(Notice("Needs reassessment", NEEDS_REASSESSMENT))
     if work_up.acute_since:
         found.append(Notice("Acute diagnosis", ACUTE_DIAGNOSIS.format(day_words(work_up.acute_since))))
-    elif work_up.acute_diagnosis and assessment.advice_code != "emergency":
+    elif work_up.acute_diagnoses and assessment.advice_code != "emergency":
         found.append(Notice("Acute diagnosis", ANSWERED_DIAGNOSIS))
     if work_up.known_disease:
         found.append(Notice("Known coronary disease", KNOWN_DISEASE))
