@@ -2,7 +2,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from predictor.clinical.decision import decide
-from predictor.clinical.diagnosis import BANDS, in_100
+from predictor.clinical.diagnosis import BANDS, CORONARY, Outcome, in_100
 from predictor.clinical.ruling_out import Support
 from tests.pathway import patient_of
 
@@ -32,3 +32,8 @@ def test_the_number_shown_is_never_certain_and_agrees_with_its_band(probability)
     assert 1 <= shown <= 99
     assert abs(shown - 100 * probability) <= 1
     assert diagnosis(shown / 100) == diagnosis(probability)
+
+
+def test_a_title_for_a_patients_record_says_what_the_chance_is_of():
+    assert Outcome("Stroke in ten years", ("no", "yes")).title("yes") == "Stroke in ten years: yes"
+    assert "at the time of assessment" in CORONARY.title("present")
