@@ -14,6 +14,7 @@ from typing import NamedTuple
 import httpx
 import pytest
 
+from predictor.clinical import next_step
 from predictor.clinical.diagnosis import BANDS
 from predictor.services.assessment.result_wording import EARLIER_RULES
 from tests.drills import count, query
@@ -81,7 +82,10 @@ def upgraded(request, tmp_path_factory):
 def test_every_assessment_keeps_its_figures_and_its_advice_and_says_that_it_is_from_earlier_rules(upgraded):
     for kept in KEPT:
         now = upgraded.get(f"predictions/{kept['id']}/")
-        assert {key: now[key] for key in kept} == kept
+        # A chart's known disease overrules the advice, and its code tells a program to hide the number.
+        overruled = {"advice": next_step.advice("known_disease", "routine", [])}
+        expected = kept | overruled if kept["reference"] == "Known disease" else kept
+        assert {key: now[key] for key in kept} == expected
         assert (now["steps"], now["decision"]) == ([], None)
         note = upgraded.api.get(f"predictions/{kept['id']}/note/").text
         # In a letter, an angiogram or known disease takes the place of the estimate and its advice.

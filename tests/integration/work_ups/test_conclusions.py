@@ -45,7 +45,7 @@ def everything_shown(api, client, assessment):
 
 def flag_on_chart(api, assessment):
     work_up = WorkUp.objects.get(pk=assessment["work_up"]["id"])
-    record_links.note_reading(work_up, user=api.user, reading=ChartReading(None, "1", True, "", []))
+    record_links.note_reading(work_up, user=api.user, reading=ChartReading(None, "1", True, {}, []))
 
 
 def test_disease_on_ct_replaces_a_low_estimate_everywhere_until_it_is_removed(api, signed_in):
