@@ -1,11 +1,13 @@
 """Fixtures for tests in this process (`prepared`, `admin`, `clinician`) and on a real site (`site`)."""
 
 import gc
+import logging
 import os
 from functools import lru_cache
 
 import pytest
 from django.conf import settings
+from django.template.base import VariableDoesNotExist
 
 from heartdss import cli
 from predictor.learning.stored import StoredModel
@@ -71,6 +73,30 @@ def array_api(request, monkeypatch):
     """One of scikit-learn's estimator checks skips itself without this."""
     if "check_array_api" in request.node.name:
         monkeypatch.setenv("SCIPY_ARRAY_API", "1")
+
+
+@pytest.fixture(autouse=True)
+def templates_name_what_exists():
+    """Fails a test whose template asks one of our objects for an attribute that it lacks.
+
+    Django takes such an attribute to be empty, so renaming one could silently drop a warning from a page.
+    """
+    missing = set()
+
+    def note(record):
+        error = record.exc_info[1]
+        if isinstance(error, VariableDoesNotExist):
+            name, owner = error.params
+            if owner.__class__.__module__.startswith("predictor."):
+                missing.add(f"{owner.__class__.__name__}.{name}")
+        return False  # the record is not logged
+
+    logger = logging.getLogger("django.template")
+    logger.setLevel(logging.DEBUG)
+    logger.addFilter(note)
+    yield
+    logger.removeFilter(note)
+    assert not missing
 
 
 @pytest.fixture(scope="session")

@@ -56,6 +56,14 @@ def test_a_relaunch_reaches_the_letter_the_sheet_the_worklist_and_rest(client, e
     assert (answer["headline"], answer["advice"]["code"]) == (EMERGENCY.headline, "emergency")
 
 
+@pytest.mark.parametrize("code", [UNSTABLE_ANGINA, NSTEMI])
+def test_the_form_says_why_it_has_chosen_unstable(client, ehr, code):
+    ehr.resources.append(condition("p1", code))
+    form = Page(launch(client, ehr)).text
+    assert "The record has an acute diagnosis: A diagnosis (condition" in form
+    assert "choose Unstable" not in form
+
+
 def test_only_a_complete_reading_without_it_ends_the_emergency(client, ehr):
     made = assess(client, ehr)
     ehr.resources.append(acute := condition("p1", UNSTABLE_ANGINA))
